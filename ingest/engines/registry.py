@@ -25,7 +25,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "server": Kind("ingest.engines.server"),
-    "transformers": Kind("ingest.engines.transformers", ("torch", "transformers"), "local"),
+    "transformers": Kind("ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
     "vllm": Kind("ingest.engines.vllm", ("vllm",), "vllm"),
 }
 _RAY = Kind("ingest.engines.ray_pool", ("ray",), "ray")

@@ -14,4 +14,5 @@ class TransformersArguments(Arguments):
     cache_gb: PositiveFloat | None = None
     batch_tokens: PositiveInt | None = None
     batch_sequences: PositiveInt | None = None
+    widen_once: bool | None = None
     trust_remote_code: bool = False

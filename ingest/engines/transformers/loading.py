@@ -33,7 +33,7 @@ def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:
         network = _load_network(source, where, str(model.precision))
         network.to(arguments.device or ("cuda" if torch.cuda.is_available() else "cpu"))
         limits = Limits.choose(arguments, network, tokenizer)
-        runner = make_runner(network, _stop_tokens(network, tokenizer), limits)
+        runner = make_runner(network, _stop_tokens(network, tokenizer), limits, arguments.widen_once)
     # Broken files, unknown architectures and absent devices each raise a type of their own.
     except Exception as error:
         raise EngineError(
@@ -43,11 +43,11 @@ def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:
     return LocalEngine(runner, prompter, arguments.thought_budget(settings), limits.batch_items)
 
 
-def make_runner(network: Any, stop_tokens: frozenset[int], limits: Limits) -> Runner:
+def make_runner(network: Any, stop_tokens: frozenset[int], limits: Limits, widen_once: bool | None = None) -> Runner:
     token_bytes = adopt_tree_attention(network)
     if token_bytes is None:
         return PlainRunner(network, stop_tokens, limits)
-    pack_linear_layers(network)
+    pack_linear_layers(network, widen_once)
     return TreeRunner(network, stop_tokens, limits, capacity=limits.cache_bytes // token_bytes)
 
 

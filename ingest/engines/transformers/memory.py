@@ -1,8 +1,22 @@
-"""Hands a dropped model's memory back before the next is loaded."""
+"""How much memory a model may take, and handing it back before the next is loaded."""
 
 import gc
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import torch
+
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def free_bytes() -> int:
+    """psutil reports the host's memory, of which a container may have less."""
+    free = psutil.virtual_memory().available
+    for limit in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            free = min(free, int(limit.read_bytes()))
+    return free
 
 
 def release_memory() -> None:

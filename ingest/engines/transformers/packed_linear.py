@@ -1,9 +1,13 @@
-"""Makes the products of a bfloat16 model quick on whichever processor it runs."""
+"""Makes a model's products quick on whichever processor it runs."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from ingest.engines.transformers.memory import free_bytes
 
 _TYPICAL_ROWS = 256
 _WORTH_WIDENING_ROWS = 5
@@ -11,24 +15,27 @@ _SLAB_WEIGHTS = 2**22
 
 
 class PackedLinear(nn.Module):
-    """Lays out the weights once as oneDNN wants them, not again in every product."""
+    """Lays out the weights once as oneDNN wants them, not again in every product. It multiplies in `dtype`."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_ROWS)
+        self._own_dtype = linear.weight.dtype
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach().to(dtype), _TYPICAL_ROWS)
         self.bias = linear.bias
 
     @property
     def weight(self) -> Tensor:
         """For the few architectures that read a layer's weight themselves."""
-        return self._packed.to_dense()
+        return self._packed.to_dense().to(self._own_dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
+        dtype = self._packed.dtype
+        bias = None if self.bias is None else self.bias.to(dtype)
+        return torch.ops.mkldnn._linear_pointwise(inputs.to(dtype), self._packed, bias, "none", [], "").to(inputs.dtype)
 
 
 class WidenedLinear(nn.Module):
-    """Multiplies in float32, which is quicker where the processor has no bfloat16 instructions.
+    """Multiplies in float32, for a processor without bfloat16 instructions, in no more memory than bfloat16 takes.
 
     It widens a slab of weights at a time, so that the copy stays in the cache and needs no fresh pages.
     """
@@ -56,18 +63,28 @@ def has_bfloat16_instructions() -> bool:
     return torch.cpu._is_avx512_bf16_supported() or not torch.cpu._is_avx512_supported()
 
 
-def pack_linear_layers(network: Any) -> None:
+def pack_linear_layers(network: Any, widen_once: bool | None = None) -> None:
     """Replace the layers in place."""
-    if network.device.type != "cpu":
+    if network.device.type != "cpu" or not (quicker := _choose_layer(network, widen_once)):
         return
-    quicker = PackedLinear if has_bfloat16_instructions() else WidenedLinear
     # The output layer's rows are read again in float32, and are often the embeddings too.
     head = network.get_output_embeddings()
     # Only names are listed, so that each old weight is freed as soon as it is replaced.
     names = [
         name
         for name, layer in network.named_modules()
-        if type(layer) is nn.Linear and layer is not head and layer.weight.dtype == torch.bfloat16
+        if type(layer) is nn.Linear and layer is not head and layer.weight.dtype == network.dtype
     ]
     for name in names:
         network.set_submodule(name, quicker(network.get_submodule(name)))
+
+
+def _choose_layer(network: Any, widen_once: bool | None) -> Callable[[nn.Linear], nn.Module] | None:
+    can_pack = torch.backends.mkldnn.is_available()
+    if network.dtype != torch.bfloat16:
+        return partial(PackedLinear, dtype=torch.float32) if can_pack and network.dtype == torch.float32 else None
+    if has_bfloat16_instructions():
+        return partial(PackedLinear, dtype=torch.bfloat16)
+    if widen_once is None:
+        widen_once = torch.float32.itemsize * network.num_parameters() <= free_bytes() / 2
+    return partial(PackedLinear, dtype=torch.float32) if can_pack and widen_once else WidenedLinear

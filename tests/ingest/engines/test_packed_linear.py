@@ -1,18 +1,23 @@
+from functools import partial
+
 import pytest
 import torch
 
-from ingest.engines.transformers.packed_linear import WidenedLinear, has_bfloat16_instructions
+from ingest.engines.transformers import memory, packed_linear
+from ingest.engines.transformers.packed_linear import PackedLinear, WidenedLinear, has_bfloat16_instructions
+from tests.ingest.engines import tiny
 
 
+@pytest.mark.parametrize("quicker", [WidenedLinear, partial(PackedLinear, dtype=torch.float32)])
 @pytest.mark.parametrize("has_bias", [False, True])
 @pytest.mark.parametrize("rows", [(1, 1), (2, 7), (40,)])
-def test_a_widened_layer_of_several_slabs_gives_the_exact_product_rounded(rows, has_bias):
+def test_a_layer_that_multiplies_in_float32_gives_the_exact_product_rounded(quicker, rows, has_bias):
     torch.manual_seed(0)
     layer = torch.nn.Linear(3000, 3001, bias=has_bias, dtype=torch.bfloat16)
     inputs = torch.randn(*rows, 3000, dtype=torch.bfloat16)
 
     with torch.inference_mode():
-        found = WidenedLinear(layer)(inputs)
+        found = quicker(layer)(inputs)
         exact = torch.nn.functional.linear(
             inputs.double(), layer.weight.double(), layer.bias.double() if has_bias else None
         )
@@ -36,3 +41,24 @@ def test_emulated_bfloat16_does_not_count(monkeypatch, onednn, avx512, avx512_bf
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: avx512_bf16)
 
     assert has_bfloat16_instructions() is expected
+
+
+@pytest.mark.parametrize(
+    ("copies_that_fit", "widen_once", "expected"),
+    [(2, None, PackedLinear), (1.9, None, WidenedLinear), (1, True, PackedLinear), (9, False, WidenedLinear)],
+)
+def test_weights_are_widened_once_only_within_half_of_a_containers_memory(
+    monkeypatch, tmp_path, copies_that_fit, widen_once, expected
+):
+    network = tiny.network("llama").to("cpu", torch.bfloat16)
+    (unlimited := tmp_path / "unlimited").write_text("max\n")
+    (limit := tmp_path / "limit").write_text(f"{int(copies_that_fit * 4 * network.num_parameters())}\n")
+    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", (tmp_path / "absent", unlimited, limit))
+    monkeypatch.setattr(packed_linear, "has_bfloat16_instructions", lambda: False)
+    weight = network.model.layers[0].mlp.up_proj.weight
+
+    packed_linear.pack_linear_layers(network, widen_once)
+
+    layer = network.model.layers[0].mlp.up_proj
+    assert type(layer) is expected
+    torch.testing.assert_close(layer.weight, weight, rtol=0, atol=0)
