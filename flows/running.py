@@ -24,10 +24,12 @@ class RunOptions:
     retry_too_long: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
+    retry_skipped: bool = False
 
     @property
     def retry(self) -> tuple[str, ...]:
-        return ("error", "too_long") if self.retry_too_long else ("error",)
+        wanted = {"error": True, "too_long": self.retry_too_long, "skipped": self.retry_skipped}
+        return tuple(status for status, is_wanted in wanted.items() if is_wanted)
 
 
 def check_options(project: Project, options: RunOptions) -> None:

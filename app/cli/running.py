@@ -39,6 +39,9 @@ def run(
     max_calls: Annotated[int | None, Option(min=1, metavar="N", help="Stop after so many calls.")] = None,
     max_cost: Annotated[float | None, Option(metavar="AMOUNT", help="Stop before spending more.")] = None,
     retry_too_long: Annotated[bool, Option("--retry-too-long", help="Ask again what did not fit before.")] = False,
+    retry_skipped: Annotated[
+        bool, Option("--retry-skipped", help="Go on with items that stopped early under another head or budget.")
+    ] = False,
     no_prefect: Annotated[
         bool, Option("--no-prefect", help="Start no Prefect server, and keep no records there.")
     ] = False,
@@ -53,7 +56,7 @@ def run(
         raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
     choice = Choice(tuple(benchmark or ()), tuple(judge or ()), limit)
     start = run_project if no_prefect else run_with_prefect
-    start(Project.find(project), RunOptions(choice, retry_too_long, max_calls, max_cost), Terminal())
+    start(Project.find(project), RunOptions(choice, retry_too_long, max_calls, max_cost, retry_skipped), Terminal())
 
 
 def build(project: o.ProjectFolder = None) -> None:

@@ -56,12 +56,13 @@ def run(
     retry_too_long: bool = False,
     max_calls: int | None = None,
     max_cost: float | None = None,
+    retry_skipped: bool = False,
 ) -> None:
     """Read the files of the project in this folder, judge what is missing, build and publish."""
     found = Project.find(Path(project))
     choice = Choice(tuple(benchmarks or ()), tuple(judges or ()), limit)
     try:
-        run_project(found, RunOptions(choice, retry_too_long, max_calls, max_cost), _PrefectReporter())
+        run_project(found, RunOptions(choice, retry_too_long, max_calls, max_cost, retry_skipped), _PrefectReporter())
     finally:
         with suppress(InputError), open_warehouse(found) as db:
             query = (

@@ -49,6 +49,21 @@ def test_a_budget_spends_less_and_ids_that_are_taken_edit_nothing(project, judge
     assert project.sql(labelled) == judged.sql(labelled)
 
 
+def test_items_that_stopped_under_a_budget_go_on_only_when_asked(project):
+    project.write("new.jsonl", pairs(30, seed=1, labelled=False, name="n"))
+    project.extend('[benchmarks.other]\nfiles = ["new.jsonl"]\nhead = "b"\nbudget = 0.1')
+    project.run()
+    project.configure(project.read("judgehouse.toml").replace("budget = 0.1", ""))
+    assert "Made 0 model calls" in project.run().err
+
+    skipped = "select count(*) from judgments where status = 'skipped'"
+    before = project.value(skipped)
+    project.run("--retry-skipped")
+    assert 0 < project.value(skipped) < before
+    assert project.value("select count(score) from predictions where method = 'baer_stopped'") == 30
+    assert "Made 0 model calls" in project.run("--retry-skipped").err
+
+
 def test_predict_refuses_with_the_reason_before_any_call(project, workspace):
     project.write("new.jsonl", pairs(2, name="n"))
     assert "would be overwritten" in project(*PREDICT[:-1], "new.jsonl", code=2).err
