@@ -2,6 +2,8 @@
 
 import argparse
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,7 +13,6 @@ from benchmarks.measuring import judgehouse, query
 
 FOLDER = Path(__file__).parent
 JUDGMENTS = FOLDER / "judgments.csv"
-PAIRS_AT_ONCE = 16
 
 _PENDING = """
     select item_id as id, prompt, response_a, response_b, if(label = 1, 'a', 'b') as label
@@ -49,18 +50,16 @@ def rebuild(project: Path, dataset: Path) -> None:
 
 
 def judge(project: Path, dataset: Path) -> None:
-    """It may be stopped at any time: the project keeps every reply, and the file every finished batch."""
+    """It may be stopped at any time, as the project keeps every reply."""
     project.mkdir(exist_ok=True)
     shutil.copyfile(FOLDER / "granite.toml", project / "judgehouse.toml")
     if not (file := project.resolve() / "pending.jsonl").exists():
         with tempfile.TemporaryDirectory() as folder:
             rebuild(Path(folder), dataset)
             judgehouse(Path(folder), "export", _PENDING, "-o", file)
-    pending = len(file.read_bytes().splitlines())
-    for done in range(0, pending, PAIRS_AT_ONCE):
-        print(f"{pending - done} pairs are left.", flush=True)
-        judgehouse(project, "run", "--no-prefect", "--limit", str(done + PAIRS_AT_ONCE))
-        keep(project)
+    if code := subprocess.call([sys.executable, "-m", "app", "run", "--no-prefect", "--project", project]):
+        sys.exit(code)
+    keep(project)
 
 
 def keep(project: Path) -> None:
