@@ -33,7 +33,7 @@ def ours(project: Path, url: str, calls: int) -> float:
     whole = judgehouse(project, "run", "--no-prefect")
     ((made, span),) = query(project, "select count(*), epoch(max(answered_at) - min(answered_at)) from calls")
     rates = f"{made / whole.seconds:,.0f} calls/s, and {made / span:,.0f} from the first reply to the last"
-    print(f"run, {made:,} calls: {whole}: {rates}", flush=True)
+    print(f"run, {made:,} calls: {whole}, {whole.gigabytes_before_build:.2f} GB before the build: {rates}", flush=True)
     return made / whole.seconds
 
 

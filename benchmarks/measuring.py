@@ -15,6 +15,8 @@ class Measured(NamedTuple):
     seconds: float
     gigabytes: float
     """The peak resident memory of it and its children together, looked at 20 times a second."""
+    gigabytes_before_build: float
+    """Its peak until it starts a child, which is dbt."""
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
@@ -22,17 +24,20 @@ class Measured(NamedTuple):
 
 def judgehouse(project: Path, *arguments: str | Path) -> Measured:
     command = [sys.executable, "-m", "app", *arguments, "--project", project]
-    start, peak = time.perf_counter(), 0
+    start, peak, peak_before_build = time.perf_counter(), 0, None
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     while True:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            children = process.children(recursive=True)
+            if children and peak_before_build is None:
+                peak_before_build = peak
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *children)))
         with suppress(subprocess.TimeoutExpired):
             _, said = process.communicate(timeout=0.05)
             break
     if process.returncode:
         raise SystemExit(f"judgehouse {arguments[0]} failed:\n{said}")
-    return Measured(time.perf_counter() - start, peak / 1e9)
+    return Measured(time.perf_counter() - start, peak / 1e9, (peak_before_build or peak) / 1e9)
 
 
 def query(project: Path, sql: str) -> list[tuple]:
