@@ -18,7 +18,7 @@ from ingest.errors import InputError
 from ingest.project import Project
 from ingest.store.database import append, now, scalar
 from ingest.store.publishing import publish_row
-from ingest.store.warehouse import check_name, choose_condition, fetch, open_warehouse
+from ingest.store.warehouse import check_name, check_systems, choose_condition, fetch, open_warehouse
 
 _VERDICTS = """
     with chosen as (
@@ -128,9 +128,7 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
 
 def _games(db: DuckDBPyConnection, benchmark: str, judge: str, question: Question) -> Columns:
     systems = question.system, question.other_system
-    for system in systems:
-        known = "select distinct unnest([system_a, system_b, system]) from items where benchmark = ?"
-        check_name(db, "system", system, known, [benchmark])
+    check_systems(db, benchmark, systems)
     if question.system == question.other_system:
         raise InputError("Name two different systems.")
     methods = "select distinct method from predictions where benchmark = ? and judge = ?"

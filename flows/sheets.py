@@ -10,7 +10,7 @@ from flows.session import open_session
 from ingest.errors import InputError
 from ingest.project import Project
 from ingest.store.draws import record_draws
-from ingest.store.warehouse import check_name, choose_condition, fetch, open_warehouse
+from ingest.store.warehouse import check_name, check_systems, choose_condition, fetch, open_warehouse
 from ingest.writing import check_output, write_rows
 
 _TEXTS = ("prompt", "context", "response_a", "response_b", "context_a", "context_b", "response", "reference_answers")
@@ -61,9 +61,7 @@ def write_sheet(project: Project, options: SheetOptions, reporter: Reporter) -> 
         refresh(session)
         with open_warehouse(project) as db:
             check_name(db, "benchmark", options.benchmark, "select distinct benchmark from conditions")
-            for system in options.systems:
-                known = "select distinct unnest([system_a, system_b, system]) from items where benchmark = ?"
-                check_name(db, "system", system, known, [options.benchmark])
+            check_systems(db, options.benchmark, options.systems)
             scope = {"benchmark": options.benchmark, "systems": list(options.systems)}
             seed = str(project.settings.splits.seed)
             drawn = dict(fetch(db, _RANDOM, scope | {"seed": seed, "size": options.size}).rows if options.size else [])
@@ -87,7 +85,6 @@ def write_sheet(project: Project, options: SheetOptions, reporter: Reporter) -> 
     spellings = "a, b or tie" if "response_a" in shown else "true or false"
     reporter.say(
         f"Wrote {options.output}: {len(wanted) - len(unsure):,} items drawn at random, "
-        f"and {len(unsure):,} on which the "
-        f"judge is least sure. Write {spellings} under `label`, then: judgehouse add {options.output} --benchmark "
-        f"{options.benchmark}"
+        f"and {len(unsure):,} on which the judge is least sure. Write {spellings} under `label`, then: "
+        f"judgehouse add {options.output} --benchmark {options.benchmark}"
     )

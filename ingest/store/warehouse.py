@@ -1,6 +1,6 @@
 """Reading the published warehouse. It is replaced whole by each build, so readers need no lock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -55,6 +55,12 @@ def check_name(db: DuckDBPyConnection, what: str, name: str | None, query: str, 
     """Raise InputError, with the choices, if a name is given and the query does not yield it."""
     if name is not None and name not in (known := [row[0] for row in fetch(db, query, parameters).rows]):
         raise InputError(unknown(what, name, filter(None, known)))
+
+
+def check_systems(db: DuckDBPyConnection, benchmark: str, systems: Iterable[str]) -> None:
+    known = "select distinct unnest([system_a, system_b, system]) from items where benchmark = ?"
+    for system in systems:
+        check_name(db, "system", system, known, [benchmark])
 
 
 def choose_condition(db: DuckDBPyConnection, benchmark: str | None, judge: str | None) -> tuple[str, str]:
