@@ -67,16 +67,19 @@ def pack_linear_layers(network: Any, widen_once: bool | None = None) -> None:
     """Replace the layers in place."""
     if network.device.type != "cpu" or not (quicker := _choose_layer(network, widen_once)):
         return
-    # The output layer's rows are read again in float32, and are often the embeddings too.
     head = network.get_output_embeddings()
     # Only names are listed, so that each old weight is freed as soon as it is replaced.
     names = [
         name
         for name, layer in network.named_modules()
-        if type(layer) is nn.Linear and layer is not head and layer.weight.dtype == network.dtype
+        if type(layer) is nn.Linear and layer.weight.dtype == network.dtype
     ]
     for name in names:
-        network.set_submodule(name, quicker(network.get_submodule(name)))
+        if (layer := network.get_submodule(name)) is not head:
+            network.set_submodule(name, quicker(layer))
+        # The output layer is never packed: its rows are read again in float32, and are often the embeddings too.
+        elif network.dtype == torch.bfloat16 and not has_bfloat16_instructions():
+            network.set_submodule(name, WidenedLinear(layer))
 
 
 def _choose_layer(network: Any, widen_once: bool | None) -> Callable[[nn.Linear], nn.Module] | None:

@@ -62,3 +62,15 @@ def test_weights_are_widened_once_only_within_half_of_a_containers_memory(
     layer = network.model.layers[0].mlp.up_proj
     assert type(layer) is expected
     torch.testing.assert_close(layer.weight, weight, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("widen_once", [False, True])
+def test_the_output_layer_multiplies_in_float32_without_a_copy_of_its_weights(monkeypatch, widen_once):
+    network = tiny.network("llama").to("cpu", torch.bfloat16)
+    monkeypatch.setattr(packed_linear, "has_bfloat16_instructions", lambda: False)
+    weight = network.get_output_embeddings().weight
+
+    packed_linear.pack_linear_layers(network, widen_once)
+
+    assert type(network.get_output_embeddings()) is WidenedLinear
+    assert network.get_output_embeddings().weight is weight
