@@ -1,0 +1,112 @@
+"""The two promises, held against a project that each release made. `record.py` saves one."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.fake_server import FakeServer, knowing
+from tests.projects import Workspace
+from tests.reference import DOCS
+from tests.releases import surface
+from tests.releases.record import URL
+
+RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.json"))
+
+DERIVED = {"readings": ("parser",)}
+"""Columns of the raw store that a later release may write anew."""
+
+
+def unpack(release, root):
+    project = Workspace(shutil.copytree(release / "project", root))
+    (root / "store").mkdir()
+    for name in ("raw.duckdb", "warehouse.duckdb"):
+        (root / "store" / name).write_bytes(gzip.decompress((release / f"{name}.gz").read_bytes()))
+    return project
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def then(release, tmp_path_factory):
+    return unpack(release, tmp_path_factory.mktemp("then") / "project")
+
+
+@pytest.fixture(scope="module")
+def listener():
+    with FakeServer(knowing()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def now(release, tmp_path_factory, listener):
+    """The same project after a run by today's code."""
+    project = unpack(release, tmp_path_factory.mktemp("now") / "project")
+    project.configure(project.read("judgehouse.toml").replace(URL, listener.url))
+    project.run()
+    return project
+
+
+def test_the_project_has_all_that_the_promises_are_about(then):
+    assert then.sql("select distinct head_source from conditions order by all") == [("borrowed",), ("fitted",)]
+    assert then.value("select count(*) from judgments where status = 'skipped'") > 0
+    assert then.value("select count(*) from judgments where read_from = 'import'") > 0
+    assert {"kinder", "median"} < {method for (method,) in then.sql("select method from leaderboard")}
+
+
+def test_no_call_is_made_again(now, then, listener):
+    assert listener.requests == []
+    assert now.value("select count(*) from runs") > then.value("select count(*) from runs")
+
+
+def test_no_raw_row_is_lost_or_edited(now, then):
+    for table, typed in surface.columns(then.root / "store" / "raw.duckdb").items():
+        # A row that is replaced gets its `retired_at`, and stays.
+        free = ("retired_at", *DERIVED.get(table.removeprefix("main."), ()))
+        query = f"select {', '.join(name for name, *_ in map(str.split, typed) if name not in free)} from {table}"
+        assert set(map(repr, then.raw(query))) <= set(map(repr, now.raw(query))), table
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select benchmark, item_id, split, label from items",
+        "select judgment_id, status, round(score, 9) from judgments",
+        "select benchmark, judge, kind, method from leaderboard where method != 'without_inversion'",
+        "select head_id, parameters::varchar from heads",
+        "select comparison_id, win_rate, passed from comparisons",
+        "select benchmark, judge from custom.best",
+        # An exported head scores as it did.
+        "select item_id, head_id, round(score, 9), round(probability, 9) from predictions "
+        "where benchmark = 'shipped' and method = 'baer'",
+    ],
+)
+def test_no_published_row_is_lost(now, then, query):
+    assert set() < set(then.sql(query)) <= set(now.sql(query))
+
+
+def test_every_column_remains_with_its_type_and_in_its_place(now, then):
+    for file in ("raw.duckdb", "warehouse.duckdb"):
+        before, after = (surface.columns(project.root / "store" / file) for project in (then, now))
+        assert {table: after.get(table, [])[: len(typed)] for table, typed in before.items()} == before
+
+
+def test_every_command_flag_and_setting_remains(release, then):
+    offered = json.loads((release / "surface.json").read_text())
+    flags = surface.flags(lambda *words: then(*words, "--help").out)
+    assert {name: [flag for flag in own if flag in flags[name]] for name, own in offered["flags"].items()} == offered[
+        "flags"
+    ]
+    assert set(offered["settings"]) <= set(surface.settings((DOCS / "settings.md").read_text()))
+
+
+@pytest.mark.parametrize(
+    "command", ["leaderboard", "rank", "audit", "explain p0 --benchmark support", "leaderboard --view frontier"]
+)
+def test_its_warehouse_is_read_before_any_new_build(then, command):
+    assert "support" in then(*command.split()).out
