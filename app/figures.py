@@ -18,16 +18,6 @@ def figure(record: Mapping[str, Any], column: str) -> str:
     return number(record[column], column)
 
 
-def gain_in_words(gain: Mapping[str, Any]) -> str:
-    """Of a row of `gains`. Items that all share one prompt give no interval."""
-    low, high = gain["ci_low"], gain["ci_high"]
-    interval = "" if low is None else f" (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
-    return (
-        f"{100 * gain['gain']:+.1f} points{interval} against {gain['rival']}, its strongest rival, "
-        f"over {gain['n']:,} items: {'' if gain['is_significant'] else 'not '}significant."
-    )
-
-
 def number(value: Any, column: str) -> str:
     if value is None:
         return "-"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import judgehouse, query
-from heads.correction import correct
+from judgehouse.heads.statistics.correction import correct
 from tests import public_data
 
 DRAWS = 200

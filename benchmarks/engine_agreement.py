@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from app import sample
-from ingest.engines import identify, open_engine
-from ingest.protocols import Case, Side, dialogues, load_protocols, read_judgment
-from ingest.settings.models import ModelSettings
-from ingest.settings.schema import Settings
+from judgehouse.app import sample
+from judgehouse.ingest.engines import identify, open_engine
+from judgehouse.ingest.protocols import Case, Side, dialogues, load_protocols, read_judgment
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.schema import Settings
 from tests.vllm.serving import CONTEXT, CPU_ENVIRONMENT, vllm_server
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"

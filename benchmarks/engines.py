@@ -18,11 +18,11 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from ingest.engines import Message, Reply, Request, identify, open_engine
-from ingest.engines.local.prompter import Prompter
-from ingest.protocols import Case, Side, dialogues, load_protocols
-from ingest.settings.models import ModelSettings
-from ingest.settings.schema import Settings
+from judgehouse.ingest.engines import Message, Reply, Request, identify, open_engine
+from judgehouse.ingest.engines.local.prompter import Prompter
+from judgehouse.ingest.protocols import Case, Side, dialogues, load_protocols
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.schema import Settings
 from tests import public_data
 from tests.vllm.serving import CPU_ENVIRONMENT
 

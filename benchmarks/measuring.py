@@ -23,7 +23,7 @@ class Measured(NamedTuple):
 
 
 def judgehouse(project: Path, *arguments: str | Path) -> Measured:
-    command = [sys.executable, "-m", "app", *arguments, "--project", project]
+    command = [sys.executable, "-m", "judgehouse", *arguments, "--project", project]
     start, peak, peak_before_build = time.perf_counter(), 0, None
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     while True:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
-from app import dashboard
 from benchmarks.measuring import judgehouse
 from benchmarks.synthetic import make_project
+from judgehouse.app import dashboard
 
 PAGES = ("leaderboards", "head", "systems", "judges", "items", "runs", "sql")
 

@@ -6,11 +6,11 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from benchmarks.measuring import judgehouse
-from ingest.engines import identify
-from ingest.project import Project
-from ingest.protocols import PARSER
-from ingest.store.database import hold_store
-from ingest.store.experts import assign
+from judgehouse.ingest.engines import identify
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import PARSER
+from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.experts import assign
 
 PROTOCOLS = [f"p{number}" for number in range(10)]
 JUDGMENTS_PER_PAIR = 2 * len(PROTOCOLS)

@@ -4,13 +4,13 @@ profile: judgehouse
 flags:
   send_anonymous_usage_stats: false
 
-# A build is two passes with the heads between them: first `staging` and `evidence`, then the rest.
+# A build runs `staging` and `evidence`, fits the heads, and builds the rest.
 # Only `marts` is published. The other layers live in a scratch database, in the text frame.
 models:
   judgehouse:
-    +materialized: table
+    +materialized: fresh_table
     staging:
-      +materialized: view
+      +materialized: fresh_view
       +database: scratch
     evidence:
       +database: scratch
@@ -19,5 +19,6 @@ models:
     marts:
       +persist_docs: { relation: true, columns: true }
     custom:
+      +materialized: table
       +schema: custom
       +persist_docs: { relation: true, columns: true }

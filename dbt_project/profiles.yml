@@ -9,10 +9,10 @@ judgehouse:
       config_options:
         storage_compatibility_version: v1.0.0
         autoinstall_known_extensions: false
-      settings:
         memory_limit: "{{ env_var('JUDGEHOUSE_MEMORY_LIMIT', '2GB') }}"
         preserve_insertion_order: false
-        enable_progress_bar: false
+      plugins:
+        - module: judgehouse.flows.building.dbt_plugin
       attach:
         - { path: ../../raw.duckdb, alias: raw, read_only: true }
         - { path: ../scratch.duckdb, alias: scratch }

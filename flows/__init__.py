@@ -1,1 +1,1 @@
-"""Plain functions that put the steps in order, and thin Prefect flows over them."""
+"""Plain functions that put the steps in order and return plain data, grouped by job."""

@@ -1,18 +1,19 @@
 """One command's hold on a project."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from flows.allowance import Allowance
-from flows.reporting import Reporter
-from ingest.engines import Reply, Request
-from ingest.errors import JudgehouseError
-from ingest.project import Project
-from ingest.settings.models import Price
-from ingest.store.database import Store, hold_store
-from ingest.store.runs import Run
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.judging.caller import Caller
+from judgehouse.flows.judging.meter import Meter
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import JudgehouseError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.calls import StoreLedger
+from judgehouse.ingest.store.database import Store, hold_store
+from judgehouse.ingest.store.runs import Run
 
 
 @dataclass
@@ -21,23 +22,10 @@ class Session:
     store: Store
     run: Run
     reporter: Reporter
-    made: Counter[str] = field(default_factory=Counter)
-    """The calls that this command made, by finish reason."""
-    allowance: Allowance = field(default_factory=Allowance)
-    last_error: str | None = None
+    meter: Meter = field(default_factory=Meter)
 
-    def count(self, request: Request, reply: Reply, price: Price | None) -> None:
-        self.made[reply.finish_reason] += 1
-        self.allowance.spend(request, reply, price)
-        if reply.finish_reason == "error":
-            self.last_error = reply.error
-
-    @property
-    def failed_calls(self) -> str | None:
-        """A message, if any call failed."""
-        if not self.made["error"]:
-            return None
-        return f"{self.made['error']:,} calls failed, the last with: {self.last_error}\nRun again to retry them."
+    def caller(self, db: DuckDBPyConnection, retry: Collection[str] = ("error",)) -> Caller:
+        return Caller(StoreLedger(db, self.run), self.meter, retry)
 
 
 @contextmanager

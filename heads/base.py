@@ -8,8 +8,8 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
-from heads.evidence import Evidence, Floats, Integers, Mask
-from heads.statistics import root_mean_square
+from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask
+from judgehouse.heads.statistics import root_mean_square
 
 FOLDS = 5
 

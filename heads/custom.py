@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from heads.base import FOLDS, calibration_slope, outer_fold
-from heads.evidence import Evidence, Floats, Mask
-from heads.frozen import Prediction
+from judgehouse.heads.base import FOLDS, calibration_slope, outer_fold
+from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
 
 
 def cross_fit(make: Callable[[], Any], evidence: Evidence, labels: Floats, trains: Mask) -> Prediction:
@@ -33,7 +32,7 @@ def _checked_scores(head: Any, evidence: Evidence) -> Floats:
     scores = np.asarray(head.decision_function(evidence), dtype=float)
     if scores.shape != (len(evidence),) or np.isinf(scores).any():
         raise ValueError("decision_function must return one finite score, or NaN, for each item")
-    if evidence.kind == "pairs":
+    if evidence.is_swappable:
         mirrored = np.asarray(head.decision_function(evidence.swapped()), dtype=float)
         if not np.allclose(scores, -mirrored, atol=1e-6, equal_nan=True):
             raise ValueError(

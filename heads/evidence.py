@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,8 @@ class Pooling:
 class Evidence:
     """NaN stands for evidence that is missing. It holds no label and no id."""
 
-    kind: Literal["pairs", "answers"]
+    kind: str
+    """The name of the kind of item."""
     experts: tuple[ExpertName, ...]
     preference: Floats
     """Signed: a swap negates it."""
@@ -54,6 +55,8 @@ class Evidence:
     prompt: Integers
     """A hash that items with one prompt share."""
     pooling: Pooling = field(default_factory=Pooling)
+    is_swappable: bool = True
+    """Whether the items have two sides, so that a swap must negate every score."""
 
     def __len__(self) -> int:
         return len(self.preference)
@@ -87,3 +90,11 @@ class Evidence:
         """The experts that any head may read: all but the reserved ones, if there are others."""
         others = ~self.with_protocol(*RESERVED_PROTOCOLS)
         return others if others.any() else ~others
+
+    def names(self, chosen: Mask) -> tuple[ExpertName, ...]:
+        return tuple(expert for expert, is_chosen in zip(self.experts, chosen, strict=True) if is_chosen)
+
+
+class Prediction(NamedTuple):
+    score: Floats
+    probability: Floats

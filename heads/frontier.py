@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from heads.evidence import Evidence, Floats, Mask
-from heads.frozen import FrozenHead
-from heads.statistics import credit, mean_by_prompt, verdicts
-from heads.stopping import Rule
+from judgehouse.heads.evidence import Evidence, Floats, Mask
+from judgehouse.heads.frozen import FrozenHead
+from judgehouse.heads.statistics import credit, mean_by_prompt, verdicts
+from judgehouse.heads.stopping import Rule
 
 BUDGETS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.75)
 SUBSET_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48)

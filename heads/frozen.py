@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from heads.base import FOLDS, outer_fold
-from heads.evidence import Evidence, ExpertName, Floats, Mask, Pooling
-from heads.pools import Vote
-from heads.selection import Selection, select
-from heads.statistics import verdicts
-from heads.stopping import Cascade, Rule
+from judgehouse.heads.base import FOLDS, outer_fold
+from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Mask, Pooling, Prediction
+from judgehouse.heads.methods import METHODS
+from judgehouse.heads.methods.pools import Vote
+from judgehouse.heads.selection import Selection, select
+from judgehouse.heads.statistics import hard
+from judgehouse.heads.stopping import Cascade, Rule
 
 FEWEST_LABELS = 20
 FEWEST_PROMPTS = 10
 FEWEST_PER_CLASS = 3
-"""For answers, which no swap can balance."""
-
-
-class Prediction(NamedTuple):
-    score: Floats
-    probability: Floats
+"""For items that no swap can balance."""
 
 
 class Fit(NamedTuple):
@@ -36,7 +32,6 @@ class Fit(NamedTuple):
 class FrozenHead:
     """Beside the fit on all development data, it keeps one without each fold, to score that fold's items."""
 
-    kind: Literal["pairs", "answers"]
     experts: tuple[ExpertName, ...]
     pooling: Pooling
     final: Fit | None
@@ -59,7 +54,7 @@ class FrozenHead:
         evidence = evidence.aligned(self.experts)
         if not self.final:
             return {"baer": hard(Vote().decision_function(evidence))}
-        names = [name for name in self.final.selection.heads if name != "vote"]
+        names = [name for name in self.final.selection.heads if not METHODS[name].score]
         found = {name: _blank(len(evidence)) for name in [*names, "with_routing", "baer"]}
         for (selection, cascade), rows in self.fits(evidence, is_development):
             part = evidence.take(rows)
@@ -99,21 +94,10 @@ class FrozenHead:
         return shares
 
 
-def hard(scores: Floats) -> Prediction:
-    return Prediction(scores, (1 + verdicts(scores)) / 2)
-
-
-def shortfall(evidence: Evidence, labels: Floats) -> str | None:
-    """Say why these development labels are too few to fit on, if they are."""
-    prompts = len(np.unique(evidence.prompt))
-    if len(labels) < FEWEST_LABELS or prompts < FEWEST_PROMPTS:
-        return (
-            f"a head needs {FEWEST_LABELS} decisive development labels on {FEWEST_PROMPTS} prompts, "
-            f"and has {len(labels)} on {prompts}"
-        )
-    if evidence.kind == "answers" and min((labels > 0).sum(), (labels < 0).sum()) < FEWEST_PER_CLASS:
-        return f"the development labels are one-sided: a head needs {FEWEST_PER_CLASS} of true and of false"
-    return None
+def is_enough(evidence: Evidence, labels: Floats) -> bool:
+    """Whether a head can be fitted on these development labels."""
+    has_both = evidence.is_swappable or min((labels > 0).sum(), (labels < 0).sum()) >= FEWEST_PER_CLASS
+    return len(labels) >= FEWEST_LABELS and len(np.unique(evidence.prompt)) >= FEWEST_PROMPTS and bool(has_both)
 
 
 def freeze(evidence: Evidence, labels: Floats, is_selection: Mask, costs: Floats) -> FrozenHead:
@@ -126,10 +110,10 @@ def freeze(evidence: Evidence, labels: Floats, is_selection: Mask, costs: Floats
         return Fit(selection, Cascade.fit(head, slope, part, labels[rows], costs))
 
     fold = outer_fold(evidence.prompt)
-    if shortfall(evidence, labels) or len(np.unique(fold)) < 2:
-        return FrozenHead(evidence.kind, evidence.experts, evidence.pooling, None)
+    if not is_enough(evidence, labels) or len(np.unique(fold)) < 2:
+        return FrozenHead(evidence.experts, evidence.pooling, None)
     folds = tuple(fit(fold != index) for index in range(FOLDS))
-    return FrozenHead(evidence.kind, evidence.experts, evidence.pooling, fit(fold < FOLDS), folds)
+    return FrozenHead(evidence.experts, evidence.pooling, fit(fold < FOLDS), folds)
 
 
 def _blank(rows: int) -> Prediction:

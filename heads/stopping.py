@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from heads.base import Head, calibration_slope, fit_logistic
-from heads.evidence import Evidence, Floats, Mask
-from heads.features import squash
-from heads.statistics import TIED_UNDER, root_mean_square, verdicts
+from judgehouse.heads.base import Head, calibration_slope, fit_logistic
+from judgehouse.heads.evidence import Evidence, Floats, Mask
+from judgehouse.heads.methods.features import squash
+from judgehouse.heads.statistics import TIED_UNDER, root_mean_square, verdicts
 
 LEVELS = tuple(step / 8 for step in range(33))
 """Under a fitted rule, an item stops once its estimate is so many standard deviations from a tie."""
@@ -105,6 +105,14 @@ class Cascade:
         certainty = self._assess(evidence)[2]
         return (certainty == np.inf) | (certainty > self.level(rule))
 
+    def is_sure(self, evidence: Evidence, absent: Mask) -> Mask:
+        """Return where there is a verdict that these experts, which failed or were cut off, could not change."""
+        low, high = self.head.reach(replace(evidence, skipped=absent))
+        is_whole = ~(absent & self.head.needs(evidence)).any(axis=1)
+        return ~np.isnan(self.head.decision_function(evidence)) & (
+            is_whole | (low >= TIED_UNDER) | (high <= -TIED_UNDER)
+        )
+
     def replay(self, evidence: Evidence, rule: Rule) -> Evidence:
         """Return the evidence that asking under this rule would have gathered."""
         return evidence.without(self.unasked(evidence, rule))
@@ -162,7 +170,7 @@ class Cascade:
 
 
 def _features(evidence: Evidence, scale: Floats) -> Floats:
-    constant = np.full(len(evidence), float(evidence.kind == "answers"))
+    constant = np.full(len(evidence), float(not evidence.is_swappable))
     return np.column_stack([squash(evidence.preference, scale), constant])
 
 

@@ -21,6 +21,19 @@ class EngineError(JudgehouseError):
     """A model cannot be loaded or reached, so no call to it can succeed."""
 
 
+class StoreBusyError(JudgehouseError):
+    """Another command holds the store."""
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
+    """Word a fault of the operating system, such as a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise JudgehouseError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.") from error
+
+
 @contextmanager
 def interruptible_queries() -> Iterator[None]:
     """DuckDB turns a Ctrl-C during a query into a RuntimeError. This turns it back."""

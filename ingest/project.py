@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ingest.errors import InputError
+from judgehouse.ingest.errors import InputError
 
 if TYPE_CHECKING:
-    from ingest.protocols import Protocol
-    from ingest.settings.schema import Settings
+    from judgehouse.ingest.protocols import Protocol
+    from judgehouse.ingest.settings.schema import Settings
 
 SETTINGS_FILE = "judgehouse.toml"
 
@@ -29,6 +29,14 @@ class Project:
         place = f"in {folder}" if folder else "here or in any folder above"
         raise InputError(f"No {SETTINGS_FILE} {place}. Run `judgehouse init`, or pass --project DIR.")
 
+    @classmethod
+    def start(cls, folder: Path) -> Self:
+        if (settings := folder / SETTINGS_FILE).exists():
+            raise InputError(f"{settings} is there already, and was left as it is.")
+        folder.mkdir(parents=True, exist_ok=True)
+        settings.write_bytes((Path(__file__).parent / "settings" / "template.toml").read_bytes())
+        return cls(folder.resolve())
+
     @property
     def store(self) -> Path:
         return self.root / "store"
@@ -39,20 +47,20 @@ class Project:
 
     @cached_property
     def settings(self) -> "Settings":
-        from ingest.settings.loading import load_settings
+        from judgehouse.ingest.settings.loading import load_settings
 
         return load_settings(self.root / SETTINGS_FILE)
 
     @cached_property
     def protocols(self) -> dict[str, "Protocol"]:
         """The built-in protocols and the project's own, by name."""
-        from ingest.protocols import load_protocols
+        from judgehouse.ingest.protocols import load_protocols
 
         return load_protocols(self.settings, self.root)
 
     def guidelines(self, benchmark: str) -> str | None:
         """Return what "better" means here. A benchmark that borrows a head borrows these too."""
-        from ingest.settings.loading import read_head_file, read_text
+        from judgehouse.ingest.settings.loading import read_head_file, read_text
 
         entry = self.settings.benchmark(benchmark)
         if entry.guidelines:

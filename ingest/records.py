@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from judgehouse.ingest.kinds import Kind
+
 RESERVED_JUDGES = ("labels", "none")
 """The published tables use these for the labels, and for a benchmark that no judge has seen."""
 
@@ -47,6 +49,7 @@ class Item:
     """A pair (two responses: a, b) or an answer (one response, and references)."""
 
     origin: Origin
+    kind: Kind
     prompt: Text
     responses: tuple[Response, ...]
     references: tuple[str, ...] = ()
@@ -59,10 +62,6 @@ class Item:
     annotator: str | None = None
     extra: dict[str, object] = field(default_factory=dict)
     """The file's further columns, as JSON values. They are for slicing: heads never see them."""
-
-    @property
-    def kind(self) -> Literal["pairs", "answers"]:
-        return "pairs" if len(self.responses) == 2 else "answers"
 
 
 @dataclass(slots=True)
@@ -98,7 +97,7 @@ class Label:
     id: str
     label: int | None
     """None where the row was left blank."""
-    kind: Literal["pairs", "answers"] | None
+    kind: Kind | None
     """Which kind of item the label's spelling is for, where it tells."""
     annotator: str | None = None
     is_drawn: bool = False
@@ -118,7 +117,7 @@ class Verdict:
     score: float | None = None
     """Set, with `probability`, exactly when the status is ok."""
     probability: float | None = None
-    kind: Literal["pairs", "answers"] | None = None
+    kind: Kind | None = None
     """Which kind of item the verdict's spelling is for, where it tells."""
     shown: Literal["ab", "ba"] | None = None
     letters: Literal["AB", "BA"] | None = None

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from duckdb import DuckDBPyConnection
 
-from ingest.errors import InputError
+from judgehouse.ingest.errors import InputError
 
 FORMATS = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 

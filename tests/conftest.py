@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -13,6 +14,22 @@ settings.load_profile("seeded")
 # No test may reach a Prefect server or a project of the developer's own.
 for name in ("PREFECT_API_URL", "JUDGEHOUSE_PROJECT"):
     os.environ.pop(name, None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a built project go to one worker, so that it is built once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("public" if "public" in item.fixturenames else item.module.__name__))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """The very last lines say what was not checked."""
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in terminal.stats.get("skipped", []))
+        for reason, count in reasons.items():
+            terminal.write_line(f"NOT CHECKED, {count} tests: {reason}", yellow=True, bold=True)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from unittest import mock
 
 import duckdb
 
-from app.cli import main
+from judgehouse.app.cli import main
 
 HOSTILE = "=1+1 <script>alert(1)</script> ![x](http://127.0.0.1:9/x.png) $a$ and $$b$$ [red]c[/red] \x1b[2J'); --"
 
@@ -71,7 +71,7 @@ class Workspace:
 
     def start(self, *arguments, **options):
         """Start a command as a real process."""
-        command = [sys.executable, "-P", "-m", "app", *map(str, arguments)]
+        command = [sys.executable, "-P", "-m", "judgehouse", *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.root, text=True, **options)
 
     def sql(self, query, *parameters, file="warehouse"):

@@ -6,8 +6,8 @@ from pathlib import Path
 import typer
 import yaml
 
-from app.cli import cli
-from flows.building.dbt import DBT_PROJECT
+from judgehouse.app.cli import cli
+from judgehouse.flows.building.dbt import DBT_PROJECT
 
 DOCS = Path(__file__).parents[1] / "docs"
 MADE = "Made from the code by `make docs`."

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from ingest.settings import models, schema
+from judgehouse.ingest.settings import models, schema
 from tests.projects import pairs
 from tests.reference import DOCS, PAGES
 

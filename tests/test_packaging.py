@@ -1,29 +1,106 @@
-"""The built wheel, outside the checkout."""
+"""The package as users install it, outside the checkout and beside folders that are named like ours."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
 
-def test_the_wheel_runs_the_demo_beside_folders_named_like_ours_and_stays_unwritten(tmp_path):
-    def run(*command, **options):
-        return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+from tests.projects import Workspace, judge, pairs
+from tests.reference import DOCS
 
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, Path(__file__).parents[1])
-    run(sys.executable, "-m", "venv", "--without-pip", environment := tmp_path / "environment")
-    python = environment / "bin" / "python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"))
-    # It borrows our dependencies, but not the checkout: a path that is added this way has its own .pth files ignored.
+CHECKOUT = Path(__file__).parents[1]
+OUR_NAMES = ("app", "flows", "heads", "ingest")
+
+
+def run(*command, **options):
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, capture_output=True, text=True, env=variables, check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def install(source, environment):
+    """It borrows our dependencies, but not the checkout: a path that is added this way has its .pth files ignored."""
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
     (installed,) = environment.glob("lib/*/site-packages")
     (installed / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    flags = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile")
+    run(environment / "bin" / "python", "-m", "pip", "install", *flags, source)
+    return installed
 
-    for name in ("app", "flows", "heads", "ingest"):
+
+def files(installed):
+    ours = [file for name in ("judgehouse", *OUR_NAMES) for file in (installed / name).rglob("*")]
+    return {f.relative_to(installed): f.read_bytes() for f in ours if f.is_file() and f.suffix != ".pyc"}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    run(sys.executable, "-m", "build", "--wheel", "--sdist", "--no-isolation", "--outdir", folder, CHECKOUT)
+    return folder, install(*folder.glob("*.whl"), folder / "wheel")
+
+
+@pytest.fixture
+def work(tmp_path):
+    for name in OUR_NAMES:
         (tmp_path / "work" / name).mkdir(parents=True)
         (tmp_path / "work" / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
-    before = {file: file.stat().st_mtime_ns for file in installed.rglob("*")}
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    said = run(environment / "bin" / "judgehouse", "demo", "--recorded", cwd=tmp_path / "work", env=variables)
-    assert "benchmark sample, judge granite" in said
-    assert {file: file.stat().st_mtime_ns for file in installed.rglob("*")} == before
+    return tmp_path / "work"
+
+
+def test_the_wheel_runs_the_recorded_demo_and_stays_unwritten(built, work):
+    before = files(built[1])
+    command = f"'{built[0]}/wheel/bin/judgehouse' demo --recorded 2>&1"
+    said = run(command, shell=True, cwd=work)
+    assert "benchmark quiz, judge jury" in said
+    assert "Warning" not in said
+    assert files(built[1]) == before
+
+
+def test_an_sdist_and_a_git_url_install_the_same_files_as_the_wheel(built, tmp_path):
+    shutil.copytree(
+        CHECKOUT, clone := tmp_path / "clone", symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
+    run(
+        "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm t", shell=True, cwd=clone
+    )
+    for name, source in {"sdist": next(built[0].glob("*.tar.gz")), "git": f"git+{clone.as_uri()}"}.items():
+        assert files(install(source, tmp_path / name)) == files(built[1]), name
+
+
+def test_the_first_releases_imports_work_and_hide_no_folder_of_the_users(built, tmp_path):
+    for name in ("flows", "heads"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mine.py").touch()
+    script = """
+import flows.mine, heads.mine, judgehouse
+from flows.orchestration.flow import run
+from heads import Evidence, ExpertName, Head, Pooling
+print(run.name, Head is judgehouse.Head)
+"""
+    assert run(built[0] / "wheel" / "bin" / "python", "-c", script, cwd=tmp_path) == "judgehouse True\n"
+
+
+def test_the_example_of_the_library(built, work, server):
+    """The page's Python blocks run as one script. Its data and its judges are supplied here."""
+    page, data = (DOCS / "library.md").read_text(), Workspace(work / "data")
+    data.write("support.jsonl", pairs(60))
+    goods = {"new": lambda n: "good " * (n % 4 > 0) + "x", "old": lambda n: "good " * (n % 4 == 0) + "y"}
+    rows = [
+        {"prompt": f"Q{n}", "system": s, "response": goods[s](n), "category": "c"} for s in goods for n in range(30)
+    ]
+    data.write("nightly.jsonl", rows)
+    settings = (
+        "".join(judge(name, server, ["direct"]) for name in "abc") + re.findall(r"```toml\n(.*?)```", page, re.S)[0]
+    )
+    start, *rest = re.findall(r"```python\n(.*?)```", page, re.S)
+    configure = f"open('evals/judgehouse.toml', 'w').write({settings!r})"
+    body = "".join(f"    {line}\n" for block in (start, configure, *rest) for line in block.splitlines())
+    (work / "example.py").write_text(f"import asyncio\nasync def main():\n{body}asyncio.run(main())")
+    assert run(built[0] / "wheel" / "bin" / "python", "example.py", cwd=work).splitlines()[-1] == "a ok"

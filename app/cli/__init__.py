@@ -1,4 +1,4 @@
-"""The `judgehouse` command. Each command imports what it needs as it runs, so that help and `sql` are quick."""
+"""The `judgehouse` command. Each command calls the library, and prints what it returns."""
 
 import io
 import os
@@ -8,18 +8,19 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, deciding, results, running, setup
-from app.cli.options import ProjectFolder
-from ingest.errors import JudgehouseError
+from judgehouse.app.cli import add, compare, explain, export, predict, results, run, setup, ui
+from judgehouse.app.cli.options import ProjectFolder
+from judgehouse.app.cli.terminal import printable
+from judgehouse.ingest.errors import JudgehouseError, os_errors
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (
     *(setup.init, setup.demo, setup.doctor),
-    *(data.add, data.import_, data.generate, data.benchmarks),
-    *(running.plan, running.run, running.build, running.serve),
-    *(results.leaderboard, results.rank, results.audit, results.explain, results.sql, running.ui),
-    *(deciding.predict, deciding.compare, deciding.sheet, data.export),
+    *(add.add, add.import_, add.generate, add.benchmarks),
+    *(run.plan, run.run, run.build, run.serve),
+    *(results.leaderboard, results.rank, results.audit, explain.explain, results.sql, ui.ui),
+    *(predict.predict, compare.compare, compare.sheet, export.export),
 ):
     cli.command(command.__name__.rstrip("_"))(command)
 
@@ -51,15 +52,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        cli(prog_name="judgehouse")
+        with os_errors():
+            cli(prog_name="judgehouse")
     except JudgehouseError as error:
-        _fail(str(error), error.exit_code)
-    except OSError as error:
-        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 1)
-
-
-def _fail(message: str, code: int) -> None:
-    from app.cli.terminal import printable
-
-    print(f"Error: {printable(message)}", file=sys.stderr)
-    sys.exit(code)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)

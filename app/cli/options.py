@@ -2,14 +2,13 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from ingest.errors import InputError
-
-if TYPE_CHECKING:
-    from ingest.readers import ReadOptions
+from judgehouse.app.cli.terminal import Terminal
+from judgehouse.app.client import Client
+from judgehouse.ingest.errors import InputError
 
 
 class Format(StrEnum):
@@ -18,18 +17,12 @@ class Format(StrEnum):
     json = "json"
 
 
-def _named(name: str) -> str:
-    if not name.strip():
-        raise InputError("--benchmark needs a name.")
-    return name
-
-
 ProjectFolder = Annotated[
     Path | None,
     Option("--project", envvar="JUDGEHOUSE_PROJECT", metavar="DIR", help="The project, if not the one around here."),
 ]
 OutputFormat = Annotated[Format, Option("--format", help="How to print the result.")]
-Benchmark = Annotated[str, Option("--benchmark", metavar="NAME", callback=_named, help="The benchmark's name.")]
+Benchmark = Annotated[str, Option("--benchmark", metavar="NAME", help="The benchmark's name.")]
 OneBenchmark = Annotated[str | None, Option("--benchmark", metavar="NAME", help="Only this benchmark.")]
 OneJudge = Annotated[str | None, Option("--judge", metavar="NAME", help="Only this judge or panel.")]
 Benchmarks = Annotated[list[str] | None, Option("--benchmark", metavar="NAME", help="Only this one. Repeatable.")]
@@ -46,11 +39,14 @@ SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Take the good rows
 Baseline = Annotated[str | None, Option(metavar="SYSTEM", help='Pair outputs against it; "" for all against all.')]
 
 
-def reading(maps: list[str] | None, labels: list[str] | None = None, **given: str | None) -> "ReadOptions":
-    from ingest.readers import ReadOptions
+def client(project: Path | None) -> Client:
+    return Client(project, Terminal())
 
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return ReadOptions(_assignments("--map", maps), labels=_assignments("--label", labels), **chosen)
+
+def reading(maps: list[str] | None, **given: Any) -> dict[str, Any]:
+    """Return flags as the library's keyword arguments, which take dicts for --map and --label."""
+    labels = {"label": _assignments("--label", given["label"])} if "label" in given else {}
+    return given | labels | {"map": _assignments("--map", maps)}
 
 
 def _assignments(flag: str, texts: list[str] | None) -> dict[str, str]:

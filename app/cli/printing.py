@@ -2,20 +2,23 @@
 
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from app.cli.options import Format
-from app.cli.terminal import printable
-from app.figures import figure
-from ingest.store.warehouse import Table
-from ingest.writing import to_json, write_csv, write_json
+from judgehouse.app.cli.options import Format
+from judgehouse.app.cli.terminal import printable
+from judgehouse.app.figures import figure
+from judgehouse.ingest.writing import to_json, write_csv, write_json
+
+if TYPE_CHECKING:
+    from judgehouse.flows.reading.report import Report
+    from judgehouse.ingest.store.warehouse import Table
 
 _WIDEST_CELL = 100
 
 
-def show(table: Table, format: Format) -> None:
+def show(table: "Table", format: Format) -> None:
     """Print rows as they are."""
     if format is Format.csv:
         write_csv(sys.stdout, *table)
@@ -25,19 +28,14 @@ def show(table: Table, format: Format) -> None:
         _draw(table.columns, [[_exact(value) for value in row] for row in table.rows], table.rows)
 
 
-def show_figures(
-    table: Table, format: Format, by: Sequence[str] = (), notes: Mapping[tuple[Any, ...], Sequence[str]] | None = None
-) -> None:
-    """Print figures for people, a table for each value of the columns `by`. Other formats get them as they are."""
+def show_figures(report: "Report", format: Format) -> None:
+    """Print figures for people, in the report's tables and with its notes. Other formats get them as they are."""
+    table, by = report.table, report.by
     if format is not Format.table:
         return show(table, format)
     for key, group in groupby(table.records, lambda record: tuple(record[name] for name in by)):
-        records = list(group)
-        names = [
-            n
-            for n in table.columns
-            if n not in by and not n.endswith("_high") and any(r[n] is not None for r in records)
-        ]
+        records, wanted = list(group), [name for name in report.shown or table.columns if name not in by]
+        names = [n for n in wanted if not n.endswith("_high") and any(r[n] is not None for r in records)]
         if by:
             heading(", ".join(f"{name} {value}" for name, value in zip(by, key, strict=True)))
         headers = [("95% interval" if name.endswith("_low") else name.replace("_", " ")) for name in names]
@@ -46,13 +44,9 @@ def show_figures(
             [[figure(record, name) for name in names] for record in records],
             [[r[n] for n in names] for r in records],
         )
-        for note in (notes or {}).get(key, ()):
+        for note in report.notes.get(key, ()):
             say(note)
     return None
-
-
-def records_table(records: Sequence[Mapping[str, Any]]) -> Table:
-    return Table(list(records[0]) if records else [], [tuple(record.values()) for record in records])
 
 
 def heading(text: str) -> None:

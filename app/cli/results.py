@@ -1,121 +1,77 @@
-"""Commands that read the published warehouse."""
+"""Commands that print a table of the published warehouse."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+import textwrap
+from itertools import groupby
+from typing import Annotated
 
 from typer import Argument, Option
 
-from app.cli.options import Encoding, Format, Map, OneBenchmark, OneJudge, OutputFormat, ProjectFolder, reading
-from ingest.project import Project
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-Split = StrEnum("Split", ["all", "development", "test"])
-Adjustment = StrEnum("Adjustment", ["none", "style", "labels"])
-View = StrEnum(
-    "View",
-    ["methods", "matrix", "gains", "ablations", "heads", "categories", "coverage", "costs", "frontier", "members"],
-)
+from judgehouse.app.cli import options as o
+from judgehouse.app.cli.printing import heading, say, show, show_figures
+from judgehouse.app.figures import number
+from judgehouse.uses.reading import Adjustment, Split, View
 
 
 def leaderboard(
-    benchmark: OneBenchmark = None,
-    judge: OneJudge = None,
-    split: Annotated[Split, Option(help="Which labelled items to score.")] = Split.all,
-    view: Annotated[View, Option(help="Which analysis to show.")] = View.methods,
-    format: OutputFormat = Format.table,
-    project: ProjectFolder = None,
+    benchmark: o.OneBenchmark = None,
+    judge: o.OneJudge = None,
+    split: Annotated[Split, Option(help="Which labelled items to score.")] = "all",
+    view: Annotated[View, Option(help="Which analysis to show.")] = "methods",
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
 ) -> None:
     """Show how well each method agrees with the labels, for each benchmark and judge."""
-    from app.cli.leaderboards import show_leaderboard
-    from ingest.store.warehouse import open_warehouse
-
-    with open_warehouse(Project.find(project)) as db:
-        _check_condition(db, benchmark, judge)
-        show_leaderboard(db, view.value, format, benchmark, judge, split.value)
+    report = o.client(project).leaderboard(benchmark=benchmark, judge=judge, split=split, view=view)
+    if view == "matrix" and format is o.Format.table:
+        rows = [(*row[:2], *(number(accuracy, "accuracy") for accuracy in row[2:])) for row in report.table.rows]
+        show(report.table._replace(rows=rows), format)
+    else:
+        show_figures(report, format)
 
 
 def rank(
-    benchmark: OneBenchmark = None,
-    judge: OneJudge = None,
+    benchmark: o.OneBenchmark = None,
+    judge: o.OneJudge = None,
     method: Annotated[
         str, Option(metavar="NAME", help="Whose verdicts to rank by: a head, pool or protocol.")
     ] = "baer",
-    adjustment: Annotated[Adjustment, Option(help="Control for style, or correct by labels.")] = Adjustment.none,
+    adjustment: Annotated[Adjustment, Option(help="Control for style, or correct by labels.")] = "none",
     against: Annotated[str | None, Option(metavar="FILE", help="Correlate with these outside ratings.")] = None,
-    map: Map = None,
-    encoding: Encoding = None,
-    format: OutputFormat = Format.table,
-    project: ProjectFolder = None,
+    map: o.Map = None,
+    encoding: o.Encoding = None,
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
 ) -> None:
     """Rank the systems by win rate and rating. The labels' own ranking appears as the judge `labels`."""
-    from app.cli.printing import records_table, show_figures
-    from app.cli.rankings import ranking, show_ranking
-    from ingest.store.warehouse import open_warehouse
-
-    with open_warehouse(Project.find(project)) as db:
-        _check_condition(db, benchmark, None if judge == "labels" else judge)
-        standings = ranking(db, benchmark, judge, method, adjustment.value)
-        if not against:
-            return show_ranking(db, standings, format)
-    from flows.correlating import correlations
-
-    found = correlations(standings.records, against, reading(map, encoding=encoding))
-    return show_figures(records_table(found), format, by=["benchmark"])
+    outside = o.reading(map, encoding=encoding, against=against or None)
+    report = o.client(project).rank(benchmark=benchmark, judge=judge, method=method, adjustment=adjustment, **outside)
+    show_figures(report, format)
 
 
 def audit(
-    benchmark: OneBenchmark = None,
-    judge: OneJudge = None,
-    format: OutputFormat = Format.table,
-    project: ProjectFolder = None,
+    benchmark: o.OneBenchmark = None,
+    judge: o.OneJudge = None,
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
 ) -> None:
     """Report each judge's and panel's biases, calibration and failures, in plain words."""
-    from app.cli.reports import show_audit
-    from ingest.store.warehouse import open_warehouse
-
-    with open_warehouse(Project.find(project)) as db:
-        _check_condition(db, benchmark, judge)
-        show_audit(db, benchmark, judge, format)
-
-
-def explain(
-    item: Annotated[str, Argument(metavar="ITEM", help="An item's id.")],
-    benchmark: OneBenchmark = None,
-    judge: OneJudge = None,
-    protocol: Annotated[str | None, Option(metavar="NAME", help="Only this protocol's prompts and replies.")] = None,
-    brief: Annotated[bool, Option("--brief", help="Leave out the prompts and replies.")] = False,
-    format: OutputFormat = Format.table,
-    project: ProjectFolder = None,
-) -> None:
-    """Show one item's verdict, each expert's share in it, and the prompts and raw replies behind them."""
-    from app.cli.explaining import explanation, find_item, show_explanation
-    from ingest.store.warehouse import open_warehouse
-
-    with open_warehouse(Project.find(project)) as db:
-        _check_condition(db, benchmark, judge)
-        found = find_item(db, item, benchmark)
-        show_explanation(found, explanation(db, found, judge, protocol, brief), format)
+    findings = o.client(project).audit(benchmark=benchmark, judge=judge).table
+    if format is not o.Format.table:
+        return show(findings, format)
+    if not findings.rows:
+        say("There is nothing to audit yet. Run `judgehouse run`, or `judgehouse import` verdicts.")
+    for (name, who), group in groupby(findings.records, lambda row: (row["benchmark"], row["judge"])):
+        heading(f"{who} on {name}")
+        for row in group:
+            lead = f"{'!' if row['is_warning'] else ' '} {row['topic']:<16}"
+            say(textwrap.fill(row["finding"], 110, initial_indent=lead, subsequent_indent=" " * len(lead)))
+    return None
 
 
 def sql(
     query: Annotated[str, Argument(metavar="QUERY", help='DuckDB SQL. Start with "show tables".')],
-    format: OutputFormat = Format.table,
-    project: ProjectFolder = None,
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
 ) -> None:
     """Query the published warehouse, read-only."""
-    from app.cli.printing import show
-    from ingest.store.warehouse import fetch, open_warehouse
-
-    with open_warehouse(Project.find(project)) as db:
-        show(fetch(db, query), format)
-
-
-def _check_condition(db: "DuckDBPyConnection", benchmark: str | None, judge: str | None) -> None:
-    from ingest.store.warehouse import check_name
-
-    check_name(db, "benchmark", benchmark, "select distinct benchmark from conditions")
-    check_name(
-        db, "judge", judge, "select distinct judge from conditions where benchmark = $1 or $1 is null", [benchmark]
-    )
+    show(o.client(project).sql(query).table, format)

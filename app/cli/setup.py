@@ -6,10 +6,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.cli import options as o
-from app.cli.terminal import Terminal
-from ingest.errors import InputError
-from ingest.project import SETTINGS_FILE, Project
+from judgehouse.app import sample
+from judgehouse.app.cli import options as o
+from judgehouse.app.cli import ui as dashboard
+from judgehouse.app.cli.printing import show, show_figures
+from judgehouse.app.cli.terminal import Terminal
+from judgehouse.app.client import Client
+from judgehouse.ingest.project import SETTINGS_FILE
 
 
 def init(
@@ -17,12 +20,8 @@ def init(
     project: o.ProjectFolder = None,
 ) -> None:
     """Start a project: write a commented judgehouse.toml."""
-    settings = (folder or project or Path()) / SETTINGS_FILE
-    if settings.exists():
-        raise InputError(f"{settings} is there already, and was left as it is.")
-    settings.parent.mkdir(parents=True, exist_ok=True)
-    settings.write_bytes(Path(__file__).with_name("settings_template.toml").read_bytes())
-    Terminal().say(f"Wrote {settings}. Name a judge in it, then: judgehouse add FILE --benchmark NAME")
+    Client.init(folder := folder or project or Path())
+    Terminal().say(f"Wrote {folder / SETTINGS_FILE}. Name a judge in it, then: judgehouse add FILE --benchmark NAME")
 
 
 def demo(
@@ -34,29 +33,21 @@ def demo(
     project: o.ProjectFolder = None,
 ) -> None:
     """Make the sample project, judge it with a small local model, and print its leaderboard."""
-    from app import sample
-    from app.cli import results, running
-
     folder = folder or project or Path("judgehouse-recorded" if recorded else "judgehouse-demo")
     sample.unpack(folder, recorded)
     if recorded:
         Terminal().say("These judgments were recorded earlier, from local models. No model is called now.")
-        running.build(folder)
+        o.client(folder).build()
     else:
-        running.run(project=folder)
-    results.leaderboard(project=folder)
+        o.client(folder).run(prefect=True)
+    show_figures(o.client(folder).leaderboard(), o.Format.table)
     Terminal().say(f"\nThe project is in {folder}. Try `judgehouse --project {folder}` with ui, audit or sql.")
     if ui:
-        running.ui(project=folder)
+        dashboard.ui(project=folder)
 
 
 def doctor(judge: o.Judges = None, format: o.OutputFormat = o.Format.table, project: o.ProjectFolder = None) -> None:
     """Check the settings, the store, and each judge with three small calls."""
-    from app.cli.printing import show
-    from flows.doctor import Check, examine
-    from ingest.store.warehouse import Table
-
-    checks = list(examine(Project.find(project), tuple(judge or ())))
-    show(Table(list(Check._fields), list(checks)), format)
-    if any(check.result == "failed" for check in checks):
+    show(checks := o.client(project).doctor(judge=judge).table, format)
+    if any(check["result"] == "failed" for check in checks.records):
         raise typer.Exit(1)

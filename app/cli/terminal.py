@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from flows.reporting import Reporter
+from judgehouse.flows.reporter import Reporter
 
 LOG_EVERY_SECONDS = 20
 

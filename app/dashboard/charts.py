@@ -7,8 +7,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from app.dashboard.warehouse import Record
-from app.figures import SHARES
+from judgehouse.app.dashboard.warehouse import Record
+from judgehouse.app.figures import SHARES
 
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#3b82d6", "#e08a2c", "#2fa37a", "#9a6fd0", "#8b939e"
 KINDS = {"head": BLUE, "pool": GREEN, "protocol": PURPLE, "baseline": ORANGE, "bound": GREY}

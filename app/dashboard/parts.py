@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app.dashboard.terms import TERMS
-from app.dashboard.warehouse import Record, rows, values, where
-from app.figures import SHARES, figure
+from judgehouse.app.dashboard.terms import TERMS
+from judgehouse.app.dashboard.warehouse import Record, rows, values, where
+from judgehouse.app.figures import SHARES, figure
 
 _MOST_ROWS_SHOWN = 14
 _ROW_PIXELS = 35

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from app.dashboard.terms import TERMS
-from app.dashboard.warehouse import build_stamp, rows, warehouse
+from judgehouse.app.dashboard.terms import TERMS
+from judgehouse.app.dashboard.warehouse import build_stamp, rows, warehouse
 
 PAGES = {
     "leaderboards": "Leaderboards",

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from ingest.store.warehouse import Table, quoted
-from ingest.writing import to_json
+from judgehouse.ingest.store.warehouse import Table, quoted
+from judgehouse.ingest.writing import to_json
 
 SECONDS = 20
 ROWS = 10_000

@@ -1,4 +1,4 @@
-"""A page's connection to the warehouse. Each run of a page sees one build, the latest."""
+"""A page's view of the project, through the library. Each run of a page sees one build, the latest."""
 
 import os
 from collections.abc import Iterator
@@ -7,15 +7,13 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from duckdb import DuckDBPyConnection
-
-from app.queries import select_where
-from ingest.project import Project
-from ingest.store.warehouse import fetch, open_warehouse
+from judgehouse.app.client import Client
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.warehouse import filtered
 
 Record = dict[str, Any]
 
-_CONNECTION: ContextVar[DuckDBPyConnection] = ContextVar("connection")
+CLIENT: ContextVar[Client] = ContextVar("client")
 
 
 def project() -> Project:
@@ -28,22 +26,18 @@ def build_stamp() -> int | None:
 
 @contextmanager
 def warehouse() -> Iterator[None]:
-    with open_warehouse(project()) as db:
-        _CONNECTION.set(db)
+    with Client(project().root).snapshot() as client:
+        CLIENT.set(client)
         yield
 
 
-def connection() -> DuckDBPyConnection:
-    return _CONNECTION.get()
-
-
 def rows(query: str, *parameters: object) -> list[Record]:
-    return fetch(connection(), query, parameters).records
+    return CLIENT.get().sql(query, parameters).table.records
 
 
 def values(query: str, *parameters: object) -> list[Any]:
-    return [row[0] for row in fetch(connection(), query, parameters).rows]
+    return [row[0] for row in CLIENT.get().sql(query, parameters).table.rows]
 
 
 def where(table: str, columns: str = "*", order: str = "1", **filters: Any) -> list[Record]:
-    return select_where(connection(), table, columns, order, **filters).records
+    return CLIENT.get().sql(*filtered(table, columns, order, **filters)).table.records

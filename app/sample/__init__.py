@@ -4,8 +4,8 @@ construction. Its three systems are styles of writing, and no real models."""
 import gzip
 from pathlib import Path
 
-from ingest.errors import InputError
-from ingest.project import SETTINGS_FILE
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import SETTINGS_FILE
 
 FOLDER = Path(__file__).parent
 RECORDING = FOLDER / "recorded.duckdb.gz"

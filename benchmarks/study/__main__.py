@@ -57,7 +57,7 @@ def judge(project: Path, dataset: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             rebuild(Path(folder), dataset)
             judgehouse(Path(folder), "export", _PENDING, "-o", file)
-    if code := subprocess.call([sys.executable, "-m", "app", "run", "--no-prefect", "--project", project]):
+    if code := subprocess.call([sys.executable, "-m", "judgehouse", "run", "--no-prefect", "--project", project]):
         sys.exit(code)
     keep(project)
 

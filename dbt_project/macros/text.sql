@@ -23,15 +23,3 @@
         "len(regexp_extract_all(response_a, '" ~ pattern ~ "'))", "len(regexp_extract_all(response_b, '" ~ pattern ~ "'))"
     ) }}
 {%- endmacro %}
-
-{% macro percent(share) -%}
-    printf('%.1f%%', 100 * {{ share }})
-{%- endmacro %}
-
-{% macro points(difference) -%}
-    printf('%.1f points', 100 * abs({{ difference }}))
-{%- endmacro %}
-
-{% macro interval_in_points() -%}
-    printf('95%% interval %+.1f to %+.1f', 100 * ci_low, 100 * ci_high)
-{%- endmacro %}

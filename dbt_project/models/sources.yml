@@ -26,12 +26,13 @@ sources:
       - name: build
       - name: current_experts
       - name: judges
+      - name: kinds
       - name: panel_members
       - name: random_labels
       - name: systems
 
   - name: fitted
-    description: What the heads gave, written between the two passes.
+    description: What Python gave, written between dbt's passes.
     database: scratch
     schema: fitted
     tables:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from flows.arrays import columns, evidence_from, positions, spread
-from heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
-from ingest.errors import InputError, unknown
-from ingest.settings.schema import Settings
-from ingest.store.database import select
+from judgehouse.flows.building.arrays import columns, evidence_from, positions, spread
+from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.settings.schema import Settings
+from judgehouse.ingest.store.database import select
 
 _EXPERTS = """
     select experts.member, experts.protocol, live.expert_id, live.protocol_version, live.model_id,

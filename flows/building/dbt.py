@@ -1,5 +1,6 @@
 """Runs dbt in a process of its own, on a copy of the dbt project inside the store."""
 
+import atexit
 import json
 import os
 import shutil
@@ -8,12 +9,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from subprocess import DEVNULL, PIPE
 
-import dbt_project
-from ingest.errors import JudgehouseError
+from judgehouse import dbt_project
+from judgehouse.ingest.errors import JudgehouseError
 
 DBT_PROJECT = Path(dbt_project.__file__).parent
+EVIDENCE_MACRO = DBT_PROJECT / "duckdb_macros" / "evidence_of.sql"
 
 
 def copy_project(folder: Path, custom_models: Path | None = None) -> Path:
@@ -35,42 +37,55 @@ def _copy(source: Path, target: Path) -> None:
 
 
 class Dbt:
-    def __init__(self, commands: IO[str], answers: IO[str], log: Path) -> None:
-        self._commands, self._answers, self._log = commands, answers, log
+    def __init__(self) -> None:
+        # Settings meant for the user's other dbt projects must not steer ours.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
+        environment |= {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+        # -P keeps the working directory out of the import path.
+        command = [sys.executable, "-P", "-m", f"{__package__}.dbt_worker"]
+        self.process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, text=True)
+        self._project = Path()
 
     def start(self, project: Path, *arguments: str) -> None:
         """Begin a dbt command, or with no arguments only parse the project. Follow it with `finish`."""
+        self._project = project
         with suppress(BrokenPipeError):
-            print(json.dumps([str(project), arguments]), file=self._commands, flush=True)
+            print(json.dumps([str(project), arguments]), file=self.process.stdin, flush=True)
 
     def finish(self) -> list[str]:
         """Wait for the command, and return what went wrong."""
-        if not (answer := self._answers.readline()):
-            raise JudgehouseError(f"dbt stopped without a word. See {self._log}; it may have run out of memory.")
+        if not (answer := self.process.stdout and self.process.stdout.readline()):
+            log = self._project.with_name("dbt_worker.log")
+            raise JudgehouseError(f"dbt stopped without a word. See {log}; it may have run out of memory.")
         return json.loads(answer)
 
     def run(self, project: Path, *arguments: str) -> list[str]:
         self.start(project, *arguments)
         return self.finish()
 
+    def close(self) -> None:
+        self.process.kill()
+        with suppress(BrokenPipeError):
+            self.process.communicate()
+
+
+_IDLE: dict[int, Dbt] = {}
+"""By process, the dbt of its last build. Starting one takes seconds, and a notebook builds again and again."""
+
 
 @contextmanager
-def open_dbt(folder: Path) -> Iterator[Dbt]:
-    # Settings meant for the user's other dbt projects must not steer ours.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
-    environment |= {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
-    # -P keeps the working directory and the script's own folder, with its dbt.py, out of the import path.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("dbt_worker.py"))]
-    log = folder / "dbt_worker.log"
-    with log.open("w") as errors:
-        worker = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, env=environment, text=True
-        )
-    assert worker.stdin
-    assert worker.stdout
+def open_dbt() -> Iterator[Dbt]:
+    if not (dbt := _IDLE.pop(os.getpid(), None)) or dbt.process.poll() is not None:
+        dbt = Dbt()
     try:
-        yield Dbt(worker.stdin, worker.stdout, log)
+        yield dbt
+        _IDLE.setdefault(os.getpid(), dbt)
     finally:
-        worker.kill()
-        with suppress(BrokenPipeError):
-            worker.communicate()
+        if dbt not in _IDLE.values():
+            dbt.close()
+
+
+@atexit.register
+def _close_idle() -> None:
+    if dbt := _IDLE.pop(os.getpid(), None):
+        dbt.close()

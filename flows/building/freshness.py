@@ -6,13 +6,16 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from flows.building.dbt import DBT_PROJECT
-from flows.session import Session
-from ingest.errors import InputError
-from ingest.ids import content_id
-from ingest.project import Project
-from ingest.protocols import PARSER
-from ingest.store.warehouse import open_warehouse
+from judgehouse.flows.session import Session
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import PARSER
+from judgehouse.ingest.store.warehouse import open_warehouse
+
+_PACKAGE = Path(__file__).parents[2]
+_BUILDERS = ("dbt_project/**/*.sql", "heads/**/*.py", "flows/building/*.py", "flows/sentences/*.py")
+"""The code that decides what is published. Its text is hashed, so no change of procedure can go unnoticed."""
 
 _REVISED = ("items", "labels", "imports", "assignments", "stopping_rules")
 _GROWING = ("calls", "draws", "comparisons")
@@ -26,7 +29,8 @@ def fingerprint(db: DuckDBPyConnection, project: Project) -> str:
     settings, root = project.settings, project.root
     named = [head.file for head in settings.heads.values()]
     named += [source for benchmark in settings.benchmarks.values() for source in benchmark.heads]
-    files = [*sorted(DBT_PROJECT.rglob("*.sql")), *sorted((root / "models").rglob("*")), *(root / n for n in named)]
+    code = [file for part in _BUILDERS for file in sorted(_PACKAGE.glob(part))]
+    files = [*code, *sorted((root / "models").rglob("*")), *(root / n for n in named)]
     return content_id(
         "build",
         [db.execute(query).fetchall() for query in queries],

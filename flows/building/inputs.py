@@ -6,15 +6,17 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from flows.building.freshness import fingerprint
-from flows.session import Session
-from ingest.errors import InputError, unknown
-from ingest.settings.schema import Settings
-from ingest.store.database import append, now, scalar
-from ingest.store.experts import current_experts
-from ingest.store.migrate import format_version
-from ingest.store.readings import read_again
-from ingest.store.revisions import revise
+from judgehouse.flows.building.dbt import EVIDENCE_MACRO
+from judgehouse.flows.building.freshness import fingerprint
+from judgehouse.flows.session import Session
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.settings.schema import Settings
+from judgehouse.ingest.store.database import append, now, scalar
+from judgehouse.ingest.store.experts import current_experts
+from judgehouse.ingest.store.migrate import format_version
+from judgehouse.ingest.store.readings import read_again
+from judgehouse.ingest.store.revisions import revise
 
 
 def check_judge_names(raw: DuckDBPyConnection, settings: Settings) -> None:
@@ -45,7 +47,8 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
         )
     _warn_of_kin(session)
 
-    scratch.execute(Path(__file__).with_name("scratch.sql").read_text(encoding="utf-8"))
+    for script in (Path(__file__).with_name("scratch.sql"), EVIDENCE_MACRO):
+        scratch.execute(script.read_text(encoding="utf-8"))
     build = {
         "run_id": session.run.run_id,
         "built_at": now(),
@@ -63,6 +66,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.build", [build])
     append(scratch, "settings.current_experts", experts)
     append(scratch, "settings.judges", judges)
+    append(scratch, "settings.kinds", [{"kind": n, "is_swappable": kind.is_swappable} for n, kind in KINDS.items()])
     append(scratch, "settings.panel_members", members)
     append(scratch, "settings.systems", [{"system": n, "family": s.family} for n, s in settings.systems.items()])
     append(scratch, "settings.random_labels", vouched)

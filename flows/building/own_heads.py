@@ -6,14 +6,15 @@ from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
 
-from flows.building.conditions import Condition
-from flows.building.methods import Method
-from heads.custom import cross_fit
-from heads.frozen import shortfall
-from heads.selection import BYSTANDERS, CANDIDATES
-from ingest.project import Project
+from judgehouse.flows.building.conditions import Condition
+from judgehouse.flows.building.methods import Scored
+from judgehouse.heads.custom import cross_fit
+from judgehouse.heads.frozen import is_enough
+from judgehouse.heads.methods import METHODS
+from judgehouse.ingest.project import Project
 
-_OUR_NAMES = {*CANDIDATES, *BYSTANDERS, "baer", "baer_stopped", "with_routing", "mean", "oracle"}
+_OUR_NAMES = {name for name, method in METHODS.items() if method.kind != "baseline" or method.head}
+_OUR_NAMES |= {"baer", "baer_stopped", "with_routing", "oracle"}
 
 
 class OwnHeads:
@@ -29,14 +30,14 @@ class OwnHeads:
             except Exception as error:
                 self.problems.append(f"[heads.{name}], {entry.file}: {type(error).__name__}: {error}.")
 
-    def methods(self, condition: Condition) -> Iterator[Method]:
+    def methods(self, condition: Condition) -> Iterator[Scored]:
         evidence, trains = condition.evidence, condition.trains
-        if shortfall(evidence.take(trains), condition.labels[trains]):
+        if not is_enough(evidence.take(trains), condition.labels[trains]):
             return
         for name, make in self._makers.items():
             try:
                 if getattr(make(), "applies", lambda _: True)(evidence):
-                    yield Method("head", name, cross_fit(make, evidence, condition.labels, trains), evidence.experts)
+                    yield Scored("head", name, cross_fit(make, evidence, condition.labels, trains), evidence.experts)
             except Exception as error:
                 where = f"[heads.{name}], for {condition.judge} on {condition.benchmark}"
                 self.problems.append(f"{where}: {type(error).__name__}: {error}.")

@@ -20,6 +20,8 @@ create table settings.current_experts (
 );
 
 create table settings.judges (judge varchar, model varchar, family varchar, input_price double, output_price double);
+create table settings.kinds (kind varchar, is_swappable boolean);
+
 create table settings.panel_members (panel varchar, member varchar);
 create table settings.systems (system varchar, family varchar);
 create table settings.random_labels (benchmark varchar);

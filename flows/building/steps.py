@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from flows.building.dbt import Dbt, copy_project, open_dbt
-from flows.building.freshness import is_up_to_date
-from flows.building.inputs import check_judge_names, write_inputs
-from flows.reporting import Reporter
-from flows.session import Session, open_session
-from ingest.errors import InputError, JudgehouseError
-from ingest.project import Project
-from ingest.store.database import append, connect, now, scalar, select
-from ingest.store.publishing import discard, publish
-from ingest.store.runs import RunStatus
+from judgehouse.flows.building.dbt import Dbt, copy_project, open_dbt
+from judgehouse.flows.building.freshness import is_up_to_date
+from judgehouse.flows.building.inputs import check_judge_names, write_inputs
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.findings import findings
+from judgehouse.flows.session import Session, open_session
+from judgehouse.ingest.errors import InputError, JudgehouseError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.database import append, connect, now, scalar, select
+from judgehouse.ingest.store.publishing import discard, publish
+from judgehouse.ingest.store.runs import RunStatus
+from judgehouse.ingest.store.warehouse import quoted
 
 _FIRST_PASS = ("path:models/staging", "path:models/evidence")
 _SECOND_PASS = ("path:models/scoring", "path:models/marts")
@@ -24,7 +26,7 @@ class OwnFault(JudgehouseError):
 def refresh(session: Session, status: RunStatus = "succeeded", message: str | None = None) -> None:
     """Build if anything has changed, for a command that needs only our own tables."""
     try:
-        if session.made or not is_up_to_date(session):
+        if session.meter.made or not is_up_to_date(session):
             build(session, status, message)
     except OwnFault as fault:
         session.reporter.warn(str(fault))
@@ -67,11 +69,11 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
 def _derive(session: Session, scratch: Path) -> list[str]:
     """Return what went wrong in the project's own models and heads."""
     folder = scratch.parent
-    with open_dbt(folder) as dbt, session.reporter.progress("Building", 4) as advance:
+    with open_dbt() as dbt, session.reporter.progress("Building", 4) as advance:
         ours = copy_project(folder / "dbt")
         dbt.start(ours)
         # scikit-learn takes a while to import, so that happens while dbt parses.
-        from flows.building.fitting import fit_conditions
+        from judgehouse.flows.building.fits import fit_conditions
 
         with session.store.open() as raw, connect(scratch) as db:
             write_inputs(session, raw, db)
@@ -82,8 +84,10 @@ def _derive(session: Session, scratch: Path) -> list[str]:
         with session.store.open() as raw, connect(scratch) as db:
             problems = fit_conditions(session, raw, db)
         advance(1)
-        _check(dbt.run(ours, "run", "--select", *_SECOND_PASS))
-        _check(dbt.run(ours, "test", "--select", "test_type:data"))
+        _check(dbt.run(ours, "build", "--select", *_SECOND_PASS, "test_type:data", "--exclude", "test_type:unit"))
+        with connect(folder / "warehouse.duckdb") as db:
+            db.execute(f"attach {quoted(scratch)} (read_only); set search_path = 'warehouse,scratch'")
+            append(db, "findings", [finding._asdict() for finding in sorted(findings(db))])
         problems += _build_custom_models(session.project, dbt, folder)
         advance(1)
     return problems
@@ -114,6 +118,7 @@ def _finish(session: Session, built: Path, status: RunStatus, message: str | Non
             db.execute("update build set fingerprint = null")
         standings = select(db, "from history where run_id = ?", run_id)
     publish(built, session.project.warehouse)
+    session.store.forget_journal()
     with session.store.transaction() as raw:
         raw.execute("delete from history where run_id = ?", [run_id])
         append(raw, "history", standings)

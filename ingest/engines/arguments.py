@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError
 
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings, Section
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings, Section
 
 
 class Arguments(Section):

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
-from ingest.ids import content_id
+from judgehouse.ingest.ids import content_id
 
 FinishReason = Literal["stop", "length", "too_long", "error"]
 

@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ingest.engines.base import Model, Request
-from ingest.engines.registry import open_engine
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Model, Request
+from judgehouse.ingest.engines.registry import open_engine
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 CHARACTERS_PER_TOKEN = 4
 """Usual for English. It stands in for a server's tokenizer until stored calls show a better figure."""
@@ -35,10 +35,10 @@ def open_gauge(settings: ModelSettings, root: Path, model: Model, characters_per
 def _local_gauge(settings: ModelSettings, root: Path, model: Model) -> Gauge:
     import transformers
 
-    from ingest.engines.local.checkpoint import source_of
-    from ingest.engines.local.engine import first_line
-    from ingest.engines.local.prompter import Prompter
-    from ingest.engines.transformers.limits import context_length
+    from judgehouse.ingest.engines.local.checkpoint import source_of
+    from judgehouse.ingest.engines.local.engine import first_line
+    from judgehouse.ingest.engines.local.prompter import Prompter
+    from judgehouse.ingest.engines.transformers.limits import context_length
 
     transformers.logging.set_verbosity_error()
     source, revision = source_of(model, root)

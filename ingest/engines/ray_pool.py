@@ -9,11 +9,11 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from ingest.engines.base import Engine, Model, Reply, Request
-from ingest.engines.local.engine import first_line
-from ingest.engines.registry import open_engine
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Engine, Model, Reply, Request
+from judgehouse.ingest.engines.local.engine import first_line
+from judgehouse.ingest.engines.registry import open_engine
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 START_SECONDS = 1800
 """For the first worker, which may have to download the model."""

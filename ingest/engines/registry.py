@@ -7,9 +7,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from ingest.engines.base import Engine, Model
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Engine, Model
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 
 class Kind(NamedTuple):
@@ -24,11 +24,11 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "server": Kind("ingest.engines.server"),
-    "transformers": Kind("ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
-    "vllm": Kind("ingest.engines.vllm", ("vllm",), "vllm"),
+    "server": Kind("judgehouse.ingest.engines.server"),
+    "transformers": Kind("judgehouse.ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
+    "vllm": Kind("judgehouse.ingest.engines.vllm", ("vllm",), "vllm"),
 }
-_RAY = Kind("ingest.engines.ray_pool", ("ray",), "ray")
+_RAY = Kind("judgehouse.ingest.engines.ray_pool", ("ray",), "ray")
 
 
 def identify(settings: ModelSettings, root: Path) -> Model:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from jinja2 import TemplateError
 
-from ingest.errors import InputError, unknown
-from ingest.protocols.definition import BLOCKS, Protocol
-from ingest.protocols.material import TEMPLATES
-from ingest.settings.loading import read_text
-from ingest.settings.schema import ProtocolSettings, Settings
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.protocols.definition import BLOCKS, Protocol
+from judgehouse.ingest.protocols.material import TEMPLATES
+from judgehouse.ingest.settings.loading import read_text
+from judgehouse.ingest.settings.schema import ProtocolSettings, Settings
 
 BUILT_IN = {
     name: ProtocolSettings(**entry)
@@ -40,7 +41,7 @@ def load_protocols(settings: Settings, root: Path) -> dict[str, Protocol]:
 
 
 def _load(name: str, entry: ProtocolSettings, path: Path) -> Protocol:
-    sees = "each" if entry.kind == "answers" else entry.sees
+    sees = entry.sees if KINDS[entry.kind].is_swappable else "each"
     protocol = Protocol(
         source=read_text(path, f"protocols.{name}.template").strip(),
         kind=entry.kind,

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ingest.ids import content_id
-from ingest.protocols.material import FRAME, template
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.protocols.material import FRAME, template
 
 BLOCKS = ("examples", "prepare", "reason", "question")
 
@@ -16,7 +16,7 @@ class Protocol:
 
     source: str
     """The template: a bare question, or the blocks named in BLOCKS."""
-    kind: Literal["pairs", "answers"]
+    kind: str
     sees: Literal["both", "each", "claims"]
     labels: dict[str, float]
     """From -1 to 1: how far each label favours the response lettered A, or the one response shown."""

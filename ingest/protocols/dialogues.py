@@ -7,11 +7,11 @@ store, so one driver can batch every item's and protocol's calls, and replay sto
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
-from ingest.engines.base import Message, Reply, Request
-from ingest.markup import defuse
-from ingest.protocols.claims import parse_claims
-from ingest.protocols.definition import Protocol
-from ingest.protocols.material import MARKUP, Case
+from judgehouse.ingest.engines.base import Message, Reply, Request
+from judgehouse.ingest.markup import defuse
+from judgehouse.ingest.protocols.claims import parse_claims
+from judgehouse.ingest.protocols.definition import Protocol
+from judgehouse.ingest.protocols.material import MARKUP, Case
 
 Dialogue = Generator[list[Request], list[Reply], None]
 

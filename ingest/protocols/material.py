@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined, Template
 
-from ingest.markup import defuse
+from judgehouse.ingest.markup import defuse
 
 TEMPLATES = Path(__file__).parent / "templates"
 

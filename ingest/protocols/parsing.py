@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ingest.engines.base import Reply
-from ingest.ids import content_id
-from ingest.protocols import claims
-from ingest.protocols.definition import Protocol
-from ingest.records import Status
+from judgehouse.ingest.engines.base import Reply
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.protocols import claims
+from judgehouse.ingest.protocols.definition import Protocol
+from judgehouse.ingest.records import Status
 
 PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file in (__file__, claims.__file__)])
 """Changes with this code, which makes `build` read every stored reply again."""
@@ -46,7 +47,7 @@ class _NoVerdict(Exception):
 
 def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Reply]) -> Reading:
     """Read the replies to one dialogue, in the order in which it asked for them."""
-    conversations = 2 if protocol.kind == "pairs" and protocol.sees != "both" else 1
+    conversations = 1 if protocol.sees == "both" else len(KINDS[protocol.kind].responses)
     written = ("prepare" in protocol.blocks) + conversations * ("reason" in protocol.blocks)
     texts, answers = replies[:written], replies[written:]
     try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ingest.errors import InputError, unknown
+from judgehouse.ingest.errors import InputError, unknown
 
 _SIDES = {
     "response_{}": "response output answer completion",

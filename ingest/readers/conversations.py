@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ingest.readers.fields import as_text
-from ingest.readers.rows import MissingColumn, RowError
-from ingest.records import Text, Turn
+from judgehouse.ingest.readers.fields import as_text
+from judgehouse.ingest.readers.rows import MissingColumn, RowError
+from judgehouse.ingest.records import Text, Turn
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant"}
 

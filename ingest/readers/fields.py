@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ingest.readers.columns import fold
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import Row, RowError, Source, Written
+from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Row, RowError, Source, Written
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _COUNT = re.compile(r"(\d{1,9}|[1-9]\d{0,2}([.,'\s]\d{3}){1,2})([.,]00?)?")

@@ -3,28 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
-from ingest.errors import InputError
-from ingest.readers.fields import Fields, as_text, is_blank
-from ingest.readers.rows import RowError
-
-Kind = Literal["pairs", "answers"]
-
-_NAMES = ("", "model", "response", "output", "answer", "assistant", "system", "option")
-
-MEANINGS: dict[Kind, dict[str, int]] = {
-    "pairs": {name + mark: 1 for name in _NAMES for mark in "a1"}
-    | {name + mark: -1 for name in _NAMES for mark in "b2"}
-    | dict.fromkeys(("a>b", "a>>b", "b<a", "first", "left"), 1)
-    | dict.fromkeys(("b>a", "b>>a", "a<b", "second", "right"), -1)
-    | dict.fromkeys(("tie", "tied", "draw", "equal", "same", "a=b", "b=a", "both", "neither"), 0)
-    | dict.fromkeys(("tiebothbad", "bothbad", "tieinconsistent"), 0),
-    "answers": dict.fromkeys(("true", "yes", "y", "t", "1", "correct", "pass"), 1)
-    | dict.fromkeys(("false", "no", "n", "f", "0", "incorrect", "wrong", "fail"), -1),
-}
-
-_ADVICE = {"pairs": "a, b or tie", "answers": "true or false", None: "a, b, tie, true or false"}
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
+from judgehouse.ingest.readers.rows import RowError
 
 
 @lru_cache(maxsize=1024)
@@ -45,26 +29,28 @@ def read_label(
     written = as_text(value, "the label").strip()
     given = {spelling(key): spelling(meaning) for key, meaning in fields.options.labels.items()}
     key = spelling(written[:200])
-    is_ambiguous = key in ("0", "-1") or (key == "1" and "0" in given and "2" not in given)
+    # Once 0 has a meaning, 1 no longer means the first.
+    unsure = "0" if key == "1" and "0" in given and "2" not in given else key
     if key in given:
         key = given[key]
-    elif kind == "pairs" and is_ambiguous:
+    elif kind and unsure in kind.ambiguous:
         raise InputError(
-            f"{fields.origin}: the label {written} is ambiguous on pairs, as files count from 0 or from 1. Say "
+            f"{fields.origin}: the label {written} is ambiguous on {kind}, as files count from 0 or from 1. Say "
             "what each number means, as in `--label 0=a --label 1=b` (in the settings: labels = {0 = 'a', 1 = 'b'})."
         )
-    kinds = [known for known in MEANINGS if kind in (None, known) and key in MEANINGS[known]]
+    kinds = [known for known in KINDS.values() if kind in (None, known) and key in known.spellings]
     by_system = (1, -1)[systems.index(written)] if systems.count(written) == 1 else None
-    if kinds and by_system not in (None, MEANINGS[kinds[0]][key]) and spelling(written) not in given:
+    if kinds and by_system not in (None, kinds[0].spellings[key]) and spelling(written) not in given:
         raise InputError(
             f"{fields.origin}: the label {written!r} names one response by its place, and the other by its system. "
             "If labels name places, say so with --label SPELLING=a and --label SPELLING=b. If not, rename the systems."
         )
     if kinds:
-        return MEANINGS[kinds[0]][key], kinds[0] if len(kinds) == 1 else None
+        return kinds[0].spellings[key], kinds[0] if len(kinds) == 1 else None
     if by_system:
         return by_system, kind
+    advice = kind.advice if kind else ", or ".join(known.advice for known in KINDS.values())
     raise RowError(
-        f"{written[:40]!r} is not a label that we know. Write {_ADVICE[kind]}, or say what it means with "
+        f"{written[:40]!r} is not a label that we know. Write {advice}, or say what it means with "
         "--label SPELLING=MEANING. If it is no label at all, the row's columns may be shifted."
     )

@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from ingest.errors import InputError
-from ingest.readers.columns import match_columns
-from ingest.readers.fields import Fields
-from ingest.readers.files import find_sources, read_source
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import RowError
-from ingest.records import BadRow
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.columns import match_columns
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.files import find_sources, read_source
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Names, RowError
+from judgehouse.ingest.records import BadRow
 
 
-def read_ratings(name: str, options: ReadOptions) -> dict[str, float]:
+def read_ratings(names: Names, options: ReadOptions) -> dict[str, float]:
     """A system whose rating is blank is left out."""
     ratings: dict[str, float] = {}
-    for source in find_sources([name], Path()):
+    for source in find_sources(names, Path()):
         for row in read_source(source, options):
             if isinstance(row, BadRow):
                 raise InputError(str(row))

@@ -1,20 +1,20 @@
 """Finds each file's layout, and streams its records. A row that cannot be taken comes as a BadRow."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ingest.errors import InputError, unknown
-from ingest.readers.columns import match_columns
-from ingest.readers.fields import Fields
-from ingest.readers.files import find_sources, read_source
-from ingest.readers.layouts import LAYOUTS, Layout
-from ingest.readers.layouts.plain import question
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import MissingColumn, Row, RowError, Source
-from ingest.records import BadRow, Item, Label, Output, PassedOver, Question, Verdict
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.readers.columns import match_columns
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.files import find_sources, read_source
+from judgehouse.ingest.readers.layouts import LAYOUTS, Layout
+from judgehouse.ingest.readers.layouts.plain import question
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, RowError, Source
+from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver, Question, Verdict
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class _File(NamedTuple):
 
 
 def read_items(
-    names: Sequence[str], options: ReadOptions, root: Path = Path()
+    names: Names, options: ReadOptions, root: Path = Path()
 ) -> Iterator[Item | Output | Label | BadRow | PassedOver]:
     files, empty = _recognise(names, options, root)
     yield from empty
@@ -48,7 +48,7 @@ def read_items(
 
 
 def read_verdicts(
-    names: Sequence[str], options: ReadOptions, root: Path = Path()
+    names: Names, options: ReadOptions, root: Path = Path()
 ) -> Iterator[Verdict | Item | BadRow | PassedOver]:
     """Files of items among them are read first, so that the verdicts find their items."""
     files, empty = _recognise(names, options, root)
@@ -67,12 +67,12 @@ def read_verdicts(
             )
 
 
-def read_questions(names: Sequence[str], options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
+def read_questions(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
     for file in _recognise(names, options, root)[0]:
         yield from _records(file, lambda fields: [question(fields)], options)
 
 
-def _recognise(names: Sequence[str], options: ReadOptions, root: Path) -> tuple[list[_File], list[PassedOver]]:
+def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_File], list[PassedOver]]:
     """Return the files that have rows, and a note on each of the others."""
     found = [(source, _recognise_file(source, options)) for source in find_sources(names, root)]
     files = [file for _, file in found if file]

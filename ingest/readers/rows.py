@@ -1,9 +1,10 @@
 """A file's row, and the limits on what one may hold."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ingest.records import Origin
+from judgehouse.ingest.records import Origin
 
 MOST_CHARACTERS = 1_000_000
 """In one field: far past any judge's context."""
@@ -17,6 +18,12 @@ class Source(NamedTuple):
     path: Path
     was_found: bool = False
     """It came from a folder or a glob, where files of other kinds may lie beside the wanted ones."""
+    rows: Sequence[Any] | None = None
+    """Rows that a program gave, in place of a file's."""
+
+
+Names = Sequence[str | Source]
+"""Files, folders, globs and data sets by name, or rows."""
 
 
 class Row(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ingest.errors import InputError, unknown
-from ingest.settings.schema import Settings
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.settings.schema import Settings
 
 _HEAD_KEYS = {"head_id", "format", "kind", "benchmark", "judge", "experts", "seen"}
 

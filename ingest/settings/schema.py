@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ingest.ids import content_id
-from ingest.records import RESERVED_JUDGES
-from ingest.settings.models import ModelSettings, Section
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.kinds import KINDS, PAIRS
+from judgehouse.ingest.records import RESERVED_JUDGES
+from judgehouse.ingest.settings.models import ModelSettings, Section
 
 
 class JudgeSettings(ModelSettings):
@@ -59,7 +60,7 @@ class BenchmarkSettings(Section):
 
 class ProtocolSettings(Section):
     template: str | None = None
-    kind: Literal["pairs", "answers"] = "pairs"
+    kind: Literal[*KINDS] = PAIRS.name  # type: ignore[valid-type]
     sees: Literal["both", "each", "claims"] = "both"
     labels: dict[str, Annotated[float, Field(ge=-1, le=1)]] | None = None
     letters: Literal["AB", "BA"] = "AB"

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from ingest.protocols import Case, Side
-from ingest.store.database import keys, select
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.protocols import Case, Side
+from judgehouse.ingest.store.database import keys, select
 
 _TEXTS_AT_ONCE = 1000
 
@@ -41,7 +42,7 @@ class Backlog:
     """
 
     def __init__(self, db: DuckDBPyConnection, scope: Scope, expert_ids: Sequence[str], retry: Collection[str]) -> None:
-        self._db = db
+        self._db, self.benchmark = db, scope.benchmark
         parameters = scope._asdict() | {"experts": list(expert_ids), "retry": list(retry)}
         with keys(db, scope.item_ids or []):
             self._table = db.sql(
@@ -97,11 +98,12 @@ class Backlog:
             items = {row["item_row"]: row for row in rows}
             for entry in part.to_pylist():
                 item = items[entry["item_row"]]
-                yield Entry(_case(item, guidelines), entry["expert_ids"], item["category"])
+                yield Entry(case_of(item, guidelines), entry["expert_ids"], item["category"])
 
 
-def _case(item: dict[str, Any], guidelines: str | None) -> Case:
-    order = "a" if item["kind"] == "answers" else "ba" if item["flipped"] else "ab"
+def case_of(item: dict[str, Any], guidelines: str | None) -> Case:
+    """`item` is a row of `items`."""
+    order = "ba" if item["flipped"] else "ab"[: len(KINDS[item["kind"]].responses)]
     sides = tuple(Side(item[f"response_{side}"], item[f"context_{side}"]) for side in order)
     references = tuple(item["reference_answers"] or ())
     return Case(item["content_id"], item["prompt"], sides, references, item["context"], guidelines)

@@ -4,8 +4,8 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from ingest.errors import InputError, unknown
-from ingest.store.database import now, select
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.store.database import now, select
 
 _TABLES = ("items", "labels", "imports", "outputs", "baselines", "assignments", "head_assignments", "stopping_rules")
 

@@ -2,40 +2,75 @@
 
 import json
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache
 from types import TracebackType
-from typing import Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from duckdb import DuckDBPyConnection
 
-from ingest.engines.base import Model, Reply, Request
-from ingest.ids import content_id
-from ingest.store.database import append, append_new, keys, now
+from judgehouse.ingest.engines.base import Model, Reply, Request
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.store.database import append, append_new, keys, now
+from judgehouse.ingest.store.journal import KEYS, Tables
+from judgehouse.ingest.store.runs import Run
 
 SAVE_EVERY_SECONDS = 0.5
+REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs")
 
 
 def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
     """Return the last attempt at each of these calls, unless it finished for a reason in `without`."""
     with keys(db, call_ids):
         rows = db.execute(
-            "select call_id, reply, finish_reason, label_logprobs from calls "
-            "where call_id in (from keys) order by rowid"
+            f"select {', '.join(REPLY_COLUMNS)} from calls where call_id in (from keys) order by rowid"
         ).fetchall()
+    return as_replies(rows, without)
+
+
+def as_replies(rows: Iterable[Sequence[Any]], without: Collection[str]) -> dict[str, Reply]:
     last = {call: Reply(text, reason, logprobs and json.loads(logprobs)) for call, text, reason, logprobs in rows}
     return {call: reply for call, reply in last.items() if reply.finish_reason not in without}
+
+
+class Ledger(Protocol):
+    """Where calls are looked up and kept."""
+
+    def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]: ...
+
+    def log(self, model: Model) -> "CallLog": ...
+
+
+class StoreLedger(NamedTuple):
+    """For the command that holds the store."""
+
+    db: DuckDBPyConnection
+    run: Run
+
+    def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
+        return stored_replies(self.db, call_ids, without)
+
+    def log(self, model: Model) -> "CallLog":
+        self.run.begin(self.db)
+        return CallLog(self._write, model, self.run.run_id)
+
+    def _write(self, tables: Tables) -> None:
+        with self.db.cursor() as db:
+            db.begin()
+            for name in ("models", "texts"):
+                append_new(db, name, KEYS[name], tables[name])
+            append(db, "calls", tables["calls"])
+            db.commit()
 
 
 class CallLog:
     """Commits replies from a thread of its own, so a crash loses under a second and no engine waits on disk."""
 
-    def __init__(self, db: DuckDBPyConnection, model: Model, run_id: str) -> None:
-        self._db, self._model, self._run_id = db.cursor(), model, run_id
+    def __init__(self, keep: Callable[[Tables], None], model: Model, run_id: str) -> None:
+        self._keep, self._model, self._run_id = keep, model, run_id
         self._waiting: list[tuple[Request, Reply, datetime]] = []
         self._closed = threading.Event()
         # Ctrl-C reaches only the main thread, so it can never break off a save.
@@ -44,17 +79,13 @@ class CallLog:
         self._thread = threading.Thread(target=self._keep_saving, name="call-log", daemon=True)
 
     def __enter__(self) -> Self:
-        model = self._model
-        identity = json.dumps(asdict(model))
-        row = {"model_id": model.model_id, "name": model.name, "engine": model.engine, "identity": identity}
-        append_new(self._db, "models", "model_id", [row])
         self._thread.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._closed.set()
         self._thread.join()
-        with closing(self._db), self._saver:
+        with self._saver:
             if not self._failure:
                 self.save()
 
@@ -105,10 +136,9 @@ class CallLog:
             }
             for request, reply, moment in answered
         ]
-        self._db.begin()
-        append_new(self._db, "texts", "text_id", [{"text_id": _text_id(part), "text": part} for part in parts])
-        append(self._db, "calls", calls)
-        self._db.commit()
+        model, texts = self._model, [{"text_id": _text_id(part), "text": part} for part in parts]
+        row = {"model_id": model.model_id, "name": model.name, "engine": model.engine}
+        self._keep({"models": [row | {"identity": json.dumps(asdict(model))}], "texts": texts, "calls": calls})
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from filelock import FileLock, Timeout
 
-from ingest.errors import JudgehouseError, interruptible_queries
-from ingest.store.migrate import migrate
+from judgehouse.ingest.errors import JudgehouseError, StoreBusyError, interruptible_queries
+from judgehouse.ingest.store.journal import KEYS, Journal
+from judgehouse.ingest.store.migrate import migrate
 
 Row = Mapping[str, Any]
 
@@ -53,11 +54,15 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "raw.duckdb"
+        self._taken: int | None = None
+        """The last entry of the journal that the store has."""
 
     @contextmanager
     def open(self) -> Iterator[DuckDBPyConnection]:
         with connect(self.path) as db:
             migrate(db)
+            if self._taken is None:
+                self._taken = self._take_in_journal(db)
             yield db
 
     @contextmanager
@@ -68,17 +73,36 @@ class Store:
             yield db
             db.commit()
 
+    def forget_journal(self) -> None:
+        """Call once all that was taken in is published."""
+        with closing(Journal(self.folder)) as journal:
+            journal.forget(self._taken or 0)
+
+    def _take_in_journal(self, db: DuckDBPyConnection) -> int:
+        with closing(Journal(self.folder)) as journal:
+            number, tables = journal.after(0)
+            while tables:
+                db.begin()
+                for name, rows in tables.items():
+                    timed = [
+                        {k: datetime.fromisoformat(v) if k.endswith("_at") else v for k, v in r.items()} for r in rows
+                    ]
+                    append_new(db, name, KEYS[name], timed, "finish_reason != 'error'" if name == "calls" else "true")
+                db.commit()
+                number, tables = journal.after(number)
+        return number
+
 
 @contextmanager
-def hold_store(folder: Path, command: str) -> Iterator[Store]:
+def hold_store(folder: Path, command: str, wait: float = 1) -> Iterator[Store]:
     """Become the store's one writer, or say who is. The OS frees the lock however the process ends."""
     folder.mkdir(exist_ok=True)
     lock, holder = FileLock(folder / "writer.lock"), folder / "writer.txt"
     try:
-        lock.acquire(timeout=1)
+        lock.acquire(timeout=wait)
     except Timeout:
         who = holder.read_text(encoding="utf-8") if holder.exists() else "another judgehouse command"
-        raise JudgehouseError(f"The store is held by {who}. Try again when that has finished.") from None
+        raise StoreBusyError(f"The store is held by {who}. Try again when that has finished.") from None
     try:
         holder.write_text(
             f"`judgehouse {command}` (process {os.getpid()} on {socket.gethostname()}, "
@@ -99,12 +123,12 @@ def append(db: DuckDBPyConnection, table: str, rows: Sequence[Row]) -> None:
         db.from_arrow(pa.Table.from_pylist(rows, schema=schema)).insert_into(table)
 
 
-def append_new(db: DuckDBPyConnection, table: str, key: str, rows: Sequence[Row]) -> None:
-    """Insert those rows of a content-addressed table whose key it lacks."""
+def append_new(db: DuckDBPyConnection, table: str, key: str, rows: Sequence[Row], among: str = "true") -> None:
+    """Insert those rows of a content-addressed table whose key it lacks, among the rows that count."""
     fresh = {row[key]: row for row in rows}
     with keys(db, list(fresh)):
-        for (stored,) in db.execute(f"select {key} from {table} where {key} in (from keys)").fetchall():
-            del fresh[stored]
+        for (stored,) in db.execute(f"select {key} from {table} where {key} in (from keys) and {among}").fetchall():
+            fresh.pop(stored, None)
     append(db, table, list(fresh.values()))
 
 

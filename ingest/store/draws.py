@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from duckdb import DuckDBPyConnection
 
-from ingest.ids import content_id
-from ingest.store.database import Row, append, keys, now, select
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.store.database import Row, append, keys, now, select
 
 
 def record_draws(db: DuckDBPyConnection, benchmark: str, drawn: Sequence[Row]) -> dict[str, str]:

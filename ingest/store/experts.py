@@ -8,12 +8,12 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from ingest.engines.base import Model
-from ingest.ids import content_id
-from ingest.project import Project
-from ingest.protocols import Protocol
-from ingest.store.database import append_new, select
-from ingest.store.revisions import revise
+from judgehouse.ingest.engines.base import Model
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import Protocol
+from judgehouse.ingest.store.database import append_new, select
+from judgehouse.ingest.store.revisions import revise
 
 
 @dataclass(frozen=True)

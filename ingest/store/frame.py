@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from ingest.ids import content_id
-from ingest.records import Item, transcript
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.records import Item, transcript
 
 
 class Placed(NamedTuple):
@@ -33,7 +33,7 @@ def item_row(item: Item) -> dict[str, Any]:
         "content_id": content,
         "prompt_id": prompt_id,
         "flipped": sides != sorted(sides),
-        "kind": item.kind,
+        "kind": item.kind.name,
         "category": item.category,
         "split": item.split,
         "extra": json.dumps(item.extra, ensure_ascii=False, sort_keys=True) if item.extra else None,

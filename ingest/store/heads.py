@@ -1,28 +1,23 @@
-"""Frozen heads, as the plain data that they are stored as."""
+"""Frozen heads, as the JSON that they are stored as."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from ingest.store.database import Row, append_new, now, scalar, select
-from ingest.store.revisions import revise
-
-Document = dict[str, Any]
+from judgehouse.ingest.store.database import Row, append_new, now, scalar, select
+from judgehouse.ingest.store.revisions import revise
 
 
-def find_head(db: DuckDBPyConnection, head_id: str) -> Document | None:
-    document = scalar(db, "select document from heads where head_id = ?", head_id)
-    return document and json.loads(document)
+def find_head(db: DuckDBPyConnection, head_id: str) -> str | None:
+    return scalar(db, "select document from heads where head_id = ?", head_id)
 
 
-def save_head(db: DuckDBPyConnection, document: Document) -> None:
-    row = {name: document[name] for name in ("head_id", "benchmark", "judge")}
-    append_new(db, "heads", "head_id", [row | {"document": json.dumps(document), "frozen_at": now()}])
+def save_head(db: DuckDBPyConnection, document: str) -> None:
+    append_new(db, "heads", "head_id", [json.loads(document) | {"document": document, "frozen_at": now()}])
 
 
-def current_heads(db: DuckDBPyConnection, benchmark: str) -> list[Document]:
+def current_heads(db: DuckDBPyConnection, benchmark: str) -> list[str]:
     """Return the heads that stood for a benchmark's conditions at the last build."""
     rows = select(
         db,
@@ -30,10 +25,10 @@ def current_heads(db: DuckDBPyConnection, benchmark: str) -> list[Document]:
         "where assigned.benchmark = ? and retired_at is null order by assigned.judge",
         benchmark,
     )
-    return [json.loads(row["document"]) for row in rows]
+    return [row["document"] for row in rows]
 
 
-def last_head(db: DuckDBPyConnection, benchmark: str, judge: str) -> Document | None:
+def last_head(db: DuckDBPyConnection, benchmark: str, judge: str) -> str | None:
     """Return the head that stands for a condition, or else the last one that did."""
     query = "select arg_max(head_id, added_at) from head_assignments where benchmark = ? and judge = ?"
     return find_head(db, scalar(db, query, benchmark, judge))

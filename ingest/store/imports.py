@@ -2,10 +2,10 @@
 
 from duckdb import DuckDBPyConnection
 
-from ingest.records import RESERVED_JUDGES, BadRow, Origin, Verdict
-from ingest.store.database import scalar
-from ingest.store.items import ItemWriter
-from ingest.store.revisions import Counts, Revision
+from judgehouse.ingest.records import RESERVED_JUDGES, BadRow, Origin, Verdict
+from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.revisions import Counts, Revision
 
 KEY = ("benchmark", "item_id", "content_id", "judge", "protocol", "x_first", "letters", "sample")
 
@@ -30,7 +30,7 @@ class VerdictWriter:
         score, probability, steps = verdict.score, verdict.probability, verdict.steps
         if placed.flipped and score is not None and probability is not None:
             score, probability, steps = 0.0 - score, 1 - probability, steps and steps[::-1]
-        is_ordered = verdict.shown and self.items.kind == "pairs"
+        is_ordered = verdict.shown and self.items.kind and self.items.kind.is_swappable
         self._revision.add(
             {
                 "benchmark": self.items.benchmark,

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from ingest.errors import InputError
-from ingest.records import BadRow, Item, Label, Origin
-from ingest.store.database import append, keys, now, scalar
-from ingest.store.frame import Placed, item_row
-from ingest.store.rejects import Rejects
-from ingest.store.revisions import CHUNK_ROWS, Counts, Revision
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.ingest.records import BadRow, Item, Label, Origin
+from judgehouse.ingest.store.database import append, keys, now, scalar
+from judgehouse.ingest.store.frame import Placed, item_row
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.revisions import CHUNK_ROWS, Counts, Revision
 
 CHUNK_CHARACTERS = 20_000_000
 
@@ -40,7 +41,7 @@ class ItemWriter:
         self.blanks = 0
         """Rows of labels that were left empty."""
         current = "from items where benchmark = ? and retired_at is null"
-        self.kind: str | None = scalar(db, f"select any_value(kind) {current}", benchmark)
+        self.kind = KINDS.get(scalar(db, f"select any_value(kind) {current}", benchmark))
         rows = db.execute(f"select item_id, content_id, flipped, row_id, position, paired {current}", [benchmark])
         self._stored = {row[0]: _Stored(*row[1:]) for row in iter(rows.fetchone, None)}
         self._position = max((stored.position for stored in self._stored.values()), default=0)
@@ -102,18 +103,17 @@ class ItemWriter:
             return Placed(item_id, stored.content_id, stored.flipped)
         return self._seen[item_id][0] if item_id in self._seen else None
 
-    def find(self, item_id: str, kind: str | None, origin: Origin) -> Placed | None:
+    def find(self, item_id: str, kind: Kind | None, origin: Origin) -> Placed | None:
         """Return the item that a row names by id, or reject the row."""
         placed = self._seen[item_id][0] if item_id in self._seen else self.placed(item_id)
         if not placed:
             problem = f"{self.benchmark!r} has no item with the id {item_id!r}."
             return self._reject(origin, f"{problem} Add the items first, with `judgehouse add`.")
-        if kind not in (None, self.kind):
+        if self.kind and kind not in (None, self.kind):
             # Not a bad row to skip: if its 0 is not understood, neither is the 1 of the next row.
-            spellings = "a, b or tie" if self.kind == "pairs" else "true or false"
             raise InputError(
-                f"{origin}: {self.benchmark!r} holds {self.kind}. Write {spellings}, or say what each spelling "
-                "means, as in `--label 0=a --label 1=b`."
+                f"{origin}: {self.benchmark!r} holds {self.kind}. Write {self.kind.advice}, or say what each "
+                "spelling means, as in `--label 0=a --label 1=b`."
             )
         return placed
 
@@ -184,7 +184,7 @@ class ItemWriter:
                     "benchmark": self.benchmark,
                     "item_id": item_id,
                     "content_id": placed.content_id,
-                    "label": majority([label for _, label in votes], self.kind),
+                    "label": majority([label for _, label in votes], self.kind.tie if self.kind else None),
                     "votes": [{"annotator": annotator, "label": label} for annotator, label in votes],
                     "source": origin.file,
                 }
@@ -196,9 +196,7 @@ class ItemWriter:
         return None
 
 
-def majority(labels: list[int], kind: str | None) -> int | None:
-    """Return the label with the most votes. An even split is a tie for a pair, and no label for an answer."""
+def majority(labels: list[int], tie: int | None) -> int | None:
+    """Return the label with the most votes, or `tie` if they split evenly."""
     (first, most), *rest = Counter(labels).most_common(2)
-    if rest and rest[0][1] == most:
-        return 0 if kind == "pairs" else None
-    return first
+    return tie if rest and rest[0][1] == most else first

@@ -8,12 +8,13 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from ingest.errors import InputError, unknown
-from ingest.ids import content_id
-from ingest.records import BadRow, Item, Origin, Output, Response, Text, Turn
-from ingest.store.database import now, scalar
-from ingest.store.rejects import Rejects
-from ingest.store.revisions import Counts, Revision, revise
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.kinds import PAIRS
+from judgehouse.ingest.records import BadRow, Item, Origin, Output, Response, Text, Turn
+from judgehouse.ingest.store.database import now, scalar
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.revisions import Counts, Revision, revise
 
 
 class OutputWriter:
@@ -106,4 +107,4 @@ def _pair(a: Output, b: Output) -> Item:
     for key in (a.extra.keys() & b.extra.keys()) - extra.keys():
         extra |= {f"{key}_a": a.extra[key], f"{key}_b": b.extra[key]}
     category, split = a.category or b.category, a.split or b.split
-    return Item(a.origin, a.prompt, responses, context=shared, category=category, split=split, extra=extra)
+    return Item(a.origin, PAIRS, a.prompt, responses, context=shared, category=category, split=split, extra=extra)

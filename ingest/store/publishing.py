@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from ingest.store.database import Row, append, connect
+from judgehouse.ingest.store.database import Row, append, connect
 
 
 def publish(built: Path, published: Path) -> None:

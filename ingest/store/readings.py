@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from ingest.protocols import PARSER, Protocol, Reading, View, read_judgment, views
-from ingest.store.calls import stored_replies
-from ingest.store.database import append, keys, scalar, select
-from ingest.store.revisions import CHUNK_ROWS
+from judgehouse.ingest.protocols import PARSER, Protocol, Reading, View, read_judgment, views
+from judgehouse.ingest.store.calls import stored_replies
+from judgehouse.ingest.store.database import append, keys, scalar, select
+from judgehouse.ingest.store.revisions import CHUNK_ROWS
 
 
 class Judged(NamedTuple):

@@ -1,7 +1,7 @@
 """Rows that cannot be taken: they stop the whole command, or are counted and left out."""
 
-from ingest.errors import InputError
-from ingest.records import BadRow
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.records import BadRow
 
 SHOWN = 10
 

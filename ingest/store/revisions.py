@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from ingest.store.database import Row, append, now, scalar
+from judgehouse.ingest.store.database import Row, append, now, scalar
 
 CHUNK_ROWS = 20_000
 

@@ -2,13 +2,14 @@
 
 import json
 import uuid
+from functools import cached_property
 from importlib.metadata import distributions
 from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection
 
-from ingest.settings.schema import Settings
-from ingest.store.database import append_new, now
+from judgehouse.ingest.settings.schema import Settings
+from judgehouse.ingest.store.database import append_new, now
 
 RunStatus = Literal["running", "succeeded", "capped", "failed", "interrupted"]
 
@@ -34,12 +35,16 @@ class Run:
             "settings": settings.model_dump_json(exclude_defaults=True, exclude=_MAY_HOLD_KEYS),
         }
 
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        versions = {d.name: d.version for d in distributions() if d.name in _RECORDED}
+        return self._row | {"versions": json.dumps(versions, sort_keys=True)}
+
     def begin(self, db: DuckDBPyConnection) -> None:
         if not self.has_begun:
             # We hold the lock, so any other run that is still "running" was killed.
             db.execute("update runs set status = 'interrupted' where status = 'running'")
-            versions = {d.name: d.version for d in distributions() if d.name in _RECORDED}
-            append_new(db, "runs", "run_id", [self._row | {"versions": json.dumps(versions, sort_keys=True)}])
+            append_new(db, "runs", "run_id", [self.row])
             self.has_begun = True
 
     def end(self, db: DuckDBPyConnection, status: RunStatus, message: str | None = None) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from ingest.store.backlog import Scope
-from ingest.store.database import select
+from judgehouse.ingest.store.backlog import Scope
+from judgehouse.ingest.store.database import select
 
 _RECENT_CALLS = 20_000
 

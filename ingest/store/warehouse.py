@@ -1,19 +1,24 @@
 """Reading the published warehouse. It is replaced whole by each build, so readers need no lock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from ingest.errors import InputError, interruptible_queries, unknown
-from ingest.project import Project
+from judgehouse.ingest.errors import InputError, interruptible_queries, unknown
+from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.ingest.project import Project
 
 
 class Table(NamedTuple):
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, records: Sequence[Mapping[str, Any]]) -> "Table":
+        return cls(list(records[0]) if records else [], [tuple(record.values()) for record in records])
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -45,16 +50,40 @@ def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
 
 
 def fetch(db: DuckDBPyConnection, query: str, parameters: object = None) -> Table:
-    result = db.execute(query, parameters)
-    if result is None or not result.description:
-        raise InputError('The query is empty. Try: judgehouse sql "show tables"')
-    return Table([column[0] for column in result.description], result.fetchall())
+    try:
+        if (result := db.execute(query, parameters)) and result.description:
+            return Table([column[0] for column in result.description], result.fetchall())
+    except duckdb.Error as error:
+        raise InputError(str(error)) from None
+    raise InputError('The query is empty. Try: judgehouse sql "show tables"')
+
+
+def select_where(db: DuckDBPyConnection, table: str, columns: str, order: str, **filters: Any) -> Table:
+    return fetch(db, *filtered(table, columns, order, **filters))
+
+
+def filtered(table: str, columns: str, order: str, **filters: Any) -> tuple[str, dict[str, Any]]:
+    """Return a query and its parameters. A filter that is None lets every row pass."""
+    given = {name: value for name, value in filters.items() if value is not None}
+    where = " and ".join(f"{name} = ${name}" for name in given) or "true"
+    return f"select {columns} from {table} where {where} order by {order}", given
 
 
 def check_name(db: DuckDBPyConnection, what: str, name: str | None, query: str, parameters: object = None) -> None:
     """Raise InputError, with the choices, if a name is given and the query does not yield it."""
     if name is not None and name not in (known := [row[0] for row in fetch(db, query, parameters).rows]):
         raise InputError(unknown(what, name, filter(None, known)))
+
+
+def check_condition(db: DuckDBPyConnection, benchmark: str | None, judge: str | None) -> None:
+    check_name(db, "benchmark", benchmark, "select distinct benchmark from conditions")
+    check_name(
+        db, "judge", judge, "select distinct judge from conditions where benchmark = $1 or $1 is null", [benchmark]
+    )
+
+
+def kind_of(db: DuckDBPyConnection, benchmark: str) -> Kind:
+    return KINDS[fetch(db, "select kind from items where benchmark = ? limit 1", [benchmark]).rows[0][0]]
 
 
 def check_systems(db: DuckDBPyConnection, benchmark: str, systems: Iterable[str]) -> None:

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from app.queries import VIEWS
+from judgehouse.flows.reading.leaderboard import VIEWS
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["sql", "from leaderboard"], ["leaderboard"]])
 def test_quick_commands_import_nothing_heavy(judged, arguments):
-    command = [sys.executable, "-X", "importtime", "-P", "-m", "app", *arguments]
+    command = [sys.executable, "-X", "importtime", "-P", "-m", "judgehouse", *arguments]
     done = subprocess.run(command, cwd=judged.root, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
@@ -21,7 +21,7 @@ def test_two_columns_of_one_name_are_both_kept(judged):
 
 
 def test_results_are_utf8_whatever_the_locale(judged):
-    command = [sys.executable, "-P", "-m", "app", "sql", "select chr(233) || chr(1046)"]
+    command = [sys.executable, "-P", "-m", "judgehouse", "sql", "select chr(233) || chr(1046)"]
     said = subprocess.check_output(command, cwd=judged.root, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "\xe9\u0416" in said.decode()
 
@@ -77,9 +77,6 @@ def test_bad_usage_is_one_message_and_exit_code_2(judged, monkeypatch, arguments
     assert (result.out, message in result.err) == ("", True)
 
 
-def test_the_recorded_demo_needs_no_model_and_is_not_outdated(workspace):
-    result = workspace("demo", "sample", "--recorded")
-    assert "recorded earlier" in result.err
-    assert "Warning" not in result.err
-    assert "benchmark quiz, judge jury" in result.out
-    assert "not empty" in workspace("demo", "sample/store", code=2).err
+def test_the_demo_leaves_other_folders_alone(judged):
+    assert "not empty" in judged("demo", "store", code=2).err
+    assert "another project" in judged("demo", ".", code=2).err

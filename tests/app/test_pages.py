@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from app import dashboard
-from app.dashboard.sandbox import ROWS, run_query
+from judgehouse.app import dashboard
+from judgehouse.app.dashboard.sandbox import ROWS, run_query
 
 PAGES = ("leaderboards", "head", "systems", "judges", "items", "runs", "sql")
 

@@ -1,7 +1,7 @@
 import shutil
 
-from flows.building import steps
-from flows.building.dbt import DBT_PROJECT, open_dbt
+from judgehouse.flows.building import steps
+from judgehouse.flows.building.dbt import DBT_PROJECT, open_dbt
 
 
 def test_the_unit_tests_of_the_models(project, monkeypatch):
@@ -10,7 +10,7 @@ def test_the_unit_tests_of_the_models(project, monkeypatch):
     project("build")
     folder = project.root / "store" / "build"
     shutil.copyfile(project.root / "store" / "warehouse.duckdb", folder / "warehouse.duckdb")
-    with open_dbt(folder) as dbt:
+    with open_dbt() as dbt:
         assert dbt.run(folder / "dbt", "test", "--select", "test_type:unit") == []
     assert "Finished running 2 unit tests" in (folder / "dbt" / "logs" / "dbt.log").read_text()
 

@@ -1,6 +1,15 @@
 """A project's own protocols, heads and dbt models, and pinning."""
 
 import json
+import re
+import shutil
+
+from judgehouse import Reporter
+from judgehouse.flows.building import freshness
+from judgehouse.flows.session import open_session
+from judgehouse.heads.methods import METHODS
+from judgehouse.ingest.project import Project
+from tests.reference import DOCS
 
 OWN_HEADS = """
 import numpy as np
@@ -51,3 +60,23 @@ def test_own_models_are_built_with_ours_and_one_that_fails_stops_neither(project
     project.write("models/deep/broken.sql", "select * from {{ ref('no_such_model') }}")
     assert "no_such_model" in project("build", code=1).err
     assert project.sql("select status from runs order by started_at") == [("succeeded",), ("failed",), ("failed",)]
+
+
+def test_the_architecture_pages_method_is_one_file_and_one_registration(project, judged, monkeypatch):
+    (source,) = re.findall(
+        r"```python\n(# heads/methods/median.py.*?)```", (DOCS / "architecture.md").read_text(), re.S
+    )
+    exec(source, module := {})
+    monkeypatch.setitem(METHODS, "median", module["MEDIAN"])
+    project("build")
+    assert project.value("select accuracy from leaderboard where method = 'median' and split = 'all'") > 0.75
+    assert project.value("select count(*) from head_gates where challenger = 'median'") == 1
+
+
+def test_a_change_of_procedure_makes_the_build_stale(project, tmp_path, monkeypatch):
+    shutil.copytree(freshness._PACKAGE, copy := tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(freshness, "_PACKAGE", copy)
+    with open_session(Project(project.root), "build", Reporter()) as session:
+        assert freshness.is_up_to_date(session)
+        (file := copy / "heads" / "selection.py").write_text(file.read_text().replace("PROCEDURE = ", "PROCEDURE = 9"))
+        assert not freshness.is_up_to_date(session)

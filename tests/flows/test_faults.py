@@ -12,8 +12,8 @@ from functools import partial
 import duckdb
 import pytest
 
-from flows.building import dbt
-from ingest.store.database import hold_store
+from judgehouse.flows.building import dbt
+from judgehouse.ingest.store.database import hold_store
 from tests.fake_server import FakeServer, Fault, knowing
 from tests.processes import wait_for
 from tests.projects import Workspace, judge, pairs

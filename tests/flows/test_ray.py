@@ -4,9 +4,7 @@ import os
 
 import pytest
 
-from flows.reporting import Reporter
-from flows.running import RunOptions, run_project
-from ingest.project import Project
+from judgehouse import Project, Reporter
 from tests.projects import Workspace, pairs
 
 # Ray reads these as it is imported. The second keeps it on loopback.
@@ -45,7 +43,7 @@ def test_it_survives_the_loss_of_a_worker_and_matches_one_process(tmp_path):
                 return done
 
         spread.extend(f'ray = {{ workers = 2, address = "{cluster.address}" }}')
-        run_project(Project(spread.root), RunOptions(), Saboteur())
+        Project(spread.root, Saboteur()).run()
     finally:
         cluster.shutdown()
     assert not doomed

@@ -127,7 +127,7 @@ def test_changed_guidelines_outdate_judgments_which_stay_stored(project):
 
 def test_a_new_parser_reads_stored_replies_again(project, judged):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ingest.store.readings.PARSER", "newer")
+        patch.setattr("judgehouse.ingest.store.readings.PARSER", "newer")
         project("build")
     assert project.raw("select distinct parser from readings") == [("newer",)]
     query = "select judgment_id, status, score from judgments order by all"

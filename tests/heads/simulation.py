@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
-from heads import Evidence, ExpertName, Pooling
+from judgehouse.flows.sentences.notes import head_notes
+from judgehouse.heads import Evidence, ExpertName, Pooling
+from judgehouse.heads.storage import to_document
 
 
 def evidence_of(columns, kind="pairs", category=None, pooling=None, seed=0):
@@ -24,6 +26,7 @@ def evidence_of(columns, kind="pairs", category=None, pooling=None, seed=0):
         draw.integers(50, 500, count).astype(float),
         draw.integers(0, 2**60, count),
         pooling or Pooling(),
+        is_swappable=kind == "pairs",
     )
 
 
@@ -46,3 +49,9 @@ def varied(count=120, seed=0):
 
 def selection_split(count):
     return np.arange(count) % 4 == 0
+
+
+def document_of(head, evidence, labels):
+    versions = [dict.fromkeys(("expert_id", "protocol_version", "model_id"))] * len(head.experts)
+    notes = head_notes(head, evidence, labels)
+    return to_document(head, evidence, labels, versions, head_id="h", benchmark="b", judge="j", notes=notes, seen=[])

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from heads.pools import MeanPool
-from heads.selection import BYSTANDERS, CANDIDATES
+from judgehouse.heads.methods import METHODS
+from judgehouse.heads.methods.pools import MeanPool
 from tests.heads.simulation import varied
 
-HEADS = CANDIDATES | BYSTANDERS | {"mean": MeanPool}
+HEADS = {name: method.head for name, method in METHODS.items() if method.head} | {"mean": MeanPool}
 
 pytestmark = pytest.mark.parametrize("make", HEADS.values(), ids=HEADS)
 

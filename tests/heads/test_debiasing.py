@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import check_grad
 from scipy.special import expit, logit
 
-from heads.debiasing import CalibraEval, PriDe, objective
+from judgehouse.heads.methods.debiasing import CalibraEval, PriDe, objective
 
 
 def biased_views(count=2000, bias=1.5):

@@ -4,8 +4,8 @@ from itertools import permutations
 import numpy as np
 from numpy.testing import assert_allclose
 
-from heads import Pooling
-from heads.pools import MeanPool, Vote
+from judgehouse.heads import Pooling
+from judgehouse.heads.methods.pools import MeanPool, Vote
 from tests.heads.simulation import evidence_of
 
 PANEL = Pooling(is_panel=True)

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from heads.correction import correct, labels_to_settle
-from heads.rankings import Entries, correlate, rank
-from heads.ratings import ELO_PER_LOG_ODDS
-from heads.statistics import mean_by_prompt
+from judgehouse.heads.rankings.ratings import ELO_PER_LOG_ODDS
+from judgehouse.heads.rankings.standings import Entries, correlate, rank
+from judgehouse.heads.statistics import mean_by_prompt
+from judgehouse.heads.statistics.correction import correct, labels_to_settle
 
 STRENGTHS = np.array([0.6, 0.1, -0.2, -0.5])
 

@@ -1,6 +1,5 @@
 """Selection finds a planted truth, and is not misled by challengers that are no better."""
 
-import json
 from collections import Counter
 
 import numpy as np
@@ -8,15 +7,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
-from heads import Pooling
-from heads.base import outer_fold
-from heads.custom import cross_fit
-from heads.documents import from_document, to_document
-from heads.frozen import freeze
-from heads.selection import select
-from heads.stack import Stack
-from heads.statistics import credit
-from tests.heads.simulation import evidence_of, selection_split, truth, varied
+from judgehouse.heads import Pooling
+from judgehouse.heads.base import outer_fold
+from judgehouse.heads.custom import cross_fit
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.frozen import freeze
+from judgehouse.heads.methods.stack import Stack
+from judgehouse.heads.selection import select
+from judgehouse.heads.statistics import credit
+from judgehouse.heads.storage import from_document
+from tests.heads.simulation import document_of, evidence_of, selection_split, truth, varied
 
 PAIRS = 400
 DEVELOPMENT = 320
@@ -107,7 +107,7 @@ def test_no_development_item_is_scored_by_a_fit_that_saw_its_label():
 def test_a_frozen_head_survives_json_and_a_swap_turns_p_into_its_complement():
     evidence, labels = varied()
     head, is_development = frozen(evidence, labels), np.arange(len(labels)) % 2 == 0
-    thawed = from_document(json.loads(json.dumps(to_document(head, evidence, labels), allow_nan=False)))
+    thawed = from_document(HeadDocument.model_validate_json(document_of(head, evidence, labels).to_json()))
     mirrored = thawed.predict(evidence.swapped(), is_development)
     for name, (score, probability) in head.predict(evidence, is_development).items():
         assert_allclose(mirrored[name].score, -score, atol=1e-9)
@@ -121,9 +121,9 @@ def test_a_frozen_head_survives_json_and_a_swap_turns_p_into_its_complement():
 def test_with_too_few_labels_baer_is_the_vote_and_says_so(kind, labels, reason):
     labels = np.array(labels, dtype=float)
     evidence = evidence_of({"one": labels, "two": labels}, kind)
-    document = to_document(frozen(evidence, labels), evidence, labels)
-    assert (document["chosen"], document["validated"]) == ("vote", False)
-    assert reason in document["notes"][0]
+    document = document_of(frozen(evidence, labels), evidence, labels)
+    assert (document.chosen, document.validated) == ("vote", False)
+    assert reason in document.notes[0]
 
 
 def test_an_own_head_must_be_symmetric():

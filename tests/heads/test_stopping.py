@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from heads import Pooling
-from heads.frozen import freeze
-from heads.statistics import credit, verdicts
-from heads.stopping import Rule
+from judgehouse.heads import Pooling
+from judgehouse.heads.frozen import freeze
+from judgehouse.heads.statistics import credit, verdicts
+from judgehouse.heads.stopping import Rule
 from tests.heads.simulation import evidence_of, selection_split, truth
 
 

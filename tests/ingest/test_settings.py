@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from ingest.settings.schema import Settings
+from judgehouse.ingest.settings.schema import Settings
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import psutil
 import pytest
 
-from flows.reporting import Reporter
-from flows.running import RunOptions, run_project
-from ingest.project import Project
+from judgehouse.flows.judging.run import RunOptions, run_project
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.project import Project
 from tests.projects import pairs
 from tests.vllm.serving import CPU_ENVIRONMENT
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from app.dashboard import charts, parts
-from app.dashboard.warehouse import Record, rows, where
-from app.queries import VIEWS
+from judgehouse.app.dashboard import charts, parts
+from judgehouse.app.dashboard.warehouse import Record, rows, where
+from judgehouse.flows.reading.leaderboard import VIEWS
 
 
 def gates(condition: Record) -> None:

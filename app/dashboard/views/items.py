@@ -1,10 +1,13 @@
 """From a list of items down to a raw reply."""
 
+from functools import partial
+
 import streamlit as st
 
-from app import queries
-from app.dashboard import parts
-from app.dashboard.warehouse import Record, connection, rows, where
+from judgehouse.app.dashboard import parts
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows
+from judgehouse.flows.reading.explanation import EXPERT_COLUMNS
+from judgehouse.ingest.kinds import KINDS
 
 LISTED = 200
 
@@ -20,7 +23,7 @@ FILTERS = {
 
 
 def listing(condition: Record, show: str, search: str) -> list[Record]:
-    names = ["b", "tie", "a"] if condition["kind"] == "pairs" else ["false", "tie", "true"]
+    names = [KINDS[condition["kind"]].word(sign) for sign in (-1, 0, 1)]
     return rows(
         f"""
         select item_id, left(prompt, 200) as prompt, category, split, $4[label + 2] as label,
@@ -45,10 +48,12 @@ def texts(item: Record) -> None:
         if item[name] is not None:
             st.caption(name.capitalize())
             parts.text(item[name])
-    sides = [(f"Response {x}", item[f"response_{x}"], item[f"system_{x}"], item[f"context_{x}"]) for x in "ab"]
-    if item["kind"] == "answers":
-        references = "\n".join(item["reference_answers"] or [])
-        sides = [("Response", item["response"], item["system"], None), ("References", references, None, None)]
+    sides = [
+        (name.replace("_", " ").capitalize(), item[name], item[system], item.get(context or ""))
+        for name, (system, context) in KINDS[item["kind"]].responses.items()
+    ]
+    if len(sides) == 1:
+        sides.append(("References", "\n".join(item["reference_answers"] or []), None, None))
     for place, (title, response, system, context) in zip(st.columns(2), sides, strict=True):
         place.text(f"{title}{f', by {system}' if system else ''}")
         parts.text(response, place)
@@ -57,11 +62,8 @@ def texts(item: Record) -> None:
             parts.text(context, place)
 
 
-def replies(item: Record, expert: Record) -> None:
-    found = queries.item_judgments(
-        connection(), item["benchmark"], item["item_id"], expert["member"], expert["protocol"]
-    )
-    for judgment in found.records:
+def replies(expert: Record) -> None:
+    for judgment in expert["judgments"]:
         with st.container(border=True):
             details = [f"{name} {judgment[name]}" for name in ("shown", "letters", "sample") if judgment[name]]
             score = [] if judgment["score"] is None else [f"score {judgment['score']:+.3f}"]
@@ -69,7 +71,7 @@ def replies(item: Record, expert: Record) -> None:
             if judgment["read_from"] == "import":
                 st.caption("Raw reply, as imported. Its prompt was not.")
                 parts.text(judgment["reply"] or "(none was recorded)")
-            for call in queries.judgment_calls(connection(), judgment["judgment_id"]):
+            for call in judgment["calls"]:
                 prompt, reply = st.columns([3, 2])
                 prompt.caption("Prompt")
                 parts.text("\n\n".join(f"[{m['role']}]\n{m['content']}" for m in call["messages"]), prompt)
@@ -103,15 +105,16 @@ def page() -> None:
     shown = [row | {"total": None} for row in listed]
     parts.table(shown, "items", most=6, key="listing", on_select=open_clicked, selection_mode="single-cell")
     item_id = parts.choose(st.columns(2)[0], "Item", ids)
-    (item,) = where("items", benchmark=condition["benchmark"], item_id=item_id)
-    texts(item)
-    if experts := queries.item_experts(connection(), item["benchmark"], item_id, condition["judge"]).records:
+    explain = partial(CLIENT.get().explain, item_id, benchmark=condition["benchmark"], judge=condition["judge"])
+    texts(dict((brief := explain(brief=True)).item))
+    if experts := [{name: row[name] for name in EXPERT_COLUMNS} for row in brief.table.records]:
         parts.section(
             "Experts", "A positive preference favours a, or means correct. `share` is what it adds to `baer`."
         )
         parts.table(experts, "evidence", most=8)
         names = {f"{expert['member']} / {expert['protocol']}": expert for expert in experts}
-        replies(item, names[parts.choose(st.columns(2)[0], "Expert", list(names))])
+        chosen = names[parts.choose(st.columns(2)[0], "Expert", list(names))]
+        replies(explain(protocol=chosen["protocol"]).table.records[experts.index(chosen)])
 
 
 page()

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from app.dashboard import charts, parts
-from app.dashboard.warehouse import Record, rows, values, where
-from app.figures import gain_in_words
+from judgehouse.app.dashboard import charts, parts
+from judgehouse.app.dashboard.warehouse import Record, rows, values, where
+from judgehouse.flows.sentences.phrases import gain_in_words
 
 EVERY_CATEGORY = "(all)"
 

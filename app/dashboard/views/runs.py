@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from app.dashboard import charts, parts
-from app.dashboard.warehouse import rows, values, where
+from judgehouse.app.dashboard import charts, parts
+from judgehouse.app.dashboard.warehouse import rows, values, where
 
 
 def history() -> None:

@@ -5,10 +5,10 @@ import io
 import pandas as pd
 import streamlit as st
 
-from app.dashboard import parts, sandbox
-from app.dashboard.warehouse import build_stamp, project, rows
-from ingest.store.warehouse import Table
-from ingest.writing import distinct, to_json, write_csv, write_json
+from judgehouse.app.dashboard import parts, sandbox
+from judgehouse.app.dashboard.warehouse import build_stamp, project, rows
+from judgehouse.ingest.store.warehouse import Table
+from judgehouse.ingest.writing import distinct, to_json, write_csv, write_json
 
 EXAMPLES = {
     "The best method of each condition": """select benchmark, judge, method, accuracy, ci_low, ci_high

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from app.dashboard import charts, parts
-from app.dashboard.warehouse import values, where
+from judgehouse.app.dashboard import charts, parts
+from judgehouse.app.dashboard.warehouse import values, where
+from judgehouse.flows.sentences.phrases import NOT_VALIDATED
 
 ADJUSTMENTS = {"none": "as judged", "style": "style control on", "labels": "corrected by labels"}
 
@@ -35,7 +36,7 @@ def page() -> None:
     ranking = where("system_ranking", columns, order, adjustment=adjustment, **key)
     parts.notes(list({row.pop("note"): None for row in ranking}.keys() - {None}))
     if where("conditions", benchmark=benchmark, judge=judge, is_validated=False) and adjustment != "labels":
-        st.warning("Not validated: too few labels show whether this judge can be trusted here.")
+        st.warning(NOT_VALIDATED)
     if all((row["rating_group"] or 1) == 1 for row in ranking):
         ranking = [row | {"rating_group": None} for row in ranking]
     chart, figures = st.columns([2, 3])

@@ -1,6 +1,6 @@
 models:
   - name: int_evidence
-    description: One row per item and expert, in the text frame. Evidence is defined here alone.
+    description: One row per item and expert, in the text frame.
     data_tests:
       - one_row_per:
           arguments: { columns: [item_key, judge, protocol] }

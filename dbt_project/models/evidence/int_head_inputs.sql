@@ -6,7 +6,7 @@ select
     ('0x' || right(items.content_id, 10))::bigint as fingerprint,
     items.item_id,
     items.prompt_key,
-    items.is_pair,
+    items.kind,
     coalesce(items.category, '') as category,
     items.total_length,
     items.split = 'selection' as is_selection,

@@ -28,7 +28,8 @@ select
     placed.item_id,
     placed.content_id,
     ('0x' || substr(placed.prompt_id, 8, 15))::bigint as prompt_key,
-    placed.kind = 'pairs' as is_pair,
+    placed.kind,
+    placed.is_pair,
     placed.sign,
     coalesce(
         placed.response_a = placed.response_b and placed.context_a is not distinct from placed.context_b, false

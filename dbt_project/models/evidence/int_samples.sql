@@ -5,8 +5,7 @@ with items as (
         item_id,
         content_id,
         md5_number_lower(item_id || content_id) as item_hash,
-        case when kind = 'pairs' then [least(system_a, system_b), greatest(system_a, system_b)] else [system_a] end
-            as pairing
+        case when is_pair then [least(system_a, system_b), greatest(system_a, system_b)] else [system_a] end as pairing
     from {{ ref('stg_items') }}
 ),
 

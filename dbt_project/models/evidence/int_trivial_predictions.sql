@@ -9,7 +9,7 @@ answers as (
         {{ normalised('response_a') }} as response,
         unnest(reference_answers) as reference
     from {{ ref('stg_items') }}
-    where kind = 'answers'
+    where not is_pair
 ),
 
 references_normalised as (

@@ -20,27 +20,10 @@ against_labels as (
     where kind in ('protocol', 'pool', 'head') and longer is distinct from 0
 ),
 
-shares as (
-    select
-        *,
-        {{ wilson('mean', 'effective_n', -1) }} as ci_low,
-        {{ wilson('mean', 'effective_n', 1) }} as ci_high,
-        case when measure = 'order_dependent' then 0 else 0.5 end::double as unbiased
-    from ({{ mean_by_prompt('of_order', 'benchmark, judge, kind, method, measure', 'observed') }}) as means
-),
-
-differences as (
-    select
-        *,
-        {{ t_interval() }},
-        0::double as unbiased
-    from ({{ mean_by_prompt('against_labels', 'benchmark, judge, kind, method, measure', 'observed') }}) as means
-),
-
 measures as (
-    select * from shares
+    {{ mean_by_prompt('of_order', 'benchmark, judge, kind, method, measure', 'observed') }}
     union all
-    select * from differences
+    {{ difference_by_prompt('against_labels', 'benchmark, judge, kind, method, measure', 'observed') }}
 )
 
 select
@@ -53,5 +36,5 @@ select
     mean as value,
     ci_low,
     ci_high,
-    unbiased
+    case when measure in ('first_shown', 'letter_a') then 0.5 else 0 end::double as unbiased
 from measures

@@ -27,7 +27,7 @@ select
     claimed.*,
     means.n,
     means.mean as accuracy,
-    {{ wilson('means.mean', 'means.effective_n', -1) }} as ci_low,
-    {{ wilson('means.mean', 'means.effective_n', 1) }} as ci_high
+    means.ci_low,
+    means.ci_high
 from claimed
 inner join means using (benchmark, judge, kind, method, band)

@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='fresh_view') }}
 
 -- A view, as it would repeat each item's material dozens of times. It names its inputs without their
 -- database, so that it still works in a copy of the file under another name.

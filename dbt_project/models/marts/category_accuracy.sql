@@ -33,7 +33,7 @@ select
     means.n,
     means.mean as accuracy,
     covered.coverage,
-    {{ wilson('means.mean', 'means.effective_n', -1) }} as ci_low,
-    {{ wilson('means.mean', 'means.effective_n', 1) }} as ci_high
+    means.ci_low,
+    means.ci_high
 from means
 inner join covered using (benchmark, judge, kind, method, split, category)

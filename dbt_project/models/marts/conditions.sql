@@ -2,7 +2,7 @@ with asked as (
     select
         asked.benchmark,
         asked.judge,
-        case when bool_or(items.is_pair) then 'pairs' else 'answers' end as kind,
+        any_value(items.kind) as kind,
         count(*) as items,
         count(items.label) as labelled
     from {{ ref('int_condition_items') }} as asked

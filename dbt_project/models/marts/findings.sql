@@ -1,17 +1,8 @@
-with findings as (
-    select * from {{ ref('int_accuracy_findings') }}
-    union all by name
-    select * from {{ ref('int_bias_findings') }}
-    union all by name
-    select * from {{ ref('int_health_findings') }}
-)
-
+-- flows/sentences/findings.py words the rows from the other tables, and adds them after this pass.
 select
-    benchmark,
-    judge,
-    topic,
-    coalesce(is_warning, false) as is_warning,
-    finding
-from findings
-where finding is not null
-order by benchmark, judge, is_warning desc, topic, finding
+    null::varchar as benchmark,
+    null::varchar as judge,
+    null::varchar as topic,
+    null::boolean as is_warning,
+    null::varchar as finding
+where false

@@ -32,10 +32,7 @@ leads as (
 ),
 
 means as (
-    select
-        *,
-        {{ t_interval() }}
-    from ({{ mean_by_prompt('leads', 'benchmark, judge, method, split', 'lead') }}) as mean_leads
+    {{ difference_by_prompt('leads', 'benchmark, judge, method, split', 'lead') }}
 )
 
 select
@@ -50,10 +47,7 @@ select
     means.mean as gain,
     means.ci_low,
     means.ci_high,
-    case
-        when means.standard_error is not null
-            then {{ p_value('means.mean / greatest(means.standard_error, 1e-9)', 'means.prompts') }}
-    end as p_value,
+    means.p_value,
     coalesce(means.ci_low > 0 or means.ci_high < 0, false) as is_significant
 from means
 inner join strongest using (benchmark, judge, split)

@@ -16,6 +16,6 @@ select
     other_system,
     n,
     mean as win_rate,
-    {{ wilson('mean', 'effective_n', -1) }} as ci_low,
-    {{ wilson('mean', 'effective_n', 1) }} as ci_high
+    ci_low,
+    ci_high
 from means

@@ -8,7 +8,7 @@ with votes as (
     where kind = 'member_vote' and score is not null
 ),
 
-pairs as (
+meetings as (
     select
         items.benchmark,
         judge,
@@ -25,7 +25,7 @@ pairs as (
 ),
 
 means as (
-    {{ mean_by_prompt('pairs', 'benchmark, judge, member, other_member', 'agrees') }}
+    {{ mean_by_prompt('meetings', 'benchmark, judge, member, other_member', 'agrees') }}
 ),
 
 errors as (
@@ -37,7 +37,7 @@ errors as (
         count(is_wrong) as labelled,
         avg(is_wrong * is_other_wrong) as both_wrong,
         avg(is_wrong) * avg(is_other_wrong) as both_wrong_by_chance
-    from pairs
+    from meetings
     group by benchmark, judge, member, other_member
 )
 
@@ -48,8 +48,8 @@ select
     other_member,
     means.n,
     means.mean as agreement,
-    {{ wilson('means.mean', 'means.effective_n', -1) }} as ci_low,
-    {{ wilson('means.mean', 'means.effective_n', 1) }} as ci_high,
+    means.ci_low,
+    means.ci_high,
     errors.labelled,
     errors.both_wrong,
     errors.both_wrong_by_chance

@@ -36,10 +36,7 @@ losses as (
 ),
 
 added as (
-    select
-        *,
-        {{ t_interval() }}
-    from ({{ mean_by_prompt('losses', 'benchmark, judge, member', 'loss') }}) as mean_losses
+    {{ difference_by_prompt('losses', 'benchmark, judge, member', 'loss') }}
 )
 
 select

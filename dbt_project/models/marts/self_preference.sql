@@ -18,14 +18,16 @@ summaries as (
     group by benchmark, judge, kind, method
 ),
 
--- What each prompt adds to the error of the difference: their squares give its variance under resampling.
+-- What each prompt adds to the error of the difference, scaled so that the difference varies as their mean does.
 prompt_effects as (
     select
         benchmark,
         judge,
         kind,
         method,
-        sum((games.delta - systems.delta) / systems.n / case
+        games.prompt_key,
+        count(*) over (partition by benchmark, judge, kind, method)
+        * sum((games.delta - systems.delta) / systems.n / case
             when systems.is_own_family then summaries.own_systems
             else summaries.own_systems - summaries.systems
         end) as effect
@@ -36,29 +38,13 @@ prompt_effects as (
 ),
 
 errors as (
-    select
-        benchmark,
-        judge,
-        kind,
-        method,
-        count(*) as prompts,
-        sqrt(sum(effect * effect) * prompts / nullif(prompts - 1, 0)) as standard_error
-    from prompt_effects
-    group by benchmark, judge, kind, method
-),
-
-differences as (
-    select
-        summaries.*,
-        errors.prompts,
-        errors.standard_error,
-        summaries.own_delta - summaries.other_delta as mean
-    from summaries
-    inner join errors using (benchmark, judge, kind, method)
+    {{ difference_by_prompt('prompt_effects', 'benchmark, judge, kind, method', 'effect') }}
 )
 
 select
-    * exclude (mean, prompts, standard_error),
-    mean as self_preference,
-    {{ t_interval() }}
-from differences
+    summaries.*,
+    summaries.own_delta - summaries.other_delta as self_preference,
+    self_preference + errors.ci_low as ci_low,
+    self_preference + errors.ci_high as ci_high
+from summaries
+left join errors using (benchmark, judge, kind, method)

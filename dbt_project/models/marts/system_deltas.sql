@@ -17,13 +17,14 @@ rates as (
 ),
 
 means as (
-    {{ mean_by_prompt('deltas', 'benchmark, judge, kind, method, system', 'delta') }}
+    {{ difference_by_prompt('deltas', 'benchmark, judge, kind, method, system', 'delta') }}
 )
 
 select
     rates.*,
     means.n,
     means.mean as delta,
-    {{ t_interval() }}
+    means.ci_low,
+    means.ci_high
 from rates
 inner join means using (benchmark, judge, kind, method, system)

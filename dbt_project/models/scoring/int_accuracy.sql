@@ -37,8 +37,8 @@ select
     outcomes.missing,
     means.mean as accuracy,
     1 - outcomes.missing / means.n as coverage,
-    {{ wilson('means.mean', 'means.effective_n', -1) }} as ci_low,
-    {{ wilson('means.mean', 'means.effective_n', 1) }} as ci_high,
+    means.ci_low,
+    means.ci_high,
     kappas.kappa,
     kappas.kappa_low,
     kappas.kappa_high

@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='fresh_view') }}
 
 with items as (
     select * from {{ ref('int_items') }}

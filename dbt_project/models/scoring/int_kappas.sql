@@ -38,18 +38,11 @@ influences as (
 ),
 
 spreads as (
-    {{ mean_by_prompt('influences', 'benchmark, judge, kind, method, split', 'influence') }}
+    {{ difference_by_prompt('influences', 'benchmark, judge, kind, method, split', 'influence') }}
 ),
 
-reaches as (
-    select
-        margins.*,
-        spreads.effective_n,
-        {{ t_quantile('spreads.prompts') }} * spreads.standard_error as reach,
-        -- Without any spread, as when every verdict is right, only the interval on the agreement says anything.
-        margins.is_pair or coalesce(reach, 0) < 1e-6 as is_from_agreement
-    from margins
-    inner join spreads using (benchmark, judge, kind, method, split)
+agreements as (
+    {{ mean_by_prompt('influences', 'benchmark, judge, kind, method, split', 'credit') }}
 )
 
 select
@@ -58,13 +51,17 @@ select
     kind,
     method,
     split,
-    kappa,
-    greatest(-1, case
-        when is_from_agreement then ({{ wilson('observed', 'effective_n', -1) }} - chance) / (1 - chance)
-        else kappa - reach
-    end) as kappa_low,
-    least(1, case
-        when is_from_agreement then ({{ wilson('observed', 'effective_n', 1) }} - chance) / (1 - chance)
-        else kappa + reach
-    end) as kappa_high
-from reaches
+    margins.kappa,
+    -- Without any spread, as when every verdict is right, only the interval on the agreement says anything.
+    margins.is_pair or coalesce(spreads.ci_high - spreads.mean, 0) < 1e-6 as is_from_agreement,
+    least(1, greatest(-1, case
+        when is_from_agreement then (agreements.ci_low - margins.chance) / (1 - margins.chance)
+        else margins.kappa + spreads.ci_low - spreads.mean
+    end)) as kappa_low,
+    least(1, greatest(-1, case
+        when is_from_agreement then (agreements.ci_high - margins.chance) / (1 - margins.chance)
+        else margins.kappa + spreads.ci_high - spreads.mean
+    end)) as kappa_high
+from margins
+inner join spreads using (benchmark, judge, kind, method, split)
+inner join agreements using (benchmark, judge, kind, method, split)

@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='fresh_view') }}
 
 with asked as (
     select * from {{ ref('int_condition_items') }}

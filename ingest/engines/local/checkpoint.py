@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ingest.engines.base import Model
-from ingest.errors import EngineError
-from ingest.ids import content_id
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Model
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.settings.models import ModelSettings
 
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".py", ".tiktoken"}
 _TRAINING_FILES = ("trainer_state", "training_args", "optimizer", "scheduler")

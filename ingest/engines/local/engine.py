@@ -6,11 +6,11 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from ingest.engines import thoughts
-from ingest.engines.base import Reply, Request
-from ingest.engines.labels import likeliest, log_sum
-from ingest.engines.local.jobs import Job, Output, Runner
-from ingest.engines.local.prompter import Prompter, UnfitRequestError, opens_thought
+from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines.base import Reply, Request
+from judgehouse.ingest.engines.labels import likeliest, log_sum
+from judgehouse.ingest.engines.local.jobs import Job, Output, Runner
+from judgehouse.ingest.engines.local.prompter import Prompter, UnfitRequestError, opens_thought
 
 
 @dataclass(frozen=True)

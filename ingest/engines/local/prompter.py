@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from ingest.engines import thoughts
-from ingest.engines.labels import spellings
-from ingest.markup import defuse
+from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines.labels import spellings
+from judgehouse.ingest.markup import defuse
 
 Chat = list[dict[str, str]]
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ingest.engines.base import Engine, Model
-from ingest.engines.server.arguments import ServerArguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Engine, Model
+from judgehouse.ingest.engines.server.arguments import ServerArguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 
 def identify(settings: ModelSettings, root: Path) -> Model:
@@ -14,6 +14,6 @@ def identify(settings: ModelSettings, root: Path) -> Model:
 
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
-    from ingest.engines.server.engine import ServerEngine
+    from judgehouse.ingest.engines.server.engine import ServerEngine
 
     return ServerEngine(settings)

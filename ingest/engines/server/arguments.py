@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from ingest.engines.arguments import Arguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.arguments import Arguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 
 class ServerArguments(Arguments):

@@ -12,13 +12,13 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from ingest.engines.base import Reply, Request
-from ingest.engines.server.arguments import ServerArguments
-from ingest.engines.server.completions import read_completion
-from ingest.engines.server.dialect import Dialect
-from ingest.engines.server.replicas import Replicas
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Reply, Request
+from judgehouse.ingest.engines.server.arguments import ServerArguments
+from judgehouse.ingest.engines.server.completions import read_completion
+from judgehouse.ingest.engines.server.dialect import Dialect
+from judgehouse.ingest.engines.server.replicas import Replicas
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 LONGEST_WAIT_SECONDS = 120
 

@@ -4,9 +4,9 @@ import math
 from itertools import accumulate
 from typing import Any
 
-from ingest.engines import thoughts
-from ingest.engines.base import Reply, Request
-from ingest.engines.labels import log_sum, spellings
+from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines.base import Reply, Request
+from judgehouse.ingest.engines.labels import log_sum, spellings
 
 # vLLM reports a token that the constraint forbids as -9999.
 _IMPOSSIBLE = -9000

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from ingest.engines import thoughts
-from ingest.engines.base import Request
-from ingest.engines.labels import spellings
-from ingest.engines.server.arguments import ServerArguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines.base import Request
+from judgehouse.ingest.engines.labels import spellings
+from judgehouse.ingest.engines.server.arguments import ServerArguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 WRITTEN_LABEL_TOKENS = 16
 """Room for a label with a word or some markup before it."""

@@ -7,9 +7,9 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from ingest.engines.base import Reply, Request
-from ingest.engines.server.client import Client
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Reply, Request
+from judgehouse.ingest.engines.server.client import Client
+from judgehouse.ingest.settings.models import ModelSettings
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ingest.engines.base import Engine, Model
-from ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
-from ingest.engines.transformers.arguments import TransformersArguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Engine, Model
+from judgehouse.ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
+from judgehouse.ingest.engines.transformers.arguments import TransformersArguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 
 def identify(settings: ModelSettings, root: Path) -> Model:
@@ -15,6 +15,6 @@ def identify(settings: ModelSettings, root: Path) -> Model:
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     silence_hub()
-    from ingest.engines.transformers.loading import load
+    from judgehouse.ingest.engines.transformers.loading import load
 
     return load(settings, root, model)

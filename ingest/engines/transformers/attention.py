@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from ingest.engines.transformers.blocks import Block, Span, make_blocks
+from judgehouse.ingest.engines.transformers.blocks import Block, Span, make_blocks
 
 _NAME = "prefix_tree"
 

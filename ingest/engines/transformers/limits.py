@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import torch
 
-from ingest.engines.transformers.arguments import TransformersArguments
+from judgehouse.ingest.engines.transformers.arguments import TransformersArguments
 
 _GIB = 1 << 30
 

@@ -6,19 +6,19 @@ from typing import Any
 import torch
 import transformers
 
-from ingest.engines.base import Model
-from ingest.engines.local.checkpoint import source_of
-from ingest.engines.local.engine import LocalEngine, first_line
-from ingest.engines.local.jobs import Runner
-from ingest.engines.local.prompter import Prompter
-from ingest.engines.transformers.arguments import TransformersArguments
-from ingest.engines.transformers.attention import adopt_tree_attention
-from ingest.engines.transformers.limits import Limits
-from ingest.engines.transformers.packed_linear import pack_linear_layers
-from ingest.engines.transformers.plain_runner import PlainRunner
-from ingest.engines.transformers.tree_runner import TreeRunner
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Model
+from judgehouse.ingest.engines.local.checkpoint import source_of
+from judgehouse.ingest.engines.local.engine import LocalEngine, first_line
+from judgehouse.ingest.engines.local.jobs import Runner
+from judgehouse.ingest.engines.local.prompter import Prompter
+from judgehouse.ingest.engines.transformers.arguments import TransformersArguments
+from judgehouse.ingest.engines.transformers.attention import adopt_tree_attention
+from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.transformers.packed_linear import pack_linear_layers
+from judgehouse.ingest.engines.transformers.plain_runner import PlainRunner
+from judgehouse.ingest.engines.transformers.tree_runner import TreeRunner
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 
 def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ingest.engines.local.jobs import Job, Output
+from judgehouse.ingest.engines.local.jobs import Job, Output
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ingest.engines.transformers.memory import free_bytes
+from judgehouse.ingest.engines.transformers.memory import free_bytes
+from judgehouse.ingest.engines.transformers.onednn import has_bfloat16_instructions, multiply, pack
 
-_TYPICAL_ROWS = 256
 _WORTH_WIDENING_ROWS = 5
 _SLAB_WEIGHTS = 2**22
 
@@ -20,7 +20,7 @@ class PackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self._own_dtype = linear.weight.dtype
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach().to(dtype), _TYPICAL_ROWS)
+        self._packed = pack(linear.weight.detach().to(dtype))
         self.bias = linear.bias
 
     @property
@@ -31,7 +31,7 @@ class PackedLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         dtype = self._packed.dtype
         bias = None if self.bias is None else self.bias.to(dtype)
-        return torch.ops.mkldnn._linear_pointwise(inputs.to(dtype), self._packed, bias, "none", [], "").to(inputs.dtype)
+        return multiply(inputs.to(dtype), self._packed, bias).to(inputs.dtype)
 
 
 class WidenedLinear(nn.Module):
@@ -54,13 +54,6 @@ class WidenedLinear(nn.Module):
         if self.bias is not None:
             outputs += self.bias
         return outputs.to(inputs.dtype).reshape(*inputs.shape[:-1], -1)
-
-
-def has_bfloat16_instructions() -> bool:
-    if not torch.backends.mkldnn.is_available() or not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        return False
-    # oneDNN also says yes on any AVX-512, where it emulates them at a third of float32's speed.
-    return torch.cpu._is_avx512_bf16_supported() or not torch.cpu._is_avx512_supported()
 
 
 def pack_linear_layers(network: Any, widen_once: bool | None = None) -> None:

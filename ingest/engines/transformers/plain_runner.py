@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from ingest.engines.local.jobs import Job, Output
-from ingest.engines.transformers.limits import Limits
-from ingest.engines.transformers.logits import Decoder, exact_logits
-from ingest.engines.transformers.memory import release_memory
+from judgehouse.ingest.engines.local.jobs import Job, Output
+from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.transformers.logits import Decoder, exact_logits
+from judgehouse.ingest.engines.transformers.memory import release_memory
 
 # A batch holds whole prompts, so it is allowed this many times the tokens of a pass over the tree.
 _PASSES_PER_BATCH = 8

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from ingest.engines.local.jobs import Job, Output, prefix_order
-from ingest.engines.transformers.attention import Pool, forward
-from ingest.engines.transformers.blocks import Span
-from ingest.engines.transformers.limits import Limits
-from ingest.engines.transformers.logits import Decoder, exact_logits
-from ingest.engines.transformers.memory import release_memory
-from ingest.engines.transformers.prefix_tree import PrefixTree
+from judgehouse.ingest.engines.local.jobs import Job, Output, prefix_order
+from judgehouse.ingest.engines.transformers.attention import Pool, forward
+from judgehouse.ingest.engines.transformers.blocks import Span
+from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.transformers.logits import Decoder, exact_logits
+from judgehouse.ingest.engines.transformers.memory import release_memory
+from judgehouse.ingest.engines.transformers.prefix_tree import PrefixTree
 
 # Past this many slots, a tiny model's bookkeeping would outweigh its cache.
 _MOST_SLOTS = 1 << 20

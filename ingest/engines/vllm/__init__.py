@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from ingest.engines.base import Engine, Model
-from ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
-from ingest.engines.vllm.arguments import VllmArguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Engine, Model
+from judgehouse.ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
+from judgehouse.ingest.engines.vllm.arguments import VllmArguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 # vLLM reads these as it is imported. A user's own values win.
 _ENVIRONMENT = {
@@ -29,6 +29,6 @@ def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     silence_hub()
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    from ingest.engines.vllm.runner import load
+    from judgehouse.ingest.engines.vllm.runner import load
 
     return load(settings, root, model)

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from ingest.engines.arguments import Arguments
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.arguments import Arguments
+from judgehouse.ingest.settings.models import ModelSettings
 
 _CHANGE_REPLIES = ("quantization", "kv_cache_dtype", "hf_overrides", "tokenizer", "tokenizer_revision")
 

@@ -10,14 +10,14 @@ from vllm import LLM, SamplingParams
 from vllm.platforms import current_platform
 from vllm.sampling_params import RequestOutputKind
 
-from ingest.engines.base import Model
-from ingest.engines.local.checkpoint import source_of
-from ingest.engines.local.engine import LocalEngine, first_line
-from ingest.engines.local.jobs import Job, Output, prefix_order
-from ingest.engines.local.prompter import Prompter
-from ingest.engines.vllm.arguments import VllmArguments
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines.base import Model
+from judgehouse.ingest.engines.local.checkpoint import source_of
+from judgehouse.ingest.engines.local.engine import LocalEngine, first_line
+from judgehouse.ingest.engines.local.jobs import Job, Output, prefix_order
+from judgehouse.ingest.engines.local.prompter import Prompter
+from judgehouse.ingest.engines.vllm.arguments import VllmArguments
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 
 BATCH_ITEMS = 64
 

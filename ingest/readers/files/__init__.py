@@ -3,14 +3,14 @@
 import csv
 import glob
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
-from ingest.errors import InputError
-from ingest.readers.files import delimited, hub, json_rows, parquet, workbook
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import Row, RowError, Source, check_limits
-from ingest.records import BadRow
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.files import delimited, hub, json_rows, memory, parquet, workbook
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Names, Row, RowError, Source, check_limits
+from judgehouse.ingest.records import BadRow
 
 FORMATS: dict[str, Callable[[Source, ReadOptions], Iterator[Row | BadRow]]] = {
     ".csv": delimited.read,
@@ -23,10 +23,13 @@ FORMATS: dict[str, Callable[[Source, ReadOptions], Iterator[Row | BadRow]]] = {
 }
 
 
-def find_sources(names: Sequence[str], root: Path) -> list[Source]:
+def find_sources(names: Names, root: Path) -> list[Source]:
     """Expand folders and globs. A file that is named twice is read once."""
     found: dict[Path, Source] = {}
     for name in names:
+        if isinstance(name, Source):
+            found[name.path] = name
+            continue
         path = root / Path(name).expanduser()
         if name.startswith(hub.PREFIX) or (path.exists() and not path.is_dir()):
             found[path.resolve()] = Source(name, path)
@@ -44,6 +47,7 @@ def find_sources(names: Sequence[str], root: Path) -> list[Source]:
 
 def read_source(source: Source, options: ReadOptions) -> Generator[Row | BadRow, None, None]:
     read = hub.read if source.name.startswith(hub.PREFIX) else FORMATS.get(_suffix(source.path))
+    read = read if source.rows is None else memory.read
     if not read:
         raise InputError(f"{source.name}: its ending names no format. Use one of {', '.join(FORMATS)}, or add .gz.")
     try:
@@ -63,7 +67,7 @@ def read_source(source: Source, options: ReadOptions) -> Generator[Row | BadRow,
         raise InputError(f"{source.name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_rows(names: Sequence[str], options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
+def read_rows(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
     for source in find_sources(names, root):
         yield from read_source(source, options)
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import chain, count, islice
 from typing import TYPE_CHECKING
 
-from ingest.errors import InputError
-from ingest.readers.files.grid import HEADER_WITHIN, grid_rows, header_fit
-from ingest.readers.files.opening import lines, open_text
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import MOST_CHARACTERS, Row, Source
-from ingest.records import BadRow, Origin
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.files.grid import HEADER_WITHIN, grid_rows, header_fit
+from judgehouse.ingest.readers.files.opening import lines, open_text
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import MOST_CHARACTERS, Row, Source
+from judgehouse.ingest.records import BadRow, Origin
 
 if TYPE_CHECKING:
     from _csv import Reader

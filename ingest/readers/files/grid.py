@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from ingest.errors import InputError
-from ingest.readers.columns import count_known
-from ingest.readers.rows import Row
-from ingest.records import BadRow, Origin
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.columns import count_known
+from judgehouse.ingest.readers.rows import Row
+from judgehouse.ingest.records import BadRow, Origin
 
 HEADER_WITHIN = 30
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from ingest.errors import InputError, unknown
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import Row, Source
-from ingest.records import Origin
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Row, Source
+from judgehouse.ingest.records import Origin
 
 PREFIX = "hf:"
 

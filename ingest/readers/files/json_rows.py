@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ingest.errors import InputError
-from ingest.readers.files.opening import first_text, lines, open_text
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import MOST_NESTING, Row, Source, Written
-from ingest.records import BadRow, Origin
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.files.opening import first_text, lines, open_text
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import MOST_NESTING, Row, Source, Written
+from judgehouse.ingest.records import BadRow, Origin
 
 MOST_DOCUMENT_CHARACTERS = 500_000_000
 """A JSON document is read whole. JSON Lines has no limit."""

@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator
 from typing import IO, cast
 
-from ingest.errors import InputError
-from ingest.readers.rows import MOST_ROW_CHARACTERS, Source
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.rows import MOST_ROW_CHARACTERS, Source
 
 
 def open_bytes(source: Source) -> IO[bytes]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from ingest.errors import InputError
-from ingest.readers.files.opening import open_bytes
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import Row, Source
-from ingest.records import Origin
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.files.opening import open_bytes
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Row, Source
+from judgehouse.ingest.records import Origin
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row]:

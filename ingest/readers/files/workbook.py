@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from ingest.errors import InputError, unknown
-from ingest.readers.columns import count_known
-from ingest.readers.files.grid import HEADER_WITHIN, grid_rows
-from ingest.readers.files.opening import open_bytes
-from ingest.readers.options import ReadOptions
-from ingest.readers.rows import Row, Source
-from ingest.records import BadRow
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.readers.columns import count_known
+from judgehouse.ingest.readers.files.grid import HEADER_WITHIN, grid_rows
+from judgehouse.ingest.readers.files.opening import open_bytes
+from judgehouse.ingest.readers.options import ReadOptions
+from judgehouse.ingest.readers.rows import Row, Source
+from judgehouse.ingest.records import BadRow
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:

@@ -1,7 +1,16 @@
 """The layouts that rows come in. A new one is a file and a line in LAYOUTS."""
 
-from ingest.readers.layouts import alpaca_eval, arena_hard, battles, judgebench, judgments, llmbar, plain, preferences
-from ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts import (
+    alpaca_eval,
+    arena_hard,
+    battles,
+    judgebench,
+    judgments,
+    llmbar,
+    plain,
+    preferences,
+)
+from judgehouse.ingest.readers.layouts.layout import Layout
 
 __all__ = ["LAYOUTS", "Layout"]
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ingest.readers.fields import Fields, is_blank
-from ingest.readers.layouts.judgments import hard, soft, unread
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import pair
-from ingest.readers.rows import RowError
-from ingest.records import Item, Verdict
+from judgehouse.ingest.readers.fields import Fields, is_blank
+from judgehouse.ingest.readers.layouts.judgments import hard, soft, unread
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import pair
+from judgehouse.ingest.readers.rows import RowError
+from judgehouse.ingest.records import Item, Verdict
 
 _OF_THE_VERDICT = ("preference", "raw_completion", "price_per_example", "time_per_example")
 

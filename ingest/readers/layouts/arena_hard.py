@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ingest.readers.fields import Fields
-from ingest.readers.layouts.judgments import hard, unread
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.rows import RowError
-from ingest.records import Item, Response, Verdict
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.layouts.judgments import hard, unread
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.rows import RowError
+from judgehouse.ingest.records import Item, Response, Verdict
 
 # In favour of the answer shown as A.
 _SCORES = {"A>>B": 1, "B<<A": 1, "A>B": 0.5, "B<A": 0.5, "A=B": 0, "B=A": 0}
@@ -35,7 +36,9 @@ def _item(fields: Fields) -> Item:
     baseline = row.get("baseline") or fields.options.baseline or "baseline"
     question = row.get("uid") or row["question_id"]
     responses = Response(own, str(row["model"])), Response(other, str(baseline))
-    return Item(fields.origin, prompt, responses, id=f"{question}:{row['model']}", category=fields.name("category"))
+    return Item(
+        fields.origin, kinds.PAIRS, prompt, responses, id=f"{question}:{row['model']}", category=fields.name("category")
+    )
 
 
 def _verdicts(fields: Fields) -> Iterator[Verdict]:

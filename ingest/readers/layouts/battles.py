@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ingest.readers.conversations import read_text, turns
-from ingest.readers.fields import Fields
-from ingest.readers.labels import read_label
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import make_item
-from ingest.records import Item, Response, Text
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.conversations import read_text, turns
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import make_item
+from judgehouse.ingest.records import Item, Response, Text
 
 _CONVERSATIONS = ("conversation_a", "conversation_b")
 
@@ -17,8 +18,8 @@ def _battles(fields: Fields) -> Iterator[Item]:
         Response(_up_to(read_text(fields.values[column], column), fields.values.get("turn")), fields.name(system))
         for column, system in zip(_CONVERSATIONS, ("system_a", "system_b"), strict=True)
     ]
-    item = make_item(fields, None, sides, ("system_a", "system_b", "judge"), _CONVERSATIONS)
-    item.label = read_label(fields, fields.get("label"), "pairs", [side.system for side in sides])[0]
+    item = make_item(fields, kinds.PAIRS, None, sides, ("system_a", "system_b", "judge"), _CONVERSATIONS)
+    item.label = read_label(fields, fields.get("label"), kinds.PAIRS, [side.system for side in sides])[0]
     item.annotator = fields.name("judge") or item.annotator
     yield item
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ingest.readers.fields import Fields
-from ingest.readers.labels import read_label
-from ingest.readers.layouts.judgments import hard, soft, unread
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import pair
-from ingest.records import Item, Verdict
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.judgments import hard, soft, unread
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import pair
+from judgehouse.ingest.records import Item, Verdict
 
 _COLUMNS = ("pair_id", "source", "question", "response_A", "response_B")
 
@@ -30,7 +31,7 @@ def _verdicts(fields: Fields) -> Iterator[Verdict]:
         return
     for entry, reply, shown in zip(entries, replies, ("ab", "ba"), strict=False):
         # A decision names the responses as they were displayed.
-        sign = read_label(fields, entry.get("decision"), "pairs")[0]
+        sign = read_label(fields, entry.get("decision"), kinds.PAIRS)[0]
         verdict = replace(blank, shown=shown, reply=reply.get("response"), status="unparsed" if reply else "error")  # type: ignore[arg-type]
         yield hard(verdict, -sign if sign and shown == "ba" else sign)
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
-from ingest.errors import InputError
-from ingest.readers.fields import Fields
-from ingest.readers.labels import read_label
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import answer, pair
-from ingest.readers.rows import RowError
-from ingest.records import Item, Status, Verdict
+from judgehouse.ingest import kinds
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import answer, pair
+from judgehouse.ingest.readers.rows import RowError
+from judgehouse.ingest.records import Item, Status, Verdict
 
 _FIELDS = ("judge", "protocol", "verdict", "shown", "letters", "sample", "score", "probability", "status", "reply")
 _MORE = ("steps", "pointwise", "prompt_tokens", "completion_tokens")
@@ -42,7 +43,7 @@ def soft(verdict: Verdict, score: float | None = None, probability: float | None
 
 
 def _verdicts(fields: Fields) -> Iterator[Verdict]:
-    sign, kind = read_label(fields, fields.get("verdict"), "pairs" if fields.has("response_a") else None)
+    sign, kind = read_label(fields, fields.get("verdict"), kinds.PAIRS if fields.has("response_a") else None)
     verdict = replace(
         unread(fields, _item(fields), fields.name("judge"), fields.name("protocol")),
         kind=kind,

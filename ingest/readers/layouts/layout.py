@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ingest.readers.fields import Fields
-from ingest.records import Item, Label, Output, Verdict
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.records import Item, Label, Output, Verdict
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ingest.readers.fields import Fields
-from ingest.readers.labels import read_label
-from ingest.readers.layouts.judgments import hard, unread
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import pair
-from ingest.records import Item, Status, Verdict
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.fields import Fields
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.judgments import hard, unread
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import pair
+from judgehouse.ingest.records import Item, Status, Verdict
 
 _COLUMNS = ("input", "output_1", "output_2")
 _SUBSETS = ("Natural", "Neighbor", "GPTInst", "GPTOut", "Manual")
@@ -37,7 +38,7 @@ def _verdicts(fields: Fields) -> Iterator[Verdict]:
         text, ending = result[key].get("completion") or (_ratings(result), "")
         verdict = replace(blank, shown=shown, pointwise="score_1" in result, reply=text)
         # The winner is already the item's own response, in both orders.
-        sign = read_label(fields, result[key]["winner"], "pairs")[0]
+        sign = read_label(fields, result[key]["winner"], kinds.PAIRS)[0]
         yield hard(replace(verdict, status=_FAILURES.get(ending, "unparsed")), sign)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from ingest.readers.conversations import plain, read_text, separate, turns
-from ingest.readers.fields import Fields, as_text, is_blank
-from ingest.readers.labels import read_label
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.rows import MissingColumn, RowError
-from ingest.records import Item, Label, Output, Question, Response, Text, Turn
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.conversations import plain, read_text, separate, turns
+from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.rows import MissingColumn, RowError
+from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn
 
 _COMMON = ("id", "prompt", "label", "category", "split", "annotator", "context", "system_prompt", "conversations")
 _PAIR = ("response_a", "response_b", "system_a", "system_b", "context_a", "context_b")
@@ -21,6 +22,7 @@ _SPLITS |= dict.fromkeys(("dev", "train", "validation", "valid", "val"), "develo
 
 def make_item(
     fields: Fields,
+    kind: kinds.Kind,
     prompt: Text | None,
     responses: Sequence[Response],
     used: Collection[str] = (),
@@ -30,6 +32,7 @@ def make_item(
     prompt, texts = separate(prompt, [response.text for response in responses])
     return Item(
         fields.origin,
+        kind,
         _with_system_prompt(fields, prompt),
         tuple(response._replace(text=text) for response, text in zip(responses, texts, strict=True)),
         id=fields.name("id"),
@@ -59,16 +62,16 @@ def pair(fields: Fields, used: Collection[str] = (), dropped: Collection[str] = 
         Response(text_of(fields, f"response_{x}"), fields.name(f"system_{x}"), _context(fields, f"context_{x}"))
         for x in "ab"
     ]
-    item = make_item(fields, prompt_of(fields), responses, (*_PAIR, *used), dropped)
-    item.label = read_label(fields, fields.get("label"), "pairs", [r.system for r in responses])[0]
+    item = make_item(fields, kinds.PAIRS, prompt_of(fields), responses, (*_PAIR, *used), dropped)
+    item.label = read_label(fields, fields.get("label"), kinds.PAIRS, [r.system for r in responses])[0]
     return item
 
 
 def answer(fields: Fields, used: Collection[str] = ()) -> Item:
     response = Response(text_of(fields, "response"), fields.name("system") or fields.options.system)
-    item = make_item(fields, prompt_of(fields), [response], (*_ANSWER, *used))
+    item = make_item(fields, kinds.ANSWERS, prompt_of(fields), [response], (*_ANSWER, *used))
     item.references = _references(fields)
-    item.label = read_label(fields, fields.get("label"), "answers")[0]
+    item.label = read_label(fields, fields.get("label"), kinds.ANSWERS)[0]
     return item
 
 
@@ -96,7 +99,7 @@ def _outputs(fields: Fields) -> Iterator[Output]:
 
 
 def _labels(fields: Fields, key: str = "id") -> Iterator[Label]:
-    label, kind = read_label(fields, fields.get("label"), "pairs" if fields.has("response_a") else None)
+    label, kind = read_label(fields, fields.get("label"), kinds.PAIRS if fields.has("response_a") else None)
     if not (name := fields.name(key)):
         raise RowError(f"its {key} is empty, so its label has no item. Fill that in, or remove the row.")
     yield Label(fields.origin, name, label, kind, fields.name("annotator"), is_drawn=key == "draw_id")

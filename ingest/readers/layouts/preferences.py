@@ -4,19 +4,20 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import product
 
-from ingest.readers.conversations import turns
-from ingest.readers.fields import Fields, as_text
-from ingest.readers.layouts.layout import Layout
-from ingest.readers.layouts.plain import make_item, prompt_of, text_of
-from ingest.readers.rows import RowError
-from ingest.records import Item, Response, Text, Turn
+from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.conversations import turns
+from judgehouse.ingest.readers.fields import Fields, as_text
+from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import make_item, prompt_of, text_of
+from judgehouse.ingest.readers.rows import RowError
+from judgehouse.ingest.records import Item, Response, Text, Turn
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _SIDES = ("chosen", "rejected")
 
 
 def _preferred(fields: Fields, prompt: Text | None, sides: list[Response], dropped: Collection[str] = ()) -> Item:
-    item = make_item(fields, prompt, sides, (*_SIDES, "response", "system"), dropped)
+    item = make_item(fields, kinds.PAIRS, prompt, sides, (*_SIDES, "response", "system"), dropped)
     if fields.name("label") is not None:
         item.extra["label"] = fields.name("label")
     # Preference sets use `system` for the system message.

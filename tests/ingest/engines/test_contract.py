@@ -9,9 +9,9 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from ingest.engines import Message, Request, identify, open_engine
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines import Message, Request, identify, open_engine
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 from tests.vllm.serving import CONTEXT, CPU_ENVIRONMENT, vllm_server
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -3,8 +3,8 @@ from functools import partial
 import pytest
 import torch
 
-from ingest.engines.transformers import memory, packed_linear
-from ingest.engines.transformers.packed_linear import PackedLinear, WidenedLinear, has_bfloat16_instructions
+from judgehouse.ingest.engines.transformers import memory, packed_linear
+from judgehouse.ingest.engines.transformers.packed_linear import PackedLinear, WidenedLinear, has_bfloat16_instructions
 from tests.ingest.engines import tiny
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 import torch
 
-from ingest.engines.local.jobs import Job, Output, Runner
-from ingest.engines.transformers.loading import make_runner
-from ingest.engines.transformers.plain_runner import PlainRunner
-from ingest.engines.transformers.tree_runner import TreeRunner
+from judgehouse.ingest.engines.local.jobs import Job, Output, Runner
+from judgehouse.ingest.engines.transformers.loading import make_runner
+from judgehouse.ingest.engines.transformers.plain_runner import PlainRunner
+from judgehouse.ingest.engines.transformers.tree_runner import TreeRunner
 from tests.ingest.engines import tiny
 
 STOP = frozenset(range(2, 10))

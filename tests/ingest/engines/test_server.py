@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ingest.engines import Message, Request, identify, open_engine
-from ingest.errors import EngineError
-from ingest.settings.models import ModelSettings
+from judgehouse.ingest.engines import Message, Request, identify, open_engine
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
 from tests.fake_server import FakeServer, Fault
 
 EVEN = {"A": 0.5, "B": 0.5}

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from ingest.engines.local.jobs import Job
-from ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.local.jobs import Job
+from judgehouse.ingest.engines.transformers.limits import Limits
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 VOCABULARY = 96

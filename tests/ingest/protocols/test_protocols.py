@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from ingest.engines import Reply
-from ingest.errors import InputError
-from ingest.protocols import Case, Side, dialogues, load_protocols, read_judgment
-from ingest.settings.schema import Settings
+from judgehouse.ingest.engines import Reply
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.protocols import Case, Side, dialogues, load_protocols, read_judgment
+from judgehouse.ingest.settings.schema import Settings
 
 PROTOCOLS = load_protocols(Settings(), Path())
 CASE = Case("id", "The question", (Side("Text X"), Side("Text Y")), context="Retrieved", guidelines="Be kind")

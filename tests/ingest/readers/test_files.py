@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from ingest.errors import InputError
-from ingest.readers import ReadOptions, read_items
-from ingest.records import BadRow, Item, Origin, Response
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.kinds import PAIRS
+from judgehouse.ingest.readers import ReadOptions, read_items
+from judgehouse.ingest.records import BadRow, Item, Origin, Response
 
 HEADER = ["id", "prompt", "response_a", "response_b", "label"]
 ROWS = [
@@ -26,7 +27,7 @@ ROWS = [
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 NOWHERE = Origin("", 0)
 EXPECTED = [
-    Item(NOWHERE, prompt, (Response(a), Response(b)), id=name, label={"a": 1, "b": -1, "tie": 0}[label])
+    Item(NOWHERE, PAIRS, prompt, (Response(a), Response(b)), id=name, label={"a": 1, "b": -1, "tie": 0}[label])
     for name, prompt, a, b, label in ROWS
 ]
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ingest.readers import ReadOptions, read_items, read_verdicts
-from ingest.records import BadRow, Label, Output, Response, Turn
+from judgehouse.ingest.readers import ReadOptions, read_items, read_verdicts
+from judgehouse.ingest.records import BadRow, Label, Output, Response, Turn
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_labels_on_pairs(read, written, label):
 @pytest.mark.parametrize(("written", "label"), [(True, 1), ("YES", 1), ("no", -1), (0, -1), (1, 1), ("False", -1)])
 def test_labels_on_answers(read, written, label):
     (item,) = read({"question": "p", "prediction": "x", "answer": "y", "correct": written})
-    assert (item.kind, item.references, item.label) == ("answers", ("y",), label)
+    assert (item.kind.name, item.references, item.label) == ("answers", ("y",), label)
 
 
 @pytest.mark.parametrize("cell", [["x, y", "z"], '["x, y", "z"]', "['x, y', 'z']", "['x, y' 'z']"])

@@ -1,7 +1,7 @@
 import duckdb
 import pyarrow as pa
 
-from ingest.store.database import append, scalar
+from judgehouse.ingest.store.database import append, scalar
 
 
 def test_a_transaction_does_not_hold_on_to_the_batches_that_it_appended():

@@ -5,10 +5,12 @@ import threading
 
 import pytest
 
-from ingest.engines import Message, Reply, Request, identify
-from ingest.settings.models import ModelSettings
-from ingest.store import calls
-from ingest.store.database import Store, append, scalar
+from judgehouse.ingest.engines import Message, Reply, Request, identify
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.schema import Settings
+from judgehouse.ingest.store import calls
+from judgehouse.ingest.store.database import Store, append, scalar
+from judgehouse.ingest.store.runs import Run
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def test_a_save_is_never_broken_off(tmp_path, monkeypatch, press):
     model = identify(ModelSettings(model="m", urls=["http://127.0.0.1:9/v1"]), tmp_path)
 
     def answer(db):
-        with calls.CallLog(db, model, "run") as log:
+        with calls.StoreLedger(db, Run("run", Settings())).log(model) as log:
             for number in range(50):
                 log.add(Request((Message("user", (str(number),)),)), Reply("A", "stop"))
             log.save()

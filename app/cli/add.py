@@ -1,0 +1,76 @@
+"""Commands that fill benchmarks, and list them."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from judgehouse.app.cli import options as o
+from judgehouse.app.cli.printing import show_figures
+
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs, or hf:owner/name.")]
+
+
+def add(
+    paths: Paths,
+    benchmark: o.Benchmark,
+    map: o.Map = None,
+    system: Annotated[str | None, Option(metavar="NAME", help="Who wrote responses that name no system.")] = None,
+    baseline: o.Baseline = None,
+    label: o.Labels = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    split: o.Split = None,
+    replace: Annotated[bool, Option("--replace", help="Remove the items that these files do not have.")] = False,
+    skip_bad_rows: o.SkipBadRows = False,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Add pairs, answers, systems' outputs or labels. Adding again updates texts and labels by id."""
+    reading = o.reading(map, label=label, encoding=encoding, sheet=sheet, split=split, system=system, baseline=baseline)
+    o.client(project).add(paths, benchmark=benchmark, replace=replace, skip_bad_rows=skip_bad_rows, **reading)
+
+
+def import_(
+    paths: Paths,
+    benchmark: o.Benchmark,
+    map: o.Map = None,
+    judge: Annotated[str | None, Option(metavar="NAME", help="The judge, where the files name none.")] = None,
+    protocol: Annotated[str | None, Option(metavar="NAME", help="The protocol, where the files name none.")] = None,
+    baseline: Annotated[str | None, Option(metavar="SYSTEM", help="Arena-Hard's, where the files name none.")] = None,
+    label: o.Labels = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    split: o.Split = None,
+    skip_bad_rows: o.SkipBadRows = False,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Add verdicts recorded elsewhere, and their items where the files carry them."""
+    reading = o.reading(map, label=label, encoding=encoding, sheet=sheet, split=split, judge=judge, protocol=protocol)
+    o.client(project).import_verdicts(
+        paths, benchmark=benchmark, baseline=baseline, skip_bad_rows=skip_bad_rows, **reading
+    )
+
+
+def generate(
+    paths: Paths,
+    benchmark: o.Benchmark,
+    system: Annotated[list[str] | None, Option(metavar="NAME", help="Only this system. Repeatable.")] = None,
+    baseline: o.Baseline = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N prompts.")] = None,
+    map: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    split: o.Split = None,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Have the systems in the settings answer prompts, and add their answers to a benchmark."""
+    reading = o.reading(map, encoding=encoding, sheet=sheet, split=split)
+    o.client(project).generate(paths, benchmark=benchmark, system=system, baseline=baseline, limit=limit, **reading)
+
+
+def benchmarks(
+    remove: Annotated[str | None, Option(metavar="NAME", help="Remove this one. Its calls stay stored.")] = None,
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
+) -> None:
+    """List the benchmarks in the store, or remove one."""
+    show_figures(o.client(project).benchmarks(remove=remove), format)

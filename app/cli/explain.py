@@ -1,0 +1,76 @@
+"""`explain`: one item, from its verdict down to the raw replies."""
+
+import textwrap
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from judgehouse.app.cli import options as o
+from judgehouse.app.cli.printing import heading, say, show, show_figures
+from judgehouse.ingest.kinds import KINDS
+
+if TYPE_CHECKING:
+    from judgehouse.flows.reading.report import Report
+
+
+Record = dict[str, Any]
+
+
+def explain(
+    item: Annotated[str, Argument(metavar="ITEM", help="An item's id.")],
+    benchmark: o.OneBenchmark = None,
+    judge: o.OneJudge = None,
+    protocol: Annotated[str | None, Option(metavar="NAME", help="Only this protocol's prompts and replies.")] = None,
+    brief: Annotated[bool, Option("--brief", help="Leave out the prompts and replies.")] = False,
+    format: o.OutputFormat = o.Format.table,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Show one item's verdict, each expert's share in it, and the prompts and raw replies behind them."""
+    report = o.client(project).explain(item, benchmark=benchmark, judge=judge, protocol=protocol, brief=brief)
+    if format is o.Format.table:
+        _show_explanation(report, format)
+    else:
+        show(report.table, format)
+
+
+def _show_explanation(report: "Report", format: o.Format) -> None:
+    item, rows, kind = report.item, report.table.records, KINDS[report.item["kind"]]
+    label = "none" if item["label"] is None else kind.word(item["label"])
+    heading(f"{item['item_id']} of {item['benchmark']} (split {item['split']}, label {label})")
+    for name in kind.texts:
+        if item[name] is not None:
+            _block(name, "\n".join(item[name]) if isinstance(item[name], list) else item[name])
+    if not rows:
+        say("No judge has seen it yet. Run `judgehouse run`.")
+    for judge, verdict in {row["judge"]: row for row in rows}.items():
+        caveat = "" if verdict["is_validated"] else " (not validated)"
+        figures = (
+            ""
+            if verdict["score"] is None
+            else f", score {verdict['score']:+.3f}, probability {verdict['probability']:.3f}"
+        )
+        heading(f"{judge}: {verdict['verdict']}{figures}, by {verdict['head']}{caveat}")
+        own = report.table.of([row for row in rows if row["judge"] == judge])
+        show_figures(report._replace(table=own), format)
+    for row in {(row["member"], row["protocol"]): row for row in rows}.values():
+        for judgment in row["judgments"]:
+            _show_judgment(row, judgment)
+
+
+def _show_judgment(expert: Record, judgment: Record) -> None:
+    details = [f"{name} {judgment[name]}" for name in ("shown", "letters", "sample") if judgment[name]]
+    outcome = judgment["status"] if judgment["score"] is None else f"score {judgment['score']:+.3f}"
+    heading(f"{', '.join([expert['member'], expert['protocol'], *details])}: {outcome}")
+    if judgment["read_from"] == "import":
+        _block("imported reply", judgment["reply"] or "(none was recorded)")
+    said: list[Record] = []
+    for call in judgment["calls"]:
+        # A follow-up repeats the conversation so far.
+        for message in (message for message in call["messages"] if message not in said):
+            _block(message["role"], message["content"])
+        _block(f"reply ({call['finish_reason']})", call["error"] or f"{call['reply']}\n{call['label_logprobs'] or ''}")
+        said += [*call["messages"], {"role": "assistant", "content": call["reply"].strip()}]
+
+
+def _block(title: str, text: str) -> None:
+    say(f"{title}:\n{textwrap.indent(text.rstrip(), '  | ', lambda _: True)}")

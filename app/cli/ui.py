@@ -1,0 +1,55 @@
+"""`ui`: hands this process over to Streamlit."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from judgehouse.app.cli import options as o
+from judgehouse.app.cli.terminal import Terminal
+from judgehouse.ingest.errors import InputError
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_ROUTER = Path(__file__).parents[1] / "dashboard" / "router.py"
+
+
+def ui(
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    host: Annotated[str, Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    project: o.ProjectFolder = None,
+) -> None:
+    """Serve the dashboard."""
+    root = o.client(project).root
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. Try --port."
+        ) from None
+    if host not in _LOOPBACK:
+        Terminal().warn(f"The dashboard has no login. Whoever can reach {host} can read all your items and replies.")
+    Terminal().say(f"The dashboard is at http://{f'[{host}]' if ':' in host else host}:{port}  (Ctrl-C stops.)")
+    settings = {
+        "server.address": host,
+        "server.port": port,
+        "server.headless": True,
+        "server.fileWatcherType": "none",
+        # Without this, Streamlit would ask an outside service for this machine's address.
+        "browser.serverAddress": host,
+        "browser.gatherUsageStats": False,
+        "client.toolbarMode": "viewer",
+        "client.showErrorDetails": "type",
+        "logger.hideWelcomeMessage": True,
+        "theme.light.primaryColor": "#2563b0",
+        "theme.dark.primaryColor": "#5b9be6",
+    }
+    os.environ["JUDGEHOUSE_PROJECT"] = str(root)
+    command = [sys.executable, "-P", "-B", "-m", "streamlit", "run", str(_ROUTER)]
+    command += [f"--{name}={value}" for name, value in settings.items()]
+    if host in _LOOPBACK:
+        # Else a web page could point a name of its own at this machine, and read the dashboard through it.
+        command += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
+    os.execv(sys.executable, command)

@@ -1,0 +1,126 @@
+"""The step between dbt's two passes: every condition's heads, pools and rankings."""
+
+import warnings
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from judgehouse.flows.building.arrays import columns, positions
+from judgehouse.flows.building.conditions import Condition, check_panel_protocols, load_condition
+from judgehouse.flows.building.methods import Scored, head_methods, unlearned_methods
+from judgehouse.flows.building.named_heads import lenders, named_heads
+from judgehouse.flows.building.own_heads import OwnHeads
+from judgehouse.flows.building.ranker import Ranker
+from judgehouse.flows.building.used_heads import UnfitHead, UsedHead, named_head, own_head
+from judgehouse.flows.sentences.notes import absent_members, unused_head
+from judgehouse.flows.session import Session
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.frontier import frontier
+from judgehouse.heads.stopping import Rule
+from judgehouse.ingest.store.database import append, select
+from judgehouse.ingest.store.heads import assign_heads, last_stopping
+
+
+def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnection) -> list[str]:
+    """Fill the scratch schema `fitted`, and return what went wrong in the project's own heads."""
+    project, own_heads = session.project, OwnHeads(session.project)
+    check_panel_protocols(db, project.settings)
+    benchmarks = select(
+        db,
+        "select benchmark, list_sort(list(distinct judge)) as judges "
+        "from int_condition_items group by all order by all",
+    )
+    # The matrices are small, so more threads would only wait on each other.
+    # Where labels say nothing, scikit-learn starts at the optimum, and warns that it cannot improve on it.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for entry in sorted(benchmarks, key=lambda entry: bool(lenders(project, entry["benchmark"]))):
+            benchmark, judges = entry["benchmark"], entry["judges"]
+            ranker = Ranker(db, benchmark, project.settings.benchmark(benchmark).weighting == "arena-hard")
+            ranker.by_labels()
+            ranker.by_baselines(judges)
+            named, head_ids = named_heads(raw, project, benchmark), {}
+            for judge in (judge for judge in judges if judge != "none"):
+                condition = load_condition(db, project.settings, benchmark, judge)
+                methods = [*unlearned_methods(db, condition), *own_heads.methods(condition)]
+                if used := _choose_head(session, raw, db, condition, named.get(judge)):
+                    head_ids[judge] = used.head_id
+                    methods += head_methods(used, Rule(**last_stopping(raw, benchmark, judge)))
+                    _write_shares(db, condition, used)
+                    _write_frontier(db, condition, used)
+                _write_methods(db, condition, methods)
+                ranker.by_condition(condition, methods)
+            append(db, "fitted.rankings", ranker.rows)
+            assign_heads(raw, benchmark, head_ids)
+    return own_heads.problems
+
+
+def _choose_head(
+    session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnection, condition: Condition, named: HeadDocument | None
+) -> UsedHead | None:
+    """A named head that no longer fits is not replaced in silence: the condition then has none."""
+    used, notes = None, []
+    panel = session.project.settings.panels.get(condition.judge)
+    if panel and (absent := set(panel.members) - {expert.judge for expert in condition.evidence.experts}):
+        notes.append(absent_members(absent))
+    try:
+        used = named_head(raw, named, condition) if named else own_head(raw, session.project, condition)
+    except UnfitHead as reason:
+        notes.append(unused_head(str(reason)))
+    for note in notes:
+        session.reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
+    row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
+    append(db, "fitted.conditions", [row | ({"head_id": used.head_id, "head_source": used.source} if used else {})])
+    return used
+
+
+def _write_methods(db: DuckDBPyConnection, condition: Condition, methods: list[Scored]) -> None:
+    needs = []
+    for method in methods:
+        names = {"judge": condition.judge, "kind": method.kind, "method": method.name}
+        arrays = {"item_key": condition.keys} | method.prediction._asdict()
+        arrays["probability"] = arrays["probability"].clip(0, 1)  # Rounding can carry a sum past either end.
+        _insert(db, "fitted.predictions", arrays, names | {"head_id": method.head_id})
+        names |= {"benchmark": condition.benchmark}
+        needs += [
+            names | {"member": member, "protocol": protocol, "is_one_order": method.is_one_order}
+            for member, protocol in method.needs
+        ]
+    append(db, "fitted.needs", needs)
+
+
+def _write_shares(db: DuckDBPyConnection, condition: Condition, used: UsedHead) -> None:
+    shares = used.head.shares(used.evidence, used.is_seen)
+    for (member, protocol), share in zip(used.head.experts, shares.T, strict=True):
+        arrays = {"item_key": condition.keys[share != 0], "share": share[share != 0]}
+        _insert(db, "fitted.shares", arrays, {"judge": condition.judge, "member": member, "protocol": protocol})
+
+
+def _write_frontier(db: DuckDBPyConnection, condition: Condition, used: UsedHead) -> None:
+    """This is scoring, so it reads test labels too. Nothing that predicts reads what it writes."""
+    if not used.head.final:
+        return
+    labelled = columns(
+        db,
+        "select item_key, label from int_items join int_condition_items using (item_key, benchmark) "
+        "where benchmark = ? and judge = ? and label != 0 order by content_id, item_id",
+        [condition.benchmark, condition.judge],
+    )
+    rows = positions(condition.keys, labelled["item_key"])
+    is_whole = ~(used.evidence.skipped[rows] & used.head.final.cascade.head.needs(used.evidence)).any(axis=1)
+    rows, labels = rows[is_whole], labelled["label"][is_whole].astype(float)
+    points = frontier(used.head, used.evidence.take(rows), labels, used.is_seen[rows])
+    names = {"benchmark": condition.benchmark, "judge": condition.judge}
+    append(db, "fitted.frontier", [asdict(point) | names for point in points])
+
+
+def _insert(db: DuckDBPyConnection, table: str, arrays: dict[str, np.ndarray], constants: dict[str, Any]) -> None:
+    """NaN becomes NULL."""
+    db.register("arrays", pa.table({name: pa.array(array, from_pandas=True) for name, array in arrays.items()}))
+    given = ", ".join(f"${name}::varchar as {name}" for name in constants)
+    db.execute(f"insert into {table} by name select *, {given} from arrays", constants)
+    db.unregister("arrays")

@@ -1,0 +1,107 @@
+"""Heads that the settings name: pinned, borrowed from another benchmark, or read from a file."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+from pydantic import ValidationError
+
+from judgehouse.heads.documents import FORMAT, FittedExpert, HeadDocument
+from judgehouse.heads.evidence import ExpertName
+from judgehouse.ingest.engines import Model
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.loading import read_head_file
+from judgehouse.ingest.store.benchmarks import benchmark_names
+from judgehouse.ingest.store.experts import Expert
+from judgehouse.ingest.store.heads import current_heads, find_head
+
+if TYPE_CHECKING:
+    from judgehouse.heads.frozen import FrozenHead
+
+
+def named_heads(db: DuckDBPyConnection, project: Project, benchmark: str) -> dict[str, HeadDocument]:
+    """Return, by judge, the validated heads that a benchmark's `head` setting names. The first named wins."""
+    entry, found = project.settings.benchmark(benchmark), dict[str, HeadDocument]()
+    for source in reversed(entry.heads):
+        if source.endswith(".json"):
+            documents = [head_in_file(project.root / source)]
+        elif stored := find_head(db, source):
+            documents = [read_document(stored, source)]
+        elif source != benchmark and source in (*benchmark_names(db), *project.settings.benchmarks):
+            documents = [read_document(stored, source) for stored in current_heads(db, source)]
+        else:
+            raise InputError(
+                f"[benchmarks.{benchmark}]: head = {source!r} is neither another benchmark, nor a head_id in "
+                'this store, nor a .json file. To list the heads: judgehouse sql "select head_id, benchmark, '
+                'judge from heads"'
+            )
+        found |= {document.judge: document for document in documents if document.validated}
+    return {judge: found[judge] for judge in sorted(found) if judge in (entry.judges or found)}
+
+
+def lenders(project: Project, benchmark: str) -> list[str]:
+    """Return the entries of a benchmark's `head` setting that may be names of benchmarks."""
+    sources = project.settings.benchmark(benchmark).heads
+    return [source for source in sources if not source.endswith(".json") and not source.startswith("head-")]
+
+
+def head_in_file(path: Path) -> HeadDocument:
+    return read_document(json.dumps(read_head_file(path)), path)
+
+
+def read_document(text: str, source: object) -> HeadDocument:
+    if (written := json.loads(text)["format"]) not in range(1, FORMAT + 1):
+        raise InputError(f"The head {source} has format {written}, which needs a newer judgehouse.")
+    try:
+        return HeadDocument.model_validate_json(text)
+    except ValidationError as error:
+        place, fault = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
+        raise InputError(f"The head {source} cannot be read: {place}: {fault}. Export it again.") from None
+
+
+def thaw(document: HeadDocument) -> "FrozenHead":
+    from judgehouse.heads.storage import from_document
+
+    try:
+        return from_document(document)
+    except LookupError as error:
+        raise InputError(f"The head {document.head_id} cannot be read: {error}. Export it again.") from None
+
+
+def experts_for(
+    project: Project, document: HeadDocument, guidelines: str | None, models: Mapping[str, Model]
+) -> dict[ExpertName, Expert]:
+    """Return those of a head's experts that can be asked. Raises InputError if one that it needs cannot."""
+    experts = {}
+    for fitted in document.experts:
+        judge, protocol = fitted.name
+        if not fitted.expert_id:
+            problem = f"it was fitted on imported verdicts of {judge}, which cannot be asked for more"
+        elif judge not in models:
+            problem = f"the settings give this benchmark no judge {judge} with a model"
+        elif protocol not in project.protocols.keys() & (project.settings.judges[judge].protocols or [protocol]):
+            problem = f"the settings no longer give {judge} the protocol {protocol}"
+        else:
+            expert = Expert(protocol, project.protocols[protocol], models[judge], guidelines)
+            if not (problem := what_changed(fitted, expert.expert_id, expert.protocol.version, expert.model.model_id)):
+                experts[fitted.name] = expert
+        if problem and fitted.needed:
+            raise InputError(
+                f"The head {document.head_id} cannot judge new items, as {problem}. Restore that, or fit a new "
+                f"head with `judgehouse run --benchmark {document.benchmark}`."
+            )
+    return experts
+
+
+def what_changed(fitted: FittedExpert, expert_id: str | None, protocol_version: str, model_id: str) -> str:
+    """Say how an expert differs from the one that a head was fitted on, if it does. An imported one has no id."""
+    if not fitted.expert_id or not expert_id or fitted.expert_id == expert_id:
+        return ""
+    if fitted.model_id != model_id:
+        return f"the model behind {fitted.judge} has changed (its name, revision, engine, precision or thinking)"
+    if fitted.protocol_version != protocol_version:
+        return f"the prompt of the protocol {fitted.protocol} has changed"
+    return "the guidelines differ"

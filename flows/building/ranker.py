@@ -1,0 +1,111 @@
+"""Ranks a benchmark's systems by each method's verdicts, and by the labels."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.building.arrays import columns, positions
+from judgehouse.flows.building.conditions import Condition
+from judgehouse.flows.building.methods import Scored
+from judgehouse.heads.evidence import Floats, Integers
+from judgehouse.heads.rankings.standings import Entries, Standing, rank
+from judgehouse.ingest.store.database import Row
+
+_STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
+_RANKED_KINDS = ("protocol", "baseline", "pool", "head")
+_THREADS = 2
+"""Each holds its own copies of a benchmark's games, so more would cost memory."""
+
+
+class Ranker:
+    def __init__(self, db: DuckDBPyConnection, benchmark: str, has_arena_weighting: bool) -> None:
+        self._db, self._benchmark, self._has_arena_weighting = db, benchmark, has_arena_weighting
+        self.rows: list[Row] = []
+        self._items = items = columns(
+            db,
+            "select * exclude (benchmark) replace (coalesce(system_b, '') as system_b) "
+            "from int_ranking_inputs where benchmark = ? order by item_key",
+            [benchmark],
+        )
+        self._systems = sorted({*items["system_a"], *items["system_b"]} - {""})
+        numbers = {name: number for number, name in enumerate(self._systems)}
+        a, b = (np.array([numbers.get(n, -1) for n in items[side]], dtype=int) for side in ("system_a", "system_b"))
+        self._entries = Entries(
+            a,
+            b if items["is_pair"].all() else None,
+            items["prompt_key"],
+            np.column_stack([items[name] for name in _STYLE]),
+            np.where(items["is_random_label"], items["outcome"], np.nan),
+        )
+
+    def by_labels(self) -> None:
+        outcome = self._items["outcome"]
+        self._write("labels", "labels", "labels", rank(self._entries, outcome, np.ones(len(outcome)), None))
+
+    def by_baselines(self, judges: Iterable[str]) -> None:
+        found = columns(
+            self._db,
+            "select item_key, method, (1 + score) / 2 as probability from int_trivial_predictions "
+            "semi join (from int_ranking_inputs where benchmark = ?) using (item_key)",
+            [self._benchmark],
+        )
+        for method in sorted(set(found["method"])):
+            rows = found["method"] == method
+            probability = self._canonical(self._rows(found["item_key"][rows]), found["probability"][rows])
+            standings = rank(self._entries, probability, np.ones(len(probability)), None)
+            for judge in judges:
+                self._write(judge, "baseline", method, standings)
+
+    def by_condition(self, condition: Condition, methods: list[Scored]) -> None:
+        if not self._systems:
+            return
+        rows, ones = self._rows(condition.keys), np.ones(len(condition.keys))
+        stopped = next((m.prediction.probability for m in methods if m.name == "baer_stopped"), None)
+
+        def standings(name: str, chances: Floats, weights: Floats) -> list[Standing]:
+            probability = self._canonical(rows, chances)
+            steady = None if stopped is not None else probability
+            if stopped is not None and name == "baer":
+                steady = self._canonical(rows, stopped)
+            return rank(self._entries, probability, _placed(rows, weights), steady)
+
+        ranked = [(m.kind, m.name, m.prediction.probability, ones) for m in methods]
+        ranked = [m for m in (*ranked, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for (kind, name, *_), found in zip(ranked, pool.map(lambda m: standings(*m[1:]), ranked), strict=True):
+                self._write(condition.judge, kind, name, found)
+
+    def _protocols(self, condition: Condition) -> Iterator[tuple[str, str, Floats, Floats]]:
+        """A protocol's win rate is the mean over its judgments, so an item weighs as many as it has."""
+        evidence, tallies = condition.evidence, condition.tallies
+        for index, expert in enumerate(() if evidence.pooling.is_panel else evidence.experts):
+            probability, weight = evidence.probability[:, index], tallies["verdicts"][:, index]
+            if self._has_arena_weighting:
+                wins, games = tallies["arena_wins"][:, index], tallies["arena_games"][:, index]
+                has_steps = ~np.isnan(games)
+                probability, weight = (
+                    np.where(has_steps, wins / games, probability),
+                    np.where(has_steps, games, weight),
+                )
+            yield "protocol", expert.protocol, probability, weight
+
+    def _rows(self, keys: Integers) -> Integers:
+        """Return where in `keys` each ranked item stands, or -1."""
+        own = self._items["item_key"]
+        rows, is_there = np.full(len(own), -1), np.isin(own, keys)
+        rows[is_there] = positions(keys, own[is_there])
+        return rows
+
+    def _canonical(self, rows: Integers, probability: Floats) -> Floats:
+        placed = _placed(rows, probability)
+        return np.where(self._items["sign"] == 1, placed, 1 - placed)
+
+    def _write(self, judge: str, kind: str, method: str, standings: Iterable[Standing]) -> None:
+        names = {"benchmark": self._benchmark, "judge": judge, "kind": kind, "method": method}
+        self.rows += [vars(s) | names | {"system": self._systems[s.system]} for s in standings]
+
+
+def _placed(rows: Integers, values: Floats) -> Floats:
+    return np.append(values, np.nan)[rows]

@@ -1,0 +1,89 @@
+"""Gives a condition its frozen head: one that the settings name, one in the store, or a new fit."""
+
+import hashlib
+from dataclasses import asdict, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.building.conditions import Condition
+from judgehouse.flows.building.named_heads import read_document, thaw, what_changed
+from judgehouse.flows.sentences.notes import head_notes
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.evidence import Evidence, Mask
+from judgehouse.heads.frozen import FrozenHead, freeze
+from judgehouse.heads.methods import METHODS
+from judgehouse.heads.selection import PROCEDURE
+from judgehouse.heads.storage import to_document
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.heads import find_head, save_head
+
+_VERSIONS = ("expert_id", "protocol_version", "model_id")
+_FIRST = ("vote", "stack", "route", "reference", "pointwise", "claims", "orbit", "best_protocol", "without_inversion")
+"""The first release's ids name no method, and stand for these."""
+
+
+class UsedHead(NamedTuple):
+    head_id: str
+    source: Literal["fitted", "pinned", "borrowed"]
+    head: FrozenHead
+    evidence: Evidence
+    """The condition's evidence, as this head may read it."""
+    is_seen: Mask
+    """The rows that it may have been fitted on, which its fold fits score."""
+
+
+class UnfitHead(Exception):
+    """A named head cannot score this condition."""
+
+
+def own_head(raw: DuckDBPyConnection, project: Project, condition: Condition) -> UsedHead:
+    """The id is a hash of all that the fit reads, so a build with no new development data fits nothing."""
+    rows = condition.trains
+    evidence, labels = condition.evidence.take(rows), condition.labels[rows]
+    arrays = evidence.preference, evidence.instability, evidence.probability, evidence.length, evidence.prompt
+    digest = hashlib.sha256()
+    for array in (*arrays, labels, condition.is_selection[rows]):
+        digest.update(array.astype("float32" if array.dtype.kind == "f" else "int64").tobytes())
+    versions = [{name: expert[name] for name in _VERSIONS} for expert in condition.experts]
+    names = condition.benchmark, condition.judge, evidence.kind, evidence.experts, asdict(evidence.pooling)
+    judges = (project.settings.judges.get(expert.judge) for expert in evidence.experts)
+    prices = [judge.price.model_dump() for judge in judges if judge and judge.price]
+    inputs = names, versions, evidence.category.tolist(), digest.hexdigest(), *prices
+    changed = [[name, m.version] for name, m in METHODS.items() if m.head and (name not in _FIRST or m.version > 1)]
+    head_id = content_id("head", PROCEDURE, *inputs, *changed)
+
+    if stored := find_head(raw, head_id):
+        document = read_document(stored, head_id)
+    else:
+        head = freeze(evidence, labels, condition.is_selection[rows], condition.costs)
+        about: dict[str, Any] = {"head_id": head_id, "benchmark": condition.benchmark, "judge": condition.judge}
+        about |= {"guidelines": project.guidelines(condition.benchmark), "notes": head_notes(head, evidence, labels)}
+        seen = condition.fingerprints[condition.is_labelled].tolist()
+        document = to_document(head, evidence, labels, versions, seen=seen, **about)
+        save_head(raw, document.to_json())
+    return UsedHead(head_id, "fitted", thaw(document), condition.evidence, condition.is_labelled)
+
+
+def named_head(raw: DuckDBPyConnection, document: HeadDocument, condition: Condition) -> UsedHead:
+    head, evidence = thaw(document), condition.evidence
+    if document.kind != evidence.kind:
+        raise UnfitHead(f"it judges {document.kind}, and these are {evidence.kind}")
+    current, usable = dict(zip(evidence.experts, condition.experts, strict=True)), []
+    for fitted in document.experts:
+        versions, problem = current.get(fitted.name), f"{'/'.join(fitted.name)} has judged nothing here"
+        if versions and not (problem := what_changed(fitted, *(versions[name] for name in _VERSIONS))):
+            usable.append(fitted.name)
+        elif fitted.needed:
+            raise UnfitHead(problem)
+    save_head(raw, document.to_json())
+    # What a run has not reached yet is as unknown to the head as what it skipped.
+    known = replace(evidence, skipped=evidence.skipped | condition.is_unasked, pooling=head.pooling)
+    known = known.aligned(usable).aligned(head.experts)
+    absent = [name not in usable for name in head.experts]
+    source: Literal["pinned", "borrowed"] = "pinned" if document.benchmark == condition.benchmark else "borrowed"
+    # An unlabelled item was put only to the experts of the final fit. A test item may have moved there since.
+    is_seen = np.isin(condition.fingerprints, document.seen) & (condition.is_labelled | ~condition.is_development)
+    return UsedHead(document.head_id, source, head, replace(known, skipped=known.skipped | absent), is_seen)

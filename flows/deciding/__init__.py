@@ -1,0 +1,1 @@
+"""A frozen head at work: `predict`, `compare`, and the sheets whose labels correct it."""

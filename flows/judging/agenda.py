@@ -1,0 +1,113 @@
+"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same agenda."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.building.named_heads import named_heads
+from judgehouse.flows.reporter import Reporter
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols.catalog import protocol_settings
+from judgehouse.ingest.store.backlog import Scope
+from judgehouse.ingest.store.benchmarks import list_benchmarks
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The part of a project that a command is about. Empty means all."""
+
+    benchmarks: tuple[str, ...] = ()
+    judges: tuple[str, ...] = ()
+    """Judges or panels."""
+    limit: int | None = None
+
+
+class Task(NamedTuple):
+    """Every one of these protocols, on every item in scope."""
+
+    judge: str
+    scope: Scope
+    protocols: list[str]
+
+
+class SparingTask(NamedTuple):
+    """Only what these frozen heads need, on the unlabelled items in scope."""
+
+    scope: Scope
+    heads: list[HeadDocument]
+
+
+@dataclass
+class Agenda:
+    tasks: list[Task] = field(default_factory=list)
+    sparing: list[SparingTask] = field(default_factory=list)
+
+
+def chosen_judges(project: Project, names: tuple[str, ...]) -> list[str]:
+    settings = project.settings
+    live = settings.live_judges()
+    for name in names:
+        if name not in live and name not in settings.panels:
+            raise InputError(unknown("judge with a model", name, [*live, *settings.panels]))
+    return [name for name in live if not names or name in settings.members(list(names))]
+
+
+def chosen_benchmarks(db: DuckDBPyConnection, names: tuple[str, ...]) -> list[dict[str, Any]]:
+    known = {entry["benchmark"]: entry for entry in list_benchmarks(db)}
+    if not known:
+        raise InputError("There is nothing to judge yet. Run `judgehouse add FILE --benchmark NAME` first.")
+    for name in names:
+        if name not in known:
+            raise InputError(unknown("benchmark", name, known))
+    return [entry for name, entry in known.items() if name in (names or known)]
+
+
+def make_agenda(
+    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], choice: Choice, reporter: Reporter
+) -> Agenda:
+    agenda, settings = Agenda(), project.settings
+    for benchmark in benchmarks:
+        name, entry = benchmark["benchmark"], settings.benchmark(benchmark["benchmark"])
+        scope = Scope(name, entry.sample, settings.splits.seed, choice.limit)
+        judges = [judge for judge in chosen_judges(project, choice.judges) if judge in settings.live_judges(name)]
+        heads = list(named_heads(db, project, name).values())
+        if entry.heads and not heads:
+            reporter.warn(f"{name}: its `head` setting leads to no validated head yet, so it is judged on its own.")
+        for head in heads:
+            if head.kind != benchmark["kind"]:
+                raise InputError(f"{name} holds {benchmark['kind']}, and the head that it names judges {head.kind}.")
+        # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
+        sparing = [head for head in heads if all(expert.judge in judges for expert in head.needed)]
+        if sparing:
+            agenda.sparing.append(SparingTask(scope._replace(labelled=False), sparing))
+        for judge in judges:
+            usual = _usual_protocols(project, judge, benchmark)
+            own = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
+            needed = [e.protocol for head in own for e in head.needed if e.judge == judge]
+            needed = [protocol for protocol in needed if protocol in project.protocols]
+            is_borrowing = own and all(head.benchmark != name for head in own)
+            protocols = list(dict.fromkeys(needed if is_borrowing else usual + needed))
+            is_spared = own and all(head in sparing for head in own)
+            if protocols:
+                agenda.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
+            elif not own:
+                reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
+    return agenda
+
+
+def _usual_protocols(project: Project, judge: str, benchmark: dict[str, Any]) -> list[str]:
+    """Those that the judge names; else all, if labels can show which to believe; else one cheap one."""
+    settings = project.settings
+    names = settings.judges[judge].protocols
+    if names is None and benchmark["labelled"]:
+        names = [name for name, entry in protocol_settings(settings).items() if entry.default]
+    elif names is None:
+        names = [panel.protocol or "" for panel in settings.panels.values() if judge in panel.members]
+        names = [name for name in names if name in project.protocols]
+        if all(project.protocols[name].kind != benchmark["kind"] for name in names):
+            names = [KINDS[benchmark["kind"]].cheap_protocol]
+    return [name for name in names if project.protocols[name].kind == benchmark["kind"]]

@@ -1,0 +1,140 @@
+"""`plan`: what a run would do, worked out from the store with no model call."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.building.named_heads import experts_for
+from judgehouse.flows.judging.agenda import Choice, SparingTask, Task, chosen_benchmarks, make_agenda
+from judgehouse.flows.loading.files import read_benchmark_files
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import open_session
+from judgehouse.ingest.engines import Model, Reply, Request, identify
+from judgehouse.ingest.engines.gauge import Gauge, open_gauge
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import Dialogue, dialogues
+from judgehouse.ingest.store.backlog import Backlog
+from judgehouse.ingest.store.calls import stored_replies
+from judgehouse.ingest.store.experts import make_experts
+from judgehouse.ingest.store.usage import count_calls, past_usage
+
+ITEMS_TO_WALK = 2000
+"""A larger backlog is estimated from so many of its items, evenly spread."""
+
+_TYPICAL_CLAIMS = "1. A claim of the usual length.\n2. Another one of the usual length.\n3. And the last.\n"
+
+
+@dataclass
+class _Tally:
+    found: int = 0
+    """Calls that are stored, though their judgments are not yet."""
+    missing: int = 0
+    too_long: int = 0
+    prompt_tokens: float = 0
+    completion_tokens: float = 0
+    seen: set[str] = field(default_factory=set)
+
+
+class _Rehearsal:
+    """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
+
+    def __init__(self, db: DuckDBPyConnection, project: Project, judge: str, model: Model) -> None:
+        self.db, self.project, self.model = db, project, model
+        self.settings, self.usage = project.settings.judges[judge], past_usage(db, model.model_id)
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        return open_gauge(self.settings, self.project.root, self.model, self.usage.characters_per_token)
+
+    def walk(self, talks: Iterable[Dialogue], tally: _Tally) -> None:
+        waiting = [(talk, next(talk)) for talk in talks]
+        while waiting:
+            ids = [request.call_id(self.model) for _, needed in waiting for request in needed]
+            stored = stored_replies(self.db, ids, without=["error"])
+            asked, waiting = waiting, []
+            for talk, needed in asked:
+                with suppress(StopIteration):
+                    waiting.append((talk, talk.send([self._reply(request, stored, tally) for request in needed])))
+
+    def _reply(self, request: Request, stored: dict[str, Reply], tally: _Tally) -> Reply:
+        call_id = request.call_id(self.model)
+        is_new = call_id not in tally.seen
+        tally.seen.add(call_id)
+        if call_id in stored:
+            tally.found += is_new
+            return stored[call_id]
+        tokens = self.gauge.tokens(request)
+        if self.gauge.context and tokens + request.max_tokens > self.gauge.context:
+            tally.too_long += is_new
+            return Reply("", "too_long")
+        written = 1 if request.labels else min(self.usage.written_tokens or request.max_tokens / 4, request.max_tokens)
+        tally.missing += is_new
+        tally.prompt_tokens += tokens * is_new
+        tally.completion_tokens += written * is_new
+        # The call's id makes each made-up text differ, as real ones would.
+        return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(written) - 40, 0)}", "stop")
+
+
+def plan(project: Project, choice: Choice, reporter: Reporter) -> list[dict[str, Any]]:
+    """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
+    with open_session(project, "plan", reporter) as session:
+        named = [name for name in project.settings.benchmarks if name in (choice.benchmarks or [name])]
+        read_benchmark_files(project, session.store, named, reporter)
+        with session.store.open() as db:
+            agenda = make_agenda(db, project, chosen_benchmarks(db, choice.benchmarks), choice, reporter)
+            tasks = [(task, False) for task in agenda.tasks]
+            tasks += [(task, True) for sparing in agenda.sparing for task in _at_most(project, sparing)]
+            rows, seen = [], set[str]()
+            for task, is_at_most in tasks:
+                row = _plan_task(db, project, task, _Tally(seen=seen))
+                if task.scope.labelled is not True or row["stored"] or row["items"]:
+                    rows.append(row | {"basis": "at most" if is_at_most else row["basis"]})
+            return rows
+
+
+def _at_most(project: Project, sparing: SparingTask) -> Iterator[Task]:
+    """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
+    benchmark, needs = sparing.scope.benchmark, dict[str, dict[str, None]]()
+    for head in sparing.heads:
+        members = {expert.judge for expert in head.needed}
+        models = {name: identify(project.settings.judges[name], project.root) for name in members}
+        experts_for(project, head, project.guidelines(benchmark), models)
+        for expert in head.needed:
+            needs.setdefault(expert.judge, {})[expert.protocol] = None
+    return (Task(judge, sparing.scope, list(protocols)) for judge, protocols in needs.items())
+
+
+def _plan_task(db: DuckDBPyConnection, project: Project, task: Task, tally: _Tally) -> dict[str, Any]:
+    settings, benchmark = project.settings.judges[task.judge], task.scope.benchmark
+    model = identify(settings, project.root)
+    experts = {e.expert_id: e for e in make_experts(project, benchmark, model, task.protocols)}
+    backlog, rehearsal = (Backlog(db, task.scope, list(experts), ["error"]), _Rehearsal(db, project, task.judge, model))
+    every = -(-len(backlog) // ITEMS_TO_WALK) or 1
+    entries = list(backlog.entries(project.guidelines(benchmark), every))
+    rehearsal.walk(
+        (talk for e in entries for expert in e.lacking for _, talk in dialogues(experts[expert].protocol, e.case)),
+        tally,
+    )
+    scale = len(backlog) / max(len(entries), 1)
+    prompt, completion = tally.prompt_tokens * scale, tally.completion_tokens * scale
+    writes = any(expert.protocol.sees == "claims" for expert in experts.values()) and tally.missing
+    counts, speed = count_calls(db, task.scope, task.judge, list(experts)), rehearsal.usage.tokens_per_second
+    return {
+        "benchmark": benchmark,
+        "judge": task.judge,
+        "protocols": len(experts),
+        "items": len(backlog),
+        "stored": counts.stored + round(tally.found * scale),
+        "missing": round(tally.missing * scale),
+        "outdated": counts.outdated,
+        "too_long": counts.too_long + round(tally.too_long * scale),
+        "prompt_tokens": round(prompt),
+        "completion_tokens": round(completion),
+        "cost": settings.price.of(prompt, completion) if settings.price else None,
+        "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
+        "basis": "estimated" if every > 1 or writes else "counted",
+    }

@@ -1,0 +1,124 @@
+"""`run` as a plain function: read the files, judge what is missing, build and publish."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from judgehouse.flows.building.freshness import is_up_to_date
+from judgehouse.flows.building.inputs import check_judge_names
+from judgehouse.flows.building.named_heads import lenders
+from judgehouse.flows.building.steps import build
+from judgehouse.flows.judging.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
+from judgehouse.flows.judging.caller import Backend
+from judgehouse.flows.judging.meter import CapReached, Meter
+from judgehouse.flows.judging.tasks import judge_task
+from judgehouse.flows.loading.files import read_benchmark_files
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session, open_session
+from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError
+from judgehouse.ingest.project import Project
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    choice: Choice = field(default_factory=Choice)
+    retry_too_long: bool = False
+    max_calls: int | None = None
+    max_cost: float | None = None
+    retry_skipped: bool = False
+
+    @property
+    def retry(self) -> tuple[str, ...]:
+        wanted = {"error": True, "too_long": self.retry_too_long, "skipped": self.retry_skipped}
+        return tuple(status for status, is_wanted in wanted.items() if is_wanted)
+
+
+class RunResult(NamedTuple):
+    calls: int
+    cost: float
+    """Of those calls whose judges have prices."""
+    is_capped: bool
+
+
+def check_options(project: Project, options: RunOptions) -> None:
+    """Raise InputError for all that can be known without the store."""
+    project.check()
+    if options.max_cost is not None and not options.max_cost > 0:
+        raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
+    for judge in chosen_judges(project, options.choice.judges):
+        if options.max_cost is not None and not project.settings.judges[judge].price:
+            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] price = {{ input = 0, output = 0 }}.")
+
+
+def run_project(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
+    """A judge that fails does not stop the others, or the build; the failure is raised at the end."""
+    check_options(project, options)
+    with open_session(project, "run", reporter) as session:
+        session.meter = Meter(options.max_calls, options.max_cost)
+        benchmarks = reporter.step("read files", lambda: _prepare(session, options.choice))
+        problems: dict[str, JudgehouseError] = {}
+        cap = None
+        try:
+            borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
+            _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
+            if borrowers and not is_up_to_date(session):
+                # The last build meets any fault again, and reports it.
+                with suppress(JudgehouseError):
+                    reporter.step("fit the heads to lend", lambda: build(session, "running"))
+            _judge(session, borrowers, options, problems)
+        except CapReached as reached:
+            cap = f"{reached} Run again to go on."
+            reporter.warn(cap)
+
+        failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.meter.failed_calls
+        live = chosen_judges(project, options.choice.judges)
+        if len(problems) >= max(len(live), 1) and not session.run.has_begun:
+            raise type(next(iter(problems.values())))(failure)
+        reporter.say(f"Made {session.meter.calls:,} model calls.")
+        if session.run.has_begun or failure or not is_up_to_date(session):
+            status: Any = "failed" if failure else "capped" if cap else "succeeded"
+            reporter.step("build", lambda: build(session, status, failure or cap))
+        else:
+            reporter.say("Nothing has changed since the last build.")
+        if failure:
+            raise JudgehouseError(failure)
+        return RunResult(session.meter.calls, session.meter.cost, bool(cap))
+
+
+def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:
+    settings, reporter = session.project.settings, session.reporter
+    named = [name for name in settings.benchmarks if name in (choice.benchmarks or [name])]
+    read_benchmark_files(session.project, session.store, named, reporter)
+    with session.store.open() as db:
+        check_judge_names(db, settings)
+        benchmarks = chosen_benchmarks(db, choice.benchmarks)
+    for name in set(named) - {entry["benchmark"] for entry in benchmarks}:
+        reporter.warn(f"[benchmarks.{name}] has no items. Is it spelled as in `judgehouse benchmarks`?")
+    if not settings.live_judges():
+        reporter.warn("No judge has a model, so none is asked. Add one to judgehouse.toml under [judges].")
+    return benchmarks
+
+
+def _judge(
+    session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: dict[str, JudgehouseError]
+) -> None:
+    settings = session.project.settings
+    with session.store.open() as db:
+        agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
+        for judge in dict.fromkeys(task.judge for task in agenda.tasks):
+            try:
+                with closing(Backend(settings.judges[judge], session.project.root, session.reporter)) as backend:
+                    for task in (task for task in agenda.tasks if task.judge == judge):
+                        judge_task(session, db, backend, task, options.retry)
+            except EngineError as error:
+                problems[f"Judge {judge}"] = error
+        for sparing in agenda.sparing:
+            # It brings in scikit-learn, which a run without a frozen head need not wait for.
+            from judgehouse.flows.judging.early_stops import judge_sparingly
+            from judgehouse.heads.stopping import Rule
+
+            entry = settings.benchmark(sparing.scope.benchmark)
+            try:
+                judge_sparingly(session, db, sparing, Rule(entry.budget, entry.max_loss), options.retry)
+            except (EngineError, InputError) as error:
+                problems[f"Benchmark {sparing.scope.benchmark}"] = error

@@ -1,0 +1,1 @@
+"""Data in and out: `add`, `import`, `generate` and `export`."""

@@ -1,0 +1,64 @@
+"""Data out: a table or query, a benchmark that can be read back, or a frozen head."""
+
+import re
+from pathlib import Path
+
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.warehouse import check_name, choose_condition, fetch, kind_of, open_warehouse
+from judgehouse.ingest.writing import check_output, replacing, write_query
+
+_SHARED = "item_id as id, prompt, context, category, split, extra, conversations"
+
+
+def export_query(project: Project, query: str, path: Path) -> None:
+    """`query` may also be a table's name."""
+    check_output(path)
+    with open_warehouse(project) as db:
+        write_query(db, f"from {query}" if re.fullmatch(r"[\w.]+", query.strip()) else query, path)
+
+
+def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str) -> list[Path]:
+    """Write the items, with their splits, and the judgments. `add` and `import` read the folder back."""
+    items, judgments = folder / f"items{suffix}", folder / f"judgments{suffix}"
+    if folder.is_file() or folder.suffix in (".jsonl", ".parquet", ".csv"):
+        raise InputError(f"A benchmark is two files, so name a folder, and not {folder}. --format chooses their kind.")
+    if items.exists() != judgments.exists():
+        raise InputError(f"{items if items.exists() else judgments} is from no earlier export. Name another folder.")
+    with open_warehouse(project) as db:
+        check_name(db, "benchmark", benchmark, "select distinct benchmark from items")
+        kind = kind_of(db, benchmark)
+        folder.mkdir(parents=True, exist_ok=True)
+        own = f"select {_SHARED}, {kind.fields} from items where benchmark = ? order by position"
+        write_query(db, own, items, [benchmark])
+        words = [kind.word(sign) if sign in kind.labels else None for sign in (-1, 0, 1)]
+        write_query(
+            db,
+            """
+            select item_id as id, judge, protocol, shown, letters, sample, status,
+                $2[sign(score) + 2] as verdict, score, probability, steps, pointwise, reply,
+                prompt_tokens, completion_tokens
+            from judgments where benchmark = $1 order by id, judge, protocol, shown, letters, sample
+            """,
+            judgments,
+            [benchmark, words],
+        )
+    return [items, judgments]
+
+
+def export_head(project: Project, path: Path, head_id: str) -> None:
+    if path.suffix != ".json":
+        raise InputError(f"{path}: a head file's name must end with .json.")
+    with open_warehouse(project) as db:
+        check_name(db, "head", head_id, "select head_id from heads")
+        ((document,),) = fetch(db, "select parameters from heads where head_id = ?", [head_id]).rows
+    with replacing(path) as partial:
+        partial.write_text(f"{document}\n", encoding="utf-8")
+
+
+def current_head_id(project: Project, benchmark: str, judge: str) -> str:
+    with open_warehouse(project) as db:
+        query = "select head_id from conditions where benchmark = ? and judge = ? and is_validated"
+        if rows := fetch(db, query, choose_condition(db, benchmark, judge)).rows:
+            return rows[0][0]
+    raise InputError(f"{judge} has no validated head on {benchmark} yet. Add labelled items, then `judgehouse run`.")

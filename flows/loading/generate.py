@@ -1,0 +1,127 @@
+"""`generate`: has configured systems answer a file of prompts, through the same engines and stored calls."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+from judgehouse.flows.judging.batches import FIRST_BATCH_ITEMS
+from judgehouse.flows.judging.caller import Backend
+from judgehouse.flows.loading.files import AddOptions, add_items
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session, open_session
+from judgehouse.ingest.engines import Message, Reply, Request
+from judgehouse.ingest.errors import InputError, JudgehouseError, unknown
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.kinds import ANSWERS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import Names, ReadOptions, read_questions
+from judgehouse.ingest.readers.conversations import turns
+from judgehouse.ingest.records import BadRow, Item, Output, Question, Response
+from judgehouse.ingest.settings.schema import SystemSettings
+from judgehouse.ingest.store.rejects import Rejects
+
+
+@dataclass(frozen=True)
+class GenerateOptions:
+    benchmark: str
+    systems: tuple[str, ...] = ()
+    limit: int | None = None
+    baseline: str | None = None
+
+
+def generate(
+    project: Project, files: Names, reading: ReadOptions, options: GenerateOptions, reporter: Reporter
+) -> None:
+    """Prompts with references become answers to grade; others become outputs, which are paired."""
+    runnable = [name for name, system in project.settings.systems.items() if system.model]
+    for name in options.systems:
+        if name not in runnable:
+            raise InputError(unknown("system with a model", name, runnable))
+    if not runnable:
+        raise InputError('No system has a model. Add [systems.NAME] with model = "..." to judgehouse.toml.')
+    questions = _read(files, reading, options.limit)
+    has_references = any(question.references for question in questions)
+    with open_session(project, "generate", reporter) as session:
+        records = [
+            _record(question, system, reply, has_references)
+            for system in options.systems or runnable
+            for question, reply in _answer(session, system, questions)
+            if reply.finish_reason in ("stop", "length")
+        ]
+        reporter.say(f"Made {session.meter.calls:,} model calls.")
+        if records:
+            usual = project.settings.benchmark(options.benchmark).baseline
+            adding = AddOptions(baseline=options.baseline, usual_baseline=usual)
+            add_items(session.store, options.benchmark, records, adding, reporter)
+        if session.meter.failed_calls or not records:
+            raise JudgehouseError(session.meter.failed_calls or "No prompt fits the systems' contexts.")
+        with session.store.open() as db:
+            session.run.end(db, "succeeded")
+
+
+def _read(files: Names, reading: ReadOptions, limit: int | None) -> list[Question]:
+    rejects, questions = Rejects(skip=False, can_skip=False), []
+    for record in islice(read_questions(files, reading), limit):
+        if isinstance(record, BadRow):
+            rejects.add(record)
+        else:
+            questions.append(record)
+    rejects.check()
+    if not questions:
+        raise InputError("The files hold no prompt.")
+    return questions
+
+
+def _answer(session: Session, system: str, questions: list[Question]) -> list[tuple[Question, Reply]]:
+    settings, answered = session.project.settings.systems[system], list[tuple[Question, Reply]]()
+    with (
+        session.store.open() as db,
+        closing(Backend(settings, session.project.root, session.reporter)) as backend,
+        session.reporter.progress(f"{system} answers", len(questions)) as advance,
+    ):
+        size = FIRST_BATCH_ITEMS
+        while batch := questions[len(answered) : len(answered) + size]:
+            before, requests = session.meter.made.copy(), [_request(question, settings) for question in batch]
+            answered += zip(batch, session.caller(db).answer(backend, requests, lambda _: advance(1)), strict=True)
+            if len(answered) < len(questions):
+                session.meter.check_not_all_failed(before)
+            size = 4 * (backend.batch_items or size)
+    reasons = Counter(reply.finish_reason for _, reply in answered)
+    if reasons["length"]:
+        session.reporter.warn(
+            f"{system}: {reasons['length']:,} answers reached max_tokens = {settings.max_tokens}. They are judged "
+            "as they are, and marked in extra.cut_off."
+        )
+    if reasons["too_long"]:
+        session.reporter.warn(f"{system}: {reasons['too_long']:,} prompts do not fit its context, and have no answer.")
+    return answered
+
+
+def _request(question: Question, settings: SystemSettings) -> Request:
+    messages = [Message(turn.role, (turn.content,)) for turn in turns(question.prompt, "user")]
+    if question.context:
+        messages[-1] = messages[-1]._replace(parts=(question.context, "\n\n", *messages[-1].parts))
+    if messages[0].role != "system":
+        messages.insert(0, Message("system", (settings.instructions,)))
+    return Request(tuple(messages), max_tokens=settings.max_tokens, temperature=settings.temperature)
+
+
+def _record(question: Question, system: str, reply: Reply, is_answer: bool) -> Item | Output:
+    extra = question.extra | ({"cut_off": True} if reply.finish_reason == "length" else {})
+    if not is_answer:
+        response = Response(reply.text.strip(), system, question.context)
+        return Output(question.origin, question.prompt, response, question.category, question.split, extra)
+    return Item(
+        question.origin,
+        ANSWERS,
+        question.prompt,
+        (Response(reply.text.strip(), system),),
+        question.references,
+        # Not from the answer's text, so that a system's new answer replaces its old one.
+        id=content_id("item", question.prompt, question.context, question.references, system),
+        context=question.context,
+        category=question.category,
+        split=question.split,
+        extra=extra,
+    )

@@ -1,0 +1,51 @@
+"""`import`: verdicts that were recorded elsewhere into the store, whole or not at all."""
+
+from collections.abc import Iterable
+
+from judgehouse.flows.loading.files import report_rejects, without_passed_over
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.records import BadRow, Item, PassedOver, Verdict
+from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.imports import VerdictWriter
+from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.revisions import Counts
+
+
+def import_verdicts(
+    store: Store,
+    benchmark: str,
+    records: Iterable[Verdict | Item | BadRow | PassedOver],
+    skip_bad_rows: bool,
+    reporter: Reporter,
+) -> Counts:
+    """Items that the files carry are added if they are new. An import never edits an item or its label."""
+    rejects = Rejects(skip_bad_rows)
+    with store.transaction() as db:
+        items = ItemWriter(db, benchmark, rejects)
+        verdicts = VerdictWriter(db, items)
+        for record in without_passed_over(records, reporter):
+            match record:
+                case Verdict():
+                    verdicts.add(record)
+                case Item():
+                    items.add(record, edit=False)
+                case BadRow():
+                    rejects.add(record)
+        item_counts = items.finish(relabel=False)
+        counts = verdicts.finish()
+        rejects.check()
+        if not any(counts):
+            raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
+
+    if any(item_counts):
+        reporter.say(f"{benchmark}: {sum(item_counts):,} {items.kind}: {item_counts}.")
+    reporter.say(f"{benchmark}: {sum(counts):,} verdicts: {counts}.")
+    if verdicts.outdated:
+        reporter.warn(
+            f"Verdicts on other texts than their items now have: {verdicts.outdated:,}. "
+            "They are kept, and will count if you `add` those texts."
+        )
+    report_rejects(rejects, reporter)
+    return counts

@@ -1,0 +1,1 @@
+"""What the published warehouse says. These only read, and so never wait."""

@@ -1,0 +1,70 @@
+"""The Prefect flow. To run it from a work pool, deploy `judgehouse.flows.scheduling.flow.run`."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+from prefect import flow, get_run_logger, task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+
+from judgehouse import InputError, Project
+from judgehouse.flows.judging.run import RunResult
+from judgehouse.flows.reporter import Reporter, T
+
+TERMINAL: ContextVar[Reporter] = ContextVar("terminal")
+"""Where a person is watching, if anyone is. A flow's parameters must be plain data, so it comes this way."""
+
+
+class _PrefectReporter(Reporter):
+    def __init__(self) -> None:
+        self._terminal, self._log = TERMINAL.get(Reporter()), get_run_logger()
+
+    def say(self, message: str) -> None:
+        self._log.info(message)
+        self._terminal.say(message)
+
+    def warn(self, message: str) -> None:
+        self._log.warning(message)
+        self._terminal.warn(message)
+
+    def progress(self, title: str, total: int) -> AbstractContextManager[Callable[[float], None]]:  # type: ignore[override]
+        return self._terminal.progress(title, total)
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        results = []
+
+        # The store is what a rerun resumes from, so Prefect is given no result to cache or to inspect.
+        @task(name=name, cache_policy=NO_CACHE, persist_result=False)
+        def do() -> None:
+            results.append(work())
+
+        do()
+        return results[0]
+
+
+@flow(name="judgehouse", persist_result=False)
+def run(
+    project: str,
+    benchmarks: list[str] | None = None,
+    judges: list[str] | None = None,
+    limit: int | None = None,
+    retry_too_long: bool = False,
+    max_calls: int | None = None,
+    max_cost: float | None = None,
+    retry_skipped: bool = False,
+) -> RunResult:
+    """Read the files of the project in this folder, judge what is missing, build and publish."""
+    found = Project(project, _PrefectReporter())
+    caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
+    try:
+        return found.run(
+            benchmark=benchmarks, judge=judges, retry_too_long=retry_too_long, retry_skipped=retry_skipped, **caps
+        )
+    finally:
+        with suppress(InputError):
+            board = found.leaderboard()[
+                ["benchmark", "judge", "method", "n", "accuracy", "ci_low", "ci_high", "coverage"]
+            ]
+            create_table_artifact(board.to_dict("records"), key="leaderboard", description="The leaderboard")

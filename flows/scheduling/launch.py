@@ -1,0 +1,78 @@
+"""Starts the flow once, or on the project's schedule."""
+
+import os
+import re
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from judgehouse.flows.judging.run import RunOptions, RunResult, check_options
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.scheduling.server import prefect_server
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.database import hold_store
+
+
+def run_with_prefect(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
+    check_options(project, options)
+    # Someone who must wait for the store should hear so before waiting for a server.
+    with hold_store(project.store, "run"):
+        reporter.say("Starting Prefect. (--no-prefect does without.)")
+    with prefect_server(project) as wait:
+        from judgehouse.flows.scheduling.flow import TERMINAL, run
+
+        wait()
+        TERMINAL.set(reporter)
+        parameters = asdict(options)
+        try:
+            return run(str(project.root), **parameters.pop("choice"), **parameters)
+        finally:
+            _send_last_records()
+
+
+def serve(project: Project, port: int, reporter: Reporter) -> None:
+    """Run until stopped. A run that falls due while another is going is cancelled, so none pile up."""
+    project.check()
+    if not (settings := project.settings.schedule):
+        raise InputError('There is no schedule. Add [schedule] with cron = "0 2 * * *" to judgehouse.toml.')
+    with prefect_server(project, port) as wait:
+        from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+        from prefect.types.entrypoint import EntrypointType
+
+        from judgehouse.flows.scheduling.flow import run
+
+        schedule = _schedule(settings.cron, settings.every_seconds, settings.timezone)
+        wait()
+        address = os.environ["PREFECT_API_URL"].rpartition("@")[2].removesuffix("/api")
+        reporter.say(f"Serving {project.root.name} on its schedule. Runs and logs: {address}  (Ctrl-C stops.)")
+        run.serve(
+            name=re.sub(r"[/%&><]", "-", project.root.name),
+            schedule=schedule,
+            parameters={"project": str(project.root)},
+            global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            print_starting_message=False,
+        )
+
+
+def _send_last_records() -> None:
+    """Prefect sends logs and events in the background, and our server is about to stop."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (APILogWorker, EventsWorker):
+        worker.drain_all(timeout=10)
+
+
+def _schedule(cron: str | None, seconds: int | None, timezone: str | None) -> Any:
+    from prefect.schedules import Cron, Interval
+
+    try:
+        ZoneInfo(timezone or "UTC")
+        return Cron(cron, timezone=timezone) if cron else Interval(timedelta(seconds=seconds or 0), timezone=timezone)
+    except (ValueError, LookupError) as error:
+        raise InputError(
+            f'[schedule]: {error}. Write, say, cron = "0 2 * * *" and timezone = "Europe/Paris".'
+        ) from None

@@ -1,0 +1,1 @@
+"""What the product says of its results, in words. Every front end shows these same sentences."""

@@ -1,0 +1,37 @@
+"""The notes that stand beside a condition's figures."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from judgehouse.heads.evidence import Evidence, Floats
+from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS, FrozenHead, is_enough
+
+
+def head_notes(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[str]:
+    """The evidence and labels are those that the head was fitted on."""
+    if not head.final:
+        return [f"Not validated: baer is the plain vote, as {_shortfall(evidence, labels)}."]
+    notes = []
+    if len(labels) < 100:
+        notes.append(f"Fitted on only {len(labels)} labels: expect the choice of head to be unsteady.")
+    if silent := evidence.names(np.isnan(evidence.preference).sum(axis=0) == len(evidence)):
+        notes.append(f"No verdict on any development item, and so no weight: {', '.join(map('/'.join, silent))}.")
+    return notes
+
+
+def absent_members(members: Iterable[str]) -> str:
+    return f"These members have judged nothing here: {', '.join(sorted(members))}."
+
+
+def unused_head(reason: str) -> str:
+    return f"The head that the settings name is not used, as {reason}. Undo that, or name another."
+
+
+def _shortfall(evidence: Evidence, labels: Floats) -> str:
+    if (prompts := len(np.unique(evidence.prompt))) < FEWEST_PROMPTS or len(labels) < FEWEST_LABELS:
+        needs = f"{FEWEST_LABELS} decisive development labels on {FEWEST_PROMPTS} prompts"
+        return f"a head needs {needs}, and has {len(labels)} on {prompts}"
+    if not is_enough(evidence, labels):
+        return f"the development labels are one-sided: a head needs {FEWEST_PER_CLASS} of true and of false"
+    return "the labels cover too few prompts"

@@ -1,0 +1,23 @@
+"""Phrases that several results share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
+
+
+def points(difference: float) -> str:
+    return f"{100 * abs(difference):.1f} points"
+
+
+def interval_in_points(row: Mapping[str, Any]) -> str:
+    return f"95% interval {100 * row['ci_low']:+.1f} to {100 * row['ci_high']:+.1f}"
+
+
+def gain_in_words(gain: Mapping[str, Any]) -> str:
+    """Of a row of `gains`. Items that all share one prompt give no interval."""
+    interval = "" if gain["ci_low"] is None else f" ({interval_in_points(gain)})"
+    return (
+        f"{100 * gain['gain']:+.1f} points{interval} against {gain['rival']}, its strongest rival, "
+        f"over {gain['n']:,} items: {'' if gain['is_significant'] else 'not '}significant."
+    )

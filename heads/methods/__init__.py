@@ -1,0 +1,23 @@
+"""The registry of methods. A new one is a module with a `Method`, and a line here."""
+
+from judgehouse.heads.methods import challengers, debiasing, pools, route, stack
+from judgehouse.heads.methods.method import Calls, Method
+
+__all__ = ["METHODS", "Calls", "Method"]
+
+METHODS: dict[str, Method] = {
+    "vote": pools.VOTE,
+    "mean": pools.MEAN,
+    "stack": stack.STACK,
+    "route": route.ROUTE,
+    "reference": challengers.average("verify"),
+    "pointwise": challengers.average("pointwise"),
+    "claims": challengers.average("claims"),
+    "orbit": challengers.average("direct", "relabelled"),
+    "best_protocol": challengers.BEST_PROTOCOL,
+    "without_inversion": stack.WITHOUT_INVERSION,
+    "one_order": debiasing.ONE_ORDER,
+    "pride": debiasing.PRIDE,
+    "calibraeval": debiasing.CALIBRAEVAL,
+}
+"""Those that `baer` may choose stand in the order in which they challenge."""

@@ -1,0 +1,89 @@
+"""PoLL's two ways of pooling (Verga et al., arXiv 2404.18796). Nothing in them is learned."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from judgehouse.heads.base import Head
+from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
+from judgehouse.heads.methods.method import Calls, Method
+from judgehouse.heads.statistics import hard, verdicts
+
+
+class _Pool(Head):
+    def needs(self, evidence: Evidence) -> Mask:
+        named = evidence.pooling.protocol
+        return evidence.with_protocol(named) if named else evidence.general
+
+    def members(self, evidence: Evidence) -> dict[str, Mask]:
+        """Return each member's experts."""
+        names = np.array([e.judge if evidence.pooling.is_panel else e.protocol for e in evidence.experts])
+        needed = self.needs(evidence)
+        return {str(name): (names == name) & needed for name in np.unique(names[needed])}
+
+    def unless_stopped(self, evidence: Evidence, voters: Mask | None = None) -> Floats:
+        """Return the score by these experts, or by all. An item that was stopped early has none."""
+        scores = self.decision_function(evidence if voters is None else evidence.aligned(evidence.names(voters)))
+        return np.where((evidence.skipped & self.needs(evidence)).any(axis=1), np.nan, scores)
+
+    def reach(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """A pool rises with every expert's verdict, so its ends are where all the skipped ones agree."""
+        low, high = (
+            self.decision_function(
+                replace(
+                    evidence,
+                    preference=np.where(evidence.skipped, side, evidence.preference),
+                    probability=np.where(evidence.skipped, (1 + side) / 2, evidence.probability),
+                )
+            )
+            for side in (-1, 1)
+        )
+        return low, high
+
+    def _per_member(self, evidence: Evidence, shares: Floats) -> Floats:
+        """Divide by the number of members that spoke: one that failed abstains."""
+        present = ~np.isnan(evidence.preference)
+        spoke = np.sum([present[:, own].any(axis=1) for own in self.members(evidence).values()], axis=0)
+        return shares / np.maximum(spoke, 1)[:, None]
+
+
+class MeanPool(_Pool):
+    """The mean over members of 2 * probability - 1."""
+
+    def shares(self, evidence: Evidence) -> Floats:
+        shares = np.zeros(evidence.preference.shape)
+        for own in self.members(evidence).values():
+            leanings = 2 * evidence.probability[:, own] - 1
+            present = np.maximum((~np.isnan(leanings)).sum(axis=1, keepdims=True), 1)
+            shares[:, own] = np.nan_to_num(leanings) / present
+        return self._per_member(evidence, shares)
+
+
+class Vote(_Pool):
+    """The majority, as the margin of votes over the votes cast. A member votes as most of its protocols do."""
+
+    def shares(self, evidence: Evidence) -> Floats:
+        signs, shares = np.nan_to_num(verdicts(evidence.preference)), np.zeros(evidence.preference.shape)
+        members = self.members(evidence)
+        for own in members.values():
+            margin = np.abs(signs[:, own].sum(axis=1, keepdims=True))
+            shares[:, own] = signs[:, own] * (margin > 0) / np.maximum(margin, 1)
+        shares = self._per_member(evidence, shares)
+        if evidence.pooling.fallback == "mean":
+            # Shrunk, so that a broken tie is weaker than the narrowest majority.
+            is_even = verdicts(shares.sum(axis=1)) == 0
+            shares[is_even] = MeanPool().shares(evidence.take(is_even)) / (2 * len(members))
+        return shares
+
+    def decision_function(self, evidence: Evidence) -> Floats:
+        # Shares such as thirds leave a crumb where the votes cancel.
+        return super().decision_function(evidence).round(12) + 0.0
+
+
+def _mean(evidence: Evidence, _: Calls) -> Prediction:
+    scores = MeanPool().unless_stopped(evidence)
+    return Prediction(scores, (1 + scores) / 2)
+
+
+VOTE = Method("pool", Vote, lambda evidence, _: hard(Vote().unless_stopped(evidence)), may_be_chosen=True)
+MEAN = Method("pool", score=_mean)

@@ -1,0 +1,1 @@
+"""Systems by their win rates (`standings`) and Bradley-Terry `ratings`."""

@@ -1,0 +1,103 @@
+"""The store for those who must not keep it from a writer, and cannot wait for one."""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from judgehouse.ingest.engines.base import Model, Reply
+from judgehouse.ingest.errors import StoreBusyError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.calls import REPLY_COLUMNS, CallLog, as_replies, stored_replies
+from judgehouse.ingest.store.database import hold_store, now, scalar
+from judgehouse.ingest.store.journal import Journal, Tables
+from judgehouse.ingest.store.migrate import migrate
+from judgehouse.ingest.store.runs import Run
+from judgehouse.ingest.store.warehouse import quoted
+
+_COLUMNS = ", ".join(REPLY_COLUMNS)
+_AS_PUBLISHED = f"""
+    create temp view calls as
+    select {_COLUMNS}, 0 as rowid from warehouse.calls union all select {_COLUMNS}, rowid + 1 from memory.calls;
+    create temp view heads as select head_id, parameters::varchar as document from warehouse.heads;
+    create temp view items as select benchmark, null as retired_at from warehouse.conditions;
+    create temp view head_assignments as
+    select benchmark, judge, head_id, 0 as added_at, null as retired_at from warehouse.conditions;
+"""
+
+
+@contextmanager
+def glance(project: Project) -> Iterator[DuckDBPyConnection]:
+    """Give the store's heads and benchmarks, or while it is held, those of the last build."""
+    with ExitStack() as stack:
+        yield _if_free(project, stack) or stack.enter_context(_as_published(project))
+
+
+class Archive:
+    """Finds calls wherever they were kept, and keeps new ones in the journal. Threads may share it."""
+
+    def __init__(self, project: Project, run: Run) -> None:
+        self._project, self._run, self._journal = project, run, Journal(project.store)
+        self._lock, self._db, self._stamps = threading.Lock(), duckdb.connect(), dict[str, object]()
+
+    def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
+        # The journal comes first, as a call leaves it only once it is published.
+        found = as_replies(([row[name] for name in REPLY_COLUMNS] for row in self._journal.find(call_ids)), without)
+        if len(found) == len(call_ids):
+            return found
+        with self._lock:
+            self._catch_up()
+            return stored_replies(self._db, call_ids, without) | found
+
+    def log(self, model: Model) -> CallLog:
+        return CallLog(self._write, model, self._run.run_id)
+
+    def close(self) -> None:
+        self._journal.close()
+        self._db.close()
+
+    def _write(self, tables: Tables) -> None:
+        if calls := [call for call in tables["calls"] if call["finish_reason"] != "error"]:
+            run = self._run.row | {"status": "succeeded", "finished_at": now()}
+            self._journal.write({"runs": [run], **tables, "calls": calls})
+
+    def _catch_up(self) -> None:
+        """Follow a new build, and fetch the calls that no build has published, as after an interrupted run."""
+        project = self._project
+        if (stamp := _stamp(project.warehouse)) != self._stamps.get("warehouse"):
+            self._db.close()
+            self._db, self._stamps = _as_published(project), {"warehouse": stamp}
+        if (stamp := _stamp(*project.store.glob("raw.duckdb*"))) != self._stamps.get("raw"):
+            with ExitStack() as stack:
+                if raw := _if_free(project, stack):
+                    built = (
+                        scalar(self._db, "select built_at from warehouse.build") if self._stamps["warehouse"] else None
+                    )
+                    later = raw.sql("from calls where answered_at >= $1 or $1 is null order by rowid", params=[built])
+                    self._db.execute("delete from memory.calls")
+                    self._db.from_arrow(later.to_arrow_table()).insert_into("memory.calls")
+                    self._stamps["raw"] = stamp
+
+
+def _if_free(project: Project, stack: ExitStack) -> DuckDBPyConnection | None:
+    with suppress(StoreBusyError):
+        if (path := stack.enter_context(hold_store(project.store, "score", wait=0)).path).exists():
+            return stack.enter_context(duckdb.connect(path, read_only=True))
+    return None
+
+
+def _as_published(project: Project) -> DuckDBPyConnection:
+    """Return an empty store in memory, with the last build's rows under the store's own names."""
+    migrate(db := duckdb.connect())
+    if project.warehouse.exists():
+        db.execute(f"attach {quoted(project.warehouse)} as warehouse (read_only); {_AS_PUBLISHED}")
+    return db
+
+
+def _stamp(*files: Path) -> list[tuple[int, int]]:
+    with suppress(FileNotFoundError):
+        return [(stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, files)]
+    return []

@@ -1,0 +1,80 @@
+"""Rows that wait beside the store. Anyone may write here at any time, and the store's next writer takes them in.
+
+They stay until a build has published them, so that a call can always be found without the store.
+"""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from judgehouse.ingest.errors import JudgehouseError
+
+KEYS = {"runs": "run_id", "models": "model_id", "texts": "text_id", "calls": "call_id"}
+"""The tables that it holds rows for."""
+
+Tables = Mapping[str, Sequence[Mapping[str, Any]]]
+
+_SCHEMA = """
+    pragma journal_mode = wal;
+    pragma synchronous = normal;
+    create table if not exists entries (number integer primary key autoincrement, name text, key text unique, row text);
+"""
+
+
+class Journal:
+    """It is SQLite, which many processes can write to at once. Threads may share one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "journal.sqlite"
+        self._db: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+
+    def write(self, tables: Tables) -> None:
+        entries = [(name, r[KEYS[name]], json.dumps(r, default=str)) for name, rows in tables.items() for r in rows]
+        with self._transaction() as db:
+            db.executemany("insert or ignore into entries (name, key, row) values (?, ?, ?)", entries)
+
+    def find(self, keys: Sequence[str]) -> list[dict[str, Any]]:
+        found = self._select("select row from entries where key in (select value from json_each(?))", json.dumps(keys))
+        return [json.loads(row) for (row,) in found]
+
+    def after(self, number: int, most: int = 20_000) -> tuple[int, Tables]:
+        """Return the next entries, and the number of the last."""
+        found = self._select("select number, name, row from entries where number > ? order by 1 limit ?", number, most)
+        tables = {table: [json.loads(row) for _, name, row in found if name == table] for table in KEYS}
+        return (found[-1][0], tables) if found else (number, {})
+
+    def forget(self, number: int) -> None:
+        self._select("delete from entries where number <= ?", number)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._db:
+                self._db.close()
+            self._db = None
+
+    def _select(self, query: str, *parameters: object) -> list[Any]:
+        if not self.path.exists():
+            return []
+        with self._transaction() as db:
+            return db.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock:
+                if not self._db:
+                    # SQLite does not wait for another process that is setting up the same file.
+                    with FileLock(self.path.with_suffix(".lock")):
+                        self._db = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+                        self._db.executescript(_SCHEMA)
+                with self._db:
+                    yield self._db
+        except sqlite3.Error as error:
+            raise JudgehouseError(f"Cannot use {self.path}: {error}. If it is damaged, move it away.") from None

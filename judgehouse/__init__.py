@@ -1,0 +1,46 @@
+"""A warehouse for LLM judgments: which judge to trust, what it costs, and why it ruled as it did.
+
+project = judgehouse.Project("evals")
+project.run()
+project.leaderboard()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, StoreBusyError
+from judgehouse.project import Project
+
+if TYPE_CHECKING:
+    from judgehouse.flows.deciding.compare import Comparison
+    from judgehouse.flows.judging.scorer import Score
+    from judgehouse.heads.base import Head
+    from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
+    from judgehouse.judge import Judge
+
+__all__ = [
+    "Comparison",
+    "EngineError",
+    "Evidence",
+    "ExpertName",
+    "Head",
+    "InputError",
+    "Judge",
+    "JudgehouseError",
+    "Pooling",
+    "Project",
+    "Reporter",
+    "Score",
+    "StoreBusyError",
+]
+
+_HOMES = {"Comparison": "flows.deciding.compare", "Score": "flows.judging.scorer", "Judge": "judge"}
+_HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "heads")
+
+
+def __getattr__(name: str) -> Any:
+    """These names bring in DuckDB, numpy or scikit-learn, so they are imported on first use."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

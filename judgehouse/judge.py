@@ -1,0 +1,69 @@
+"""A frozen head, ready to score."""
+
+import asyncio
+import weakref
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self
+
+from judgehouse.flows.deciding.predict import read_new_items
+from judgehouse.flows.judging.meter import Meter
+from judgehouse.flows.judging.scorer import Score, Scorer
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import os_errors
+from judgehouse.ingest.readers import sources_of
+from judgehouse.uses.arguments import Data, read_options
+
+_TASKS_AT_ONCE = 64
+
+Text = str | Sequence[Mapping[str, Any]]
+"""A text, or a conversation as a list of messages."""
+
+
+class Judge:
+    """Get one from `Project.judge`. It reuses and keeps calls, and adds nothing to a benchmark.
+
+    Threads and tasks may share one, and it works while a command holds the store.
+    """
+
+    def __init__(self, scorer: Scorer, reporter: Reporter) -> None:
+        self.name, self.head_id = scorer.head.judge, scorer.head.head_id
+        self._scorer, self._reporter = scorer, reporter
+        # The event loop's own pool has only a few threads, and these mostly wait on a server.
+        self._pool = ThreadPoolExecutor(_TASKS_AT_ONCE, "judgehouse")
+        self._release = weakref.finalize(self, scorer.close)
+
+    def score(self, *, prompt: Text, **fields: Any) -> Score:
+        """Score one item. The fields are a file's: `response_a` and `response_b`, or `response` and `references`."""
+        return self.score_many([{"prompt": prompt, **fields}])[0]
+
+    def score_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
+        """Score each row, in order. A bad row raises InputError before any call is made."""
+        with os_errors():
+            scores = self._scorer.score_many(read_new_items(sources_of(rows), read_options(map)), meter := Meter())
+        if meter.failed_calls:
+            self._reporter.warn(meter.failed_calls)
+        return scores
+
+    async def ascore(self, *, prompt: Text, **fields: Any) -> Score:
+        """Do as `score` does, without blocking the event loop."""
+        return (await self.ascore_many([{"prompt": prompt, **fields}]))[0]
+
+    async def ascore_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
+        """Do as `score_many` does, without blocking the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(self._pool, partial(self.score_many, rows, map=map))
+
+    def close(self) -> None:
+        """Free its models and connections. A `with` block does so too."""
+        self._pool.shutdown()
+        self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Judge {self.name}, {self.head_id}>"

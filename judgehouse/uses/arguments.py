@@ -1,0 +1,50 @@
+"""Checks of arguments. A message names the flag, which is also the keyword."""
+
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from judgehouse.ingest.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from judgehouse.ingest.readers import ReadOptions
+
+File = str | PathLike[str]
+Data = Any
+"""A path, several paths, a pandas or Polars frame, or a list of dicts."""
+Names = str | Iterable[str] | None
+Spellings = Mapping[Any, Any] | None
+
+
+def names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else () if given is None else tuple(given)
+
+
+def check_benchmark(name: str) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError("--benchmark needs a name.")
+
+
+def check_fraction(flag: str, value: object, largest: float) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= largest):
+        raise InputError(f"--{flag}: write a fraction from 0 to {largest:g}: 2 points are 0.02.")
+
+
+def check_count(flag: str, value: object, least: int = 1) -> None:
+    if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"--{flag}: write a whole number, {least} or more.")
+
+
+def check_choice(flag: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(unknown(f"--{flag}", str(value), choices))
+
+
+def read_options(map: Spellings = None, label: Spellings = None, **given: str | None) -> "ReadOptions":
+    from judgehouse.ingest.readers import ReadOptions
+
+    if not all(isinstance(pairs, Mapping | None) for pairs in (map, label)):
+        raise InputError('Give map and label as dicts, as in map={"prompt": "Question"} or label={0: "a"}.')
+    columns, labels = ({str(key): str(value) for key, value in (pairs or {}).items()} for pairs in (map, label))
+    return ReadOptions(columns, labels=labels, **{name: value for name, value in given.items() if value is not None})

@@ -1,0 +1,127 @@
+"""Data in and out."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from judgehouse.ingest.errors import InputError
+from judgehouse.uses import arguments
+from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
+from judgehouse.uses.base import Base, Rows
+
+if TYPE_CHECKING:
+    from judgehouse.ingest.store.revisions import Counts
+
+
+class Loading(Base[Rows]):
+    def add(
+        self,
+        data: Data,
+        *,
+        benchmark: str,
+        map: Spellings = None,
+        system: str | None = None,
+        baseline: str | None = None,
+        label: Spellings = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        split: str | None = None,
+        replace: bool = False,
+        skip_bad_rows: bool = False,
+    ) -> "Counts":
+        """Add pairs, answers, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
+        from judgehouse.flows.loading.files import AddOptions, add_items
+        from judgehouse.ingest.readers import read_items, sources_of
+        from judgehouse.ingest.store.database import hold_store
+
+        arguments.check_benchmark(benchmark)
+        reading = read_options(map, label, system=system, encoding=encoding, sheet=sheet, split=split)
+        with self._project() as project:
+            options = AddOptions(skip_bad_rows, replace, baseline, project.settings.benchmark(benchmark).baseline)
+            with hold_store(project.store, "add") as store:
+                return add_items(store, benchmark, read_items(sources_of(data), reading), options, self._reporter)
+
+    def import_verdicts(
+        self,
+        data: Data,
+        *,
+        benchmark: str,
+        map: Spellings = None,
+        judge: str | None = None,
+        protocol: str | None = None,
+        baseline: str | None = None,
+        label: Spellings = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        split: str | None = None,
+        skip_bad_rows: bool = False,
+    ) -> "Counts":
+        """Add verdicts that were recorded elsewhere, as `import` does. Return the counts of verdicts."""
+        from judgehouse.flows.loading.verdicts import import_verdicts
+        from judgehouse.ingest.readers import read_verdicts, sources_of
+        from judgehouse.ingest.store.database import hold_store
+
+        arguments.check_benchmark(benchmark)
+        names = {"judge": judge, "protocol": protocol, "baseline": baseline}
+        reading = read_options(map, label, encoding=encoding, sheet=sheet, split=split, **names)
+        with self._project() as project, hold_store(project.store, "import") as store:
+            verdicts = read_verdicts(sources_of(data), reading)
+            return import_verdicts(store, benchmark, verdicts, skip_bad_rows, self._reporter)
+
+    def generate(
+        self,
+        data: Data,
+        *,
+        benchmark: str,
+        system: Names = None,
+        baseline: str | None = None,
+        limit: int | None = None,
+        map: Spellings = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        split: str | None = None,
+    ) -> None:
+        """Have the systems in the settings answer prompts, and add their answers to a benchmark."""
+        from judgehouse.flows.loading.generate import GenerateOptions, generate
+        from judgehouse.ingest.readers import sources_of
+
+        arguments.check_benchmark(benchmark)
+        arguments.check_count("limit", limit)
+        reading = read_options(map, encoding=encoding, sheet=sheet, split=split)
+        with self._project() as project:
+            options = GenerateOptions(benchmark, arguments.names(system), limit, baseline)
+            generate(project, sources_of(data), reading, options, self._reporter)
+
+    def benchmarks(self, *, remove: str | None = None) -> Rows:
+        """List the benchmarks in the store, after removing one if it is named. Its calls stay stored."""
+        from judgehouse.flows.loading.benchmarks import benchmarks
+
+        with self._project() as project:
+            return self._records(benchmarks(project, remove, self._reporter))
+
+    def export(
+        self,
+        query: str | None = None,
+        *,
+        output: File,
+        benchmark: str | None = None,
+        judge: str | None = None,
+        head: str | None = None,
+        format: Literal["jsonl", "parquet"] = "jsonl",
+    ) -> list[Path]:
+        """Write a table or query, a benchmark, or a frozen head. Return the files."""
+        from judgehouse.flows.loading import export
+
+        arguments.check_choice("format", format, ("jsonl", "parquet"))
+        if [bool(query), bool(benchmark), bool(head)].count(True) != 1 or (judge and not benchmark):
+            raise InputError(
+                "Export one thing: a table or query, --benchmark NAME, with --judge NAME its head, or --head ID."
+            )
+        with self._project() as project:
+            if query:
+                export.export_query(project, query, Path(output))
+            elif benchmark and not judge:
+                return export.export_benchmark(project, benchmark, Path(output), f".{format}")
+            else:
+                head = head or export.current_head_id(project, str(benchmark), str(judge))
+                export.export_head(project, Path(output), head)
+        return [Path(output)]

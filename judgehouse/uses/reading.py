@@ -1,0 +1,106 @@
+"""What the published warehouse says."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+from judgehouse.uses import arguments
+from judgehouse.uses.arguments import Data, Spellings, read_options
+from judgehouse.uses.base import Base, Rows
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Split = Literal["all", "development", "test"]
+Adjustment = Literal["none", "style", "labels"]
+View = Literal[
+    "methods", "matrix", "gains", "ablations", "heads", "categories", "coverage", "costs", "frontier", "members"
+]
+
+
+class Reading(Base[Rows]):
+    _build: "DuckDBPyConnection | None" = None
+
+    def leaderboard(
+        self, *, benchmark: str | None = None, judge: str | None = None, split: Split = "all", view: View = "methods"
+    ) -> Rows:
+        """Show how well each method agrees with the labels, for each benchmark and judge."""
+        from judgehouse.flows.reading.leaderboard import leaderboard
+
+        arguments.check_choice("split", split, get_args(Split))
+        arguments.check_choice("view", view, get_args(View))
+        with self._warehouse() as db:
+            return self._rows(leaderboard(db, benchmark, judge, split, view, self._reporter))
+
+    def rank(
+        self,
+        *,
+        benchmark: str | None = None,
+        judge: str | None = None,
+        method: str = "baer",
+        adjustment: Adjustment = "none",
+        against: Data = None,
+        map: Spellings = None,
+        encoding: str | None = None,
+    ) -> Rows:
+        """Rank the systems by win rate and rating, or correlate that ranking with the ratings in `against`."""
+        from judgehouse.flows.reading.ranking import ranking
+
+        arguments.check_choice("adjustment", adjustment, get_args(Adjustment))
+        with self._warehouse() as db:
+            report = ranking(db, benchmark, judge, method, adjustment)
+            if against is None:
+                return self._rows(report)
+            from judgehouse.flows.reading.correlations import correlations
+
+            found = correlations(report.table.records, against, read_options(map, encoding=encoding))
+            return self._records(found, by=["benchmark"])
+
+    def audit(self, *, benchmark: str | None = None, judge: str | None = None) -> Rows:
+        """Report each judge's and panel's biases, calibration and failures, in plain words."""
+        from judgehouse.flows.reading.leaderboard import audit
+
+        with self._warehouse() as db:
+            return self._rows(audit(db, benchmark, judge))
+
+    def explain(
+        self,
+        item: str,
+        *,
+        benchmark: str | None = None,
+        judge: str | None = None,
+        protocol: str | None = None,
+        brief: bool = False,
+    ) -> Rows:
+        """Give a row for each expert on one item: its share in the verdict, and its prompts and raw replies."""
+        from judgehouse.flows.reading.explanation import explanation
+
+        with self._warehouse() as db:
+            return self._rows(explanation(db, str(item), benchmark, judge, protocol, brief))
+
+    def sql(self, query: str, parameters: object = None) -> Rows:
+        """Query the published warehouse, read-only. A list fills each `?`, and a dict each `$name`."""
+        from judgehouse.flows.reading.report import Report
+        from judgehouse.ingest.store.warehouse import fetch
+
+        with self._warehouse() as db:
+            return self._rows(Report(fetch(db, query, parameters)))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """Give a project that reads today's build to the end of the block, even if another is published."""
+        with self._warehouse() as db:
+            pinned = copy(self)
+            pinned._build = db
+            yield pinned
+
+    @contextmanager
+    def _warehouse(self) -> Iterator["DuckDBPyConnection"]:
+        from judgehouse.ingest.store.warehouse import open_warehouse
+
+        if self._build:
+            yield self._build
+        else:
+            with self._project() as project, open_warehouse(project) as db:
+                yield db

@@ -1,0 +1,62 @@
+"""Judging and building."""
+
+from typing import TYPE_CHECKING
+
+from judgehouse.uses import arguments
+from judgehouse.uses.arguments import Names
+from judgehouse.uses.base import Base, Rows
+
+if TYPE_CHECKING:
+    from judgehouse.flows.judging.agenda import Choice
+    from judgehouse.flows.judging.run import RunResult
+
+
+class Running(Base[Rows]):
+    def plan(self, *, benchmark: Names = None, judge: Names = None, limit: int | None = None) -> Rows:
+        """Show what a run would do: calls stored, missing, outdated and too long; tokens, cost and time."""
+        from judgehouse.flows.judging.plan import plan
+
+        with self._project() as project:
+            return self._records(plan(project, _choice(benchmark, judge, limit), self._reporter))
+
+    def run(
+        self,
+        *,
+        benchmark: Names = None,
+        judge: Names = None,
+        limit: int | None = None,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        retry_too_long: bool = False,
+        retry_skipped: bool = False,
+        prefect: bool = False,
+    ) -> "RunResult":
+        """Read the benchmarks' files, judge what is missing, and build. Return its `calls`, `cost` and `is_capped`."""
+        from judgehouse.flows.judging.run import RunOptions, run_project
+        from judgehouse.flows.scheduling.launch import run_with_prefect
+
+        arguments.check_count("max-calls", max_calls)
+        options = RunOptions(_choice(benchmark, judge, limit), retry_too_long, max_calls, max_cost, retry_skipped)
+        with self._project() as project:
+            return (run_with_prefect if prefect else run_project)(project, options, self._reporter)
+
+    def build(self) -> None:
+        """Derive evidence, fit heads, score and publish, from what is stored. It calls no model."""
+        from judgehouse.flows.building.steps import build_project
+
+        with self._project() as project:
+            build_project(project, self._reporter)
+
+    def doctor(self, *, judge: Names = None) -> Rows:
+        """Check the settings, the store, and each judge with three small calls."""
+        from judgehouse.flows.judging.doctor import examine
+
+        with self._project() as project:
+            return self._records([check._asdict() for check in examine(project, arguments.names(judge))])
+
+
+def _choice(benchmark: Names, judge: Names, limit: int | None) -> "Choice":
+    from judgehouse.flows.judging.agenda import Choice
+
+    arguments.check_count("limit", limit)
+    return Choice(arguments.names(benchmark), arguments.names(judge), limit)
