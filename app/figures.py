@@ -7,7 +7,8 @@ SHARES = frozenset(
     """accuracy coverage ci_low ci_high win_rate rival_accuracy agreement cost_share asked_share budget stack baer
     with_routing without_inversion gain value unbiased confidence delta label_win_rate adds both_wrong routed margin
     both_wrong_by_chance challenger_accuracy holder_accuracy selection_gain calibration_gain standard_error
-    delta_spread own_delta other_delta self_preference judge_win_rate""".split()  # noqa: SIM905
+    delta_spread own_delta other_delta self_preference judge_win_rate
+    blend baer_paper needed_gain""".split()  # noqa: SIM905
 )
 
 

@@ -1,6 +1,7 @@
 """What all heads have in common."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
 from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask
-from judgehouse.heads.statistics import root_mean_square
+from judgehouse.heads.statistics import TIED_UNDER, root_mean_square
 
 FOLDS = 5
 
@@ -43,6 +44,12 @@ class Head(BaseEstimator):
         score = self.decision_function(evidence)
         is_open = (evidence.skipped & self.needs(evidence)).any(axis=1)
         return np.where(is_open, -np.inf, score), np.where(is_open, np.inf, score)
+
+    def is_sure(self, evidence: Evidence, absent: Mask) -> Mask:
+        """Return where there is a verdict that these experts could not change."""
+        low, high = self.reach(replace(evidence, skipped=absent))
+        is_whole = ~(absent & self.needs(evidence)).any(axis=1)
+        return ~np.isnan(self.decision_function(evidence)) & (is_whole | (low >= TIED_UNDER) | (high <= -TIED_UNDER))
 
     def sway(self, evidence: Evidence) -> Floats:
         """Return how far each expert can move the score, in any common unit."""

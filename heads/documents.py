@@ -10,8 +10,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from judgehouse.heads.evidence import ExpertName, Pooling
+from judgehouse.heads.statistics.reliability import Reliability
 
-FORMAT = 1
+FORMAT = 2
+
+MOST_INVERTED = 0.1
+"""A head inverts if more than this share of its weight goes against its experts."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Gate:
     margin: float | None
     """What the challenger had to lead by on both splits, if anything."""
     passed: bool
+    needed_gain: float | None = None
+    """What the gain had to exceed."""
 
 
 class FittedExpert(BaseModel):
@@ -37,6 +43,7 @@ class FittedExpert(BaseModel):
     needed: bool
     accuracy: float | None
     weight: float | None
+    blend_weight: float | None = None
     routed: float | None
     inverted: bool
     expert_id: str | None
@@ -52,6 +59,7 @@ class FittedExpert(BaseModel):
 class FitDocument(BaseModel):
     chosen: str
     before_challengers: str
+    paper: str | None = None
     gates: tuple[Gate, ...]
     slopes: dict[str, float]
     heads: dict[str, dict[str, Any]]
@@ -77,6 +85,20 @@ class HeadDocument(BaseModel):
     folds: list[FitDocument]
     seen: list[int]
     """Short hashes of the items that it was fitted on."""
+    systems: list[str] = []
+    """Those whose responses it was fitted on."""
+    reliability: Reliability | None = None
+    flaw: str | None = None
+    """Why it is not lent. `stand_in`, a cascade of `blend`, then scores other benchmarks and systems."""
+    stand_in: dict[str, list[Any]] | None = None
+    stand_in_reliability: Reliability | None = None
+
+    @property
+    def inverts_unguarded(self) -> bool:
+        """A head of format 1 has no stand-in, so it scores other data as it is."""
+        weights = [(abs(expert.weight or 0), expert.inverted) for expert in self.experts]
+        inverted = sum(weight for weight, is_inverted in weights if is_inverted)
+        return self.format == 1 and self.chosen == "stack" and inverted > MOST_INVERTED * sum(w for w, _ in weights)
 
     @property
     def needed(self) -> list[FittedExpert]:

@@ -15,7 +15,7 @@ RESERVED_PROTOCOLS = ("verify", "claims")
 """These feed only their own heads."""
 
 _MATRICES = ("preference", "damped", "instability", "probability", "skipped")
-_VECTORS = ("category", "length", "prompt")
+_VECTORS = ("category", "length", "prompt", "length_lead", "is_foreign")
 
 
 class ExpertName(NamedTuple):
@@ -58,6 +58,16 @@ class Evidence:
     is_swappable: bool = True
     """Whether the items have two sides, so that a swap must negate every score."""
 
+    length_lead: Floats = field(default_factory=lambda: np.zeros(0))
+    """From -1 to 1: how much longer a is than b. Signed."""
+    is_foreign: Mask = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    """Items of another benchmark, or of other systems, than those that the head was fitted on."""
+
+    def __post_init__(self) -> None:
+        for name in ("length_lead", "is_foreign"):
+            if not len(given := getattr(self, name)):
+                object.__setattr__(self, name, np.zeros(len(self), dtype=given.dtype))
+
     def __len__(self) -> int:
         return len(self.preference)
 
@@ -66,7 +76,8 @@ class Evidence:
 
     def swapped(self) -> Self:
         """Return the evidence as it would be with a and b exchanged."""
-        return replace(self, preference=-self.preference, damped=-self.damped, probability=1 - self.probability)
+        signed: dict[str, Any] = {name: -getattr(self, name) for name in ("preference", "damped", "length_lead")}
+        return replace(self, probability=1 - self.probability, **signed)
 
     def aligned(self, experts: Sequence[ExpertName]) -> Self:
         """Return just these experts' columns, in this order. One that is absent is missing on every item."""
@@ -90,6 +101,11 @@ class Evidence:
         """The experts that any head may read: all but the reserved ones, if there are others."""
         others = ~self.with_protocol(*RESERVED_PROTOCOLS)
         return others if others.any() else ~others
+
+    @property
+    def absent(self) -> Mask:
+        """Where an expert failed or was cut off, and no stopping rule did without it."""
+        return np.isnan(self.preference) & ~self.skipped
 
     def names(self, chosen: Mask) -> tuple[ExpertName, ...]:
         return tuple(expert for expert, is_chosen in zip(self.experts, chosen, strict=True) if is_chosen)

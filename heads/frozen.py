@@ -37,6 +37,8 @@ class FrozenHead:
     final: Fit | None
     """None with too few labels: `baer` is then `vote`, and not validated."""
     folds: tuple[Fit, ...] = ()
+    stand_in: Cascade | None = None
+    """`blend`, which scores foreign items if the chosen head may not be lent."""
 
     @property
     def chosen(self) -> str:
@@ -45,7 +47,11 @@ class FrozenHead:
     def fits(self, evidence: Evidence, is_development: Mask) -> Iterator[tuple[Fit, Mask]]:
         """Yield each fit with the rows that it scores. `is_development` marks those that it may have seen."""
         fold = np.where(is_development, outer_fold(evidence.prompt).astype(int), FOLDS)
-        for index, fit in enumerate([*self.folds, self.final] if self.final else []):
+        fits = [*self.folds, self.final] if self.final else []
+        if self.final and self.stand_in:
+            fits.append(self.final._replace(cascade=self.stand_in))
+            fold += evidence.is_foreign & ~is_development
+        for index, fit in enumerate(fits):
             if (fold == index).any():
                 yield fit, fold == index
 
@@ -55,12 +61,12 @@ class FrozenHead:
         if not self.final:
             return {"baer": hard(Vote().decision_function(evidence))}
         names = [name for name in self.final.selection.heads if not METHODS[name].score]
-        found = {name: _blank(len(evidence)) for name in [*names, "with_routing", "baer"]}
+        found = {name: _blank(len(evidence)) for name in [*names, "with_routing", "baer_paper", "baer"]}
         for (selection, cascade), rows in self.fits(evidence, is_development):
             part = evidence.take(rows)
             found["baer"].score[rows], found["baer"].probability[rows] = cascade.predict(part)
             sources = {name: name for name in names} | {"with_routing": selection.before_challengers}
-            for name, source in sources.items():
+            for name, source in (sources | {"baer_paper": selection.paper}).items():
                 source = source if source in selection.heads else "stack"
                 head = selection.heads[source]
                 is_whole = ~(part.skipped & head.needs(part)).any(axis=1)
@@ -84,6 +90,13 @@ class FrozenHead:
         is_lacking = (asked & evidence.skipped).any(axis=1)
         found.score[is_lacking] = found.probability[is_lacking] = np.nan
         return found, asked
+
+    def is_sure(self, evidence: Evidence, is_development: Mask, absent: Mask) -> Mask:
+        """Return where `baer` has a verdict that these experts could not change. The head must be validated."""
+        found = np.zeros(len(evidence), dtype=bool)
+        for (_, cascade), rows in self.fits(evidence, is_development):
+            found[rows] = cascade.head.is_sure(evidence.take(rows), absent[rows])
+        return found
 
     def shares(self, evidence: Evidence, is_development: Mask) -> Floats:
         """Return what each of its experts added to `baer`'s score."""

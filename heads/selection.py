@@ -1,5 +1,6 @@
 """BAER's selection: fits every head, and lets development data choose one through fixed gates."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,10 @@ from judgehouse.heads.methods import METHODS
 from judgehouse.heads.methods.stack import below_chance
 from judgehouse.heads.statistics import TIED_UNDER, credit, mean_by_prompt
 
-PROCEDURE = 1
+MANY_LABELS = 200
+"""From here on a freer head loses little, and one standard error unseats `blend`. Under half, it takes two."""
+
+PROCEDURE = 2
 """Raise it when selection or stopping changes, so that heads are fitted anew. Pinned ones stay as they are."""
 
 
@@ -24,7 +28,9 @@ class Selection:
     gates: tuple[Gate, ...]
     chosen: str
     before_challengers: str
-    """The holder once `stack` and `route` have had their turn."""
+    """The paper's holder once `stack` and `route` have had their turn."""
+    paper: str
+    """What the paper's own procedure chooses, which knows no `blend`."""
 
 
 def select(evidence: Evidence, labels: Floats, is_selection: Mask) -> Selection:
@@ -35,15 +41,22 @@ def select(evidence: Evidence, labels: Floats, is_selection: Mask) -> Selection:
     heads = {name: make().fit(evidence, labels) for name, make in makers.items()}
     held_out = {name: _out_of_fold(head, evidence, labels) for name, head in heads.items()}
 
-    holder = early = "vote" if evidence.pooling.is_panel and "vote" in heads else "stack"
-    order, gates = [name for name in heads if METHODS[name].may_be_chosen], []
-    for challenger in order[order.index(holder) + 1 :]:
-        credits = {name: credit(held_out[name], labels) for name in (challenger, holder)}
-        gates.append(_challenge(challenger, holder, credits, evidence, is_selection))
-        holder = challenger if gates[-1].passed else holder
-        early = holder if challenger in ("stack", "route") else early
+    credits = {name: credit(scores, labels) for name, scores in held_out.items()}
+
+    def contest(holder: str, challengers: Iterable[str]) -> tuple[str, tuple[Gate, ...]]:
+        gates = []
+        for challenger in challengers:
+            if challenger != holder:
+                gates.append(_challenge(challenger, holder, credits, evidence, is_selection))
+                holder = challenger if gates[-1].passed else holder
+        return holder, tuple(gates)
+
+    order = [name for name in heads if METHODS[name].may_be_chosen]
+    start = "vote" if evidence.pooling.is_panel and "vote" in heads else "stack"
+    early = contest(start, [name for name in order if name in ("stack", "route")])[0]
+    chosen, gates = contest("blend" if "blend" in heads else start, order)
     slopes = {name: calibration_slope(scores, labels) for name, scores in held_out.items()}
-    return Selection(heads, slopes, tuple(gates), holder, early)
+    return Selection(heads, slopes, gates, chosen, early, contest(start, order)[0])
 
 
 def _out_of_fold(head: Head, evidence: Evidence, labels: Floats) -> Floats:
@@ -62,6 +75,9 @@ def _challenge(
     on_splits = [float(lead[rows].mean()) if rows.any() else None for rows in (is_selection, ~is_selection)]
     margin = METHODS[challenger].margin
     has_margin = margin is None or all(g is None or g > margin - TIED_UNDER for g in on_splits)
+    # The plain error is near 0 where a few items all go one way, so `blend` is held to a sign test.
+    errors = min(max(MANY_LABELS / len(lead), 1), 2)
+    needed = errors * gain.error_about_zero if holder == "blend" else gain.error
     return Gate(
         challenger,
         holder,
@@ -72,5 +88,6 @@ def _challenge(
         on_splits[0],
         on_splits[1],
         margin,
-        passed=has_margin and gain.value > gain.error + TIED_UNDER,
+        passed=has_margin and gain.value > needed + TIED_UNDER,
+        needed_gain=needed,
     )

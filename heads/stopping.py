@@ -105,14 +105,6 @@ class Cascade:
         certainty = self._assess(evidence)[2]
         return (certainty == np.inf) | (certainty > self.level(rule))
 
-    def is_sure(self, evidence: Evidence, absent: Mask) -> Mask:
-        """Return where there is a verdict that these experts, which failed or were cut off, could not change."""
-        low, high = self.head.reach(replace(evidence, skipped=absent))
-        is_whole = ~(absent & self.head.needs(evidence)).any(axis=1)
-        return ~np.isnan(self.head.decision_function(evidence)) & (
-            is_whole | (low >= TIED_UNDER) | (high <= -TIED_UNDER)
-        )
-
     def replay(self, evidence: Evidence, rule: Rule) -> Evidence:
         """Return the evidence that asking under this rule would have gathered."""
         return evidence.without(self.unasked(evidence, rule))

@@ -1,5 +1,6 @@
 """From a frozen head to the parts of its document, and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from judgehouse.heads.documents import FitDocument, HeadDocument
 from judgehouse.heads.evidence import Evidence, Floats
 from judgehouse.heads.frozen import Fit, FrozenHead
+from judgehouse.heads.lending import terms_of
 from judgehouse.heads.methods import METHODS
 from judgehouse.heads.methods.pools import Vote
 from judgehouse.heads.methods.stack import Stack, expert_accuracy
@@ -21,7 +23,10 @@ def to_document(
     head: FrozenHead, evidence: Evidence, labels: Floats, versions: list[dict[str, Any]], **about: Any
 ) -> HeadDocument:
     """The evidence and labels are those that it was fitted on. `about` has the fields that no array gives."""
+    terms = terms_of(head, evidence, labels)
+    head = replace(head, stand_in=terms.stand_in)
     return HeadDocument(
+        **terms._asdict() | {"stand_in": terms.stand_in and _arrays(terms.stand_in)},
         kind=evidence.kind,
         chosen=head.chosen,
         validated=head.final is not None,
@@ -38,25 +43,32 @@ def to_document(
 def from_document(document: HeadDocument) -> FrozenHead:
     """Raises LookupError if it names a method, or lacks an array, that this version does not know."""
     experts, final = tuple(expert.name for expert in document.experts), document.final
-    return FrozenHead(experts, document.pooling, _fit(final) if final else None, tuple(map(_fit, document.folds)))
+    fit, folds = _fit(final) if final else None, tuple(map(_fit, document.folds))
+    stand_in = _cascade(fit.selection, "blend", document.stand_in) if fit and document.stand_in else None
+    return FrozenHead(experts, document.pooling, fit, folds, stand_in)
 
 
 def _fit_document(fit: Fit) -> FitDocument:
     selection, cascade = fit
     learned = {name: head.learned() for name, head in selection.heads.items()}
-    arrays = {name: np.asarray(getattr(cascade, name)).tolist() for name in (*_ARRAYS, *_LISTS)}
-    return FitDocument(**vars(selection) | {"heads": learned}, cascade=arrays)
+    return FitDocument(**vars(selection) | {"heads": learned}, cascade=_arrays(cascade))
+
+
+def _arrays(cascade: Cascade) -> dict[str, list[Any]]:
+    return {name: np.asarray(getattr(cascade, name)).tolist() for name in (*_ARRAYS, *_LISTS)}
+
+
+def _cascade(selection: Selection, name: str, stored: dict[str, list[Any]]) -> Cascade:
+    fields: dict[str, Any] = {n: np.asarray(stored[n]) for n in _ARRAYS} | {n: stored[n] for n in _LISTS}
+    return Cascade(selection.heads[name], selection.slopes[name], **fields)
 
 
 def _fit(document: FitDocument) -> Fit:
     makers, chosen = {name: method.head for name, method in METHODS.items() if method.head}, document.chosen
     heads = {name: makers[name]().restore(learned) for name, learned in document.heads.items()}
-    stored = document.cascade
-    fields: dict[str, Any] = {n: np.asarray(stored[n]) for n in _ARRAYS} | {n: stored[n] for n in _LISTS}
-    return Fit(
-        Selection(heads, document.slopes, document.gates, chosen, document.before_challengers),
-        Cascade(heads[chosen], document.slopes[chosen], **fields),
-    )
+    early, paper = document.before_challengers, document.paper or chosen
+    selection = Selection(heads, document.slopes, document.gates, chosen, early, paper)
+    return Fit(selection, _cascade(selection, chosen, document.cascade))
 
 
 def _describe(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[Any]:
@@ -64,8 +76,10 @@ def _describe(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[Any]
     blank = np.full(len(head.experts), np.nan)
     stack, accuracy = heads.get("stack"), expert_accuracy(evidence, labels)
     weights = stack.weights_ + stack.damped_weights_ if isinstance(stack, Stack) else blank
+    blend = heads["blend"].sway(evidence) if "blend" in heads else blank
     columns = {
-        "needed": heads[head.chosen].needs(evidence),
+        "needed": heads[head.chosen].needs(evidence) | (head.stand_in.head.needs(evidence) if head.stand_in else False),
+        "blend_weight": blend,
         "accuracy": accuracy,
         "weight": weights,
         "routed": (heads["route"].shares(evidence) != 0).mean(axis=0) if "route" in heads else blank,

@@ -1,6 +1,6 @@
 """The errors that users see. Each message names the cause and the fix, and is printed with no traceback."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -51,3 +51,12 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, choices, n=1))
     listing = f"Known: {', '.join(choices)}." if choices else "There are none yet."
     return f"Unknown {what} {name!r}.{guess} {listing}"
+
+
+def one_of(what: str, name: str | None, known: Collection[str]) -> str:
+    """Check a name, which may be left out where there is only one."""
+    if name is None and len(known) != 1:
+        raise InputError(f"Choose one with --{what}: {', '.join(sorted(known)) or 'there are none yet'}.")
+    if name is not None and name not in known:
+        raise InputError(unknown(what, name, known))
+    return name or next(iter(known))

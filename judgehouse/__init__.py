@@ -13,7 +13,7 @@ from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, S
 from judgehouse.project import Project
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.compare import Comparison
+    from judgehouse.flows.deciding.comparison import Comparison
     from judgehouse.flows.judging.scorer import Score
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
@@ -35,7 +35,7 @@ __all__ = [
     "StoreBusyError",
 ]
 
-_HOMES = {"Comparison": "flows.deciding.compare", "Score": "flows.judging.scorer", "Judge": "judge"}
+_HOMES = {"Comparison": "flows.deciding.comparison", "Score": "flows.judging.scorer", "Judge": "judge"}
 _HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "heads")
 
 

@@ -1,5 +1,6 @@
 import os
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,8 @@ from hypothesis import settings
 from tests import public_data
 from tests.fake_server import FakeServer, knowing
 from tests.projects import HOSTILE, Workspace, judge, pairs
+
+STUDY = Path(__file__).parents[1] / "benchmarks" / "study" / "judgments.csv"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -84,5 +87,9 @@ def public(tmp_path_factory):
         workspace("import", public_data.ROOT / name, "--benchmark", name)
     for name in ("evouna-nq", "hh-rlhf"):
         workspace("add", public_data.ROOT / name, "--benchmark", name)
+    for name, subsets in (("adversarial", "Adversarial/*"), ("natural", "Natural")):
+        workspace("import", f"{public_data.ROOT}/llmbar/{subsets}/evaluators/ChatGPT", "--benchmark", name)
+    workspace.extend('[benchmarks.natural]\nhead = "adversarial"')
+    workspace("import", public_data.ROOT / "llmbar/Natural/dataset.json", STUDY, "--benchmark", "study")
     workspace("build")
     return workspace

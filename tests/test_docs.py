@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import shlex
-import subprocess
 
 import pytest
 
@@ -47,8 +46,11 @@ def test_the_tutorial(workspace, server):
         for p in pairs(60)
     ]
     workspace.write("labelled.csv", as_csv(labelled))
-    for system, quality in (("production", 1), ("candidate", 3)):
-        rows = [{"prompt": f"Q{n}", "context": "A passage", "response": "good " * quality + system} for n in range(60)]
+    # The two systems are equally good.
+    for system, turn in (("production", 0), ("candidate", 1)):
+        rows = [
+            {"prompt": f"Q{n}", "context": "A passage", "response": ("good", "fine")[n % 2 == turn]} for n in range(60)
+        ]
         workspace.write(f"outputs/{system}.jsonl", [row | {"system": system} for row in rows])
 
     said = []
@@ -57,16 +59,16 @@ def test_the_tutorial(workspace, server):
             workspace.write("guidelines.md", block)
         elif language == "toml":
             workspace.extend(block.replace("http://127.0.0.1:8000/v1", server.url))
-        for line in block.splitlines() if language == "bash" else []:
+        for line in block.replace(" && ", "\n").splitlines() if language == "bash" else []:
             if line.startswith("judgehouse add to_label.csv"):
                 sheet = list(csv.DictReader(io.StringIO(workspace.read("to_label.csv"))))
-                workspace.write("to_label.csv", as_csv([row | {"label": "a"} for row in sheet]))
-            process = workspace.start(*shlex.split(line)[1:], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-            out, err = process.communicate()
-            assert process.returncode == 0, f"{line}\n{err}"
+                workspace.write(
+                    "to_label.csv", as_csv([row | {"label": "ab"["good" in row["response_b"]]} for row in sheet])
+                )
+            out = workspace(*shlex.split(line)[1:]).out
             said += [out] * line.startswith("judgehouse compare")
     assert "judge's word alone" in said[0]
     assert "Corrected by labels on 40 random prompts" in said[1]
-    assert all("Gate (no worse by 0.02, coverage of 0.95): met." in out for out in said)
+    assert all("Gate (not surely worse): met." in out for out in said)
     assert all("A passage" in body["messages"][1]["content"] for body in server.requests[3:])
     assert workspace.sql("select head_source from conditions order by benchmark") == [("borrowed",), ("fitted",)]

@@ -1,6 +1,6 @@
 """`compare`, and the `sheet` whose labels correct it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -17,29 +17,48 @@ def compare(
     benchmark: o.OneBenchmark = None,
     judge: o.OneJudge = None,
     method: Annotated[str, Option(metavar="NAME", help="Whose verdicts count: a head, pool or protocol.")] = "baer",
-    require_better: Annotated[
-        bool, Option("--require-better", help="Exit 3 unless the interval is above 50%.")
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit 3 if it is surely worse, or the verdicts are stale or too few.")
     ] = False,
+    require_better: Annotated[bool, Option("--require-better", help="Exit 3 unless it is shown to be better.")] = False,
     require_no_worse: Annotated[
-        float | None, Option(metavar="FRACTION", help="Exit 3 unless it is above 50% less this.")
+        float | None,
+        Option(metavar="FRACTION", help="Exit 3 unless its true win rate is shown to exceed 0.5 less this."),
     ] = None,
     min_coverage: Annotated[
         float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of items has a verdict.")
     ] = None,
-    format: o.OutputFormat = o.Format.table,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="A row for each slice. One that is surely worse fails a gate.")
+    ] = None,
+    adjustment: Annotated[Literal["none", "style"], Option(help="Gate on the win rate at equal style.")] = "none",
+    trust_judge: Annotated[
+        bool, Option("--trust-judge", help="Allow neither for the judge's errors nor for its liking for length.")
+    ] = False,
+    worst: Annotated[int | None, Option(metavar="N", help="Show the surest losses, with their texts.")] = None,
+    format: Annotated[Literal["table", "csv", "json", "markdown"], Option(help="How to print the result.")] = "table",
     project: o.ProjectFolder = None,
 ) -> None:
-    """Give the first system's win rate over the second, with an interval, and an exit code for CI."""
-    gates: dict[str, Any] = {
-        "require_better": require_better,
-        "require_no_worse": require_no_worse,
-        "min_coverage": min_coverage,
-    }
-    result = o.client(project).compare(system, other_system, benchmark=benchmark, judge=judge, method=method, **gates)
-    if format is o.Format.table:
-        say(str(result))
+    """Say whether the first system is better than the second, and where it is worse, with an exit code for CI."""
+    result = o.client(project).compare(
+        system,
+        other_system,
+        benchmark=benchmark,
+        judge=judge,
+        method=method,
+        require_better=require_better,
+        require_no_worse=require_no_worse,
+        min_coverage=min_coverage,
+        fail_if_worse=fail_if_worse,
+        trust_judge=trust_judge,
+        adjustment=adjustment,
+        by=by,
+        worst=worst,
+    )
+    if format in ("table", "markdown"):
+        say(result.to_markdown() if format == "markdown" else str(result))
     else:
-        show(result.table, format)
+        show(result.table, o.Format(format))
     if result.passed is False:
         raise typer.Exit(GATE_NOT_MET)
 

@@ -34,7 +34,10 @@ def show_figures(report: "Report", format: Format) -> None:
     if format is not Format.table:
         return show(table, format)
     for key, group in groupby(table.records, lambda record: tuple(record[name] for name in by)):
-        records, wanted = list(group), [name for name in report.shown or table.columns if name not in by]
+        records, wanted = (
+            list(group),
+            [name for name in report.shown or table.columns if name not in by and name in table.columns],
+        )
         names = [n for n in wanted if not n.endswith("_high") and any(r[n] is not None for r in records)]
         if by:
             heading(", ".join(f"{name} {value}" for name, value in zip(by, key, strict=True)))

@@ -14,11 +14,15 @@ def plan(
     benchmark: o.Benchmarks = None,
     judge: o.Judges = None,
     limit: o.Limit = None,
+    require_no_worse: Annotated[
+        float, Option(metavar="FRACTION", help="Say how many prompts this margin of `compare` needs.")
+    ] = 0.05,
     format: o.OutputFormat = o.Format.table,
     project: o.ProjectFolder = None,
 ) -> None:
     """Show what a run would do: calls stored, missing, outdated and too long; tokens, cost and time."""
-    show_figures(report := o.client(project).plan(benchmark=benchmark, judge=judge, limit=limit), format)
+    report = o.client(project).plan(benchmark=benchmark, judge=judge, limit=limit, require_no_worse=require_no_worse)
+    show_figures(report, format)
     bases = {row["basis"] for row in report.table.records}
     hedge = ", roughly" if "estimated" in bases else " at most" if "at most" in bases else ""
     Terminal().say(f"A run would make {sum(row['missing'] for row in report.table.records):,} calls{hedge}.")

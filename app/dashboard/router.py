@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from judgehouse.app.dashboard.parts import notes
 from judgehouse.app.dashboard.terms import TERMS
 from judgehouse.app.dashboard.warehouse import build_stamp, rows, warehouse
 
@@ -32,7 +33,7 @@ if stamp is None:
     st.code("judgehouse add pairs.csv --benchmark mine\njudgehouse run", language="bash")
     st.code("judgehouse import verdicts/ --benchmark mine\njudgehouse build", language="bash")
 else:
-    with warehouse():
+    with warehouse() as warnings:
         title, about, terms = st.columns([5, 4, 1], vertical_alignment="bottom")
         title.header(page.title, anchor=False)
         built = f"Built {rows('from build')[0]['built_at']:%Y-%m-%d %H:%M:%S} UTC"
@@ -40,5 +41,6 @@ else:
         about.caption(f"{built}{' from recorded judgments' if is_recorded else ''}", text_alignment="right")
         with terms.popover("Terms", width="stretch"):
             st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in TERMS.items()))
+        notes(warnings)
         page.run()
 _watch_for_a_new_build(stamp)

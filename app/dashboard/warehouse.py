@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from judgehouse import Reporter
 from judgehouse.app.client import Client
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import filtered
@@ -14,6 +15,11 @@ from judgehouse.ingest.store.warehouse import filtered
 Record = dict[str, Any]
 
 CLIENT: ContextVar[Client] = ContextVar("client")
+
+
+class _Warnings(Reporter, list[str]):
+    def warn(self, message: str) -> None:
+        self.append(message)
 
 
 def project() -> Project:
@@ -25,10 +31,11 @@ def build_stamp() -> int | None:
 
 
 @contextmanager
-def warehouse() -> Iterator[None]:
-    with Client(project().root).snapshot() as client:
+def warehouse() -> Iterator[list[str]]:
+    """Give the warnings that this build is behind."""
+    with Client(project().root, warnings := _Warnings()).snapshot() as client:
         CLIENT.set(client)
-        yield
+        yield warnings
 
 
 def rows(query: str, *parameters: object) -> list[Record]:

@@ -54,4 +54,5 @@ def evidence_from(items: Columns, cells: Columns, experts: tuple[ExpertName, ...
         prompt=items["prompt_key"],
         pooling=pooling,
         is_swappable=kind.is_swappable,
+        length_lead=items["length_lead"].astype(float),
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
 
 from judgehouse.flows.building.arrays import columns, evidence_from, positions, spread
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
@@ -35,6 +36,8 @@ class Condition:
     keys: Integers
     fingerprints: Integers
     """Short hashes of the items' texts, by which a head knows those that it was fitted on."""
+    systems: NDArray[Any]
+    """Who wrote each item's responses, in two columns. None where that is not known."""
     evidence: Evidence
     is_unasked: Mask
     """Where an expert has no judgment of any status."""
@@ -46,6 +49,8 @@ class Condition:
     """Each expert's versions and mean costs."""
     tallies: dict[str, Floats]
     """What rankings need beyond the evidence, with a column for each expert."""
+    unheard: list[str]
+    """A panel's members that have judged nothing here."""
 
     @property
     def is_labelled(self) -> Mask:
@@ -92,6 +97,7 @@ def load_condition(db: DuckDBPyConnection, settings: Settings, benchmark: str, j
         judge,
         items["item_key"],
         items["fingerprint"],
+        np.column_stack([items["system_a"], items["system_b"]]),
         evidence_from(items, cells, names, _pooling(settings, judge)),
         np.isnan(tallies["verdicts"]),
         items["development_label"].astype(float),
@@ -99,6 +105,7 @@ def load_condition(db: DuckDBPyConnection, settings: Settings, benchmark: str, j
         items["is_selection"],
         experts,
         tallies,
+        sorted(set(settings.members([judge])) - {name.judge for name in names}),
     )
 
 

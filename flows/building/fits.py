@@ -17,7 +17,7 @@ from judgehouse.flows.building.named_heads import lenders, named_heads
 from judgehouse.flows.building.own_heads import OwnHeads
 from judgehouse.flows.building.ranker import Ranker
 from judgehouse.flows.building.used_heads import UnfitHead, UsedHead, named_head, own_head
-from judgehouse.flows.sentences.notes import absent_members, unused_head
+from judgehouse.flows.sentences.notes import absent_members, stood_in, unused_head
 from judgehouse.flows.session import Session
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.frontier import frontier
@@ -48,8 +48,9 @@ def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnec
                 condition = load_condition(db, project.settings, benchmark, judge)
                 methods = [*unlearned_methods(db, condition), *own_heads.methods(condition)]
                 if used := _choose_head(session, raw, db, condition, named.get(judge)):
-                    head_ids[judge] = used.head_id
-                    methods += head_methods(used, Rule(**last_stopping(raw, benchmark, judge)))
+                    head_ids[judge] = used.document.head_id
+                    ours = head_methods(used, condition, Rule(**last_stopping(raw, benchmark, judge)))
+                    methods += [method for method in ours if method.name not in own_heads.names]
                     _write_shares(db, condition, used)
                     _write_frontier(db, condition, used)
                 _write_methods(db, condition, methods)
@@ -64,26 +65,33 @@ def _choose_head(
 ) -> UsedHead | None:
     """A named head that no longer fits is not replaced in silence: the condition then has none."""
     used, notes = None, []
-    panel = session.project.settings.panels.get(condition.judge)
-    if panel and (absent := set(panel.members) - {expert.judge for expert in condition.evidence.experts}):
-        notes.append(absent_members(absent))
+    if condition.unheard:
+        notes.append(absent_members(condition.unheard))
     try:
-        used = named_head(raw, named, condition) if named else own_head(raw, session.project, condition)
+        used = (
+            named_head(raw, session.project, named, condition) if named else own_head(raw, session.project, condition)
+        )
     except UnfitHead as reason:
         notes.append(unused_head(str(reason)))
+    if used and used.is_stood_in.any():
+        notes.append(stood_in(used.document, int(used.is_stood_in.sum())))
     for note in notes:
         session.reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
     row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
-    append(db, "fitted.conditions", [row | ({"head_id": used.head_id, "head_source": used.source} if used else {})])
+    if used:
+        row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
+    append(db, "fitted.conditions", [row])
     return used
 
 
 def _write_methods(db: DuckDBPyConnection, condition: Condition, methods: list[Scored]) -> None:
-    needs = []
+    needs, absent = [], condition.evidence.absent
     for method in methods:
         names = {"judge": condition.judge, "kind": method.kind, "method": method.name}
         arrays = {"item_key": condition.keys} | method.prediction._asdict()
         arrays["probability"] = arrays["probability"].clip(0, 1)  # Rounding can carry a sum past either end.
+        is_whole = ~absent[:, [expert in method.needs for expert in condition.evidence.experts]].any(axis=1)
+        arrays["is_covered"] = (is_whole if method.is_sure is None else method.is_sure) & ~np.isnan(arrays["score"])
         _insert(db, "fitted.predictions", arrays, names | {"head_id": method.head_id})
         names |= {"benchmark": condition.benchmark}
         needs += [

@@ -9,12 +9,14 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.building.arrays import columns, positions
 from judgehouse.flows.building.conditions import Condition
 from judgehouse.flows.building.used_heads import UsedHead
-from judgehouse.heads.evidence import ExpertName, Mask, Prediction
+from judgehouse.heads.base import Head
+from judgehouse.heads.evidence import ExpertName, Floats, Mask, Prediction
 from judgehouse.heads.methods import METHODS, Calls
-from judgehouse.heads.methods.pools import Vote
+from judgehouse.heads.methods.pools import MeanPool, Vote
 from judgehouse.heads.statistics import hard
 from judgehouse.heads.stopping import Rule
 
+_POOLS = {"vote": Vote(), "mean": MeanPool()}
 _CALLS = """
     select item_key, view_0, view_1, view_2, view_3, one_order_score, one_order_probability, is_identical,
         coalesce(is_soft, false) as is_soft, coalesce(is_y_first, false) as is_y_first
@@ -30,21 +32,40 @@ class Scored(NamedTuple):
     needs: tuple[ExpertName, ...] = ()
     is_one_order: bool = False
     head_id: str | None = None
+    is_sure: Mask | None = None
+    """Where absent experts could not change the verdict. By default, where none that it needs is absent."""
+
+    @property
+    def shares(self) -> Floats:
+        """What a win rate is the mean of. A head's probabilities are drawn towards a half, so its verdicts count."""
+        is_calibrated = self.kind == "head" or self.head_id
+        return (hard(self.prediction.score) if is_calibrated else self.prediction).probability
 
 
-def head_methods(used: UsedHead, rule: Rule) -> Iterator[Scored]:
-    head, evidence = used.head, used.evidence
+def head_methods(used: UsedHead, condition: Condition, rule: Rule) -> Iterator[Scored]:
+    head, evidence, head_id = used.head, used.evidence, used.document.head_id
     fitted = head.final.selection.heads if head.final else {"vote": Vote()}
+    stands_for = {"baer": used.chosen, "baer_paper": head.final.selection.paper if head.final else ""}
+    absent = condition.evidence.aligned(head.experts).absent
+    is_sure = head.is_sure(evidence, used.is_seen, absent) if head.final else _is_sure(Vote(), condition)
     for name, prediction in head.predict(evidence, used.is_seen).items():
-        reader = fitted.get(head.chosen if name == "baer" else name)
+        reader = fitted.get(stands_for.get(name, name))
         if name == "baer" or not np.isnan(prediction.score).all():
             kind = METHODS[name].kind if name in METHODS else "head" if reader else "ablation"
             needs = evidence.names(reader.needs(evidence)) if reader else ()
-            yield Scored(kind, name, prediction, needs, head_id=used.head_id)
-    if head.final and (evidence.skipped & head.final.cascade.head.needs(evidence)).any():
+            yield Scored(kind, name, prediction, needs, False, head_id, is_sure if name == "baer" else None)
+    if head.final and (evidence.skipped & fitted[used.chosen].needs(evidence)).any():
         # Labels can only correct a win rate if labelled and unlabelled items are scored by the same rule.
         replayed, _ = head.replay(evidence, used.is_seen, rule)
-        yield Scored("head", "baer_stopped", replayed, head_id=used.head_id)
+        yield Scored("head", "baer_stopped", replayed, head_id=head_id, is_sure=is_sure)
+
+
+def _is_sure(pool: Head, condition: Condition) -> Mask:
+    """A panel's member that has judged nothing is absent from every item."""
+    evidence = condition.evidence
+    unheard = [ExpertName(member, evidence.pooling.protocol or "") for member in condition.unheard]
+    evidence = evidence.aligned([*evidence.experts, *unheard])
+    return pool.is_sure(evidence, evidence.absent)
 
 
 def unlearned_methods(db: DuckDBPyConnection, condition: Condition) -> Iterator[Scored]:
@@ -56,7 +77,8 @@ def unlearned_methods(db: DuckDBPyConnection, condition: Condition) -> Iterator[
         if method.score and needs.any() and method.suits(evidence) and (found := method.score(evidence, calls)):
             is_tied = is_identical & ~np.isnan(found.score)
             found = Prediction(np.where(is_tied, 0, found.score), np.where(is_tied, 0.5, found.probability))
-            yield Scored(method.kind, name, found, evidence.names(needs), method.reads_calls == "one")
+            is_sure = _is_sure(_POOLS[name], condition) if name in _POOLS else None
+            yield Scored(method.kind, name, found, evidence.names(needs), method.reads_calls == "one", None, is_sure)
     for member, own in Vote().members(evidence).items() if evidence.pooling.is_panel else ():
         for kind, voters in (("member_vote", own), ("without_member", pooled & ~own)):
             if voters.any():

@@ -1,7 +1,7 @@
 """Heads that the settings name: pinned, borrowed from another benchmark, or read from a file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,3 +105,10 @@ def what_changed(fitted: FittedExpert, expert_id: str | None, protocol_version: 
     if fitted.protocol_version != protocol_version:
         return f"the prompt of the protocol {fitted.protocol} has changed"
     return "the guidelines differ"
+
+
+def is_foreign(project: Project, document: HeadDocument, benchmark: str | None, systems: Iterable[str | None]) -> bool:
+    """Whether an item by these systems is other data than the head was fitted on, unless the settings overrule that."""
+    if benchmark and project.settings.benchmark(benchmark).trust_head:
+        return False
+    return benchmark != document.benchmark or any(system not in (None, *document.systems) for system in systems)

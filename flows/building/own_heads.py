@@ -1,7 +1,7 @@
 """The heads that a project defines in its own files. They are scored beside ours, and never chosen."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
@@ -10,11 +10,11 @@ from judgehouse.flows.building.conditions import Condition
 from judgehouse.flows.building.methods import Scored
 from judgehouse.heads.custom import cross_fit
 from judgehouse.heads.frozen import is_enough
-from judgehouse.heads.methods import METHODS
 from judgehouse.ingest.project import Project
 
-_OUR_NAMES = {name for name, method in METHODS.items() if method.kind != "baseline" or method.head}
-_OUR_NAMES |= {"baer", "baer_stopped", "with_routing", "oracle"}
+_OUR_NAMES = {"baer", "baer_stopped", "with_routing", "without_inversion", "oracle", "vote", "mean", "best_protocol"}
+_OUR_NAMES |= {"stack", "route", "reference", "pointwise", "claims", "orbit"}
+"""This list must not grow. A project's head that has the name of a later method is published in that one's place."""
 
 
 class OwnHeads:
@@ -29,6 +29,10 @@ class OwnHeads:
             # It is the user's code, which may raise anything.
             except Exception as error:
                 self.problems.append(f"[heads.{name}], {entry.file}: {type(error).__name__}: {error}.")
+
+    @property
+    def names(self) -> Collection[str]:
+        return self._makers.keys()
 
     def methods(self, condition: Condition) -> Iterator[Scored]:
         evidence, trains = condition.evidence, condition.trains

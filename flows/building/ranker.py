@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -64,15 +65,15 @@ class Ranker:
         rows, ones = self._rows(condition.keys), np.ones(len(condition.keys))
         stopped = next((m.prediction.probability for m in methods if m.name == "baer_stopped"), None)
 
-        def standings(name: str, chances: Floats, weights: Floats) -> list[Standing]:
-            probability = self._canonical(rows, chances)
-            steady = None if stopped is not None else probability
+        def standings(name: str, shares: Floats, weights: Floats, chances: Floats | None = None) -> list[Standing]:
+            probability = self._canonical(rows, shares)
+            steady = None if stopped is not None else probability if chances is None else self._canonical(rows, chances)
             if stopped is not None and name == "baer":
                 steady = self._canonical(rows, stopped)
             return rank(self._entries, probability, _placed(rows, weights), steady)
 
-        ranked = [(m.kind, m.name, m.prediction.probability, ones) for m in methods]
-        ranked = [m for m in (*ranked, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
+        scored = [(m.kind, m.name, m.shares, ones, m.prediction.probability) for m in methods]
+        ranked: list[Any] = [m for m in (*scored, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
         with ThreadPoolExecutor(_THREADS) as pool:
             for (kind, name, *_), found in zip(ranked, pool.map(lambda m: standings(*m[1:]), ranked), strict=True):
                 self._write(condition.judge, kind, name, found)

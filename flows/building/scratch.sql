@@ -28,7 +28,14 @@ create table settings.random_labels (benchmark varchar);
 
 create schema fitted;
 
-create table fitted.conditions (benchmark varchar, judge varchar, head_id varchar, head_source varchar, notes varchar[]);
+create table fitted.conditions (
+    benchmark varchar,
+    judge varchar,
+    head_id varchar,
+    head_source varchar,
+    chosen varchar,
+    notes varchar[]
+);
 
 create table fitted.predictions (
     item_key bigint,
@@ -37,7 +44,8 @@ create table fitted.predictions (
     method varchar,
     score double,
     probability double,
-    head_id varchar
+    head_id varchar,
+    is_covered boolean
 );
 
 create table fitted.shares (item_key bigint, judge varchar, member varchar, protocol varchar, share double);

@@ -11,6 +11,7 @@ from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import append, connect, now, scalar, select
+from judgehouse.ingest.store.lag import mark_built
 from judgehouse.ingest.store.publishing import discard, publish
 from judgehouse.ingest.store.runs import RunStatus
 from judgehouse.ingest.store.warehouse import quoted
@@ -119,6 +120,7 @@ def _finish(session: Session, built: Path, status: RunStatus, message: str | Non
         standings = select(db, "from history where run_id = ?", run_id)
     publish(built, session.project.warehouse)
     session.store.forget_journal()
+    mark_built(session.store.folder)
     with session.store.transaction() as raw:
         raw.execute("delete from history where run_id = ?", [run_id])
         append(raw, "history", standings)

@@ -2,13 +2,14 @@
 
 import hashlib
 from dataclasses import asdict, replace
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.building.conditions import Condition
-from judgehouse.flows.building.named_heads import read_document, thaw, what_changed
+from judgehouse.flows.building.named_heads import is_foreign, read_document, thaw, what_changed
 from judgehouse.flows.sentences.notes import head_notes
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Mask
@@ -21,18 +22,26 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.heads import find_head, save_head
 
 _VERSIONS = ("expert_id", "protocol_version", "model_id")
-_FIRST = ("vote", "stack", "route", "reference", "pointwise", "claims", "orbit", "best_protocol", "without_inversion")
-"""The first release's ids name no method, and stand for these."""
 
 
 class UsedHead(NamedTuple):
-    head_id: str
+    document: HeadDocument
     source: Literal["fitted", "pinned", "borrowed"]
     head: FrozenHead
     evidence: Evidence
     """The condition's evidence, as this head may read it."""
     is_seen: Mask
     """The rows that it may have been fitted on, which its fold fits score."""
+
+    @property
+    def is_stood_in(self) -> Mask:
+        """The rows that `blend` scores in its place."""
+        return self.evidence.is_foreign & ~self.is_seen & bool(self.head.stand_in)
+
+    @property
+    def chosen(self) -> str:
+        """What `baer` is here, on all that the head has not seen."""
+        return "blend" if self.is_stood_in.any() and self.evidence.is_foreign.all() else self.head.chosen
 
 
 class UnfitHead(Exception):
@@ -45,15 +54,15 @@ def own_head(raw: DuckDBPyConnection, project: Project, condition: Condition) ->
     evidence, labels = condition.evidence.take(rows), condition.labels[rows]
     arrays = evidence.preference, evidence.instability, evidence.probability, evidence.length, evidence.prompt
     digest = hashlib.sha256()
-    for array in (*arrays, labels, condition.is_selection[rows]):
+    for array in (*arrays, evidence.length_lead, labels, condition.is_selection[rows]):
         digest.update(array.astype("float32" if array.dtype.kind == "f" else "int64").tobytes())
     versions = [{name: expert[name] for name in _VERSIONS} for expert in condition.experts]
     names = condition.benchmark, condition.judge, evidence.kind, evidence.experts, asdict(evidence.pooling)
     judges = (project.settings.judges.get(expert.judge) for expert in evidence.experts)
     prices = [judge.price.model_dump() for judge in judges if judge and judge.price]
     inputs = names, versions, evidence.category.tolist(), digest.hexdigest(), *prices
-    changed = [[name, m.version] for name, m in METHODS.items() if m.head and (name not in _FIRST or m.version > 1)]
-    head_id = content_id("head", PROCEDURE, *inputs, *changed)
+    systems = sorted(set(condition.systems[rows].ravel()) - {None})
+    head_id = content_id("head", PROCEDURE, {n: m.version for n, m in METHODS.items() if m.head}, *inputs, systems)
 
     if stored := find_head(raw, head_id):
         document = read_document(stored, head_id)
@@ -62,12 +71,13 @@ def own_head(raw: DuckDBPyConnection, project: Project, condition: Condition) ->
         about: dict[str, Any] = {"head_id": head_id, "benchmark": condition.benchmark, "judge": condition.judge}
         about |= {"guidelines": project.guidelines(condition.benchmark), "notes": head_notes(head, evidence, labels)}
         seen = condition.fingerprints[condition.is_labelled].tolist()
-        document = to_document(head, evidence, labels, versions, seen=seen, **about)
+        document = to_document(head, evidence, labels, versions, seen=seen, systems=systems, **about)
         save_head(raw, document.to_json())
-    return UsedHead(head_id, "fitted", thaw(document), condition.evidence, condition.is_labelled)
+    marked = replace(condition.evidence, is_foreign=_foreign(project, document, condition))
+    return UsedHead(document, "fitted", thaw(document), marked, condition.is_labelled)
 
 
-def named_head(raw: DuckDBPyConnection, document: HeadDocument, condition: Condition) -> UsedHead:
+def named_head(raw: DuckDBPyConnection, project: Project, document: HeadDocument, condition: Condition) -> UsedHead:
     head, evidence = thaw(document), condition.evidence
     if document.kind != evidence.kind:
         raise UnfitHead(f"it judges {document.kind}, and these are {evidence.kind}")
@@ -86,4 +96,10 @@ def named_head(raw: DuckDBPyConnection, document: HeadDocument, condition: Condi
     source: Literal["pinned", "borrowed"] = "pinned" if document.benchmark == condition.benchmark else "borrowed"
     # An unlabelled item was put only to the experts of the final fit. A test item may have moved there since.
     is_seen = np.isin(condition.fingerprints, document.seen) & (condition.is_labelled | ~condition.is_development)
-    return UsedHead(document.head_id, source, head, replace(known, skipped=known.skipped | absent), is_seen)
+    known = replace(known, skipped=known.skipped | absent, is_foreign=_foreign(project, document, condition))
+    return UsedHead(document, source, head, known, is_seen)
+
+
+def _foreign(project: Project, document: HeadDocument, condition: Condition) -> Mask:
+    is_by = cache(partial(is_foreign, project, document, condition.benchmark))
+    return np.array([is_by(tuple(systems)) for systems in condition.systems], dtype=bool)

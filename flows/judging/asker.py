@@ -1,8 +1,8 @@
 """Asks a frozen head's experts in turn, each only about the items that are not yet settled."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import islice
 
 import duckdb
@@ -11,19 +11,21 @@ import pyarrow as pa
 
 from judgehouse.flows.building.arrays import columns, evidence_from
 from judgehouse.flows.building.dbt import EVIDENCE_MACRO
-from judgehouse.flows.building.named_heads import experts_for, thaw
+from judgehouse.flows.building.named_heads import experts_for, is_foreign, thaw
 from judgehouse.flows.judging.batches import FIRST_BATCH_ITEMS, Advance, judge_batch
 from judgehouse.flows.judging.caller import Backend, Caller
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName
-from judgehouse.heads.stopping import Rule
+from judgehouse.heads.stopping import Cascade, Rule
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
 from judgehouse.ingest.store.readings import Judged
 
 ITEMS_BETWEEN_LOADS = 4096
 """With several local models, each turn of an expert may load one, so it should have much to do."""
+
+Keep = Callable[[list[Judged]], object]
 
 _JUDGMENTS = pa.schema(
     dict.fromkeys(("item_key", "benchmark", "judge", "protocol"), pa.int64())
@@ -38,6 +40,7 @@ class Hearing:
 
     case: Case
     category: str | None
+    systems: tuple[str | None, ...]
     said: dict[ExpertName, list[Judged]] = field(default_factory=dict)
 
 
@@ -47,6 +50,7 @@ class Asker:
     def __init__(self, project: Project, benchmark: str | None, document: HeadDocument, reporter: Reporter) -> None:
         self.document, self.head, judges = document, thaw(document), project.settings.live_judges(benchmark)
         self.guidelines = project.guidelines(benchmark) if benchmark else document.guidelines
+        self._is_foreign = partial(is_foreign, project, document, benchmark)
         members = sorted({expert.judge for expert in document.needed} & judges.keys())
         self.backends = {name: Backend(judges[name], project.root, reporter) for name in members}
         self.experts = experts_for(project, document, self.guidelines, {n: b.model for n, b in self.backends.items()})
@@ -57,16 +61,17 @@ class Asker:
         liked = [backend.batch_items for backend in self.backends.values() if backend.batch_items]
         return ITEMS_BETWEEN_LOADS if len(self.local) > 1 else min(liked, default=min(4 * size, 1024))
 
-    def settle(
-        self,
-        hearings: Sequence[Hearing],
-        rule: Rule,
-        caller: Caller,
-        advance: Advance,
-        keep: Callable[[list[Judged]], object],
-    ) -> None:
+    def settle(self, hearings: Sequence[Hearing], rule: Rule, caller: Caller, advance: Advance, keep: Keep) -> None:
         assert self.head.final
-        order = (cascade := self.head.final.cascade).order(rule)
+        is_lent = [bool(self.head.stand_in) and self._is_foreign(hearing.systems) for hearing in hearings]
+        for cascade, side in ((self.head.final.cascade, False), (self.head.stand_in, True)):
+            if cascade and (own := [hearing for hearing, lent in zip(hearings, is_lent, strict=True) if lent == side]):
+                self._ask_in_turn(cascade, own, rule, caller, advance, keep)
+
+    def _ask_in_turn(
+        self, cascade: Cascade, hearings: Sequence[Hearing], rule: Rule, caller: Caller, advance: Advance, keep: Keep
+    ) -> None:
+        order = cascade.order(rule)
         for turn, name in enumerate((self.head.experts[index] for index in order), start=1):
             backend, before, waiting = self.backends[name.judge], caller.meter.made.copy(), iter(hearings)
             for other in self.local if backend.is_local else ():
@@ -102,9 +107,11 @@ class Asker:
             "kind": np.array([self.document.kind]),
             "category": np.array([hearing.category or "" for hearing in hearings]),
             "total_length": np.array([sum(len(side.text) for side in case.sides) for case in cases]),
+            "length_lead": np.zeros(len(cases)),
             "prompt_key": np.zeros(len(cases), dtype=int),
         }
         found = evidence_from(items, cells, experts, self.head.pooling)
+        found = replace(found, is_foreign=np.array([self._is_foreign(hearing.systems) for hearing in hearings]))
         return found.without(np.array([[name not in hearing.said for name in experts] for hearing in hearings]))
 
     def close(self) -> None:

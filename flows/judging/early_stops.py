@@ -17,6 +17,7 @@ from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.store.backlog import Backlog
 from judgehouse.ingest.store.experts import assign, current_experts
 from judgehouse.ingest.store.heads import record_stopping
+from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.readings import mark_skipped, save_readings
 
 
@@ -33,6 +34,7 @@ def judge_sparingly(
             protocols = [expert.protocol for expert in asker.document.needed if expert.judge == member]
             assign(db, project, benchmark, member, backend.model, protocols)
         if backlog:
+            mark_unbuilt(project.store)
             record_stopping(db, benchmark, asker.document.judge, asdict(rule))
             with closing(asker):
                 done += _work_through(session, db, session.caller(db, retry), asker, backlog, rule)
@@ -48,7 +50,9 @@ def _work_through(
     title, needed = f"{asker.document.judge} on {backlog.benchmark}", len(asker.document.needed)
     entries, size, asked, done = backlog.entries(asker.guidelines), FIRST_BATCH_ITEMS, 0, list[str]()
     with session.reporter.progress(title, len(backlog) * needed) as advance:
-        while chunk := [Hearing(e.case, e.category) for e in islice(entries, caller.meter.batch_size(size, len(done)))]:
+        while chunk := [
+            Hearing(e.case, e.category, e.systems) for e in islice(entries, caller.meter.batch_size(size, len(done)))
+        ]:
             settle = partial(asker.settle, chunk, rule, caller, advance, partial(save_readings, db))
             session.reporter.step(f"judge {title}", settle)
             asked, size = asked + sum(len(hearing.said) for hearing in chunk), asker.next_size(size)

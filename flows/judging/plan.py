@@ -9,6 +9,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.building.named_heads import experts_for
+from judgehouse.flows.deciding.outlook import outlooks
 from judgehouse.flows.judging.agenda import Choice, SparingTask, Task, chosen_benchmarks, make_agenda
 from judgehouse.flows.loading.files import read_benchmark_files
 from judgehouse.flows.reporter import Reporter
@@ -79,13 +80,15 @@ class _Rehearsal:
         return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(written) - 40, 0)}", "stop")
 
 
-def plan(project: Project, choice: Choice, reporter: Reporter) -> list[dict[str, Any]]:
+def plan(project: Project, choice: Choice, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
     """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
     with open_session(project, "plan", reporter) as session:
         named = [name for name in project.settings.benchmarks if name in (choice.benchmarks or [name])]
         read_benchmark_files(project, session.store, named, reporter)
         with session.store.open() as db:
-            agenda = make_agenda(db, project, chosen_benchmarks(db, choice.benchmarks), choice, reporter)
+            agenda = make_agenda(db, project, chosen := chosen_benchmarks(db, choice.benchmarks), choice, reporter)
+            for line in outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
+                reporter.say(line)
             tasks = [(task, False) for task in agenda.tasks]
             tasks += [(task, True) for sparing in agenda.sparing for task in _at_most(project, sparing)]
             rows, seen = [], set[str]()

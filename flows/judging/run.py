@@ -17,6 +17,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.lag import mark_built
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             status: Any = "failed" if failure else "capped" if cap else "succeeded"
             reporter.step("build", lambda: build(session, status, failure or cap))
         else:
+            mark_built(project.store)
             reporter.say("Nothing has changed since the last build.")
         if failure:
             raise JudgehouseError(failure)

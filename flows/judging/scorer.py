@@ -83,7 +83,10 @@ class Scorer:
             while rows := [
                 defaultdict(lambda: None, item_row(item)) for item in items[len(scores) : len(scores) + size]
             ]:
-                hearings = [Hearing(case_of(row, self._asker.guidelines), row["category"]) for row in rows]
+                hearings = [
+                    Hearing(case_of(row, self._asker.guidelines), row["category"], (row["system_a"], row["system_b"]))
+                    for row in rows
+                ]
                 with self._alone_with({row["content_id"] for row in rows}):
                     self._asker.settle(hearings, self._rule, caller, advance, keep=len)
                 self._recall(hearings)
@@ -130,7 +133,7 @@ class Scorer:
         is_seen = np.array([int(row["content_id"][-10:], 16) in self._seen for row in rows])
         for (_, cascade), own in self._asker.head.fits(evidence, is_seen):
             part = evidence.take(own)
-            found[:, own] = *cascade.predict(part), cascade.is_sure(part, np.isnan(part.preference) & ~part.skipped)
+            found[:, own] = *cascade.predict(part), cascade.head.is_sure(part, part.absent)
         for row, hearing, (score, probability, is_sure) in zip(rows, hearings, found.T.tolist(), strict=True):
             if row["flipped"]:
                 score, probability = 0.0 - score, 1 - probability

@@ -14,6 +14,7 @@ from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.store.backlog import Backlog
 from judgehouse.ingest.store.experts import assign, make_experts
+from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.readings import has_verdict, save_readings
 
 REPLAY_BATCH_ITEMS = 256
@@ -41,6 +42,7 @@ def judge_task(session: Session, db: DuckDBPyConnection, backend: Backend, task:
             judged = session.reporter.step(f"judge {title}", partial(judge_batch, caller, backend, batch, advance))
             save_readings(db, judged)
             if not done:
+                mark_unbuilt(project.store)
                 record()
             done += len(batch)
             statuses.update(judgment.reading.status for judgment in judged)

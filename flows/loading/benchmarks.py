@@ -6,12 +6,14 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
 from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.lag import mark_unbuilt
 
 
 def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list[dict[str, Any]]:
     with hold_store(project.store, "benchmarks") as store, store.transaction() as db:
         if remove is not None:
             remove_benchmark(db, remove)
+            mark_unbuilt(store.folder)
         rows = list_benchmarks(db)
     if remove is not None:
         reporter.say(f"Removed {remove}. The next `judgehouse build` leaves it out.")

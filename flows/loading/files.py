@@ -5,14 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from duckdb import DuckDBPyConnection
+
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions, read_items
 from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver
-from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.database import Store, scalar
 from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.lag import list_files, mark_read, mark_unbuilt
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.revisions import Counts
@@ -29,8 +32,14 @@ class AddOptions:
     baseline: str | None = None
     usual_baseline: str | None = None
     """The one in the settings, for outputs that come without `baseline`."""
-    is_rereading: bool = False
-    """The settings name the files, so a label that was corrected from elsewhere must outlast them."""
+    files: Sequence[str] = ()
+    """Where the settings name the files. A label that was corrected from elsewhere must outlast those."""
+    is_rehearsal: bool = False
+    """Change nothing, and raise `_Rehearsed`."""
+
+
+class _Rehearsed(Exception):
+    """Its argument says whether anything would have changed."""
 
 
 def add_items(
@@ -42,34 +51,48 @@ def add_items(
 ) -> Counts:
     rejects = Rejects(bool(options.skip_bad_rows), can_skip=options.skip_bad_rows is not None)
     with store.transaction() as db:
+        before = _revisions(db)
         items, outputs = ItemWriter(db, benchmark, rejects), OutputWriter(db, benchmark, rejects)
         labels = _take(without_passed_over(records, reporter), items, outputs)
         rejects.check()
         if options.replace and (rejects.count or (labels and not items.rows and not outputs.rows)):
             cause = "a row that is skipped would lose its item" if rejects.count else "these files hold only labels"
             raise InputError(f"{rejects.listing}\nNothing was added: {cause}. Leave out --replace.".lstrip())
-        output_counts = outputs.finish(replace=options.replace)
-        removed = 0
-        if any(output_counts) or options.baseline is not None or options.replace:
-            for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
-                items.add(pair, paired=True)
-            removed += items.retire_absent(paired=True)
-        if options.replace:
-            removed += items.retire_absent(paired=False)
+        output_counts, removed = _pair_outputs(items, outputs, options)
         for label in labels:
             items.label(label)
-        counts = items.finish(keep_corrections=options.is_rereading)
+        counts = items.finish(keep_corrections=bool(options.files))
         rejects.check()
         if items.blanks and not any(counts):
             raise InputError("No row has a label yet. Fill in the `label` column, and add the file again.")
         if not any(counts) and not any(output_counts):
             raise InputError(f"{rejects.listing}\nThe files hold no row that can be added.".lstrip())
+        if options.is_rehearsal:
+            raise _Rehearsed(_revisions(db) != before)
+        if _revisions(db)[:2] != before[:2]:
+            mark_unbuilt(store.folder)
 
     if any(output_counts):
         reporter.say(f"{benchmark}: {sum(output_counts):,} outputs: {output_counts}.")
     reporter.say(f"{benchmark}: {sum(counts):,} {items.kind or PAIRS}: {counts}.")
     _report_asides(items, outputs, removed, reporter)
     return counts
+
+
+def _pair_outputs(items: ItemWriter, outputs: OutputWriter, options: AddOptions) -> tuple[Counts, int]:
+    """Return the counts of outputs, and how many items were removed."""
+    counts, removed = outputs.finish(replace=options.replace, files=options.files), 0
+    if any(counts) or options.baseline is not None or options.replace:
+        for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
+            items.add(pair, paired=True)
+        removed += items.retire_absent(paired=True)
+    return counts, removed + (items.retire_absent(paired=False) if options.replace else 0)
+
+
+def _revisions(db: DuckDBPyConnection) -> list[int]:
+    return [
+        scalar(db, f"select count(*) + count(retired_at) from {t}") for t in ("items", "labels", "outputs", "leftovers")
+    ]
 
 
 def _take(records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter) -> list[Label]:
@@ -109,12 +132,36 @@ def _report_asides(items: ItemWriter, outputs: OutputWriter, removed: int, repor
 def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
     """Read again the files that the settings give these benchmarks."""
     for name in names:
-        entry = project.settings.benchmark(name)
-        if entry.files:
-            options = ReadOptions(map=entry.map, labels=entry.labels, encoding=entry.encoding)
-            records = read_items(entry.files, options, project.root)
-            adding = AddOptions(replace=entry.replace, usual_baseline=entry.baseline, is_rereading=True)
-            add_items(store, name, records, adding, reporter)
+        if files := project.settings.benchmark(name).files:
+            listing = list_files(project, files)
+            _read_again(project, store, name, reporter)
+            mark_read(project, name, listing)
+
+
+def unread_changes(project: Project, store: Store, benchmark: str) -> str | None:
+    """Say how the store is behind a benchmark's files, if it is. They are read in full, and nothing is kept."""
+    try:
+        if project.settings.benchmark(benchmark).files:
+            _read_again(project, store, benchmark, Reporter(), is_rehearsal=True)
+    except InputError as error:
+        return f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}"
+    except _Rehearsed as rehearsed:
+        return f"the files of {benchmark} have changed since a run last read them" if rehearsed.args[0] else None
+    return None
+
+
+def _read_again(project: Project, store: Store, benchmark: str, reporter: Reporter, is_rehearsal: bool = False) -> None:
+    entry = project.settings.benchmark(benchmark)
+    records = read_items(
+        entry.files, ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding), project.root
+    )
+    add_items(
+        store,
+        benchmark,
+        records,
+        AddOptions(None, entry.replace, None, entry.baseline, entry.files, is_rehearsal),
+        reporter,
+    )
 
 
 def without_passed_over(records: Iterable[T | PassedOver], reporter: Reporter) -> Iterator[T]:

@@ -9,6 +9,7 @@ from judgehouse.ingest.records import BadRow, Item, PassedOver, Verdict
 from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.imports import VerdictWriter
 from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.revisions import Counts
 
@@ -38,6 +39,8 @@ def import_verdicts(
         rejects.check()
         if not any(counts):
             raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
+        if counts.new or counts.changed or item_counts.new:
+            mark_unbuilt(store.folder)
 
     if any(item_counts):
         reporter.say(f"{benchmark}: {sum(item_counts):,} {items.kind}: {item_counts}.")

@@ -24,7 +24,7 @@ class View(NamedTuple):
 VIEWS = {
     "methods": View(
         "leaderboard",
-        "kind, method, n, accuracy, ci_low, ci_high, coverage, kappa",
+        "kind, method, n, accuracy, ci_low, ci_high, coverage, tied, kappa",
         "kind = 'bound', accuracy desc, kind, method",
     ),
     "gains": View(
@@ -32,7 +32,7 @@ VIEWS = {
         "method, n, accuracy, rival, rival_accuracy, gain, ci_low, ci_high, p_value, is_significant",
         "gain desc, method",
     ),
-    "ablations": View("ablations", "n, stack, with_routing, baer, without_inversion", "n"),
+    "ablations": View("ablations", "n, blend, stack, with_routing, baer_paper, baer, without_inversion", "n"),
     "heads": View(
         "head_accuracy",
         "method, split, n, accuracy, ci_low, ci_high, coverage",

@@ -1,27 +1,236 @@
-"""A comparison, in words."""
+"""A comparison in words: one verdict, its reason and the next step, and then the figures."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
+
+from judgehouse.flows.sentences.power import about, what_it_sees
+from judgehouse.heads.gates.decision import Decision
+from judgehouse.heads.gates.slices import Slice
+from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
+from judgehouse.heads.statistics.reliability import Reliability
+
+_Step = tuple[str, str | None]
+_RUN = "run `judgehouse run`, see that it ends well, and compare again."
 
 
-def comparison_in_words(row: dict[str, Any], threshold: float) -> Iterator[str]:
-    yield (f"{row['system']} against {row['other_system']} on {row['benchmark']}, by {row['judge']} ({row['method']})")
-    yield (f"Win rate: {row['win_rate']:.1%} (95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%})")
-    if row["adjustment"] == "labels":
-        yield (
-            f"Corrected by labels on {row['labelled_prompts']:,} random prompts. "
-            f"The judge alone: {row['judge_win_rate']:.1%}."
-        )
-    else:
-        yield (
-            "This is the judge's word alone: the interval does not allow for its bias, and a weak judge makes any two "
-            "systems look alike. `judgehouse sheet` draws labels."
-        )
+class Facts(NamedTuple):
+    row: dict[str, Any]
+    gates: Gates
+    meetings: Meetings
+    decision: Decision
+    measured: Reliability | None
+    stale: str | None
+    worse: list[Slice]
+    by: str | None
+    absent: list[dict[str, Any]]
+    is_swappable: bool
+
+
+def message(facts: Facts) -> tuple[str, str, str | None]:
+    """Return the verdict, its reason, and the next step if there is one."""
+    row, decision = facts.row, facts.decision
+    if row["passed"] is None:
+        return _without_a_gate(facts)
+    verdict = f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}."
+    if facts.stale:
+        return verdict, f"The verdicts are stale: {facts.stale}.", _RUN
+    if decision.fault in ("coverage", "missing"):
+        return verdict, *_too_few(facts)
+    if decision.fault and decision.fault == decision.doubt:
+        return verdict, *_doubted(facts)
+    if facts.worse and facts.by and facts.gates.is_on_quality and decision.fault in (None, "unsure", "errors"):
+        return verdict, _worse_slices(facts), "read its losses with --worst 10."
+    return verdict, *(_not_shown(facts) if decision.fault else _shown(facts))
+
+
+def details(facts: Facts) -> Iterator[str]:
+    row, decision = facts.row, facts.decision
+    yield f"{row['system']} against {row['other_system']} on {row['benchmark']}, by {row['judge']} ({row['method']})"
+    if row["win_rate"] is not None:
+        yield f"Win rate{' at equal style' * facts.gates.at_equal_style}: {_rate(_reported(row))}"
     counts = ", ".join(f"{row[name]:,} {name}" for name in ("wins", "ties", "losses", "missing"))
-    yield (f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%}).")
-    if row["labels_to_settle"] is None:
-        yield (f"Labelling every prompt is unlikely to tell this win rate from {threshold:.0%}. Add more prompts.")
-    elif row["labels_to_settle"]:
-        yield (f"About {row['labels_to_settle']:,} more random labels would likely tell it from {threshold:.0%}.")
-    if row["gate"]:
-        yield (f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}.")
+    yield f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%})."
+    if facts.stale and row["passed"] is None:
+        yield f"The verdicts are stale: {facts.stale}."
+    if row["old_responses"]:
+        yield (
+            f"{row['old_responses']:,} of {row['system']}'s responses are old: they were not among its latest. "
+            "`replace` leaves such ones out."
+        )
+    if row["missing"] and _gaps(facts) not in row["reason"]:
+        yield _gaps(facts)
+    if facts.worse and _worse_slices(facts) != row["reason"]:
+        yield _worse_slices(facts) + " --by category makes that fail a gate." * (not facts.by)
+    yield from _style(facts)
+    yield from _trust(facts)
+    if decision.counted and not decision.doubt and decision.basis == "judge" and facts.gates.is_on_quality:
+        yield what_it_sees(decision.counted, decision.reliability, facts.gates.margin, row["prompts_needed"])
+
+
+def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
+    row, decision = facts.row, facts.decision
+    if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and decision.basis == "judge"):
+        return "Too many verdicts are missing to tell which is better.", *_too_few(facts)
+    if decision.doubt and decision.basis == "judge":
+        return "This judge cannot tell which is better.", *_doubted(facts)
+    rate, names = _reported(row), (row["system"], row["other_system"])
+    reason = f"{row['system']} wins {_rate(rate)}."
+    if rate.low <= 0.5 <= rate.high:
+        return "Neither of {} and {} is surely better.".format(*names), reason, _more_evidence(facts)
+    if rate.low > 0.5 and decision.basis == "judge" and decision.is_lead_from_length:
+        return "{} leads {}, but its length could account for that.".format(*names), reason, _label(facts)
+    verdict = f"{names[0]} is {'better' if rate.low > 0.5 else 'worse'} than {names[1]}."
+    return verdict, reason, _RUN if facts.stale else None
+
+
+def _shown(facts: Facts) -> _Step:
+    gates = facts.gates
+    if not gates.is_on_quality:
+        return f"{facts.row['coverage']:.1%} of the items have a verdict.", None
+    if gates.margin is None:
+        return f"{_finding(facts)}, so it is not surely worse.", None
+    return f"{_finding(facts)}, which shows that it {_claim(facts)}.", None
+
+
+def _not_shown(facts: Facts) -> _Step:
+    row, decision, finding = facts.row, facts.decision, _finding(facts)
+    if decision.fault == "worse":
+        return f"{finding}, so it is surely worse.", "read its losses with --worst 10, and find where with --by COLUMN."
+    if decision.fault == "length":
+        said = f"{finding}, but its responses are {row['length_ratio']:.1f} times as long, and the judge's liking for "
+        return f"{said}length could account for that.", f"gate with --adjustment style, or {_label(facts)}"
+    if decision.fault == "contradicted" and (sample := decision.corrected):
+        rate = _rate(Rate(sample.win_rate, sample.ci_low, sample.ci_high))
+        return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
+            facts
+        )
+    cause = ", once the judge's errors are allowed for" * (decision.fault == "errors")
+    return f"{finding}, which does not show that it {_claim(facts)}{cause}.", _more_evidence(facts)
+
+
+def _too_few(facts: Facts) -> _Step:
+    row, least = facts.row, facts.gates.least_coverage
+    said = f"Only {row['coverage']:.1%} of the items have a sure verdict"
+    if facts.decision.fault == "missing":
+        whose = "missing ones" if facts.gates.min_coverage is None else f"ones that {row['system']} left unjudgeable"
+        said += f", and the gate does not hold if the {whose} are losses"
+    elif least:
+        said += f", and the gate needs {least:.0%}"
+    if facts.meetings.is_forfeit.sum() * 2 > row["missing"]:
+        return (
+            f"{said}. {_gaps(facts)}",
+            f"have {row['system']} answer every prompt, in a form that the judge can read.",
+        )
+    return f"{said}. {_gaps(facts)}", _RUN
+
+
+def _doubted(facts: Facts) -> _Step:
+    row, reliability = facts.row, facts.decision.reliability
+    if facts.decision.doubt == "inverted":
+        return (
+            "This head inverts experts that were worse than chance where it was fitted, which need not hold here.",
+            "run the benchmark that it came from, and export or pin its new head; or gate with --method mean; or set "
+            "`trust_head = true` for this benchmark.",
+        )
+    if facts.decision.doubt == "unfit":
+        said = f"Labels on {reliability.prompts:,} prompts do not show that {row['judge']} beats chance"
+        return f"{said}: {_slope(reliability)}.", f"choose another judge, or {_label(facts)}"
+    if facts.decision.doubt == "styles_apart":
+        return "The two systems' styles hardly overlap, so their win rate at equal style is a guess.", _label(facts)
+    said = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
+    if facts.decision.doubt == "length_decides":
+        said += ". At that gap the judge mostly picks them even where they are worse"
+    else:
+        said += ", a far wider gap than in the labelled pairs"
+    return f"{said}, so the judge's liking for length could account for its verdicts.", _label(facts)
+
+
+def _more_evidence(facts: Facts) -> str:
+    row, needed, counted = facts.row, facts.row["prompts_needed"], facts.decision.counted
+    if facts.decision.basis == "labels" and row["labels_to_settle"]:
+        return f"label {about(row['labels_to_settle'])} more random prompts, which would settle it 8 times in 10."
+    if facts.decision.basis == "judge" and needed and counted and needed > counted.prompts:
+        return f"add prompts, to {about(needed)} in all; or widen the margin; or gate with --fail-if-worse."
+    return "add prompts. It is too close to call with these."
+
+
+def _label(facts: Facts) -> str:
+    row = facts.row
+    size = f" --size {max(row['labels_to_settle'] or 0, 50)}"
+    systems = f"--system {row['system']} --system {row['other_system']}"
+    return f"label a random sample: `judgehouse sheet --benchmark {row['benchmark']} {systems}{size} -o sheet.csv`."
+
+
+def _gaps(facts: Facts) -> str:
+    row, meetings = facts.row, facts.meetings
+    said = [f"{own['member']} lacks {own['items']:,} ({', '.join(own['causes'])})" for own in facts.absent]
+    for system, is_own in ((row["system"], meetings.is_forfeit), (row["other_system"], ~meetings.is_forfeit)):
+        if count := int((is_own & ~meetings.is_met).sum()):
+            said.append(f"{system} did not answer {count:,} prompts")
+    return f"Missing: {'; '.join(said) or 'this method has no verdict on them'}."
+
+
+def _style(facts: Facts) -> Iterator[str]:
+    row, styled = facts.row, facts.decision.at_equal_style
+    if facts.is_swappable and styled:
+        said = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
+        if not facts.decision.styles_overlap:
+            yield f"{said} The styles hardly overlap, so no rate at equal style can be given."
+        else:
+            yield said + f" At equal style it wins {_rate(styled)}." * (not facts.gates.at_equal_style)
+
+
+def _trust(facts: Facts) -> Iterator[str]:
+    row, decision = facts.row, facts.decision
+    if row["adjustment"] == "labels":
+        alone = "" if row["judge_win_rate"] is None else f" The judge alone: {row['judge_win_rate']:.1%}."
+        yield f"Corrected by labels on {row['labelled_prompts']:,} random prompts.{alone}"
+        if decision.basis == "judge":
+            gate = " So few labels only check the judge, and the gate reads its verdicts." * facts.gates.is_on_quality
+            yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
+        elif decision.doubt:
+            yield f"The labels decide, though they are few. {_doubted(facts)[0]}"
+    if decision.basis == "labels" or row["win_rate"] is None:
+        return
+    if facts.gates.trust_judge:
+        yield "This is the judge's word alone, as --trust-judge asks."
+    elif not facts.measured:
+        yield "This is the judge's word alone: no labels have measured its errors, or its liking for length."
+    elif decision.doubt != "unfit":
+        yield f"Labels on {facts.measured.prompts:,} prompts measured the judge: {_slope(facts.measured)}."
+        if row["adjustment"] == "none":
+            yield (
+                "The win rate is the judge's word alone."
+                + " The gate allows for its errors." * facts.gates.is_on_quality
+            )
+
+
+def _worse_slices(facts: Facts) -> str:
+    named = ", ".join(f"{own.slice} (wins {own.win_rate:.1%} of {own.n:,})" for own in facts.worse)
+    return f"{facts.row['system']} is surely worse where {facts.by or 'category'} is {named}."
+
+
+def _finding(facts: Facts) -> str:
+    assert facts.decision.rate
+    by = "By the labels" if facts.decision.basis == "labels" else "By the judge's verdicts"
+    return (
+        f"{by}{' at equal style' * facts.gates.at_equal_style}, {facts.row['system']} wins {_rate(facts.decision.rate)}"
+    )
+
+
+def _claim(facts: Facts) -> str:
+    other, margin = facts.row["other_system"], facts.gates.margin
+    return f"truly wins over {50 - 100 * margin:g}%" if margin else f"is better than {other}"
+
+
+def _slope(reliability: Reliability) -> str:
+    low, high = reliability.slope - reliability.slope_reach, min(reliability.slope + reliability.slope_reach, 1)
+    return f"its verdicts showed {reliability.slope:.0%} of a true lead (95% interval {low:.0%} to {high:.0%})"
+
+
+def _reported(row: dict[str, Any]) -> Rate:
+    return Rate(row["win_rate"], row["ci_low"], row["ci_high"])
+
+
+def _rate(rate: Rate) -> str:
+    return f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Floats
 from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS, FrozenHead, is_enough
 
@@ -22,6 +23,13 @@ def head_notes(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[str
 
 def absent_members(members: Iterable[str]) -> str:
     return f"These members have judged nothing here: {', '.join(sorted(members))}."
+
+
+def stood_in(document: HeadDocument, items: int) -> str:
+    return (
+        f"The head {document.chosen} {document.flaw}, which may hold only for the data that it was fitted on. So blend "
+        f"scores {items:,} items of other data in its place. `trust_head = true` in the benchmark's settings keeps it."
+    )
 
 
 def unused_head(reason: str) -> str:

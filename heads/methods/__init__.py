@@ -1,6 +1,6 @@
 """The registry of methods. A new one is a module with a `Method`, and a line here."""
 
-from judgehouse.heads.methods import challengers, debiasing, pools, route, stack
+from judgehouse.heads.methods import blend, challengers, debiasing, pools, route, stack
 from judgehouse.heads.methods.method import Calls, Method
 
 __all__ = ["METHODS", "Calls", "Method"]
@@ -8,6 +8,7 @@ __all__ = ["METHODS", "Calls", "Method"]
 METHODS: dict[str, Method] = {
     "vote": pools.VOTE,
     "mean": pools.MEAN,
+    "blend": blend.BLEND,
     "stack": stack.STACK,
     "route": route.ROUTE,
     "reference": challengers.average("verify"),
@@ -20,4 +21,4 @@ METHODS: dict[str, Method] = {
     "pride": debiasing.PRIDE,
     "calibraeval": debiasing.CALIBRAEVAL,
 }
-"""Those that `baer` may choose stand in the order in which they challenge."""
+"""Those that may be chosen stand in the order in which they challenge."""

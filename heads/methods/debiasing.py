@@ -6,7 +6,6 @@ Both take the `views` of `Calls`, of which a swap turns (0, 1) into (2, 3).
 from typing import Self
 
 import numpy as np
-from scipy import optimize
 from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.isotonic import IsotonicRegression
@@ -39,26 +38,25 @@ class PriDe(BaseEstimator):
 
 
 class CalibraEval(BaseEstimator):
-    """Learns an increasing map of probabilities under which the arrangements of a pair agree."""
+    """Learns an increasing map of probabilities under which the arrangements of a pair agree.
 
-    def __init__(self, spread_weight: float = 0.05, most_pairs: int = 1000, steps: int = 100) -> None:
+    As in the paper, it starts from equal steps and takes one pass of small ones. The optimum is nearly flat, so a
+    fit that converged would tie most pairs.
+    """
+
+    def __init__(self, spread_weight: float = 0.05, most_pairs: int = 1000, rate: float = 1.0, batch: int = 32) -> None:
         self.spread_weight = spread_weight
         self.most_pairs = most_pairs
-        self.steps = steps
+        self.rate = rate
+        self.batch = batch
 
     def fit(self, views: Floats) -> Self:
         """Each row must have all four views."""
-        sample = views[: self.most_pairs]
-        values, places = np.unique(np.vstack([sample[:, :3], sample[:, [2, 3, 0]]]), return_inverse=True)
-        found = optimize.minimize(
-            objective,
-            np.zeros(len(values) + 1),
-            (places.reshape(-1, 3), self.spread_weight),
-            method="L-BFGS-B",
-            jac=True,
-            options={"maxiter": self.steps},
-        )
-        self.map_ = IsotonicRegression(out_of_bounds="clip").fit(values, softmax(found.x).cumsum()[:-1])
+        values, places = np.unique(views[: self.most_pairs, [0, 1, 2, 2, 3, 0]], return_inverse=True)
+        places, parameters = places.reshape(-1, 3), np.zeros(len(values) + 1)
+        for start in range(0, len(places), self.batch):
+            parameters -= self.rate * objective(parameters, places[start : start + self.batch], self.spread_weight)[1]
+        self.map_ = IsotonicRegression(out_of_bounds="clip").fit(values, softmax(parameters).cumsum()[:-1])
         return self
 
     def decision_function(self, views: Floats) -> Floats:

@@ -85,5 +85,5 @@ def _mean(evidence: Evidence, _: Calls) -> Prediction:
     return Prediction(scores, (1 + scores) / 2)
 
 
-VOTE = Method("pool", Vote, lambda evidence, _: hard(Vote().unless_stopped(evidence)), may_be_chosen=True)
+VOTE = Method("pool", Vote, lambda evidence, _: hard(Vote().unless_stopped(evidence)))
 MEAN = Method("pool", score=_mean)

@@ -137,3 +137,8 @@ def _predicted_win_rates(games: Games, strengths: Floats, covariance: Floats, pr
     gradients = np.diag(slopes.sum(axis=1)) - slopes
     errors = np.sqrt((gradients @ covariance @ gradients.T).diagonal().clip(0))
     return [Mean(float(r), float(e), prompts) for r, e in zip((opponents * chance).sum(axis=1), errors, strict=True)]
+
+
+def styles_overlap(leads: Floats) -> bool:
+    """`leads` are one system's over its opponents. If one hardly ever nears 0, equal style is a guess."""
+    return not len(leads) or not (np.abs(leads.mean(axis=0)) > np.maximum(2 * leads.std(axis=0), 0.05)).any()

@@ -8,9 +8,11 @@ import numpy as np
 from scipy import stats
 
 from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.rankings.ratings import Games, Ratings, rate
+from judgehouse.heads.rankings.ratings import Games, Ratings, rate, styles_overlap
 from judgehouse.heads.statistics import Mean, mean_by_prompt
 from judgehouse.heads.statistics.correction import correct
+
+STYLES_APART = "The systems' styles hardly overlap, so style cannot be told from quality: do not rely on this rate."
 
 
 class Entries(NamedTuple):
@@ -65,8 +67,9 @@ def rank(entries: Entries, probability: Floats, weight: Floats, steady: Floats |
 
     a, b = (np.searchsorted(systems, side[is_judged]) for side in (entries.a, b))
     games = Games(a, b, probability[is_judged], weight[is_judged], entries.prompt[is_judged])
-    controlled = rate(games, len(systems), entries.style[is_judged])
-    at_equal_style = [_restyled(s, mean) for s, mean in zip(plain, controlled.win_rates, strict=True)]
+    controlled = rate(games, len(systems), style := entries.style[is_judged])
+    leads = (np.vstack([style[a == own], -style[b == own]]) for own in range(len(systems)))
+    at_equal_style = list(map(_restyled, plain, controlled.win_rates, leads))
     return [*_rated(plain, rate(games, len(systems))), *_rated(at_equal_style, controlled), *corrected]
 
 
@@ -74,14 +77,14 @@ def _for(is_a: np.ndarray, chance_of_a: Floats) -> Floats:
     return np.where(is_a, chance_of_a, 1 - chance_of_a)
 
 
-def _restyled(standing: Standing, mean: Mean) -> Standing:
-    low, high = mean.share_interval
-    return replace(standing, adjustment="style", win_rate=mean.value, ci_low=low, ci_high=high)
+def _restyled(standing: Standing, mean: Mean, leads: Floats) -> Standing:
+    (low, high), note = mean.share_interval, None if styles_overlap(leads) else STYLES_APART
+    return replace(standing, adjustment="style", win_rate=mean.value, ci_low=low, ci_high=high, note=note)
 
 
 def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:
     for index, standing in enumerate(standings):
-        notes, prompts = [], ratings.win_rates[index].prompts
+        notes, prompts = [standing.note] if standing.note else [], ratings.win_rates[index].prompts
         if ratings.group.max() > 0:
             notes.append("Not all systems are connected: ratings compare only within a rating_group.")
         if ratings.is_damped[index]:

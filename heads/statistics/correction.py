@@ -6,10 +6,13 @@ See Angelopoulos et al., arXiv 2301.09633 and 2311.01453. The unit throughout is
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.statistics import t_quantile
+from judgehouse.heads.statistics.means import t_quantile
 
+POWER = 0.8
+"""How often a number of labels or prompts that we name is to suffice."""
 FEWEST_PROMPTS = 10
 """With fewer labelled prompts, their variance is too poorly known to build an interval on."""
 MOST_UNEVEN = 0.02
@@ -30,15 +33,20 @@ class Corrected:
 
 
 def labels_to_settle(found: Corrected, threshold: float) -> int | None:
-    """Return how many more labelled prompts would likely move the interval off this win rate.
+    """Return how many more labelled prompts would, 8 times in 10, move the interval off this win rate.
 
-    It supposes that the estimate stays. None means that labelling every prompt would not do.
+    It allows for the estimate moving as they come in. None means that labelling every prompt would not do.
     """
+    total, distance = found.labelled + found.unlabelled, abs(found.win_rate - threshold)
+    error_now = (found.ci_high - found.ci_low) / 2 / t_quantile(found.labelled or total)
     for more in np.unique(np.geomspace(1, max(found.unlabelled, 1), 400).round().astype(int)).tolist():
-        n, total = found.labelled + more, found.labelled + found.unlabelled
+        n = found.labelled + more
         # Outcomes vary by what the judge explains and by what it does not; more labels shrink the latter.
         error = np.sqrt(found.judge_variance / total + found.residual_variance / n + 1 / n**2)
-        if FEWEST_PROMPTS <= n <= total and t_quantile(n) * error < abs(found.win_rate - threshold):
+        # A later estimate contains today's labels. A first one shares nothing with the judge's word.
+        drift = np.sqrt(max(error_now**2 - error**2, 1e-12)) if found.labelled else np.hypot(error_now, error)
+        chance = ndtr((np.array([distance, -distance]) - t_quantile(n) * error) / drift).sum()
+        if FEWEST_PROMPTS <= n <= total and chance >= POWER:
             return more
     return None
 

@@ -5,7 +5,7 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from judgehouse.heads.evidence import Floats, Integers
 
@@ -35,6 +35,15 @@ class Mean:
         """Student's. It says nothing with a single prompt."""
         reach = t_quantile(self.prompts) * self.error
         return self.value - reach, self.value + reach
+
+    @property
+    def error_about_zero(self) -> float:
+        """The standard error if the true mean is 0. For wins and losses, it gives the sign test."""
+        return sqrt((self.error**2 * (self.prompts - 1) + self.value**2) / self.prompts)
+
+    def chance_of_so_few(self, share: float) -> float:
+        """One-sided, against this true share. It is the score test that Wilson's interval inverts."""
+        return float(ndtr((self.value - share) / sqrt(share * (1 - share) / (self.trials or self.prompts))))
 
     @property
     def p_value(self) -> float:

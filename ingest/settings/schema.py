@@ -50,6 +50,7 @@ class BenchmarkSettings(Section):
     weighting: Literal["arena-hard"] | None = None
     random_labels: bool = False
     head: str | list[str] = []
+    trust_head: bool = False
     budget: float | None = Field(default=None, gt=0, le=1)
     max_loss: float | None = Field(default=None, ge=0, lt=0.5)
 

@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     lacking: list[str]
     """The ids of the experts that are still to judge it."""
     category: str | None
+    systems: tuple[str | None, str | None]
 
 
 class Backlog:
@@ -98,7 +99,12 @@ class Backlog:
             items = {row["item_row"]: row for row in rows}
             for entry in part.to_pylist():
                 item = items[entry["item_row"]]
-                yield Entry(case_of(item, guidelines), entry["expert_ids"], item["category"])
+                yield Entry(
+                    case_of(item, guidelines),
+                    entry["expert_ids"],
+                    item["category"],
+                    (item["system_a"], item["system_b"]),
+                )
 
 
 def case_of(item: dict[str, Any], guidelines: str | None) -> Case:

@@ -7,7 +7,17 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.store.database import now, select
 
-_TABLES = ("items", "labels", "imports", "outputs", "baselines", "assignments", "head_assignments", "stopping_rules")
+_TABLES = (
+    "items",
+    "labels",
+    "imports",
+    "outputs",
+    "baselines",
+    "assignments",
+    "head_assignments",
+    "stopping_rules",
+    "leftovers",
+)
 
 
 def list_benchmarks(db: DuckDBPyConnection) -> list[dict[str, Any]]:

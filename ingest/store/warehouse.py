@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.errors import InputError, interruptible_queries, unknown
+from judgehouse.ingest.errors import InputError, interruptible_queries, one_of, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import Project
 
@@ -95,14 +95,6 @@ def check_systems(db: DuckDBPyConnection, benchmark: str, systems: Iterable[str]
 def choose_condition(db: DuckDBPyConnection, benchmark: str | None, judge: str | None) -> tuple[str, str]:
     """Check a benchmark and a judge. Either may be left out where there is only one."""
     benchmarks = [row[0] for row in fetch(db, "select distinct benchmark from conditions").rows]
-    benchmark = _one_of("benchmark", benchmark, benchmarks)
+    benchmark = one_of("benchmark", benchmark, benchmarks)
     judges = [row[0] for row in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
-    return benchmark, _one_of("judge", judge, judges)
-
-
-def _one_of(what: str, name: str | None, known: list[str]) -> str:
-    if name is None and len(known) != 1:
-        raise InputError(f"Choose one with --{what}: {', '.join(sorted(known)) or 'there are none yet'}.")
-    if name is not None and name not in known:
-        raise InputError(unknown(what, name, known))
-    return name or known[0]
+    return benchmark, one_of("judge", judge, judges)

@@ -26,9 +26,9 @@ def check_benchmark(name: str) -> None:
         raise InputError("--benchmark needs a name.")
 
 
-def check_fraction(flag: str, value: object, largest: float) -> None:
-    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= largest):
-        raise InputError(f"--{flag}: write a fraction from 0 to {largest:g}: 2 points are 0.02.")
+def check_fraction(flag: str, value: object, largest: float, least: float = 0) -> None:
+    if value is not None and not (isinstance(value, Real) and least <= float(value) <= largest):
+        raise InputError(f"--{flag}: write a fraction from {least:g} to {largest:g}: 2 points are 0.02.")
 
 
 def check_count(flag: str, value: object, least: int = 1) -> None:

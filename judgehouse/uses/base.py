@@ -34,7 +34,7 @@ class Base(ABC, Generic[Rows]):
         """
         with os_errors():
             self.root = Project.find(None if folder is None else Path(folder).expanduser()).root
-        self._reporter = reporter or _Log()
+        self._reporter = _Log() if reporter is None else reporter
 
     @classmethod
     def init(cls, folder: File = ".", reporter: Reporter | None = None) -> Self:
@@ -53,6 +53,12 @@ class Base(ABC, Generic[Rows]):
         from judgehouse.ingest.store.warehouse import Table
 
         return self._rows(Report(Table.of(records), by))
+
+    def _warn_of_lags(self, project: Project) -> None:
+        from judgehouse.ingest.store.lag import lags
+
+        for lag in lags(project) if project.warehouse.exists() else ():
+            self._reporter.warn(lag)
 
     @contextmanager
     def _project(self) -> Iterator[Project]:

@@ -1,7 +1,7 @@
 """A frozen head at work."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.uses import arguments
@@ -9,7 +9,7 @@ from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.compare import Comparison
+    from judgehouse.flows.deciding.comparison import Comparison
     from judgehouse.heads.stopping import Rule
     from judgehouse.ingest.project import Project
     from judgehouse.judge import Judge
@@ -75,15 +75,25 @@ class Deciding(Base[Rows]):
         require_better: bool = False,
         require_no_worse: float | None = None,
         min_coverage: float | None = None,
+        fail_if_worse: bool = False,
+        trust_judge: bool = False,
+        adjustment: Literal["none", "style"] = "none",
+        by: str | None = None,
+        worst: int | None = None,
     ) -> "Comparison":
         """Give the first system's win rate over the second. A gate that is not met raises nothing: see `passed`."""
-        from judgehouse.flows.deciding.compare import Gates, Question, compare
+        from judgehouse.flows.deciding.compare import compare
+        from judgehouse.flows.deciding.question import Question
+        from judgehouse.heads.gates.terms import Gates
 
         arguments.check_fraction("require-no-worse", require_no_worse, 0.5)
         arguments.check_fraction("min-coverage", min_coverage, 1)
-        gates = Gates(require_better, require_no_worse, min_coverage)
+        arguments.check_choice("adjustment", adjustment, ("none", "style"))
+        arguments.check_count("worst", worst, 0)
+        gates = Gates(require_better, require_no_worse, min_coverage, fail_if_worse, trust_judge, adjustment == "style")
+        question = Question(system, other_system, benchmark or "", judge or "", method, by, worst)
         with self._project() as project:
-            return compare(project, Question(system, other_system, benchmark, judge, method), gates, self._reporter)
+            return compare(project, question, gates, self._reporter)
 
     def sheet(
         self,

@@ -117,6 +117,7 @@ class Loading(Base[Rows]):
                 "Export one thing: a table or query, --benchmark NAME, with --judge NAME its head, or --head ID."
             )
         with self._project() as project:
+            self._warn_of_lags(project)
             if query:
                 export.export_query(project, query, Path(output))
             elif benchmark and not judge:

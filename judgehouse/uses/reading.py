@@ -103,4 +103,5 @@ class Reading(Base[Rows]):
             yield self._build
         else:
             with self._project() as project, open_warehouse(project) as db:
+                self._warn_of_lags(project)
                 yield db

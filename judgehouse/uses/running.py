@@ -12,12 +12,15 @@ if TYPE_CHECKING:
 
 
 class Running(Base[Rows]):
-    def plan(self, *, benchmark: Names = None, judge: Names = None, limit: int | None = None) -> Rows:
+    def plan(
+        self, *, benchmark: Names = None, judge: Names = None, limit: int | None = None, require_no_worse: float = 0.05
+    ) -> Rows:
         """Show what a run would do: calls stored, missing, outdated and too long; tokens, cost and time."""
         from judgehouse.flows.judging.plan import plan
 
+        arguments.check_fraction("require-no-worse", require_no_worse, 0.5, least=0.001)
         with self._project() as project:
-            return self._records(plan(project, _choice(benchmark, judge, limit), self._reporter))
+            return self._records(plan(project, _choice(benchmark, judge, limit), require_no_worse, self._reporter))
 
     def run(
         self,

@@ -45,7 +45,7 @@ def test_leaderboards_follow_the_url_and_write_choices_back(open_page, judged):
 
 def test_why_this_head(open_page, judged):
     app = open_page(judged, "head")
-    assert column(app, 0, "challenger") == ["route", "reference", "pointwise", "claims", "orbit"]
+    assert column(app, 0, "challenger") == ["stack", "route", "reference", "pointwise", "claims", "orbit"]
     assert column(app, 0, "gain") == values(judged, "select 100 * gain from head_gates order by position")
     assert column(app, 1, "cost_share") == values(judged, "select 100 * cost_share from frontier order by 1")
 

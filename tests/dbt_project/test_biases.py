@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.projects import Workspace
+from tests.projects import Workspace, pairs
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +14,8 @@ def biases(tmp_path_factory):
         "fair": lambda n, shown, letters: label[n],
         "first": lambda n, shown, letters: shown[0] if n % 2 else label[n],
         "letter": lambda n, shown, letters: shown[letters.index("A")],
+        "torn": lambda n, shown, letters: "a" if n < 12 else "b" if n >= 38 else shown[0],
+        "mute": lambda n, shown, letters: label[n] if n < 2 else shown[0],
         "wordy": lambda n, shown, letters: "a" if n < 30 else "b",
     }
     items = [
@@ -48,6 +50,7 @@ def biases(tmp_path_factory):
         ("letter", "orbit", "letter_a", 1),
         ("letter", "orbit", "first_shown", 0.5),
         ("wordy", "vote", "longer", 0.5),
+        ("torn", "vote", "longer", 2 / 14),
         ("kind", "vote", "lenient", 0.2),
     ],
 )
@@ -65,3 +68,18 @@ def test_the_audit_warns_of_each_and_of_no_other(biases):
     expected = {("first", "position"), ("letter", "letter"), ("wordy", "length"), ("kind", "leniency")}
     assert expected <= set(biases.sql(warned))
     assert "fair" not in dict(biases.sql(warned))
+
+
+def test_a_method_gains_no_kappa_by_tying(biases):
+    (row,) = (r for r in biases("leaderboard", "--judge", "mute", "--format", "json").rows if r["method"] == "vote")
+    assert (row["correct"], row["tied"], row["kappa"]) == (2, 38, pytest.approx(0.05))
+    assert " tied " in biases("leaderboard", "--judge", "mute").out
+
+
+def test_early_stopping_does_not_bias_the_audit(project, judged):
+    """Later experts are asked only about close pairs, on which the order decides more often."""
+    project.write("new.jsonl", pairs(60, seed=1, labelled=False, name="n"))
+    project("predict", "new.jsonl", "--benchmark", "b", "--judge", "j", "-o", "out.jsonl")
+    skipped = {name for (name,) in project.sql("select protocol from coverage where skipped > 0 and judgments > 160")}
+    query = "select method, measure, n, round(value, 9) from biases where list_contains(?, method) order by all"
+    assert project.sql(query, list(skipped)) == judged.sql(query, list(skipped)) != []

@@ -19,7 +19,7 @@ def runner(judged, tmp_path_factory):
     fresh.write(
         "outputs.jsonl",
         [
-            {"prompt": f"Q{n}", "system": s, "response": f"{say(n)} {n}"}
+            {"prompt": f"Q{n}", "system": s, "response": f"{say(n):.<15} {n}"}
             for s, say in answers.items()
             for n in range(90)
         ],

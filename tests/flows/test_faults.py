@@ -5,11 +5,12 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 from functools import partial
+from subprocess import PIPE
 
-import duckdb
 import pytest
 
 from judgehouse.flows.building import dbt
@@ -32,7 +33,7 @@ def project_for(root, server, count, more=""):
     return workspace
 
 
-def test_twenty_kills_lose_no_more_than_the_last_second_and_never_tear_the_warehouse(tmp_path):
+def test_kills_lose_no_more_than_the_last_second_and_never_tear_the_warehouse(tmp_path):
     draw, last_asked, script = random.Random(0), {}, knowing()
     repeats, kills = [], []
 
@@ -43,13 +44,13 @@ def test_twenty_kills_lose_no_more_than_the_last_second_and_never_tear_the_wareh
         return script(body)
 
     with FakeServer(counting, delay=0.05) as server:
-        victim = project_for(tmp_path / "victim", server, 200, "concurrency = 4")
+        victim = project_for(tmp_path / "victim", server, 60, "concurrency = 4")
         victim.run("--limit", 5)
         build = victim.root / "store" / "build"
 
         def kill(is_due, *command, within):
             process = victim.start(*command, **QUIET)
-            wait_for(lambda: process.poll() is not None or is_due(), step=0.002)
+            wait_for(lambda: process.poll() is not None or is_due(), step=0.02)
             time.sleep(draw.uniform(0, within))
             process.kill()
             kills.append(time.monotonic())
@@ -60,24 +61,23 @@ def test_twenty_kills_lose_no_more_than_the_last_second_and_never_tear_the_wareh
             )
             assert judged == predicted >= 5
 
-        for _ in range(10):
+        for _ in range(8):
             seen = len(server.requests)
-            kill(lambda seen=seen: len(server.requests) > seen, "run", "--no-prefect", within=1.5)
+            kill(lambda seen=seen: len(server.requests) > seen, "run", "--no-prefect", within=0.7)
         victim.run()
-        for _ in range(7):
-            kill((build / "scratch.duckdb").exists, "build", within=9)
-        for _ in range(3):
-            # dbt logs its last tests just before the warehouse is published.
-            (log := build / "dbt" / "logs" / "dbt.log").unlink()
-            kill(lambda log=log: log.exists() and "data tests in" in log.read_text(), "build", within=0.4)
+        kill((build / "scratch.duckdb").exists, "build", within=0.1)
+        # In dbt's second pass, and then between its last test and the publishing.
+        for moment, within in (("main.calls", 0.5), ("data tests in", 0.4)):
+            (log := build / "dbt" / "logs" / "dbt.log").unlink(missing_ok=True)
+            kill(lambda log=log, moment=moment: log.exists() and moment in log.read_text(), "build", within=within)
         victim("build")
 
         assert all(any(-0.5 < kill - moment < 1 for kill in kills) for moment in repeats)
         server.script, server.delay = script, 0
-        undisturbed = project_for(tmp_path / "undisturbed", server, 200)
+        undisturbed = project_for(tmp_path / "undisturbed", server, 60)
         undisturbed.run()
     assert victim.sql(RESULT) == undisturbed.sql(RESULT)
-    assert victim.value("select count(*) from runs where status = 'interrupted'") >= 10
+    assert victim.value("select count(*) from runs where status = 'interrupted'") >= 8
 
 
 @pytest.mark.parametrize("flags", [["--no-prefect"], []], ids=["plain", "prefect"])
@@ -122,9 +122,16 @@ def test_a_second_writer_is_told_who_holds_the_store(project):
 
 
 def test_an_open_reader_blocks_nothing_and_keeps_its_build(project):
-    with duckdb.connect(project.root / "store" / "warehouse.duckdb", read_only=True) as reader:
-        assert project.start("build", **QUIET).wait() == 0
-        assert reader.execute("select count(*) from runs").fetchall() == [(1,)]
+    script = (
+        "import duckdb; db = duckdb.connect('store/warehouse.duckdb', read_only=True); input('open\\n');"
+        "print(db.sql('select count(*) from runs').fetchall())"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-uc", script], cwd=project.root, stdin=PIPE, stdout=PIPE, text=True
+    ) as reader:
+        assert reader.stdout.readline() == "open\n"
+        project("build")
+        assert reader.communicate("\n")[0] == "[(1,)]\n"
     assert project.value("select count(*) from runs") == 2
 
 

@@ -44,19 +44,19 @@ def test_a_schedule_judges_only_what_is_new_shows_failures_and_leaves_no_key_or_
             "serve",
             "--port",
             port,
-            env=os.environ | {"TEST_KEY": KEY},
+            env=os.environ | {"TEST_KEY": KEY, "PREFECT_RUNNER_POLL_FREQUENCY": "3"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
         try:
             wait_for(lambda: runs(port, "COMPLETED"), step=1)
             assert len(server.requests) == 10
-            workspace.write("data/second.jsonl", pairs(3, name="second"))
-            wait_for(lambda: workspace.value("select count(*) from judgments") == 16, step=1)
-            assert [tagged(body, "instruction")[:15] for body in server.requests[10:]] == ["Question second"] * 6
-
-            workspace.write("data/third.jsonl", pairs(1, name="broken"))
+            workspace.write("second.jsonl", pairs(3, name="second") + pairs(1, name="broken"))
+            (workspace.root / "second.jsonl").rename(workspace.root / "data" / "second.jsonl")
             wait_for(lambda: runs(port, "FAILED"), step=1)
+            asked = [tagged(body, "instruction")[9:15] for body in server.requests[10:]]
+            assert (asked.count("second"), set(asked)) == (6, {"second", "broken"})
+            assert workspace.value("select count(*) from judgments where status = 'ok'") == 16
             assert "2 calls failed" in runs(port, "FAILED")[0]["state"]["message"]
             assert any('"baer"' in str(artifact["data"]) for artifact in api(port, "artifacts"))
             done = sorted((run["start_time"], run["end_time"]) for run in runs(port, "COMPLETED", "FAILED"))

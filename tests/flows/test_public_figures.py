@@ -19,6 +19,9 @@ def test_every_folder_loads_with_its_stated_rows(public):
     rows = public("benchmarks", "--format", "json").rows
     assert {row["benchmark"]: (row["items"], row["imported_verdicts"]) for row in rows} == {
         "llmbar": (419, 419 * 37 * 2),
+        "adversarial": (319, 319 * 12 * 2),
+        "natural": (100, 100 * 12 * 2),
+        "study": (100, 2300),
         "judgebench": (350, 350 * 4),
         "alpaca-eval": (805, 805),
         "arena-hard": (7, 14),
@@ -72,10 +75,29 @@ def test_published_win_rates(public, benchmark, judge, method, win_rates):
     )
 
 
-@pytest.mark.parametrize(("judge", "floor"), [("GPT-4", 0.865), ("ChatGPT", 0.61), ("LLaMA2", 0.61), ("three", 0.895)])
+@pytest.mark.parametrize(("judge", "floor"), [("GPT-4", 0.865), ("ChatGPT", 0.61), ("LLaMA2", 0.61), ("three", 0.905)])
 def test_baer_on_llmbar(public, judge, floor):
     assert board(public, "accuracy", "llmbar", judge, "baer") >= floor
     assert board(public, "coverage", "llmbar", judge, "baer") == 1
+
+
+def test_a_head_fitted_on_the_adversarial_pairs_is_near_the_mean_on_the_natural_ones(public):
+    baer, mean, stack = (board(public, "accuracy", "natural", "ChatGPT", name) for name in ("baer", "mean", "stack"))
+    assert (baer, stack < 0.3) == (pytest.approx(mean, abs=0.025), True)
+
+
+def test_a_heads_win_rates_are_near_the_count_of_verdicts(public):
+    query = (
+        "select win_rate from system_ranking where (judge, method, adjustment) = ('claude', ?, 'none') order by system"
+    )
+    assert np.ravel(public.sql(query, "baer")) == pytest.approx(np.ravel(public.sql(query, "vote")), abs=0.02)
+    query = "select self_preference from self_preference where judge = 'claude' and method = ?"
+    assert public.value(query, "baer") == pytest.approx(public.value(query, "vote"), abs=0.02)
+
+
+def test_calibraeval_decides_the_studys_pairs(public):
+    assert board(public, "tied", "study", "granite", "calibraeval") == 0
+    assert board(public, "accuracy", "study", "granite", "calibraeval") == pytest.approx(0.8, abs=0.04)
 
 
 def test_the_audit_owns_up_to_inversion_and_to_the_shorter_baseline(public):
@@ -88,7 +110,7 @@ def test_the_audit_owns_up_to_inversion_and_to_the_shorter_baseline(public):
 
 def test_the_nq301_panel_beats_its_members(public):
     vote = board(public, "kappa", "nq301", "graders", "vote")
-    assert round(vote, 3) == 0.710
+    assert round(vote, 3) == 0.709
     assert vote > max(board(public, "kappa", "nq301", judge, "grade") for judge in ("gpt-4", "davinci", "bem"))
     assert board(public, "kappa", "nq301", "graders", "baer") >= 0.70
 

@@ -32,7 +32,7 @@ def test_every_method_is_scored_on_the_same_items(judged):
     board = {row["method"]: row for row in judged("leaderboard", "--format", "json").rows}
     assert set(board) == PAIR_PROTOCOLS | {
         *("longer", "shorter", "one_order", "best_protocol", "pride", "calibraeval", "vote", "mean"),
-        *("stack", "route", "reference", "orbit", "baer", "oracle"),
+        *("stack", "route", "reference", "orbit", "blend", "baer", "baer_paper", "oracle"),
     }
     assert {row["n"] for row in board.values()} == {79}
     for method in (*PAIR_PROTOCOLS, "baer", "calibraeval"):

@@ -29,6 +29,7 @@ def test_a_swap_negates_the_score_whichever_items_were_swapped_in_fitting(make, 
 
     signs = np.random.default_rng(seed).choice([-1, 1], (len(evidence), 1))
     mixed = replace(evidence, preference=evidence.preference * signs, damped=evidence.damped * signs)
+    mixed = replace(mixed, probability=0.5 + (evidence.probability - 0.5) * signs)
     assert_allclose(make().fit(mixed, labels * signs[:, 0]).decision_function(evidence), scores, atol=1e-5)
 
 

@@ -30,6 +30,15 @@ def test_calibraeval_maps_the_biased_point_of_indifference_to_a_half():
     assert np.mean(fitted.decision_function(views) * lead > 0) > 0.95
 
 
+def test_calibraeval_does_not_flatten_where_the_arrangements_hardly_agree():
+    draw = np.random.default_rng(0)
+    lead = draw.normal(size=100)
+    views = expit(np.column_stack([lead, lead, -lead, -lead]) + draw.normal(0, 2, (100, 4)) + [2, -1, 2, -1])
+    scores = CalibraEval().fit(views).decision_function(views)
+    assert (np.abs(scores) > 1e-9).all()
+    assert np.mean(scores * lead > 0) > 0.7
+
+
 def test_a_swap_negates_both_even_when_they_are_fitted_anew():
     views, _ = biased_views(200)
     views[0, 1] = views[1, 0] = np.nan

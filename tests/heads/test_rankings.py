@@ -126,9 +126,13 @@ def test_items_that_the_judge_never_reached_do_not_pull_a_corrected_rate_to_a_ha
     assert correct(np.where(np.arange(1000) % 10, outcomes, np.nan), labelled, np.arange(1000)).reliance > 0.8
 
 
-def test_the_labels_said_to_settle_a_question_give_about_that_width():
-    found = correct(*biased_judge(np.random.default_rng(0), 100, 3000))
-    more = labels_to_settle(found, found.win_rate - 0.04)
-    later = correct(*biased_judge(np.random.default_rng(0), 100 + more, 3000))
-    assert (later.ci_high - later.ci_low) / 2 == pytest.approx(0.04, rel=0.15)
-    assert labels_to_settle(found, found.win_rate - 0.001) is None
+def test_the_labels_said_to_settle_a_question_do_so_8_times_in_10():
+    draw, settled = np.random.default_rng(0), []
+    for _ in range(300):
+        probability, outcomes, prompts = biased_judge(draw, 3000, 3000)
+        first, mark = correct(probability, np.where(prompts < 60, outcomes, np.nan), prompts), draw.uniform(0.3, 0.7)
+        if first.ci_low <= mark <= first.ci_high and (more := labels_to_settle(first, mark)):
+            later = correct(probability, np.where(prompts < 60 + more, outcomes, np.nan), prompts)
+            settled.append(not later.ci_low <= mark <= later.ci_high)
+    assert len(settled) > 50
+    assert 0.72 <= np.mean(settled) <= 0.9

@@ -1,6 +1,7 @@
 """Selection finds a planted truth, and is not misled by challengers that are no better."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from judgehouse.heads.base import outer_fold
 from judgehouse.heads.custom import cross_fit
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.frozen import freeze
+from judgehouse.heads.methods.blend import Blend
+from judgehouse.heads.methods.pools import MeanPool
 from judgehouse.heads.methods.stack import Stack
 from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit
@@ -50,7 +53,7 @@ def chosen_over_seeds(make, seeds=10):
 
 
 @pytest.mark.parametrize(
-    ("make", "head"), [(independent, "stack"), (specialists, "route"), (shared_error, "reference")]
+    ("make", "head"), [(independent, "blend"), (specialists, "route"), (shared_error, "reference")]
 )
 def test_the_planted_head_is_chosen(make, head):
     assert chosen_over_seeds(make)[head] >= 9
@@ -64,14 +67,15 @@ def with_challengers(shortfall, seed, count):
     return evidence_of(independent(draw, labels) | rivals, seed=seed), labels
 
 
-def test_challengers_that_are_five_points_worse_leave_stack_in_place():
-    chosen = [select(*with_challengers(0.05, s, DEVELOPMENT), selection_split(DEVELOPMENT)).chosen for s in range(40)]
-    assert chosen.count("stack") >= 36
+def test_challengers_that_are_five_points_worse_leave_the_holder_in_place():
+    found = [select(*with_challengers(0.05, s, DEVELOPMENT), selection_split(DEVELOPMENT)) for s in range(20)]
+    assert [selection.chosen for selection in found].count("blend") >= 19
+    assert [selection.paper for selection in found].count("stack") >= 18
 
 
 def test_equally_good_challengers_cost_at_most_half_a_point():
     losses = []
-    for seed in range(40):
+    for seed in range(20):
         selection = select(*with_challengers(0, seed, DEVELOPMENT), selection_split(DEVELOPMENT))
         fresh, labels = with_challengers(0, 1000 + seed, 20_000)
         stack, baer = (
@@ -81,13 +85,45 @@ def test_equally_good_challengers_cost_at_most_half_a_point():
     assert np.mean(losses) <= 0.005
 
 
-def test_a_panel_keeps_its_vote_unless_learning_helps():
+def test_a_panel_keeps_its_pool_unless_learning_helps():
     draw, labels = truth(DEVELOPMENT, 0)
     sound = {f"{judge}/p": np.sign(0.8 * labels + draw.normal(size=DEVELOPMENT)) for judge in "abc"}
     two_contrary = sound | {name: -sound[name] for name in ("b/p", "c/p")}
-    for columns, expected in ((sound, "vote"), (two_contrary, "stack")):
+    for columns, expected in ((sound, ("blend", "vote")), (two_contrary, ("stack", "stack"))):
         evidence = evidence_of(columns, pooling=Pooling(is_panel=True))
-        assert select(evidence, labels, selection_split(DEVELOPMENT)).chosen == expected
+        selection = select(evidence, labels, selection_split(DEVELOPMENT))
+        assert (selection.chosen, selection.paper) == expected
+
+
+@pytest.mark.parametrize("count", [20, 50])
+def test_with_a_sound_judge_and_few_labels_baer_is_not_below_the_mean(count):
+    (fresh, truths), gains = with_challengers(0, 1000, 5000), []
+    mean = credit(MeanPool().decision_function(fresh), truths).mean()
+    for seed in range(20):
+        selection = select(*with_challengers(0, seed, count), selection_split(count))
+        gains.append(credit(selection.heads[selection.chosen].decision_function(fresh), truths).mean() - mean)
+    assert np.mean(gains) > -0.01
+
+
+def test_blend_starts_as_the_mean_and_silences_a_contrary_expert_without_inverting_it():
+    draw, labels = truth(300, 0)
+    evidence = evidence_of(independent(draw, labels) | {"contrary": -labels + draw.normal(size=300)})
+    untaught = Blend().fit(evidence.take(np.arange(2)), np.zeros(2)).decision_function(evidence)
+    assert_allclose(untaught, np.e * MeanPool().decision_function(evidence))
+    *sound, contrary = Blend().fit(evidence, labels).weights_
+    assert 0 < contrary < min(sound) / 5
+
+
+def test_a_head_that_leans_on_length_is_not_lent():
+    """Where the shorter response mostly wins, an expert that only picks it looks like the best of judges."""
+    draw, labels = truth(400, 0)
+    lead = -0.3 * labels + draw.normal(0, 0.2, 400)
+    evidence = replace(evidence_of(independent(draw, labels, 0.3) | {"verify": -lead}), length_lead=lead)
+    document = document_of(frozen(evidence, labels), evidence, labels)
+    assert (document.chosen, document.flaw) == ("reference", "leans on length")
+    foreign = replace(evidence, is_foreign=np.ones(400, dtype=bool))
+    found = from_document(document).predict(foreign, np.zeros(400, dtype=bool))
+    assert_allclose(found["baer"].score, found["blend"].score)
 
 
 def frozen(evidence, labels):

@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from judgehouse.heads import Pooling
 from judgehouse.heads.frozen import freeze
+from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit, verdicts
-from judgehouse.heads.stopping import Rule
+from judgehouse.heads.stopping import Cascade, Rule
 from tests.heads.simulation import evidence_of, selection_split, truth
 
 
@@ -20,11 +21,13 @@ def experts(count, seed, pooling=None):
     return evidence_of(columns, category=draw.choice(["x", "y"], count), pooling=pooling, seed=seed), labels
 
 
-@pytest.fixture(scope="module", params=[None, Pooling(is_panel=True)], ids=["stack", "vote"])
+@pytest.fixture(scope="module", params=["blend", "stack", "vote"])
 def setting(request):
-    head = freeze(*experts(1500, 0, request.param), selection_split(1500), np.ones(9))
-    assert head.chosen == ("vote" if request.param else "stack")
-    return head.final.cascade, *experts(20_000, 1, request.param)
+    pooling = Pooling(is_panel=True) if request.param == "vote" else None
+    evidence, labels = experts(1500, 0, pooling)
+    selection = select(evidence, labels, selection_split(1500))
+    head, slope = selection.heads[request.param], selection.slopes[request.param]
+    return Cascade.fit(head, slope, evidence, labels, np.ones(9)), *experts(20_000, 1, pooling)
 
 
 def test_the_default_gives_every_verdict_of_the_full_head_for_less(setting):

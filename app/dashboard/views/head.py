@@ -10,18 +10,19 @@ from judgehouse.flows.reading.leaderboard import VIEWS
 def gates(condition: Record) -> None:
     parts.section(
         "Gates",
-        "Each challenger meets the holder out of fold, on development data. It must lead by more than one standard "
-        "error, and where there is a margin, by that on both the selection and the calibration split.",
+        "Each challenger meets the holder out of fold, on development data. It must lead by more than the needed "
+        "gain, and where there is a margin, by that on both the selection and the calibration split.",
     )
-    columns = "challenger, holder, passed, challenger_accuracy, holder_accuracy, gain, standard_error, selection_gain"
-    if found := where("head_gates", f"{columns}, calibration_gain, margin", "position", head_id=condition["head_id"]):
-        parts.table(found, "head_gates")
+    columns = "challenger holder passed challenger_accuracy holder_accuracy gain needed_gain selection_gain"
+    if found := where("head_gates", "*", "position", head_id=condition["head_id"]):
+        names = [*columns.split(), "calibration_gain", "margin"]
+        parts.table([{name: gate.get(name) for name in names} for gate in found], "head_gates")
     else:
         st.write("No other head has the evidence that it needs, so there was no challenge.")
 
 
 def experts(condition: Record) -> None:
-    measure = "routed" if condition["chosen"] == "route" else "weight"
+    measure = {"route": "routed", "blend": "blend_weight"}.get(condition["chosen"], "weight")
     found = rows(
         f"""
         select if($2, member || ' / ', '') || protocol as expert, {measure}, accuracy,
@@ -33,6 +34,10 @@ def experts(condition: Record) -> None:
     )
     if measure == "routed":
         parts.section("Routing", "The share of development items that `route` sends to each expert.")
+    elif measure == "blend_weight":
+        parts.section(
+            "Weights", "The log-odds that a sure verdict of each expert adds in `blend`. None can be negative."
+        )
     else:
         unused = "" if condition["chosen"] == "stack" else " Here `stack` was not chosen."
         parts.section(

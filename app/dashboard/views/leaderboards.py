@@ -43,7 +43,7 @@ def one_condition(condition: Record, split: str, category: str) -> None:
     key = {"benchmark": condition["benchmark"], "judge": condition["judge"]}
     columns, order = "kind, method, n, accuracy, ci_low, ci_high, coverage", "accuracy desc, kind, method"
     if category == EVERY_CATEGORY:
-        methods = where("leaderboard", f"{columns}, kappa", order, split=split, **key)
+        methods = where("leaderboard", f"{columns}, tied, kappa", order, split=split, **key)
     else:
         methods = where("category_accuracy", columns, order, split=split, category=category, **key)
     if not methods:

@@ -9,6 +9,9 @@ select
     items.kind,
     coalesce(items.category, '') as category,
     items.total_length,
+    items.length_lead * items.sign + 0 as length_lead,
+    items.system_a,
+    items.system_b,
     items.split = 'selection' as is_selection,
     items.split != 'test' as is_development,
     case when items.split != 'test' then items.label end as development_label

@@ -48,6 +48,7 @@ select
     placed.system_a,
     placed.system_b,
     length(placed.response_a) + coalesce(length(placed.response_b), 0) as total_length,
-    sign(length(placed.response_a) - length(placed.response_b)) * placed.sign as longer
+    sign(length(placed.response_a) - length(placed.response_b)) * placed.sign as longer,
+    coalesce({{ lead_of('length(placed.response_a)', 'length(placed.response_b)') }}, 0) as length_lead
 from placed
 left join labels using (benchmark, item_id, content_id)

@@ -20,7 +20,7 @@ select
     items.system_b,
     (1 + items.label * items.sign) / 2 as outcome,
     samples.is_random_in_benchmark as is_random_label,
-    {{ lead_of('length(texts.response_a)', 'length(texts.response_b)') }} as length_lead,
+    items.length_lead,
     {{ markup_lead('(?m)^#{1,6}\\s') }} as header_lead,
     {{ markup_lead('(?m)^[ \\t]*(?:[-*+]|\\d+[.)])\\s') }} as list_lead,
     {{ markup_lead('\\*\\*[^*\\n]+\\*\\*|__[^_\\n]+__') }} as bold_lead

@@ -17,3 +17,7 @@ models:
         description: The whole.
       - name: without_inversion
         description: "`stack` without the experts that are below chance, if there are any."
+      - name: blend
+        description: "`blend` alone, which is where `baer` starts."
+      - name: baer_paper
+        description: The paper's procedure, which starts from `stack`.

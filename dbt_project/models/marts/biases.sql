@@ -5,6 +5,15 @@ with of_order as (
         items.prompt_key
     from {{ ref('int_order_observations') }} as observations
     inner join {{ ref('int_items') }} as items using (item_key)
+    where items.label is not null or not exists (
+        select 1 from {{ ref('int_stopped') }} as stopped
+        where
+            (stopped.benchmark, stopped.judge) = (items.benchmark, observations.judge)
+            and (
+                stopped.protocol = observations.method
+                or (observations.kind = 'head' and stopped.protocol in ('direct', 'relabelled'))
+            )
+    )
 ),
 
 against_labels as (
@@ -17,7 +26,7 @@ against_labels as (
         case when is_pair then 'longer' else 'lenient' end as measure,
         (verdict - label) * coalesce(longer, 1) / 2 as observed
     from {{ ref('int_scored') }}
-    where kind in ('protocol', 'pool', 'head') and longer is distinct from 0
+    where kind in ('protocol', 'pool', 'head') and longer is distinct from 0 and verdict != 0
 ),
 
 measures as (

@@ -13,7 +13,8 @@ models:
         description: >-
           first_shown and letter_a: the share of verdicts for that side. order_dependent: the share of items
           whose verdict changes with the order. longer and lenient: how much more often than the labels it
-          picks the longer response, or says correct.
+          picks the longer response, or says correct, leaving ties out. Where an expert was skipped by early
+          stopping, only labelled items count.
       - { name: n, description: '{{ doc("n") }}' }
       - name: value
         description: The measure.

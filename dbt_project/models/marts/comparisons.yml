@@ -27,12 +27,12 @@ models:
       - name: losses
         description: Those that it gives to the other.
       - name: missing
-        description: Those without a verdict.
+        description: Those without a verdict, or with one that failed experts could change.
       - { name: coverage, description: '{{ doc("coverage") }}' }
       - name: judge_win_rate
         description: By the judge alone.
       - name: adjustment
-        description: labels if a random sample corrected it, else none.
+        description: style if that was asked for; else labels if a random sample corrected it; else none.
       - name: labelled_prompts
         description: The prompts in that sample.
       - name: win_rate
@@ -40,8 +40,24 @@ models:
       - { name: ci_low, description: '{{ doc("ci_low") }}' }
       - { name: ci_high, description: '{{ doc("ci_high") }}' }
       - name: labels_to_settle
-        description: About how many more would settle it. 0 if it is settled; NULL if all would not.
+        description: How many more would settle it, 8 times in 10. 0 if it is settled; NULL if all would not.
       - name: gate
         description: The gates that were asked for.
       - name: passed
         description: Whether all were met.
+      - name: reason
+        description: Why, in words.
+      - name: basis
+        description: "What the gates read: the judge, or the labels once their sample is large enough."
+      - name: slope
+        description: The share of a true lead that the judge's verdicts show. NULL if no labels measured it.
+      - name: length_ratio
+        description: The system's characters over the other's.
+      - name: style_win_rate
+        description: By the judge, at equal length and formatting. NULL if the styles hardly overlap.
+      - name: old_responses
+        description: The system's responses that were not among its latest.
+      - name: prompts_needed
+        description: So many let an equal system pass the margin 8 times in 10.
+      - name: worse_slices
+        description: The categories, or values of the column that was asked for, on which it is surely worse.

@@ -26,7 +26,7 @@ select
     members.members,
     used.head_id,
     used.head_source,
-    heads.chosen,
+    used.chosen,
     coalesce(heads.is_validated, false) as is_validated,
     used.notes || coalesce(heads.notes, []) as notes
 from asked

@@ -14,5 +14,6 @@ select
     (expert ->> 'accuracy')::double as accuracy,
     (expert ->> 'weight')::double as weight,
     (expert ->> 'routed')::double as routed,
-    (expert ->> 'inverted')::boolean as is_inverted
+    (expert ->> 'inverted')::boolean as is_inverted,
+    (expert ->> 'blend_weight')::double as blend_weight
 from experts

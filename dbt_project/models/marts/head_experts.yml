@@ -20,3 +20,5 @@ models:
         description: "In `route`: the share of development items sent to it."
       - name: is_inverted
         description: Whether it is below chance and `stack` reads it backwards.
+      - name: blend_weight
+        description: What a sure verdict of it adds in `blend`.

@@ -16,5 +16,6 @@ select
     ] -%}
         (gate ->> '{{ figure }}')::double as {{ figure }},
     {% endfor -%}
-    (gate ->> 'passed')::boolean as passed
+    (gate ->> 'passed')::boolean as passed,
+    coalesce(gate ->> 'needed_gain', gate ->> 'standard_error')::double as needed_gain
 from gates

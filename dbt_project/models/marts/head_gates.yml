@@ -17,7 +17,7 @@ models:
       - name: holder_accuracy
         description: The holder's.
       - name: gain
-        description: Their difference, which must exceed its standard error.
+        description: Their difference, which must exceed `needed_gain`.
       - name: standard_error
         description: Of that paired difference.
       - name: selection_gain
@@ -28,3 +28,5 @@ models:
         description: What both of those must reach, if anything.
       - name: passed
         description: Whether the challenger took over.
+      - name: needed_gain
+        description: One standard error; against `blend` with few labels, up to two.

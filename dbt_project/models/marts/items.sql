@@ -32,7 +32,9 @@ select
     samples.pairing_hash,
     samples.benchmark_hash,
     texts.position,
-    texts.source
+    texts.source,
+    [items.length_lead, styles.header_lead, styles.list_lead, styles.bold_lead] as style_leads
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)
+left join {{ ref('int_ranking_inputs') }} as styles using (item_key)

@@ -58,3 +58,5 @@ models:
         description: The order in which items were added.
       - name: source
         description: The file that it came from.
+      - name: style_leads
+        description: From -1 to 1, how far a exceeds b in length; and where systems are named, in headers, lists and bold.

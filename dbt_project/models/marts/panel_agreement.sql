@@ -21,7 +21,13 @@ meetings as (
     from votes as one
     inner join votes as other using (item_key, judge)
     inner join {{ ref('int_items') }} as items using (item_key)
-    where one.member < other.member
+    where
+        one.member < other.member
+        and (items.label is not null or not exists (
+            select 1 from {{ ref('int_stopped') }} as stopped
+            inner join {{ source('settings', 'panel_members') }} as members on stopped.judge = members.member
+            where (stopped.benchmark, members.panel) = (items.benchmark, one.judge)
+        ))
 ),
 
 means as (

@@ -18,3 +18,5 @@ models:
       - { name: score, description: '{{ doc("score") }}' }
       - { name: probability, description: '{{ doc("probability") }}' }
       - { name: head_id, description: '{{ doc("head_id") }}' }
+      - name: is_covered
+        description: Whether it has a verdict that no failed or unasked expert could change. Stopping early leaves it true.

@@ -11,7 +11,8 @@ verdicts as (
         judge,
         kind,
         method,
-        probability
+        -- A head's probabilities are drawn towards a half, so its verdicts count.
+        case when kind = 'head' then (1 + {{ verdict('score') }}) / 2 else probability end as probability
     from {{ ref('int_predictions') }}
     where kind in ('protocol', 'pool') or (kind = 'head' and method = 'baer')
     union all

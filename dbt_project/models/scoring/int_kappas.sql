@@ -1,9 +1,10 @@
+-- A tie counts half each way, so no method gains by tying.
 with decided as (
     select
         * exclude (splits),
         unnest(splits) as split
     from {{ ref('int_scored') }}
-    where verdict != 0
+    where verdict is not null
 ),
 
 -- A pair counts in both orientations, which makes each side's mean 0.

@@ -1,0 +1,83 @@
+"""The result of `compare`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from judgehouse.ingest.store.warehouse import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """It prints as the command does, and is false if a gate is not met."""
+
+    row: dict[str, Any]
+    """As in the table `comparisons`."""
+    verdict: str
+    details: list[str]
+    next_step: str | None
+    slice_table: Table
+    worst_table: Table
+    by: str | None
+    is_worst_asked: bool
+
+    @property
+    def passed(self) -> bool | None:
+        """None if no gate was asked for."""
+        return self.row["passed"]
+
+    @property
+    def reason(self) -> str:
+        return self.row["reason"]
+
+    @property
+    def win_rate(self) -> float | None:
+        """None if no item has a verdict."""
+        return self.row["win_rate"]
+
+    @property
+    def slices(self) -> "pd.DataFrame":
+        """A row for each value of `by`, or else for each category."""
+        return _frame(self.slice_table)
+
+    @property
+    def worst(self) -> "pd.DataFrame":
+        """The surest losses, with their texts: as many as `worst` says, or else 10."""
+        return _frame(self.worst_table)
+
+    @property
+    def table(self) -> Table:
+        """For csv and json: one row, and with `by` one more for each slice."""
+        whole = self.row | ({"worst": self.worst_table.records} if self.is_worst_asked else {})
+        if self.by is None:
+            return Table.of([whole])
+        names = ("comparison_id", "compared_at", "benchmark", "judge", "method", "head_id", "system", "other_system")
+        blank = dict.fromkeys(("slice", *whole, "finding")) | {name: whole[name] for name in names}
+        rows = [blank | whole]
+        for own in self.slice_table.records:
+            is_gated = self.passed is not None and own["finding"] != "too small"
+            passed = own["finding"] != "worse" if is_gated else None
+            rows.append(blank | own | {"coverage": 1 - own["missing"] / own["n"], "passed": passed})
+        return Table.of(rows)
+
+    def __bool__(self) -> bool:
+        return self.passed is not False
+
+    def __repr__(self) -> str:
+        from judgehouse.flows.sentences.layouts import as_text
+
+        return as_text(self)
+
+    def to_markdown(self) -> str:
+        """For a pull request or a CI summary."""
+        from judgehouse.flows.sentences.layouts import as_markdown
+
+        return as_markdown(self)
+
+
+def _frame(table: Table) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(table.rows, columns=table.columns)

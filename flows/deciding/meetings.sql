@@ -1,0 +1,64 @@
+-- Views for one comparison, from the candidate's side. The variables are the fields of `Question`, and `members`.
+
+create temp view own_items as from items where benchmark = getvariable('benchmark');
+
+create temp view chosen as
+from predictions
+where
+    benchmark = getvariable('benchmark') and judge = getvariable('judge')
+    and method in (getvariable('method'), getvariable('method') || '_stopped')
+-- `pointwise` and `claims` each name a protocol and its head.
+qualify rank() over (order by kind != 'head') = 1;
+
+create temp view failures as
+select judgments.*, calls.error
+from judgments
+left join judgment_calls using (judgment_id)
+left join (select call_id, error from calls where error is not null) as calls using (call_id)
+where
+    benchmark = getvariable('benchmark') and list_contains(getvariable('members'), judge)
+    and status not in ('ok', 'skipped');
+
+create temp view judged as
+select
+    own_items.*, own.head_id, own.probability, own.kind = 'head' or own.head_id is not null as is_calibrated,
+    own.score is not null as has_score,
+    case when own.is_covered then if(abs(own.score) < 1e-9, 0, sign(own.score)) end as verdict,
+    if(stopped.method is null, own.probability, stopped.probability) as steady,
+    item_id in (select item_id from failures where status = 'too_long') as is_too_long,
+    -- These failures follow from the texts, as an outage or a cap does not.
+    item_id in (
+        select item_id from failures
+        where status in ('unparsed', 'cut_off') or (status = 'error' and regexp_matches(error, '^HTTP (400|413|422|451)'))
+    ) as is_refused
+from own_items
+left join (from chosen where method = getvariable('method')) as own using (item_id)
+left join (from chosen where method != getvariable('method')) as stopped using (item_id);
+
+create temp view pair_meetings as
+select
+    [item_id] as item_ids, prompt_id, category, extra, head_id, is_calibrated, has_score, is_random_label,
+    (1 + side * verdict) / 2 as verdict, (1 + side * label) / 2 as outcome,
+    0.5 + side * (probability - 0.5) as probability, 0.5 + side * (steady - 0.5) as steady,
+    list_transform(style_leads, lambda lead: side * lead) as style,
+    prompt, if(side = 1, response_a, response_b) as own_response, if(side = 1, response_b, response_a) as other_response,
+    -- An item is too long through the candidate if its response outgrows the other's by a twentieth of the whole.
+    is_refused or (
+        is_too_long and 20 * (length(own_response) - length(other_response))
+            > length(concat(prompt, context, response_a, response_b))
+    ) as is_at_fault
+from (select *, if(system_a = getvariable('system'), 1, -1) as side from judged)
+where list_sort([system_a, system_b]) = list_sort([getvariable('system'), getvariable('other_system')]);
+
+-- On answers, a system wins a prompt if it alone is correct.
+create temp view answer_meetings as
+select
+    [one.item_id, other.item_id] as item_ids, prompt_id, one.category, one.extra, one.head_id, one.is_calibrated,
+    one.has_score and other.has_score as has_score, one.is_random_label and other.is_random_label as is_random_label,
+    0.5 + (one.verdict - other.verdict) / 4 as verdict, 0.5 + (one.label - other.label) / 4 as outcome,
+    (1 + one.probability - other.probability) / 2 as probability, (1 + one.steady - other.steady) / 2 as steady,
+    [0, 0, 0, 0] as style, one.prompt, one.response as own_response, other.response as other_response,
+    one.verdict is null and (one.is_refused or one.is_too_long) as is_at_fault
+from judged as one
+inner join judged as other using (prompt_id)
+where one.system = getvariable('system') and other.system = getvariable('other_system');

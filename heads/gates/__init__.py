@@ -1,0 +1,1 @@
+"""Whether one system may replace another: the `decision`, its `slices`, and its `power`."""

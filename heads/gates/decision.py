@@ -1,0 +1,156 @@
+"""A gate passes only on evidence. docs/gates.md gives the reason for each rule."""
+
+from dataclasses import dataclass, replace
+from math import hypot
+from typing import Literal
+
+import numpy as np
+
+from judgehouse.heads.evidence import Mask
+from judgehouse.heads.gates.terms import Gates, Meetings, Rate
+from judgehouse.heads.rankings.ratings import Games, rate, styles_overlap
+from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
+from judgehouse.heads.statistics.correction import Corrected, correct
+from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
+
+Doubt = Literal["unfit", "inverted", "length_unknown", "length_decides", "styles_apart"]
+"""Why the judge's verdicts cannot carry a gate, whatever they are."""
+Fault = Literal["coverage", "worse", "missing", "length", "errors", "unsure", "contradicted"] | Doubt
+
+FAR_LONGER = 2.0
+"""A mean length lead of so many times the labelled pairs' spread is beyond what they can speak for."""
+SLIGHT_LEAD = 0.1
+"""Unless it is under this, which is 1.2 times the length."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    fault: Fault | None
+    """Why the gates are not met. None if they are, or if none was asked for."""
+    basis: Literal["judge", "labels"]
+    reliability: Reliability
+    """As the gates took it."""
+    doubt: Doubt | None
+    counted: Mean | None
+    """The share of the covered verdicts."""
+    at_equal_style: Rate | None
+    styles_overlap: bool
+    corrected: Corrected | None
+    rate: Rate | None
+    """The one of these three that the gates read."""
+    is_lead_from_length: bool
+    """The judge surely favours such lengths, by enough to account for the whole lead."""
+
+
+def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_inverted: bool = False) -> Decision:
+    """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""
+    covered, met = meetings.is_covered, meetings.is_met
+    reliability = AT_ITS_WORD if gates.trust_judge or not measured else measured
+    counted = mean_by_prompt(meetings.verdict[covered], meetings.prompt[covered]) if covered.any() else None
+    styled, overlap = _at_equal_style(meetings), styles_overlap(meetings.style[covered])
+    corrected = correct(meetings.probability[met], meetings.outcome[met], meetings.prompt[met])
+    doubt = "inverted" if is_inverted else _doubt(meetings, gates, reliability, overlap)
+
+    # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
+    is_by_labels = corrected and not gates.at_equal_style and (doubt or _is_large(corrected, reliability))
+    if corrected and is_by_labels:
+        found: Rate | None = _rate_of(corrected)
+    else:
+        found = styled if gates.at_equal_style else Rate.of(counted)
+
+    fault: Fault | None = None
+    if gates.names and (found is None or covered.mean() < (gates.least_coverage or 0)):
+        fault = "coverage"
+    elif gates.is_on_quality and found and is_by_labels:
+        fault = _fault(found, meetings, met, gates, AT_ITS_WORD)
+    elif gates.is_on_quality and found:
+        fault = doubt or _fault(found, meetings, covered, gates, reliability)
+        if not fault and corrected and _contradicts(corrected, meetings, gates, reliability):
+            fault = "contradicted"
+    basis: Literal["judge", "labels"] = "labels" if is_by_labels else "judge"
+    better = replace(gates, require_better=True, fail_if_worse=False, min_coverage=0)
+    is_from_length = found and counted and _fault(found, meetings, covered, better, reliability) == "length"
+    is_from_length = bool(is_from_length and reliability.surely_favours(meetings.length_lead))
+    return Decision(fault, basis, reliability, doubt, counted, styled, overlap, corrected, found, is_from_length)
+
+
+def _rate_of(corrected: Corrected) -> Rate:
+    return Rate(corrected.win_rate, corrected.ci_low, corrected.ci_high)
+
+
+def _at_equal_style(meetings: Meetings) -> Rate | None:
+    if not (rows := meetings.is_covered).any():
+        return None
+    ones = np.ones(rows.sum(), dtype=int)
+    games = Games(0 * ones, ones, meetings.verdict[rows], ones.astype(float), meetings.prompt[rows])
+    ratings = rate(games, 2, meetings.style[rows])
+    # A clean sweep says nothing of what style adds.
+    return Rate.of(mean_by_prompt(games.probability, games.prompt) if ratings.is_damped.any() else ratings.win_rates[0])
+
+
+def _doubt(meetings: Meetings, gates: Gates, reliability: Reliability, overlap: bool) -> Doubt | None:
+    lead, spread = meetings.length_lead, reliability.length_spread
+    if not reliability.is_fit:
+        return "unfit"
+    if gates.at_equal_style:
+        return None if overlap else "styles_apart"
+    is_far = spread is not None and abs(lead) > max(FAR_LONGER * spread, SLIGHT_LEAD)
+    if is_far and _may_favour(reliability, lead):
+        return "length_unknown"
+    if reliability.surely_favours(lead) and reliability.expected(0, meetings.length_leads)[0] >= 0.5:
+        return "length_decides"
+    return None
+
+
+def _may_favour(reliability: Reliability, lead: float) -> bool:
+    """Judges are taken to like length unless labels show the opposite."""
+    return reliability.surely_favours(lead) or (lead > 0 and not reliability.surely_favours(-lead))
+
+
+def _is_large(sample: Corrected, reliability: Reliability) -> bool:
+    """From this share of the prompts on, labels tell the true win rate more closely than verdicts with this slope."""
+    return sample.labelled >= (sample.labelled + sample.unlabelled) * reliability.slope**2 / (1 + reliability.slope**2)
+
+
+def _fault(found: Rate, meetings: Meetings, counts: Mask, gates: Gates, reliability: Reliability) -> Fault | None:
+    """`counts` marks the rows that the rate is of. Each test adds one allowance to those before it."""
+    lead, leads = meetings.length_lead, meetings.length_leads
+    minds_length = bool(reliability.curve) and not gates.at_equal_style
+    margin, tests = gates.margin, dict[Fault, bool]()
+    if gates.fail_if_worse:
+        tests["worse"] = found.high >= 0.5
+    if margin is not None:
+        lost = ~counts & (meetings.is_forfeit | (gates.min_coverage is None))
+        value, reach = _with_losses(found, meetings, counts, lost)
+        mark, mark_reach = 0.5 - margin * reliability.slope, margin * reliability.slope_reach
+        tests["worse"] = tests.get("worse", True) and found.high >= mark - mark_reach
+        tests["unsure"] = found.low > 0.5 - margin
+        tests["errors"] = found.value - hypot(found.value - found.low, mark_reach) > mark
+        tests["missing"] = value - hypot(reach, mark_reach) > mark
+        if minds_length and (lead > 0 or reliability.surely_favours(reliability.length_bias)):
+            mark, mark_reach = reliability.expected(0.5 - margin, leads)
+            tests["length"] = value - hypot(reach, mark_reach) > mark
+    if gates.fail_if_worse and minds_length and reliability.surely_favours(lead):
+        tests["length"] = tests.get("length", True) and found.high >= sum(reliability.expected(0.5, leads))
+    return next((fault for fault, holds in tests.items() if not holds), None)
+
+
+def _with_losses(found: Rate, meetings: Meetings, counts: Mask, lost: Mask) -> tuple[float, float]:
+    """Return the rate if these rows are losses, and how far its interval reaches down."""
+    if not lost.any():
+        return found.value, found.value - found.low
+    kept = mean_by_prompt(counts[counts | lost].astype(float), meetings.prompt[counts | lost])
+    reach = hypot(kept.value * (found.value - found.low), found.value * (kept.value - kept.share_interval[0]))
+    return kept.value * found.value, reach
+
+
+def _contradicts(sample: Corrected, meetings: Meetings, gates: Gates, reliability: Reliability) -> bool:
+    """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
+    if (fault := _fault(_rate_of(sample), meetings, meetings.is_met, gates, AT_ITS_WORD)) in (None, "worse"):
+        return fault == "worse"
+    if not (rows := ~np.isnan(meetings.verdict + meetings.outcome)).any() or reliability is AT_ITS_WORD:
+        return False
+    leads = meetings.outcome[rows] - 0.5
+    flattery = mean_by_prompt(meetings.verdict[rows] - 0.5 - reliability.slope * leads, meetings.prompt[rows])
+    reach = hypot(t_quantile(flattery.prompts) * flattery.error_about_zero, leads.mean() * reliability.slope_reach)
+    return flattery.value > reach

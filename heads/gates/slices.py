@@ -1,0 +1,47 @@
+"""Finds the slices on which a system is surely worse."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgehouse.heads.evidence import Floats, Integers
+from judgehouse.heads.statistics import mean_by_prompt
+from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
+
+FALSE_ALARMS = 0.025
+"""How often any of the slices may be called worse when none is."""
+
+
+class Slice(NamedTuple):
+    slice: str
+    n: int
+    wins: int
+    ties: int
+    losses: int
+    missing: int
+    win_rate: float | None
+    ci_low: float | None
+    ci_high: float | None
+    finding: Literal["worse", "not surely worse", "too small"]
+
+
+def slices(shares: Floats, prompts: Integers, names: NDArray[Any], mark: float) -> list[Slice]:
+    """Test each against the mark, with Holm's correction for their number. The lowest rates come first."""
+    found, chances = {}, {}
+    order = np.argsort(names, kind="stable")
+    distinct, starts = np.unique(names[order], return_index=True)
+    for name, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+        known = rows[~np.isnan(shares[rows])]
+        signs = np.sign(shares[known] - 0.5)
+        counts = len(rows), int(sum(signs > 0)), int(sum(signs == 0)), int(sum(signs < 0)), len(rows) - len(known)
+        found[name] = Slice(name, *counts, None, None, None, "too small")
+        if len(known) and (mean := mean_by_prompt(shares[known], prompts[known])):
+            found[name] = Slice(name, *counts, mean.value, *mean.share_interval, "too small")
+            if mean.prompts >= FEWEST_PROMPTS:
+                chances[name] = mean.chance_of_so_few(min(max(mark, 1e-9), 0.5))
+    is_worse = True
+    for turn, name in enumerate(sorted(chances, key=chances.__getitem__)):
+        is_worse = is_worse and chances[name] <= FALSE_ALARMS / (len(chances) - turn)
+        found[name] = found[name]._replace(finding="worse" if is_worse else "not surely worse")
+    return sorted(found.values(), key=lambda own: (own.finding == "too small", own.win_rate or 0, own.slice))

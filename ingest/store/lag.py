@@ -1,0 +1,48 @@
+"""Whether the warehouse is behind the store, or the store behind the files. Readers ask this without a lock."""
+
+import glob
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.writing import replacing
+
+Listing = dict[str, list[int]]
+
+
+def mark_unbuilt(store: Path) -> None:
+    (store / "unbuilt").touch()
+
+
+def mark_built(store: Path) -> None:
+    (store / "unbuilt").unlink(missing_ok=True)
+
+
+def list_files(project: Project, names: Sequence[str]) -> Listing:
+    """Return the size and time of each file that these names cover."""
+    found = [str(Path(name).expanduser()) for name in names]
+    found += [match for name in found for match in glob.glob(name, root_dir=project.root, recursive=True)]  # noqa: PTH207
+    files = [file for path in map(project.root.joinpath, found) for file in (path, *path.rglob("[!.~]*"))]
+    stats = {file: file.stat() for file in files if file.is_file() and not file.is_relative_to(project.store)}
+    return {str(file).removeprefix(str(project.root)): [s.st_size, s.st_mtime_ns] for file, s in stats.items()}
+
+
+def mark_read(project: Project, benchmark: str, listing: Listing) -> None:
+    """Record a benchmark's files as they were just before they were read."""
+    entries = {name: entry.files for name, entry in project.settings.benchmarks.items() if entry.files}
+    read = {name: marked for name, marked in _marks(project).items() if name in entries}
+    with replacing(project.store / "files_read.json") as partial:
+        partial.write_text(json.dumps(read | {benchmark: [entries[benchmark], listing]}))
+
+
+def lags(project: Project) -> Iterator[str]:
+    for benchmark, (names, listing) in _marks(project).items():
+        if list_files(project, names) != listing:
+            yield f"These results are behind the files of {benchmark}, which have changed. Run `judgehouse run`."
+    if (project.store / "unbuilt").exists():
+        yield "These results are behind the store, which has changed since the last build. Run `judgehouse run`."
+
+
+def _marks(project: Project) -> dict[str, tuple[list[str], Listing]]:
+    return json.loads(file.read_text()) if (file := project.store / "files_read.json").exists() else {}

@@ -1,0 +1,85 @@
+"""Gates on simulated nights. `benchmarks/gates.py` plays more of them."""
+
+import numpy as np
+import pytest
+
+from judgehouse.heads.gates.decision import decide
+from judgehouse.heads.gates.power import trials_needed, visible_gap
+from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.statistics.reliability import Reliability, measure
+from tests.heads.nights import Night, slice_alarms
+
+MARGIN, BETTER, ALARM = Gates(require_no_worse=0.05), Gates(require_better=True), Gates(fail_if_worse=True)
+THREE_IN_FOUR = Reliability(200, 0.5, 0.12, 0, 0.5, 0.24)
+
+
+def test_a_judges_errors_do_not_carry_a_candidate_at_44_percent_over_the_margin():
+    assert Night(0.44).passes(MARGIN, 200) <= 1 / 40
+    assert Night(0.44).passes(Gates(require_no_worse=0.05, trust_judge=True), 60) > 0.2
+
+
+@pytest.mark.parametrize(
+    ("night", "gates"),
+    [
+        (Night(0.31, 200, liking=1.5, length_ratio=3.6), BETTER),
+        (Night(0.31, 200, liking=1.5, length_ratio=3.6), ALARM),
+        (Night(0.10, 2000, 0.99, liking=6, length_ratio=2.3), MARGIN),
+        (Night(0.40, 400, liking=1.5, length_ratio=1.8), MARGIN),
+        (Night(0.31, 400, liking=1.5, length_ratio=2), Gates(require_better=True, at_equal_style=True)),
+        (Night(0.30, 200, 0.95, hidden_losses=0.9), MARGIN),
+        (Night(0.30, 200, 0.95, hidden_losses=0.9), Gates(require_better=True, min_coverage=0.2)),
+        (Night(0.30, 200, 0.95, hidden_losses=0.9), ALARM),
+        (Night(0.30, 200, accuracy=0.5), ALARM),
+        (Night(0.30, 200, accuracy=0.3), BETTER),
+        (Night(0.35, 600, flattery=2, sample=60), BETTER),
+    ],
+)
+def test_a_bad_candidate_does_not_get_through(night, gates):
+    assert night.passes(gates, 40) <= 0.05
+
+
+def test_a_good_candidate_passes_and_a_small_sample_of_labels_costs_little():
+    assert Night(0.56).passes(MARGIN, 60) >= 0.9
+    assert Night(0.56, sample=40).passes(MARGIN, 60) >= 0.85
+    assert Night(0.5, 200).passes(ALARM, 60) >= 0.9
+
+
+def test_the_basis_goes_by_the_samples_size():
+    draw = np.random.default_rng(0)
+    for sample, basis in ((0, "judge"), (90, "judge"), (110, "labels")):
+        assert decide(Night(0.5, 500, sample=sample).play(draw)[0], MARGIN, THREE_IN_FOUR).basis == basis
+
+
+def test_labels_let_a_far_longer_candidate_that_is_better_pass():
+    assert Night(0.8, 200, liking=1.5, length_ratio=4).passes(BETTER, 20) == 0
+    assert Night(0.8, 200, liking=1.5, length_ratio=4, sample=60).passes(BETTER, 20) >= 0.9
+
+
+def test_what_is_said_of_a_gates_power_comes_true_8_times_in_10():
+    draw = np.random.default_rng(0)
+    for night, gates, passing in (
+        (Night(0.5, trials_needed(THREE_IN_FOUR, 0.1), labels=0), Gates(require_no_worse=0.1), 0.8),
+        (Night(0.5 - visible_gap(400, THREE_IN_FOUR), 400, labels=0), ALARM, 0.2),
+    ):
+        found = [decide(night.play(draw)[0], gates, THREE_IN_FOUR).fault is None for _ in range(150)]
+        assert np.mean(found) == pytest.approx(passing, abs=0.08)
+
+
+def test_a_bad_slice_is_named_and_even_ones_rarely_are():
+    assert slice_alarms(0, 100)[0] > 0.8
+    assert sum(slice_alarms(0.5, 400)) <= 0.04
+
+
+def test_the_interval_of_the_slope_covers_and_leniency_is_no_skill():
+    draw = np.random.default_rng(0)
+    found = [Night(0.5, 1, labels=50).play(draw)[1] for _ in range(500)]
+    assert 0.93 <= np.mean([abs(own.slope - 0.5) <= own.slope_reach for own in found]) <= 0.99
+    labels = np.where(np.arange(200) < 160, 1.0, -1.0)
+    assert measure(np.ones(200), labels, None, np.arange(200)).slope == pytest.approx(0)
+
+
+def test_an_outage_counts_as_losses_only_without_min_coverage():
+    meetings, _ = Night(0.6, 4000, 0.99, labels=0).play(np.random.default_rng(0))
+    meetings.verdict[:1200] = np.nan
+    assert decide(meetings, BETTER, None).fault == "missing"
+    assert decide(meetings, Gates(require_better=True, min_coverage=0.6), None).fault is None
