@@ -86,7 +86,7 @@ class HeadDocument(BaseModel):
     seen: list[int]
     """Short hashes of the items that it was fitted on."""
     systems: list[str] = []
-    """Those whose responses it was fitted on."""
+    """Those of which it was fitted on enough labels."""
     reliability: Reliability | None = None
     flaw: str | None = None
     """Why it is not lent. `stand_in`, a cascade of `blend`, then scores other benchmarks and systems."""

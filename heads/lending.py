@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from judgehouse.heads.documents import MOST_INVERTED
-from judgehouse.heads.evidence import Evidence, Floats
+from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.frozen import FrozenHead
 from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.statistics.reliability import Reliability, measure
@@ -20,14 +20,16 @@ class Terms(NamedTuple):
     stand_in_reliability: Reliability | None = None
 
 
-def terms_of(head: FrozenHead, evidence: Evidence, labels: Floats) -> Terms:
-    """The evidence and labels are those that it was fitted on."""
+def terms_of(head: FrozenHead, evidence: Evidence, labels: Floats, is_typical: Mask) -> Terms:
+    """The evidence and labels are those that it was fitted on. Only the typical ones measure it."""
     if not head.final:
         return Terms()
     selection, cascade = head.final
     leads, scores = evidence.length_lead if evidence.is_swappable else None, head.predict(evidence, labels != 0)
     whole, chosen, blend = (
-        measure(verdicts(scores[name].score), labels, leads, evidence.prompt) if name in scores else None
+        measure(verdicts(scores[name].score), np.where(is_typical, labels, np.nan), leads, evidence.prompt)
+        if name in scores
+        else None
         for name in ("baer", head.chosen, "blend")
     )
     shares = cascade.head.shares(evidence)

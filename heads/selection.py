@@ -15,6 +15,8 @@ from judgehouse.heads.statistics import TIED_UNDER, credit, mean_by_prompt
 
 MANY_LABELS = 200
 """From here on a freer head loses little, and one standard error unseats `blend`. Under half, it takes two."""
+LEAST_LEAD = 0.015
+"""A smaller gain in accuracy is not worth giving up `blend`, however many labels show it."""
 
 PROCEDURE = 2
 """Raise it when selection or stopping changes, so that heads are fitted anew. Pinned ones stay as they are."""
@@ -77,7 +79,7 @@ def _challenge(
     has_margin = margin is None or all(g is None or g > margin - TIED_UNDER for g in on_splits)
     # The plain error is near 0 where a few items all go one way, so `blend` is held to a sign test.
     errors = min(max(MANY_LABELS / len(lead), 1), 2)
-    needed = errors * gain.error_about_zero if holder == "blend" else gain.error
+    needed = max(errors * gain.error_about_zero, LEAST_LEAD) if holder == "blend" else gain.error
     return Gate(
         challenger,
         holder,

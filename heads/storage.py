@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from judgehouse.heads.documents import FitDocument, HeadDocument
-from judgehouse.heads.evidence import Evidence, Floats
+from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.frozen import Fit, FrozenHead
 from judgehouse.heads.lending import terms_of
 from judgehouse.heads.methods import METHODS
@@ -20,10 +20,10 @@ _LISTS = ("exact_order", "fitted_order", "spending", "losses", "spreads", "curve
 
 
 def to_document(
-    head: FrozenHead, evidence: Evidence, labels: Floats, versions: list[dict[str, Any]], **about: Any
+    head: FrozenHead, evidence: Evidence, labels: Floats, is_typical: Mask, versions: list[dict[str, Any]], **about: Any
 ) -> HeadDocument:
     """The evidence and labels are those that it was fitted on. `about` has the fields that no array gives."""
-    terms = terms_of(head, evidence, labels)
+    terms = terms_of(head, evidence, labels, is_typical)
     head = replace(head, stand_in=terms.stand_in)
     return HeadDocument(
         **terms._asdict() | {"stand_in": terms.stand_in and _arrays(terms.stand_in)},

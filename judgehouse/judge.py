@@ -11,7 +11,7 @@ from judgehouse.flows.deciding.predict import read_new_items
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scorer import Score, Scorer
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.errors import os_errors
+from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.readers import sources_of
 from judgehouse.uses.arguments import Data, read_options
 
@@ -40,6 +40,7 @@ class Judge:
 
     def score_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
         """Score each row, in order. A bad row raises InputError before any call is made."""
+        self._check_open()
         with os_errors():
             scores = self._scorer.score_many(read_new_items(sources_of(rows), read_options(map)), meter := Meter())
         if meter.failed_calls:
@@ -52,12 +53,17 @@ class Judge:
 
     async def ascore_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
         """Do as `score_many` does, without blocking the event loop."""
+        self._check_open()
         return await asyncio.get_running_loop().run_in_executor(self._pool, partial(self.score_many, rows, map=map))
 
     def close(self) -> None:
         """Free its models and connections. A `with` block does so too."""
         self._pool.shutdown()
         self._release()
+
+    def _check_open(self) -> None:
+        if not self._release.alive:
+            raise InputError("This judge is closed. Get another from `project.judge`.")
 
     def __enter__(self) -> Self:
         return self

@@ -45,6 +45,8 @@ class Condition:
     """Development labels alone: NaN on test items, as on unlabelled ones."""
     is_development: Mask
     is_selection: Mask
+    is_picked: Mask
+    """Labelled because the judge was unsure of it."""
     experts: list[dict[str, Any]]
     """Each expert's versions and mean costs."""
     tallies: dict[str, Floats]
@@ -103,6 +105,7 @@ def load_condition(db: DuckDBPyConnection, settings: Settings, benchmark: str, j
         items["development_label"].astype(float),
         items["is_development"],
         items["is_selection"],
+        items["is_picked"],
         experts,
         tallies,
         sorted(set(settings.members([judge])) - {name.judge for name in names}),

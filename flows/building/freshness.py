@@ -3,6 +3,7 @@
 import hashlib
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -26,6 +27,29 @@ def fingerprint(db: DuckDBPyConnection, project: Project) -> str:
     queries = [f"select count(*), count(retired_at) from {table}" for table in _REVISED]
     queries += [f"select count(*) from {table}" for table in _GROWING]
     queries.append("select status, count(*) from readings group by all order by all")
+    return _with_project([db.execute(query).fetchall() for query in queries], project)
+
+
+def mark_heads_fitted(db: DuckDBPyConnection, project: Project) -> None:
+    (project.store / "build" / "lent.txt").write_text(_lenders_fingerprint(db, project))
+
+
+def are_heads_fitted(db: DuckDBPyConnection, project: Project) -> bool:
+    """Whether the heads that are lent would come out of a build as they are."""
+    mark = project.store / "build" / "lent.txt"
+    return mark.exists() and mark.read_text() == _lenders_fingerprint(db, project)
+
+
+def _lenders_fingerprint(db: DuckDBPyConnection, project: Project) -> str:
+    names = sorted({source for benchmark in project.settings.benchmarks.values() for source in benchmark.heads})
+    own = "where list_contains(?::varchar[], benchmark)"
+    queries = [f"select count(*), count(retired_at) from {table} {own}" for table in (*_REVISED, "head_assignments")]
+    read = f"readings semi join (from items {own}) using (content_id)"
+    queries.append(f"select status, count(*) from {read} group by all order by all")
+    return _with_project([db.execute(query, [names]).fetchall() for query in queries], project)
+
+
+def _with_project(counts: list[Any], project: Project) -> str:
     settings, root = project.settings, project.root
     named = [head.file for head in settings.heads.values()]
     named += [source for benchmark in settings.benchmarks.values() for source in benchmark.heads]
@@ -33,7 +57,7 @@ def fingerprint(db: DuckDBPyConnection, project: Project) -> str:
     files = [*code, *sorted((root / "models").rglob("*")), *(root / n for n in named)]
     return content_id(
         "build",
-        [db.execute(query).fetchall() for query in queries],
+        counts,
         settings.model_dump(mode="json"),
         {name: protocol.version for name, protocol in project.protocols.items()},
         [project.guidelines(name) for name in settings.benchmarks],

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from judgehouse.flows.building.dbt import Dbt, copy_project, open_dbt
-from judgehouse.flows.building.freshness import is_up_to_date
+from judgehouse.flows.building.freshness import is_up_to_date, mark_heads_fitted
 from judgehouse.flows.building.inputs import check_judge_names, write_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.findings import findings
@@ -125,4 +125,5 @@ def _finish(session: Session, built: Path, status: RunStatus, message: str | Non
         raw.execute("delete from history where run_id = ?", [run_id])
         append(raw, "history", standings)
         session.run.end(raw, status, message)
+        mark_heads_fitted(raw, session.project)
     session.reporter.say("Published the warehouse.")

@@ -1,6 +1,7 @@
 """Gives a condition its frozen head: one that the settings name, one in the store, or a new fit."""
 
 import hashlib
+from collections import Counter
 from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -13,7 +14,7 @@ from judgehouse.flows.building.named_heads import is_foreign, read_document, tha
 from judgehouse.flows.sentences.notes import head_notes
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Mask
-from judgehouse.heads.frozen import FrozenHead, freeze
+from judgehouse.heads.frozen import FEWEST_LABELS, FrozenHead, freeze
 from judgehouse.heads.methods import METHODS
 from judgehouse.heads.selection import PROCEDURE
 from judgehouse.heads.storage import to_document
@@ -54,14 +55,15 @@ def own_head(raw: DuckDBPyConnection, project: Project, condition: Condition) ->
     evidence, labels = condition.evidence.take(rows), condition.labels[rows]
     arrays = evidence.preference, evidence.instability, evidence.probability, evidence.length, evidence.prompt
     digest = hashlib.sha256()
-    for array in (*arrays, evidence.length_lead, labels, condition.is_selection[rows]):
+    for array in (*arrays, evidence.length_lead, labels, condition.is_selection[rows], condition.is_picked[rows]):
         digest.update(array.astype("float32" if array.dtype.kind == "f" else "int64").tobytes())
     versions = [{name: expert[name] for name in _VERSIONS} for expert in condition.experts]
     names = condition.benchmark, condition.judge, evidence.kind, evidence.experts, asdict(evidence.pooling)
     judges = (project.settings.judges.get(expert.judge) for expert in evidence.experts)
     prices = [judge.price.model_dump() for judge in judges if judge and judge.price]
     inputs = names, versions, evidence.category.tolist(), digest.hexdigest(), *prices
-    systems = sorted(set(condition.systems[rows].ravel()) - {None})
+    counts = Counter(filter(None, condition.systems[rows].ravel()))
+    systems = sorted(system for system, count in counts.items() if count >= FEWEST_LABELS)
     head_id = content_id("head", PROCEDURE, {n: m.version for n, m in METHODS.items() if m.head}, *inputs, systems)
 
     if stored := find_head(raw, head_id):
@@ -71,7 +73,9 @@ def own_head(raw: DuckDBPyConnection, project: Project, condition: Condition) ->
         about: dict[str, Any] = {"head_id": head_id, "benchmark": condition.benchmark, "judge": condition.judge}
         about |= {"guidelines": project.guidelines(condition.benchmark), "notes": head_notes(head, evidence, labels)}
         seen = condition.fingerprints[condition.is_labelled].tolist()
-        document = to_document(head, evidence, labels, versions, seen=seen, systems=systems, **about)
+        document = to_document(
+            head, evidence, labels, ~condition.is_picked[rows], versions, seen=seen, systems=systems, **about
+        )
         save_head(raw, document.to_json())
     marked = replace(condition.evidence, is_foreign=_foreign(project, document, condition))
     return UsedHead(document, "fitted", thaw(document), marked, condition.is_labelled)

@@ -23,8 +23,8 @@ from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import append, now, scalar
-from judgehouse.ingest.store.outputs import leftovers
+from judgehouse.ingest.store.database import append, now
+from judgehouse.ingest.store.leftovers import leftovers
 from judgehouse.ingest.store.publishing import publish_row
 from judgehouse.ingest.store.warehouse import Table, check_name, open_warehouse
 
@@ -72,9 +72,8 @@ def _conclude(
     meetings, measured = grounds.meetings(), grounds.reliability()
     decision = decide(meetings, gates, measured, grounds.is_inverted)
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
-    old = leftovers(raw, question.benchmark, question.system)
-    query = "select count(*) from outputs where benchmark = ? and system = ? and retired_at is null"
-    if old and old == scalar(raw, query, question.benchmark, question.system):
+    old, responses = leftovers(raw, question.benchmark, question.system)
+    if old >= responses:
         stale = stale or f"the files of {question.benchmark} no longer hold any response by {question.system}"
 
     row = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
@@ -95,7 +94,7 @@ def _conclude(
         "prompts_needed": _prompts_needed(decision, gates),
         "worse_slices": [own.slice for own in worse],
     }
-    if grounds.is_swappable and decision.at_equal_style and decision.styles_overlap:
+    if grounds.is_swappable and decision.at_equal_style and decision.styles_overlap and not decision.is_judge_useless:
         row["style_win_rate"] = decision.at_equal_style.value
     absent = grounds.absentees() if not meetings.is_covered[meetings.is_met].all() else []
     facts = Facts(row, gates, meetings, decision, measured, stale, worse, question.by, absent, grounds.is_swappable)
@@ -105,11 +104,11 @@ def _conclude(
 
 
 def _slices(grounds: Grounds, meetings: Meetings, decision: Decision, gates: Gates, by: str) -> list[Slice]:
-    """Labels speak where every item has one. Under a margin, what the candidate made unjudgeable is lost here too."""
+    """Under a margin, what the candidate made unjudgeable is lost here too."""
     if set(names := grounds.slice_names(by)) == {"(none)"}:
         return []
-    shares, slope = meetings.verdict, max(decision.reliability.slope, 0)
-    if not np.isnan(meetings.outcome[meetings.is_met]).any():
+    shares, slope = meetings.verdict, decision.reliability.slope
+    if decision.is_judge_useless or not np.isnan(meetings.outcome[meetings.is_met]).any():
         shares, slope = meetings.outcome, 1.0
     if gates.margin is not None:
         shares = np.where(meetings.is_forfeit & np.isnan(shares), 0, shares)
@@ -152,8 +151,8 @@ def _by_the_judge(grounds: Grounds, meetings: Meetings, decision: Decision) -> R
 
 
 def _prompts_needed(decision: Decision, gates: Gates) -> int | None:
-    if not gates.margin or not decision.counted or not decision.reliability.is_fit:
+    if (gates.margin or 0) < 1e-4 or not decision.counted or not decision.reliability.is_fit:
         return None
     # Ties vary less than wins and losses, but an equal system's verdicts may vary more than this one's.
     share = min(max(decision.counted.prompts / (decision.counted.trials or 1), 0.25), 1)
-    return min(round(trials_needed(decision.reliability, gates.margin) * share), 10**9)
+    return min(round(trials_needed(decision.reliability, gates.margin or 0) * share), 10**9)

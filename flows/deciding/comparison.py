@@ -57,7 +57,7 @@ class Comparison:
         blank = dict.fromkeys(("slice", *whole, "finding")) | {name: whole[name] for name in names}
         rows = [blank | whole]
         for own in self.slice_table.records:
-            is_gated = self.passed is not None and own["finding"] != "too small"
+            is_gated = self.passed is not None and not own["finding"].startswith("too")
             passed = own["finding"] != "worse" if is_gated else None
             rows.append(blank | own | {"coverage": 1 - own["missing"] / own["n"], "passed": passed})
         return Table.of(rows)

@@ -16,6 +16,7 @@ from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.warehouse import Table, fetch, kind_of
 
@@ -49,7 +50,7 @@ _ABSENT = """
 """
 _LABELLED = """
     select score, label, style_leads[1] as lead, prompt_id from predictions join items using (benchmark, item_id)
-    where (benchmark, judge, method) = ($1, $2, $3) and label is not null and is_covered
+    where (benchmark, judge, method) = ($1, $2, $3) and label is not null and is_covered and not is_picked
         and ($4 is null or head_id = $4)
     qualify rank() over (order by predictions.kind != 'head') = 1
 """
@@ -57,15 +58,21 @@ _LABELLED = """
 
 class Grounds:
     def __init__(self, project: Project, raw: DuckDBPyConnection, db: DuckDBPyConnection, question: Question) -> None:
-        self._db, self._project, self._question = db, project, question
+        self._raw, self._db, self._project, self._question = raw, db, project, question
         self.is_swappable = kind_of(db, question.benchmark).is_swappable
         members = sorted(project.settings.members([question.judge]))
         for name, value in (asdict(question) | {"members": members}).items():
             db.execute(f'set variable "{name}" = ?', [value])
         db.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
-        db.execute(f"create temp table meetings as from {'pair' if self.is_swappable else 'answer'}_meetings")
+        # Prompts that the benchmark's `sample` leaves out are not missing.
+        seed, sample = project.settings.splits.seed, project.settings.benchmark(question.benchmark).sample
+        is_drawn = in_sample(raw, Scope(question.benchmark, sample, seed))
+        view = "pair_meetings" if self.is_swappable else "answer_meetings"
+        db.execute(f"create temp table meetings as from {view} where has_score or {is_drawn}")
         self.met = columns(db, _ROWS)
-        self._unmet = columns(raw, _UNMET, [question.benchmark, question.system, question.other_system])
+        self._unmet = columns(
+            raw, f"{_UNMET} and {is_drawn}", [question.benchmark, question.system, question.other_system]
+        )
         if not len(self.met["prompt_id"]):
             raise InputError(
                 f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
@@ -121,21 +128,23 @@ class Grounds:
         """Whether the verdicts invert experts on other data than taught a head to."""
         if not self.head or self._project.settings.benchmark(self._question.benchmark).trust_head:
             return False
-        if self._question.method != "baer":
-            inverts = any(expert.inverted for expert in self.head.experts) and self._is_other_data
-            return inverts and self._question.method in ("stack", "baer_paper")
-        return self.head.inverts_unguarded and self._is_other_data
+        asked, head = self._question, self.head
+        if head.format == 1:
+            # It names no systems, so its own data are the items that it was fitted on.
+            query = "select avg(list_contains(?, ('0x' || right(content_id, 10))::bigint)::int) from items"
+            mine = "benchmark = ? and retired_at is null and ? in (system_a, system_b)"
+            is_other = (scalar(self._raw, f"{query} where {mine}", head.seen, asked.benchmark, asked.system) or 0) < 0.5
+        else:
+            is_other = self._is_foreign
+        if asked.method == "baer":
+            return head.inverts_unguarded and is_other
+        return asked.method in ("stack", "baer_paper") and is_other and any(expert.inverted for expert in head.experts)
 
     @property
     def _is_foreign(self) -> bool:
         asked = self._question
-        return bool(
-            self.head and is_foreign(self._project, self.head, asked.benchmark, (asked.system, asked.other_system))
-        )
-
-    @property
-    def _is_other_data(self) -> bool:
-        return self.condition["head_source"] == "borrowed" or bool(np.isnan(self.met["outcome"]).all())
+        systems = asked.system, asked.other_system
+        return bool(self.head and is_foreign(self._project, self.head, asked.benchmark, systems))
 
     def _column(self, name: str, blank: float = np.nan) -> np.ndarray:
         """The items on which the two meet, and then the prompts that only one of them answered."""

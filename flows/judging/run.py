@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from judgehouse.flows.building.freshness import is_up_to_date
+from judgehouse.flows.building.freshness import are_heads_fitted, is_up_to_date
 from judgehouse.flows.building.inputs import check_judge_names
 from judgehouse.flows.building.named_heads import lenders
 from judgehouse.flows.building.steps import build
@@ -62,7 +62,9 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         try:
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
             _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
-            if borrowers and not is_up_to_date(session):
+            with session.store.open() as db:
+                is_due = borrowers and not are_heads_fitted(db, project)
+            if is_due:
                 # The last build meets any fault again, and reports it.
                 with suppress(JudgehouseError):
                     reporter.step("fit the heads to lend", lambda: build(session, "running"))

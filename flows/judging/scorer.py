@@ -15,6 +15,7 @@ from judgehouse.flows.judging.batches import FIRST_BATCH_ITEMS, judge_batch
 from judgehouse.flows.judging.caller import Backend, Caller
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.notes import only_for_its_own_data
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.stopping import Rule
@@ -50,13 +51,13 @@ class Score:
 
 @dataclass
 class _Billing(Caller):
-    bills: dict[str, list[float | None]] = field(default_factory=lambda: defaultdict(list))
+    bills: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     """The cost of each call, by the texts that it was made for."""
 
     def call(self, backend: Backend, requests: Sequence[Request]) -> Generator[tuple[int, Reply], None, None]:
         spent = self.meter.cost
         for position, reply in super().call(backend, requests):
-            self.bills[requests[position].group].append(self.meter.cost - spent if backend.settings.price else None)
+            self.bills[requests[position].group].append(self.meter.cost - spent)
             spent = self.meter.cost
             yield position, reply
 
@@ -73,7 +74,10 @@ class Scorer:
         self._asker, self._rule, self._reporter = Asker(project, benchmark, head, reporter), rule, reporter
         self._archive, self._seen = Archive(project, Run("score", project.settings)), frozenset(head.seen)
         self._busy, self._turns = set[str](), threading.Condition()
-        self.head = head
+        self.head, self._is_priced = head, all(backend.settings.price for backend in self._asker.backends.values())
+        is_trusted = benchmark and project.settings.benchmark(benchmark).trust_head
+        if not is_trusted and (head.inverts_unguarded or (head.flaw and benchmark == head.benchmark)):
+            reporter.warn(only_for_its_own_data(head))
 
     def score_many(self, items: Sequence[Item], meter: Meter, retry: Collection[str] = ("error",)) -> list[Score]:
         if strange := next((item for item in items if item.kind.name != self.head.kind), None):
@@ -140,7 +144,7 @@ class Scorer:
             statuses = {judgment.reading.status for views in hearing.said.values() for judgment in views}
             status: Status = "ok" if is_sure else next(filter(statuses.__contains__, _FAILURES), "skipped")
             bills = caller.bills.pop(row["content_id"], [])
-            spent = None if None in bills else sum(filter(None, bills), 0.0), len(bills), self.head.head_id
+            spent = sum(bills, 0.0) if self._is_priced else None, len(bills), self.head.head_id
             if np.isnan(score):
                 yield Score(None, None, None, status, *spent)
             else:

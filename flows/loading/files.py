@@ -16,6 +16,7 @@ from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver
 from judgehouse.ingest.store.database import Store, scalar
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.lag import list_files, mark_read, mark_unbuilt
+from judgehouse.ingest.store.leftovers import count_leftovers
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.revisions import Counts
@@ -58,6 +59,7 @@ def add_items(
         if options.replace and (rejects.count or (labels and not items.rows and not outputs.rows)):
             cause = "a row that is skipped would lose its item" if rejects.count else "these files hold only labels"
             raise InputError(f"{rejects.listing}\nNothing was added: {cause}. Leave out --replace.".lstrip())
+        brought = items.brought + outputs.brought
         output_counts, removed = _pair_outputs(items, outputs, options)
         for label in labels:
             items.label(label)
@@ -67,6 +69,8 @@ def add_items(
             raise InputError("No row has a label yet. Fill in the `label` column, and add the file again.")
         if not any(counts) and not any(output_counts):
             raise InputError(f"{rejects.listing}\nThe files hold no row that can be added.".lstrip())
+        if brought:
+            count_leftovers(db, benchmark, brought, options.files)
         if options.is_rehearsal:
             raise _Rehearsed(_revisions(db) != before)
         if _revisions(db)[:2] != before[:2]:
@@ -81,7 +85,7 @@ def add_items(
 
 def _pair_outputs(items: ItemWriter, outputs: OutputWriter, options: AddOptions) -> tuple[Counts, int]:
     """Return the counts of outputs, and how many items were removed."""
-    counts, removed = outputs.finish(replace=options.replace, files=options.files), 0
+    counts, removed = outputs.finish(replace=options.replace), 0
     if any(counts) or options.baseline is not None or options.replace:
         for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
             items.add(pair, paired=True)
@@ -131,11 +135,15 @@ def _report_asides(items: ItemWriter, outputs: OutputWriter, removed: int, repor
 
 def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
     """Read again the files that the settings give these benchmarks."""
-    for name in names:
-        if files := project.settings.benchmark(name).files:
-            listing = list_files(project, files)
-            _read_again(project, store, name, reporter)
-            mark_read(project, name, listing)
+    listings = {}
+    try:
+        for name in names:
+            if files := project.settings.benchmark(name).files:
+                listing = list_files(project, files)
+                _read_again(project, store, name, reporter)
+                listings[name] = listing
+    finally:
+        mark_read(project, listings)
 
 
 def unread_changes(project: Project, store: Store, benchmark: str) -> str | None:

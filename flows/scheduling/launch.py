@@ -2,6 +2,7 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
@@ -62,8 +63,9 @@ def _send_last_records() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    for worker in (APILogWorker, EventsWorker):
-        worker.drain_all(timeout=10)
+    # In a thread that runs an event loop, as a notebook's does, `drain_all` would not wait.
+    with ThreadPoolExecutor(1) as pool:
+        list(pool.map(lambda worker: worker.drain_all(timeout=10), (APILogWorker, EventsWorker)))
 
 
 def _schedule(cron: str | None, seconds: int | None, timezone: str | None) -> Any:

@@ -7,7 +7,7 @@ from judgehouse.flows.sentences.power import about, what_it_sees
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
-from judgehouse.heads.statistics.reliability import Reliability
+from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
@@ -34,7 +34,8 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
     verdict = f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}."
     if facts.stale:
         return verdict, f"The verdicts are stale: {facts.stale}.", _RUN
-    if decision.fault in ("coverage", "missing"):
+    is_thin = decision.fault in ("unsure", "errors") and decision.basis == "judge" and row["coverage"] < ALARM_COVERAGE
+    if is_thin or decision.fault in ("coverage", "missing"):
         return verdict, *_too_few(facts)
     if decision.fault and decision.fault == decision.doubt:
         return verdict, *_doubted(facts)
@@ -54,8 +55,8 @@ def details(facts: Facts) -> Iterator[str]:
         yield f"The verdicts are stale: {facts.stale}."
     if row["old_responses"]:
         yield (
-            f"{row['old_responses']:,} of {row['system']}'s responses are old: they were not among its latest. "
-            "`replace` leaves such ones out."
+            f"{row['old_responses']:,} of {row['system']}'s responses are old: the last add or run that brought "
+            "any did not have them. If they should not count, use `replace`."
         )
     if row["missing"] and _gaps(facts) not in row["reason"]:
         yield _gaps(facts)
@@ -63,8 +64,11 @@ def details(facts: Facts) -> Iterator[str]:
         yield _worse_slices(facts) + " --by category makes that fail a gate." * (not facts.by)
     yield from _style(facts)
     yield from _trust(facts)
-    if decision.counted and not decision.doubt and decision.basis == "judge" and facts.gates.is_on_quality:
-        yield what_it_sees(decision.counted, decision.reliability, facts.gates.margin, row["prompts_needed"])
+    if facts.gates.is_on_quality and decision.basis == "labels":
+        yield what_it_sees(row["labelled_prompts"], None, AT_ITS_WORD, facts.gates.margin, None)
+    elif facts.gates.is_on_quality and (counted := decision.counted) and not decision.doubt:
+        needed = None if row["passed"] else row["prompts_needed"]
+        yield what_it_sees(counted.prompts, counted.trials, decision.reliability, facts.gates.margin, needed)
 
 
 def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
@@ -114,7 +118,7 @@ def _too_few(facts: Facts) -> _Step:
     if facts.decision.fault == "missing":
         whose = "missing ones" if facts.gates.min_coverage is None else f"ones that {row['system']} left unjudgeable"
         said += f", and the gate does not hold if the {whose} are losses"
-    elif least:
+    elif least and row["coverage"] < least:
         said += f", and the gate needs {least:.0%}"
     if facts.meetings.is_forfeit.sum() * 2 > row["missing"]:
         return (
@@ -133,8 +137,9 @@ def _doubted(facts: Facts) -> _Step:
             "`trust_head = true` for this benchmark.",
         )
     if facts.decision.doubt == "unfit":
-        said = f"Labels on {reliability.prompts:,} prompts do not show that {row['judge']} beats chance"
-        return f"{said}: {_slope(reliability)}.", f"choose another judge, or {_label(facts)}"
+        who = row["judge"] if row["method"] == "baer" else f"the method {row['method']}"
+        said = f"Labels on {reliability.prompts:,} prompts do not show that {who} beats chance"
+        return f"{said}: {_slope(reliability)}.", f"choose another judge or method, or {_label(facts)}"
     if facts.decision.doubt == "styles_apart":
         return "The two systems' styles hardly overlap, so their win rate at equal style is a guess.", _label(facts)
     said = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
@@ -172,7 +177,9 @@ def _gaps(facts: Facts) -> str:
 
 def _style(facts: Facts) -> Iterator[str]:
     row, styled = facts.row, facts.decision.at_equal_style
-    if facts.is_swappable and styled:
+    if not facts.is_swappable and row["win_rate"] is not None:
+        yield f"On answers, that is a gap of {200 * row['win_rate'] - 100:+.1f} points in the share that is correct."
+    elif styled and not facts.decision.is_judge_useless:
         said = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
         if not facts.decision.styles_overlap:
             yield f"{said} The styles hardly overlap, so no rate at equal style can be given."
@@ -224,7 +231,7 @@ def _claim(facts: Facts) -> str:
 
 
 def _slope(reliability: Reliability) -> str:
-    low, high = reliability.slope - reliability.slope_reach, min(reliability.slope + reliability.slope_reach, 1)
+    low, high = (max(-1, min(reliability.slope + side * reliability.slope_reach, 1)) for side in (-1, 1))
     return f"its verdicts showed {reliability.slope:.0%} of a true lead (95% interval {low:.0%} to {high:.0%})"
 
 

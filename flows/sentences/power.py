@@ -1,7 +1,6 @@
 """What a gate can see, in words."""
 
 from judgehouse.heads.gates.power import trials_needed, visible_gap
-from judgehouse.heads.statistics import Mean
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 
 
@@ -11,16 +10,18 @@ def about(count: float) -> str:
     return f"about {-(-int(count) // unit) * unit:,}"
 
 
-def what_it_sees(counted: Mean, reliability: Reliability, margin: float | None, prompts_needed: int | None) -> str:
-    gap = visible_gap(counted.trials or counted.prompts, reliability, margin or 0)
-    start = f"With {counted.prompts:,} prompts, this gate"
+def what_it_sees(
+    prompts: int, trials: float | None, reliability: Reliability, margin: float | None, prompts_needed: int | None
+) -> str:
+    gap = visible_gap(trials or prompts, reliability, margin or 0)
+    start = f"With {prompts:,} prompts, this gate"
     if margin is None:
         if gap >= 0.5:
             return f"{start} may miss a drop of any size."
         return f"{start} catches a true win rate of {0.5 - gap:.0%} or less, 8 times in 10."
     said = f"{start} passes a true win rate of {0.5 - margin + gap:.0%} or more, 8 times in 10."
     said = said if gap - margin < 0.5 else f"{start} may fail even a system that always wins."
-    if not prompts_needed or prompts_needed <= counted.prompts:
+    if not prompts_needed or prompts_needed <= prompts:
         return said
     return f"{said} An equal system needs {about(prompts_needed)} prompts, or {_labels_needed(margin)}."
 

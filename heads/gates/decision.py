@@ -21,6 +21,8 @@ FAR_LONGER = 2.0
 """A mean length lead of so many times the labelled pairs' spread is beyond what they can speak for."""
 SLIGHT_LEAD = 0.1
 """Unless it is under this, which is 1.2 times the length."""
+FEWEST_FOR_ALARM = 50
+"""With fewer labelled prompts, even a very bad system is seldom surely worse."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Decision:
     is_lead_from_length: bool
     """The judge surely favours such lengths, by enough to account for the whole lead."""
 
+    @property
+    def is_judge_useless(self) -> bool:
+        return self.doubt in ("unfit", "inverted")
+
 
 def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_inverted: bool = False) -> Decision:
     """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""
@@ -52,7 +58,7 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     doubt = "inverted" if is_inverted else _doubt(meetings, gates, reliability, overlap)
 
     # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
-    is_by_labels = corrected and not gates.at_equal_style and (doubt or _is_large(corrected, reliability))
+    is_by_labels = corrected and not gates.at_equal_style and _is_large(corrected, gates, reliability, doubt)
     if corrected and is_by_labels:
         found: Rate | None = _rate_of(corrected)
     else:
@@ -107,8 +113,15 @@ def _may_favour(reliability: Reliability, lead: float) -> bool:
     return reliability.surely_favours(lead) or (lead > 0 and not reliability.surely_favours(-lead))
 
 
-def _is_large(sample: Corrected, reliability: Reliability) -> bool:
-    """From this share of the prompts on, labels tell the true win rate more closely than verdicts with this slope."""
+def _is_large(sample: Corrected, gates: Gates, reliability: Reliability, doubt: Doubt | None) -> bool:
+    if doubt:
+        return (
+            gates.margin is not None
+            or not gates.fail_if_worse
+            or sample.labelled >= FEWEST_FOR_ALARM
+            or not sample.unlabelled
+        )
+    # From this share of the prompts on, labels tell the true win rate more closely than verdicts with this slope.
     return sample.labelled >= (sample.labelled + sample.unlabelled) * reliability.slope**2 / (1 + reliability.slope**2)
 
 

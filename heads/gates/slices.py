@@ -23,7 +23,7 @@ class Slice(NamedTuple):
     win_rate: float | None
     ci_low: float | None
     ci_high: float | None
-    finding: Literal["worse", "not surely worse", "too small"]
+    finding: Literal["worse", "not surely worse", "too small", "too few verdicts"]
 
 
 def slices(shares: Floats, prompts: Integers, names: NDArray[Any], mark: float) -> list[Slice]:
@@ -35,13 +35,14 @@ def slices(shares: Floats, prompts: Integers, names: NDArray[Any], mark: float) 
         known = rows[~np.isnan(shares[rows])]
         signs = np.sign(shares[known] - 0.5)
         counts = len(rows), int(sum(signs > 0)), int(sum(signs == 0)), int(sum(signs < 0)), len(rows) - len(known)
-        found[name] = Slice(name, *counts, None, None, None, "too small")
+        is_small = len(set(prompts[rows])) < FEWEST_PROMPTS
+        found[name] = Slice(name, *counts, None, None, None, "too small" if is_small else "too few verdicts")
         if len(known) and (mean := mean_by_prompt(shares[known], prompts[known])):
-            found[name] = Slice(name, *counts, mean.value, *mean.share_interval, "too small")
+            found[name] = Slice(name, *counts, mean.value, *mean.share_interval, found[name].finding)
             if mean.prompts >= FEWEST_PROMPTS:
                 chances[name] = mean.chance_of_so_few(min(max(mark, 1e-9), 0.5))
     is_worse = True
     for turn, name in enumerate(sorted(chances, key=chances.__getitem__)):
         is_worse = is_worse and chances[name] <= FALSE_ALARMS / (len(chances) - turn)
         found[name] = found[name]._replace(finding="worse" if is_worse else "not surely worse")
-    return sorted(found.values(), key=lambda own: (own.finding == "too small", own.win_rate or 0, own.slice))
+    return sorted(found.values(), key=lambda own: (own.slice not in chances, own.win_rate or 0, own.slice))

@@ -12,8 +12,9 @@ from judgehouse.heads.methods.method import Method
 from judgehouse.heads.methods.pools import MeanPool
 
 COMMON_SPREAD = 1.5
-OWN_SPREADS = (0.25, 0.5, 1.0, 2.0)
-"""How far, as a logarithm, the prior lets all weights move together, and each by itself."""
+"""How far, as a logarithm, the prior lets all weights move together."""
+OWN_SPREADS = {0.001: 1 / 2, 0.25: 1 / 8, 0.5: 1 / 8, 1.0: 1 / 8, 2.0: 1 / 8}
+"""How far each may move by itself, and how likely that is. Half of the belief is that the plain mean is right."""
 
 
 class Blend(Head):
@@ -31,7 +32,7 @@ class Blend(Head):
             plain[own & is_heard] = 1 / len(members) / max((own & is_heard).sum(), 1)
         agreements = (_leanings(evidence) * plain * labels[:, None])[:, plain > 0]
         factors, evidences = zip(*(_fit_factors(agreements, spread) for spread in OWN_SPREADS), strict=True)
-        beliefs, sizes = softmax(evidences), np.array(factors) @ plain[plain > 0]
+        beliefs, sizes = softmax(evidences + np.log([*OWN_SPREADS.values()])), np.array(factors) @ plain[plain > 0]
         # Each fit is scaled to one size first, or the boldest would outweigh the others.
         plain[plain > 0] *= beliefs / np.maximum(sizes, 1e-12) @ np.array(factors) * (beliefs @ sizes)
         self.weights_ = plain

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.protocols import Case, Side
-from judgehouse.ingest.store.database import keys, select
+from judgehouse.ingest.store.database import keys, scalar, select
 
 _TEXTS_AT_ONCE = 1000
 
@@ -105,6 +105,14 @@ class Backlog:
                     item["category"],
                     (item["system_a"], item["system_b"]),
                 )
+
+
+def in_sample(db: DuckDBPyConnection, scope: Scope) -> str:
+    """Return SQL on `prompt_id` that holds for the prompts that a backlog of this scope may draw."""
+    lot = f"md5({scope.seed} || ':sample:' || prompt_id)"
+    query = f"select distinct {lot} from items where benchmark = ? and retired_at is null order by 1 offset ? limit 1"
+    first_out = scope.sample and scalar(db, query, scope.benchmark, scope.sample)
+    return f"{lot} < '{first_out}'" if first_out else "true"
 
 
 def case_of(item: dict[str, Any], guidelines: str | None) -> Case:

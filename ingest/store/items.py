@@ -55,6 +55,10 @@ class ItemWriter:
     def rows(self) -> int:
         return len(self._seen)
 
+    @property
+    def brought(self) -> list[str]:
+        return list(self._seen)
+
     def add(self, item: Item, *, edit: bool = True, paired: bool = False) -> Placed | None:
         """Take an item, or reject it. Without `edit`, an item that the benchmark has stays as it is."""
         self.kind = self.kind or item.kind

@@ -28,18 +28,18 @@ def list_files(project: Project, names: Sequence[str]) -> Listing:
     return {str(file).removeprefix(str(project.root)): [s.st_size, s.st_mtime_ns] for file, s in stats.items()}
 
 
-def mark_read(project: Project, benchmark: str, listing: Listing) -> None:
-    """Record a benchmark's files as they were just before they were read."""
+def mark_read(project: Project, listings: dict[str, Listing]) -> None:
+    """Record these benchmarks' files as they were just before they were read, and forget those that have none now."""
     entries = {name: entry.files for name, entry in project.settings.benchmarks.items() if entry.files}
     read = {name: marked for name, marked in _marks(project).items() if name in entries}
     with replacing(project.store / "files_read.json") as partial:
-        partial.write_text(json.dumps(read | {benchmark: [entries[benchmark], listing]}))
+        partial.write_text(json.dumps(read | {name: [entries[name], own] for name, own in listings.items()}))
 
 
 def lags(project: Project) -> Iterator[str]:
     for benchmark, (names, listing) in _marks(project).items():
         if list_files(project, names) != listing:
-            yield f"These results are behind the files of {benchmark}, which have changed. Run `judgehouse run`."
+            yield f"These results are behind the files of {benchmark}, which were written since. Run `judgehouse run`."
     if (project.store / "unbuilt").exists():
         yield "These results are behind the store, which has changed since the last build. Run `judgehouse run`."
 

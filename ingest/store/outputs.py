@@ -1,10 +1,8 @@
 """Systems' outputs. They are kept, so that a system added later meets those added before."""
 
 import json
-import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatch
+from collections.abc import Iterator
 from itertools import combinations, groupby
 from typing import Any
 
@@ -31,6 +29,10 @@ class OutputWriter:
     def rows(self) -> int:
         return len(self._seen)
 
+    @property
+    def brought(self) -> list[str]:
+        return [f"{prompt_id}{system}" for prompt_id, system in self._seen]
+
     def add(self, output: Output) -> None:
         record = [output.prompt, output.response, output.category, output.split, output.extra]
         prompt_id, system = content_id("prompt", output.prompt), output.response.system
@@ -50,27 +52,15 @@ class OutputWriter:
                 }
             )
 
-    def finish(self, *, replace: bool, files: Sequence[str] = ()) -> Counts:
-        """Write the outputs. Those that this command did not bring are retired with `replace`, and else counted.
-
-        They are counted for the systems that it brought, and for those that came from these files before.
-        """
-        self._revision.flush()
-        staged, current = self._revision.staged, "benchmark = ? and retired_at is null"
-        is_left = f"(prompt_id, system) not in (select (prompt_id, system) from {staged})"
+    def finish(self, *, replace: bool) -> Counts:
+        """Write the outputs. With `replace`, retire those that this command did not bring."""
         if replace:
-            self.db.execute(f"update outputs set retired_at = ? where {current} and {is_left}", [now(), self.benchmark])
-        query = f"select system, count_if({is_left}), list(distinct source) from outputs where {current} group by all"
-        counts = dict.fromkeys((system for _, system in self._seen), 0)
-        for system, left, sources in self.db.execute(query, [self.benchmark]).fetchall():
-            if system in counts or any(_is_among(source, files) for source in sources):
-                counts[system] = left
-        rows = [
-            {"benchmark": self.benchmark, "system": system, "prompts": left}
-            for system, left in counts.items()
-            if left != leftovers(self.db, self.benchmark, str(system))
-        ]
-        revise(self.db, "leftovers", ["benchmark", "system"], rows)
+            self._revision.flush()
+            self.db.execute(
+                "update outputs set retired_at = ? where benchmark = ? and retired_at is null "
+                f"and (prompt_id, system) not in (select (prompt_id, system) from {self._revision.staged})",
+                [now(), self.benchmark],
+            )
         return self._revision.apply()
 
     def pairs(self, baseline: str | None) -> Iterator[Item]:
@@ -100,17 +90,6 @@ class OutputWriter:
             if not pairs:
                 self.unmatched.update(str(output.response.system) for output in outputs)
             yield from (_pair(a, b) for a, b in pairs)
-
-
-def leftovers(db: DuckDBPyConnection, benchmark: str, system: str) -> int:
-    """Return how many of a system's outputs were not among its latest."""
-    query = "select prompts from leftovers where benchmark = ? and system = ? and retired_at is null"
-    return scalar(db, query, benchmark, system) or 0
-
-
-def _is_among(source: str, files: Sequence[str]) -> bool:
-    names = [os.path.normpath(name).replace("**/", "") for name in files]
-    return any(fnmatch(os.path.normpath(source), pattern) for name in names for pattern in (name, f"{name}/*"))
 
 
 def _output(record: str, source: str) -> Output:

@@ -2,25 +2,24 @@ import csv
 import io
 import json
 
-import pytest
 from pyarrow import parquet
 
 from tests.projects import HOSTILE
 
 LEADERBOARD = """
     select judge, kind, method, split, n, correct, wrong, tied, missing, round(columns('ci_|kappa'), 9)
-    from leaderboard order by all
+    from leaderboard where benchmark = ? order by all
 """
 
 
-@pytest.mark.parametrize("format", ["jsonl", "parquet"])
-def test_a_benchmark_read_back_into_a_new_project_gives_the_same_leaderboard(judged, workspace, format):
-    judged("export", "--benchmark", "b", "-o", workspace.root / "out", "--format", format)
+def test_a_benchmark_read_back_into_a_new_project_gives_the_same_leaderboard(judged, workspace):
     workspace.configure("[splits]\nseed = 5")
-    workspace("add", "out", "--benchmark", "b")
-    workspace("import", "out", "--benchmark", "b")
+    for format in ("jsonl", "parquet"):
+        judged("export", "--benchmark", "b", "-o", workspace.root / format, "--format", format)
+        workspace("add", format, "--benchmark", format)
+        workspace("import", format, "--benchmark", format)
     workspace("build")
-    assert workspace.sql(LEADERBOARD) == judged.sql(LEADERBOARD)
+    assert workspace.sql(LEADERBOARD, "jsonl") == workspace.sql(LEADERBOARD, "parquet") == judged.sql(LEADERBOARD, "b")
 
 
 def test_a_table_or_query_goes_to_each_format_and_no_csv_cell_is_a_formula(judged, tmp_path):

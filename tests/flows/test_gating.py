@@ -155,6 +155,9 @@ def test_a_torn_or_unread_file_is_stale_and_readers_say_so(nights, tmp_path, tai
         assert "behind the files of good" in project(*command.split()).err
     project("add", "even.jsonl", "--benchmark", "another")
     assert "behind the store" in project("leaderboard").err
+    project.configure(project.read("judgehouse.toml").replace('files = ["good.jsonl"]', ""))
+    project("plan", "--benchmark", "good")
+    assert "behind the files" not in project("leaderboard").err
 
 
 def test_responses_that_tonights_file_lacks_are_counted_as_old(nights, tmp_path):

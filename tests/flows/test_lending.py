@@ -13,7 +13,14 @@ def load(project, benchmark, count, says, system="new", label=None):
     """`says` gives each expert's verdict by the item's number. None is a call that failed."""
     shared = {"system_a": system, "system_b": "old"}
     rows = [
-        {"id": f"{system}{n}", "prompt": f"{benchmark}{n}", "response_a": f"x {system}", "response_b": "y old"} | shared
+        {
+            "id": f"{system}{n}",
+            "prompt": f"{benchmark}{n}",
+            "response_a": f"x {system}",
+            "response_b": "y old",
+            "category": "c",
+        }
+        | shared
         for n in range(count)
     ]
     verdicts = [
@@ -23,7 +30,9 @@ def load(project, benchmark, count, says, system="new", label=None):
         for n, row in enumerate(rows)
     ]
     items = [row | ({"label": label(n)} if label else {}) for n, row in enumerate(rows)]
-    project("import", project.write("i.jsonl", items), project.write("v.jsonl", verdicts), "--benchmark", benchmark)
+    project("add", project.write("i.jsonl", items), "--benchmark", benchmark)
+    if verdicts:
+        project("import", project.write("v.jsonl", verdicts), "--benchmark", benchmark)
 
 
 def truth(n):
@@ -42,6 +51,14 @@ def lent(tmp_path_factory):
     sound = dict.fromkeys(("j/p", "j/q"), lambda n: "b")
     for benchmark in ("tricky", "nightly", "trusting", "earlier"):
         load(project, benchmark, 60, sound)
+    load(project, "tricky", 1, sound, label=lambda n: "b")
+    load(project, "checked", 200, dict.fromkeys(sound, lambda n: "ab"[n % 10 == 0]))
+    project(
+        "add",
+        project.write("l.jsonl", [{"id": f"new{n}", "label": "ab"[n % 10 == 0]} for n in range(100)]),
+        "--benchmark",
+        "checked",
+    )
     load(project, "hopeless", 100, {"j/p": right(1, 2)}, "known", truth)
     load(project, "hopeless", 60, {"j/p": lambda n: "a"})
     load(project, "weak", 200, {"j/p": right(3, 4)}, "known", truth)
@@ -58,6 +75,12 @@ def lent(tmp_path_factory):
     load(project, "enough", 40, {"a/p": wins, "b/p": lambda n: "ab"[n < 2]})
     load(project, "capped", 40, {"a/p": wins})
     load(project, "capped", 10, {"b/p": wins, "c/p": wins})
+    load(project, "sampled", 80, {})
+    drawn = project.raw(
+        "select item_id from items where benchmark = 'sampled' order by md5('0:sample:' || prompt_id) limit 20"
+    )
+    verdicts = [{"id": item_id, "judge": "j", "protocol": "p", "verdict": "a"} for (item_id,) in drawn]
+    project("import", project.write("v.jsonl", verdicts), "--benchmark", "sampled")
     project("build")
 
     project("export", "--benchmark", "tricky", "--judge", "j", "-o", "head.json")
@@ -66,6 +89,9 @@ def lent(tmp_path_factory):
     earlier = {name: value for name, value in head.items() if name not in later} | {"format": 1, "head_id": "head-1"}
     project.write("earlier.json", json.dumps(earlier))
     project.extend('[benchmarks.nightly]\nhead = "head.json"\n[benchmarks.earlier]\nhead = "earlier.json"')
+    project.extend(
+        '[benchmarks.checked]\nhead = "earlier.json"\nrandom_labels = true\n[benchmarks.sampled]\nsample = 20'
+    )
     project.extend('[benchmarks.trusting]\nhead = "tricky"\ntrust_head = true')
     project("build")
     return project
@@ -129,3 +155,13 @@ def test_a_panel_without_two_of_its_members_meets_no_gate_and_names_them(lent, b
 
 def test_two_members_that_agree_need_no_third(lent):
     assert compared(lent, "enough", "--require-better", "--fail-if-worse")["coverage"] == 38 / 40
+
+
+def test_where_labels_replace_a_useless_judge_the_slices_read_them_too(lent):
+    row = compared(lent, "checked", "--require-better", "--by", "category")
+    assert (row["basis"], row["judge_win_rate"], row["worse_slices"]) == ("labels", 0.1, [])
+
+
+def test_prompts_outside_the_benchmarks_sample_are_not_missing(lent):
+    row = compared(lent, "sampled", "--require-better", "--fail-if-worse")
+    assert (row["n"], row["coverage"]) == (20, 1)

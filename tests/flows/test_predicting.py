@@ -58,7 +58,7 @@ def test_items_that_stopped_under_a_budget_go_on_only_when_asked(project):
 
     skipped = "select count(*) from judgments where status = 'skipped'"
     before = project.value(skipped)
-    project.run("--retry-skipped")
+    assert project.run("--retry-skipped").err.count("Published") == 1
     assert 0 < project.value(skipped) < before
     assert project.value("select count(score) from predictions where method = 'baer_stopped'") == 30
     assert "Made 0 model calls" in project.run("--retry-skipped").err

@@ -54,4 +54,6 @@ def selection_split(count):
 def document_of(head, evidence, labels):
     versions = [dict.fromkeys(("expert_id", "protocol_version", "model_id"))] * len(head.experts)
     notes = head_notes(head, evidence, labels)
-    return to_document(head, evidence, labels, versions, head_id="h", benchmark="b", judge="j", notes=notes, seen=[])
+    return to_document(
+        head, evidence, labels, labels != 0, versions, head_id="h", benchmark="b", judge="j", notes=notes, seen=[]
+    )

@@ -5,6 +5,7 @@ import pytest
 
 from judgehouse.heads.gates.decision import decide
 from judgehouse.heads.gates.power import trials_needed, visible_gap
+from judgehouse.heads.gates.slices import slices
 from judgehouse.heads.gates.terms import Gates
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from tests.heads.nights import Night, slice_alarms
@@ -83,3 +84,12 @@ def test_an_outage_counts_as_losses_only_without_min_coverage():
     meetings.verdict[:1200] = np.nan
     assert decide(meetings, BETTER, None).fault == "missing"
     assert decide(meetings, Gates(require_better=True, min_coverage=0.6), None).fault is None
+
+
+def test_a_handful_of_labels_does_not_silence_the_alarm_on_a_padded_candidate():
+    assert Night(0.3, 200, liking=1.5, length_ratio=4, sample=20).passes(ALARM, 20) == 0
+
+
+def test_a_slice_without_verdicts_is_not_called_small():
+    (found,) = slices(np.full(28, np.nan), np.arange(28), np.full(28, "billing"), 0.5)
+    assert (found.finding, found.missing) == ("too few verdicts", 28)

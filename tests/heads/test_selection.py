@@ -13,6 +13,7 @@ from judgehouse.heads.base import outer_fold
 from judgehouse.heads.custom import cross_fit
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.frozen import freeze
+from judgehouse.heads.lending import terms_of
 from judgehouse.heads.methods.blend import Blend
 from judgehouse.heads.methods.pools import MeanPool
 from judgehouse.heads.methods.stack import Stack
@@ -170,3 +171,9 @@ def test_an_own_head_must_be_symmetric():
     evidence, labels = varied()
     with pytest.raises(ValueError, match="not symmetric"):
         cross_fit(lambda: Biased(c=1), evidence, labels, np.ones(len(labels), dtype=bool))
+
+
+def test_labels_on_items_that_were_picked_as_hard_do_not_lower_the_judges_slope():
+    draw, labels = truth(400, 0)
+    evidence = evidence_of({"one": np.append(2 * labels[:200], np.zeros(200)) + draw.normal(size=400)})
+    assert terms_of(frozen(evidence, labels), evidence, labels, np.arange(400) < 200).reliability.slope > 0.9

@@ -10,6 +10,7 @@ select
     coalesce(items.category, '') as category,
     items.total_length,
     items.length_lead * items.sign + 0 as length_lead,
+    samples.is_picked,
     items.system_a,
     items.system_b,
     items.split = 'selection' as is_selection,
@@ -17,3 +18,4 @@ select
     case when items.split != 'test' then items.label end as development_label
 from {{ ref('int_condition_items') }} as asked
 inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ ref('int_samples') }} as samples using (item_key)

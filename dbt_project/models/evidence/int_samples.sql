@@ -31,6 +31,7 @@ sheets as (
     select
         populations.item_key,
         draws.drawn_at,
+        draws.is_random,
         draws.is_random and draws.pairing_hash = populations.pairing_hash
         and bool_and(populations.labelled_at is not null or not draws.is_random)
             over (partition by draws.drawn_at, draws.pairing_hash) as is_of_pairing,
@@ -44,6 +45,7 @@ sheets as (
 drawn as (
     select
         item_key,
+        bool_or(is_random) as is_random,
         min(drawn_at) as first_drawn_at,
         bool_or(is_of_pairing) as is_of_pairing,
         bool_or(is_of_benchmark) as is_of_benchmark
@@ -59,7 +61,8 @@ select
         vouched.benchmark is not null and populations.labelled_at is not null
         and populations.labelled_at < coalesce(drawn.first_drawn_at, 'infinity')
     ) as is_random_in_benchmark,
-    is_random_in_benchmark or coalesce(drawn.is_of_pairing, false) as is_random_in_pairing
+    is_random_in_benchmark or coalesce(drawn.is_of_pairing, false) as is_random_in_pairing,
+    drawn.is_random is false and not populations.is_all_labelled as is_picked
 from populations
 left join drawn using (item_key)
 left join {{ source('settings', 'random_labels') }} as vouched using (benchmark)

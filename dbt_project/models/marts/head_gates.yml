@@ -29,4 +29,4 @@ models:
       - name: passed
         description: Whether the challenger took over.
       - name: needed_gain
-        description: One standard error; against `blend` with few labels, up to two.
+        description: One standard error; against `blend`, up to two, and at least 1.5 points.

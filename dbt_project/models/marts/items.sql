@@ -33,7 +33,8 @@ select
     samples.benchmark_hash,
     texts.position,
     texts.source,
-    [items.length_lead, styles.header_lead, styles.list_lead, styles.bold_lead] as style_leads
+    [items.length_lead, styles.header_lead, styles.list_lead, styles.bold_lead] as style_leads,
+    samples.is_picked
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

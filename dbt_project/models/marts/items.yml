@@ -60,3 +60,5 @@ models:
         description: The file that it came from.
       - name: style_leads
         description: From -1 to 1, how far a exceeds b in length; and where systems are named, in headers, lists and bold.
+      - name: is_picked
+        description: Whether `sheet --unsure` picked it. Such items are hard, so they do not measure a judge's slope.

@@ -8,11 +8,11 @@ alter table comparisons add column old_responses integer;
 alter table comparisons add column prompts_needed integer;
 alter table comparisons add column worse_slices varchar[];
 
--- How many of a system's current outputs were not among the latest that were read.
+-- How many of a system's current responses were not among the latest that were read.
 create table leftovers (
     benchmark varchar not null,
     system varchar not null,
-    prompts integer not null,
+    responses integer not null,
     added_at timestamp not null,
     retired_at timestamp
 );
