@@ -41,6 +41,18 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
+def no_builds(monkeypatch):
+    """For tests of what is asked and stored: a run ends where its build would start, which saves seconds."""
+
+    def end(session, status, message=None):
+        with session.store.open() as db:
+            session.run.begin(db)
+            session.run.end(db, status, message)
+
+    monkeypatch.setattr("judgehouse.flows.judging.run.build", end)
+
+
+@pytest.fixture
 def server():
     with FakeServer(knowing()) as started:
         yield started

@@ -53,7 +53,7 @@ def _invoke(folder: str, arguments: list[str], manifests: dict[str, Any]) -> lis
     os.chdir(folder)
     places = ["--project-dir", folder, "--profiles-dir", folder]
     places += ["--target-path", str(Path(folder, "target")), "--log-path", str(Path(folder, "logs"))]
-    quiet = ["--log-level", "none", "--log-level-file", "info", "--no-write-json"]
+    quiet = ["--log-level", "none", "--log-level-file", "info", "--no-write-json", "--no-populate-cache"]
     if (key := _digest(Path(folder))) not in manifests:
         parsed = dbtRunner().invoke(["parse", *places, *quiet])
         if not parsed.success:

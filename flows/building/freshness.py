@@ -1,6 +1,9 @@
 """Whether a build would publish anything new."""
 
 import hashlib
+import json
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,29 +30,39 @@ def fingerprint(db: DuckDBPyConnection, project: Project) -> str:
     queries = [f"select count(*), count(retired_at) from {table}" for table in _REVISED]
     queries += [f"select count(*) from {table}" for table in _GROWING]
     queries.append("select status, count(*) from readings group by all order by all")
-    return _with_project([db.execute(query).fetchall() for query in queries], project)
+    guidelines = [project.guidelines(name) for name in project.settings.benchmarks]
+    return _with_project([[db.execute(query).fetchall() for query in queries], guidelines], project)
 
 
 def mark_heads_fitted(db: DuckDBPyConnection, project: Project) -> None:
-    (project.store / "build" / "lent.txt").write_text(_lenders_fingerprint(db, project))
+    (project.store / "build" / "fitted.json").write_text(json.dumps(_head_inputs(db, project)))
 
 
-def are_heads_fitted(db: DuckDBPyConnection, project: Project) -> bool:
-    """Whether the heads that are lent would come out of a build as they are."""
-    mark = project.store / "build" / "lent.txt"
-    return mark.exists() and mark.read_text() == _lenders_fingerprint(db, project)
+def are_heads_fitted(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str]) -> bool:
+    """Whether these benchmarks' heads would come out of a build as they are."""
+    mark, now = project.store / "build" / "fitted.json", _head_inputs(db, project)
+    with suppress(OSError, ValueError):
+        then = json.loads(mark.read_text())
+        return all(then.get(name) == now.get(name) for name in benchmarks)
+    return False
 
 
-def _lenders_fingerprint(db: DuckDBPyConnection, project: Project) -> str:
-    names = sorted({source for benchmark in project.settings.benchmarks.values() for source in benchmark.heads})
-    own = "where list_contains(?::varchar[], benchmark)"
-    queries = [f"select count(*), count(retired_at) from {table} {own}" for table in (*_REVISED, "head_assignments")]
-    read = f"readings semi join (from items {own}) using (content_id)"
-    queries.append(f"select status, count(*) from {read} group by all order by all")
-    return _with_project([db.execute(query, [names]).fetchall() for query in queries], project)
+def _head_inputs(db: DuckDBPyConnection, project: Project) -> dict[str, str]:
+    counts = [f"select benchmark, '{t}', count(*) + count(retired_at) from {t} group by all" for t in _REVISED]
+    counts.append("select benchmark, head_id, 1 from head_assignments where retired_at is null")
+    counts.append("select benchmark, status, count(*) from readings join items using (content_id) group by all")
+    facts = f"({' union all '.join(counts)}) as facts(benchmark, name, n)"
+    query = f"select benchmark, list((name, n) order by name, n) from {facts} group by all"
+    shared, settings = _with_project([], project, {"benchmarks"}), project.settings
+    return {
+        name: content_id(
+            "heads", shared, own, settings.benchmark(name).model_dump(mode="json"), project.guidelines(name)
+        )
+        for name, own in db.execute(query).fetchall()
+    }
 
 
-def _with_project(counts: list[Any], project: Project) -> str:
+def _with_project(facts: list[Any], project: Project, without: set[str] | None = None) -> str:
     settings, root = project.settings, project.root
     named = [head.file for head in settings.heads.values()]
     named += [source for benchmark in settings.benchmarks.values() for source in benchmark.heads]
@@ -57,10 +70,9 @@ def _with_project(counts: list[Any], project: Project) -> str:
     files = [*code, *sorted((root / "models").rglob("*")), *(root / n for n in named)]
     return content_id(
         "build",
-        counts,
-        settings.model_dump(mode="json"),
+        facts,
+        settings.model_dump(mode="json", exclude=without),
         {name: protocol.version for name, protocol in project.protocols.items()},
-        [project.guidelines(name) for name in settings.benchmarks],
         [_digest(file) for file in files if file.is_file()],
         [PARSER, version("judgehouse")],
     )

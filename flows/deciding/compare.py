@@ -13,7 +13,8 @@ from judgehouse.flows.deciding.meetings import Grounds
 from judgehouse.flows.deciding.question import Question, settled
 from judgehouse.flows.loading.files import unread_changes
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.sentences.comparison import Facts, details, message
+from judgehouse.flows.sentences.comparison import Facts, message
+from judgehouse.flows.sentences.comparison_details import details
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed

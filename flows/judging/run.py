@@ -63,7 +63,8 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
             _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
             with session.store.open() as db:
-                is_due = borrowers and not are_heads_fitted(db, project)
+                lent = [name for entry in borrowers for name in lenders(project, entry["benchmark"])]
+                is_due = borrowers and not are_heads_fitted(db, project, lent)
             if is_due:
                 # The last build meets any fault again, and reports it.
                 with suppress(JudgehouseError):

@@ -1,13 +1,12 @@
-"""A comparison in words: one verdict, its reason and the next step, and then the figures."""
+"""A comparison in words: one verdict, its reason and the next step."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from judgehouse.flows.sentences.power import about, what_it_sees
+from judgehouse.flows.sentences.power import about
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
-from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
+from judgehouse.heads.statistics.reliability import Reliability
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
@@ -38,37 +37,10 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
     if is_thin or decision.fault in ("coverage", "missing"):
         return verdict, *_too_few(facts)
     if decision.fault and decision.fault == decision.doubt:
-        return verdict, *_doubted(facts)
+        return verdict, *doubt_in_words(facts)
     if facts.worse and facts.by and facts.gates.is_on_quality and decision.fault in (None, "unsure", "errors"):
-        return verdict, _worse_slices(facts), "read its losses with --worst 10."
+        return verdict, slices_in_words(facts), "read its losses with --worst 10."
     return verdict, *(_not_shown(facts) if decision.fault else _shown(facts))
-
-
-def details(facts: Facts) -> Iterator[str]:
-    row, decision = facts.row, facts.decision
-    yield f"{row['system']} against {row['other_system']} on {row['benchmark']}, by {row['judge']} ({row['method']})"
-    if row["win_rate"] is not None:
-        yield f"Win rate{' at equal style' * facts.gates.at_equal_style}: {_rate(_reported(row))}"
-    counts = ", ".join(f"{row[name]:,} {name}" for name in ("wins", "ties", "losses", "missing"))
-    yield f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%})."
-    if facts.stale and row["passed"] is None:
-        yield f"The verdicts are stale: {facts.stale}."
-    if row["old_responses"]:
-        yield (
-            f"{row['old_responses']:,} of {row['system']}'s responses are old: the last add or run that brought "
-            "any did not have them. If they should not count, use `replace`."
-        )
-    if row["missing"] and _gaps(facts) not in row["reason"]:
-        yield _gaps(facts)
-    if facts.worse and _worse_slices(facts) != row["reason"]:
-        yield _worse_slices(facts) + " --by category makes that fail a gate." * (not facts.by)
-    yield from _style(facts)
-    yield from _trust(facts)
-    if facts.gates.is_on_quality and decision.basis == "labels":
-        yield what_it_sees(row["labelled_prompts"], None, AT_ITS_WORD, facts.gates.margin, None)
-    elif facts.gates.is_on_quality and (counted := decision.counted) and not decision.doubt:
-        needed = None if row["passed"] else row["prompts_needed"]
-        yield what_it_sees(counted.prompts, counted.trials, decision.reliability, facts.gates.margin, needed)
 
 
 def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
@@ -76,9 +48,9 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
     if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and decision.basis == "judge"):
         return "Too many verdicts are missing to tell which is better.", *_too_few(facts)
     if decision.doubt and decision.basis == "judge":
-        return "This judge cannot tell which is better.", *_doubted(facts)
-    rate, names = _reported(row), (row["system"], row["other_system"])
-    reason = f"{row['system']} wins {_rate(rate)}."
+        return "This judge cannot tell which is better.", *doubt_in_words(facts)
+    rate, names = reported_rate(row), (row["system"], row["other_system"])
+    reason = f"{row['system']} wins {rate_in_words(rate)}."
     if rate.low <= 0.5 <= rate.high:
         return "Neither of {} and {} is surely better.".format(*names), reason, _more_evidence(facts)
     if rate.low > 0.5 and decision.basis == "judge" and decision.is_lead_from_length:
@@ -104,7 +76,7 @@ def _not_shown(facts: Facts) -> _Step:
         said = f"{finding}, but its responses are {row['length_ratio']:.1f} times as long, and the judge's liking for "
         return f"{said}length could account for that.", f"gate with --adjustment style, or {_label(facts)}"
     if decision.fault == "contradicted" and (sample := decision.corrected):
-        rate = _rate(Rate(sample.win_rate, sample.ci_low, sample.ci_high))
+        rate = rate_in_words(Rate(sample.win_rate, sample.ci_low, sample.ci_high))
         return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
             facts
         )
@@ -122,13 +94,13 @@ def _too_few(facts: Facts) -> _Step:
         said += f", and the gate needs {least:.0%}"
     if facts.meetings.is_forfeit.sum() * 2 > row["missing"]:
         return (
-            f"{said}. {_gaps(facts)}",
+            f"{said}. {gaps_in_words(facts)}",
             f"have {row['system']} answer every prompt, in a form that the judge can read.",
         )
-    return f"{said}. {_gaps(facts)}", _RUN
+    return f"{said}. {gaps_in_words(facts)}", _RUN
 
 
-def _doubted(facts: Facts) -> _Step:
+def doubt_in_words(facts: Facts) -> _Step:
     row, reliability = facts.row, facts.decision.reliability
     if facts.decision.doubt == "inverted":
         return (
@@ -139,7 +111,7 @@ def _doubted(facts: Facts) -> _Step:
     if facts.decision.doubt == "unfit":
         who = row["judge"] if row["method"] == "baer" else f"the method {row['method']}"
         said = f"Labels on {reliability.prompts:,} prompts do not show that {who} beats chance"
-        return f"{said}: {_slope(reliability)}.", f"choose another judge or method, or {_label(facts)}"
+        return f"{said}: {slope_in_words(reliability)}.", f"choose another judge or method, or {_label(facts)}"
     if facts.decision.doubt == "styles_apart":
         return "The two systems' styles hardly overlap, so their win rate at equal style is a guess.", _label(facts)
     said = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
@@ -166,7 +138,7 @@ def _label(facts: Facts) -> str:
     return f"label a random sample: `judgehouse sheet --benchmark {row['benchmark']} {systems}{size} -o sheet.csv`."
 
 
-def _gaps(facts: Facts) -> str:
+def gaps_in_words(facts: Facts) -> str:
     row, meetings = facts.row, facts.meetings
     said = [f"{own['member']} lacks {own['items']:,} ({', '.join(own['causes'])})" for own in facts.absent]
     for system, is_own in ((row["system"], meetings.is_forfeit), (row["other_system"], ~meetings.is_forfeit)):
@@ -175,44 +147,7 @@ def _gaps(facts: Facts) -> str:
     return f"Missing: {'; '.join(said) or 'this method has no verdict on them'}."
 
 
-def _style(facts: Facts) -> Iterator[str]:
-    row, styled = facts.row, facts.decision.at_equal_style
-    if not facts.is_swappable and row["win_rate"] is not None:
-        yield f"On answers, that is a gap of {200 * row['win_rate'] - 100:+.1f} points in the share that is correct."
-    elif styled and not facts.decision.is_judge_useless:
-        said = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
-        if not facts.decision.styles_overlap:
-            yield f"{said} The styles hardly overlap, so no rate at equal style can be given."
-        else:
-            yield said + f" At equal style it wins {_rate(styled)}." * (not facts.gates.at_equal_style)
-
-
-def _trust(facts: Facts) -> Iterator[str]:
-    row, decision = facts.row, facts.decision
-    if row["adjustment"] == "labels":
-        alone = "" if row["judge_win_rate"] is None else f" The judge alone: {row['judge_win_rate']:.1%}."
-        yield f"Corrected by labels on {row['labelled_prompts']:,} random prompts.{alone}"
-        if decision.basis == "judge":
-            gate = " So few labels only check the judge, and the gate reads its verdicts." * facts.gates.is_on_quality
-            yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
-        elif decision.doubt:
-            yield f"The labels decide, though they are few. {_doubted(facts)[0]}"
-    if decision.basis == "labels" or row["win_rate"] is None:
-        return
-    if facts.gates.trust_judge:
-        yield "This is the judge's word alone, as --trust-judge asks."
-    elif not facts.measured:
-        yield "This is the judge's word alone: no labels have measured its errors, or its liking for length."
-    elif decision.doubt != "unfit":
-        yield f"Labels on {facts.measured.prompts:,} prompts measured the judge: {_slope(facts.measured)}."
-        if row["adjustment"] == "none":
-            yield (
-                "The win rate is the judge's word alone."
-                + " The gate allows for its errors." * facts.gates.is_on_quality
-            )
-
-
-def _worse_slices(facts: Facts) -> str:
+def slices_in_words(facts: Facts) -> str:
     named = ", ".join(f"{own.slice} (wins {own.win_rate:.1%} of {own.n:,})" for own in facts.worse)
     return f"{facts.row['system']} is surely worse where {facts.by or 'category'} is {named}."
 
@@ -220,9 +155,8 @@ def _worse_slices(facts: Facts) -> str:
 def _finding(facts: Facts) -> str:
     assert facts.decision.rate
     by = "By the labels" if facts.decision.basis == "labels" else "By the judge's verdicts"
-    return (
-        f"{by}{' at equal style' * facts.gates.at_equal_style}, {facts.row['system']} wins {_rate(facts.decision.rate)}"
-    )
+    style = " at equal style" * facts.gates.at_equal_style
+    return f"{by}{style}, {facts.row['system']} wins {rate_in_words(facts.decision.rate)}"
 
 
 def _claim(facts: Facts) -> str:
@@ -230,14 +164,14 @@ def _claim(facts: Facts) -> str:
     return f"truly wins over {50 - 100 * margin:g}%" if margin else f"is better than {other}"
 
 
-def _slope(reliability: Reliability) -> str:
+def slope_in_words(reliability: Reliability) -> str:
     low, high = (max(-1, min(reliability.slope + side * reliability.slope_reach, 1)) for side in (-1, 1))
     return f"its verdicts showed {reliability.slope:.0%} of a true lead (95% interval {low:.0%} to {high:.0%})"
 
 
-def _reported(row: dict[str, Any]) -> Rate:
+def reported_rate(row: dict[str, Any]) -> Rate:
     return Rate(row["win_rate"], row["ci_low"], row["ci_high"])
 
 
-def _rate(rate: Rate) -> str:
+def rate_in_words(rate: Rate) -> str:
     return f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"

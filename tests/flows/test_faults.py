@@ -97,7 +97,7 @@ def test_ctrl_c_saves_what_was_answered_and_does_not_wait_for_the_rest(tmp_path,
     assert project.raw("select status from runs") == [("interrupted",)]
 
 
-def test_with_a_fifth_of_requests_failing_every_item_is_judged_exactly_once(tmp_path):
+def test_with_a_fifth_of_requests_failing_every_item_is_judged_exactly_once(tmp_path, no_builds):
     draw, script, answered = random.Random(0), knowing(), Counter()
 
     def rough(body):
@@ -109,7 +109,7 @@ def test_with_a_fifth_of_requests_failing_every_item_is_judged_exactly_once(tmp_
     with FakeServer(rough) as server:
         project = project_for(tmp_path, server, 60)
         project.run()
-    assert project.sql("select status, count(*) from judgments group by all") == [("ok", 60 * 4)]
+    assert project.raw("select status, count(*) from readings group by all") == [("ok", 60 * 4)]
     assert (len(answered), set(answered.values())) == (60 * 6, {1})
     assert project.raw("select count(*) from calls") == [(60 * 6,)]
 

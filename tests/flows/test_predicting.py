@@ -52,13 +52,13 @@ def test_a_budget_spends_less_and_ids_that_are_taken_edit_nothing(project, judge
 def test_items_that_stopped_under_a_budget_go_on_only_when_asked(project):
     project.write("new.jsonl", pairs(30, seed=1, labelled=False, name="n"))
     project.extend('[benchmarks.other]\nfiles = ["new.jsonl"]\nhead = "b"\nbudget = 0.1')
-    project.run()
+    assert project.run().err.count("Published") == 1
     project.configure(project.read("judgehouse.toml").replace("budget = 0.1", ""))
-    assert "Made 0 model calls" in project.run().err
+    assert {row["missing"] for row in project("plan", "--format", "json").rows} == {0}
 
     skipped = "select count(*) from judgments where status = 'skipped'"
     before = project.value(skipped)
-    assert project.run("--retry-skipped").err.count("Published") == 1
+    project.run("--retry-skipped")
     assert 0 < project.value(skipped) < before
     assert project.value("select count(score) from predictions where method = 'baer_stopped'") == 30
     assert "Made 0 model calls" in project.run("--retry-skipped").err

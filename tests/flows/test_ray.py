@@ -17,10 +17,10 @@ engine = "transformers"
 engine_args = { dtype = "float32" }
 protocols = ["direct"]
 """
-SCORES = "select score from judgments order by item_id, shown"
+SCORES = "select score from readings order by content_id, x_first"
 
 
-def test_it_survives_the_loss_of_a_worker_and_matches_one_process(tmp_path):
+def test_it_survives_the_loss_of_a_worker_and_matches_one_process(tmp_path, no_builds):
     from ray.cluster_utils import Cluster
     from ray.util import get_node_ip_address
 
@@ -47,7 +47,7 @@ def test_it_survives_the_loss_of_a_worker_and_matches_one_process(tmp_path):
     finally:
         cluster.shutdown()
     assert not doomed
-    assert spread.sql("select call_id from calls order by all") == alone.sql("select call_id from calls order by all")
-    assert [score for (score,) in spread.sql(SCORES)] == pytest.approx(
-        [score for (score,) in alone.sql(SCORES)], abs=1e-3
+    assert spread.raw("select call_id from calls order by all") == alone.raw("select call_id from calls order by all")
+    assert [score for (score,) in spread.raw(SCORES)] == pytest.approx(
+        [score for (score,) in alone.raw(SCORES)], abs=1e-3
     )

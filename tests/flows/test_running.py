@@ -164,24 +164,25 @@ def test_a_judge_without_probabilities_or_labels_is_read_from_text_and_not_valid
     assert workspace.sql("select chosen, is_validated from conditions") == [("vote", False)]
 
 
-def test_plan_matches_what_run_then_does_and_caps_stop_it_cleanly(workspace, server):
+def test_plan_matches_what_run_then_does_and_caps_stop_it_cleanly(workspace, server, no_builds):
     protocols = ["direct", "reasoning", "self_consistency", "criteria", "verify"]
     workspace.configure(judge("j", server, protocols, "price = { input = 100, output = 100 }"))
     workspace("add", workspace.write("in.jsonl", pairs(12)), "--benchmark", "b")
+    last_cost = (
+        "select sum(prompt_tokens + completion_tokens) / 1e4 from calls group by run_id order by max(answered_at) desc"
+    )
     (before,) = workspace("plan", "--format", "json").rows
     assert (server.requests, before["stored"], before["basis"]) == ([], 0, "counted")
 
     assert "cap of 50 calls" in workspace.run("--max-calls", 50).err
     assert len(server.requests) == 50
-    assert workspace.value("select count(distinct item_id) from judgments") >= 2
+    assert workspace.raw("select count(distinct content_id) from readings")[0][0] >= 2
     workspace.run("--max-cost", 0.6)
-    assert workspace.sql("select status from runs") == [("capped",)] * 2
-    assert 0.4 < workspace.value("select cost from runs order by started_at desc limit 1") <= 0.6
+    assert workspace.raw("select status from runs") == [("capped",)] * 2
+    assert 0.4 < workspace.raw(last_cost)[0][0] <= 0.6
 
     (halfway,), made = workspace("plan", "--format", "json").rows, len(server.requests)
     workspace.run()
     assert (halfway["stored"], halfway["missing"]) == (made, len(server.requests) - made)
     assert before["missing"] == len(server.requests)
-    assert halfway["cost"] == pytest.approx(
-        workspace.value("select cost from runs order by started_at desc limit 1"), rel=0.2
-    )
+    assert halfway["cost"] == pytest.approx(workspace.raw(last_cost)[0][0], rel=0.2)
