@@ -20,9 +20,9 @@ for name in ("PREFECT_API_URL", "JUDGEHOUSE_PROJECT"):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Tests that share a built project go to one worker, so that it is built once."""
-    for item in items:
+    for item in items if config.pluginmanager.hasplugin("xdist") else ():
         item.add_marker(pytest.mark.xdist_group("public" if "public" in item.fixturenames else item.module.__name__))
 
 
