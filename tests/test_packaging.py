@@ -61,6 +61,10 @@ def test_the_wheel_runs_the_recorded_demo_and_stays_unwritten(built, work):
     assert "benchmark quiz, judge jury" in said
     assert "Warning" not in said
     assert files(built[1]) == before
+    # With the sample's few labels, a freer head did far worse than the plain mean.
+    query = "select accuracy from leaderboard where (method, split) = (?, 'all') order by benchmark, judge"
+    baer, mean = (Workspace(work / "judgehouse-recorded").sql(query, method) for method in ("baer", "mean"))
+    assert [ours >= plain for ours, plain in zip(baer, mean, strict=True)] == [True] * 8
 
 
 def test_an_sdist_and_a_git_url_install_the_same_files_as_the_wheel(built, tmp_path):
