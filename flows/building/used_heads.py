@@ -105,5 +105,8 @@ def named_head(raw: DuckDBPyConnection, project: Project, document: HeadDocument
 
 
 def _foreign(project: Project, document: HeadDocument, condition: Condition) -> Mask:
+    """Only a stand-in reads this, so a head without one is spared the walk over all items."""
+    if not document.stand_in:
+        return np.zeros(len(condition.keys), dtype=bool)
     is_by = cache(partial(is_foreign, project, document, condition.benchmark))
     return np.array([is_by(tuple(systems)) for systems in condition.systems], dtype=bool)

@@ -126,7 +126,7 @@ def _figures(grounds: Grounds, meetings: Meetings, decision: Decision, gates: Ga
     if gates.at_equal_style:
         adjustment, rate = "style", decision.at_equal_style
     elif corrected:
-        adjustment, rate = "labels", Rate(corrected.win_rate, corrected.ci_low, corrected.ci_high)
+        adjustment, rate = "labels", Rate.by_labels(corrected)
     row |= {"judge_win_rate": judged and judged.value, "adjustment": adjustment}
     row |= {"labelled_prompts": corrected.labelled if corrected else 0}
     row |= dict(zip(("win_rate", "ci_low", "ci_high"), rate or (None,) * 3, strict=True))

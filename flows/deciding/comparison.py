@@ -40,12 +40,12 @@ class Comparison:
     @property
     def slices(self) -> "pd.DataFrame":
         """A row for each value of `by`, or else for each category."""
-        return _frame(self.slice_table)
+        return self.slice_table.to_frame()
 
     @property
     def worst(self) -> "pd.DataFrame":
         """The surest losses, with their texts: as many as `worst` says, or else 10."""
-        return _frame(self.worst_table)
+        return self.worst_table.to_frame()
 
     @property
     def table(self) -> Table:
@@ -75,9 +75,3 @@ class Comparison:
         from judgehouse.flows.sentences.layouts import as_markdown
 
         return as_markdown(self)
-
-
-def _frame(table: Table) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(table.rows, columns=table.columns)

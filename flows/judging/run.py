@@ -62,10 +62,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         try:
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
             _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
-            with session.store.open() as db:
-                lent = [name for entry in borrowers for name in lenders(project, entry["benchmark"])]
-                is_due = borrowers and not are_heads_fitted(db, project, lent)
-            if is_due:
+            if borrowers and not _are_lenders_fitted(session, borrowers):
                 # The last build meets any fault again, and reports it.
                 with suppress(JudgehouseError):
                     reporter.step("fit the heads to lend", lambda: build(session, "running"))
@@ -88,6 +85,12 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         if failure:
             raise JudgehouseError(failure)
         return RunResult(session.meter.calls, session.meter.cost, bool(cap))
+
+
+def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bool:
+    names = [name for entry in borrowers for name in lenders(session.project, entry["benchmark"])]
+    with session.store.open() as db:
+        return are_heads_fitted(db, session.project, names)
 
 
 def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:

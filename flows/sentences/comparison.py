@@ -76,7 +76,7 @@ def _not_shown(facts: Facts) -> _Step:
         said = f"{finding}, but its responses are {row['length_ratio']:.1f} times as long, and the judge's liking for "
         return f"{said}length could account for that.", f"gate with --adjustment style, or {_label(facts)}"
     if decision.fault == "contradicted" and (sample := decision.corrected):
-        rate = rate_in_words(Rate(sample.win_rate, sample.ci_low, sample.ci_high))
+        rate = rate_in_words(Rate.by_labels(sample))
         return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
             facts
         )

@@ -16,9 +16,7 @@ def what_it_sees(
     gap = visible_gap(trials or prompts, reliability, margin or 0)
     start = f"With {prompts:,} prompts, this gate"
     if margin is None:
-        if gap >= 0.5:
-            return f"{start} may miss a drop of any size."
-        return f"{start} catches a true win rate of {0.5 - gap:.0%} or less, 8 times in 10."
+        return f"{start} {_alarm_sees(gap)}{', 8 times in 10' * (gap < 0.5)}."
     said = f"{start} passes a true win rate of {0.5 - margin + gap:.0%} or more, 8 times in 10."
     said = said if gap - margin < 0.5 else f"{start} may fail even a system that always wins."
     if not prompts_needed or prompts_needed <= prompts:
@@ -31,14 +29,17 @@ def outlook(benchmark: str, judge: str, prompts: int, measured: Reliability | No
     start, reliability = f"{benchmark}, by {judge}:", measured or AT_ITS_WORD
     if not reliability.is_fit:
         return f"{start} labels do not show that this judge beats chance, so no gate will be met on its word."
-    gap = visible_gap(prompts, reliability)
-    sees = f"catches a true win rate of {0.5 - gap:.0%} or less" if gap < 0.5 else "may miss a drop of any size"
+    sees = _alarm_sees(visible_gap(prompts, reliability))
     return (
         f"{start} with {prompts:,} prompts, --fail-if-worse {sees}. To pass --require-no-worse {margin:g}, "
         f"an equal system needs {about(trials_needed(reliability, margin))} prompts, or {_labels_needed(margin)}."
         + " That takes the judge at its word, as no labels have measured it."
         * (not measured)
     )
+
+
+def _alarm_sees(gap: float) -> str:
+    return f"catches a true win rate of {0.5 - gap:.0%} or less" if gap < 0.5 else "may miss a drop of any size"
 
 
 def _labels_needed(margin: float) -> str:

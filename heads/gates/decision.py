@@ -60,7 +60,7 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
     is_by_labels = corrected and not gates.at_equal_style and _is_large(corrected, gates, reliability, doubt)
     if corrected and is_by_labels:
-        found: Rate | None = _rate_of(corrected)
+        found: Rate | None = Rate.by_labels(corrected)
     else:
         found = styled if gates.at_equal_style else Rate.of(counted)
 
@@ -78,10 +78,6 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     is_from_length = found and counted and _fault(found, meetings, covered, better, reliability) == "length"
     is_from_length = bool(is_from_length and reliability.surely_favours(meetings.length_lead))
     return Decision(fault, basis, reliability, doubt, counted, styled, overlap, corrected, found, is_from_length)
-
-
-def _rate_of(corrected: Corrected) -> Rate:
-    return Rate(corrected.win_rate, corrected.ci_low, corrected.ci_high)
 
 
 def _at_equal_style(meetings: Meetings) -> Rate | None:
@@ -159,7 +155,7 @@ def _with_losses(found: Rate, meetings: Meetings, counts: Mask, lost: Mask) -> t
 
 def _contradicts(sample: Corrected, meetings: Meetings, gates: Gates, reliability: Reliability) -> bool:
     """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
-    if (fault := _fault(_rate_of(sample), meetings, meetings.is_met, gates, AT_ITS_WORD)) in (None, "worse"):
+    if (fault := _fault(Rate.by_labels(sample), meetings, meetings.is_met, gates, AT_ITS_WORD)) in (None, "worse"):
         return fault == "worse"
     if not (rows := ~np.isnan(meetings.verdict + meetings.outcome)).any() or reliability is AT_ITS_WORD:
         return False

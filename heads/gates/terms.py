@@ -7,6 +7,7 @@ import numpy as np
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.statistics import Mean
+from judgehouse.heads.statistics.correction import Corrected
 
 ALARM_COVERAGE = 0.9
 
@@ -84,3 +85,7 @@ class Rate(NamedTuple):
     @classmethod
     def of(cls, mean: Mean | None) -> "Rate | None":
         return cls(mean.value, *mean.share_interval) if mean else None
+
+    @classmethod
+    def by_labels(cls, sample: Corrected) -> "Rate":
+        return cls(sample.win_rate, sample.ci_low, sample.ci_high)

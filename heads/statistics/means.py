@@ -16,9 +16,9 @@ _DOUBTED_ITEMS = 2
 """Values that have hardly varied may yet do so. Their variance is taken as if so many more were all or nothing."""
 
 
-def t_quantile(prompts: float, tail: float = 0.025) -> float:
+def t_quantile(prompts: float) -> float:
     """How many standard errors an interval reaches to each side."""
-    return float(stdtrit(max(prompts - 1, 1), 1 - tail))
+    return float(stdtrit(max(prompts - 1, 1), 0.975))
 
 
 @dataclass(frozen=True)

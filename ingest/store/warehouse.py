@@ -20,6 +20,12 @@ class Table(NamedTuple):
     def of(cls, records: Sequence[Mapping[str, Any]]) -> "Table":
         return cls(list(records[0]) if records else [], [tuple(record.values()) for record in records])
 
+    def to_frame(self) -> Any:
+        """As a pandas frame. pandas is imported only now, as the command line does without it."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=self.columns)
+
     @property
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
