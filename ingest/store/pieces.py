@@ -10,14 +10,20 @@ MOST_BYTES = 4000
 """In the warehouse's format, DuckDB packs a column only if all its texts are shorter than 4,096 bytes."""
 
 _TAG = r"</?(?:guidelines|context|instruction|references|notes|(?:first_|second_)?response(?:_context)?)>"
-_TAG_LINES = re.compile(rf"((?:\A|\n)(?:{_TAG}\n+)+)")
+_TAG_LINES = re.compile(rf"(\n(?:{_TAG}\n+)+)")
+"""A pattern that may also begin at the text's start is searched ten times as slowly."""
 
 
 @lru_cache(maxsize=1024)
 def pieces(part: str) -> tuple[tuple[str, str], ...]:
     """Return ids and texts. What stands between tags is the same piece in either order, and against any rival."""
-    texts = [piece for between in _TAG_LINES.split(part) for piece in _short(between)] or [part]
-    return tuple((content_id("text", text), text) for text in texts)
+    first, *rest = filter(None, _TAG_LINES.split(f"\n{part}"))
+    return tuple(map(_with_id, [piece for between in (first[1:], *rest) for piece in _short(between)] or [part]))
+
+
+@lru_cache(maxsize=256)
+def _with_id(text: str) -> tuple[str, str]:
+    return content_id("text", text), text
 
 
 def _short(text: str) -> Iterator[str]:

@@ -122,11 +122,10 @@ def _sum_labels(top: list[tuple[str, float]], labels: tuple[str, ...]) -> dict[s
     found: dict[str, list[float]] = {}
     for label, own in spellings(labels).items():
         found[label] = [logprob for token, logprob in listed if token in own]
-        # A label of several tokens is known by its first, if that begins no other label.
-        others = tuple(s for other, written in spellings(labels).items() if other != label for s in written)
-        found[label] = found[label] or [
-            logprob for token, logprob in listed if token.strip() and _begins(token, own) and not _begins(token, others)
-        ]
+        if not found[label]:
+            # A label of several tokens is known by its first, if that begins no other label.
+            others = tuple(s for other, written in spellings(labels).items() if other != label for s in written)
+            found[label] = [p for t, p in listed if t.strip() and _begins(t, own) and not _begins(t, others)]
     seen = [logprob for logprobs in found.values() for logprob in logprobs]
     floor = min((logprob for _, logprob in listed), default=0.0)
     if not seen or (not all(found.values()) and max(seen) == floor):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from judgehouse.ingest.engines.base import FRAMING_TOKENS, Reply, Request
 from judgehouse.ingest.engines.server.completions import Completion
@@ -78,12 +79,24 @@ class Context:
 
 def _is_too_few(request: Request, prompt_tokens: int, is_known_to_cut: bool) -> bool:
     """Hardly any token is longer than a word. Of a server that we do not know, we ask for clearer evidence."""
-    text = " ".join(message["content"] for message in request.chat)
+    parts = [part for message in request.messages for part in message.parts]
     if not is_known_to_cut:
-        return len(text.split()) > max(_FEWEST_WORDS, prompt_tokens / 0.45)
-    return len(_PIECE.findall(_REPEATS.sub(r"\1", text))) > max(_FEWEST_WORDS, prompt_tokens / 0.8)
+        return sum(map(_words, parts)) > max(_FEWEST_WORDS, prompt_tokens / 0.45)
+    return sum(map(_pieces, parts)) > max(_FEWEST_WORDS, prompt_tokens / 0.8)
 
 
+# An item's calls share their long parts, and follow each other.
+@lru_cache
+def _words(text: str) -> int:
+    return len(text.split())
+
+
+@lru_cache
+def _pieces(text: str) -> int:
+    return len(_PIECE.findall(_REPEATS.sub(r"\1", text)))
+
+
+@lru_cache(maxsize=4096)
 def _is_at_a_limit(prompt_tokens: int, context: int | None, is_known_to_cut: bool) -> bool:
     """Whether the count is one that cutting leaves: about the context, or half of it."""
     counts = [prompt_tokens + offset for offset in _NEAR]

@@ -132,8 +132,8 @@ class Dialect:
 
 def most_written(body: dict[str, Any]) -> int:
     """The most tokens that this body lets a model write. `omit` and `extra_body` may have left it no budget."""
-    budgets = [body.get("max_tokens"), body.get("max_completion_tokens")]
-    each = max((int(n) for n in budgets if isinstance(n, int | float) and n > 0), default=MOST_ROOM)
+    budgets = body.get("max_tokens"), body.get("max_completion_tokens")
+    each = max([int(n) for n in budgets if isinstance(n, (int, float)) and n > 0] or [MOST_ROOM])
     return each * (choices if isinstance(choices := body.get("n"), int) and choices > 1 else 1)
 
 

@@ -60,7 +60,7 @@ class Dispatcher:
     """An engine has at most its own `concurrency` in flight, and engines on one server the largest of theirs."""
 
     def __init__(self, allowance: float = math.inf) -> None:
-        self._funds, self._is_capped, self._numbers = Funds(allowance), allowance < math.inf, count()
+        self._funds, self._numbers = Funds(allowance), count()
         self._lines: dict[Served, _Line] = {}
         self._servers: dict[frozenset[str], list[_Line]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -74,7 +74,7 @@ class Dispatcher:
 
     def _enqueue(self, engine: Served, orders: Sequence[Order]) -> None:
         if not (line := self._lines.get(engine)):
-            purse = Purse(engine.settings.tariff if self._is_capped else None, self._funds)
+            purse = Purse(engine.settings.tariff if self._funds.is_capped else None, self._funds)
             line = self._lines[engine] = _Line(engine, purse, self._servers.setdefault(servers_of(engine.settings), []))
         if line not in line.neighbours:
             line.neighbours.append(line)
@@ -83,26 +83,21 @@ class Dispatcher:
         self._fill(line.neighbours)
 
     def _fill(self, lines: list[_Line]) -> None:
-        lines[:] = [line for line in lines if line.waiting or line.in_flight]
-        free = max((line.limit for line in lines), default=0) - sum(line.in_flight for line in lines)
-        while free > 0 and (ready := [line for line in lines if line.waiting and line.in_flight < line.limit]):
-            line = min(ready, key=lambda line: line.waiting[0])
-            *_, order = heappop(line.waiting)
-            if order.is_wanted():
-                line.in_flight, free = line.in_flight + 1, free - 1
-                self._tasks.add(task := asyncio.create_task(self._send(line, order)))
-                task.add_done_callback(self._tasks.discard)
-            else:
-                order.deliver(None, None)
+        while turn := _next_turn(lines):
+            self._tasks.add(task := asyncio.create_task(self._send(turn)))
+            task.add_done_callback(self._tasks.discard)
 
-    async def _send(self, line: _Line, order: Order) -> None:
-        try:
-            reply, stop = await line.engine.ask(order.request, line.purse)
-        except Exception as error:
-            reply, stop = None, error
-        order.deliver(reply, stop)
-        line.in_flight -= 1
-        self._fill(line.neighbours)
+    async def _send(self, turn: tuple[_Line, Order] | None) -> None:
+        """It goes on with the next order, as a task for each would slow a fast server."""
+        while turn:
+            line, order = turn
+            try:
+                reply, stop = await line.engine.ask(order.request, line.purse)
+            except Exception as error:
+                reply, stop = None, error
+            order.deliver(reply, stop)
+            line.in_flight -= 1
+            turn = _next_turn(line.neighbours)
 
     async def _abandon(self) -> None:
         for line in self._lines.values():
@@ -110,3 +105,19 @@ class Dispatcher:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+def _next_turn(lines: list[_Line]) -> tuple[_Line, Order] | None:
+    """Take the next order that a server has room for, and count it as in flight."""
+    if len(lines) > 1:
+        lines[:] = [line for line in lines if line.waiting or line.in_flight]
+        if sum(line.in_flight for line in lines) >= max((line.limit for line in lines), default=0):
+            return None
+    while ready := [line for line in lines if line.waiting and line.in_flight < line.limit]:
+        line = min(ready, key=lambda line: line.waiting[0])
+        *_, order = heappop(line.waiting)
+        if order.is_wanted():
+            line.in_flight += 1
+            return line, order
+        order.deliver(None, None)
+    return None

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -44,6 +44,10 @@ class Funds:
     """What calls that are between two requests may need for the next. One left unfinished is paid for in vain."""
     settled: asyncio.Condition = field(default_factory=asyncio.Condition)
 
+    @property
+    def is_capped(self) -> bool:
+        return self.left < math.inf
+
 
 class Purse:
     """One model's. Make and use it inside one event loop."""
@@ -70,13 +74,13 @@ class Purse:
             raise self._closed.result()
         return None
 
-    @asynccontextmanager
-    async def holding(self, charge: Charge, tab: "Tab") -> AsyncIterator[None]:
+    def holding(self, charge: Charge, tab: "Tab") -> AbstractAsyncContextManager[None]:
         """Set the most aside while a request is open. Wait for it, if other calls may leave enough."""
-        if (funds := self._funds).left == math.inf:
-            yield
-            return
-        most = self._cost(charge)
+        return self._holding(charge, tab) if self._funds.is_capped else nullcontext()
+
+    @asynccontextmanager
+    async def _holding(self, charge: Charge, tab: "Tab") -> AsyncIterator[None]:
+        funds, most = self._funds, self._cost(charge)
 
         def is_decided() -> bool:
             promised = 0.0 if tab in funds.promises else math.fsum(funds.promises.values())
@@ -97,7 +101,7 @@ class Purse:
 
     async def settle(self, tab: "Tab", reply: Reply | None) -> None:
         """Call as a call ends. Its reply shows how long the prompt of its lost requests really was."""
-        if self._funds.left == math.inf:
+        if not self._funds.is_capped:
             return
         self._funds.promises.pop(tab, None)
         if reply and reply.prompt_tokens:

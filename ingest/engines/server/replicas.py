@@ -13,6 +13,8 @@ class Replicas:
 
     def pick(self, group: str) -> str:
         """An item's calls go to one replica, for its prefix cache, while that one is up."""
+        if len(self.urls) == 1:
+            return self.urls[0]
         moment = time.monotonic()
         up = [url for url in self.urls if self._down_until[url] <= moment]
         if not up:

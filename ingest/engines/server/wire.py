@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import aiohttp
+from pydantic_core import to_json
 
 from judgehouse.ingest.engines.base import Reply, Request
 from judgehouse.ingest.engines.server import faults
@@ -104,8 +105,9 @@ class Wire:
     async def _post(
         self, url: str, request: Request, body: dict[str, Any], thinking: bool, charge: Charge
     ) -> Completion:
+        sent = aiohttp.BytesPayload(to_json(body), content_type="application/json")
         try:
-            async with self._session.post(f"{url}/chat/completions", json=body, **self._options) as got:
+            async with self._session.post(f"{url}/chat/completions", data=sent, **self._options) as got:
                 payload = await got.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             if isinstance(error, _NOT_SENT):
