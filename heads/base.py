@@ -53,9 +53,11 @@ class Head(BaseEstimator):
 
     def is_sure(self, evidence: Evidence, absent: Mask) -> Mask:
         """Return where there is a verdict that these experts could not change."""
-        low, high = self.reach(replace(evidence, skipped=absent))
-        is_whole = ~(absent & self.needs(evidence)).any(axis=1)
-        return ~np.isnan(self.decision_function(evidence)) & (is_whole | (low >= TIED_UNDER) | (high <= -TIED_UNDER))
+        is_sure, is_open = ~np.isnan(self.decision_function(evidence)), (absent & self.needs(evidence)).any(axis=1)
+        if is_open.any():
+            low, high = self.reach(replace(evidence, skipped=absent))
+            is_sure &= ~is_open | (low >= TIED_UNDER) | (high <= -TIED_UNDER)
+        return is_sure
 
     def sway(self, evidence: Evidence) -> Floats:
         """Return how far each expert can move the score, in any common unit."""
@@ -87,10 +89,12 @@ def inner_folds(prompts: Integers) -> Iterator[Mask]:
     return (folds == fold for fold in np.unique(folds))
 
 
-def fit_logistic(features: Floats, labels: Floats, c: float, *, symmetric: bool) -> tuple[Floats, float]:
+def fit_logistic(
+    features: Floats, labels: Floats, c: float, *, symmetric: bool, near: tuple[Floats, float] | None = None
+) -> tuple[Floats, float]:
     """Return weights and an intercept. If `symmetric`, each row also counts negated, with no intercept.
 
-    `c` is the inverse penalty on the weights, as in scikit-learn.
+    `c` is the inverse penalty on the weights, as in scikit-learn. A like fit, as `near`, shortens the search.
     """
     count = features.shape[1]
     penalty, signed = np.full(count, 1 / c / 2 if symmetric else 1 / c), features * labels[:, None]
@@ -100,20 +104,21 @@ def fit_logistic(features: Floats, labels: Floats, c: float, *, symmetric: bool)
         signed = np.zeros((len(rows) + 2, count + 1))
         signed[:-2, :-1], signed[:, -1] = rows, np.append(labels, [1, -1])
 
+    start, ridge = np.append(*near)[: len(penalty)] if near else np.zeros(len(penalty)), np.diag(penalty)
+
     def loss(weights: Floats) -> tuple[float, Floats]:
         margins, pull = signed @ weights, penalty * weights
         return weights @ pull / 2 - log_expit(margins).sum(), pull - expit(-margins) @ signed
 
     def curvature(weights: Floats) -> Floats:
         chances = expit(signed @ weights)
-        weighted = signed * np.sqrt(chances * (1 - chances))[:, None]
-        return weighted.T @ weighted + np.diag(penalty)
+        return (signed.T * (chances * (1 - chances))) @ signed + ridge
 
     if count > _MOST_FOR_NEWTON:
         options = {"ftol": 1e-14, "gtol": 1e-6}
-        found = optimize.minimize(loss, np.zeros(len(penalty)), jac=True, method="L-BFGS-B", options=options).x
+        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     else:
-        found = minimise(loss, curvature, np.zeros(len(penalty)))
+        found = minimise(loss, curvature, start)
     return found[:count], 0.0 if symmetric else float(found[-1])
 
 

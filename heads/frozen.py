@@ -67,13 +67,13 @@ class FrozenHead:
             part = evidence.take(rows)
             found["baer"].score[rows], found["baer"].probability[rows] = cascade.predict(part)
             sources = {name: name for name in names} | {"with_routing": selection.before_challengers}
+            scores: dict[str, Floats] = {}
             for name, source in (sources | {"baer_paper": selection.paper}).items():
-                source = source if source in selection.heads else "stack"
-                head = selection.heads[source]
-                is_whole = ~(part.skipped & head.needs(part)).any(axis=1)
-                scores = np.where(is_whole, head.decision_function(part), np.nan)
-                found[name].score[rows] = scores
-                found[name].probability[rows] = expit(selection.slopes[source] * scores)
+                if (source := source if source in selection.heads else "stack") not in scores:
+                    is_whole = ~(part.skipped & (head := selection.heads[source]).needs(part)).any(axis=1)
+                    scores[source] = np.where(is_whole, head.decision_function(part), np.nan)
+                found[name].score[rows] = scores[source]
+                found[name].probability[rows] = expit(selection.slopes[source] * scores[source])
         return found
 
     def replay(self, evidence: Evidence, is_development: Mask, rule: Rule) -> tuple[Prediction, Mask]:

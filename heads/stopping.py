@@ -133,10 +133,11 @@ class Cascade:
         if len(rows):
             part = evidence.take(rows)
             features, estimate = _features(part, self.scale), np.zeros(len(part))
-            patterns, which = np.unique(np.packbits(part.skipped, axis=1), axis=0, return_inverse=True)
-            for index, pattern in enumerate(patterns):
-                asked = needed & ~np.unpackbits(pattern, count=len(needed)).astype(bool)
-                weights, variance = self._regress(np.flatnonzero(asked).tolist())
+            packed = np.ascontiguousarray(np.packbits(part.skipped, axis=1))
+            patterns = packed.view(f"S{packed.shape[1]}")[:, 0]
+            _, firsts, which = np.unique(patterns, return_index=True, return_inverse=True)
+            for index, first in enumerate(firsts):
+                weights, variance = self._regress(np.flatnonzero(needed & ~part.skipped[first]).tolist())
                 estimate[which == index] = features[which == index] @ weights
                 spread[rows[which == index]] = np.sqrt(variance)
             low, high = self.head.reach(part)

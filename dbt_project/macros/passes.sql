@@ -4,6 +4,7 @@
     Both databases start empty, so there is nothing to back up, rename or drop.
 #}
 {% macro first_pass() %}
+    {% do adapter.execute("set force_compression = 'uncompressed'") %}
     {% do create_models(['staging', 'evidence']) %}
 {% endmacro %}
 

@@ -23,8 +23,13 @@ class Cores:
         self._spent = 0.0
 
     def __call__(self, work: Callable[[A], T], parts: Sequence[A]) -> list[T]:
-        start, jobs = time.monotonic(), min(cpu_count(), len(parts)) if self._spent >= SECONDS_ALONE else 1
+        done: list[T] = []
+        while (rest := parts[len(done) :]) and self._spent < SECONDS_ALONE:
+            start = time.monotonic()
+            done.append(work(rest[0]))
+            self._spent += time.monotonic() - start
+        if not rest:
+            return done
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
-            done = Parallel(jobs, batch_size=1, pre_dispatch="all", max_nbytes=None)(map(delayed(work), parts))
-        self._spent += time.monotonic() - start
-        return list(done)
+            side_by_side = Parallel(min(cpu_count(), len(parts)), batch_size=1, pre_dispatch="all", max_nbytes=None)
+            return [*done, *side_by_side(map(delayed(work), rest))]

@@ -1,6 +1,6 @@
 """The step between dbt's two passes: every condition's heads, pools and rankings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from operator import itemgetter
@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from judgehouse.flows.building.arrays import positions
 from judgehouse.flows.building.conditions import Condition, load_condition
+from judgehouse.flows.building.cores import Cores
 from judgehouse.flows.building.methods import Scored, head_methods, unlearned_methods
 from judgehouse.flows.building.named_heads import lending_depth, named_heads
 from judgehouse.flows.building.own_heads import OwnHeads
@@ -45,9 +46,10 @@ _ALL_LABELS = """
 
 def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnection) -> list[str]:
     """Fill the scratch schema `fitted`, and return what went wrong in the project's own heads."""
-    project, own_heads, book = session.project, OwnHeads(session.project), HeadBook(raw)
+    project, book = session.project, HeadBook(raw)
     conditions = sorted(select(db, _CONDITIONS), key=lambda row: lending_depth(project, row["benchmark"]))
     bench = Workbench(db, conditions)
+    fits = _Fits(session, book, bench)
     # The matrices are small, so more threads would only wait on each other.
     with threadpool_limits(1):
         for (benchmark, kind), own in groupby(conditions, itemgetter("benchmark", "kind")):
@@ -57,67 +59,63 @@ def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnec
             if KINDS[kind].has_criteria:
                 RubricFits(session, book, bench, benchmark).fit(judges, named)
             else:
-                heads = {judge: named.get(judge) for judge in judges}
-                _fit_benchmark(session, book, bench, benchmark, heads, own_heads)
+                fits.fit(benchmark, judges, named)
     book.save()
     bench.flush()
-    return own_heads.problems
+    return fits.own_heads.problems
 
 
-def _fit_benchmark(
-    session: Session,
-    book: HeadBook,
-    bench: Workbench,
-    benchmark: str,
-    judges: Mapping[str, HeadDocument | None],
-    own_heads: OwnHeads,
-) -> None:
-    """`judges` has the head that the settings name for each, if any."""
-    settings, head_ids = session.project.settings, {}
-    ranker = Ranker(bench, benchmark, settings.benchmark(benchmark).weighting == "arena-hard")
-    ranker.by_labels()
-    ranker.by_baselines(judges)
-    for judge in (judge for judge in judges if judge != "none"):
-        condition = load_condition(bench, settings, benchmark, judge)
-        methods = [*unlearned_methods(bench, condition), *own_heads.methods(condition)]
-        if used := _choose_head(session, book, bench, condition, judges[judge]):
-            head_ids[judge] = used.document.head_id
-            ours = head_methods(used, condition, Rule(**book.last_stopping(benchmark, judge)))
-            methods += [method for method in ours if method.name not in own_heads.names]
-            _write_shares(bench, condition, used)
-            _write_frontier(bench, condition, used)
-        _write_methods(bench, condition, methods)
-        ranker.by_condition(condition, methods)
-    bench.add_rows("rankings", ranker.rows)
-    book.assign(benchmark, head_ids)
+class _Fits:
+    """For benchmarks of pairs and of answers."""
 
+    def __init__(self, session: Session, book: HeadBook, bench: Workbench) -> None:
+        self._project, self._reporter, self._book, self._bench = session.project, session.reporter, book, bench
+        self._cores, self.own_heads = Cores(), OwnHeads(session.project)
 
-def _choose_head(
-    session: Session, book: HeadBook, bench: Workbench, condition: Condition, named: HeadDocument | None
-) -> UsedHead | None:
-    """A named head that no longer fits is not replaced in silence: the condition then has none."""
-    used, notes = None, []
-    if condition.unheard:
-        notes.append(absent_members(condition.unheard))
-    if len(labels := condition.labels[condition.is_labelled]) and not labels.any():
-        notes.append(only_ties(len(labels)))
-    try:
-        used = (
-            named_head(book, session.project, named, condition)
-            if named
-            else own_head(book, session.project, condition, bench.cores)
-        )
-    except UnfitHead as reason:
-        notes.append(unused_head(str(reason)))
-    if used and used.is_stood_in.any():
-        notes.append(stood_in(used.document, int(used.is_stood_in.sum())))
-    for note in notes:
-        session.reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
-    row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
-    if used:
-        row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
-    bench.add_rows("conditions", [row])
-    return used
+    def fit(self, benchmark: str, judges: Sequence[str], named: Mapping[str, HeadDocument]) -> None:
+        """`named` has the heads that the settings name."""
+        bench, settings, head_ids = self._bench, self._project.settings, {}
+        ranker = Ranker(bench, benchmark, settings.benchmark(benchmark).weighting == "arena-hard")
+        ranker.by_labels()
+        ranker.by_baselines(judges)
+        for judge in (judge for judge in judges if judge != "none"):
+            condition = load_condition(bench, settings, benchmark, judge)
+            methods = [*unlearned_methods(bench, condition), *self.own_heads.methods(condition)]
+            if used := self._choose_head(condition, named.get(judge)):
+                head_ids[judge] = used.document.head_id
+                ours = head_methods(used, condition, Rule(**self._book.last_stopping(benchmark, judge)))
+                methods += [method for method in ours if method.name not in self.own_heads.names]
+                _write_shares(bench, condition, used)
+                _write_frontier(bench, condition, used)
+            _write_methods(bench, condition, methods)
+            ranker.by_condition(condition, methods)
+        bench.add_rows("rankings", ranker.rows)
+        self._book.assign(benchmark, head_ids)
+
+    def _choose_head(self, condition: Condition, named: HeadDocument | None) -> UsedHead | None:
+        """A named head that no longer fits is not replaced in silence: the condition then has none."""
+        used, notes = None, []
+        if condition.unheard:
+            notes.append(absent_members(condition.unheard))
+        if len(labels := condition.labels[condition.is_labelled]) and not labels.any():
+            notes.append(only_ties(len(labels)))
+        try:
+            used = (
+                named_head(self._book, self._project, named, condition)
+                if named
+                else own_head(self._book, self._project, condition, self._cores)
+            )
+        except UnfitHead as reason:
+            notes.append(unused_head(str(reason)))
+        if used and used.is_stood_in.any():
+            notes.append(stood_in(used.document, int(used.is_stood_in.sum())))
+        for note in notes:
+            self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
+        row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
+        if used:
+            row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
+        self._bench.add_rows("conditions", [row])
+        return used
 
 
 def _write_methods(bench: Workbench, condition: Condition, methods: list[Scored]) -> None:

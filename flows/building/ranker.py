@@ -11,7 +11,7 @@ from judgehouse.flows.building.conditions import Condition
 from judgehouse.flows.building.methods import Scored
 from judgehouse.flows.building.workbench import Workbench
 from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.rankings.standings import Entries, Standing, rank
+from judgehouse.heads.rankings.standings import Entries, Field, Standing
 from judgehouse.ingest.store.database import Row
 
 _STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
@@ -45,17 +45,18 @@ class Ranker:
             np.column_stack([items[name] for name in _STYLE]),
             np.where(items["is_random_label"], items["outcome"], np.nan),
         )
+        self._field: tuple[bytes, Field] | None = None
 
     def by_labels(self) -> None:
         outcome = self._items["outcome"]
-        self._write("labels", "labels", "labels", rank(self._entries, outcome, np.ones(len(outcome)), None))
+        self._write("labels", "labels", "labels", self._rank(outcome, np.ones(len(outcome)), None))
 
     def by_baselines(self, judges: Iterable[str]) -> None:
         found = self._bench.columns(_BASELINES, self._benchmark)
         for method in sorted(set(found["method"])):
             rows = found["method"] == method
             probability = self._canonical(self._rows(found["item_key"][rows]), found["probability"][rows])
-            standings = rank(self._entries, probability, np.ones(len(probability)), None)
+            standings = self._rank(probability, np.ones(len(probability)), None)
             for judge in judges:
                 self._write(judge, "baseline", method, standings)
 
@@ -70,7 +71,7 @@ class Ranker:
             steady = None if stopped is not None else probability if chances is None else self._canonical(rows, chances)
             if stopped is not None and name == "baer":
                 steady = self._canonical(rows, stopped)
-            return rank(self._entries, probability, _placed(rows, weights), steady)
+            return self._rank(probability, _placed(rows, weights), steady)
 
         scored = [(m.kind, m.name, m.shares, ones, m.prediction.probability) for m in methods]
         ranked: list[Any] = [m for m in (*scored, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
@@ -78,6 +79,13 @@ class Ranker:
             each = pool.map if len(rows) >= _FEWEST_FOR_THREADS else map
             for (kind, name, *_), found in zip(ranked, each(lambda m: standings(*m[1:]), ranked), strict=True):
                 self._write(condition.judge, kind, name, found)
+
+    def _rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
+        """Most methods judge the same items as the one before."""
+        has_verdict, last = ~np.isnan(probability), self._field
+        if not last or last[0] != has_verdict.tobytes():
+            last = self._field = has_verdict.tobytes(), Field(self._entries, has_verdict)
+        return last[1].rank(probability, weight, steady)
 
     def _protocols(self, condition: Condition) -> Iterator[tuple[str, str, Floats, Floats]]:
         """A protocol's win rate is the mean over its judgments, so an item weighs as many as it has."""

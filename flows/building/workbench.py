@@ -10,7 +10,6 @@ from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
 from judgehouse.flows.building.arrays import Columns, as_columns
-from judgehouse.flows.building.cores import Cores
 from judgehouse.ingest.store.database import Row, append
 
 BATCH_ROWS = 100_000
@@ -25,7 +24,7 @@ class Workbench:
 
     def __init__(self, db: DuckDBPyConnection, conditions: Sequence[Row]) -> None:
         """`conditions` are in the order in which they will be read, each with its `size` in cells of evidence."""
-        self.db, self.cores = db, Cores()
+        self.db = db
         self._places: dict[tuple[str, str | None], tuple[int, int]] = {}
         self._read: dict[str, tuple[int, pa.Table, NDArray[Any]]] = {}
         self._rows, self._arrays = defaultdict[str, list[Row]](list), defaultdict[str, list[pa.Table]](list)

@@ -8,7 +8,7 @@ import numpy as np
 
 from judgehouse.heads.evidence import Mask
 from judgehouse.heads.gates.terms import Gates, Meetings, Rate
-from judgehouse.heads.rankings.ratings import Games, rate, styles_overlap
+from judgehouse.heads.rankings.ratings import League, styles_overlap
 from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import Corrected, correct
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
@@ -83,11 +83,10 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
 def _at_equal_style(meetings: Meetings) -> Rate | None:
     if not (rows := meetings.is_covered).any():
         return None
-    ones = np.ones(rows.sum(), dtype=int)
-    games = Games(0 * ones, ones, meetings.verdict[rows], ones.astype(float), meetings.prompt[rows])
-    ratings = rate(games, 2, meetings.style[rows])
+    ones, verdicts, prompts = np.ones(rows.sum(), dtype=int), meetings.verdict[rows], meetings.prompt[rows]
+    _, ratings = League(0 * ones, ones, prompts, 2, meetings.style[rows]).rate(verdicts, ones.astype(float))
     # A clean sweep says nothing of what style adds.
-    return Rate.of(mean_by_prompt(games.probability, games.prompt) if ratings.is_damped.any() else ratings.win_rates[0])
+    return Rate.of(mean_by_prompt(verdicts, prompts) if ratings.is_damped.any() else ratings.win_rates[0])
 
 
 def _doubt(meetings: Meetings, gates: Gates, reliability: Reliability, overlap: bool) -> Doubt | None:

@@ -1,5 +1,6 @@
 """The plain mean, until labels say otherwise. It can never invert an expert."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -53,13 +54,17 @@ def _leanings(evidence: Evidence) -> Floats:
     return np.nan_to_num(2 * evidence.probability - 1)
 
 
+@lru_cache(maxsize=16)
+def _mixing(count: int, spread: float) -> Floats:
+    """The search is over independent standard normals, which this turns into the factors' logarithms."""
+    return np.linalg.cholesky(COMMON_SPREAD**2 + spread**2 * np.eye(count))
+
+
 def _fit_factors(agreements: Floats, spread: float) -> tuple[Floats, float]:
     """Return the likeliest factors under logistic loss, and Laplace's estimate of the log evidence."""
     if not (count := agreements.shape[1]):
         return np.zeros(0), 0.0
-    prior = COMMON_SPREAD**2 + spread**2 * (identity := np.eye(count))
-    # The search is over independent standard normals, which this turns into the factors' logarithms.
-    mixing = np.linalg.cholesky(prior)
+    mixing, identity = _mixing(count, spread), np.eye(count)
 
     def factors_at(draws: Floats) -> Floats:
         return np.exp(np.minimum(1 + mixing @ draws, 20))

@@ -13,7 +13,7 @@ MOST_CATEGORIES = 64
 
 def squash(values: Floats, scale: Floats) -> Floats:
     """Put experts on one scale, which also bounds what each can add. Missing evidence becomes 0."""
-    return np.nan_to_num(np.tanh(values / scale))
+    return np.where(np.isnan(values), 0.0, np.tanh(values / scale))
 
 
 def common_categories(evidence: Evidence) -> NDArray[np.str_]:

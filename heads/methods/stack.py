@@ -35,15 +35,7 @@ class Stack(Head):
         # Categories share the mean's scale, so that a small one is shrunk more and does not flip on noise.
         size = root_mean_square(np.hstack([scaled, damped, mean.repeat(len(self.categories_), axis=1)]))
         features, symmetric = features / size, evidence.is_swappable
-
-        def loss(c: float) -> float:
-            total = 0.0
-            for held in inner_folds(evidence.prompt):
-                weights, intercept = fit_logistic(features[~held], labels[~held], c, symmetric=symmetric)
-                total += np.logaddexp(0, -labels[held] * (features[held] @ weights + intercept)).sum()
-            return total
-
-        self.c_ = self.c or min(PENALTIES, key=loss)
+        self.c_ = self.c or _best_penalty(features, labels, evidence)
         weights, self.intercept_ = fit_logistic(features, labels, self.c_, symmetric=symmetric)
         count = len(evidence.experts)
         self.weights_, self.damped_weights_, self.category_weights_ = np.split(weights / size, [count, 2 * count])
@@ -81,6 +73,16 @@ class Stack(Head):
             squash(evidence.preference, self.scale_) * self.reads_,
             squash(evidence.damped, self.scale_) * self.reads_,
         )
+
+
+def _best_penalty(features: Floats, labels: Floats, evidence: Evidence) -> float:
+    losses, last = np.zeros(len(PENALTIES)), dict[float, tuple[Floats, float]]()
+    for held in inner_folds(evidence.prompt):
+        seen, fit = (features[~held], labels[~held]), None
+        for place, c in enumerate(PENALTIES):
+            fit = last[c] = fit_logistic(*seen, c, symmetric=evidence.is_swappable, near=last.get(c, fit))
+            losses[place] += np.logaddexp(0, -labels[held] * (features[held] @ fit[0] + fit[1])).sum()
+    return PENALTIES[losses.argmin()]
 
 
 def expert_accuracy(evidence: Evidence, labels: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Bradley-Terry ratings on the Elo scale, with ties as half wins and intervals that resample prompts."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,17 +19,6 @@ _STYLE_PENALTY = 1.0
 """Keeps the fit defined where style alone separates the winners, or tells the systems apart."""
 
 
-class Games(NamedTuple):
-    """One row for each comparison. Systems are numbered from 0."""
-
-    a: Integers
-    b: Integers
-    probability: Floats
-    """That a wins."""
-    weight: Floats
-    prompt: Integers
-
-
 @dataclass(frozen=True)
 class Ratings:
     elo: Floats
@@ -43,35 +31,59 @@ class Ratings:
     """What the ratings predict over each system's own games, at equal style."""
 
 
-def rate(games: Games, systems: int, style: Floats | None = None) -> Ratings:
-    """`style` has a's features less b's. Every system must have a game."""
-    count = len(games.a)
-    group, is_damped = _connect(games, systems)
-    met = np.flatnonzero(np.bincount(np.minimum(games.a, games.b) * systems + np.maximum(games.a, games.b)))
-    met = met[is_damped[met // systems]]
-    target = np.append(games.probability, np.full(len(met), 0.5))
-    weight = np.append(games.weight, np.ones(len(met)))
-    style = np.zeros((count, 0)) if style is None else style / root_mean_square(style)
-    a, b = np.append(games.a, met // systems), np.append(games.b, met % systems)
-    design = _Design(a, b, systems, np.vstack([style, np.zeros((len(met), style.shape[1]))]))
+class League:
+    """Who met whom, on which prompt and in what style. Methods that judged the same games share one.
 
-    # Only differences are known, so a penalty on each group's sum fixes its level and changes nothing else.
-    penalty = np.diag(np.append(np.zeros(systems), np.full(style.shape[1], _STYLE_PENALTY)))
-    penalty[:systems, :systems] = group[:, None] == group
-    strengths, curvature = _maximise(design, target, weight, penalty)
+    Systems are numbered from 0, and each must have a game. `style` has a's features less b's.
+    """
 
-    prompts = np.unique(games.prompt, return_inverse=True)[1]
-    residuals = (weight * (target - expit(design.margins(strengths))))[:count]
-    inverse, clusters = np.linalg.inv(curvature), int(prompts.max()) + 1
-    covariance = inverse @ design.summed_squares(residuals, prompts) @ inverse * clusters / max(clusters - 1, 1)
-    covariance = covariance[:systems, :systems]
-    return Ratings(
-        ELO_CENTRE + ELO_PER_LOG_ODDS * strengths[:systems],
-        ELO_PER_LOG_ODDS * np.sqrt(covariance.diagonal().clip(0)),
-        group,
-        is_damped,
-        _predicted_win_rates(games, strengths[:systems], covariance, clusters),
-    )
+    def __init__(self, a: Integers, b: Integers, prompt: Integers, systems: int, style: Floats) -> None:
+        self._systems, self._pairing = systems, a * systems + b
+        self._prompts, games = np.unique(prompt, return_inverse=True)[1], self._table(np.ones(len(a)))
+        self._meets, self._met = _chained(games + games.T > 0), np.nonzero(np.triu(games + games.T))
+        self._group = np.unique(self._meets.argmax(axis=1), return_inverse=True)[1]
+        style = style[:, style.any(axis=0)]
+        style = np.vstack([style / root_mean_square(style), np.zeros((len(self._met[0]), style.shape[1]))])
+        self._pairings = _Design(*self._met, systems, np.zeros((len(self._met[0]), 0)))
+        # After the games come the pairings, each with a row for the tied game that it may be given.
+        self._games = _Design(np.append(a, self._met[0]), np.append(b, self._met[1]), systems, style)
+        # Only differences are known, so a penalty on each group's sum fixes its level and changes nothing else.
+        self._penalty = np.diag(np.append(np.zeros(systems), np.full(style.shape[1], _STYLE_PENALTY)))
+        self._penalty[:systems, :systems] = self._meets
+
+    def rate(self, probability: Floats, weight: Floats) -> tuple[Ratings, Ratings]:
+        """Return the ratings as they are, and at equal style. `probability` is that a wins."""
+        count, met = self._systems, self._met
+        # Finite ratings exist only where a chain of wins leads from every system to every other.
+        beats = _chained(self._table(probability) + self._table(1 - probability).T > 0.01)
+        is_damped = (self._meets & ~(beats & beats.T)).any(axis=1)
+        wins = self._table(weight * probability) + self._table(weight * (1 - probability)).T
+        ties, meetings = is_damped[met[0]].astype(float), wins + wins.T
+        played, start = meetings[met] + ties, np.zeros(len(self._penalty))
+        target, penalty = (wins[met] + ties / 2) / played, self._penalty[:count, :count]
+        plain = _maximise(self._pairings, target, played, penalty, start[:count])
+        start[:count], target = plain[0], np.append(probability, np.full(len(ties), 0.5))
+        styled = _maximise(self._games, target, np.append(weight, ties), self._penalty, start)
+
+        def ratings(strengths: Floats, curvature: Floats) -> Ratings:
+            margins = self._games.margins(np.append(strengths, np.zeros(len(start) - len(strengths))))
+            residuals = weight * (probability - expit(margins[: len(weight)]))
+            inverse, clusters = np.linalg.inv(curvature)[:count], int(self._prompts.max()) + 1
+            squares = self._games.summed_squares(residuals, self._prompts, len(strengths))
+            covariance = inverse @ squares @ inverse.T * clusters / max(clusters - 1, 1)
+            return Ratings(
+                ELO_CENTRE + ELO_PER_LOG_ODDS * strengths[:count],
+                ELO_PER_LOG_ODDS * np.sqrt(np.maximum(covariance.diagonal(), 0)),
+                self._group,
+                is_damped,
+                _predicted_win_rates(meetings, strengths[:count], covariance, clusters),
+            )
+
+        return ratings(*plain), ratings(*styled)
+
+    def _table(self, values: Floats) -> Floats:
+        """Sum over the games, with a row for each a and a column for each b."""
+        return np.bincount(self._pairing, values, self._systems**2).reshape(self._systems, -1)
 
 
 class _Design:
@@ -85,7 +97,8 @@ class _Design:
         return strengths[self._a] - strengths[self._b] + strengths[self._systems :] @ self._style
 
     def sums(self, weight: Floats) -> Floats:
-        return np.concatenate([self._by_system(weight), self._style @ weight])
+        by_system = np.bincount(self._a, weight, self._systems) - np.bincount(self._b, weight, self._systems)
+        return np.concatenate([by_system, self._style @ weight])
 
     def squares(self, weight: Floats) -> Floats:
         """Return X'WX."""
@@ -96,28 +109,17 @@ class _Design:
             found[column] = found[:, column] = self.sums(weight * feature)
         return found
 
-    def summed_squares(self, weight: Floats, prompts: Integers) -> Floats:
-        """Return Z'Z, where Z has a row for each prompt: the weighted sum of its rows. Later rows have none."""
-        count, width = len(prompts), self._systems + len(self._style)
+    def summed_squares(self, weight: Floats, prompts: Integers, width: int) -> Floats:
+        """Return Z'Z in the first columns. Z has a row for each prompt: the weighted sum of its games' rows."""
+        count, clusters = len(prompts), int(prompts.max()) + 1
         columns = np.concatenate([self._a[:count], self._b[:count], np.arange(self._systems, width).repeat(count)])
-        values = np.concatenate([weight, -weight, (self._style[:, :count] * weight).ravel()])
-        places, shape = (np.resize(prompts, len(values)), columns), (prompts.max() + 1, width)
-        if np.prod(shape) > _MOST_DENSE_CELLS:
-            summed = sparse.csr_array((values, places), shape=shape)
+        values = np.concatenate([weight, -weight, *(self._style[: width - self._systems, :count] * weight)])
+        rows = np.concatenate([prompts] * (2 + width - self._systems))
+        if clusters * width > _MOST_DENSE_CELLS:
+            summed = sparse.csr_array((values, (rows, columns)), shape=(clusters, width))
             return (summed.T @ summed).toarray()
-        summed = np.bincount(np.ravel_multi_index(places, shape), values, np.prod(shape)).reshape(shape)
+        summed = np.bincount(rows * width + columns, values, clusters * width).reshape(clusters, width)
         return summed.T @ summed
-
-    def _by_system(self, weight: Floats) -> Floats:
-        return np.subtract(*(np.bincount(side, weight, self._systems) for side in (self._a, self._b)), dtype=float)
-
-
-def _connect(games: Games, systems: int) -> tuple[Integers, Mask]:
-    """Finite ratings exist only where a chain of wins leads from every system to every other."""
-    sides = ((games.a * systems + games.b, games.probability), (games.b * systems + games.a, 1 - games.probability))
-    wins = np.sum([np.bincount(*side, systems**2) for side in sides], axis=0).reshape(systems, -1)
-    meets, beats = _chained(wins + wins.T > 0), _chained(wins > 0.01)
-    return np.unique(meets.argmax(axis=1), return_inverse=True)[1], (meets & ~(beats & beats.T)).sum(axis=1) > 0
 
 
 def _chained(links: Mask) -> Mask:
@@ -128,7 +130,9 @@ def _chained(links: Mask) -> Mask:
     return reach > 0
 
 
-def _maximise(design: _Design, target: Floats, weight: Floats, penalty: Floats) -> tuple[Floats, Floats]:
+def _maximise(design: _Design, target: Floats, weight: Floats, penalty: Floats, start: Floats) -> tuple[Floats, Floats]:
+    """Return the likeliest strengths, and the curvature there."""
+
     def loss(strengths: Floats) -> tuple[float, Floats]:
         margins = design.margins(strengths)
         value = weight @ (np.logaddexp(0, margins) - target * margins) + strengths @ penalty @ strengths / 2
@@ -138,18 +142,16 @@ def _maximise(design: _Design, target: Floats, weight: Floats, penalty: Floats) 
         chance = expit(design.margins(strengths))
         return design.squares(weight * chance * (1 - chance)) + penalty
 
-    found = minimise(loss, curvature, np.zeros(len(penalty)))
+    found = minimise(loss, curvature, start)
     return found, curvature(found)
 
 
-def _predicted_win_rates(games: Games, strengths: Floats, covariance: Floats, prompts: int) -> list[Mean]:
-    meetings = np.zeros(covariance.shape)
-    np.add.at(meetings, (games.a, games.b), games.weight)
-    opponents = (meetings + meetings.T) / (meetings + meetings.T).sum(axis=1, keepdims=True)
+def _predicted_win_rates(meetings: Floats, strengths: Floats, covariance: Floats, prompts: int) -> list[Mean]:
+    opponents = meetings / meetings.sum(axis=1, keepdims=True)
     chance = expit(strengths[:, None] - strengths)
     slopes = opponents * chance * (1 - chance)
     gradients = np.diag(slopes.sum(axis=1)) - slopes
-    errors = np.sqrt((gradients @ covariance @ gradients.T).diagonal().clip(0))
+    errors = np.sqrt(np.maximum((gradients @ covariance @ gradients.T).diagonal(), 0))
     return [Mean(float(r), float(e), prompts) for r, e in zip((opponents * chance).sum(axis=1), errors, strict=True)]
 
 

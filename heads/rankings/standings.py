@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import stats
 
-from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.rankings.ratings import Games, Ratings, rate, styles_overlap
+from judgehouse.heads.evidence import Floats, Integers, Mask
+from judgehouse.heads.rankings.ratings import League, Ratings, styles_overlap
 from judgehouse.heads.statistics import Mean, mean_by_prompt
 from judgehouse.heads.statistics.correction import correct
 
@@ -43,43 +43,58 @@ class Standing:
     note: str | None = None
 
 
-def rank(entries: Entries, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
-    """`probability` is that a wins, or NaN. `steady` is the one to correct by labels, if any is."""
-    b = np.full(len(entries.a), -1) if entries.b is None else entries.b
-    is_game = (entries.a >= 0) & (entries.a != b) & ((b >= 0) | (entries.b is None))
-    is_judged = is_game & ~np.isnan(probability)
-    systems = np.setdiff1d(np.append(entries.a[is_judged], b[is_judged]), [-1])
-    plain, corrected = [], []
-    for system in systems.tolist():
-        plays = (entries.a == system) | (b == system)
-        rows = np.flatnonzero(plays & is_judged)
-        is_a = entries.a[rows] == system
-        mean = mean_by_prompt(_for(is_a, probability[rows]), entries.prompt[rows], weight[rows])
-        coverage = len(rows) / int((plays & is_game).sum())
-        plain.append(Standing(system, "none", len(rows), coverage, mean.value, *mean.share_interval))
-        if steady is not None and not np.isnan(entries.outcome).all():
-            chances = _for(is_a, steady[rows])
-            if found := correct(chances, _for(is_a, entries.outcome[rows]), entries.prompt[rows]):
+class _Player(NamedTuple):
+    """A system's judged games."""
+
+    system: int
+    rows: Integers
+    is_a: Mask
+    coverage: float
+    note: str | None
+    """On its rate at equal style."""
+
+    def own(self, chance_of_a: Floats) -> Floats:
+        return np.where(self.is_a, chance_of_a[self.rows], 1 - chance_of_a[self.rows])
+
+
+class Field:
+    """The games that a method has judged. It ranks the systems by any method that judged the same."""
+
+    def __init__(self, entries: Entries, has_verdict: Mask) -> None:
+        b = np.full(len(entries.a), -1) if entries.b is None else entries.b
+        is_game = (entries.a >= 0) & (entries.a != b) & ((b >= 0) | (entries.b is None))
+        self._entries, self._is_judged, self._players = entries, is_game & has_verdict, list[_Player]()
+        systems = np.setdiff1d(np.append(entries.a[self._is_judged], b[self._is_judged]), [-1])
+        for system in systems.tolist():
+            plays = (entries.a == system) | (b == system)
+            rows = np.flatnonzero(plays & self._is_judged)
+            is_a, coverage = entries.a[rows] == system, len(rows) / int((plays & is_game).sum())
+            is_apart = not styles_overlap(np.where(is_a[:, None], entries.style[rows], -entries.style[rows]))
+            self._players.append(_Player(system, rows, is_a, coverage, STYLES_APART if is_apart else None))
+        self._league = None
+        if entries.b is not None and self._players:
+            a, b = (np.searchsorted(systems, side[self._is_judged]) for side in (entries.a, b))
+            self._league = League(a, b, entries.prompt[self._is_judged], len(systems), entries.style[self._is_judged])
+
+    def rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
+        """`probability` is that a wins. `steady` is the one to correct by labels, if any is."""
+        plain, corrected, outcome = [], [], self._entries.outcome
+        steady = None if np.isnan(outcome).all() else steady
+        for player in self._players:
+            prompts, counts = self._entries.prompt[player.rows], (len(player.rows), player.coverage)
+            mean = mean_by_prompt(player.own(probability), prompts, weight[player.rows])
+            plain.append(Standing(player.system, "none", *counts, mean.value, *mean.share_interval))
+            if steady is not None and (found := correct(player.own(steady), player.own(outcome), prompts)):
                 interval = found.win_rate, found.ci_low, found.ci_high
-                corrected.append(Standing(system, "labels", len(rows), coverage, *interval))
-    if entries.b is None or not plain:
-        return plain + corrected
-
-    a, b = (np.searchsorted(systems, side[is_judged]) for side in (entries.a, b))
-    games = Games(a, b, probability[is_judged], weight[is_judged], entries.prompt[is_judged])
-    controlled = rate(games, len(systems), style := entries.style[is_judged])
-    leads = (np.vstack([style[a == own], -style[b == own]]) for own in range(len(systems)))
-    at_equal_style = list(map(_restyled, plain, controlled.win_rates, leads))
-    return [*_rated(plain, rate(games, len(systems))), *_rated(at_equal_style, controlled), *corrected]
-
-
-def _for(is_a: np.ndarray, chance_of_a: Floats) -> Floats:
-    return np.where(is_a, chance_of_a, 1 - chance_of_a)
-
-
-def _restyled(standing: Standing, mean: Mean, leads: Floats) -> Standing:
-    (low, high), note = mean.share_interval, None if styles_overlap(leads) else STYLES_APART
-    return replace(standing, adjustment="style", win_rate=mean.value, ci_low=low, ci_high=high, note=note)
+                corrected.append(Standing(player.system, "labels", *counts, *interval))
+        if not self._league:
+            return plain + corrected
+        ratings, controlled = self._league.rate(probability[self._is_judged], weight[self._is_judged])
+        at_equal_style = [
+            Standing(own.system, "style", len(own.rows), own.coverage, mean.value, *mean.share_interval, note=own.note)
+            for own, mean in zip(self._players, controlled.win_rates, strict=True)
+        ]
+        return [*_rated(plain, ratings), *_rated(at_equal_style, controlled), *corrected]
 
 
 def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:

@@ -1,6 +1,7 @@
 """Means over items that may share a prompt, with their 95% intervals and tests."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _DOUBTED_ITEMS = 2
 """Values that have hardly varied may yet do so. Their variance is taken as if so many more were all or nothing."""
 
 
+@lru_cache(maxsize=4096)
 def t_quantile(prompts: float) -> float:
     """How many standard errors an interval reaches to each side."""
     return float(stdtrit(max(prompts - 1, 1), 0.975))

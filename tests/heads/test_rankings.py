@@ -7,11 +7,15 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from judgehouse.heads.rankings.ratings import ELO_PER_LOG_ODDS
-from judgehouse.heads.rankings.standings import Entries, correlate, rank
+from judgehouse.heads.rankings.standings import Entries, Field, correlate
 from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import correct, labels_to_settle
 
 STRENGTHS = np.array([0.6, 0.1, -0.2, -0.5])
+
+
+def rank(entries, probability, weight, steady):
+    return Field(entries, ~np.isnan(probability)).rank(probability, weight, steady)
 
 
 def standings(a, b, probability, prompt=None, style=None, adjustment="none"):

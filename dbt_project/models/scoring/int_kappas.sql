@@ -38,8 +38,13 @@ influences as (
     where margins.kappa is not null
 ),
 
+of_answers as (
+    select * from influences
+    where not is_pair
+),
+
 spreads as (
-    {{ difference_by_prompt('influences', 'benchmark, judge, kind, method, split', 'influence') }}
+    {{ difference_by_prompt('of_answers', 'benchmark, judge, kind, method, split', 'influence') }}
 ),
 
 agreements as (
@@ -64,5 +69,5 @@ select
         else margins.kappa + spreads.ci_high - spreads.mean
     end)) as kappa_high
 from margins
-inner join spreads using (benchmark, judge, kind, method, split)
+left join spreads using (benchmark, judge, kind, method, split)
 inner join agreements using (benchmark, judge, kind, method, split)
