@@ -11,6 +11,8 @@ judgehouse:
         autoinstall_known_extensions: false
         memory_limit: "{{ env_var('JUDGEHOUSE_MEMORY_LIMIT', '2GB') }}"
         preserve_insertion_order: false
+        # No file that dbt writes outlives a crash. The warehouse is synced as it is published.
+        fsync_mode: none
       plugins:
         - module: judgehouse.flows.building.dbt_plugin
       attach:

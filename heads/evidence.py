@@ -90,6 +90,8 @@ class Evidence:
 
     def aligned(self, experts: Sequence[ExpertName]) -> Self:
         """Return just these experts' columns, in this order. One that is absent is missing on every item."""
+        if tuple(experts) == self.experts:
+            return self
         places = {expert: place for place, expert in enumerate(self.experts)}
         columns = [places.get(expert, -1) for expert in experts]
         changes: dict[str, Any] = {}

@@ -4,13 +4,19 @@
     Both databases start empty, so there is nothing to back up, rename or drop.
 #}
 {% macro first_pass() %}
-    {% do adapter.execute("set force_compression = 'uncompressed'") %}
+    {% do compress_lightly() %}
     {% do create_models(['staging', 'evidence']) %}
 {% endmacro %}
 
 {% macro second_pass() %}
+    {% if var('is_partial', false) %}{% do compress_lightly() %}{% endif %}
     {% do create_models(['scoring', 'marts']) %}
     {% do run_tests() %}
+{% endmacro %}
+
+{# For a file that is dropped after the build. These methods cost more time than their smaller files save. #}
+{% macro compress_lightly() %}
+    {% do adapter.execute("set disabled_compression_methods = 'fsst,alp,alprd'") %}
 {% endmacro %}
 
 {% macro create_models(layers) %}

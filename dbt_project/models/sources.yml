@@ -34,6 +34,7 @@ sources:
       - name: kinds
       - name: panel_members
       - name: published_heads
+      - name: published_items
       - name: random_labels
       - name: systems
 

@@ -1,30 +1,16 @@
 -- Swaps a and b in the published judgments, works out the evidence anew, and returns where the
 -- preference is not negated or the instability has changed.
-with scaled as (
+with swapped as (
     select
         benchmark,
         item_id,
         judge,
         protocol,
-        shown,
-        if(
-            bool_or(abs(score) = 1 and score = 2 * probability - 1) over expert
-            and bool_or(abs(score - (2 * probability - 1)) > 1e-9) over expert,
-            sign(score), score
-        ) as score
+        bool_or(abs(score) = 1 and score = 2 * probability - 1)
+        and bool_or(abs(score - (2 * probability - 1)) > 1e-9) as is_mixed,
+        -if(is_mixed, avg(if(shown = 'ba', sign(score), null)), avg(if(shown = 'ba', score, null))) as score_ab,
+        -if(is_mixed, avg(if(shown = 'ab', sign(score), null)), avg(if(shown = 'ab', score, null))) as score_ba
     from {{ ref('judgments') }}
-    window expert as (partition by benchmark, item_id, judge, protocol)
-),
-
-swapped as (
-    select
-        benchmark,
-        item_id,
-        judge,
-        protocol,
-        avg(-score) filter (where shown = 'ba') as score_ab,
-        avg(-score) filter (where shown = 'ab') as score_ba
-    from scaled
     group by benchmark, item_id, judge, protocol
 )
 

@@ -17,11 +17,11 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import benchmark_names
-from judgehouse.ingest.store.database import Row, scalar
+from judgehouse.ingest.store.database import Row, keys, scalar
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.warehouse import open_warehouse
 
-CALLS_WORTH_KEEPING = 100_000
+JUDGMENTS_WORTH_KEEPING = 50_000
 """Where every benchmark has changed, fewer are published anew as quickly as the rest is merged."""
 
 _FACTS = " union all ".join(
@@ -58,6 +58,8 @@ class Changes:
     runs: list[str] = field(default_factory=list)
     """Those with calls that are not published yet."""
     published_heads: list[str] = field(default_factory=list)
+    published_items: list[str] = field(default_factory=list)
+    """The hashes of the judgments that are published for the other benchmarks' items."""
 
     @property
     def changed(self) -> list[str]:
@@ -94,8 +96,12 @@ def _against_published(
     kept = {name for name, now in fingerprints(raw, project, inputs).items() if published.get(name) == now}
     while borrowers := {name for name in kept if set(lenders(project, name)) & (inputs.keys() - kept)}:
         kept -= borrowers
-    keeps_calls = calls.total() >= CALLS_WORTH_KEEPING and any(then.startswith(shared) for then in published.values())
-    return Changes(inputs, kept, True, list(made - calls), list(heads)) if kept or keeps_calls else None
+    is_large = max(calls.total(), scalar(db, "select count(*) from judgments")) >= JUDGMENTS_WORTH_KEEPING
+    if not kept and not (is_large and any(then.startswith(shared) for then in published.values())):
+        return None
+    with keys(db, list(kept)):
+        items = scalar(db, "select list(judgments_hash) from items where benchmark not in (from keys)") or []
+    return Changes(inputs, kept, True, list(made - calls), list(heads), items)
 
 
 def fingerprints(raw: DuckDBPyConnection, project: Project, inputs: Mapping[str, str]) -> dict[str, str]:

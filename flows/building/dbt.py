@@ -94,7 +94,7 @@ def warm_up() -> None:
 
 
 def warm_up_if_behind(project: Project) -> None:
-    if is_unbuilt(project.store):
+    if is_unbuilt(project.store) or not project.warehouse.exists():
         warm_up()
 
 

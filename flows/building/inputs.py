@@ -14,7 +14,7 @@ from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import check_criteria
-from judgehouse.ingest.store.database import append, now, scalar
+from judgehouse.ingest.store.database import append, keys, now, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.readings import read_again
@@ -49,8 +49,9 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
         )
     _warn_of_kin(session)
     changes = find_changes(raw, session.project, experts)
+    kinds = dict(raw.execute("select distinct benchmark, kind from items where retired_at is null").fetchall())
     for benchmark in changes.changed:
-        check_criteria(raw, session.project, benchmark)
+        check_criteria(raw, session.project, benchmark, kinds.get(benchmark))
 
     for script in (Path(__file__).with_name("scratch.sql"), EVIDENCE_MACRO):
         scratch.execute(script.read_text(encoding="utf-8"))
@@ -89,6 +90,8 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.changed_benchmarks", [{"benchmark": name} for name in changes.changed])
     append(scratch, "settings.changed_runs", [{"run_id": run} for run in changes.runs])
     append(scratch, "settings.published_heads", [{"head_id": head} for head in changes.published_heads])
+    with keys(scratch, changes.published_items):
+        scratch.execute("insert into settings.published_items from keys")
     return changes
 
 

@@ -14,9 +14,15 @@ MOST_DEAD_ROWS = 0.25
 """As a share of a table's live rows. DuckDB keeps deleted rows in the file for as long as their neighbours stay."""
 
 _CHANGED = "benchmark not in (from keys)"
+_OF_CHANGED_ITEMS = f"""
+    (benchmark, item_id) in (
+        select benchmark, item_id from items anti join derived.items using (judgments_hash) where {_CHANGED}
+    )
+"""
 _OUTDATED = {
-    # In this order, as it reads the judgments that are about to go.
-    "judgment_calls": f"judgment_id in (select judgment_id from judgments where {_CHANGED})",
+    # In this order, as they read the judgments and the items that are about to go.
+    "judgment_calls": f"judgment_id in (select judgment_id from judgments where {_OF_CHANGED_ITEMS})",
+    **dict.fromkeys(("judgments", "evidence"), _OF_CHANGED_ITEMS),
     "calls": "call_id in (select call_id from derived.calls)",
     "texts": "text_id in (select text_id from derived.texts)",
     **dict.fromkeys(("heads", "head_experts", "head_gates"), "head_id in (select head_id from derived.heads)"),

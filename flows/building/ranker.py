@@ -114,7 +114,7 @@ class Ranker:
 
     def _write(self, judge: str, kind: str, method: str, standings: Iterable[Standing]) -> None:
         names = {"benchmark": self._benchmark, "judge": judge, "kind": kind, "method": method}
-        self.rows += [vars(s) | names | {"system": self._systems[s.system]} for s in standings]
+        self.rows += [s._asdict() | names | {"system": self._systems[s.system]} for s in standings]
 
 
 def _placed(rows: Integers, values: Floats) -> Floats:

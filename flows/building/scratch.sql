@@ -15,6 +15,7 @@ create table settings.build (
 create table settings.changed_benchmarks (benchmark varchar);
 create table settings.changed_runs (run_id varchar);
 create table settings.published_heads (head_id varchar);
+create table settings.published_items (judgments_hash varchar);
 
 create table settings.current_experts (
     benchmark varchar,

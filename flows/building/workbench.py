@@ -15,6 +15,9 @@ from judgehouse.ingest.store.database import Row, append
 BATCH_ROWS = 100_000
 """About so many rows are read, or wait to be written, at a time. A larger condition goes alone."""
 
+_ARRAY_ROWS_TO_A_ROW = 5
+"""They take less memory, and DuckDB writes them twice as fast in whole row groups."""
+
 
 class Workbench:
     """A query names the conditions that it is for as `parts`, and gives each row's `part`.
@@ -28,7 +31,7 @@ class Workbench:
         self._places: dict[tuple[str, str | None], tuple[int, int]] = {}
         self._read: dict[str, tuple[int, pa.Table, NDArray[Any]]] = {}
         self._rows, self._arrays = defaultdict[str, list[Row]](list), defaultdict[str, list[pa.Table]](list)
-        self._waiting = 0
+        self._waiting = 0.0
         parts, batch, filled = [], 0, 0
         for part, own in enumerate(conditions):
             batch, filled = (batch + 1, 0) if filled + own["size"] > BATCH_ROWS else (batch, filled)
@@ -68,7 +71,7 @@ class Workbench:
         count = len(arrays["item_key"])
         columns |= {name: pa.repeat(pa.scalar(text, pa.string()), count) for name, text in texts.items()}
         self._arrays[table].append(pa.table(columns))
-        self._count(count)
+        self._count(count / _ARRAY_ROWS_TO_A_ROW)
 
     def flush(self) -> None:
         for table, rows in self._rows.items():
@@ -80,7 +83,7 @@ class Workbench:
         self._arrays.clear()
         self._waiting = 0
 
-    def _count(self, rows: int) -> None:
+    def _count(self, rows: float) -> None:
         self._waiting += rows
         if self._waiting >= BATCH_ROWS:
             self.flush()

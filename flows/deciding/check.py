@@ -15,7 +15,7 @@ from judgehouse.flows.deciding.checked import Check
 from judgehouse.flows.deciding.graded import Graded, Measured
 from judgehouse.flows.deciding.question import Question, settled
 from judgehouse.flows.deciding.views import check_method
-from judgehouse.flows.loading.files import unread_changes
+from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences import check as sentences
 from judgehouse.flows.sentences.check import Facts, Finding

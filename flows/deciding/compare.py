@@ -13,7 +13,7 @@ from judgehouse.flows.deciding.comparison import Comparison
 from judgehouse.flows.deciding.meetings import Grounds
 from judgehouse.flows.deciding.question import Question, settled
 from judgehouse.flows.deciding.views import check_method
-from judgehouse.flows.loading.files import unread_changes
+from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details

@@ -12,7 +12,7 @@ from judgehouse.flows.building.named_heads import experts_for
 from judgehouse.flows.deciding.outlook import outlooks
 from judgehouse.flows.judging.agenda import Agenda, Choice, SparingTask, Task, chosen_benchmarks, make_agenda
 from judgehouse.flows.judging.effort import Shortlist
-from judgehouse.flows.loading.files import read_benchmark_files
+from judgehouse.flows.loading.named_files import read_benchmark_files
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import Model, Reply, Request, identify

@@ -13,11 +13,10 @@ from judgehouse.flows.building.named_heads import lenders
 from judgehouse.flows.building.steps import build
 from judgehouse.flows.judging.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
 from judgehouse.flows.judging.meter import CapReached, Meter
-from judgehouse.flows.judging.plan import rehearse
 from judgehouse.flows.judging.stages import stages
 from judgehouse.flows.judging.work import judge_agenda
 from judgehouse.flows.labelling.guidelines import tell_of_edits
-from judgehouse.flows.loading.files import read_benchmark_files
+from judgehouse.flows.loading.named_files import read_benchmark_files
 from judgehouse.flows.loading.retention import apply_retention
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.cost import cost_in_words
@@ -133,11 +132,16 @@ def _judge(
     with session.store.open() as db:
         agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
         if options.says_cost and benchmarks:
+            # It brings in scipy's optimisers, which other runs need not wait for.
+            from judgehouse.flows.judging.plan import rehearse
+
             session.reporter.say(cost_in_words(rehearse(db, session.project, agenda)))
         replan = partial(make_agenda, db, session.project, benchmarks, options.choice, Reporter())
+        works: dict[str, bool] = {}
 
         def has_failed(judge: str) -> bool:
-            return f"Judge {judge}" in problems or session.meter.calls == session.meter.made["error"] > 0
+            return f"Judge {judge}" in problems or not works.get(judge, True)
 
         for stage in stages(session, db, agenda, replan, has_failed):
-            judge_agenda(session, db, stage, options.retry, problems)
+            for judge, has_verdict in judge_agenda(session, db, stage, options.retry, problems).items():
+                works[judge] = works.get(judge) or has_verdict

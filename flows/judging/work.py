@@ -37,9 +37,10 @@ def judge_agenda(
     retry: Collection[str],
     problems: Problems,
     rule: "Rule | None" = None,
-) -> None:
-    """A judge or head that fails is entered in `problems`, and stops no other. Raises CapReached, with all saved.
+) -> dict[str, bool]:
+    """Return, for each judge that gave a verdict or whose last call failed, whether it gave one.
 
+    A judge or head that fails is entered in `problems`, and stops no other. Raises CapReached, with all saved.
     `rule` goes before the benchmarks' own rules for stopping early.
     """
     with closing(Backends(session.project, session.reporter)) as backends, session.caller(db, retry) as caller:
@@ -64,6 +65,7 @@ def judge_agenda(
                 each.mark_skips(current)
         if cap:
             raise cap
+        return {judge: own.is_proven for judge, own in backends.items() if own.is_proven or own.failures}
 
 
 def _tasks(desk: Desk, agenda: Agenda, backends: Backends, problems: Problems) -> list[StoreFeed]:

@@ -90,6 +90,11 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
     report_rejects(items.rejects, reporter)
 
 
+def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
+    if benchmarks:
+        reporter.say(f"{_and_more(benchmarks, 3)}: the files are as they were when last read.")
+
+
 def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
     """Under the one protocol that is asked where there are no labels."""
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"

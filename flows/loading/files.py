@@ -2,30 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.loading.account import (
     Added,
     report_added,
-    report_understood,
     show_first_item,
     without_passed_over,
 )
-from judgehouse.flows.loading.authors import read_systems
 from judgehouse.flows.loading.rereading import Rereader
 from judgehouse.flows.loading.systems import with_earlier_ids
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import ReadOptions, describe_files, read_items
 from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Store, scalar
 from judgehouse.ingest.store.draws import check_sides
 from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.lag import adopt, list_files, mark_read, mark_unbuilt
+from judgehouse.ingest.store.lag import adopt, mark_unbuilt
 from judgehouse.ingest.store.leftovers import count_leftovers
 from judgehouse.ingest.store.marks import Sieve
 from judgehouse.ingest.store.outputs import OutputWriter
@@ -144,42 +140,3 @@ def _take(
             case BadRow():
                 items.rejects.add(record)
     return labels, count
-
-
-def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
-    """Read again the files that the settings give these benchmarks."""
-    listings = {}
-    try:
-        # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
-        with store.open():
-            for name in names:
-                if files := project.settings.benchmark(name).files:
-                    listing = list_files(project, files)
-                    _read_again(project, store, name, reporter)
-                    listings[name] = listing
-    finally:
-        mark_read(project, listings)
-
-
-def unread_changes(project: Project, store: Store, benchmark: str) -> str | None:
-    """Say how the store is behind a benchmark's files, if it is. They are read in full, and nothing is kept."""
-    try:
-        has_files = project.settings.benchmark(benchmark).files
-        if has_files and _read_again(project, store, benchmark, Reporter(), dry_run=True).has_changed:
-            return f"the files of {benchmark} have changed since a run last read them"
-    except InputError as error:
-        return f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}"
-    return None
-
-
-def _read_again(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> Added:
-    entry = project.settings.benchmark(benchmark)
-    reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
-    reading = reading.with_criteria(project.criteria(benchmark))
-    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run)
-    others = [name for name in entry.files if name not in entry.systems.values()]
-    records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
-    added = add_items(project, store, benchmark, records, options, reporter)
-    if added.counts.new and not dry_run:
-        report_understood(describe_files(entry.files, reading, project.root), reporter, only_doubts=True)
-    return added

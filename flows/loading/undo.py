@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judgehouse.flows.loading.files import unread_changes
+from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import hold_store

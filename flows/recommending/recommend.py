@@ -26,8 +26,8 @@ _LABELLED = f"{_BENCHMARKS} where label is not null union select benchmark from 
 
 def recommend(db: DuckDBPyConnection, project: Project, benchmark: str | None, criterion: str | None) -> Recommendation:
     """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice."""
-    known, labelled = ([row[0] for row in fetch(db, query).rows] for query in (_BENCHMARKS, _LABELLED))
-    benchmark = one_of("benchmark", benchmark, known if benchmark else labelled or known)
+    labelled = [] if benchmark else fetch(db, _LABELLED).rows
+    benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
     check_name(db, "criterion", criterion, "select criterion from criteria where benchmark = ?", [benchmark])
     if not (own := bills(db, project.settings, benchmark)):
         return Recommendation(benchmark, NO_JUDGE, [], [])

@@ -57,7 +57,7 @@ def _leanings(evidence: Evidence) -> Floats:
 @lru_cache(maxsize=16)
 def _mixing(count: int, spread: float) -> Floats:
     """The search is over independent standard normals, which this turns into the factors' logarithms."""
-    return np.linalg.cholesky(COMMON_SPREAD**2 + spread**2 * np.eye(count))
+    return np.linalg.cholesky(COMMON_SPREAD**2 + spread**2 * np.eye(count)).astype(float)
 
 
 def _fit_factors(agreements: Floats, spread: float) -> tuple[Floats, float]:

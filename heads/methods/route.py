@@ -9,7 +9,7 @@ from judgehouse.heads.base import Head, fit_logistic
 from judgehouse.heads.evidence import Evidence, Floats
 from judgehouse.heads.methods.features import common_categories, in_category, squash
 from judgehouse.heads.methods.method import Method
-from judgehouse.heads.statistics import root_mean_square, verdicts
+from judgehouse.heads.statistics import TIED_UNDER, root_mean_square, verdicts
 
 
 class Route(Head):
@@ -40,20 +40,26 @@ class Route(Head):
         return self
 
     def shares(self, evidence: Evidence) -> Floats:
-        reliability = np.full(evidence.preference.shape, -np.inf)
-        fits = zip(self._features(evidence), self.weights_, self.intercepts_, strict=True)
-        reliability[:, evidence.general] = np.column_stack([x @ weights + bias for x, weights, bias in fits])
-        reliability[np.nan_to_num(verdicts(evidence.preference)) == 0] = -np.inf
-        is_chosen = np.arange(len(evidence.experts)) == reliability.argmax(axis=1)[:, None]
-        return squash(evidence.preference, self.scale_) * (is_chosen & evidence.general)
+        scaled, instability, common = self._parts(evidence)
+        on_strength, on_instability, on_others, on_common = np.split(self.weights_.T, [1, 2, 2 + scaled.shape[1]])
+        # Each expert's `_features` times its weights, for all experts at once.
+        reliability = np.abs(scaled) * on_strength + instability * on_instability + self.intercepts_
+        reliability += np.sign(scaled) * (scaled @ on_others) + common @ on_common
+        reliability[~(np.abs(evidence.preference[:, evidence.general]) >= TIED_UNDER)] = -np.inf
+        shares, rows, chosen = np.zeros(evidence.preference.shape), np.arange(len(scaled)), reliability.argmax(axis=1)
+        shares[rows, np.flatnonzero(evidence.general)[chosen]] = scaled[rows, chosen]
+        return shares
 
     def _features(self, evidence: Evidence) -> Iterator[Floats]:
+        scaled, instability, common = self._parts(evidence)
+        for own, unsteady in zip(scaled.T, instability.T, strict=True):
+            yield np.column_stack([np.abs(own), unsteady, np.sign(own)[:, None] * scaled, common])
+
+    def _parts(self, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
         scaled = squash(evidence.preference, self.scale_)[:, evidence.general]
         instability = squash(evidence.instability, self.scale_)[:, evidence.general]
         length = (np.log1p(evidence.length) - self.length_centre_) / self.length_scale_
-        common = np.column_stack([in_category(evidence, self.categories_), length])
-        for own, unsteady in zip(scaled.T, instability.T, strict=True):
-            yield np.column_stack([np.abs(own), unsteady, np.sign(own)[:, None] * scaled, common])
+        return scaled, instability, np.column_stack([in_category(evidence, self.categories_), length])
 
 
 # It often all but repeats `stack`, and by one standard error alone would replace it by chance 1 time in 10.

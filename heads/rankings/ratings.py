@@ -40,13 +40,14 @@ class League:
     def __init__(self, a: Integers, b: Integers, prompt: Integers, systems: int, style: Floats) -> None:
         self._systems, self._pairing = systems, a * systems + b
         self._prompts, games = np.unique(prompt, return_inverse=True)[1], self._table(np.ones(len(a)))
-        self._meets, self._met = _chained(games + games.T > 0), np.nonzero(np.triu(games + games.T))
+        first, second = self._met = np.nonzero(np.triu(games + games.T))
+        self._meets = _chained(games + games.T > 0)
         self._group = np.unique(self._meets.argmax(axis=1), return_inverse=True)[1]
         style = style[:, style.any(axis=0)]
-        style = np.vstack([style / root_mean_square(style), np.zeros((len(self._met[0]), style.shape[1]))])
-        self._pairings = _Design(*self._met, systems, np.zeros((len(self._met[0]), 0)))
+        style = np.vstack([style / root_mean_square(style), np.zeros((len(first), style.shape[1]))])
+        self._pairings = _Design(first, second, systems, np.zeros((len(first), 0)))
         # After the games come the pairings, each with a row for the tied game that it may be given.
-        self._games = _Design(np.append(a, self._met[0]), np.append(b, self._met[1]), systems, style)
+        self._games = _Design(np.append(a, first), np.append(b, second), systems, style)
         # Only differences are known, so a penalty on each group's sum fixes its level and changes nothing else.
         self._penalty = np.diag(np.append(np.zeros(systems), np.full(style.shape[1], _STYLE_PENALTY)))
         self._penalty[:systems, :systems] = self._meets
@@ -56,7 +57,7 @@ class League:
         count, met = self._systems, self._met
         # Finite ratings exist only where a chain of wins leads from every system to every other.
         beats = _chained(self._table(probability) + self._table(1 - probability).T > 0.01)
-        is_damped = (self._meets & ~(beats & beats.T)).any(axis=1)
+        is_damped = (self._meets & ~(beats & beats.T)).sum(axis=1) > 0
         wins = self._table(weight * probability) + self._table(weight * (1 - probability)).T
         ties, meetings = is_damped[met[0]].astype(float), wins + wins.T
         played, start = meetings[met] + ties, np.zeros(len(self._penalty))
@@ -83,7 +84,7 @@ class League:
 
     def _table(self, values: Floats) -> Floats:
         """Sum over the games, with a row for each a and a column for each b."""
-        return np.bincount(self._pairing, values, self._systems**2).reshape(self._systems, -1)
+        return np.bincount(self._pairing, values, self._systems**2).reshape(self._systems, -1).astype(float)
 
 
 class _Design:
@@ -119,7 +120,7 @@ class _Design:
             summed = sparse.csr_array((values, (rows, columns)), shape=(clusters, width))
             return (summed.T @ summed).toarray()
         summed = np.bincount(rows * width + columns, values, clusters * width).reshape(clusters, width)
-        return summed.T @ summed
+        return (summed.T @ summed).astype(float)
 
 
 def _chained(links: Mask) -> Mask:

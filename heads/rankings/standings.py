@@ -1,7 +1,7 @@
 """Ranks systems by one method's verdicts, and compares a ranking with an outside one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,8 +27,7 @@ class Entries(NamedTuple):
     """The label as 1, a half or 0 where it belongs to a random sample, and else NaN."""
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     system: int
     adjustment: Literal["none", "style", "labels"]
     n: int
@@ -98,9 +97,10 @@ class Field:
 
 
 def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:
+    is_split = ratings.group.any()
     for index, standing in enumerate(standings):
         notes, prompts = [standing.note] if standing.note else [], ratings.win_rates[index].prompts
-        if ratings.group.max() > 0:
+        if is_split:
             notes.append("Not all systems are connected: ratings compare only within a rating_group.")
         if ratings.is_damped[index]:
             notes.append("Some system never loses or never wins: each pairing was given one tied game.")
@@ -108,7 +108,7 @@ def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:
         # Resampling cannot show the doubt in a clean sweep, or in a single prompt.
         low, high = elo.interval if prompts > 1 and not ratings.is_damped[index] else (None, None)
         group, note = int(ratings.group[index]) + 1, " ".join(notes) or None
-        yield replace(standing, rating=elo.value, rating_low=low, rating_high=high, rating_group=group, note=note)
+        yield standing._replace(rating=elo.value, rating_low=low, rating_high=high, rating_group=group, note=note)
 
 
 @dataclass(frozen=True)

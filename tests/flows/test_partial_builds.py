@@ -11,7 +11,7 @@ from judgehouse.ingest.store.database import hold_store, now
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.retention import delete_retired
 from tests.fake_server import FakeServer, Fault, knowing
-from tests.projects import Workspace, judge, pairs
+from tests.projects import Workspace, judge, pairs, swapped
 from tests.rubric_rows import CRITERIA, responses
 
 OF_THIS_BUILD = "run_id = (select run_id from build)"
@@ -124,7 +124,25 @@ def a_removal(workspace):
     workspace("benchmarks", "--remove", "twin")
 
 
+def a_swap_an_edit_and_a_label(workspace):
+    first, second, third = systems(pairs(3, name="i"))
+    rows = [swapped(first), second | {"response_a": "Rewritten"}, third | {"label": "tie"}]
+    workspace("add", workspace.write("i.jsonl", rows), "--benchmark", "imported")
+
+
+def only_a_reply(workspace):
+    (verdict,) = verdicts(pairs(6, name="i")[5:], "a")
+    workspace("import", workspace.write("v.jsonl", [verdict | {"reply": "Because."}]), "--benchmark", "imported")
+
+
+def a_criterion_less(workspace):
+    workspace.configure(workspace.read("judgehouse.toml").replace(CRITERIA, CRITERIA.strip().splitlines()[0]))
+
+
 CHANGES = {
+    a_swap_an_edit_and_a_label: {"imported"},
+    only_a_reply: {"imported"},
+    a_criterion_less: {"graded"},
     more_labels: {"lender", "borrower"},
     another_night: {"borrower"},
     new_verdicts: {"imported"},
@@ -169,11 +187,23 @@ def test_some_changes_touch_every_benchmark(built, tmp_path, change):
     assert len(changed(workspace)) == 6
 
 
+def test_only_the_judgments_of_changed_items_are_derived_again(built, tmp_path):
+    workspace = built.copy(tmp_path / "copy")
+    workspace("build")
+    with duckdb.connect(workspace.root / "store" / "warehouse.duckdb") as db:
+        db.execute("update judgments set reply = 'kept'")
+    a_swap_an_edit_and_a_label(workspace)
+    only_a_reply(workspace)
+    workspace("build")
+    found = workspace.sql("select item_id, reply from judgments where benchmark = 'imported' order by all")
+    assert found == [("i0", None), ("i2", "kept"), ("i3", "kept"), ("i4", "kept"), ("i5", "Because.")]
+
+
 @pytest.mark.parametrize("seed", [0])
 def test_any_sequence_of_changes_gives_the_tables_of_a_build_from_scratch(built, tmp_path, seed):
     workspace, order = built.copy(tmp_path / "copy"), random.Random(seed).sample(list(CHANGES), len(CHANGES))
-    for step in range(0, len(order), 3):
-        for change in order[step : step + 3]:
+    for step in range(0, len(order), 4):
+        for change in order[step : step + 4]:
             change(workspace)
         workspace("build")
         assert changed(workspace) == set()

@@ -1,8 +1,17 @@
-with steps as (
+-- Items are joined first: many benchmarks may share an expert, and each would multiply its readings.
+with readings as (
     select
+        items.item_key,
+        readings.*
+    from {{ ref('stg_readings') }} as readings
+    inner join {{ ref('int_items') }} as items using (benchmark, content_id)
+),
+
+steps as (
+    select
+        item_key,
         reading_key,
         benchmark,
-        content_id,
         judge,
         protocol,
         x_first,
@@ -12,11 +21,11 @@ with steps as (
         unnest(call_ids) as call_id,
         generate_subscripts(call_ids, 1) as step,
         list_position(call_ids, unnest(call_ids)) as first_step
-    from {{ ref('stg_readings') }}
+    from readings
 )
 
 select
-    items.item_key,
+    steps.item_key,
     steps.reading_key,
     steps.benchmark,
     steps.judge,
@@ -37,5 +46,4 @@ select
     {{ billed('calls', 'completion') }} as billed_completion_tokens,
     coalesce(calls.cached_tokens, 0) as cached_tokens
 from steps
-inner join {{ ref('int_items') }} as items using (benchmark, content_id)
 inner join {{ ref('stg_calls') }} as calls using (call_id)

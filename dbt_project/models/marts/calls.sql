@@ -1,8 +1,12 @@
+with models as (
+    select * replace (identity::json as identity) from {{ source('raw', 'models') }}
+)
+
 select
     calls.call_id,
     models.name as model,
     models.engine,
-    models.identity::json as model_identity,
+    models.identity as model_identity,
     calls.messages as message_parts,
     calls.labels,
     calls.max_tokens,
@@ -23,7 +27,7 @@ select
     calls.lost_prompt_tokens,
     calls.lost_completion_tokens
 from {{ ref('stg_calls') }} as calls
-inner join {{ source('raw', 'models') }} as models using (model_id)
+inner join models using (model_id)
 {% if var('is_partial', false) -%}
     where calls.call_id in ({{ new_call_ids() }})
 {%- endif %}

@@ -10,4 +10,4 @@ select
     {{ canonical_probability('evidence.probability', 'items.sign') }} as probability,
     evidence.is_skipped
 from {{ ref('int_evidence') }} as evidence
-inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ ref('int_changed_items') }} as items using (item_key)

@@ -37,9 +37,11 @@ select
     samples.is_picked,
     case when items.is_pair then texts.thought_a end as thought_a,
     texts.thought_b,
-    case when not items.is_pair then texts.thought_a end as thought
+    case when not items.is_pair then texts.thought_a end as thought,
+    hashed.judgments_hash
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)
+inner join {{ ref('int_item_hashes') }} as hashed using (item_key)
 left join {{ ref('int_ranking_inputs') }} as styles using (item_key)
 order by {{ is_long(['texts.prompt', 'texts.context', 'texts.response_a', 'texts.response_b']) }}, items.item_key

@@ -68,3 +68,5 @@ models:
         description: What b's author thought.
       - name: thought
         description: The thought behind the one response.
+      - name: judgments_hash
+        description: Changes with the item's judgments. A build keeps their rows for as long as it stays.

@@ -3,5 +3,5 @@ select
     steps.call_id,
     steps.step
 from {{ ref('int_judgment_calls') }} as steps
-inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ ref('int_changed_items') }} as items using (item_key)
 where not steps.is_repeat

@@ -3,7 +3,7 @@ with judgments as (
 ),
 
 items as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_changed_items') }}
 ),
 
 steps as not materialized (

@@ -1,0 +1,76 @@
+"""The files that the settings give a benchmark, which every run takes in."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from judgehouse.flows.loading.account import Added, report_unchanged, report_understood
+from judgehouse.flows.loading.authors import read_systems
+from judgehouse.flows.loading.files import AddOptions, add_items
+from judgehouse.flows.loading.receipts import Receipts, inputs_of
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import ReadOptions, describe_files, read_items
+from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.lag import list_files, mark_read
+
+
+class _Listener(Reporter):
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter, self.has_warned = reporter, False
+
+    def say(self, message: str) -> None:
+        self._reporter.say(message)
+
+    def warn(self, message: str) -> None:
+        self.has_warned = True
+        self._reporter.warn(message)
+
+
+def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
+    """Files that gave a warning are read every time, so that it is not missed."""
+    listings, read, unchanged = {}, dict[str, str](), []
+    try:
+        # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
+        with store.open() as db:
+            receipts = Receipts(project, db)
+            for name in (name for name in names if project.settings.benchmark(name).files):
+                listing, inputs = list_files(project, project.settings.benchmark(name).files), inputs_of(project, name)
+                if receipts.has(name, inputs):
+                    unchanged.append(name)
+                else:
+                    _read(project, store, name, listener := _Listener(reporter))
+                    read |= {name: inputs} if inputs and not listener.has_warned else {}
+                listings[name] = listing
+            receipts.give(read)
+    finally:
+        mark_read(project, listings)
+    report_unchanged(unchanged, reporter)
+
+
+def unread_changes(project: Project, store: Store, benchmark: str) -> str | None:
+    """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
+    if not project.settings.benchmark(benchmark).files:
+        return None
+    with store.open() as db:
+        if Receipts(project, db).has(benchmark, inputs_of(project, benchmark)):
+            return None
+    try:
+        if _read(project, store, benchmark, Reporter(), dry_run=True).has_changed:
+            return f"the files of {benchmark} have changed since a run last read them"
+    except InputError as error:
+        return f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}"
+    return None
+
+
+def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> Added:
+    entry = project.settings.benchmark(benchmark)
+    reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
+    reading = reading.with_criteria(project.criteria(benchmark))
+    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run)
+    others = [name for name in entry.files if name not in entry.systems.values()]
+    records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
+    added = add_items(project, store, benchmark, records, options, reporter)
+    if added.counts.new and not dry_run:
+        report_understood(describe_files(entry.files, reading, project.root), reporter, only_doubts=True)
+    return added
