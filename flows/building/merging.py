@@ -15,7 +15,7 @@ MOST_DEAD_ROWS = 0.25
 
 _CHANGED = "benchmark not in (from keys)"
 _OF_CHANGED_ITEMS = f"""
-    (benchmark, item_id) in (
+    {_CHANGED} and (benchmark, item_id) in (
         select benchmark, item_id from items anti join derived.items using (judgments_hash) where {_CHANGED}
     )
 """

@@ -1,4 +1,4 @@
 select items.*
 from {{ ref('int_items') }} as items
-inner join {{ ref('int_item_hashes') }} as hashed using (item_key)
+inner join {{ ref('int_item_hashes') }} using (item_key)
 anti join {{ source('settings', 'published_items') }} using (judgments_hash)
