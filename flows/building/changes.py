@@ -58,8 +58,6 @@ class Changes:
     runs: list[str] = field(default_factory=list)
     """Those with calls that are not published yet."""
     published_heads: list[str] = field(default_factory=list)
-    published_items: list[str] = field(default_factory=list)
-    """The hashes of the judgments that are published for the other benchmarks' items."""
 
     @property
     def changed(self) -> list[str]:
@@ -99,9 +97,15 @@ def _against_published(
     is_large = max(calls.total(), scalar(db, "select count(*) from judgments")) >= JUDGMENTS_WORTH_KEEPING
     if not kept and not (is_large and any(then.startswith(shared) for then in published.values())):
         return None
-    with keys(db, list(kept)):
-        items = scalar(db, "select list(judgments_hash) from items where benchmark not in (from keys)") or []
-    return Changes(inputs, kept, True, list(made - calls), list(heads), items)
+    return Changes(inputs, kept, True, list(made - calls), list(heads))
+
+
+def published_item_hashes(project: Project, changes: Changes) -> list[str]:
+    """Return each `judgments_hash` that a build may keep the judgments of, in the benchmarks that changed."""
+    if not changes.is_partial:
+        return []
+    with open_warehouse(project) as db, keys(db, changes.changed):
+        return scalar(db, "select list(judgments_hash) from items where benchmark in (from keys)") or []
 
 
 def fingerprints(raw: DuckDBPyConnection, project: Project, inputs: Mapping[str, str]) -> dict[str, str]:

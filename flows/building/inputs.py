@@ -6,7 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.building.changes import Changes, find_changes
+from judgehouse.flows.building.changes import Changes, find_changes, published_item_hashes
 from judgehouse.flows.building.dbt import EVIDENCE_MACRO
 from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.session import Session
@@ -90,7 +90,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.changed_benchmarks", [{"benchmark": name} for name in changes.changed])
     append(scratch, "settings.changed_runs", [{"run_id": run} for run in changes.runs])
     append(scratch, "settings.published_heads", [{"head_id": head} for head in changes.published_heads])
-    with keys(scratch, changes.published_items):
+    with keys(scratch, published_item_hashes(session.project, changes)):
         scratch.execute("insert into settings.published_items from keys")
     return changes
 

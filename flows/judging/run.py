@@ -1,5 +1,6 @@
 """`run` as a plain function: read the files, judge what is missing, build and publish."""
 
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -137,11 +138,12 @@ def _judge(
 
             session.reporter.say(cost_in_words(rehearse(db, session.project, agenda)))
         replan = partial(make_agenda, db, session.project, benchmarks, options.choice, Reporter())
-        works: dict[str, bool] = {}
+        meter, statuses = session.meter, defaultdict[str, Counter[str]](Counter)
 
         def has_failed(judge: str) -> bool:
-            return f"Judge {judge}" in problems or not works.get(judge, True)
+            has_mostly_failed = 2 * statuses[judge]["error"] > statuses[judge].total()
+            return f"Judge {judge}" in problems or has_mostly_failed or meter.calls == meter.made["error"] > 0
 
         for stage in stages(session, db, agenda, replan, has_failed):
-            for judge, has_verdict in judge_agenda(session, db, stage, options.retry, problems).items():
-                works[judge] = works.get(judge) or has_verdict
+            for task in judge_agenda(session, db, stage, options.retry, problems):
+                statuses[task.judge] += task.statuses

@@ -59,7 +59,7 @@ class TaskFeed(StoreFeed):
         self.judge, self.subject, self.need = task.judge, f"Judge {task.judge}", Need(task.scope, list(self._experts))
         self.assignments = [Assignment(benchmark, task.judge, backend.model, task.protocols, task.is_trial)]
         self._entries: Iterator[Entry] | None = None
-        self._items, self._statuses, self._is_readable = 0, Counter[str](), False
+        self._items, self.statuses, self._is_readable = 0, Counter[str](), False
 
     def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
         if self._entries is None:
@@ -73,7 +73,7 @@ class TaskFeed(StoreFeed):
         return entry is not None
 
     def go_on(self, caller: Caller, advance: Advance) -> None:
-        unreadable = self._statuses["unparsed"] + self._statuses["cut_off"]
+        unreadable = self.statuses["unparsed"] + self.statuses["cut_off"]
         if unreadable < GIVE_UP_AFTER or self._is_readable or self.begun == self._items:
             return
         self._desk.clerk.save()
@@ -84,11 +84,11 @@ class TaskFeed(StoreFeed):
             caller.give_up_on(self._backend, EngineError(reason))
 
     def summary(self) -> str:
-        counts = ", ".join(f"{count:,} {status}" for status, count in self._statuses.most_common())
-        return f"{self._statuses.total():,} judgments: {counts}."
+        counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())
+        return f"{self.statuses.total():,} judgments: {counts}."
 
     def _keep(self, judged: list[Judged]) -> None:
         self._desk.clerk.keep(judged)
         self._desk.clerk.assignments += [] if self.done else self.assignments
-        self._statuses.update(judgment.reading.status for judgment in judged)
+        self.statuses.update(judgment.reading.status for judgment in judged)
         self.done += 1

@@ -37,8 +37,8 @@ def judge_agenda(
     retry: Collection[str],
     problems: Problems,
     rule: "Rule | None" = None,
-) -> dict[str, bool]:
-    """Return, for each judge that gave a verdict or whose last call failed, whether it gave one.
+) -> list[TaskFeed]:
+    """Return the tasks that had anything to judge.
 
     A judge or head that fails is entered in `problems`, and stops no other. Raises CapReached, with all saved.
     `rule` goes before the benchmarks' own rules for stopping early.
@@ -65,7 +65,7 @@ def judge_agenda(
                 each.mark_skips(current)
         if cap:
             raise cap
-        return {judge: own.is_proven for judge, own in backends.items() if own.is_proven or own.failures}
+    return [feed for feed in feeds if isinstance(feed, TaskFeed)]
 
 
 def _tasks(desk: Desk, agenda: Agenda, backends: Backends, problems: Problems) -> list[StoreFeed]:

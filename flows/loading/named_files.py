@@ -28,19 +28,24 @@ class _Listener(Reporter):
 
 
 def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
-    """Files that gave a warning are read every time, so that it is not missed."""
-    listings, read, unchanged = {}, dict[str, str](), []
+    """A reading gets no receipt if it warned, if its files were written meanwhile, or if it removed items.
+
+    Labels may still name those, which only the next reading finds.
+    """
+    listings, read, unchanged = {}, {}, []
     try:
         # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
         with store.open() as db:
             receipts = Receipts(project, db)
             for name in (name for name in names if project.settings.benchmark(name).files):
-                listing, inputs = list_files(project, project.settings.benchmark(name).files), inputs_of(project, name)
+                files = project.settings.benchmark(name).files
+                listing, inputs = list_files(project, files), inputs_of(project, name)
                 if receipts.has(name, inputs):
                     unchanged.append(name)
                 else:
-                    _read(project, store, name, listener := _Listener(reporter))
-                    read |= {name: inputs} if inputs and not listener.has_warned else {}
+                    added = _read(project, store, name, listener := _Listener(reporter))
+                    if inputs and not (listener.has_warned or added.removed) and list_files(project, files) == listing:
+                        read[name] = inputs
                 listings[name] = listing
             receipts.give(read)
     finally:

@@ -40,7 +40,7 @@ def inputs_of(project: Project, benchmark: str) -> str | None:
     with suppress(InputError, OSError):
         sources = find_sources(entry.files, project.root)
         if all(source.path.is_file() for source in sources):
-            files = [(source.name, _digest(source.path)) for source in sources]
+            files = [(source.name, str(source.path.resolve()), _digest(source.path)) for source in sources]
             criteria = [(name, own.model_dump(mode="json")) for name, own in project.criteria(benchmark).items()]
             return content_id("reading", benchmark, files, entry.model_dump(mode="json"), criteria, _code())
     return None
@@ -58,7 +58,7 @@ class Receipts:
         return self._given.get(_key(benchmark)) == content_id("receipt", inputs, self._rows[benchmark])
 
     def give(self, read: Mapping[str, str]) -> None:
-        """`read` has the inputs of the benchmarks that were just read with no warning."""
+        """`read` has the inputs of the benchmarks that another reading would leave as they now are."""
         if read:
             rows = self._rows_now()
             self._given |= {_key(name): content_id("receipt", inputs, rows[name]) for name, inputs in read.items()}

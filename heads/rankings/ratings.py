@@ -1,19 +1,18 @@
 """Bradley-Terry ratings on the Elo scale, with ties as half wins and intervals that resample prompts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.newton import minimise
+from judgehouse.heads.rankings.design import Design
 from judgehouse.heads.statistics import Mean, root_mean_square
 
 ELO_PER_LOG_ODDS = 400 / np.log(10)
 ELO_CENTRE = 1000
-
-_MOST_DENSE_CELLS = 10_000_000
 
 _STYLE_PENALTY = 1.0
 """Keeps the fit defined where style alone separates the winners, or tells the systems apart."""
@@ -31,6 +30,18 @@ class Ratings:
     """What the ratings predict over each system's own games, at equal style."""
 
 
+class _Results(NamedTuple):
+    """One method's, in a league."""
+
+    probability: Floats
+    weight: Floats
+    wins: Floats
+    """Of each system over each other."""
+    is_damped: Mask
+    ties: Floats
+    """The tied games that each pairing is given."""
+
+
 class League:
     """Who met whom, on which prompt and in what style. Methods that judged the same games share one.
 
@@ -45,82 +56,55 @@ class League:
         self._group = np.unique(self._meets.argmax(axis=1), return_inverse=True)[1]
         style = style[:, style.any(axis=0)]
         style = np.vstack([style / root_mean_square(style), np.zeros((len(first), style.shape[1]))])
-        self._pairings = _Design(first, second, systems, np.zeros((len(first), 0)))
+        self._pairings = Design(first, second, systems, np.zeros((len(first), 0)))
         # After the games come the pairings, each with a row for the tied game that it may be given.
-        self._games = _Design(np.append(a, first), np.append(b, second), systems, style)
+        self._games = Design(np.append(a, first), np.append(b, second), systems, style)
         # Only differences are known, so a penalty on each group's sum fixes its level and changes nothing else.
         self._penalty = np.diag(np.append(np.zeros(systems), np.full(style.shape[1], _STYLE_PENALTY)))
         self._penalty[:systems, :systems] = self._meets
 
     def rate(self, probability: Floats, weight: Floats) -> tuple[Ratings, Ratings]:
-        """Return the ratings as they are, and at equal style. `probability` is that a wins."""
-        count, met = self._systems, self._met
+        """Return the ratings as they are, and at equal style. `probability` is that a wins. Weights are positive."""
         # Finite ratings exist only where a chain of wins leads from every system to every other.
         beats = _chained(self._table(probability) + self._table(1 - probability).T > 0.01)
         is_damped = (self._meets & ~(beats & beats.T)).sum(axis=1) > 0
         wins = self._table(weight * probability) + self._table(weight * (1 - probability)).T
-        ties, meetings = is_damped[met[0]].astype(float), wins + wins.T
-        played, start = meetings[met] + ties, np.zeros(len(self._penalty))
-        target, penalty = (wins[met] + ties / 2) / played, self._penalty[:count, :count]
-        plain = _maximise(self._pairings, target, played, penalty, start[:count])
-        start[:count], target = plain[0], np.append(probability, np.full(len(ties), 0.5))
-        styled = _maximise(self._games, target, np.append(weight, ties), self._penalty, start)
+        results = _Results(probability, weight, wins, is_damped, is_damped[self._met[0]].astype(float))
+        plain = self._fit_pairings(results)
+        return self._ratings(results, *plain), self._ratings(results, *self._fit_games(results, near=plain[0]))
 
-        def ratings(strengths: Floats, curvature: Floats) -> Ratings:
-            margins = self._games.margins(np.append(strengths, np.zeros(len(start) - len(strengths))))
-            residuals = weight * (probability - expit(margins[: len(weight)]))
-            inverse, clusters = np.linalg.inv(curvature)[:count], int(self._prompts.max()) + 1
-            squares = self._games.summed_squares(residuals, self._prompts, len(strengths))
-            covariance = inverse @ squares @ inverse.T * clusters / max(clusters - 1, 1)
-            return Ratings(
-                ELO_CENTRE + ELO_PER_LOG_ODDS * strengths[:count],
-                ELO_PER_LOG_ODDS * np.sqrt(np.maximum(covariance.diagonal(), 0)),
-                self._group,
-                is_damped,
-                _predicted_win_rates(meetings, strengths[:count], covariance, clusters),
-            )
+    def _fit_pairings(self, results: _Results) -> tuple[Floats, Floats]:
+        """Without style, only each pairing's totals matter."""
+        count, played = self._systems, (results.wins + results.wins.T)[self._met] + results.ties
+        share = (results.wins[self._met] + results.ties / 2) / played
+        return _maximise(self._pairings, share, played, self._penalty[:count, :count], np.zeros(count))
 
-        return ratings(*plain), ratings(*styled)
+    def _fit_games(self, results: _Results, near: Floats) -> tuple[Floats, Floats]:
+        share = np.append(results.probability, np.full(len(results.ties), 0.5))
+        weight = np.append(results.weight, results.ties)
+        return _maximise(self._games, share, weight, self._penalty, self._with_style(near))
+
+    def _ratings(self, results: _Results, strengths: Floats, curvature: Floats) -> Ratings:
+        count, clusters = self._systems, int(self._prompts.max()) + 1
+        expected = expit(self._games.margins(self._with_style(strengths))[: len(self._prompts)])
+        residuals, inverse = results.weight * (results.probability - expected), np.linalg.inv(curvature)[:count]
+        squares = self._games.summed_squares(residuals, self._prompts, len(strengths))
+        covariance = inverse @ squares @ inverse.T * clusters / max(clusters - 1, 1)
+        return Ratings(
+            ELO_CENTRE + ELO_PER_LOG_ODDS * strengths[:count],
+            ELO_PER_LOG_ODDS * np.sqrt(np.maximum(covariance.diagonal(), 0)),
+            self._group,
+            results.is_damped,
+            _predicted_win_rates(results.wins + results.wins.T, strengths[:count], covariance, clusters),
+        )
+
+    def _with_style(self, strengths: Floats) -> Floats:
+        """Style counts for nothing in a fit that had none."""
+        return np.concatenate([strengths, np.zeros(len(self._penalty) - len(strengths))])
 
     def _table(self, values: Floats) -> Floats:
         """Sum over the games, with a row for each a and a column for each b."""
         return np.bincount(self._pairing, values, self._systems**2).reshape(self._systems, -1).astype(float)
-
-
-class _Design:
-    """The regression's matrix: 1 in the column of system a, -1 in that of b, and then the style."""
-
-    def __init__(self, a: Integers, b: Integers, systems: int, style: Floats) -> None:
-        self._a, self._b, self._pairing, self._systems = a, b, a * systems + b, systems
-        self._style = np.ascontiguousarray(style.T)
-
-    def margins(self, strengths: Floats) -> Floats:
-        return strengths[self._a] - strengths[self._b] + strengths[self._systems :] @ self._style
-
-    def sums(self, weight: Floats) -> Floats:
-        by_system = np.bincount(self._a, weight, self._systems) - np.bincount(self._b, weight, self._systems)
-        return np.concatenate([by_system, self._style @ weight])
-
-    def squares(self, weight: Floats) -> Floats:
-        """Return X'WX."""
-        count, found = self._systems, np.empty((self._systems + len(self._style),) * 2)
-        met = np.bincount(self._pairing, weight, count**2).reshape(count, -1)
-        found[:count, :count] = np.diag((met + met.T).sum(axis=1)) - met - met.T
-        for column, feature in enumerate(self._style, count):
-            found[column] = found[:, column] = self.sums(weight * feature)
-        return found
-
-    def summed_squares(self, weight: Floats, prompts: Integers, width: int) -> Floats:
-        """Return Z'Z in the first columns. Z has a row for each prompt: the weighted sum of its games' rows."""
-        count, clusters = len(prompts), int(prompts.max()) + 1
-        columns = np.concatenate([self._a[:count], self._b[:count], np.arange(self._systems, width).repeat(count)])
-        values = np.concatenate([weight, -weight, *(self._style[: width - self._systems, :count] * weight)])
-        rows = np.concatenate([prompts] * (2 + width - self._systems))
-        if clusters * width > _MOST_DENSE_CELLS:
-            summed = sparse.csr_array((values, (rows, columns)), shape=(clusters, width))
-            return (summed.T @ summed).toarray()
-        summed = np.bincount(rows * width + columns, values, clusters * width).reshape(clusters, width)
-        return (summed.T @ summed).astype(float)
 
 
 def _chained(links: Mask) -> Mask:
@@ -131,7 +115,7 @@ def _chained(links: Mask) -> Mask:
     return reach > 0
 
 
-def _maximise(design: _Design, target: Floats, weight: Floats, penalty: Floats, start: Floats) -> tuple[Floats, Floats]:
+def _maximise(design: Design, target: Floats, weight: Floats, penalty: Floats, start: Floats) -> tuple[Floats, Floats]:
     """Return the likeliest strengths, and the curvature there."""
 
     def loss(strengths: Floats) -> tuple[float, Floats]:

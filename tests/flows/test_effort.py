@@ -139,15 +139,17 @@ def test_verdicts_held_in_full_go_on_and_those_of_a_short_try_are_set_aside(work
     assert counted(tried) == {"rules": 6}
 
 
-def test_a_working_judge_does_not_hide_one_whose_calls_all_fail(workspace, server):
+def test_a_working_judge_does_not_hide_those_whose_calls_all_fail(workspace, server):
+    twin = judge("twin", server).replace("twin-model", "j-model")
     start(workspace, server, items(3), effort="full")
+    workspace.extend(twin)
     workspace.run("--limit", 1)
     start(workspace, server, items(3))
-    workspace.extend(judge("k", server))
+    workspace.extend(twin, judge("k", server))
     server.script = lambda body: Fault(400) if body["model"] == "j-model" else script(body)
     workspace.run(code=1)
-    query = "select protocol from assignments where judge = 'j' and retired_at is null order by all"
-    assert workspace.raw(query) == [(name,) for name in ALL]
+    query = "select judge, list(protocol order by protocol) from assignments where retired_at is null group by all"
+    assert dict(workspace.raw(query)) == {"j": ALL, "twin": ALL, "k": ["rules"]}
 
 
 def test_each_criterion_has_its_own_trial(workspace, server):

@@ -199,6 +199,15 @@ def test_only_the_judgments_of_changed_items_are_derived_again(built, tmp_path):
     assert found == [("i0", None), ("i2", "kept"), ("i3", "kept"), ("i4", "kept"), ("i5", "Because.")]
 
 
+def test_an_item_whose_id_duckdb_hashes_like_anothers_gets_its_own_judgments(built, tmp_path):
+    workspace, names = built.copy(tmp_path / "copy"), ["prompt-0-sample2", "prompt-9-sample9"]
+    for name in names:
+        workspace("add", workspace.write("n.jsonl", [pairs(1)[0] | {"id": name}]), "--benchmark", "fresh")
+        workspace.run("--benchmark", "fresh")
+    judged = workspace.sql("select distinct item_id from judgments where benchmark = 'fresh' order by all")
+    assert judged == [(name,) for name in names]
+
+
 @pytest.mark.parametrize("seed", [0])
 def test_any_sequence_of_changes_gives_the_tables_of_a_build_from_scratch(built, tmp_path, seed):
     workspace, order = built.copy(tmp_path / "copy"), random.Random(seed).sample(list(CHANGES), len(CHANGES))

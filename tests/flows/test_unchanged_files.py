@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from judgehouse.flows.loading import receipts
+from judgehouse.flows.loading import named_files, receipts
 from tests.projects import pairs
 
 pytestmark = pytest.mark.usefixtures("no_builds")
@@ -74,6 +74,29 @@ def test_an_upgrade_or_a_torn_record_reads_them_anew(read, monkeypatch):
     assert [SKIPPED in read.run().err for _ in range(2)] == [False, True]
     read.write("store/receipts.json", '{"torn')
     assert [SKIPPED in read.run().err for _ in range(2)] == [False, True]
+
+
+def test_files_that_are_written_while_they_are_read_are_read_again(read, monkeypatch):
+    def while_it_is_short(*given, reading=named_files._read):
+        read.write("in/a.jsonl", pairs(5)[:4])
+        added = reading(*given)
+        read.write("in/a.jsonl", pairs(5))
+        return added
+
+    read.write("in/a.jsonl", pairs(5))
+    os.utime(read.root / "in" / "a.jsonl", (0, 0))
+    with monkeypatch.context() as patch:
+        patch.setattr(named_files, "_read", while_it_is_short)
+        read.run()
+    read.run()
+    assert len(prompts(read)) == 5
+
+
+def test_a_label_that_has_lost_its_item_is_reported_by_the_next_run(read):
+    read.write("in/labels.jsonl", [{"id": "p2", "label": "a"}])
+    read.write("in/a.jsonl", pairs(2))
+    read.run()
+    assert "has no item with the id 'p2'" in read.run(code=2).err
 
 
 def test_a_warning_comes_on_every_run(read):

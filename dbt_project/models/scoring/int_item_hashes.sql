@@ -11,33 +11,39 @@ criteria as (
 ),
 
 -- The keys are row numbers, which move when the raw store is compacted.
--- One hash of many values can be taken apart again by an exclusive or, so it is hashed once more.
 parts as (
     select
         item_key,
-        hash(hash(*columns(* exclude (item_key, reading_key, import_key)))) as part
+        hash(*columns(* exclude (item_key, reading_key, import_key))) as part
     from {{ ref('int_judgments') }}
     union all
     select
         item_key,
-        hash(hash(*columns(* exclude (item_key, reading_key)))) as part
+        hash(*columns(* exclude (item_key, reading_key))) as part
     from {{ ref('int_judgment_calls') }}
     union all
     select
         items.item_key,
-        hash(hash(*columns(imports.* exclude (import_key)))) as part  -- noqa: RF02
+        hash(*columns(imports.* exclude (import_key))) as part  -- noqa: RF02
     from {{ ref('stg_imports') }} as imports
     inner join items using (benchmark, item_id, content_id)
-    union all
+),
+
+-- Without the further hash, two rows could exchange their last values unnoticed.
+judged as (
     select
-        items.item_key,
-        hash(hash(benchmark, items.item_id, items.content_id, items.sign, criteria.criteria)) as part
-    from items
-    left join criteria using (benchmark)
+        item_key,
+        bit_xor(hash(part)) as parts
+    from parts
+    group by item_key
 )
 
+-- DuckDB's own hash is quick, but gives like names such as prompt-0-sample2 and prompt-9-sample9 the same value.
 select
     item_key,
-    hex(bit_xor(part)) as judgments_hash
-from parts
-group by item_key
+    left(md5(concat_ws(
+        chr(31), benchmark, items.item_id, items.content_id, items.sign, criteria.criteria, judged.parts
+    )), 24) as judgments_hash
+from items
+left join criteria using (benchmark)
+left join judged using (item_key)
