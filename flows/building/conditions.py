@@ -4,17 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
 from judgehouse.flows.building.arrays import evidence_from, positions, spread
 from judgehouse.flows.building.workbench import Workbench
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
-from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.protocols.catalog import protocol_settings
-from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.database import select
 
 _ITEMS = """
     select part, inputs.* exclude (benchmark, judge, content_id, item_id)
@@ -110,19 +105,6 @@ def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: 
         tallies,
         sorted(set(settings.members([judge])) - {name.judge for name in names}),
     )
-
-
-def check_panel_protocols(db: DuckDBPyConnection, settings: Settings) -> None:
-    for name, panel in settings.panels.items():
-        rows = select(db, "select distinct protocol from int_conditions where judge = ?", name)
-        known = {spelled for row in rows for spelled in (row["protocol"], split_name(row["protocol"])[0])}
-        if known and panel.protocol and panel.protocol not in known:
-            raise InputError(f"[panels.{name}]: {unknown('protocol', panel.protocol, known)}")
-        for member, protocol in panel.experts:
-            rows = select(db, "select distinct protocol from int_conditions where judge = ?", member)
-            stored = {row["protocol"] for row in rows}
-            if protocol not in stored and split_name(protocol)[0] not in protocol_settings(settings):
-                raise InputError(f"[panels.{name}]: {unknown(f'protocol of {member}', protocol, stored)}")
 
 
 def _pooling(settings: Settings, judge: str) -> Pooling:

@@ -8,6 +8,7 @@ from judgehouse.flows.building.dbt import Dbt, copy_project, open_dbt
 from judgehouse.flows.building.freshness import is_up_to_date
 from judgehouse.flows.building.inputs import check_judge_names, write_inputs
 from judgehouse.flows.building.merging import merge
+from judgehouse.flows.building.panels import check_panel_protocols
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.findings import findings
 from judgehouse.flows.session import Session, open_session
@@ -81,15 +82,12 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
         options = "--vars", json.dumps({"is_partial": changes.is_partial})
         dbt.start(ours, "run-operation", "first_pass", *options)
         # scikit-learn takes a while to import, so that happens while dbt works.
-        from judgehouse.flows.building.conditions import check_panel_protocols
         from judgehouse.flows.building.fits import fit_conditions
 
         for _ in ("parse", "first pass"):
             _check(dbt.finish())
             advance(1)
         with session.store.open() as raw, connect(scratch) as db:
-            if not changes.kept:
-                check_panel_protocols(db, session.project.settings)
             problems = fit_conditions(session, raw, db)
         advance(1)
         _check(dbt.run(ours, "run-operation", "second_pass", *options))
@@ -98,6 +96,9 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
             append(db, "findings", [finding._asdict() for finding in sorted(findings(db))])
         if changes.is_partial:
             merge(session.project.warehouse, built, changes.kept)
+        if session.project.settings.panels:
+            with connect(built) as db:
+                check_panel_protocols(db, session.project.settings)
         problems += _build_custom_models(session.project, dbt, folder)
         advance(1)
     return changes, problems

@@ -20,13 +20,24 @@ SAVE_EVERY_SECONDS = 0.5
 REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs")
 
 
-def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
-    """Return the last attempt at each of these calls, unless it finished for a reason in `without`."""
+def stored_replies(
+    db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = (), run_id: str | None = None
+) -> dict[str, Reply]:
+    """Return the last attempt at each of these calls, unless it finished for a reason in `without`.
+
+    What the run with this id was refused, or found too long, is returned all the same.
+    """
     with keys(db, call_ids):
         rows = db.execute(
-            f"select {', '.join(REPLY_COLUMNS)} from calls where call_id in (from keys) order by rowid"
+            f"select {', '.join(REPLY_COLUMNS)}, run_id from calls where call_id in (from keys) order by rowid"
         ).fetchall()
-    return as_replies(rows, without)
+    own = [row[:-1] for row in rows if row[-1] == run_id]
+    return as_replies((row[:-1] for row in rows), without) | as_replies(own, _within_a_run(without))
+
+
+def _within_a_run(retry: Collection[str]) -> set[str]:
+    """Asking again at once may get past an error, but would only pay for another refusal."""
+    return {"error"}.intersection(retry)
 
 
 def as_replies(rows: Iterable[Sequence[Any]], without: Collection[str]) -> dict[str, Reply]:
@@ -53,7 +64,7 @@ class StoreLedger(NamedTuple):
     run: Run
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
-        return stored_replies(self.db, call_ids, without)
+        return stored_replies(self.db, call_ids, without, self.run.run_id)
 
     def begin(self) -> str:
         self.run.begin(self.db)
@@ -110,9 +121,8 @@ class CallLog:
     def unsaved(self, call_ids: Collection[str], without: Collection[str]) -> dict[str, Reply]:
         """Ask this before the ledger, as a reply leaves here only once it is there."""
         last = {each.call_id: each.reply for each in self._waiting.copy() if each.call_id in call_ids}
-        return {
-            call: reply for call, reply in last.items() if reply.finish_reason not in without and reply.error != UNPAID
-        }
+        again = _within_a_run(without)
+        return {call: own for call, own in last.items() if own.finish_reason not in again and own.error != UNPAID}
 
     def save(self) -> None:
         """Commit all that was added so far."""

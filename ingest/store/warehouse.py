@@ -1,7 +1,7 @@
 """Reading the published warehouse. It is replaced whole by each build, so readers need no lock."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import duckdb
@@ -52,7 +52,20 @@ def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
             with interruptible_queries():
                 yield db
         except duckdb.Error as error:
-            raise InputError(str(error)) from None
+            raise _fault(db, error) from None
+
+
+def _fault(db: DuckDBPyConnection, error: duckdb.Error) -> InputError:
+    """An earlier release's warehouse lacks some tables and columns."""
+    if isinstance(error, duckdb.CatalogException | duckdb.BinderException):
+        # It takes a while to import, and no query that works needs it.
+        from importlib.metadata import version
+
+        with suppress(duckdb.Error):
+            if (then := db.execute("select max(version) from build").fetchall()[0][0]) != version("judgehouse"):
+                said = str(error).splitlines()[0]
+                return InputError(f"judgehouse {then} built this warehouse. Run `judgehouse build` first.\n{said}")
+    return InputError(str(error))
 
 
 def fetch(db: DuckDBPyConnection, query: str, parameters: object = None) -> Table:
@@ -60,7 +73,7 @@ def fetch(db: DuckDBPyConnection, query: str, parameters: object = None) -> Tabl
         if (result := db.execute(query, parameters)) and result.description:
             return Table([column[0] for column in result.description], result.fetchall())
     except duckdb.Error as error:
-        raise InputError(str(error)) from None
+        raise _fault(db, error) from None
     raise InputError('The query is empty. Try: judgehouse sql "show tables"')
 
 

@@ -152,6 +152,17 @@ def test_a_working_judge_does_not_hide_those_whose_calls_all_fail(workspace, ser
     assert dict(workspace.raw(query)) == {"j": ALL, "twin": ALL, "k": ["rules"]}
 
 
+def test_a_refused_call_is_retried_once_in_a_run_with_a_trial(workspace, server):
+    start(workspace, server, items(60, 0.5))
+    refusal = {"message": {"content": ""}, "finish_reason": "content_filter"}
+    server.script = lambda body: refusal if "Question p1\n" in body["messages"][1]["content"] else script(body)
+    workspace.run("--effort", "quick")
+    workspace.run("--retry-refused")
+    attempts = workspace.raw("select count(*) from calls where finish_reason = 'refused' group by call_id, run_id")
+    assert set(attempts) == {(1,)}
+    assert len(attempts) >= 4
+
+
 def test_each_criterion_has_its_own_trial(workspace, server):
     rubric = '[benchmarks.r]\nfiles = ["r.jsonl"]\n[benchmarks.r.criteria]\nplain = "Plain?"\nsound = "Sound?"'
     workspace.configure('effort = "standard"', judge("j", server), rubric)

@@ -208,6 +208,20 @@ def test_an_item_whose_id_duckdb_hashes_like_anothers_gets_its_own_judgments(bui
     assert judged == [(name,) for name in names]
 
 
+def test_a_misspelt_protocol_is_found_when_its_panel_first_meets_in_a_partial_build(workspace):
+    def bring(benchmark, *judges):
+        said = [verdict | {"judge": name} for name in judges for verdict in verdicts(pairs(2), "a")]
+        files = workspace.write("i.jsonl", pairs(2)), workspace.write("v.jsonl", said)
+        workspace("import", *files, "--benchmark", benchmark)
+
+    workspace.configure('[panels.both]\nmembers = ["x", "y"]\nprotocol = "drect"')
+    bring("one", "x")
+    bring("two", "y")
+    workspace("build")
+    bring("two", "x")
+    assert "Did you mean 'direct'" in workspace("build", code=2).err
+
+
 @pytest.mark.parametrize("seed", [0])
 def test_any_sequence_of_changes_gives_the_tables_of_a_build_from_scratch(built, tmp_path, seed):
     workspace, order = built.copy(tmp_path / "copy"), random.Random(seed).sample(list(CHANGES), len(CHANGES))

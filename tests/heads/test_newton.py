@@ -7,7 +7,9 @@ from sklearn.linear_model import LogisticRegression
 
 from judgehouse.heads.base import fit_logistic
 from judgehouse.heads.methods import blend
+from judgehouse.heads.methods.route import Route
 from judgehouse.heads.newton import minimise
+from tests.heads.simulation import varied
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
@@ -23,6 +25,18 @@ def test_logistic_weights_are_those_of_scikit_learn(rows, columns, noise, c, sym
     model = LogisticRegression(C=c, fit_intercept=not symmetric, tol=1e-12, max_iter=10_000)
     model.fit(np.vstack([features, np.zeros((2, columns))]), np.append(labels, [1, -1]))
     assert [*weights, intercept] == pytest.approx([*model.coef_[0], model.intercept_[0]], abs=1e-5)
+
+
+def test_route_picks_the_expert_whose_own_regression_is_surest():
+    evidence, labels = varied()
+    head = Route().fit(evidence, labels)
+    fits = zip(head._features(evidence), head.weights_, head.intercepts_, strict=True)
+    chances = np.column_stack([features @ weights + intercept for features, weights, intercept in fits])
+    has_verdict = np.abs(evidence.preference[:, evidence.general]) > 1e-9
+    rows = has_verdict.any(axis=1)
+    picked = np.abs(head.shares(evidence)[:, evidence.general]).argmax(axis=1)
+    assert picked[rows].tolist() == np.where(has_verdict, chances, -np.inf).argmax(axis=1)[rows].tolist()
+    assert len(set(picked[rows])) > 1
 
 
 @pytest.mark.parametrize("spread", blend.OWN_SPREADS)

@@ -52,6 +52,11 @@ def now(release, tmp_path_factory, listener):
     return project
 
 
+@pytest.mark.parametrize("command", ["report", "recommend"])
+def test_a_command_that_needs_a_newer_warehouse_says_to_build(then, command):
+    assert "built this warehouse. Run `judgehouse build`" in then(command, code=2).err
+
+
 def test_the_project_has_all_that_the_promises_are_about(then):
     assert then.sql("select distinct head_source from conditions order by all") == [("borrowed",), ("fitted",)]
     assert then.value("select count(*) from judgments where status = 'skipped'") > 0
