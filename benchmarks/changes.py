@@ -79,9 +79,12 @@ def benchmarks(folder: Path, url: str) -> None:
         while process.poll() is None and not (project / "store" / "build").exists():
             time.sleep(0.1)
     twins = Twins(project)
+    print("`plan`, which reads their files, as the release's run did:", judgehouse(twins.ours, "plan"), flush=True)
     twins.outlast("300 benchmarks with nothing to judge, from scratch", "run", "--no-prefect")
     judgehouse(twins.ours, "add", write(folder / "more.jsonl", pairs("more", 2)), "--benchmark", "b7")
     print("A change to one of them:", judgehouse(twins.ours, "build"), flush=True)
+    write(twins.ours / "b8.jsonl", pairs("b8-", 42, labelled=10))
+    print("A whole run after a change to one's file:", judgehouse(twins.ours, "run", "--no-prefect"), flush=True)
 
 
 def judges(folder: Path, _: str) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks.calling import CONCURRENCY, PROTOCOLS, make_project
@@ -19,6 +20,8 @@ from benchmarks.twins import Twins
 
 UNEVEN = [0.2] * 49 + [20]
 EVEN = [0.5]
+TURNS = 5
+"""At full speed, one run differs from the next by as much as the two versions do."""
 
 
 class Trial(NamedTuple):
@@ -80,8 +83,9 @@ if __name__ == "__main__":
     free, _, ours, theirs = side_by_side(Trial(EVEN, 800), Trial(EVEN, 800, flags=["--max-calls", "840"]))
     show("800 calls of 0.5 s under --max-calls 840", ours.rate, theirs.rate, "calls/s")
     print(f"That is {ours.rate / free.rate:.0%} of the rate without a cap.", flush=True)
-    ours, theirs = (measure(Trial([0], 20_000, protocols=PROTOCOLS), is_released) for is_released in (False, True))
-    show("A server that answers at once", ours.rate, theirs.rate, "calls/s")
+    instant = Trial([0], 20_000, protocols=PROTOCOLS)
+    rates = [[round(measure(instant, is_released).rate) for is_released in (False, True)] for _ in range(TURNS)]
+    show(f"A server that answers at once, the medians of {rates}", *map(median, zip(*rates, strict=True)), "calls/s")
     with tempfile.TemporaryDirectory() as folder, instant_server() as url:
         make_project(project := Path(folder, "project"), url, 50_000)
         Twins(project).race("A whole run of 50,000 calls to it, with its build", "run", "--no-prefect")

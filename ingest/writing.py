@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
-
-from duckdb import DuckDBPyConnection
+from typing import IO, TYPE_CHECKING, Any
 
 from judgehouse.ingest.errors import InputError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 FORMATS = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 
@@ -79,7 +80,7 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]
                 write_csv(file, columns, rows, "," if suffix == ".csv" else "\t")
 
 
-def write_query(db: DuckDBPyConnection, query: str, path: Path, parameters: object = None) -> None:
+def write_query(db: "DuckDBPyConnection", query: str, path: Path, parameters: object = None) -> None:
     relation = db.sql(query, params=parameters)
     if relation is None:
         raise InputError("That is no query: it gives no rows. Name a table, or write a SELECT.")
