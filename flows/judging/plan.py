@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -15,7 +15,7 @@ from judgehouse.flows.judging.effort import Shortlist
 from judgehouse.flows.loading.named_files import read_benchmark_files
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.ingest.engines import Model, Reply, Request, identify
+from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.gauge import Gauge, open_gauge
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
@@ -48,9 +48,10 @@ class _Tally:
 class _Rehearsal:
     """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
 
-    def __init__(self, db: DuckDBPyConnection, project: Project, judge: str, model: Model) -> None:
-        self.db, self.project, self.model = db, project, model
-        self.settings, self.usage = project.settings.judges[judge], past_usage(db, model.model_id)
+    def __init__(self, db: DuckDBPyConnection, project: Project, judge: str) -> None:
+        self.db, self.project, self.settings = db, project, project.settings.judges[judge]
+        self.model = identify(self.settings, project.root)
+        self.usage = past_usage(db, self.model.model_id)
 
     @cached_property
     def gauge(self) -> Gauge:
@@ -114,9 +115,11 @@ def rehearse(db: DuckDBPyConnection, project: Project, agenda: Agenda) -> list[d
     tasks = [(task, "") for task in agenda.tasks]
     tasks += [(_trial(db, project, own), "trial") for own in agenda.shortlists if own.is_due]
     tasks += [(task, "at most") for sparing in agenda.sparing for task in _at_most(project, sparing)]
+    # Only a few are kept, as each may hold a tokenizer.
+    rehearsal_of = lru_cache(maxsize=8)(partial(_Rehearsal, db, project))
     rows, seen = [], set[str]()
     for task, basis in tasks:
-        row = _plan_task(db, project, task, _Tally(seen=seen))
+        row = _plan_task(rehearsal_of(task.judge), task, _Tally(seen=seen))
         if task.scope.labelled is not True or row["stored"] or row["items"]:
             rows.append(row | {"basis": basis or row["basis"]})
     return rows
@@ -142,11 +145,10 @@ def _at_most(project: Project, sparing: SparingTask) -> Iterator[Task]:
     return (Task(judge, sparing.scope, list(protocols)) for judge, protocols in needs.items())
 
 
-def _plan_task(db: DuckDBPyConnection, project: Project, task: Task, tally: _Tally) -> dict[str, Any]:
-    settings, benchmark = project.settings.judges[task.judge], task.scope.benchmark
-    model = identify(settings, project.root)
-    experts = {e.expert_id: e for e in make_experts(project, benchmark, model, task.protocols)}
-    backlog, rehearsal = (Backlog(db, task.scope, list(experts), ["error"]), _Rehearsal(db, project, task.judge, model))
+def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, Any]:
+    db, project, settings, benchmark = rehearsal.db, rehearsal.project, rehearsal.settings, task.scope.benchmark
+    experts = {e.expert_id: e for e in make_experts(project, benchmark, rehearsal.model, task.protocols)}
+    backlog = Backlog(db, task.scope, list(experts), ["error"])
     every = -(-len(backlog) // ITEMS_TO_WALK) or 1
     entries = list(backlog.entries(project.guidelines(benchmark), every))
     rehearsal.walk(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.newton import minimise
@@ -77,7 +77,9 @@ class League:
         """Without style, only each pairing's totals matter."""
         count, played = self._systems, (results.wins + results.wins.T)[self._met] + results.ties
         share = (results.wins[self._met] + results.ties / 2) / played
-        return _maximise(self._pairings, share, played, self._penalty[:count, :count], np.zeros(count))
+        # With two systems, this start is the answer.
+        start = self._pairings.sums(logit(share.clip(0.01, 0.99))) / self._meets.sum(axis=1)
+        return _maximise(self._pairings, share, played, self._penalty[:count, :count], start)
 
     def _fit_games(self, results: _Results, near: Floats) -> tuple[Floats, Floats]:
         share = np.append(results.probability, np.full(len(results.ties), 0.5))

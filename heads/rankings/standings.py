@@ -1,5 +1,6 @@
 """Ranks systems by one method's verdicts, and compares a ranking with an outside one."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,8 +10,9 @@ from scipy import stats
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.rankings.ratings import League, Ratings, styles_overlap
-from judgehouse.heads.statistics import Mean, mean_by_prompt
+from judgehouse.heads.statistics import Mean
 from judgehouse.heads.statistics.correction import correct
+from judgehouse.heads.statistics.means import Prompts
 
 STYLES_APART = "The systems' styles hardly overlap, so style cannot be told from quality: do not rely on this rate."
 
@@ -49,11 +51,16 @@ class _Player(NamedTuple):
     rows: Integers
     is_a: Mask
     coverage: float
-    note: str | None
-    """On its rate at equal style."""
+    has_style_apart: bool
+    prompts: Prompts
 
-    def own(self, chance_of_a: Floats) -> Floats:
+    def chance(self, chance_of_a: Floats) -> Floats:
         return np.where(self.is_a, chance_of_a[self.rows], 1 - chance_of_a[self.rows])
+
+    def standing(self, adjustment: Literal["none", "style"], mean: Mean) -> Standing:
+        note = STYLES_APART if self.has_style_apart and adjustment == "style" else None
+        figures = len(self.rows), self.coverage, mean.value, *mean.share_interval
+        return Standing(self.system, adjustment, *figures, note=note)
 
 
 class Field:
@@ -69,31 +76,35 @@ class Field:
             rows = np.flatnonzero(plays & self._is_judged)
             is_a, coverage = entries.a[rows] == system, len(rows) / int((plays & is_game).sum())
             is_apart = not styles_overlap(np.where(is_a[:, None], entries.style[rows], -entries.style[rows]))
-            self._players.append(_Player(system, rows, is_a, coverage, STYLES_APART if is_apart else None))
-        self._league = None
+            self._players.append(_Player(system, rows, is_a, coverage, is_apart, Prompts(entries.prompt[rows])))
+        self._league, self._known = None, dict[bytes, list[Standing]]()
         if entries.b is not None and self._players:
             a, b = (np.searchsorted(systems, side[self._is_judged]) for side in (entries.a, b))
             self._league = League(a, b, entries.prompt[self._is_judged], len(systems), entries.style[self._is_judged])
 
     def rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
         """`probability` is that a wins. `steady` is the one to correct by labels, if any is."""
-        plain, corrected, outcome = [], [], self._entries.outcome
-        steady = None if np.isnan(outcome).all() else steady
-        for player in self._players:
-            prompts, counts = self._entries.prompt[player.rows], (len(player.rows), player.coverage)
-            mean = mean_by_prompt(player.own(probability), prompts, weight[player.rows])
-            plain.append(Standing(player.system, "none", *counts, mean.value, *mean.share_interval))
-            if steady is not None and (found := correct(player.own(steady), player.own(outcome), prompts)):
-                interval = found.win_rate, found.ci_low, found.ci_high
-                corrected.append(Standing(player.system, "labels", *counts, *interval))
+        # Heads often give the same verdicts, and `baer` always those of another method.
+        key = hashlib.sha256(probability.tobytes() + weight.tobytes()).digest()
+        if key not in self._known:
+            self._known[key] = self._by_verdicts(probability, weight)
+        return [*self._known[key], *(() if steady is None else self._by_labels(steady))]
+
+    def _by_verdicts(self, probability: Floats, weight: Floats) -> list[Standing]:
+        means = [own.prompts.mean(own.chance(probability), weight[own.rows]) for own in self._players]
+        plain = [own.standing("none", mean) for own, mean in zip(self._players, means, strict=True)]
         if not self._league:
-            return plain + corrected
+            return plain
         ratings, controlled = self._league.rate(probability[self._is_judged], weight[self._is_judged])
-        at_equal_style = [
-            Standing(own.system, "style", len(own.rows), own.coverage, mean.value, *mean.share_interval, note=own.note)
-            for own, mean in zip(self._players, controlled.win_rates, strict=True)
-        ]
-        return [*_rated(plain, ratings), *_rated(at_equal_style, controlled), *corrected]
+        styled = [own.standing("style", mean) for own, mean in zip(self._players, controlled.win_rates, strict=True)]
+        return [*_rated(plain, ratings), *_rated(styled, controlled)]
+
+    def _by_labels(self, steady: Floats) -> Iterator[Standing]:
+        outcome, prompts = self._entries.outcome, self._entries.prompt
+        for own in () if np.isnan(outcome).all() else self._players:
+            if found := correct(own.chance(steady), own.chance(outcome), prompts[own.rows]):
+                interval = found.win_rate, found.ci_low, found.ci_high
+                yield Standing(own.system, "labels", len(own.rows), own.coverage, *interval)
 
 
 def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:

@@ -94,10 +94,18 @@ class Sums(NamedTuple):
         return Mean(mean, error, int(prompts), trials)
 
 
+class Prompts:
+    """Some items' prompts, sorted out once for many means."""
+
+    def __init__(self, prompts: Integers) -> None:
+        self._index = np.unique(prompts, return_inverse=True)[1]
+
+    def mean(self, values: Floats, weights: Floats) -> Mean:
+        sizes, totals = np.bincount(self._index, weights), np.bincount(self._index, weights * values)
+        sums = sizes.sum(), totals.sum(), weights @ values**2, sizes @ sizes, totals @ totals, totals @ sizes
+        return Sums(len(values), len(sizes), *map(float, sums)).mean()
+
+
 def mean_by_prompt(values: Floats, prompts: Integers, weights: Floats | None = None) -> Mean:
     """There must be at least one value."""
-    weights = np.ones(len(values)) if weights is None else weights
-    index = np.unique(prompts, return_inverse=True)[1]
-    sizes, totals = np.bincount(index, weights), np.bincount(index, weights * values)
-    sums = sizes.sum(), totals.sum(), weights @ values**2, sizes @ sizes, totals @ totals, totals @ sizes
-    return Sums(len(values), len(sizes), *map(float, sums)).mean()
+    return Prompts(prompts).mean(values, np.ones(len(values)) if weights is None else weights)

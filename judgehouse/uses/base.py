@@ -55,7 +55,7 @@ class Base(ABC, Generic[Rows]):
         return self._rows(Report(Table.of(records), by))
 
     def _expect_a_build(self) -> None:
-        """Have dbt start beside our own imports, if the store is ahead of the warehouse."""
+        """Have dbt start beside our own imports, if the store is ahead of the warehouse or there is none."""
         from judgehouse.flows.building.dbt import warm_up_if_behind
 
         warm_up_if_behind(Project(self.root))

@@ -44,6 +44,7 @@ class Running(Base[Rows]):
         prefect: bool = False,
     ) -> "RunResult":
         """Read the benchmarks' files, judge what is missing, and build. Return its `calls`, `cost` and `is_capped`."""
+        self._expect_a_build()
         from judgehouse.flows.judging.run import RunOptions, run_project
         from judgehouse.flows.scheduling.launch import run_with_prefect
 
