@@ -21,7 +21,7 @@ from judgehouse.ingest.store.database import Row, keys, scalar
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.warehouse import open_warehouse
 
-JUDGMENTS_WORTH_KEEPING = 50_000
+JUDGMENTS_WORTH_KEEPING = 100_000
 """Where every benchmark has changed, fewer are published anew as quickly as the rest is merged."""
 
 _FACTS = " union all ".join(
