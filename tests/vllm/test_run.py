@@ -15,9 +15,12 @@ engine_args = { max_model_len = 1024, enforce_eager = true }
 """
 
 
-def engines():
-    """dbt starts early, and waits for the build."""
-    return [child for child in psutil.Process().children(recursive=True) if "dbt_worker" not in str(child.cmdline())]
+def memory_of(child):
+    """dbt starts early, and waits for the build. A process that has ended holds nothing, though it may be listed."""
+    try:
+        return 0 if "dbt_worker" in str(child.cmdline()) else child.memory_info().rss
+    except psutil.NoSuchProcess:
+        return 0
 
 
 @pytest.mark.vllm
@@ -31,7 +34,7 @@ def test_vllm_is_the_default_where_installed_and_each_model_is_freed(workspace, 
     class Watcher(Reporter):
         def say(self, message):
             if message.startswith(("Starting", "Made")):
-                held.append(sum(child.memory_info().rss for child in engines()))
+                held.append(sum(map(memory_of, psutil.Process().children(recursive=True))))
 
     run_project(Project(workspace.root), RunOptions(), Watcher())
     assert workspace.sql("select engine, finish_reason, count(*) from calls group by all") == [("vllm", "stop", 12)]
