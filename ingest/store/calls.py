@@ -20,19 +20,15 @@ SAVE_EVERY_SECONDS = 0.5
 REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs")
 
 
-def stored_replies(
-    db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = (), run_id: str | None = None
-) -> dict[str, Reply]:
-    """Return the last attempt at each of these calls, unless it finished for a reason in `without`.
+def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
+    """Return the last attempt at each of these calls, unless it finished for a reason in `without`."""
+    return as_replies(_attempts(db, call_ids, REPLY_COLUMNS), without)
 
-    What the run with this id was refused, or found too long, is returned all the same.
-    """
+
+def _attempts(db: DuckDBPyConnection, call_ids: Sequence[str], columns: Sequence[str]) -> list[tuple[Any, ...]]:
+    query = f"select {', '.join(columns)} from calls where call_id in (from keys) order by rowid"
     with keys(db, call_ids):
-        rows = db.execute(
-            f"select {', '.join(REPLY_COLUMNS)}, run_id from calls where call_id in (from keys) order by rowid"
-        ).fetchall()
-    own = [row[:-1] for row in rows if row[-1] == run_id]
-    return as_replies((row[:-1] for row in rows), without) | as_replies(own, _within_a_run(without))
+        return db.execute(query).fetchall()
 
 
 def _within_a_run(retry: Collection[str]) -> set[str]:
@@ -64,7 +60,9 @@ class StoreLedger(NamedTuple):
     run: Run
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
-        return stored_replies(self.db, call_ids, without, self.run.run_id)
+        rows = _attempts(self.db, call_ids, ("run_id", *REPLY_COLUMNS))
+        own = (row[1:] for row in rows if row[0] == self.run.run_id)
+        return as_replies((row[1:] for row in rows), without) | as_replies(own, _within_a_run(without))
 
     def begin(self) -> str:
         self.run.begin(self.db)
