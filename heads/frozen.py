@@ -68,9 +68,11 @@ class FrozenHead:
             found["baer"].score[rows], found["baer"].probability[rows] = cascade.predict(part)
             sources = {name: name for name in names} | {"with_routing": selection.before_challengers}
             scores: dict[str, Floats] = {}
-            for name, source in (sources | {"baer_paper": selection.paper}).items():
-                if (source := source if source in selection.heads else "stack") not in scores:
-                    is_whole = ~(part.skipped & (head := selection.heads[source]).needs(part)).any(axis=1)
+            for name, wanted in (sources | {"baer_paper": selection.paper}).items():
+                source = wanted if wanted in selection.heads else "stack"
+                if source not in scores:
+                    head = selection.heads[source]
+                    is_whole = ~(part.skipped & head.needs(part)).any(axis=1)
                     scores[source] = np.where(is_whole, head.decision_function(part), np.nan)
                 found[name].score[rows] = scores[source]
                 found[name].probability[rows] = expit(selection.slopes[source] * scores[source])

@@ -100,6 +100,11 @@ class Project:
                 return self.guidelines(source)
         return None
 
+    def terms(self, benchmark: str) -> list[object]:
+        """Return all that the settings say of a benchmark, with what it borrows, as JSON values."""
+        criteria = [(name, own.model_dump(mode="json")) for name, own in self.criteria(benchmark).items()]
+        return [self.settings.benchmark(benchmark).model_dump(mode="json"), criteria, self.guidelines(benchmark)]
+
     def check(self) -> None:
         """Raise InputError now for any fault in the settings, or in the texts that they name."""
         _ = self.protocols

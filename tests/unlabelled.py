@@ -35,7 +35,8 @@ def derived(project, query):
         """)
         for name in ("int_samples", "int_rubric_labels"):
             model = Template((DBT_PROJECT / "models" / "evidence" / f"{name}.sql").read_text())
-            db.execute(f"create view {name} as {model.render(ref=str, source='{}.{}'.format, config=lambda **_: '')}")
+            sql = model.render(ref=str, source="{}.{}".format, var=lambda _, default: default)
+            db.execute(f"create view {name} as {sql}")
         return db.execute(query).fetchall()
 
 

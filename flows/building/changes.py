@@ -3,11 +3,10 @@
 A benchmark's rows depend on no other benchmark's, but for a borrowed head. So each has a fingerprint of its own.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from duckdb import DuckDBPyConnection
 
@@ -19,38 +18,33 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.database import Row, keys, scalar
 from judgehouse.ingest.store.migrate import format_version
+from judgehouse.ingest.store.tallies import row_tallies
 from judgehouse.ingest.store.warehouse import open_warehouse
 
 JUDGMENTS_WORTH_KEEPING = 100_000
 """Where every benchmark has changed, fewer are published anew as quickly as the rest is merged."""
 
-_FACTS = " union all ".join(
-    [
-        *(f"select benchmark, '{t}', sum(hash(added_at, retired_at)) from {t} group by all" for t in REVISED),
-        "select benchmark, 'draws', count(*) from draws group by all",
-        """
-        select benchmark, 'readings', sum(said) from items
-        join (select content_id, sum(hash(expert_id, status, score)) as said from readings group by all)
-            using (content_id)
-        group by all
-        """,
-        # Another benchmark, or `score`, may have tried a failed call again.
-        """
-        select benchmark, 'attempts', count(*) from calls
-        join (
-            select benchmark, unnest(call_ids) as call_id from readings join items using (content_id)
-            where status != 'ok'
-        ) using (call_id)
-        group by all
-        """,
-    ]
-)
+_READINGS = """
+    select benchmark, 'readings', sum(said) from items
+    join (select content_id, sum(hash(expert_id, status, score)) as said from readings group by all) using (content_id)
+    group by all
+"""
+# Another benchmark, or `score`, may have tried a failed call again.
+_ATTEMPTS = """
+    select benchmark, 'attempts', count(*) from calls
+    join (
+        select benchmark, unnest(call_ids) as call_id from readings join items using (content_id) where status != 'ok'
+    ) using (call_id)
+    group by all
+"""
 
 
 @dataclass(frozen=True)
 class Changes:
     inputs: dict[str, str]
     """For each benchmark, a hash of what its rows are derived from, but for the heads."""
+    kinds: dict[str, str]
+    """Of the benchmarks that have items."""
     kept: set[str] = field(default_factory=set)
     """The benchmarks whose published rows still hold."""
     is_partial: bool = False
@@ -66,38 +60,38 @@ class Changes:
 
 def find_changes(raw: DuckDBPyConnection, project: Project, experts: Sequence[Row]) -> Changes:
     """`experts` are the current ones."""
-    shared, own = _shared_inputs(raw, project), defaultdict[str, list[Any]](list)
-    for benchmark, *fact in raw.execute(f"from ({_FACTS}) order by all").fetchall():
-        own[benchmark].append(fact)
+    shared, own = _shared_inputs(raw, project), row_tallies(raw, REVISED, _READINGS, _ATTEMPTS)
     for expert in experts:
         own[expert["benchmark"]].append(expert)
     inputs = {
-        name: f"{shared} {content_id('benchmark', own[name], _settings(project, name))}"
-        for name in benchmark_names(raw)
+        name: f"{shared} {content_id('benchmark', own[name], project.terms(name))}" for name in benchmark_names(raw)
     }
+    kinds = dict(raw.execute("select distinct benchmark, kind from items where retired_at is null").fetchall())
+    whole = Changes(inputs, kinds)
     # An earlier release's warehouse has no fingerprints, and a damaged one cannot be read.
     with suppress(InputError), open_warehouse(project) as db:
-        return _against_published(raw, db, project, inputs, shared) or Changes(inputs)
-    return Changes(inputs)
+        return _against_published(raw, db, project, whole, shared)
+    return whole
 
 
 def _against_published(
-    raw: DuckDBPyConnection, db: DuckDBPyConnection, project: Project, inputs: dict[str, str], shared: str
-) -> Changes | None:
+    raw: DuckDBPyConnection, db: DuckDBPyConnection, project: Project, whole: Changes, shared: str
+) -> Changes:
+    inputs = whole.inputs
     published = scalar(db, "select benchmark_fingerprints from build") or {}
     calls = Counter(dict(db.execute("select run_id, calls from runs").fetchall()))
     made = Counter(dict(raw.execute("select run_id, count(*) from calls group by all").fetchall()))
     heads, stored = (set(scalar(own, "select list(head_id) from heads") or []) for own in (db, raw))
     # A store that was restored from a backup lacks some of what is published. A project's own head may read anything.
     if calls - made or heads - stored or project.settings.heads:
-        return None
+        return whole
     kept = {name for name, now in fingerprints(raw, project, inputs).items() if published.get(name) == now}
     while borrowers := {name for name in kept if set(lenders(project, name)) & (inputs.keys() - kept)}:
         kept -= borrowers
     is_large = max(calls.total(), scalar(db, "select count(*) from judgments")) >= JUDGMENTS_WORTH_KEEPING
     if not kept and not (is_large and any(then.startswith(shared) for then in published.values())):
-        return None
-    return Changes(inputs, kept, True, list(made - calls), list(heads))
+        return whole
+    return replace(whole, kept=kept, is_partial=True, runs=list(made - calls), published_heads=list(heads))
 
 
 def published_item_hashes(project: Project, changes: Changes) -> list[str]:
@@ -122,8 +116,3 @@ def _shared_inputs(raw: DuckDBPyConnection, project: Project) -> str:
     """Retention makes changes final, and what it deleted must leave no trace in a copied file."""
     final = scalar(raw, "select count(*) from changes where is_final")
     return with_project([format_version(raw), final], project, {"benchmarks"})
-
-
-def _settings(project: Project, benchmark: str) -> list[Any]:
-    criteria = [(name, own.model_dump(mode="json")) for name, own in project.criteria(benchmark).items()]
-    return [project.settings.benchmark(benchmark).model_dump(mode="json"), criteria, project.guidelines(benchmark)]

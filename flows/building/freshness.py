@@ -1,21 +1,19 @@
 """Whether a build would publish anything new."""
 
-import hashlib
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.building import dbt
 from judgehouse.flows.session import Session
+from judgehouse.ingest.digests import code_files, file_digest
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import PARSER
 from judgehouse.ingest.store.warehouse import open_warehouse
 
-_PACKAGE = Path(__file__).parents[2]
 _BUILDERS = (
     "dbt_project/duckdb_macros/*.sql",
     "heads/**/*.py",
@@ -43,14 +41,13 @@ def with_project(facts: list[Any], project: Project, without: set[str] | None = 
     settings, root = project.settings, project.root
     named = [head.file for head in settings.heads.values()]
     named += [source for benchmark in settings.benchmarks.values() for source in benchmark.heads]
-    code = [file for part in _BUILDERS for file in sorted(_PACKAGE.glob(part))]
-    files = [*code, *sorted((root / "models").rglob("*")), *(root / n for n in named)]
+    files = [*code_files(_BUILDERS), *sorted((root / "models").rglob("*")), *(root / n for n in named)]
     return content_id(
         "build",
         facts,
         settings.model_dump(mode="json", exclude=without),
         {name: protocol.version for name, protocol in project.protocols.items()},
-        [_digest(file) for file in files if file.is_file()],
+        [(file.name, file_digest(file)) for file in files if file.is_file()],
         [PARSER, dbt.digest(), version("judgehouse"), version("genai-prices")],
     )
 
@@ -63,7 +60,3 @@ def is_up_to_date(session: Session) -> bool:
         return False
     with session.store.open() as db:
         return published == [(fingerprint(db, session.project),)]
-
-
-def _digest(file: Path) -> tuple[str, str]:
-    return file.name, hashlib.sha256(file.read_bytes()).hexdigest()

@@ -49,9 +49,8 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
         )
     _warn_of_kin(session)
     changes = find_changes(raw, session.project, experts)
-    kinds = dict(raw.execute("select distinct benchmark, kind from items where retired_at is null").fetchall())
     for benchmark in changes.changed:
-        check_criteria(raw, session.project, benchmark, kinds.get(benchmark))
+        check_criteria(raw, session.project, benchmark, changes.kinds.get(benchmark))
 
     for script in (Path(__file__).with_name("scratch.sql"), EVIDENCE_MACRO):
         scratch.execute(script.read_text(encoding="utf-8"))
@@ -93,6 +92,12 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     with keys(scratch, published_item_hashes(session.project, changes)):
         scratch.execute("insert into settings.published_items from keys")
     return changes
+
+
+def dbt_variables(changes: Changes) -> dict[str, bool]:
+    """With them the models leave out what this build has no need of. Without them, dbt derives everything."""
+    derived = {changes.kinds.get(benchmark) for benchmark in changes.changed}
+    return {"is_partial": changes.is_partial} | {f"has_{kind}": kind in derived for kind in KINDS}
 
 
 def _warn_of_kin(session: Session) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from judgehouse.flows.building.changes import Changes, fingerprints
 from judgehouse.flows.building.dbt import Dbt, copy_project, open_dbt
 from judgehouse.flows.building.freshness import is_up_to_date
-from judgehouse.flows.building.inputs import check_judge_names, write_inputs
+from judgehouse.flows.building.inputs import check_judge_names, dbt_variables, write_inputs
 from judgehouse.flows.building.merging import merge
 from judgehouse.flows.building.panels import check_panel_protocols
 from judgehouse.flows.reporter import Reporter
@@ -79,7 +79,7 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
         dbt.start(ours)
         with session.store.open() as raw, connect(scratch) as db:
             changes = write_inputs(session, raw, db)
-        options = "--vars", json.dumps({"is_partial": changes.is_partial})
+        options = "--vars", json.dumps(dbt_variables(changes))
         dbt.start(ours, "run-operation", "first_pass", *options)
         # scikit-learn takes a while to import, so that happens while dbt works.
         from judgehouse.flows.building.fits import fit_conditions

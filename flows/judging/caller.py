@@ -32,7 +32,7 @@ class _Round:
 class Caller:
     """Use it once, in a `with` block, at whose end every reply is saved. Equal requests are one call.
 
-    Stored calls that finished for a reason in `retry` are made again.
+    Stored calls that finished for a reason in `retry` are made again. Only an error is retried twice by one meter.
     """
 
     def __init__(self, ledger: Ledger, meter: Meter, retry: Collection[str]) -> None:
@@ -101,7 +101,8 @@ class Caller:
         """Return whether any reply was found. One that has just come may not be in the store yet."""
         unlooked, self._unlooked = self._unlooked, []
         ids = {asked.ids[index] for asked, index in unlooked} - self._waiting.keys()
-        found = self.log.unsaved(ids, self._retry)
+        found = {call_id: self.meter.refusals[call_id] for call_id in ids & self.meter.refusals.keys()}
+        found |= self.log.unsaved(ids, self._retry)
         found |= self._ledger.replies(list(ids - found.keys()), self._retry)
         for asked, index in unlooked:
             if reply := found.get(call_id := asked.ids[index]):
@@ -117,6 +118,8 @@ class Caller:
         self._sender.unsent[call.backend].append(call)
 
     def _settle(self, call: Call, outcome: Reply | EngineError) -> None:
+        if isinstance(outcome, Reply) and outcome.finish_reason in self._retry and outcome.finish_reason != "error":
+            self.meter.refusals[call.call_id] = outcome
         for asked, index in self._waiting.pop(call.call_id):
             if isinstance(outcome, Reply):
                 self._fill(asked, index, outcome)

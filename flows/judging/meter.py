@@ -24,6 +24,8 @@ class Meter:
     last_error: str | None = None
     bills: dict[str, list[float]] | None = None
     """If given, it gets the cost of each call, by the texts that it was made for."""
+    refusals: dict[str, Reply] = field(default_factory=dict)
+    """By call, the replies of a kind that the command retries, but for errors. To ask again would only pay again."""
 
     @property
     def calls(self) -> int:

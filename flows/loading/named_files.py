@@ -32,13 +32,15 @@ def read_benchmark_files(project: Project, store: Store, names: Sequence[str], r
 
     Labels may still name those, which only the next reading finds.
     """
+    if not (named := {name: files for name in names if (files := project.settings.benchmark(name).files)}):
+        mark_read(project, {})
+        return
     listings, read, unchanged = {}, {}, []
     try:
         # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
         with store.open() as db:
             receipts = Receipts(project, db)
-            for name in (name for name in names if project.settings.benchmark(name).files):
-                files = project.settings.benchmark(name).files
+            for name, files in named.items():
                 listing, inputs = list_files(project, files), inputs_of(project, name)
                 if receipts.has(name, inputs):
                     unchanged.append(name)

@@ -22,18 +22,9 @@ REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs")
 
 def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
     """Return the last attempt at each of these calls, unless it finished for a reason in `without`."""
-    return as_replies(_attempts(db, call_ids, REPLY_COLUMNS), without)
-
-
-def _attempts(db: DuckDBPyConnection, call_ids: Sequence[str], columns: Sequence[str]) -> list[tuple[Any, ...]]:
-    query = f"select {', '.join(columns)} from calls where call_id in (from keys) order by rowid"
+    query = f"select {', '.join(REPLY_COLUMNS)} from calls where call_id in (from keys) order by rowid"
     with keys(db, call_ids):
-        return db.execute(query).fetchall()
-
-
-def _within_a_run(retry: Collection[str]) -> set[str]:
-    """Asking again at once may get past an error, but would only pay for another refusal."""
-    return {"error"}.intersection(retry)
+        return as_replies(db.execute(query).fetchall(), without)
 
 
 def as_replies(rows: Iterable[Sequence[Any]], without: Collection[str]) -> dict[str, Reply]:
@@ -60,9 +51,7 @@ class StoreLedger(NamedTuple):
     run: Run
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
-        rows = _attempts(self.db, call_ids, ("run_id", *REPLY_COLUMNS))
-        own = (row[1:] for row in rows if row[0] == self.run.run_id)
-        return as_replies((row[1:] for row in rows), without) | as_replies(own, _within_a_run(without))
+        return stored_replies(self.db, call_ids, without)
 
     def begin(self) -> str:
         self.run.begin(self.db)
@@ -119,8 +108,7 @@ class CallLog:
     def unsaved(self, call_ids: Collection[str], without: Collection[str]) -> dict[str, Reply]:
         """Ask this before the ledger, as a reply leaves here only once it is there."""
         last = {each.call_id: each.reply for each in self._waiting.copy() if each.call_id in call_ids}
-        again = _within_a_run(without)
-        return {call: own for call, own in last.items() if own.finish_reason not in again and own.error != UNPAID}
+        return {call: own for call, own in last.items() if own.finish_reason not in without and own.error != UNPAID}
 
     def save(self) -> None:
         """Commit all that was added so far."""

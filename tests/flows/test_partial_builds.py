@@ -5,7 +5,8 @@ import random
 import duckdb
 import pytest
 
-from judgehouse.flows.building import changes
+from judgehouse.flows.building import changes, steps
+from judgehouse.flows.building.inputs import dbt_variables
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import hold_store, now
 from judgehouse.ingest.store.experts import current_experts
@@ -26,8 +27,16 @@ def tables(workspace):
     with duckdb.connect(workspace.root / "store" / "warehouse.duckdb", read_only=True) as db:
         names = db.sql("select table_schema || '.' || table_name from information_schema.tables").fetchall()
         found = {name: db.sql(VIEWS.get(name.removeprefix("main."), f"from {name}")).fetchall() for (name,) in names}
-        found["comments"] = db.sql("select table_name, column_name, comment from duckdb_columns()").fetchall()
+        found["columns"] = db.sql("select table_name, column_name, data_type, comment from duckdb_columns()").fetchall()
     return {name: sorted(repr([rounded(value) for value in row]) for row in rows) for name, rows in found.items()}
+
+
+def unlike_a_build_from_scratch(workspace, folder):
+    anew = workspace.copy(folder)
+    (anew.root / "store" / "warehouse.duckdb").unlink()
+    anew("build")
+    ours, theirs = tables(workspace), tables(anew)
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
 def rounded(value):
@@ -36,6 +45,13 @@ def rounded(value):
 
 def systems(rows):
     return [row | {"system_a": "new", "system_b": "old"} for row in rows]
+
+
+def answers(count):
+    rows = [
+        {"id": f"a{n}", "prompt": f"Twice {n}?", "response": f"It is {n * n}.", "label": n < 3} for n in range(count)
+    ]
+    return [row | {"references": [str(2 * n)], "system": "new"} for n, row in enumerate(rows)]
 
 
 def verdicts(rows, verdict):
@@ -76,6 +92,7 @@ def built(tmp_path_factory, server):
         "imported",
     )
     workspace("add", workspace.write("g.jsonl", responses(3)), "--benchmark", "graded")
+    workspace("add", workspace.write("a.jsonl", answers(4)), "--benchmark", "sums")
     workspace("add", workspace.write("f.jsonl", pairs(3, name="f")), "--benchmark", "failing")
     workspace("add", "f.jsonl", "--benchmark", "twin")
     workspace.run(code=1)
@@ -110,6 +127,10 @@ def new_benchmark(workspace):
 
 def a_grade(workspace):
     workspace("add", workspace.write("g.jsonl", responses(4)), "--benchmark", "graded")
+
+
+def an_answer(workspace):
+    workspace("add", workspace.write("a.jsonl", answers(5)), "--benchmark", "sums")
 
 
 def a_setting(workspace):
@@ -148,6 +169,7 @@ CHANGES = {
     new_verdicts: {"imported"},
     new_benchmark: {"fresh"},
     a_grade: {"graded"},
+    an_answer: {"sums"},
     a_setting: {"imported"},
     a_retry: {"failing", "twin"},
     a_removal: set(),
@@ -184,7 +206,7 @@ def an_older_backup(workspace):
 @pytest.mark.parametrize("change", [a_price, retention, an_older_backup])
 def test_some_changes_touch_every_benchmark(built, tmp_path, change):
     change(workspace := built.copy(tmp_path / "copy"))
-    assert len(changed(workspace)) == 6
+    assert len(changed(workspace)) == 7
 
 
 def test_only_the_judgments_of_changed_items_are_derived_again(built, tmp_path):
@@ -230,8 +252,26 @@ def test_any_sequence_of_changes_gives_the_tables_of_a_build_from_scratch(built,
             change(workspace)
         workspace("build")
         assert changed(workspace) == set()
-        anew = workspace.copy(tmp_path / f"anew{step}")
-        (anew.root / "store" / "warehouse.duckdb").unlink()
-        anew("build")
-        ours, theirs = tables(workspace), tables(anew)
-        assert [name for name in ours | theirs if ours.get(name) != theirs.get(name)] == []
+        assert unlike_a_build_from_scratch(workspace, tmp_path / f"anew{step}") == []
+
+
+@pytest.mark.parametrize(("change", "kind"), [(new_verdicts, "pairs"), (an_answer, "answers"), (a_grade, "responses")])
+def test_a_build_leaves_out_the_kinds_that_it_lacks_and_loses_nothing(built, tmp_path, monkeypatch, change, kind):
+    workspace, told = built.copy(tmp_path / "copy"), []
+    change(workspace)
+    monkeypatch.setattr(steps, "dbt_variables", lambda changes: told.append(dbt_variables(changes)) or told[-1])
+    workspace("build")
+    assert [name for name, is_so in told[0].items() if is_so] == ["is_partial", f"has_{kind}"]
+    assert unlike_a_build_from_scratch(workspace, tmp_path / "anew") == []
+
+
+def test_a_kind_that_is_left_out_is_not_derived_and_its_tables_keep_their_columns(built, tmp_path, monkeypatch):
+    workspace = built.copy(tmp_path / "copy")
+    queries = [f"from predictions where method = '{method}'" for method in ("contains", "longer")]
+    queries += ["from biases where measure = 'first_shown'", "from rubric_labels", "from rubric_predictions"]
+    assert all(map(workspace.sql, queries))
+    (workspace.root / "store" / "warehouse.duckdb").unlink()
+    monkeypatch.setattr(steps, "dbt_variables", lambda changes: dict.fromkeys(dbt_variables(changes), False))
+    workspace("build")
+    assert not any(map(workspace.sql, queries))
+    assert tables(workspace)["columns"] == tables(built)["columns"]

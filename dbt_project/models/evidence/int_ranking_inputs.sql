@@ -8,6 +8,7 @@ texts as (
         response_a,
         response_b
     from {{ ref('stg_items') }}
+    where is_pair
 )
 
 select
@@ -25,6 +26,6 @@ select
     {{ markup_lead('(?m)^[ \\t]*(?:[-*+]|\\d+[.)])\\s') }} as list_lead,
     {{ markup_lead('\\*\\*[^*\\n]+\\*\\*|__[^_\\n]+__') }} as bold_lead
 from items
-inner join texts using (item_key)
+left join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)
 where items.system_a is not null

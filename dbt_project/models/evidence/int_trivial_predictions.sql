@@ -14,7 +14,7 @@ said as (
             else coalesce(list_filter(turns, lambda turn: starts_with(turn['role'], 'assistant'))[-1]['content'], '')
         end as answer
     from {{ ref('stg_items') }}
-    where not is_pair
+    where kind = 'answers' and len(reference_answers) > 0
 ),
 
 answers as (
@@ -58,9 +58,11 @@ select
     unnest(['longer', 'shorter']) as method,
     unnest([longer, -longer])::double as score
 from pairs
-union all
-select
-    item_key,
-    unnest(['exact_match', 'contains']) as method,
-    (2 * unnest([is_equal, is_contained])::integer - 1)::double as score
-from gradable
+{% if var('has_answers', true) -%}
+    union all
+    select
+        item_key,
+        unnest(['exact_match', 'contains']) as method,
+        (2 * unnest([is_equal, is_contained])::integer - 1)::double as score
+    from gradable
+{%- endif %}

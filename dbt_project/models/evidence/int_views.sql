@@ -1,6 +1,6 @@
 with judgments as (
     select * from {{ ref('int_judgments') }}
-    where protocol in ('direct', 'relabelled') and x_first is not null
+    where {{ var('has_pairs', true) }} and protocol in ('direct', 'relabelled') and x_first is not null
 ),
 
 lettered as (

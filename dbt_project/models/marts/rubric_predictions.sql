@@ -14,3 +14,4 @@ select
 from {{ source('fitted', 'rubric_predictions') }} as predictions
 inner join {{ ref('int_items') }} as items using (item_key)
 left join {{ ref('int_rubric_labels') }} as labels using (item_key, criterion)
+where {{ var('has_responses', true) }}

@@ -109,6 +109,7 @@ class Dispatcher:
 
 def _next_turn(lines: list[_Line]) -> tuple[_Line, Order] | None:
     """Take the next order that a server has room for, and count it as in flight."""
+    # A lone line shares no limit, and this runs once for every call.
     if len(lines) > 1:
         lines[:] = [line for line in lines if line.waiting or line.in_flight]
         if sum(line.in_flight for line in lines) >= max((line.limit for line in lines), default=0):
