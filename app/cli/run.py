@@ -7,6 +7,7 @@ from typer import Option
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import show_figures
 from judgehouse.app.cli.terminal import Terminal
+from judgehouse.flows.sentences.cost import plan_in_words
 from judgehouse.ingest.project import Project
 
 Effort = Annotated[
@@ -31,10 +32,7 @@ def plan(
         benchmark=benchmark, judge=judge, limit=limit, require_no_worse=require_no_worse, effort=effort
     )
     show_figures(report, format)
-    bases = {row["basis"] for row in report.table.records}
-    hedge = ", roughly" if "estimated" in bases else " at most" if "at most" in bases else ""
-    hedge += ", and more for each protocol that the trial keeps" if "trial" in bases else ""
-    Terminal().say(f"A run would make {sum(row['missing'] for row in report.table.records):,} calls{hedge}.")
+    Terminal().say(plan_in_words(report.table.records))
 
 
 def run(

@@ -1,5 +1,6 @@
 """For `plan`: what gates will be able to see on each benchmark of systems' outputs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from duckdb import DuckDBPyConnection
@@ -19,6 +20,8 @@ _SIZES = """
 
 
 def outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str], margin: float) -> Iterator[str]:
+    """Benchmarks of one size that no labels have measured share a sentence."""
+    unmeasured = defaultdict(list)
     for size in select(db, _SIZES, list(benchmarks)):
         name = size["benchmark"]
         own = (read_document(stored, name) for stored in current_heads(db, name))
@@ -26,7 +29,9 @@ def outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str]
         for judge, head in heads.items():
             is_lent = head.stand_in and is_foreign(project, head, name, size["systems"])
             yield outlook(
-                name, judge, size["prompts"], head.stand_in_reliability if is_lent else head.reliability, margin
+                [name], judge, size["prompts"], head.stand_in_reliability if is_lent else head.reliability, margin
             )
         if not heads:
-            yield outlook(name, "any judge", size["prompts"], None, margin)
+            unmeasured[size["prompts"]].append(name)
+    for prompts, names in unmeasured.items():
+        yield outlook(names, "any judge", prompts, None, margin)

@@ -20,6 +20,7 @@ from judgehouse.flows.labelling.guidelines import tell_of_edits
 from judgehouse.flows.loading.named_files import read_benchmark_files
 from judgehouse.flows.loading.retention import apply_retention
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.cost import cost_in_words
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
@@ -132,9 +133,8 @@ def _judge(
     with session.store.open() as db:
         agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
         if options.says_cost and benchmarks:
-            # They bring in SciPy's optimisers, which other runs need not wait for.
+            # It brings in SciPy's optimisers, which other runs need not wait for.
             from judgehouse.flows.judging.plan import rehearse
-            from judgehouse.flows.sentences.cost import cost_in_words
 
             session.reporter.say(cost_in_words(rehearse(db, session.project, agenda)))
         replan = partial(make_agenda, db, session.project, benchmarks, options.choice, Reporter())

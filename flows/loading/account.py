@@ -8,6 +8,7 @@ from typing import TypeVar
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.phrases import and_more
 from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import dialogues
@@ -45,7 +46,7 @@ def report_understood(files: Iterable[Understood], reporter: Reporter, only_doub
     for file in files:
         alike[repr(file[1:])].append(file)
     for own in alike.values():
-        first, name = own[0], _and_more([file.file for file in own])
+        first, name = own[0], and_more([file.file for file in own])
         if not only_doubts:
             read = {field: first.fields[field] for field in SPELLINGS if field in first.fields} | first.fields
             fields = [field if field == column else f"{field} from {column!r}" for field, column in read.items()]
@@ -80,6 +81,11 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
             f"Earlier votes that these labels replaced: {items.labels.replaced:,}. To count yours beside them instead, "
             "take this back with `judgehouse undo`, and add the file with --add-votes."
         )
+    if items.orphans:
+        reporter.warn(
+            f"{items.orphans[0]}: this labels an item that was just removed. Rows that do so: {len(items.orphans):,}. "
+            "Take them out, or the file is refused when it is next read."
+        )
     if items.blanks:
         reporter.warn(
             f"Rows with no label yet: {items.blanks:,}. Fill them in and add the file again: a sample is no "
@@ -92,7 +98,7 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
 
 def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
     if benchmarks:
-        reporter.say(f"{_and_more(benchmarks, 3)}: the files are as they were when last read.")
+        reporter.say(f"{and_more(benchmarks, 3)}: the files are as they were when last read.")
 
 
 def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
@@ -117,9 +123,9 @@ def without_passed_over(records: Iterable[T | PassedOver], reporter: Reporter) -
             yield record
     for holds, files in passed.items():
         if holds == NO_ROWS:
-            reporter.warn(f"No rows in {_and_more(files)}. Check what wrote it.")
+            reporter.warn(f"No rows in {and_more(files)}. Check what wrote it.")
         else:
-            reporter.say(f"Passed over {holds}: {_and_more(files)}.")
+            reporter.say(f"Passed over {holds}: {and_more(files)}.")
 
 
 def report_rejects(rejects: Rejects, reporter: Reporter) -> None:
@@ -127,9 +133,5 @@ def report_rejects(rejects: Rejects, reporter: Reporter) -> None:
         reporter.warn(f"{rejects.listing}\nSkipped {rejects.count:,} bad {'row' if rejects.count == 1 else 'rows'}.")
 
 
-def _and_more(names: list[str], most: int = 1) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
-
-
 def _columns(columns: list[str]) -> str:
-    return _and_more([repr(column[:40]) for column in columns], _MOST_COLUMNS)
+    return and_more([repr(column[:40]) for column in columns], _MOST_COLUMNS)

@@ -28,10 +28,7 @@ class _Listener(Reporter):
 
 
 def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
-    """A reading gets no receipt if it warned, if its files were written meanwhile, or if it removed items.
-
-    Labels may still name those, which only the next reading finds.
-    """
+    """A reading gets no receipt if it warned, or if its files were written meanwhile."""
     if not (named := {name: files for name in names if (files := project.settings.benchmark(name).files)}):
         mark_read(project, {})
         return
@@ -45,8 +42,8 @@ def read_benchmark_files(project: Project, store: Store, names: Sequence[str], r
                 if receipts.has(name, inputs):
                     unchanged.append(name)
                 else:
-                    added = _read(project, store, name, listener := _Listener(reporter))
-                    if inputs and not (listener.has_warned or added.removed) and list_files(project, files) == listing:
+                    _read(project, store, name, listener := _Listener(reporter))
+                    if inputs and not listener.has_warned and list_files(project, files) == listing:
                         read[name] = inputs
                 listings[name] = listing
             receipts.give(read)

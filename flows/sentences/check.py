@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.phrases import label_a_sample
-from judgehouse.flows.sentences.power import about
+from judgehouse.flows.sentences.phrases import about, label_a_sample
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
 from judgehouse.heads.rubrics.gate import Responses, Ruling
 from judgehouse.heads.rubrics.gate_slices import Part

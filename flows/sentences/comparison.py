@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from judgehouse.flows.sentences.phrases import label_a_sample
-from judgehouse.flows.sentences.power import about
+from judgehouse.flows.sentences.phrases import about, label_a_sample
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate

@@ -16,6 +16,16 @@ def label_a_sample(benchmark: str, systems: Sequence[str], *flags: str) -> str:
     return f"label a random sample: `judgehouse sheet {shlex.join(words)} -o sheet.csv`."
 
 
+def and_more(names: Sequence[str], most: int = 1) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def about(count: float) -> str:
+    """Rounded up to two figures."""
+    unit = 10 ** max(len(str(int(count))) - 2, 0)
+    return f"about {-(-int(count) // unit) * unit:,}"
+
+
 def points(difference: float) -> str:
     return f"{100 * abs(difference):.1f} points"
 

@@ -1,13 +1,10 @@
 """What a gate can see, in words."""
 
+from collections.abc import Sequence
+
+from judgehouse.flows.sentences.phrases import about, and_more
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
-
-
-def about(count: float) -> str:
-    """Rounded up to two figures."""
-    unit = 10 ** max(len(str(int(count))) - 2, 0)
-    return f"about {-(-int(count) // unit) * unit:,}"
 
 
 def what_it_sees(
@@ -24,9 +21,9 @@ def what_it_sees(
     return f"{said} An equal system needs {about(prompts_needed)} prompts, or {_labels_needed(margin)}."
 
 
-def outlook(benchmark: str, judge: str, prompts: int, measured: Reliability | None, margin: float) -> str:
+def outlook(benchmarks: Sequence[str], judge: str, prompts: int, measured: Reliability | None, margin: float) -> str:
     """Before a run, so no verdict is supposed to be a tie."""
-    start, reliability = f"{benchmark}, by {judge}:", measured or AT_ITS_WORD
+    start, reliability = f"{and_more(benchmarks, 3)}, by {judge}:", measured or AT_ITS_WORD
     if not reliability.is_fit:
         return f"{start} labels do not show that this judge beats chance, so no gate will be met on its word."
     sees = _alarm_sees(visible_gap(prompts, reliability))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgehouse.flows.reading.dossier import Chart
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.phrases import amount
+from judgehouse.flows.sentences.phrases import amount, and_more
 
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion
@@ -33,8 +33,7 @@ def left_out(last: Row, items: int) -> str:
 
 
 def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5:,} more" * (len(names) > 5)
-    return f"{system} is surely worse where {by or 'category'} is {', '.join(names[:5])}{more}."
+    return f"{system} is surely worse where {by or 'category'} is {and_more(names, 5)}."
 
 
 def measure_of(criterion: "Criterion") -> str:

@@ -39,6 +39,8 @@ class ItemWriter:
         """Rows for an item that an earlier row already gave."""
         self.blanks = 0
         """Rows of labels that were left empty."""
+        self.orphans: list[Origin] = []
+        """Rows of labels whose items this command removed."""
         current = "from items where benchmark = ? and retired_at is null"
         self.kind = KINDS.get(scalar(db, f"select any_value(kind) {current}", benchmark))
         rows = db.execute(f"select item_id, content_id, flipped, row_id, position, paired {current}", [benchmark])
@@ -52,6 +54,7 @@ class ItemWriter:
         self._moves: dict[str, tuple[Placed, Placed]] = {}
         self._carried: set[str] = set()
         self._renamed: list[str] = []
+        self._removed: set[str] = set()
 
     @property
     def rows(self) -> int:
@@ -102,6 +105,8 @@ class ItemWriter:
             if drawn and drawn.content_id != placed.content_id:
                 self._reject(label.origin, "the item's texts were edited after the sheet was made. Make a new one.")
                 return
+            if placed.item_id in self._removed:
+                self.orphans.append(label.origin)
             self._seen.setdefault(placed.item_id, (placed, label.origin))
             self.grades.add(placed, label.annotator, label.grades, label.origin)
             if label.label is not None:
@@ -165,8 +170,7 @@ class ItemWriter:
     def retire_absent(self, *, paired: bool) -> int:
         """Retire the items, read or else made from outputs, that this command did not bring."""
         absent = [i for i, stored in self._stored.items() if stored.paired == paired and i not in self._seen]
-        self._retire(absent)
-        return len(absent)
+        return self._remove(absent)
 
     def retire_replaced(self) -> int:
         """Retire the responses without an id of their own whose system has just answered their prompt anew.
@@ -194,8 +198,12 @@ class ItemWriter:
                 self.benchmark,
                 self._stored_until,
             )
-        self._retire(replaced or [])
-        return len(replaced or [])
+        return self._remove(replaced or [])
+
+    def _remove(self, item_ids: list[str]) -> int:
+        self._retire(item_ids)
+        self._removed.update(item_ids)
+        return len(item_ids)
 
     def _write(self, row: dict[str, Any], stored: _Stored | None) -> None:
         if stored:

@@ -12,7 +12,7 @@ from judgehouse.flows.building import steps
 from judgehouse.flows.deciding.first_answer import FirstAnswer
 from judgehouse.flows.deciding.given_files import system_names
 from judgehouse.flows.deciding.scratch_project import Model, keep_project
-from judgehouse.flows.sentences.cost import cost_in_words
+from judgehouse.flows.sentences.cost import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project
 from tests.projects import Workspace
 
@@ -179,6 +179,20 @@ def test_an_error_about_a_setting_says_where_they_are(here, server):
 def test_the_cost_is_given_where_the_price_is_known():
     plan = [{"missing": 200, "stored": 50, "prompt_tokens": 80_000, "completion_tokens": 0, "cost": 0.012}]
     assert "200 calls and about 80,000 tokens, and cost about 0.012. 50 other calls" in cost_in_words(plan)
+
+
+@pytest.mark.parametrize(
+    ("costs", "ending"),
+    [
+        ([1.5, 2], " The calls shown would cost about 3.50."),
+        ([1.5, None], " The calls shown would cost about 1.50, not counting b, for which no price is known."),
+        ([None, None], ""),
+    ],
+)
+def test_a_plan_ends_with_its_total_and_names_the_judges_that_it_leaves_out(costs, ending):
+    plan = [{"judge": j, "missing": 600, "cost": cost, "basis": "counted"} for j, cost in zip("ab", costs, strict=True)]
+    plan.append({"judge": "done", "missing": 0, "cost": None, "basis": "counted"})
+    assert plan_in_words(plan) == f"A run would make 1,200 calls.{ending}"
 
 
 @pytest.mark.parametrize("url", ["http://127.0.0.1:1/v1?key=hunter2", "http://me:hunter2@127.0.0.1:1/v1"])

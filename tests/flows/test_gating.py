@@ -8,7 +8,7 @@ import pytest
 
 import judgehouse as jh
 from tests.fake_server import FakeServer, Fault, knowing
-from tests.projects import HOSTILE, Workspace, judge
+from tests.projects import HOSTILE, Workspace, judge, pairs
 
 MARGIN = ("--require-no-worse", 0.05)
 
@@ -90,6 +90,14 @@ def test_an_even_candidate_clears_the_alarm_and_is_told_what_the_margin_needs(ni
     assert said(nights, "even", *MARGIN, code=3).splitlines()[-1].startswith("Next: add prompts, to about")
     plan = nights("plan", "--benchmark", "even").err
     assert "To pass --require-no-worse 0.05, an equal system needs about" in plan
+
+
+def test_a_plan_says_once_what_gates_see_on_unmeasured_benchmarks_of_one_size(workspace):
+    for name, count in {"a": 4, "b": 9, "c": 4}.items():
+        rows = [row | {"system_a": "new", "system_b": "old"} for row in pairs(count)]
+        workspace("add", workspace.write("in.jsonl", rows), "--benchmark", name)
+    said = [line.partition(" prompts")[0] for line in workspace("plan").err.splitlines() if "by any judge" in line]
+    assert said == ["a, c, by any judge: with 4", "b, by any judge: with 9"]
 
 
 def test_a_slice_that_is_surely_worse_is_named_and_with_by_it_fails_a_gate(nights):

@@ -47,6 +47,7 @@ def test_a_file_that_joins_or_leaves_a_folder_is_noticed(read):
     (read.root / "in" / "a.jsonl").unlink()
     read.run()
     assert prompts(read) == ["Question n0"]
+    assert SKIPPED in read.run().err
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,10 @@ def test_files_that_are_written_while_they_are_read_are_read_again(read, monkeyp
     assert len(prompts(read)) == 5
 
 
-def test_a_label_that_has_lost_its_item_is_reported_by_the_next_run(read):
-    read.write("in/labels.jsonl", [{"id": "p2", "label": "a"}])
+def test_a_label_that_has_lost_its_item_is_reported_at_once_and_refused_by_the_next_run(read):
+    read.write("in/labels.jsonl", [{"id": "p1", "label": "a"}, {"id": "p2", "label": "a"}])
     read.write("in/a.jsonl", pairs(2))
-    read.run()
+    assert "labels.jsonl, row 2: this labels an item that was just removed. Rows that do so: 1." in read.run().err
     assert "has no item with the id 'p2'" in read.run(code=2).err
 
 
