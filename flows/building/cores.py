@@ -1,9 +1,7 @@
 """Spreads a head's fits over the cores, in a build that has so many that starting other processes pays."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from itertools import islice
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -13,9 +11,6 @@ T = TypeVar("T")
 
 SECONDS_ALONE = 2.0
 """About what it takes to start the others."""
-
-_MANY_EXPERTS = 100
-"""One fit of so many takes about as long."""
 
 _IDLE_SECONDS = 5
 """They end by themselves after this, so a kill leaves none behind for long."""
@@ -38,20 +33,3 @@ class Cores:
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
             side_by_side = Parallel(min(cpu_count(), len(parts)), batch_size=1, pre_dispatch="all", max_nbytes=None)
             return [*done, *side_by_side(map(delayed(work), rest))]
-
-    def expect(self, experts: int) -> None:
-        """Say how large the next head is."""
-        if experts >= _MANY_EXPERTS:
-            self._spent = max(self._spent, SECONDS_ALONE)
-
-
-def one_ahead(pool: Executor, work: Callable[[A], T], parts: Iterable[A]) -> Iterator[tuple[A, T]]:
-    """Yield each part with its result, while the pool works on the next. The first is done here, as it may be alone."""
-    rest = iter(parts)
-    for first in islice(rest, 1):
-        ready = first, work(first)
-        for part in rest:
-            later = pool.submit(work, part)
-            yield ready
-            ready = part, later.result()
-        yield ready

@@ -1,7 +1,6 @@
 """The step between dbt's two passes: every condition's heads, pools and rankings."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import groupby
 from operator import itemgetter
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from judgehouse.flows.building.arrays import positions
 from judgehouse.flows.building.conditions import Condition, load_condition
-from judgehouse.flows.building.cores import Cores, one_ahead
+from judgehouse.flows.building.cores import Cores
 from judgehouse.flows.building.methods import Scored, head_methods, unlearned_methods
 from judgehouse.flows.building.named_heads import lending_depth, named_heads
 from judgehouse.flows.building.own_heads import OwnHeads
@@ -79,26 +78,22 @@ class _Fits:
         ranker = Ranker(bench, benchmark, settings.benchmark(benchmark).weighting == "arena-hard")
         ranker.by_labels()
         ranker.by_baselines(judges)
-        conditions = (load_condition(bench, settings, benchmark, judge) for judge in judges if judge != "none")
-        with ThreadPoolExecutor(1) as pool:
-            # The next judge's head is fitted while this one is scored, so the loop must leave the raw store alone.
-            heads = one_ahead(pool, lambda own: self._head(own, named.get(own.judge)), conditions)
-            for condition, (used, notes) in heads:
-                methods = [*unlearned_methods(bench, condition), *self.own_heads.methods(condition)]
-                self._write_condition(condition, used, notes)
-                if used:
-                    head_ids[condition.judge] = used.document.head_id
-                    ours = head_methods(used, condition, Rule(**self._book.last_stopping(benchmark, condition.judge)))
-                    methods += [method for method in ours if method.name not in self.own_heads.names]
-                    _write_shares(bench, condition, used)
-                    _write_frontier(bench, condition, used)
-                _write_methods(bench, condition, methods)
-                ranker.by_condition(condition, methods)
+        for judge in (judge for judge in judges if judge != "none"):
+            condition = load_condition(bench, settings, benchmark, judge)
+            methods = [*unlearned_methods(bench, condition), *self.own_heads.methods(condition)]
+            if used := self._choose_head(condition, named.get(judge)):
+                head_ids[judge] = used.document.head_id
+                ours = head_methods(used, condition, Rule(**self._book.last_stopping(benchmark, judge)))
+                methods += [method for method in ours if method.name not in self.own_heads.names]
+                _write_shares(bench, condition, used)
+                _write_frontier(bench, condition, used)
+            _write_methods(bench, condition, methods)
+            ranker.by_condition(condition, methods)
         bench.add_rows("rankings", ranker.rows)
         self._book.assign(benchmark, head_ids)
 
-    def _head(self, condition: Condition, named: HeadDocument | None) -> tuple[UsedHead | None, list[str]]:
-        """Return it with notes. A named head that no longer fits is not replaced in silence: there is then none."""
+    def _choose_head(self, condition: Condition, named: HeadDocument | None) -> UsedHead | None:
+        """A named head that no longer fits is not replaced in silence: the condition then has none."""
         used, notes = None, []
         if condition.unheard:
             notes.append(absent_members(condition.unheard))
@@ -114,15 +109,13 @@ class _Fits:
             notes.append(unused_head(str(reason)))
         if used and used.is_stood_in.any():
             notes.append(stood_in(used.document, int(used.is_stood_in.sum())))
-        return used, notes
-
-    def _write_condition(self, condition: Condition, used: UsedHead | None, notes: list[str]) -> None:
         for note in notes:
             self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
         row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
         if used:
             row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
         self._bench.add_rows("conditions", [row])
+        return used
 
 
 def _write_methods(bench: Workbench, condition: Condition, methods: list[Scored]) -> None:

@@ -1,8 +1,6 @@
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
 from judgehouse.flows.building import cores
 from judgehouse.heads.frozen import freeze
@@ -15,15 +13,6 @@ def process(_):
 
 def test_a_build_with_few_fits_starts_no_process():
     assert cores.Cores()(process, [1, 2]) == [os.getpid()] * 2
-
-
-@pytest.mark.parametrize("count", [0, 1, 4])
-def test_work_goes_in_order_and_holds_at_most_one_further_part(count):
-    taken = []
-    with ThreadPoolExecutor(1) as pool:
-        found = cores.one_ahead(pool, str, (taken.append(part) or part for part in range(count)))
-        seen = [(part, result, len(taken)) for part, result in found]
-    assert seen == [(part, str(part), min(part + 2, count)) for part in range(count)]
 
 
 def test_other_processes_fit_the_same_head(monkeypatch):
