@@ -88,6 +88,7 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
             _check(dbt.finish())
             advance(1)
         with session.store.open() as raw, connect(scratch) as db:
+            check_panel_protocols(db, session.project, changes.kept)
             problems = fit_conditions(session, raw, db)
         advance(1)
         _check(dbt.run(ours, "run-operation", "second_pass", *options))
@@ -96,9 +97,6 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
             append(db, "findings", [finding._asdict() for finding in sorted(findings(db))])
         if changes.is_partial:
             merge(session.project.warehouse, built, changes.kept)
-        if session.project.settings.panels:
-            with connect(built) as db:
-                check_panel_protocols(db, session.project.settings)
         problems += _build_custom_models(session.project, dbt, folder)
         advance(1)
     return changes, problems

@@ -141,10 +141,10 @@ def _judge(
         meter, statuses = session.meter, defaultdict[str, Counter[str]](Counter)
 
         def has_failed(judge: str) -> bool:
-            has_mostly_failed = 2 * statuses[judge]["error"] > statuses[judge].total()
+            errors = statuses[judge]["error"]
             # Judgments that were made from stored calls succeed even while the model is down.
-            has_had_no_reply = meter.calls == meter.made["error"] > 0
-            return f"Judge {judge}" in problems or has_mostly_failed or has_had_no_reply
+            has_had_no_reply = errors > 0 and meter.calls == meter.made["error"]
+            return f"Judge {judge}" in problems or 2 * errors > statuses[judge].total() or has_had_no_reply
 
         for stage in stages(session, db, agenda, replan, has_failed):
             for task in judge_agenda(session, db, stage, options.retry, problems):

@@ -152,6 +152,16 @@ def test_a_working_judge_does_not_hide_those_whose_calls_all_fail(workspace, ser
     assert dict(workspace.raw(query)) == {"j": ALL, "twin": ALL, "k": ["rules"]}
 
 
+def test_another_judges_errors_do_not_put_off_a_trial(workspace, server, no_builds):
+    start(workspace, server, items(60, 0.5))
+    workspace.run("--effort", "quick")
+    workspace.extend(judge("k", server, ["rules"]))
+    server.script = lambda body: Fault(400) if body["model"] == "k-model" else script(body)
+    workspace.run(code=1)
+    query = "select protocol from assignments where judge = 'j' and retired_at is null order by all"
+    assert workspace.raw(query) == [("reasoning",), ("rules",)]
+
+
 def test_a_refused_call_is_retried_once_in_a_run_with_a_trial(workspace, server):
     start(workspace, server, items(60, 0.5))
     refusal = {"message": {"content": ""}, "finish_reason": "content_filter"}

@@ -242,6 +242,20 @@ def test_a_misspelt_protocol_is_found_when_its_panel_first_meets_in_a_partial_bu
     workspace("build")
     bring("two", "x")
     assert "Did you mean 'direct'" in workspace("build", code=2).err
+    assert workspace.raw("from head_assignments where judge = 'both'") == []
+
+
+def test_a_protocol_that_only_an_unchanged_benchmark_has_is_not_misspelt(workspace):
+    def bring(benchmark, protocol):
+        said = [own | {"judge": name, "protocol": protocol} for name in "xy" for own in verdicts(pairs(2), "a")]
+        files = workspace.write("i.jsonl", pairs(2)), workspace.write("v.jsonl", said)
+        workspace("import", *files, "--benchmark", benchmark)
+        workspace("build")
+
+    workspace.configure('[panels.both]\nmembers = ["x", "y"]\nprotocol = "theirs"')
+    bring("one", "theirs")
+    bring("two", "direct")
+    assert workspace.sql("select benchmark from conditions where judge = 'both' order by all") == [("one",), ("two",)]
 
 
 @pytest.mark.parametrize("seed", [0])
