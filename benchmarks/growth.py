@@ -14,7 +14,6 @@ from unittest import mock
 import duckdb
 
 from judgehouse import Project
-from judgehouse.flows.session import Session
 from judgehouse.ingest.engines import Reply, Request
 
 ITEMS = 500
@@ -56,24 +55,17 @@ class InstantEngine:
         pass
 
 
-def end_unbuilt(session: Session, status: str, message: str | None = None) -> None:
-    with session.store.open() as db:
-        session.run.end(db, "succeeded")
-
-
 def live_through(root: Path, nights: int) -> int:
-    """Return the bytes of text. Only the last night builds, as each build starts from nothing."""
+    """Return the bytes of text. Beside a benchmark that stays as it is, each night's build is merged into the last."""
     project, writer = Project.init(root), Writer()
     with socket.create_server(("127.0.0.1", 0)) as unasked:
         (root / "judgehouse.toml").write_text(SETTINGS.format(port=unasked.getsockname()[1]))
+        project.add([{"prompt": "Say hello.", "response_a": "Hello.", "response_b": "No."}], benchmark="still")
         for _ in range(nights):
             prompts = [writer.write("prompt") for _ in range(ITEMS)]
             rows = [{"prompt": p, "system": s, "response": writer.write("response")} for p in prompts for s in "xy"]
             project.add(rows, benchmark="nightly")
-            with (
-                mock.patch("judgehouse.flows.judging.backends.open_engine", return_value=InstantEngine()),
-                mock.patch("judgehouse.flows.judging.run.build", end_unbuilt),
-            ):
+            with mock.patch("judgehouse.flows.judging.backends.open_engine", return_value=InstantEngine()):
                 project.run()
     return writer.written
 
@@ -95,6 +87,5 @@ if __name__ == "__main__":
     parser.add_argument("--nights", type=int, default=20)
     with tempfile.TemporaryDirectory() as folder:
         text = live_through(root := Path(folder, "project"), parser.parse_args().nights)
-        print(f"{text / 1e6:.1f} MB of text", describe(root / "store" / "raw.duckdb", text), sep="\n", flush=True)
-        Project(root).build()
+        print(f"{text / 1e6:.1f} MB of text")
         print(*(describe(root / "store" / name, text) for name in ("raw.duckdb", "warehouse.duckdb")), sep="\n")
