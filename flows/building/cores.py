@@ -12,6 +12,9 @@ T = TypeVar("T")
 SECONDS_ALONE = 2.0
 """About what it takes to start the others."""
 
+_MANY_EXPERTS = 100
+"""One fit of so many takes about as long."""
+
 _IDLE_SECONDS = 5
 """They end by themselves after this, so a kill leaves none behind for long."""
 
@@ -33,3 +36,8 @@ class Cores:
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
             side_by_side = Parallel(min(cpu_count(), len(parts)), batch_size=1, pre_dispatch="all", max_nbytes=None)
             return [*done, *side_by_side(map(delayed(work), rest))]
+
+    def expect(self, experts: int) -> None:
+        """Say how large the next head is."""
+        if experts >= _MANY_EXPERTS:
+            self._spent = max(self._spent, SECONDS_ALONE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ _ITEMS = """
 """
 _BASELINES = """
     select part, item_key, method, (1 + score) / 2 as probability
-    from int_trivial_predictions join int_ranking_inputs using (item_key) join parts using (benchmark) where is_first
+    from int_trivial_predictions join int_ranking_inputs using (item_key) join parts using (benchmark)
+    where is_first and method != 'shorter'
 """
 
 
@@ -52,13 +54,14 @@ class Ranker:
         self._write("labels", "labels", "labels", self._rank(outcome, np.ones(len(outcome)), None))
 
     def by_baselines(self, judges: Iterable[str]) -> None:
-        found = self._bench.columns(_BASELINES, self._benchmark)
+        found, ranked = self._bench.columns(_BASELINES, self._benchmark), {}
         for method in sorted(set(found["method"])):
             rows = found["method"] == method
             probability = self._canonical(self._rows(found["item_key"][rows]), found["probability"][rows])
-            standings = self._rank(probability, np.ones(len(probability)), None)
-            for judge in judges:
-                self._write(judge, "baseline", method, standings)
+            ranked[method] = self._rank(probability, np.ones(len(probability)), None)
+        ranked["shorter"] = [standing.opposite() for standing in ranked.get("longer", ())]
+        for judge, (method, standings) in product(judges, ranked.items()):
+            self._write(judge, "baseline", method, standings)
 
     def by_condition(self, condition: Condition, methods: list[Scored]) -> None:
         if not self._systems:

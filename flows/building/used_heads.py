@@ -69,6 +69,7 @@ def own_head(book: HeadBook, project: Project, condition: Condition, cores: Core
     if stored := book.find(head_id):
         document = read_document(stored, head_id)
     else:
+        cores.expect(len(evidence.experts))
         head = freeze(evidence, labels, condition.is_selection[rows], condition.costs, cores)
         about: dict[str, Any] = {"head_id": head_id, "benchmark": condition.benchmark, "judge": condition.judge}
         about |= {"guidelines": project.guidelines(condition.benchmark), "notes": head_notes(head, evidence, labels)}

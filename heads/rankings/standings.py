@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
-from judgehouse.heads.rankings.ratings import League, Ratings, styles_overlap
+from judgehouse.heads.rankings.ratings import ELO_CENTRE, League, Ratings, styles_overlap
 from judgehouse.heads.statistics import Mean
 from judgehouse.heads.statistics.correction import correct
 from judgehouse.heads.statistics.means import Prompts
@@ -42,6 +42,13 @@ class Standing(NamedTuple):
     rating_high: float | None = None
     rating_group: int | None = None
     note: str | None = None
+
+    def opposite(self) -> "Standing":
+        """As it would be if every verdict were turned round."""
+        low, high = (None if end is None else 2 * ELO_CENTRE - end for end in (self.rating_high, self.rating_low))
+        rating = None if self.rating is None else 2 * ELO_CENTRE - self.rating
+        rates = self._replace(win_rate=1 - self.win_rate, ci_low=1 - self.ci_high, ci_high=1 - self.ci_low)
+        return rates._replace(rating=rating, rating_low=low, rating_high=high)
 
 
 class _Player(NamedTuple):

@@ -15,6 +15,12 @@ def test_a_build_with_few_fits_starts_no_process():
     assert cores.Cores()(process, [1, 2]) == [os.getpid()] * 2
 
 
+def test_a_large_head_goes_to_other_processes_at_once(monkeypatch):
+    monkeypatch.setattr(cores, "cpu_count", lambda: 2)
+    (each := cores.Cores()).expect(200)
+    assert os.getpid() not in each(process, [1, 2])
+
+
 def test_other_processes_fit_the_same_head(monkeypatch):
     monkeypatch.setattr(cores, "SECONDS_ALONE", 0)
     monkeypatch.setattr(cores, "cpu_count", lambda: 2)

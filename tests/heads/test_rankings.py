@@ -32,6 +32,16 @@ def round_robin(prompts):
     return a, b, np.repeat(np.arange(prompts), 6)
 
 
+@pytest.mark.parametrize("prompts", [1, 3, 40])
+def test_the_opposite_of_a_standing_is_that_of_the_opposite_verdicts(prompts):
+    draw, (a, b, prompt) = np.random.default_rng(0), round_robin(prompts)
+    verdicts, style = draw.choice([0, 0.5, 1], len(a)), draw.uniform(-1, 1, (len(a), 2))
+    for adjustment in ("none", "style"):
+        ours, turned = (standings(a, b, own, prompt, style, adjustment) for own in (verdicts, 1 - verdicts))
+        assert [pytest.approx(tuple(own.opposite()), abs=1e-6) for own in ours] == list(map(tuple, turned))
+        assert len(ours) == 4
+
+
 def test_ratings_agree_with_evalica():
     draw = np.random.default_rng(0)
     a, b, _ = (side[draw_rows] for draw_rows in [draw.random(600) < 0.7] for side in round_robin(100))
