@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -27,6 +27,8 @@ class Criterion(Section):
     """The chance of passing above which a response passes."""
     claims: bool = False
     """Whether it is about support by the context, which can be checked claim by claim."""
+    better: Literal["higher", "lower"] | None = None
+    """Which end is the good one. For pass or fail, "lower" makes No the good answer. Unsaid, it is the higher."""
 
     @property
     def low(self) -> int:
