@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, pairs
 from tests.releases import surface
+from tests.rubric_rows import CRITERIA, annotated, responses
 
 URL = "http://127.0.0.1:8000/v1"
 BORROWERS = """
@@ -59,6 +60,14 @@ def use(project):
     judgehouse("predict new.jsonl --benchmark shipped --judge j -o predicted.jsonl")
     judgehouse("sheet --benchmark nightly --size 4 -o sheet.csv")
     judgehouse("compare new old --benchmark nightly --judge j")
+    graded = responses(24, labelled=False)
+    project.write("graded.jsonl", graded)
+    project.write("grades.jsonl", annotated(graded, ("one", "two")))
+    project.extend(f'[benchmarks.graded]\nfiles = ["graded.jsonl"]\n[benchmarks.graded.criteria]{CRITERIA}')
+    judgehouse("run --no-prefect")
+    judgehouse("add grades.jsonl --benchmark graded")
+    judgehouse("check strong --benchmark graded --judge j --require polite=0.5")
+    judgehouse("compare strong weak --benchmark graded --judge j --criterion clear")
 
 
 def record(folder):
