@@ -1,8 +1,9 @@
 """What readers make of a file's rows, and what the store takes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, NamedTuple
 
 from judgehouse.ingest.kinds import Kind
 
@@ -19,7 +20,8 @@ class Origin(NamedTuple):
     row: int
 
     def __str__(self) -> str:
-        return f"{self.file}, row {self.row}"
+        """A stored output has no row."""
+        return f"{self.file}, row {self.row}" if self.row else f"an earlier row of {self.file}"
 
 
 class Turn(NamedTuple):
@@ -42,6 +44,17 @@ def transcript(text: Text) -> str:
     return "\n\n".join(f"{turn.role.capitalize()}: {turn.content}" for turn in text)
 
 
+def excerpt(text: Text, most: int = 60) -> str:
+    """Quote the start of a text, or of a conversation's last turn, for a message."""
+    said = text if isinstance(text, str) else text[-1].content if text else ""
+    return repr(said if len(said) <= most else f"{said[:most]}…")
+
+
+FAILURE_MARKER = r"(?i)\s*(\$ERROR\$|\[+(API[ _])?ERROR\]+|<+(API[ _])?ERROR>+|__ERROR__|API_ERROR)\s*"
+"""What tools write in the place of a response that they could not get. "Error" alone may be an answer."""
+_is_marker = re.compile(FAILURE_MARKER).fullmatch
+
+
 class Response(NamedTuple):
     text: Text
     system: str | None = None
@@ -49,10 +62,17 @@ class Response(NamedTuple):
     """What only this response had at hand."""
     thought: str | None = None
     """What its author thought on the way, which is no part of it."""
+    error: str | None = None
+    """What its file says of a call that failed."""
+
+    @property
+    def failure(self) -> str | None:
+        """Why this is no answer, if it is none. An empty text is one."""
+        return self.error or (self.text.strip() if isinstance(self.text, str) and _is_marker(self.text) else None)
 
 
-Former = Callable[[], "Item | Output | None"]
-"""Reads a record's row as an earlier release did. It gives None if that release refused the row."""
+RawRow = Mapping[str, Any]
+"""A row as its file has it."""
 
 
 @dataclass(slots=True)
@@ -75,7 +95,9 @@ class Item:
     """The file's further columns, as JSON values. They are for slicing: heads never see them."""
     grades: dict[str, float] = field(default_factory=dict)
     """Its labels by criterion, each on that criterion's scale. A pass is 1, and a fail 0."""
-    former: Former | None = field(default=None, compare=False, repr=False)
+    repeat: int = 0
+    """How many earlier samples had the same texts and no id. Each is an item, and all share their calls."""
+    written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -88,7 +110,7 @@ class Output:
     category: str | None = None
     split: Literal["selection", "calibration", "development", "test"] | None = None
     extra: dict[str, object] = field(default_factory=dict)
-    former: Former | None = field(default=None, compare=False, repr=False)
+    written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -102,7 +124,7 @@ class Question:
     category: str | None = None
     split: Literal["selection", "calibration", "development", "test"] | None = None
     extra: dict[str, object] = field(default_factory=dict)
-    former: Callable[[], "Question | None"] | None = field(default=None, compare=False, repr=False)
+    written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -157,7 +179,7 @@ class BadRow:
 
     origin: Origin
     problem: str
-    former: Former | None = field(default=None, compare=False, repr=False)
+    written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.origin}: {self.problem}"
@@ -171,3 +193,18 @@ class PassedOver(NamedTuple):
 
     file: str
     holds: str
+
+
+def strings(value: Any, *, keys: bool = True) -> Iterator[str]:
+    """Yield every text in a record or a JSON value, a conversation both whole and by turns."""
+    if isinstance(value, str):
+        yield value
+    elif is_dataclass(value):
+        yield from strings([getattr(value, own.name) for own in fields(value) if own.name != "kind"], keys=keys)
+    elif isinstance(value, Mapping):
+        yield from strings([*(value if keys else ()), *value.values()], keys=keys)
+    elif isinstance(value, list | tuple) and not isinstance(value, Origin):
+        if value and isinstance(value[0], Turn):
+            yield transcript(tuple(value))
+        for part in value:
+            yield from strings(part, keys=keys)

@@ -68,8 +68,8 @@ def reading(maps: list[str] | None, **given: Any) -> dict[str, Any]:
 def _assignments(flag: str, texts: list[str] | None) -> list[tuple[str, str]]:
     found = []
     for text in texts or []:
-        left, _, right = text.partition("=")
-        if not left.strip() or not right.strip():
+        left, equals, right = text.partition("=")
+        if not left.strip() or not (right.strip() or (equals and flag == "--map")):
             raise InputError(
                 f"{flag} {text}: write it with an equals sign, as in --map prompt=Question or --label 0=a."
             )

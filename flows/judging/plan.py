@@ -13,14 +13,18 @@ from judgehouse.flows.deciding.outlook import outlooks
 from judgehouse.flows.judging.agenda import Agenda, Choice, SparingTask, Task, chosen_benchmarks, make_agenda
 from judgehouse.flows.judging.effort import Shortlist
 from judgehouse.flows.loading.named_files import read_benchmark_files
+from judgehouse.flows.loading.rereading import Misread
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.cost import plan_in_words
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.gauge import Gauge, open_gauge
+from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
 from judgehouse.ingest.store.backlog import Backlog
 from judgehouse.ingest.store.calls import stored_replies
+from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.experts import make_experts
 from judgehouse.ingest.store.usage import count_calls, past_usage
 
@@ -109,6 +113,21 @@ def plan(project: Project, choice: Choice, margin: float, reporter: Reporter) ->
             for shortlist in agenda.shortlists:
                 reporter.say(shortlist.sentence)
             return rehearse(db, project, agenda)
+
+
+def report_reread(project: Project, store: Store, reread: Misread, reporter: Reporter) -> None:
+    """Say what it will take to judge a benchmark whose rows `add` has read anew."""
+    reporter.say(
+        f"Rows that an earlier release read otherwise, and that are now read anew: {len(reread.rows):,}. "
+        "Their splits and labels follow."
+    )
+    choice = Choice((reread.benchmark,))
+    try:
+        with store.open() as db:
+            chosen = chosen_benchmarks(db, project, choice.benchmarks, Reporter())
+            reporter.say(plan_in_words(rehearse(db, project, make_agenda(db, project, chosen, choice, Reporter()))))
+    except JudgehouseError as error:
+        reporter.warn(f"The calls that they need cannot be counted: {error}")
 
 
 def rehearse(db: DuckDBPyConnection, project: Project, agenda: Agenda) -> list[dict[str, Any]]:

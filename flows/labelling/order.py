@@ -6,9 +6,10 @@ from typing import Any
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
 
+# A failed call needs no label.
 OF_SYSTEMS = """
-    benchmark = $benchmark and (len($systems) = 0
-        or list_has_all($systems, list_filter([system_a, system_b, system], lambda s: s is not null)))
+    benchmark = $benchmark and not has_failed and (len($systems) = 0
+        or list_has_all($systems, list_filter([name_a, name_b, system], lambda s: s is not null)))
 """
 
 # One seeded order of all items, a prompt at a time. A sample is the start of it, labelled items included,

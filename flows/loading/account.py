@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.loading.meeting import Failures, Met, report_met
+from judgehouse.flows.loading.rereading import Misread
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.phrases import and_more
 from judgehouse.ingest.kinds import KINDS, PAIRS
@@ -38,6 +40,10 @@ class Added:
     removed: int
     has_changed: bool
     needs_build: bool
+    met: list[Met]
+    failures: Failures
+    reread: Misread | None = None
+    """The rows that an earlier release read otherwise. A run leaves them so, and `add` reads them anew."""
 
 
 def report_understood(files: Iterable[Understood], reporter: Reporter, only_doubts: bool = False) -> None:
@@ -54,10 +60,9 @@ def report_understood(files: Iterable[Understood], reporter: Reporter, only_doub
             reporter.say(f"{name}: {first.layout}. Read: {', '.join(fields)}.{unused}")
             if first.scores:
                 reporter.say(f"To take {_columns(first.scores)} as verdicts, use `judgehouse import`.")
-        for field, columns in (("label", first.like_labels), ("context", first.like_contexts)):
-            if columns:
-                fix = f"If it is one, use --map {field}=COLUMN."
-                reporter.warn(f"{name}: not used, though it looks like a {field}: {_columns(columns)}. {fix}")
+        if first.like_labels:
+            fix = "If it is one, use --map label=COLUMN."
+            reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")
 
 
 def report_added(project: Project, added: Added, reporter: Reporter) -> None:
@@ -70,8 +75,9 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
         reporter.say(f"The files have no labels for {', '.join(bare)}. To name a column, use --map CRITERION=COLUMN.")
     for count, news in (
         (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),
+        (items.samples, "Rows with the same texts as an earlier one, which count as samples and share its calls"),
         (items.edited, "Items with edited texts, whose earlier judgments and labels no longer count"),
-        (outputs.under_new_orders, "Outputs that replace their system's earlier ones under another system prompt"),
+        (outputs.reworded, "Outputs that replace earlier ones under another system prompt, spelling or history"),
         (added.removed, "Items that the files no longer give, and that were removed"),
     ):
         if count:
@@ -91,8 +97,8 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
             f"Rows with no label yet: {items.blanks:,}. Fill them in and add the file again: a sample is no "
             "longer random if its hard items are left out."
         )
-    for system, prompts in sorted(outputs.unmatched.items()):
-        reporter.warn(f"Prompts on which {system!r} has no other system's output to meet yet: {prompts:,}.")
+    report_met(added.met, reporter)
+    added.failures.report(reporter)
     report_rejects(items.rejects, reporter)
 
 

@@ -1,7 +1,7 @@
 """`add`: files into the store, whole or not at all."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from duckdb import DuckDBPyConnection
 
@@ -11,7 +11,8 @@ from judgehouse.flows.loading.account import (
     show_first_item,
     without_passed_over,
 )
-from judgehouse.flows.loading.rereading import Rereader
+from judgehouse.flows.loading.meeting import Failures, outputs_met, responses_met
+from judgehouse.flows.loading.rereading import Misread, Rereader, report_misread
 from judgehouse.flows.loading.systems import with_earlier_ids
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
@@ -43,6 +44,7 @@ class AddOptions:
     files: Sequence[str] = ()
     """Where the settings name the files. A label that was corrected from elsewhere must outlast those."""
     add_votes: bool = False
+    is_generated: bool = False
     dry_run: bool = False
     """Change nothing, and show an item as a judge will see it."""
 
@@ -54,9 +56,12 @@ def add_items(
     with store.transaction(is_trial=options.dry_run) as db:
         check_criteria(db, project, benchmark)
         sieve, items = Sieve(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
-        rereader = Rereader(db, items, keep=bool(options.files))
+        outputs = OutputWriter(db, benchmark, rejects)
+        rereader = Rereader(db, items, None if options.files else outputs)
         taken: Iterable[Item | Output | Label | BadRow] = without_passed_over(sieve(records), reporter)
-        added = _write(db, items, with_earlier_ids(db, benchmark, rereader.sift(taken)), rereader, options)
+        added = _write(db, items, outputs, rereader.sift(with_earlier_ids(db, benchmark, taken)), rereader, options)
+        if rereader.rows:
+            added = replace(added, reread=Misread(benchmark, list(rereader.rows), project.root))
         if not any(added.counts) and not any(added.output_counts) and not sieve.left_out:
             raise InputError(f"{rejects.listing}\nThe files hold no row that can be added.".lstrip())
         if options.dry_run:
@@ -64,7 +69,8 @@ def add_items(
         elif added.needs_build:
             mark_unbuilt(store.folder)
     report_added(project, added, reporter)
-    rereader.report(reporter)
+    if added.reread and options.files:
+        report_misread(added.reread, reporter)
     if options.dry_run:
         reporter.say("This was a dry run: nothing was added.")
     elif not options.files:
@@ -75,18 +81,22 @@ def add_items(
 def _write(
     db: DuckDBPyConnection,
     items: ItemWriter,
+    outputs: OutputWriter,
     records: Iterable[Item | Output | Label | BadRow],
     rereader: Rereader,
     options: AddOptions,
 ) -> Added:
-    before, rejects, outputs = _revisions(db), items.rejects, OutputWriter(db, items.benchmark, items.rejects)
-    labels, count = _take(records, items, outputs)
+    before, rejects, failures = _revisions(db), items.rejects, Failures()
+    labels, count = _take(records, items, outputs, failures)
+    if not options.is_generated:
+        rereader.inherited.confirm()
     rejects.check()
     if options.replace and (rejects.count or (labels and not items.rows and not outputs.rows)):
         cause = "a row that is skipped would lose its item" if rejects.count else "these files hold only labels"
         raise InputError(f"{rejects.listing}\nNothing was added: {cause}. Leave out --replace.".lstrip())
-    brought = items.brought + outputs.brought
+    brought = items.brought
     output_counts, removed = _pair_outputs(items, outputs, rereader, options)
+    brought += outputs.brought
     check_sides(db, items.benchmark, labels)
     for label in labels:
         items.label(label)
@@ -97,7 +107,10 @@ def _write(
     if brought:
         count_leftovers(db, items.benchmark, brought, options.files)
     after = _revisions(db)
-    return Added(items, outputs, counts, output_counts, count, removed, after != before, after[:3] != before[:3])
+    is_single = bool(brought and items.kind and not items.kind.is_swappable)
+    met = responses_met(db, items.benchmark) if is_single else outputs_met(outputs)
+    changes = after != before, after[:3] != before[:3]
+    return Added(items, outputs, counts, output_counts, count, removed, *changes, met, failures)
 
 
 def _pair_outputs(
@@ -106,9 +119,9 @@ def _pair_outputs(
     """Return the counts of outputs, and how many items were removed."""
     counts, removed = outputs.finish(replace=options.replace), 0
     if any(counts) or options.baseline is not None or options.replace:
-        rereader.follow_pairs()
         for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
-            items.add(pair, paired=True)
+            rereader.follow(pair)
+            items.add(pair.item, paired=True)
         removed += items.retire_absent(paired=True)
     if options.replace:
         removed += items.retire_absent(paired=False)
@@ -123,11 +136,12 @@ def _revisions(db: DuckDBPyConnection) -> list[int]:
 
 
 def _take(
-    records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter
+    records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter, failures: Failures
 ) -> tuple[list[Label], int]:
     """Return the rows of labels, which must wait until the items that they name are in, and count all labels."""
     labels, count = [], 0
     for record in records:
+        failures.add(record)
         if isinstance(record, Item | Label):
             count += (record.label is not None) + len(record.grades)
         match record:

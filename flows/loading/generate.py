@@ -3,13 +3,11 @@
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 
 from judgehouse.flows.judging.backends import Backend
 from judgehouse.flows.judging.stream import FIRST_ITEMS
 from judgehouse.flows.loading.files import AddOptions, add_items
-from judgehouse.flows.loading.rereading import as_first_asked
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.engines import Message, Reply, Request
@@ -25,6 +23,7 @@ from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.archive import without_erased
 from judgehouse.ingest.store.marks import mark, stored_marks
 from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.upgrade.misread import as_first_asked
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,12 @@ def generate(
     kind = RESPONSES if project.criteria(options.benchmark) else kind
     with open_session(project, "generate", reporter) as session:
         with session.store.open() as db:
-            questions = as_first_asked(db, options.benchmark, questions, reporter)
+            read, questions = questions, as_first_asked(db, options.benchmark, questions)
+        if count := sum(own is not asked for own, asked in zip(read, questions, strict=True)):
+            reporter.warn(
+                f"{options.benchmark}: prompts that an earlier release read otherwise: {count:,}. They are asked as "
+                "they were, so that none is paid for again. To take the new reading, generate into another benchmark."
+            )
         records = [
             _record(question, system, reply, kind)
             for system in options.systems or runnable
@@ -64,7 +68,7 @@ def generate(
         reporter.say(f"Made {session.meter.calls:,} model calls.")
         if records:
             usual = project.settings.benchmark(options.benchmark).baseline
-            adding = AddOptions(baseline=options.baseline, usual_baseline=usual)
+            adding = AddOptions(baseline=options.baseline, usual_baseline=usual, is_generated=True)
             add_items(project, session.store, options.benchmark, records, adding, reporter)
         if session.meter.failed_calls or not records:
             raise JudgehouseError(session.meter.failed_calls or "Every prompt was refused, too long, or erased.")
@@ -131,10 +135,9 @@ def _request(question: Question, settings: SystemSettings) -> Request:
 
 def _record(question: Question, system: str, reply: Reply, kind: Kind | None) -> Item | Output:
     """An engine knows its own models' thoughts. Others, as a prompt may ask for, are set apart as a file's are."""
-    make = partial(_answered, question, reply.finish_reason == "length", kind)
     answer, thought = set_apart(reply.text.strip())
-    record = make(Response(answer, system, thought=thought))
-    record.former = partial(make, Response(reply.text.strip(), system))
+    record = _answered(question, reply.finish_reason == "length", kind, Response(answer, system, thought=thought))
+    record.written = {"question": [question.prompt, question.context, question.references], "reply": reply.text}
     return record
 
 

@@ -1,16 +1,21 @@
 """The files that the settings give a benchmark, which every run takes in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 from judgehouse.flows.loading.account import Added, report_unchanged, report_understood
 from judgehouse.flows.loading.authors import read_systems
-from judgehouse.flows.loading.files import AddOptions, add_items
+from judgehouse.flows.loading.files import AddOptions, Records, add_items
 from judgehouse.flows.loading.receipts import Receipts, inputs_of
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import ReadOptions, describe_files, read_items
+from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items
+from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.lag import list_files, mark_read
 
@@ -52,7 +57,14 @@ def read_benchmark_files(project: Project, store: Store, names: Sequence[str], r
     report_unchanged(unchanged, reporter)
 
 
-def unread_changes(project: Project, store: Store, benchmark: str) -> str | None:
+class Stale(NamedTuple):
+    """Why a benchmark's items are not what its files hold."""
+
+    reason: str
+    command: str = "`judgehouse run`"
+
+
+def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | None:
     """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
     if not project.settings.benchmark(benchmark).files:
         return None
@@ -60,11 +72,34 @@ def unread_changes(project: Project, store: Store, benchmark: str) -> str | None
         if Receipts(project, db).has(benchmark, inputs_of(project, benchmark)):
             return None
     try:
-        if _read(project, store, benchmark, Reporter(), dry_run=True).has_changed:
-            return f"the files of {benchmark} have changed since a run last read them"
+        added = _read(project, store, benchmark, Reporter(), dry_run=True)
     except InputError as error:
-        return f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}"
-    return None
+        return Stale(f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}")
+    if added.reread:
+        return Stale(added.reread.reason, added.reread.command)
+    return Stale(f"the files of {benchmark} have changed since a run last read them") if added.has_changed else None
+
+
+def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadOptions) -> tuple[ReadOptions, Records]:
+    """A file that the settings give the benchmark is read as they say, unless a flag says otherwise."""
+    entry = project.settings.benchmark(benchmark)
+    given = {source.path.resolve(): source for source in find_sources(files, Path())}
+    if not given.keys() <= _paths(project, entry.files):
+        return reading, read_items(files, reading)
+    encoding = entry.encoding if reading.encoding == ReadOptions.encoding else reading.encoding
+    reading = replace(
+        reading, map={**entry.map, **reading.map}, labels=entry.labels | reading.labels, encoding=encoding
+    )
+    systems = {name: _paths(project, [file]) & given.keys() for name, file in entry.systems.items()}
+    own = [read_systems({name: given[path].name}, reading, Path()) for name, paths in systems.items() for path in paths]
+    others = [source for path, source in given.items() if not any(path in paths for paths in systems.values())]
+    return reading, chain(*own, read_items(others, reading))
+
+
+def _paths(project: Project, names: Sequence[str]) -> set[Path]:
+    with suppress(InputError):
+        return {source.path.resolve() for source in find_sources(names, project.root)}
+    return set()
 
 
 def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> Added:

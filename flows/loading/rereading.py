@@ -1,142 +1,119 @@
 """Rows that an earlier release read otherwise. Their items stay as they are until an `add` asks for the new reading."""
 
-from collections import defaultdict
+import os
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.records import BadRow, Item, Output, Question, Verdict
-from judgehouse.ingest.store.database import keys
-from judgehouse.ingest.store.frame import Placed, item_row
+from judgehouse.flows.sentences.phrases import and_more
+from judgehouse.ingest.records import BadRow, Item, Origin, Output, Verdict
+from judgehouse.ingest.store.frame import placed
 from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.outputs import stored_outputs
-from judgehouse.ingest.store.pairing import meetings, pair_of, question_of
+from judgehouse.ingest.store.outputs import OutputWriter, Pair
+from judgehouse.ingest.store.pairing import pair_of
+from judgehouse.ingest.store.upgrade.misread import Inherited, identity
 
 T = TypeVar("T")
 
-_EARLY = "added_at <= (select read_until from former_readings)"
-_CURRENT = "retired_at is null"
+
+class Misread(NamedTuple):
+    """The rows of a benchmark's files that stay as an earlier release read them."""
+
+    benchmark: str
+    rows: list[Origin]
+    root: Path
+    """What the files' names are relative to."""
+
+    @property
+    def files(self) -> list[str]:
+        return [os.path.relpath(self.root / name) for name in dict.fromkeys(row.file for row in self.rows)]
+
+    @property
+    def reason(self) -> str:
+        return f"an earlier release read {len(self.rows):,} rows of {and_more(self.files, 3)} wrongly"
+
+    @property
+    def command(self) -> str:
+        return f"`judgehouse add {shlex.join([*self.files, '--benchmark', self.benchmark])}`"
 
 
 class Rereader:
-    def __init__(self, db: DuckDBPyConnection, items: ItemWriter, *, keep: bool) -> None:
-        """With `keep`, a row whose former reading is stored is read that way again."""
-        self._db, self._items, self._keep = db, items, keep
-        query = f"""
-            select item_id, content_id from items where benchmark = ? and not paired
-            group by all having bool_or({_EARLY}) and bool_or({_CURRENT})
-        """
-        self._early_items = set(db.execute(query, [items.benchmark]).fetchall())
-        self._early_outputs = set(map(_identity, stored_outputs(db, items.benchmark, _EARLY)))
-        if self._early_outputs:
-            self._early_outputs &= set(map(_identity, stored_outputs(db, items.benchmark, _CURRENT)))
-        self._former_outputs: dict[str, Output] = {}
-        self._rows: set[object] = set()
+    def __init__(self, db: DuckDBPyConnection, items: ItemWriter, outputs: OutputWriter | None = None) -> None:
+        """Without `outputs` to write to, a row whose earlier reading is stored is given as that."""
+        self._items, self._outputs, self.inherited = items, outputs, Inherited(db, items.benchmark)
+        self._earlier_outputs: dict[str, Output] = {}
+        self._taken: set[int] = set()
+        self.rows: dict[Origin, None] = {}
 
     def sift(self, records: Iterable[T]) -> Iterator[T]:
-        """Pass every record through this on its way to the writers."""
-        if not (self._early_items or self._early_outputs):
+        """Pass every record through this on its way to the writers. Those that are not stored come last."""
+        if not self.inherited:
             yield from records
             return
-        brought = set()
+        waiting: list[tuple[Any, Item | Output | BadRow]] = []
         for record in records:
-            if isinstance(record, Output):
-                brought.add(_key(record))
-            if isinstance(record, Verdict) and isinstance(record.item, Item):
-                yield replace(record, item=cast(Item, self._reading(record.item)))
+            own = record.item if isinstance(record, Verdict) else record
+            if isinstance(own, Item | Output | BadRow) and own.written and not self._is_stored(own):
+                waiting.append((record, own))
             else:
-                yield cast(T, self._reading(record)) if isinstance(record, Item | Output | BadRow) else record
-        with keys(self._db, list(set(map(_key, self._former_outputs.values())) - brought)):
-            self._db.execute(
-                f"update outputs set retired_at = ? where benchmark = ? and {_CURRENT} "
-                "and prompt_id || system in (from keys)",
-                [self._items.moment, self._items.benchmark],
-            )
+                yield record
+        readings = self.inherited.readings_of([own for _, own in waiting]) if waiting else []
+        for (record, own), earlier in zip(waiting, readings, strict=True):
+            if not earlier:
+                yield record
+            elif self._outputs:
+                self._supersede(earlier, own, self._outputs)
+                yield record
+            elif kept := self._as_stored(earlier, own):
+                yield replace(record, item=kept) if isinstance(record, Verdict) else kept
 
-    def follow_pairs(self) -> None:
-        """Call once the outputs are written, and before they are paired."""
-        questions = defaultdict(list)
-        for output in stored_outputs(self._db, self._items.benchmark, _CURRENT) if self._former_outputs else ():
-            questions[question_of(output.prompt)].append(output)
-        for pair in (pair for outputs in questions.values() for pair in meetings(outputs, None)):
-            a, b = (self._former_outputs.get(_identity(output), output) for output in pair)
-            old, new = _placed(pair_of(a, b)), _placed(pair_of(*pair))
-            if old != new and self._is_stored(old):
-                self._items.supersede(old, new)
+    def follow(self, pair: Pair) -> None:
+        """Call with each pair of outputs, before it is added."""
+        if not self._earlier_outputs:
+            return
+        a, b = (self._earlier_outputs.get(identity(output), output) for output in (pair.a, pair.b))
+        if (old := placed(pair_of(a, b))) != (new := placed(pair.item)) and self._items.has(old):
+            self._items.supersede(old, new)
 
-    def report(self, reporter: Reporter) -> None:
-        benchmark, count = self._items.benchmark, len(self._rows)
-        if count and self._keep:
-            reporter.warn(
-                f"{benchmark}: rows whose tool calls, thoughts or other parts an earlier release did not read as "
-                f"this one does: {count:,}. They stay as they were. To take the new reading, run `judgehouse add "
-                f"FILE --benchmark {benchmark}`: their labels follow, and `plan` counts what is then judged anew."
-            )
-        elif count:
-            reporter.say(
-                f"Rows that an earlier release read otherwise, and that are now read anew: {count:,}. Their labels "
-                "follow. `judgehouse plan` counts what will be judged anew."
-            )
+    def _is_stored(self, record: Item | Output | BadRow) -> bool:
+        if isinstance(record, BadRow):
+            return False
+        return self.inherited.claim(record) or (isinstance(record, Item) and self._items.has(placed(record)))
 
-    def _reading(self, record: Item | Output | BadRow) -> Item | Output | BadRow:
-        if self._is_early(record) or (isinstance(record, Item) and self._is_stored(_placed(record))):
-            return record
-        former = record.former() if record.former else None
-        if not former or not self._is_early(former) or (isinstance(record, BadRow) and not self._keep):
-            return record
-        self._rows.add(record.origin)
-        if self._keep:
-            return former
-        if isinstance(record, Item) and isinstance(former, Item):
-            self._items.supersede(_placed(former), _placed(record))
-        elif isinstance(record, Output) and isinstance(former, Output):
-            self._former_outputs[_identity(record)] = former
-        return record
+    def _supersede(self, earlier: Item | Output, record: Item | Output | BadRow, outputs: OutputWriter) -> None:
+        if isinstance(record, BadRow):
+            return
+        self.rows[record.origin] = None
+        if not self._is_first_for(earlier):
+            return
+        if isinstance(earlier, Output):
+            outputs.supersede(earlier)
+            self._earlier_outputs |= {identity(record): earlier} if isinstance(record, Output) else {}
+        elif isinstance(record, Item):
+            self._items.supersede(placed(earlier), placed(record))
 
-    def _is_early(self, record: Item | Output | BadRow) -> bool:
-        if isinstance(record, Item):
-            return _placed(record)[:2] in self._early_items
-        return isinstance(record, Output) and _identity(record) in self._early_outputs
+    def _as_stored(self, earlier: Item | Output, record: Item | Output | BadRow) -> Any:
+        """The row's labels are still today's."""
+        self.rows[record.origin] = None
+        if isinstance(earlier, Item) and isinstance(record, Item):
+            labels: dict[str, Any] = {"label": record.label, "grades": record.grades, "annotator": record.annotator}
+            return replace(earlier, origin=record.origin, **labels)
+        return replace(earlier, origin=record.origin) if self._is_first_for(earlier) else None
 
-    def _is_stored(self, placed: Placed) -> bool:
-        stored = self._items.placed(placed.item_id)
-        return stored is not None and stored.content_id == placed.content_id
+    def _is_first_for(self, earlier: Item | Output) -> bool:
+        is_first = id(earlier) not in self._taken
+        self._taken.add(id(earlier))
+        return is_first
 
 
-def as_first_asked(
-    db: DuckDBPyConnection, benchmark: str, questions: list[Question], reporter: Reporter
-) -> list[Question]:
-    """A question that has answers from an earlier release is asked as it was then, so that none is paid for again."""
-    query = f"""
-        select prompt_id from (from items union all by name from outputs) where benchmark = ?
-        group by all having bool_or({_EARLY}) and bool_or({_CURRENT})
-    """
-    early = {prompt_id for (prompt_id,) in db.execute(query, [benchmark]).fetchall()}
-    formers = (own.former() if early and own.former else None for own in questions)
-    asked = [
-        former if former and content_id("prompt", former.prompt) in early else own
-        for own, former in zip(questions, formers, strict=True)
-    ]
-    if count := sum((a.prompt, a.context) != (b.prompt, b.context) for a, b in zip(asked, questions, strict=True)):
-        reporter.warn(
-            f"{benchmark}: prompts that an earlier release read otherwise, as without their tool calls: {count:,}. "
-            "They are asked as they were. To take the new reading, generate into another benchmark."
-        )
-    return asked
-
-
-def _placed(item: Item) -> Placed:
-    row = item_row(item)
-    return Placed(row["item_id"], row["content_id"], row["flipped"])
-
-
-def _identity(output: Output) -> str:
-    return content_id("output", output.prompt, output.response)
-
-
-def _key(output: Output) -> str:
-    return f"{content_id('prompt', output.prompt)}{output.response.system}"
+def report_misread(misread: Misread, reporter: Reporter) -> None:
+    reporter.warn(
+        f"{misread.benchmark}: {misread.reason}, from row {misread.rows[0].row} on. They stay as they were, and no "
+        f"gate on them is met. To take the new reading, run {misread.command}: splits and labels follow, and it says "
+        "how many calls that needs."
+    )

@@ -1,9 +1,11 @@
 """`import`: verdicts that were recorded elsewhere into the store, whole or not at all."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from judgehouse.flows.loading.account import report_rejects, without_passed_over
-from judgehouse.flows.loading.rereading import Rereader
+from judgehouse.flows.loading.meeting import Failures
+from judgehouse.flows.loading.rereading import Misread, Rereader, report_misread
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
@@ -27,14 +29,15 @@ def import_verdicts(
     reporter: Reporter,
 ) -> Counts:
     """Items that the files carry are added if they are new. An import never edits an item or its label."""
-    rejects = Rejects(skip_bad_rows)
+    rejects, failures = Rejects(skip_bad_rows), Failures()
     with store.transaction() as db:
         check_criteria(db, project, benchmark)
         records = (sieve := Sieve(db, benchmark, reporter.warn))(records)
         items = ItemWriter(db, benchmark, rejects)
         verdicts = VerdictWriter(db, items)
-        rereader = Rereader(db, items, keep=True)
+        rereader = Rereader(db, items)
         for record in rereader.sift(without_passed_over(records, reporter)):
+            failures.add(record.item if isinstance(record, Verdict) else record)
             match record:
                 case Verdict():
                     verdicts.add(record)
@@ -58,6 +61,8 @@ def import_verdicts(
             f"Verdicts on other texts than their items now have: {verdicts.outdated:,}. "
             "They are kept, and will count if you `add` those texts."
         )
-    rereader.report(reporter)
+    if rereader.rows:
+        report_misread(Misread(benchmark, list(rereader.rows), Path()), reporter)
+    failures.report(reporter)
     report_rejects(rejects, reporter)
     return counts

@@ -26,7 +26,14 @@ SPELLINGS: dict[str, list[str]] = {
     "references": ["reference", "reference_answers", "answers", "gold", "ground_truth", "expected", "answer"],
     "label": ["winner", "preferred", "correct", "is_correct", "human_label"],
     "system": ["model", "generator"],
-    "context": ["contexts", "retrieved_context", "input"],
+    "context": [
+        *("contexts", "retrieved_context", "retrieved_contexts", "retrieval_context", "passage", "passages"),
+        *("retrieved_passage", "retrieved_passages", "retrieved_documents", "retrieved_docs", "retrieved_chunks"),
+        *("source_documents", "input"),
+    ],
+    "error": ["error_message", "exception"],
+    "error_a": [],
+    "error_b": [],
     "thought": ["reasoning_content"],
     "thought_a": ["reasoning_content_a"],
     "thought_b": ["reasoning_content_b"],
@@ -56,7 +63,7 @@ def fold(name: str) -> str:
 
 _KNOWN = {fold(name) for field, others in SPELLINGS.items() for name in (field, *others)}
 # A header of Ragas, DeepEval or LangSmith may have none of those.
-_KNOWN |= {"userinput", "retrievedcontexts", "actualoutput", "expectedoutput", "inputs", "outputs"}
+_KNOWN |= {"userinput", "actualoutput", "expectedoutput", "inputs", "outputs"}
 
 
 def count_known(cells: Iterable[str], mapping: Mapping[str, str]) -> int:

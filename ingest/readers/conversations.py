@@ -5,7 +5,6 @@ from typing import Any
 
 from judgehouse.ingest.readers.cells import decoded
 from judgehouse.ingest.readers.fields import Fields, as_text
-from judgehouse.ingest.readers.former import former_text
 from judgehouse.ingest.readers.messages import is_message, read_messages, system_text, tool_definitions
 from judgehouse.ingest.readers.rows import MissingColumn, check_limits
 from judgehouse.ingest.records import CALL, TOOL_ROLES, Text, Turn, transcript
@@ -27,8 +26,6 @@ def read_text(value: Any, what: str) -> Text:
 
 def read_field(fields: Fields, value: Any, what: str) -> Text:
     """A cell can hold messages only as text. Our own export has them in a column of their own."""
-    if fields.options.is_former:
-        return former_text(value, what)
     is_cell = isinstance(value, str) and any(suffix in fields.source.path.name.lower() for suffix in _CELLS)
     listed = decoded(value) if is_cell and not fields.has("conversations") else None
     if listed and isinstance(listed, list) and all(map(is_message, listed)):

@@ -11,7 +11,7 @@ from judgehouse.ingest.settings.criteria import Criterion
 @dataclass(frozen=True)
 class ReadOptions:
     map: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-    """Field or criterion to column (`--map FIELD=COLUMN`). Several columns of labels are annotators."""
+    """Field or criterion to column (`--map FIELD=COLUMN`). Several columns of labels are annotators; "" is none."""
     system: str | None = None
     """Who wrote outputs and answers that have no such column (`--system`)."""
     encoding: str = "utf-8-sig"
@@ -30,8 +30,6 @@ class ReadOptions:
     """The protocol of verdicts whose file names none (`--protocol`)."""
     criteria: dict[str, Criterion] = field(default_factory=dict)
     """The benchmark's. With any, its files hold responses to grade."""
-    is_former: bool = False
-    """Read texts as the earlier release did, to find the items that it stored."""
 
     def with_criteria(self, criteria: dict[str, Criterion]) -> Self:
         return replace(self, criteria=criteria)

@@ -11,7 +11,7 @@ _WORDS_OF_A_PROMPT = 4
 
 def orders_in_system(fields: Fields) -> str | None:
     """Anthropic's `system` is a system prompt, and ours a system's name. Beside messages, a sentence is no name."""
-    if fields.options.is_former or fields.columns.get("system") != "system" or "system" in fields.options.map:
+    if fields.columns.get("system") != "system" or "system" in fields.options.map:
         return None
     texts = ("prompt", "response", "response_a")
     has_messages = any(isinstance(fields.get(name), list | dict) for name in texts)
@@ -34,7 +34,7 @@ def system_of(fields: Fields) -> str | None:
 def with_tools(fields: Fields, prompt: Text) -> tuple[Text, list[str]]:
     """Return the prompt with the row's tool definitions in its system prompt, and the columns that held them."""
     found = {}
-    for column in () if fields.options.is_former else (fields.columns.get("tools"), "functions"):
+    for column in (fields.columns.get("tools"), "functions"):
         if column and (listing := tool_definitions(decoded(fields.values.get(column)))):
             found[column] = listing
     return (with_orders(prompt, "\n\n".join(found.values())) if found else prompt), list(found)

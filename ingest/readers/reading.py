@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.readers.annotators import by_annotator
 from judgehouse.ingest.readers.columns import fold, match_columns
 from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.readers.former import with_former
 from judgehouse.ingest.readers.labels import spelling
 from judgehouse.ingest.readers.layouts import LAYOUTS, Layout, scores
 from judgehouse.ingest.readers.layouts.plain import OUTPUTS, answer, question
 from judgehouse.ingest.readers.layouts.rubrics import response
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, Source
+from judgehouse.ingest.readers.repeats import Repeats
+from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, RowError, Source
 from judgehouse.ingest.readers.tools import BATCH_OUTPUT, BATCH_REQUESTS, Requests, batch_requests, told_rows
 from judgehouse.ingest.readers.understood import Understood, understand
 from judgehouse.ingest.records import NO_ROWS, BadRow, Item, Label, Output, PassedOver, Question, Verdict
@@ -47,10 +47,12 @@ def read_items(
     yield from empty
     # Each file of verdicts repeats the items, and would count as another vote on their labels.
     has_own_items = any(file.layout.items and not file.layout.verdicts for file in files)
+    repeats = Repeats()
     for file in files:
         is_repeat = file.layout.verdicts and has_own_items and file.source.was_found
         if file.layout.items and not is_repeat:
-            yield from _items(file, file.layout.items, options)
+            records = _items(file, file.layout.items, options)
+            yield from records if file.layout.verdicts else map(repeats, records)
         elif file.source.was_found and len(files) > 1 and (file.layout.holds != "questions" or len(file.columns) < 3):
             yield PassedOver(file.source.name, file.layout.holds)
         elif file.layout.verdicts:
@@ -76,13 +78,14 @@ def read_verdicts(
     """Files of items among them are read first, so that the verdicts find their items."""
     files, empty = _recognise(names, options, root)
     yield from empty
+    repeats = Repeats()
     for file in sorted(files, key=lambda file: bool(file.layout.verdicts)):
         if file.layout.verdicts:
             yield from _records(file, file.layout.verdicts, options)
         elif file.layout.items and any(fields.told.scores for fields in file.head):
-            yield from _scores(file, file.layout.items, options)
+            yield from map(repeats, _scores(file, file.layout.items, options))
         elif file.layout.items and file.layout.holds not in ("outputs", "labels", "a labelling sheet"):
-            yield from (r for r in _items(file, file.layout.items, options) if isinstance(r, Item | BadRow))
+            yield from (repeats(r) for r in _items(file, file.layout.items, options) if isinstance(r, Item | BadRow))
         elif file.source.was_found:
             yield PassedOver(file.source.name, file.layout.holds)
         else:
@@ -119,7 +122,7 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
     present |= {fold(score.name) for file in files for fields in file.head for score in fields.told.scores}
     for name, columns in options.named.items():
         for column in options.annotators.get(name, columns[-1:]):
-            if files and fold(column) not in present:
+            if files and column and fold(column) not in present:
                 raise InputError(f"{files[0].source.name}, --map {name}: {unknown('column', column, files[0].columns)}")
     return files, [PassedOver(source.name, NO_ROWS) for source, file in found if not file]
 
@@ -186,11 +189,6 @@ def _scores(
         yield PassedOver(file.source.name, f"scores that are no criterion of the benchmark ({', '.join(left)})")
 
 
-def _plain_items(fields: Fields) -> Iterable[object]:
-    layout = next(known for known in LAYOUTS if known.fits(fields))
-    return layout.items(fields) if layout.items else ()
-
-
 def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions) -> Iterator[T | BadRow]:
     source = file.source
     is_tabular = any(suffix in source.path.name.lower() for suffix in _TABULAR) and not file.tool
@@ -198,14 +196,6 @@ def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: Rea
 
     def fields_of(row: Row) -> Fields:
         return Fields(row, match(tuple(row.values), tuple(row.told.columns.items())), source, options, has_minus_one)
-
-    def now_or_then(fields: Fields) -> Iterable[Any]:
-        """Before a tool's names were known, its row was read as a plain one."""
-        if not (fields.options.is_former and fields.told.tool):
-            return convert(fields)
-        plain = fields_of(Row(fields.origin, dict(fields.told.written)))
-        plain.options = fields.options
-        return _questions(plain) if convert is _questions else _plain_items(plain)
 
     @cache
     def has_minus_one() -> bool:
@@ -217,11 +207,20 @@ def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: Rea
             yield row
             continue
         try:
-            yield from with_former(now_or_then, fields_of(row))
+            yield from [_with_row(record, row) for record in convert(fields_of(row))]
         except MissingColumn as error:
             if is_tabular:
                 raise InputError(f"No {error.field} column. {_lacks(source, file.columns, error.field)}") from None
             yield BadRow(row.origin, str(error))
+        except RowError as error:
+            yield _with_row(BadRow(row.origin, str(error)), row)
         except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
             problem = f"it is not laid out as {file.layout.holds} are ({type(error).__name__}: {str(error)[:80]})"
             yield BadRow(row.origin, f"{problem}. Compare it with the other rows.")
+
+
+def _with_row(record: T, row: Row) -> T:
+    own = record.item if isinstance(record, Verdict) else record
+    if isinstance(own, Item | Output | Question | BadRow):
+        own.written = row.told.written or row.values
+    return record

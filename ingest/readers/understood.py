@@ -12,7 +12,6 @@ from judgehouse.ingest.readers.rows import RowError
 _LABEL = re.compile(
     r"label|winner|prefer|verdict|vote|correct|human|rater|annot|grade|rating|better|^pass(ed|es)?$|^choice$"
 )
-_CONTEXT = re.compile(r"context|passage|document|retriev|evidence|chunk|snippet|^docs?$|^sources$|^article$|^policy$")
 _ABOUT_ONE = re.compile(r"(id|ids|count|length|tokens|time|date|at)$")
 
 
@@ -24,7 +23,6 @@ class Understood(NamedTuple):
     unused: list[str]
     like_labels: list[str]
     """Those of the unused columns whose names suggest a label."""
-    like_contexts: list[str]
     scores: list[str]
     """Another tool's metrics, which `import` takes as verdicts."""
 
@@ -53,7 +51,7 @@ def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fie
             kept.update(column for record in convert(row) for column in getattr(record, "extra", ()))
     columns = list(dict.fromkeys(column for row in rows for column in row.values))
     fields = {field: column for row in rows for field, column in row.columns.items()}
-    read -= kept & {fields.get("label", "")}
+    read -= kept & {fields.get(field, "") for field in ("label", "error", "error_a", "error_b")}
     options = rows[0].options
     wanted = {fold(options.criterion_columns.get(name, name)): name for name in options.criteria}
     fields |= {wanted[fold(column)]: column for column in columns if fold(column) in wanted}
@@ -69,8 +67,8 @@ def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fie
         if column not in read
         and not (rows[0].told.tool and all(is_blank(dict(row.values).get(column)) for row in rows))
     ]
-    return Understood(file, holds, fields, unused, _like(_LABEL, unused), _like(_CONTEXT, unused), scores)
+    return Understood(file, holds, fields, unused, _like_labels(unused), scores)
 
 
-def _like(pattern: re.Pattern[str], columns: list[str]) -> list[str]:
-    return [column for column in columns if pattern.search(fold(column)) and not _ABOUT_ONE.search(fold(column))]
+def _like_labels(columns: list[str]) -> list[str]:
+    return [column for column in columns if _LABEL.search(fold(column)) and not _ABOUT_ONE.search(fold(column))]

@@ -10,6 +10,7 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.protocols import Case, Side
 from judgehouse.ingest.shown_thoughts import shown
 from judgehouse.ingest.store.database import scalar, select
+from judgehouse.ingest.store.questions import SPLIT
 
 _TEXTS_AT_ONCE = 1000
 _NEEDS = pa.schema(
@@ -18,9 +19,9 @@ _NEEDS = pa.schema(
     | dict.fromkeys(("expert_ids", "item_ids"), pa.list_(pa.string()))
     | {"benchmark": pa.string()}
 )
-_SAMPLE = """
+_SAMPLE = f"""
     qualify "sample" is null
-        or dense_rank() over (partition by need order by md5(seed || ':sample:' || prompt_id)) <= "sample"
+        or dense_rank() over (partition by need order by md5(seed || ':sample:' || {SPLIT})) <= "sample"
 """
 _LIMIT = 'qualify "limit" is null or row_number() over (partition by need order by position) <= "limit"'
 
@@ -57,6 +58,7 @@ class Entry(NamedTuple):
 class Backlog:
     """The items that lack a judgment from any of some experts. Items never asked about come before retries.
 
+    An item with a failed response lacks none.
     A judgment is made again if its status is in `retry`, or if it was skipped and its item now has a label.
     Benchmarks share judgments, so one that has never skipped any does not accept another's skips.
     """
@@ -120,7 +122,8 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         ),
         sampled as (
             select need, benchmark, labelled, "limit", items.rowid as item_row, content_id, position,
-                label is not null or is_graded is true as is_labelled
+                label is not null or is_graded is true as is_labelled,
+                coalesce(failure_a, failure_b) is not null as has_failed
             from items
             join (select * exclude (expert_ids, item_ids) from needs) using (benchmark)
             left join (from labels where retired_at is null) using (benchmark, item_id, content_id)
@@ -133,7 +136,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
             select need, benchmark, content_id, min(item_row) as item_row, min(position) as position,
                 bool_or(is_labelled) as is_labelled
             from (from sampled {_LIMIT if is_cut else ""})
-            where is_labelled = labelled or labelled is null group by all
+            where not has_failed and (is_labelled = labelled or labelled is null) group by all
         ),
         made as (
             select content_id, expert_id, bool_or(list_contains($retry, status)) as failed,
@@ -157,8 +160,8 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
 
 
 def in_sample(db: DuckDBPyConnection, scope: Scope) -> str:
-    """Return SQL on `prompt_id` that holds for the prompts that a backlog of this scope may draw."""
-    lot = f"md5({scope.seed} || ':sample:' || prompt_id)"
+    """Return SQL on `split_id` and `prompt_id` that holds for the prompts that a backlog of this scope may draw."""
+    lot = f"md5({scope.seed} || ':sample:' || {SPLIT})"
     query = f"select distinct {lot} from items where benchmark = ? and retired_at is null order by 1 offset ? limit 1"
     first_out = scope.sample and scalar(db, query, scope.benchmark, scope.sample)
     return f"{lot} < '{first_out}'" if first_out else "true"

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 GIVEN = {
     "items": ("item_id",),
-    "outputs": ("prompt_id", "system"),
+    "outputs": ("prompt_id", "system", "slot"),
     "baselines": (),
     "labels": ("item_id", "content_id"),
     "grades": ("item_id", "content_id", "criterion", "annotator"),

@@ -11,10 +11,12 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.markup import defuse
+from judgehouse.ingest.prompts import turns, user_turns, wording
 from judgehouse.ingest.protocols.material import MARKUP
-from judgehouse.ingest.records import Turn, transcript
+from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript
 from judgehouse.ingest.store.database import append_new, keys, now, scalar, select
-from judgehouse.ingest.store.marks import answer_of, mark, strings
+from judgehouse.ingest.store.frame import item_of
+from judgehouse.ingest.store.marks import answer_of, mark
 from judgehouse.ingest.store.outputs import output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import messages_of
@@ -32,6 +34,9 @@ _OTHER_READINGS = """
     where content_id in (from keys) or new_content_id in (from keys)
 """
 
+_Reply = tuple[tuple[str, ...], tuple[Turn, ...]]
+"""What the user said, and what followed. It is the same for an output and in every pair that the output is in."""
+
 _TEXTS = ("items", "outputs", "calls", "texts", "heads")
 """These lose whole rows, as do the tables with a `content_id`. In all others, a text is blanked where it stands."""
 
@@ -47,6 +52,7 @@ class Erasure:
         """The rows of `items`."""
         self.shared_prompts = 0
         self._marks, self._answers, self._prompts = set[str](), set[tuple[str, str]](), set[str]()
+        self._replies: set[_Reply] = set()
         self._pattern: str | None = None
         db.execute("create or replace temp table suspects (call_id varchar)")
 
@@ -60,9 +66,19 @@ class Erasure:
         with keys(db, [item["content_id"] for item in named]):
             named += select(db, f"from items where content_id in ({_OTHER_READINGS})")
         self._answers = {answer for item in named for answer in _answers_of(item)}
-        with keys(db, [response for _, response in self._answers]):
-            near = select(db, "from items where response_a in (from keys) or response_b in (from keys)")
-        self._delete_contents({item["content_id"] for item in near if self._answers & _answers_of(item)})
+        self._replies = {reply for item in named for reply in _replies_of(item_of(item))}
+        with keys(db, [item["opening_id"] for item in named]):
+            near = select(db, "from items where opening_id in (from keys)")
+        alike = [
+            item for item in near if self._answers & _answers_of(item) or self._replies & _replies_of(item_of(item))
+        ]
+        self._answers |= {
+            answer_of(own.prompt, response.text)
+            for own in map(item_of, alike)
+            for response in own.responses
+            if _reply(own.prompt, response.text) in self._replies
+        }
+        self._delete_contents({item["content_id"] for item in alike})
         self._delete_prompts({(item["prompt"], _question(item)) for item in named})
         self._delete_outputs()
         self._pattern = self._names_of_their_own()
@@ -150,7 +166,8 @@ class Erasure:
         for row, record, source in self.db.execute("select rowid, record, source from outputs").fetchall():
             output = output_of(record, source)
             answer = answer_of(output.prompt, output.response.text)
-            if answer in self._answers or self._prompts & {answer[0], transcript(output.prompt)}:
+            is_named = answer in self._answers or bool(self._replies & _replies_of(output))
+            if is_named or self._prompts & {answer[0], transcript(output.prompt)}:
                 found.append(str(row))
                 self._marks.add(mark("answer", *answer))
         with keys(self.db, found):
@@ -219,6 +236,17 @@ def _question(item: dict[str, Any]) -> str:
 
 def _answers_of(item: dict[str, Any]) -> set[tuple[str, str]]:
     return {(_question(item), item[side]) for side in ("response_a", "response_b") if item[side] is not None}
+
+
+def _replies_of(record: Item | Output) -> set[_Reply]:
+    responses = record.responses if isinstance(record, Item) else [record.response]
+    return {_reply(record.prompt, response.text) for response in responses}
+
+
+def _reply(prompt: Text, response: Text) -> _Reply:
+    chat = (*turns(prompt), *turns(response, "assistant"))
+    last = max((place for place, turn in enumerate(chat) if user_turns((turn,))), default=len(turns(prompt)) - 1)
+    return wording(chat[: last + 1]), chat[last + 1 :]
 
 
 def _turns(prompt: str) -> list[str]:

@@ -7,16 +7,27 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.ingest.prompts import Asked, orders_of
 from judgehouse.ingest.records import BadRow, Item, Label, Origin
-from judgehouse.ingest.store.database import append, keys, now, scalar
-from judgehouse.ingest.store.frame import Placed, item_row
+from judgehouse.ingest.store.database import append, keys, now, scalar, select
+from judgehouse.ingest.store.frame import Placed, item_of, item_row
 from judgehouse.ingest.store.grades import GradeWriter
 from judgehouse.ingest.store.labels import LabelWriter
+from judgehouse.ingest.store.questions import SPLIT, regroup
 from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.replacing import replaced
 from judgehouse.ingest.store.rereadings import Successors, carry_over
 from judgehouse.ingest.store.revisions import CHUNK_ROWS, Counts
 
 CHUNK_CHARACTERS = 20_000_000
+
+_ANSWERED_ANEW = """
+    select *, item_id in (from keys) as is_brought from items
+    where benchmark = $1 and retired_at is null and system_a is not null
+        and regexp_full_match(item_id, 'item-[0-9a-f]{24}')
+    window same as (partition by opening_id, system_a)
+    qualify bool_or(position > $2) over same and bool_or(not is_brought) over same
+"""
 
 
 class _Stored(NamedTuple):
@@ -39,6 +50,8 @@ class ItemWriter:
         """Rows for an item that an earlier row already gave."""
         self.blanks = 0
         """Rows of labels that were left empty."""
+        self.samples = 0
+        """Rows that are another sample with the texts of an earlier one."""
         self.orphans: list[Origin] = []
         """Rows of labels whose items this command removed."""
         current = "from items where benchmark = ? and retired_at is null"
@@ -55,6 +68,7 @@ class ItemWriter:
         self._carried: set[str] = set()
         self._renamed: list[str] = []
         self._removed: set[str] = set()
+        self._has_written = False
 
     @property
     def rows(self) -> int:
@@ -80,6 +94,7 @@ class ItemWriter:
             self.repeats |= {item.origin} - {earlier[1]}
         else:
             self._seen[placed.item_id] = placed, item.origin
+            self.samples += bool(item.repeat)
             if not stored or (edit and stored.row_id != row["row_id"]):
                 self._write(row | {"paired": paired, "source": item.origin.file}, stored)
         if item.label is not None:
@@ -88,7 +103,7 @@ class ItemWriter:
         return placed
 
     def supersede(self, old: Placed, new: Placed) -> None:
-        """Say that an item yet to be added is a stored one, read anew. It takes that one's place and labels."""
+        """Say that an item yet to be added is a stored one, read anew. It takes that one's place, split and labels."""
         self._moves[new.item_id] = old, new
         if old.item_id in self._stored and old.item_id not in self._seen and new.item_id not in self._stored:
             self._stored[new.item_id] = self._stored.pop(old.item_id)
@@ -123,6 +138,12 @@ class ItemWriter:
         return drawn if own and own.content_id == drawn.content_id else self._successors.of(drawn)
 
     @cached_property
+    def _splits(self) -> dict[str, str]:
+        """What each item was split by before this command."""
+        query = f"select item_id, arg_max({SPLIT}, rowid) from items where benchmark = ? and added_at < ? group by all"
+        return dict(self.db.execute(query, [self.benchmark, self.moment]).fetchall())
+
+    @cached_property
     def _successors(self) -> Successors:
         self._carry_over()
         return Successors(self.db, self.benchmark)
@@ -137,6 +158,10 @@ class ItemWriter:
         if stored := self._stored.get(item_id):
             return Placed(item_id, stored.content_id, stored.flipped)
         return self._seen[item_id][0] if item_id in self._seen else None
+
+    def has(self, item: Placed) -> bool:
+        stored = self.placed(item.item_id)
+        return stored is not None and stored.content_id == item.content_id
 
     def find(self, item_id: str, kind: Kind | None, origin: Origin) -> Placed | None:
         """Return the item that a row names by id, or reject the row."""
@@ -161,6 +186,8 @@ class ItemWriter:
         """
         self._flush()
         self._carry_over()
+        if self._has_written:
+            regroup(self.db, self.benchmark, self.moment)
         keep_corrections |= bool(self._moves)
         labelled = self.labels.finish(self.kind.tie if self.kind else None, relabel, keep_corrections, add_votes)
         self._changed |= (labelled | self.grades.finish(relabel, keep_corrections)) & self._stored.keys()
@@ -170,37 +197,28 @@ class ItemWriter:
     def retire_absent(self, *, paired: bool) -> int:
         """Retire the items, read or else made from outputs, that this command did not bring."""
         absent = [i for i, stored in self._stored.items() if stored.paired == paired and i not in self._seen]
-        return self._remove(absent)
+        return self.remove(absent)
 
     def retire_replaced(self) -> int:
         """Retire the responses without an id of their own whose system has just answered their prompt anew.
 
-        A prompt that goes with several contexts is several questions. Several responses to one all stay.
+        Several responses to one prompt all stay, as do those under another system prompt.
         """
         self._flush()
         with keys(self.db, self.brought):
-            replaced = scalar(
-                self.db,
-                """
-                with unnamed as (
-                    select item_id, prompt_id, context, system_a, position, item_id in (from keys) as is_brought
-                    from items
-                    where benchmark = $1 and retired_at is null and regexp_full_match(item_id, 'item-[0-9a-f]{24}')
-                ),
-                own as (
-                    select *, count(*) over (partition by prompt_id, system_a, is_brought) = 1 as is_alone
-                    from unnamed qualify count(*) over (partition by prompt_id, system_a, is_brought, context) = 1
-                )
-                select list(distinct old.item_id) from own as old join own as new using (prompt_id, system_a)
-                where new.position > $2 and not old.is_brought
-                    and (old.context is not distinct from new.context or (old.is_alone and new.is_alone))
-                """,
-                self.benchmark,
-                self._stored_until,
-            )
-        return self._remove(replaced or [])
+            rows = select(self.db, _ANSWERED_ANEW, self.benchmark, self._stored_until)
+        old, new = ([row for row in rows if row["is_brought"] == own] for own in (False, True))
+        asked = ([Asked.of(item_of(row)) for row in own] for own in (old, new))
+        found = replaced(*([a._replace(system=(a.system, orders_of(a.prompt)), id=None) for a in own] for own in asked))
+        return self.remove(
+            [
+                old[olds[0]]["item_id"]
+                for olds, news in found
+                if len(olds) == len(news) == 1 and new[news[0]]["position"] > self._stored_until
+            ]
+        )
 
-    def _remove(self, item_ids: list[str]) -> int:
+    def remove(self, item_ids: list[str]) -> int:
         self._retire(item_ids)
         self._removed.update(item_ids)
         return len(item_ids)
@@ -211,6 +229,8 @@ class ItemWriter:
             self.edited += stored.content_id != row["content_id"] and row["item_id"] not in self._moves
         self._position += not stored
         position = stored.position if stored else self._position
+        if move := self._moves.get(row["item_id"]):
+            row["split_id"] = self._splits[move[0].item_id]
         self._rows.append(row | {"benchmark": self.benchmark, "position": position, "added_at": self.moment})
         self._characters += sum(len(value) for value in row.values() if isinstance(value, str))
         if len(self._rows) >= CHUNK_ROWS or self._characters >= CHUNK_CHARACTERS:
@@ -219,10 +239,12 @@ class ItemWriter:
     def _flush(self) -> None:
         self._retire(self._renamed + [row["item_id"] for row in self._rows if row["item_id"] in self._stored])
         append(self.db, "items", self._rows)
+        self._has_written |= bool(self._rows)
         self._rows, self._characters, self._renamed = [], 0, []
 
     def _retire(self, item_ids: list[str]) -> None:
         if item_ids:
+            self._has_written = True
             with keys(self.db, item_ids):
                 self.db.execute(
                     "update items set retired_at = ? "

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.database import keys, scalar, select
+from judgehouse.ingest.store.outputs import KEY
 from judgehouse.ingest.store.revisions import revise
 
-_RESPONSES = """
-    select system, prompt_id || system as key, source from outputs where benchmark = $1 and retired_at is null
+_RESPONSES = f"""
+    select system, {KEY} as key, source from outputs where benchmark = $1 and retired_at is null
     union all
     -- A single response that names no system is by the system `default`.
     select unnest([coalesce(system_a, if(response_b is null, 'default', null)), system_b]), item_id, source
@@ -25,7 +26,7 @@ class Leftovers(NamedTuple):
 
 
 def count_leftovers(db: DuckDBPyConnection, benchmark: str, brought: Sequence[str], files: Sequence[str]) -> None:
-    """`brought` has each item's id, and each output's prompt and system, that a command read.
+    """`brought` has each item's id, and each output's key, that a command read.
 
     It concerns their systems, and those that came from these files before.
     """

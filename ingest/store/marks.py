@@ -1,16 +1,17 @@
 """The hashes that stay of what was erased, and the records that they keep out."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from itertools import permutations
+from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.records import BadRow, Item, Label, Origin, Output, Text, Turn, Verdict, transcript
+from judgehouse.ingest.records import BadRow, Item, Label, Output, Text, Verdict, strings, transcript
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.pairing import question_of
+from judgehouse.ingest.store.upgrade.erased import earlier_texts, is_from_earlier_release
 
 T = TypeVar("T")
 
@@ -31,21 +32,6 @@ def stored_marks(db: DuckDBPyConnection) -> set[str]:
     return set((has_table and scalar(db, "select list(mark_id) from erased")) or ())
 
 
-def strings(value: Any) -> Iterator[str]:
-    """Yield every text in a record or a JSON value, a conversation both whole and by turns."""
-    if isinstance(value, str):
-        yield value
-    elif is_dataclass(value):
-        yield from strings([getattr(value, field.name) for field in fields(value) if field.name != "kind"])
-    elif isinstance(value, dict):
-        yield from strings([*value, *value.values()])
-    elif isinstance(value, list | tuple) and not isinstance(value, Origin):
-        if value and isinstance(value[0], Turn):
-            yield transcript(tuple(value))
-        for part in value:
-            yield from strings(part)
-
-
 class Sieve:
     """Leaves out the rows that hold erased texts, and the labels and verdicts that name their items."""
 
@@ -55,6 +41,7 @@ class Sieve:
         if self._marks:
             query = "select list(item_id) from items where benchmark = ? and retired_at is null"
             self._present = set(scalar(db, query, benchmark) or ())
+        self._may_be_earlier = bool(self._marks) and is_from_earlier_release(db)
 
     def __call__(self, records: Iterable[T]) -> Iterator[T]:
         if not self._marks:
@@ -73,9 +60,7 @@ class Sieve:
 
     def _lets_pass(self, record: object) -> bool:
         own = record.item if isinstance(record, Verdict) else record.id if isinstance(record, Label) else record
-        # What was erased may have been an earlier release's reading of this row.
-        former = own.former() if isinstance(own, Item | Output | BadRow) and own.former else None
-        if self._is_gone(own) or self._is_marked(own) or self._is_marked(former) or self._quotes([record, former]):
+        if self._is_gone(own) or self._is_marked(own) or self._quotes(record) or self._was_read_otherwise(own):
             self.left_out += 1
             if isinstance(record, Item) and record.id:
                 self._dropped.add(record.id)
@@ -86,6 +71,15 @@ class Sieve:
 
     def _quotes(self, records: object) -> bool:
         return any(mark("text", text) in self._marks for text in strings(records))
+
+    def _was_read_otherwise(self, record: object) -> bool:
+        """What was erased may have been an earlier release's reading of this row."""
+        if not (self._may_be_earlier and isinstance(record, Item | Output | BadRow)):
+            return False
+        texts = earlier_texts(record.written)
+        prompts = texts if isinstance(record, BadRow) else [record.prompt, *texts]
+        answers = (mark("answer", *answer_of(*both)) for both in permutations(prompts, 2))
+        return self._quotes(texts) or not self._marks.isdisjoint(answers)
 
     def _is_gone(self, item_id: object) -> bool:
         if not isinstance(item_id, str):

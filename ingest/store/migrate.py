@@ -35,4 +35,15 @@ def migrate(db: DuckDBPyConnection) -> None:
             db.rollback()
             raise JudgehouseError(f"The upgrade {file.stem} failed: {error}\nThe store is as it was.") from None
         db.execute("insert into migrations values (?, ?, now())", [number, file.stem])
+    if version:
+        _backfill(db, version)
     db.commit()
+
+
+def _backfill(db: DuckDBPyConnection, version: int) -> None:
+    # Only now, as it is written with the functions of a module that imports this one.
+    from judgehouse.ingest.store.upgrade.backfill import BACKFILLS
+
+    for needed_from, fill in BACKFILLS.items():
+        if version < needed_from:
+            fill(db)

@@ -3,129 +3,203 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.prompts import Asked, orders_of
 from judgehouse.ingest.records import BadRow, Item, Origin, Output, Response, Text, Turn
 from judgehouse.ingest.store.database import keys, now, scalar
+from judgehouse.ingest.store.derived import write_derived
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.marks import mark, stored_marks
-from judgehouse.ingest.store.pairing import meetings, pair_of, question_of
+from judgehouse.ingest.store.pairing import meetings, pair_of, rivals
 from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.replacing import replaced
 from judgehouse.ingest.store.revisions import Counts, Revision, revise
+
+KEY = "concat(prompt_id, system, '#', slot)"
+"""Tells a benchmark's current outputs apart."""
+
+_CURRENT = "benchmark = ? and retired_at is null"
+
+
+class Pair(NamedTuple):
+    item: Item
+    a: Output
+    b: Output
+
+
+@dataclass(slots=True, eq=False)
+class _Row:
+    output: Output
+    record: str
+    prompt_id: str
+    slot: int = -1
+
+    @property
+    def key(self) -> str:
+        return f"{self.prompt_id}{self.output.response.system}#{self.slot}"
 
 
 class OutputWriter:
     def __init__(self, db: DuckDBPyConnection, benchmark: str, rejects: Rejects) -> None:
         self.db, self.benchmark, self.rejects = db, benchmark, rejects
-        self.unmatched: Counter[str] = Counter()
-        """For each system, the prompts on which it met no other."""
-        self.under_new_orders = 0
-        """Outputs that replaced one under another system prompt."""
-        self._revision = Revision(db, "outputs", ["benchmark", "prompt_id", "system"])
-        self._seen: dict[tuple[str, str | None], tuple[str, Origin]] = {}
+        self.reworded = 0
+        """Outputs that were replaced by one under another system prompt, spelling or earlier turns."""
+        self.outputs: list[Output] = []
+        """All that the benchmark has, once they are paired."""
+        self.alone: list[Output] = []
+        """Those of them that met no other."""
+        self._rows: list[_Row] = []
+        self._seen: dict[Asked, Output] = {}
+        self._superseded: set[str] = set()
 
     @property
     def rows(self) -> int:
-        return len(self._seen)
+        return len(self._rows)
 
     @property
     def brought(self) -> list[str]:
-        return [f"{prompt_id}{system}" for prompt_id, system in self._seen]
+        """Their keys, which are known after `finish`."""
+        return [row.key for row in self._rows]
 
     def add(self, output: Output) -> None:
-        response = output.response if output.response.thought else output.response[:3]
-        record = [output.prompt, response, output.category, output.split, output.extra]
-        prompt_id, system = content_id("prompt", output.prompt), output.response.system
-        response_id = content_id("response", output.response)
-        earlier, place = self._seen.setdefault((prompt_id, system), (response_id, output.origin))
-        if earlier != response_id:
-            problem = f"{system!r} has another response to this prompt in {place}."
-            self.rejects.add(BadRow(output.origin, f"{problem} Keep one, or name the systems apart."))
-        elif place is output.origin:
-            self._revision.add(
-                {
-                    "benchmark": self.benchmark,
-                    "prompt_id": prompt_id,
-                    "system": system,
-                    "record": json.dumps(record, ensure_ascii=False, sort_keys=True),
-                    "source": output.origin.file,
-                }
-            )
+        """The same response again is another sample. A different one must say that it is."""
+        output = replace(output, written={})
+        first = self._seen.setdefault(Asked.of(output), output)
+        if first.response != output.response:
+            problem = f"{output.response.system!r} has another response to this prompt in {first.origin}."
+            fix = "Keep one, name the systems apart, or number the samples in a column `sample` (--map sample=COLUMN)."
+            self.rejects.add(BadRow(output.origin, f"{problem} {fix}"))
+        elif first is output or first.origin != output.origin:
+            self._rows.append(_Row(output, _record(output), content_id("prompt", output.prompt)))
+
+    def supersede(self, old: Output) -> None:
+        """Say that a stored output is among those to be written, read anew."""
+        self._superseded.add(_record(old))
 
     def finish(self, *, replace: bool) -> Counts:
-        """Write the outputs. With `replace`, retire those that this command did not bring."""
-        if replace:
-            self._revision.flush()
-            self.db.execute(
-                "update outputs set retired_at = ? where benchmark = ? and retired_at is null "
-                f"and (prompt_id, system) not in (select (prompt_id, system) from {self._revision.staged})",
-                [now(), self.benchmark],
-            )
-        counts = self._revision.apply()
-        if counts.new:
-            self._retire_under_old_orders()
-        return counts
+        """Write the outputs. With `replace`, retire all that this command did not bring."""
+        if not (self._rows or self._superseded or replace):
+            return Counts()
+        query = f"select record, source, prompt_id, slot from outputs where {_CURRENT} order by slot"
+        rows = self.db.execute(query, [self.benchmark]).fetchall()
+        stored = [_Row(output_of(record, source), record, *key) for record, source, *key in rows]
+        left = self._keep_slots(stored)
+        gone = left if replace else self._replaced(left, stored)
+        self._give_slots(set(stored) - set(gone))
+        with keys(self.db, list({row.key for row in gone} - set(self.brought))):
+            query = f"update outputs set retired_at = ? where {_CURRENT} and {KEY} in (from keys)"
+            self.db.execute(query, [now(), self.benchmark])
+        revision = Revision(self.db, "outputs", ["benchmark", "prompt_id", "system", "slot"])
+        for row in self._rows:
+            named = {"benchmark": self.benchmark, "system": row.output.response.system, "slot": row.slot}
+            revision.add(named | {"prompt_id": row.prompt_id, "record": row.record, "source": row.output.origin.file})
+        return revision.apply()
 
-    def pairs(self, baseline: str | None) -> Iterator[Item]:
-        """Yield every pair that the benchmark's outputs now make.
+    def pairs(self, baseline: str | None) -> Iterator[Pair]:
+        """Yield every pair that the benchmark's outputs now make, and note whom each output did not meet.
 
         A baseline is remembered: None means the one named last, and "" all against all.
         """
         if baseline is not None:
             revise(self.db, "baselines", ["benchmark"], [{"benchmark": self.benchmark, "system": baseline or None}])
-        current = "where benchmark = ? and retired_at is null"
-        baseline = scalar(self.db, f"select system from baselines {current}", self.benchmark)
-        systems = scalar(self.db, f"select list(distinct system) from outputs {current}", self.benchmark) or []
-        if baseline and len(systems) > 1 and baseline not in systems:
-            raise InputError(unknown("baseline system", baseline, systems))
+        baseline = scalar(self.db, f"select system from baselines where {_CURRENT}", self.benchmark)
         rows = self.db.execute(
-            f"select prompt_id, record, source from outputs {current} "
-            "order by min(rowid) over (partition by prompt_id), system",
+            f"select rowid, unmet, {KEY}, record, source from outputs where {_CURRENT} "
+            "order by min(rowid) over (partition by prompt_id), slot, system",
             [self.benchmark],
         ).fetchall()
-        questions, erased = defaultdict(list), stored_marks(self.db)
-        for _, record, source in rows:
-            output = output_of(record, source)
-            questions[question_of(output.prompt)].append(output)
-        for outputs in questions.values():
-            pairs = list(meetings(outputs, baseline))
-            met = {id(output) for pair in pairs for output in pair}
-            self.unmatched.update(str(output.response.system) for output in outputs if id(output) not in met)
+        brought = {row.key: row.output for row in self._rows}
+        self.outputs = outputs = [_as_stored(brought.get(key), record, source) for _, _, key, record, source in rows]
+        names = [str(output.response.system) for output in outputs]
+        if baseline and len(systems := set(names)) > 1 and baseline not in systems:
+            raise InputError(unknown("baseline system", baseline, systems))
+        met, repeats, erased = defaultdict(set), Counter[int](), stored_marks(self.db)
+        for one, other in meetings(outputs, baseline):
+            met[one].add(names[other])
+            met[other].add(names[one])
+            item = pair_of(outputs[one], outputs[other])
+            texts = hash((item.prompt, item.context, *(own[:4] for own in item.responses)))
+            item.repeat, repeats[texts] = repeats[texts], repeats[texts] + 1
             # A pair is erased without its outputs if only its judge's reply had the text.
-            made = (pair_of(a, b) for a, b in pairs)
-            yield from (own for own in made if not erased or mark("content", item_row(own)["content_id"]) not in erased)
+            if not erased or mark("content", item_row(item)["content_id"]) not in erased:
+                yield Pair(item, outputs[one], outputs[other])
+        self.alone = [output for place, output in enumerate(outputs) if not met[place]]
+        opponents = defaultdict(set)
+        for one_name, other_name in rivals(set(names), baseline):
+            opponents[one_name].add(other_name)
+            opponents[other_name].add(one_name)
+        unmet = (sorted(opponents[name] - met[place]) for place, name in enumerate(names))
+        noted = (json.dumps(own) if own else None for own in unmet)
+        write_derived(
+            self.db, "outputs", "unmet", {row[0]: own for row, own in zip(rows, noted, strict=True) if own != row[1]}
+        )
 
-    def _retire_under_old_orders(self) -> None:
-        """An output under a new system prompt replaces its system's one earlier output to that question.
+    def _keep_slots(self, stored: list[_Row]) -> list[_Row]:
+        """Give each row that is stored already its slot, and return the stored rows that this command lacks."""
+        waiting = defaultdict(list)
+        for row in reversed(stored):
+            waiting[row.record].append(row)
+        for row in self._rows:
+            if waiting.get(row.record):
+                row.slot = waiting[row.record].pop().slot
+        return [row for own in waiting.values() for row in own]
 
-        That is not so if another system has the same prompt: the question is then asked under several.
-        """
-        query = "select prompt_id, system, record from outputs where benchmark = ? and retired_at is null"
-        questions, systems = defaultdict(list), Counter[str]()
-        for prompt_id, system, record in self.db.execute(query, [self.benchmark]).fetchall():
-            questions[question_of(_text(json.loads(record)[0])), system].append((prompt_id, system))
-            systems[prompt_id] += 1
-        replaced = []
-        for own in (own for own in questions.values() if len(own) == 2):
-            old, new = sorted(own, key=self._seen.__contains__)
-            if new in self._seen and old not in self._seen and systems[new[0]] == 1:
-                replaced.append("".join(old))
-        with keys(self.db, replaced):
-            self.db.execute(
-                "update outputs set retired_at = ? "
-                "where benchmark = ? and retired_at is null and prompt_id || system in (from keys)",
-                [now(), self.benchmark],
-            )
-        self.under_new_orders = len(replaced)
+    def _replaced(self, left: list[_Row], stored: list[_Row]) -> list[_Row]:
+        """A new system prompt replaces nothing if another system has it too, as both are then asked under two."""
+        if not left:
+            return []
+        systems = defaultdict(set)
+        for row in (*stored, *self._rows):
+            systems[row.prompt_id].add(row.output.response.system)
+        unchanged = set(stored) - set(left)
+        old = [*left, *unchanged]
+        gone = {row for row in left if row.record in self._superseded}
+        for olds, news in replaced(*([Asked.of(row.output) for row in own] for own in (old, self._rows))):
+            new = [self._rows[place] for place in news]
+            samples = {Asked.of(row.output).sample for row in new}
+            for row in {old[place] for place in olds} - unchanged - gone:
+                is_reworded = all(row.prompt_id != own.prompt_id for own in new)
+                is_another_sample = None not in samples and Asked.of(row.output).sample not in {*samples, None}
+                is_under_several = len(systems[new[0].prompt_id]) > 1 and _differ_in_orders(row.output, new[0].output)
+                if not is_another_sample and not is_under_several:
+                    gone.add(row)
+                    self.reworded += is_reworded
+        return list(gone)
+
+    def _give_slots(self, staying: set[_Row]) -> None:
+        taken, free = {row.key for row in staying}, defaultdict(count)
+        for row in self._rows:
+            slots = free[row.prompt_id, row.output.response.system]
+            if row.slot < 0:
+                row.slot = next(slots)
+                while row.key in taken:
+                    row.slot = next(slots)
 
 
-def stored_outputs(db: DuckDBPyConnection, benchmark: str, condition: str) -> Iterator[Output]:
-    rows = db.execute(f"select record, source from outputs where benchmark = ? and {condition}", [benchmark])
-    return (output_of(*row) for row in rows.fetchall())
+def _differ_in_orders(one: Output, other: Output) -> bool:
+    return orders_of(one.prompt) != orders_of(other.prompt)
+
+
+def _record(output: Output) -> str:
+    response = output.response
+    said = response if response.error else response[:4] if response.thought else response[:3]
+    return json.dumps(
+        [output.prompt, said, output.category, output.split, output.extra], ensure_ascii=False, sort_keys=True
+    )
+
+
+def _as_stored(brought: Output | None, record: str, source: str) -> Output:
+    """A row that this command brought still knows where it stands in its file."""
+    output = output_of(record, source)
+    output.origin = brought.origin if brought else output.origin
+    return output
 
 
 def output_of(record: str, source: str) -> Output:

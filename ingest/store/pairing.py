@@ -1,50 +1,149 @@
-"""Which outputs meet. Those to one prompt do, and so do those whose prompts differ only in the system prompt."""
+"""Which outputs meet, and the pair that two of them make."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, cycle, takewhile
 
+from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
-from judgehouse.ingest.records import Item, Output, Response, Text, transcript
+from judgehouse.ingest.prompts import Asked, by_wording, loosely, orders_of, split_wording, turns, user_turns
+from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerpt, transcript
+
+Meeting = tuple[int, int]
+"""The places of two rows."""
+
+_NUMBER_THEM = (
+    "Give the rows that belong together the same `id`, or number repeated samples in a column `sample` "
+    "(--map id=COLUMN, --map sample=COLUMN)."
+)
 
 
 def question_of(prompt: Text) -> Text:
-    """Return a prompt without its system prompt."""
+    """Return a prompt without its system prompt. The marks of erased answers depend on this."""
     if isinstance(prompt, str) or len(prompt) < 2 or prompt[0].role != "system":
         return prompt
-    rest = prompt[1:]
-    return rest[0].content if len(rest) == 1 and rest[0].role == "user" else rest
+    return _plain(prompt[1:])
 
 
-def meetings(outputs: Sequence[Output], baseline: str | None) -> Iterator[tuple[Output, Output]]:
-    """The outputs are all to one question. Under several system prompts each, systems meet only under the same."""
-    by_system = defaultdict(list)
-    for output in outputs:
-        by_system[str(output.response.system)].append(output)
-    names = sorted(by_system)
-    rivals = [(name, baseline) for name in names if name != baseline] if baseline else combinations(names, 2)
-    for one, other in rivals:
-        found = [(a, b) for a in by_system[one] for b in by_system.get(other, ())]
-        yield from (pair for pair in found if len(found) == 1 or pair[0].prompt == pair[1].prompt)
+def rivals(systems: Iterable[str], baseline: str | None) -> list[tuple[str, str]]:
+    names = sorted(systems)
+    return [(name, baseline) for name in names if name != baseline] if baseline else list(combinations(names, 2))
+
+
+def meetings(outputs: Sequence[Output], baseline: str | None) -> Iterator[Meeting]:
+    """Raise InputError where rows could meet in more than one way."""
+    asked = list(map(Asked.of, outputs))
+    alike = by_wording(asked)
+    for places in alike:
+        prompts = [_divided(own, lambda at: asked[at].system) for own in split_wording(asked, places, len(alike))]
+        if len(prompts) > 1:
+            check_settled(outputs, asked, prompts, baseline)
+        for own in prompts:
+            for one, other in rivals(own, baseline):
+                yield from _match(outputs, asked, own[one], own.get(other, []))
+
+
+def check_settled(
+    records: Sequence[Item | Output], asked: Sequence[Asked], prompts: list[dict[str, list[int]]], baseline: str | None
+) -> None:
+    """`prompts` are those of one wording, by system. Two systems that were asked it must meet on one of them."""
+    everywhere = _divided((at for own in prompts for rows in own.values() for at in rows), lambda at: asked[at].system)
+    for names in rivals(everywhere, baseline):
+        if names[1] not in everywhere or any(own.keys() >= set(names) for own in prompts):
+            continue
+        one, other = ({orders_of(asked[at].prompt) for at in everywhere[name]} for name in names)
+        # Under several system prompts, systems meet only under the same.
+        if one & other or len(one) == len(other) == 1:
+            several, single = sorted((everywhere[name] for name in names), key=len, reverse=True)
+            first, second, rival = (records[at].origin for at in (*several[:2], single[0]))
+            raise InputError(
+                f"{rival} could meet {first} or {second}: all ask {excerpt(asked[single[0]].prompt)}, and none has "
+                f"the same context, spelling and earlier turns. {_NUMBER_THEM} If the contexts are the documents "
+                "that it is about, give both systems the same ones. Nothing was added."
+            )
+
+
+def _divided(places: Iterable[int], key: Callable[[int], object]) -> dict[str, list[int]]:
+    found = defaultdict(list)
+    for place in places:
+        found[str(key(place))].append(place)
+    return dict(found)
+
+
+def _match(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], other: list[int]) -> Iterator[Meeting]:
+    """The rows are two systems' on one prompt. Ids settle which meet, and then the order of their samples."""
+    if len(one) == len(other) == 1:
+        yield one[0], other[0]
+        return
+    if other and all(asked[at].id is not None for at in (*one, *other)):
+        ones, others = (_divided(own, lambda at: asked[at].id) for own in (one, other))
+        if shared := [name for name in ones if name in others]:
+            for name in shared:
+                yield from _in_turn(outputs, asked, ones[name], others[name])
+            return
+    yield from _in_turn(outputs, asked, one, other) if other else ()
+
+
+def _in_turn(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], other: list[int]) -> Iterator[Meeting]:
+    """If one system has fewer samples, they are used again, so that each of the other's counts."""
+    for own in (one, other):
+        seen: dict[str | None, int] = {}
+        for at in own:
+            if outputs[first := seen.setdefault(asked[at].sample, at)].response != outputs[at].response:
+                raise InputError(
+                    f"{outputs[at].origin}: {asked[at].system!r} has another response to this prompt in "
+                    f"{outputs[first].origin}, and no id that both systems share. {_NUMBER_THEM} Nothing was added."
+                )
+    one, other = (sorted(own, key=lambda at: (len(n := asked[at].sample or ""), n)) for own in (one, other))
+    return zip(one, cycle(other)) if len(one) >= len(other) else zip(cycle(one), other)
 
 
 def pair_of(a: Output, b: Output) -> Item:
-    prompt, responses, shared = a.prompt, (a.response, b.response), None
+    prompt, responses, shared = a.prompt, [a.response, b.response], None
     if a.response.context == b.response.context:
-        responses = (a.response._replace(context=None), b.response._replace(context=None))
+        responses = [own._replace(context=None) for own in responses]
         shared = a.response.context
     if a.prompt != b.prompt:
-        prompt, responses = question_of(prompt), (_under(a.prompt, responses[0]), _under(b.prompt, responses[1]))
+        prompt, responses = _apart([a.prompt, b.prompt], responses)
     extra = {key: value for key, value in a.extra.items() if b.extra.get(key, value) == value}
     extra |= {key: value for key, value in b.extra.items() if key not in a.extra}
     for key in (a.extra.keys() & b.extra.keys()) - extra.keys():
         extra |= {f"{key}_a": a.extra[key], f"{key}_b": b.extra[key]}
     category, split = a.category or b.category, a.split or b.split
-    return Item(a.origin, PAIRS, prompt, responses, context=shared, category=category, split=split, extra=extra)
+    return Item(a.origin, PAIRS, prompt, tuple(responses), context=shared, category=category, split=split, extra=extra)
 
 
-def _under(prompt: Text, response: Response) -> Response:
-    """A system prompt that only one response had is part of that response's own context."""
-    if question_of(prompt) == prompt:
-        return response
-    return response._replace(context="\n\n".join(filter(None, (transcript(prompt[:1]), response.context))))
+def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[Response]]:
+    """Return what two prompts share, and the responses with the rest.
+
+    A system prompt that only one had joins its context, and earlier turns that are its own join its text.
+    """
+    chats = [turns(prompt) for prompt in prompts]
+    orders = [orders_of(prompt) for prompt in prompts]
+    if question_of(prompts[0]) == question_of(prompts[1]):
+        orders = [own[: len(chat) - len(turns(question_of(chat)))] for own, chat in zip(orders, chats, strict=True)]
+    chats = [chat[len(own) :] for own, chat in zip(orders, chats, strict=True)]
+    if orders[0] != orders[1]:
+        responses = [
+            own._replace(context="\n\n".join(filter(None, (transcript(told), own.context))) or None)
+            for own, told in zip(responses, orders, strict=True)
+        ]
+    alike = takewhile(lambda both: _is_alike(*both), zip(*chats, strict=False))
+    lead = tuple(map(min, alike))
+    responses = [
+        own._replace(text=(*rest, *turns(own.text, "assistant")), error=own.failure)
+        if (rest := chat[len(lead) :])
+        else own
+        for own, chat in zip(responses, chats, strict=True)
+    ]
+    if not user_turns(lead):
+        lead += tuple(Turn("user", text) for text in min(map(user_turns, chats))[:1])
+    return _plain((*orders[0], *lead) if orders[0] == orders[1] else lead), responses
+
+
+def _is_alike(one: Turn, other: Turn) -> bool:
+    return one.role == other.role and loosely(one.content) == loosely(other.content)
+
+
+def _plain(chat: tuple[Turn, ...]) -> Text:
+    return chat[0].content if len(chat) == 1 and chat[0].role == "user" else chat

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.database import Row, append, now, scalar
+from judgehouse.ingest.store.derived import DERIVED
 
 CHUNK_ROWS = 20_000
 
-_BOOKKEEPING = ("source", "added_at", "retired_at")
+_BOOKKEEPING = ("source", "added_at", "retired_at", *DERIVED)
 
 
 class Counts(NamedTuple):

@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.settings.schema import SplitSettings
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import keys, select
+from judgehouse.ingest.store.questions import SPLIT
 from judgehouse.ingest.writing import replacing
 
 
@@ -61,8 +62,8 @@ def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettin
             select content_id, min(item_id) as item_id, avg(value) as value, max(given.added_at)::varchar as added_at
             from chosen join ({given}) as given using (benchmark, item_id, content_id)
             -- As int_items places an item.
-            where given.retired_at is null and coalesce(
-                split != 'test', ('0x' || left(md5($seed || ':split:' || prompt_id), 8))::bigint / pow(2, 32) < $share
+            where given.retired_at is null and coalesce(failure_a, failure_b) is null and coalesce(
+                split != 'test', ('0x' || left(md5($seed || ':split:' || {SPLIT}), 8))::bigint / pow(2, 32) < $share
             )
             group by content_id
         )
@@ -91,7 +92,7 @@ def mostly_judged(db: DuckDBPyConnection, scope: Scope, judge: str, model_id: st
         from (from experts where model_id = $3)
         left join (from assignments where benchmark = $1 and judge = $2 and retired_at is null) as own using (expert_id)
         join (from items where benchmark = $1 and retired_at is null and {in_sample(db, scope)}) as items
-            on items.added_at <= coalesce(own.added_at, 'infinity')
+            on items.added_at <= coalesce(own.added_at, 'infinity') and coalesce(failure_a, failure_b) is null
         left join (select distinct content_id, expert_id, 1 as made from readings) using (content_id, expert_id)
         left join labelled on items.item_id = labelled.item_id
         group by all

@@ -10,8 +10,10 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.changes import COUNTED, GIVEN, NOTED, enter, log_earlier_changes
 from judgehouse.ingest.store.database import now, scalar, select
+from judgehouse.ingest.store.derived import DERIVED
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.outputs import OutputWriter
+from judgehouse.ingest.store.questions import regroup
 from judgehouse.ingest.store.rejects import Rejects
 
 _ON_ITEMS = [table for table, key in GIVEN.items() if "content_id" in key]
@@ -140,6 +142,7 @@ def undo_change(db: DuckDBPyConnection, change_id: int) -> Undone:
         _pair_again(db, change.benchmark, start)
     except InputError as error:
         raise InputError(f"Change {change_id} was not undone, as the outputs could not be paired: {error}") from None
+    regroup(db, change.benchmark, start)
     _check_what_rests_on_it(db, change, start)
     enter(db, "undo", change.benchmark, start, now(), change_id)
     own = max(history.changes) + 1
@@ -174,7 +177,8 @@ def _replay(db: DuckDBPyConnection, table: str, original: Change, standing: list
         """,
         [*original.span, standing],
     )
-    values = "to_json(row(*columns(* exclude (added_at, retired_at))))::varchar"
+    ignored = ["added_at", "retired_at", *DERIVED]
+    values = f"to_json(row(*columns(lambda name: name not in {ignored})))::varchar"
     db.execute(f"""
         delete from wanted where row in (
             select rowid from {table} where rowid in (select row from wanted) and {values} in (
@@ -209,7 +213,7 @@ def _pair_again(db: DuckDBPyConnection, benchmark: str, moment: datetime) -> Non
         rejects = Rejects(skip=False, can_skip=False)
         items = ItemWriter(db, benchmark, rejects)
         for pair in OutputWriter(db, benchmark, rejects).pairs(None):
-            items.add(pair, paired=True)
+            items.add(pair.item, paired=True)
         items.retire_absent(paired=True)
         items.finish()
         rejects.check()

@@ -106,7 +106,7 @@ def kind_of(db: DuckDBPyConnection, benchmark: str) -> Kind:
 
 
 def check_systems(db: DuckDBPyConnection, benchmark: str, systems: Iterable[str]) -> None:
-    known = "select distinct unnest([system_a, system_b, system]) from items where benchmark = ?"
+    known = "select distinct unnest([name_a, name_b, system]) from items where benchmark = ?"
     for system in systems:
         check_name(db, "system", system, known, [benchmark])
 

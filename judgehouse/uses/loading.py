@@ -33,7 +33,8 @@ class Loading(Base[Rows]):
         """Add items, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
         from judgehouse.flows.loading.account import report_understood
         from judgehouse.flows.loading.files import AddOptions, add_items
-        from judgehouse.ingest.readers import describe_files, read_items, sources_of
+        from judgehouse.flows.loading.named_files import read_as_named
+        from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.database import hold_store
 
         arguments.check_benchmark(benchmark)
@@ -42,10 +43,16 @@ class Loading(Base[Rows]):
             usual = project.settings.benchmark(benchmark).baseline
             options = AddOptions(skip_bad_rows, replace, baseline, usual, add_votes=add_votes, dry_run=dry_run)
             sources, reading = sources_of(data), reading.with_criteria(project.criteria(benchmark))
+            reading, records = read_as_named(project, benchmark, sources, reading)
             report_understood(describe_files(sources, reading), self._reporter)
             with hold_store(project.store, "add") as store:
-                records = read_items(sources, reading)
-                return add_items(project, store, benchmark, records, options, self._reporter).counts
+                added = add_items(project, store, benchmark, records, options, self._reporter)
+                if added.reread and not dry_run:
+                    # Only now, as it brings in the engines.
+                    from judgehouse.flows.judging.plan import report_reread
+
+                    report_reread(project, store, added.reread, self._reporter)
+            return added.counts
 
     def import_verdicts(
         self,

@@ -33,3 +33,4 @@ select
     items.item_key
 from {{ ref('int_items') }} as items
 anti join conditions using (benchmark)
+where not items.has_failed

@@ -12,10 +12,16 @@ splits as (
     where retired_at is null
 ),
 
+unnamed as (
+    select benchmark from items
+    group by benchmark
+    having bool_and(is_pair) and count(system_a) + count(system_b) = 0
+),
+
 placed as (
     select
         items.*,
-        ('0x' || left(md5(splits.seed || ':split:' || items.prompt_id), 8))::bigint / pow(2, 32) as lot,
+        ('0x' || left(md5(splits.seed || ':split:' || items.split_id), 8))::bigint / pow(2, 32) as lot,
         splits.selection as selection_share,
         splits.selection + splits.calibration as development_share
     from items
@@ -27,7 +33,7 @@ select
     placed.benchmark,
     placed.item_id,
     placed.content_id,
-    ('0x' || substr(placed.prompt_id, 8, 15))::bigint as prompt_key,
+    ('0x' || substr(placed.question_id, 8, 15))::bigint as prompt_key,
     placed.kind,
     placed.is_pair,
     placed.sign,
@@ -47,8 +53,12 @@ select
     len(labels.votes) as votes,
     placed.system_a,
     placed.system_b,
+    if(unnamed.benchmark is null, placed.system_a, 'a') as name_a,
+    if(unnamed.benchmark is null, placed.system_b, 'b') as name_b,
+    placed.has_failed,
     length(placed.response_a) + coalesce(length(placed.response_b), 0) as total_length,
     sign(length(placed.response_a) - length(placed.response_b)) * placed.sign as longer,
     coalesce({{ lead_of('length(placed.response_a)', 'length(placed.response_b)') }}, 0) as length_lead
 from placed
+left join unnamed using (benchmark)
 left join labels using (benchmark, item_id, content_id)

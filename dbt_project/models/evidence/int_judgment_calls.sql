@@ -5,6 +5,7 @@ with readings as (
         readings.*
     from {{ ref('stg_readings') }} as readings
     inner join {{ ref('int_items') }} as items using (benchmark, content_id)
+    where not items.has_failed
 ),
 
 steps as (

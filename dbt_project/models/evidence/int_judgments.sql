@@ -1,5 +1,7 @@
+-- A failed call is no answer, whatever a judge once said of its text.
 with items as (
     select * from {{ ref('int_items') }}
+    where not has_failed
 ),
 
 readings as (

@@ -5,10 +5,11 @@ with items as (
 texts as (
     select
         item_key,
-        response_a,
-        response_b
+        if(is_pair, response_a, null) as response_a,
+        response_b,
+        failure_a is not null as has_a_failed,
+        failure_b is not null as has_b_failed
     from {{ ref('stg_items') }}
-    where is_pair
 )
 
 select
@@ -17,8 +18,10 @@ select
     items.prompt_key,
     items.is_pair,
     items.sign,
-    items.system_a,
-    items.system_b,
+    items.name_a as system_a,
+    items.name_b as system_b,
+    texts.has_a_failed,
+    texts.has_b_failed,
     (1 + items.label * items.sign) / 2 as outcome,
     samples.is_random_in_benchmark as is_random_label,
     items.length_lead,
@@ -26,6 +29,6 @@ select
     {{ markup_lead('(?m)^[ \\t]*(?:[-*+]|\\d+[.)])\\s') }} as list_lead,
     {{ markup_lead('\\*\\*[^*\\n]+\\*\\*|__[^_\\n]+__') }} as bold_lead
 from items
-left join texts using (item_key)
+inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)
-where items.system_a is not null
+where items.name_a is not null

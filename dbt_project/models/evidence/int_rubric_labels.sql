@@ -50,8 +50,8 @@ cells as (
         combined.label,
         combined.votes,
         combined.labelled_at,
-        bool_and(combined.labelled_at is not null)
-            over (partition by benchmark, criterion, samples.pairing_hash) as is_all_labelled
+        combined.labelled_at is not null or items.has_failed as is_done,
+        bool_and(is_done) over (partition by benchmark, criterion, samples.pairing_hash) as is_all_labelled
     from {{ ref('int_items') }} as items
     inner join criteria using (benchmark)
     inner join {{ ref('int_samples') }} as samples using (item_key)
@@ -65,7 +65,7 @@ sheets as (
         cells.criterion,
         draws.drawn_at,
         draws.is_random and draws.pairing_hash = cells.pairing_hash
-        and bool_and(cells.labelled_at is not null or not draws.is_random) over (
+        and bool_and(cells.is_done or not draws.is_random) over (
             partition by coalesce(draws.queue_id, draws.drawn_at::varchar), draws.pairing_hash, cells.criterion
             order by draws.place
         ) as is_sample

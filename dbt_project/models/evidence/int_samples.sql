@@ -4,6 +4,7 @@ with items as (
         benchmark,
         item_id,
         content_id,
+        has_failed,
         md5_number_lower(item_id || content_id) as item_hash,
         case when is_pair then [least(system_a, system_b), greatest(system_a, system_b)] else [system_a] end as pairing
     from {{ ref('stg_items') }}
@@ -39,7 +40,8 @@ populations as (
     select
         items.*,
         labels.added_at as labelled_at,
-        count(labels.added_at) over whole = count(*) over whole as is_all_labelled,
+        labels.added_at is not null or items.has_failed as is_done,
+        bool_and(is_done) over whole as is_all_labelled,
         hex(bit_xor(items.item_hash) over whole) as benchmark_hash,
         hex(bit_xor(items.item_hash) over (partition by items.benchmark, items.pairing)) as pairing_hash
     from items
@@ -55,10 +57,10 @@ sheets as (
         draws.drawn_at,
         draws.is_random,
         draws.is_random and draws.pairing_hash = populations.pairing_hash
-        and bool_and(populations.labelled_at is not null or not draws.is_random)
+        and bool_and(populations.is_done or not draws.is_random)
             over (partition by draws.lot, draws.pairing_hash order by draws.place) as is_of_pairing,
         draws.is_random and draws.benchmark_hash = populations.benchmark_hash
-        and bool_and(populations.labelled_at is not null or not draws.is_random)
+        and bool_and(populations.is_done or not draws.is_random)
             over (partition by draws.lot order by draws.place) as is_of_benchmark
     from draws
     inner join populations using (benchmark, item_id, content_id)

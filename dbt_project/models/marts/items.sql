@@ -28,7 +28,7 @@ select
     items.label is not null and samples.is_random_in_pairing as is_random_label,
     texts.extra::json as extra,
     texts.conversations::json as conversations,
-    texts.prompt_id,
+    texts.question_id as prompt_id,
     samples.pairing_hash,
     samples.benchmark_hash,
     texts.position,
@@ -38,7 +38,14 @@ select
     case when items.is_pair then texts.thought_a end as thought_a,
     texts.thought_b,
     case when not items.is_pair then texts.thought_a end as thought,
-    hashed.judgments_hash
+    hashed.judgments_hash,
+    texts.split_id,
+    case when items.is_pair then texts.failure_a end as failure_a,
+    texts.failure_b,
+    case when not items.is_pair then texts.failure_a end as failure,
+    items.has_failed,
+    case when items.is_pair then items.name_a end as name_a,
+    items.name_b
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

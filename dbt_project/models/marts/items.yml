@@ -49,7 +49,7 @@ models:
       - name: conversations
         description: The turns of those fields that are conversations.
       - name: prompt_id
-        description: A hash of the prompt, by which items are split and resampled.
+        description: A hash of the prompt that it counts as. Items that share it meet, and are resampled together.
       - name: pairing_hash
         description: A hash of the items that have the same systems. A sheet is a sample of them until it changes.
       - name: benchmark_hash
@@ -70,3 +70,17 @@ models:
         description: The thought behind the one response.
       - name: judgments_hash
         description: Changes with the item's judgments. A build keeps their rows for as long as it stays.
+      - name: split_id
+        description: The hash by which its split, and a benchmark's `sample`, are drawn. It stays if `prompt_id` changes.
+      - name: failure_a
+        description: Why a is no answer, if its call failed.
+      - name: failure_b
+        description: Why b is none.
+      - name: failure
+        description: Why the one response is none.
+      - name: has_failed
+        description: Whether any of those is set. Such an item is never judged.
+      - name: name_a
+        description: What `compare` and `rank` call a's system. It is `system_a`, or a where a benchmark names no system.
+      - name: name_b
+        description: The same for b.

@@ -2,7 +2,7 @@
 
 with items as (
     select * from {{ ref('int_items') }}
-    where system_a is not null and (not is_pair or system_a != system_b)
+    where name_a is not null and (not is_pair or name_a != name_b) and not has_failed
 ),
 
 verdicts as (
@@ -31,8 +31,8 @@ sides as (
         benchmark,
         prompt_key,
         label,
-        unnest([system_a, system_b]) as system,
-        unnest([system_b, system_a]) as other_system,
+        unnest([name_a, name_b]) as system,
+        unnest([name_b, name_a]) as other_system,
         unnest([sign, -sign]) as sign
     from items
 )

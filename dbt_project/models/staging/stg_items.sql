@@ -1,6 +1,9 @@
 select
     items.rowid as item_key,
-    items.*,
+    items.* exclude (question_id, split_id),
+    coalesce(items.question_id, items.prompt_id) as question_id,
+    coalesce(items.split_id, items.prompt_id) as split_id,
+    coalesce(items.failure_a, items.failure_b) is not null as has_failed,
     kinds.is_swappable as is_pair,
     case when items.flipped then -1 else 1 end as sign
 from {{ source('raw', 'items') }} as items

@@ -5,9 +5,11 @@ from typing import Any
 
 from judgehouse.ingest import kinds
 from judgehouse.ingest.readers.conversations import plain, read_field, separate, turns
+from judgehouse.ingest.readers.failures import error_of
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
 from judgehouse.ingest.readers.labels import read_label
 from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.left_out import check_left_out
 from judgehouse.ingest.readers.orders import orders_in_system, system_of, with_tools
 from judgehouse.ingest.readers.rows import MissingColumn, RowError
 from judgehouse.ingest.readers.thinking import set_apart
@@ -34,15 +36,19 @@ def make_item(
     extra: dict[str, object] = {}
     if fields.told.tool and all(map(is_blank, (prompt, *(response.text for response in responses)))):
         raise RowError("it has no prompt and no response. If it only holds units or totals, remove it.")
-    if not fields.options.is_former:
-        names = [name.replace("response", "thought") for name in kind.responses]
-        # A criterion may have that name, and a column that is no text holds something else.
-        given = {n: text for n in names if isinstance(text := fields.get(n), str) and n not in fields.options.criteria}
-        responses = [_thoughtless(own, given.get(name, "")) for name, own in zip(names, responses, strict=True)]
-        used = (*used, *given)
-        if isinstance(prompt, tuple):
-            prompt, thought = set_apart(prompt, tags=False)
-            extra = {"prompt_thought": thought} if thought else {}
+    names = [name.replace("response", "thought") for name in kind.responses]
+    # A criterion may have that name, and a column that is no text holds something else.
+    given = {n: text for n in names if isinstance(text := fields.get(n), str) and n not in fields.options.criteria}
+    responses = [_thoughtless(own, given.get(name, "")) for name, own in zip(names, responses, strict=True)]
+    errors = [
+        name.replace("response", "error") for name, own in zip(kind.responses, responses, strict=True) if own.error
+    ]
+    used = (*used, *given, *errors)
+    if isinstance(prompt, tuple):
+        prompt, thought = set_apart(prompt, tags=False)
+        extra = {"prompt_thought": thought} if thought else {}
+    if "sample" in fields.options.columns and "sample" not in used:
+        extra |= {"sample": sample} if (sample := fields.name("sample")) else {}
     prompt, texts = separate(prompt, [response.text for response in responses])
     # Preference sets have a `system` of their own.
     if "chosen" not in used and (orders := orders_in_system(fields)):
@@ -76,9 +82,16 @@ def text_of(fields: Fields, field: str) -> Text:
         raise MissingColumn(field)
     conversations = fields.nested("conversations")
     value = conversations.get(field) if isinstance(conversations, dict) else None
-    if value is None and field == "response" and isinstance(conversations, dict) and not fields.options.is_former:
+    if value is None and field == "response" and isinstance(conversations, dict):
         value = conversations.get("response_a")
     return read_field(fields, fields.get(field) if value is None else value, field)
+
+
+def response_of(fields: Fields, field: str, system: str | None, context: str | None = None) -> Response:
+    """A call that failed may have left no text at all."""
+    error = error_of(fields, field)
+    text = "" if error and is_blank(fields.get(field)) else text_of(fields, field)
+    return Response(text, system, context, error=error)
 
 
 def prompt_of(fields: Fields) -> Text | None:
@@ -87,19 +100,20 @@ def prompt_of(fields: Fields) -> Text | None:
 
 def pair(fields: Fields, used: Collection[str] = (), dropped: Collection[str] = ()) -> Item:
     responses = [
-        Response(text_of(fields, f"response_{x}"), fields.name(f"system_{x}"), _context(fields, f"context_{x}"))
-        for x in "ab"
+        response_of(fields, f"response_{x}", fields.name(f"system_{x}"), _context(fields, f"context_{x}")) for x in "ab"
     ]
     item = make_item(fields, kinds.PAIRS, prompt_of(fields), responses, (*_PAIR, *used), dropped)
     item.label = read_label(fields, fields.get("label"), kinds.PAIRS, [r.system for r in responses])[0]
+    check_left_out(fields, item)
     return item
 
 
 def answer(fields: Fields, used: Collection[str] = ()) -> Item:
-    response = Response(text_of(fields, "response"), system_of(fields))
+    response = response_of(fields, "response", system_of(fields))
     item = make_item(fields, kinds.ANSWERS, prompt_of(fields), [response], (*ANSWER, *used))
     item.references = references(fields)
     item.label = read_label(fields, fields.get("label"), kinds.ANSWERS)[0]
+    check_left_out(fields, item)
     return item
 
 
@@ -110,7 +124,9 @@ def question(fields: Fields) -> Question:
     split, context = fields.choice("split", _SPLITS), _context(fields, "context")
     # With no response to judge yet, a column named `answer` can only be the reference.
     field = "response" if fields.columns.get("response", "").lower() == "answer" else "references"
-    return Question(fields.origin, prompt, references(fields, field), context, fields.name("category"), split, extra)
+    asked = Question(fields.origin, prompt, references(fields, field), context, fields.name("category"), split, extra)
+    check_left_out(fields, asked)
+    return asked
 
 
 def _outputs(fields: Fields) -> Iterator[Output]:

@@ -13,9 +13,10 @@ from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
 from judgehouse.ingest.readers.labels import meaning_of, read_label, spelling
 from judgehouse.ingest.readers.layouts import judgments, plain
 from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.left_out import check_left_out
 from judgehouse.ingest.readers.orders import system_of
 from judgehouse.ingest.readers.rows import RowError
-from judgehouse.ingest.records import Item, Label, Response, Verdict
+from judgehouse.ingest.records import Item, Label, Verdict
 
 _NO_LABEL = {"n/a", "#n/a", "na", "n.a", "-", "\u2013", "\u2014", "null", "none", "nan", "notapplicable"}
 _NUMBER = re.compile(r"([+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(?:\s*(?:/|of|out of)\s*(\d+))?")
@@ -85,7 +86,7 @@ def _grades(fields: Fields) -> dict[str, float]:
 
 
 def response(fields: Fields, used: tuple[str, ...] = ("criterion",)) -> Item:
-    response = Response(plain.text_of(fields, "response"), system_of(fields))
+    response = plain.response_of(fields, "response", system_of(fields))
     dropped = _columns(fields).values()
     item = plain.make_item(
         fields, kinds.RESPONSES, plain.prompt_of(fields), [response], (*plain.ANSWER, *used), dropped
@@ -95,6 +96,7 @@ def response(fields: Fields, used: tuple[str, ...] = ("criterion",)) -> Item:
     item.references, item.grades = plain.references(fields), _grades(fields)
     if (column := fields.columns.get("label")) and column not in dropped and not _has_label(fields):
         item.extra |= {} if is_blank(fields.get("label")) else {column: fields.name("label")}
+    check_left_out(fields, item)
     return item
 
 

@@ -1,0 +1,209 @@
+"""What one prompt is. Pairing, intervals, splits and `pick` all go by this.
+
+Rows ask the same if the user's turns do, whatever their spacing and Unicode form. That is all there is to it where
+each system was asked once. Where one was asked in several ways, as with many documents, each way is a prompt.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.records import Item, Output, Text, Turn
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
+_OWN_MEANING = ("<super>", "<sub>", "<fraction>", "<font>", "<circle>")
+"""Compatibility forms that are not folded, as x² does not ask what x2 does."""
+_BESIDE_A_MARK = re.compile(r" (?=\W)|(?<=\W) ")
+_SAMPLE = re.compile(r"(sample|epoch|repeat|repetition|trial)[\W_]*(index|idx|number|num|no)?", re.IGNORECASE)
+
+
+class Asked(NamedTuple):
+    """What one row's system was asked."""
+
+    system: Hashable
+    prompt: Text
+    context: str | None = None
+    sample: str | None = None
+    """Which of several tries it is, if the row says."""
+    id: str | None = None
+
+    @classmethod
+    def of(cls, record: Item | Output) -> "Asked":
+        sample, given = sample_of(record.extra), record.extra.get("source_id")
+        if isinstance(record, Output):
+            response = record.response
+            return cls(response.system, record.prompt, response.context, sample, None if given is None else str(given))
+        if not record.kind.is_swappable:
+            system = record.responses[0].system
+            own = given if given is not None else record.id and record.id.removeprefix(f"{system}/")
+            return cls(system, record.prompt, record.context, sample, None if own is None else str(own))
+        a, b = record.responses
+        later = min(user_turns(() if isinstance(own.text, str) else own.text) for own in (a, b))
+        prompt = (*turns(record.prompt), *(Turn("user", text) for text in later)) if later else record.prompt
+        shared = a.context if loosely(a.context or "") == loosely(b.context or "") else None
+        return cls(frozenset((a.system, b.system)), prompt, record.context or shared, sample)
+
+
+def sample_of(extra: Mapping[str, object]) -> str | None:
+    """Return a row's number among repeated samples, from a column such as `sample` or `epoch`."""
+    return "-".join(str(extra[column]).strip() for column in _sample_columns(tuple(extra))) or None
+
+
+@lru_cache(maxsize=256)
+def _sample_columns(columns: tuple[str, ...]) -> list[str]:
+    return sorted(filter(_SAMPLE.fullmatch, columns))
+
+
+def turns(text: Text, role: str = "user") -> tuple[Turn, ...]:
+    return (Turn(role, text),) if isinstance(text, str) else text
+
+
+def orders_of(prompt: Text) -> tuple[Turn, ...]:
+    """Return the turns of its system prompt."""
+    return tuple(takewhile(lambda turn: turn.role in ("system", "developer"), turns(prompt)))
+
+
+def user_turns(prompt: Text) -> tuple[str, ...]:
+    return tuple(turn.content for turn in turns(prompt) if turn.role.startswith("user"))
+
+
+def loosely(text: str) -> str:
+    """Return a text in one Unicode form, and with no spacing but a single space between two words."""
+    if not text.isascii():
+        text = text.translate(_INVISIBLE)
+        if not unicodedata.is_normalized("NFKC", text):
+            text = unicodedata.normalize("NFC", "".join(map(_plain_form, text)))
+    return _BESIDE_A_MARK.sub("", " ".join(text.split()))
+
+
+@lru_cache(maxsize=4096)
+def _plain_form(character: str) -> str:
+    is_kept = unicodedata.decomposition(character).startswith(_OWN_MEANING)
+    return character if is_kept else unicodedata.normalize("NFKC", character)
+
+
+def _said(prompt: Text) -> tuple[str, ...]:
+    """A prompt without a user's turn is known by those that it has."""
+    return user_turns(prompt) or tuple(turn.content for turn in turns(prompt))
+
+
+def opening_id(prompt: Text) -> str:
+    """Rows that may be one prompt share this hash, so the store need only look at those together."""
+    first = prompt if isinstance(prompt, str) else next(iter(_said(prompt)), "")
+    if not first.isascii():
+        first = unicodedata.normalize("NFKC", first.translate(_INVISIBLE))
+    return content_id("opening", "".join(first.split()))
+
+
+def wording(prompt: Text) -> tuple[str, ...]:
+    return tuple(map(loosely, _said(prompt)))
+
+
+class _Way:
+    """One way in which a system was asked, with all its rows."""
+
+    def __init__(self, asked: Asked) -> None:
+        self.system, self.prompt, self._context = asked[:3]
+        self.rows: list[int] = []
+        self.ids: set[str | None] = set()
+
+    @cached_property
+    def context(self) -> str:
+        return loosely(self._context or "")
+
+    @cached_property
+    def orders(self) -> tuple[str, ...]:
+        return tuple(loosely(turn.content) for turn in orders_of(self.prompt))
+
+    @cached_property
+    def history(self) -> tuple[str, ...]:
+        return tuple(loosely(turn.content) for turn in turns(self.prompt)[len(self.orders) :])
+
+    @property
+    def said(self) -> tuple[str, ...]:
+        return _said(self.prompt)
+
+
+_LIKENESSES: tuple[Callable[[_Way], Hashable], ...] = (
+    lambda way: (way.prompt, way.context),
+    lambda way: (way.context, way.orders, way.history),
+    lambda way: (way.context, way.orders),
+    lambda way: (way.context, way.said),
+    lambda way: (way.context, way.history),
+    lambda way: way.context,
+    lambda way: way.prompt,
+    lambda way: way.said,
+    lambda way: way.orders,
+)
+"""From the closest. Each joins the ways that it tells apart from all others of their systems."""
+
+
+def by_wording(rows: Sequence[Asked]) -> list[list[int]]:
+    """Return the places of the rows in which the user says the same."""
+    found, known = defaultdict(list), dict[Text, tuple[str, ...]]()
+    for place, row in enumerate(rows):
+        if row.prompt not in known:
+            known[row.prompt] = wording(row.prompt)
+        found[known[row.prompt]].append(place)
+    return list(found.values())
+
+
+def by_prompt(rows: Sequence[Asked], wordings: int | None = None) -> list[list[int]]:
+    """Return the places of each prompt's rows. `wordings` counts those of the benchmark, if these are only some."""
+    alike = by_wording(rows)
+    return [own for places in alike for own in split_wording(rows, places, wordings or len(alike))]
+
+
+def split_wording(rows: Sequence[Asked], places: Sequence[int], wordings: int) -> list[list[int]]:
+    """Divide rows in which the user says the same into prompts."""
+    found: dict[Hashable, _Way] = {}
+    for place in places:
+        row = rows[place]
+        way = found.get(row[:3]) or found.setdefault(row[:3], _Way(row))
+        way.rows.append(place)
+        way.ids.add(row.id)
+    ways = list(found.values())
+    if _is_one_each(ways):
+        return [list(places)]
+
+    groups = {way: [way] for way in ways}
+    for likeness in _LIKENESSES:
+        _join(groups, ways, likeness)
+    alone = [way for way in ways if len(groups[way]) == 1]
+    if wordings > 1 and 2 * len(alone) > len(ways) and _are_samples([rows[place] for place in places], ways):
+        return [list(places)]
+    _join(groups, alone, lambda way: (way.context, way.orders, way.history))
+    # Contexts that no two systems share are what each retrieved, unless the benchmark is little but these.
+    is_retrieved = len(alone) == len(ways) and len(ways) <= wordings * len({way.system for way in ways})
+    named = [way for way in ways if None not in way.ids]
+    _join(groups, named, lambda way: (frozenset(way.ids), None if is_retrieved else way.context))
+    return [sorted(row for way in own for row in way.rows) for own in _distinct(groups.values())]
+
+
+def _is_one_each(ways: Sequence[_Way]) -> bool:
+    return len({way.system for way in ways}) == len(ways)
+
+
+def _join(groups: dict[_Way, list[_Way]], ways: Iterable[_Way], likeness: Callable[[_Way], Hashable]) -> None:
+    alike = defaultdict(list)
+    for way in ways:
+        alike[likeness(way)].append(way)
+    for own in (own for own in alike.values() if len(own) > 1 and _is_one_each(own)):
+        joined = [way for group in _distinct(groups[way] for way in own) for way in group]
+        if _is_one_each(joined):
+            groups.update(dict.fromkeys(joined, joined))
+
+
+def _distinct(groups: Iterable[list[_Way]]) -> Iterator[list[_Way]]:
+    return iter({id(group): group for group in groups}.values())
+
+
+def _are_samples(rows: Sequence[Asked], ways: Sequence[_Way]) -> bool:
+    """Each try may retrieve other passages, or get other replies on the way."""
+    is_numbered = len({(row.system, row.sample) for row in rows if row.sample}) == len(rows)
+    return is_numbered and len({(way.system, way.orders) for way in ways}) == len({way.system for way in ways})

@@ -1,0 +1,18 @@
+-- Why a response is no answer. An item that has such a response is never judged.
+alter table items add column failure_a varchar;
+alter table items add column failure_b varchar;
+
+-- A system may have several outputs under one prompt_id: for several documents, or as repeated samples.
+alter table outputs add column slot integer default 0;
+
+-- The columns below are derived, and are kept up to date in place. ingest/prompts.py says what one prompt is.
+alter table items add column opening_id varchar;  -- shared by all items that may be one prompt
+alter table items add column question_id varchar;  -- the prompt that it counts as; NULL for its prompt_id
+alter table items add column split_id varchar;  -- what its split and `sample` are drawn by; NULL for its prompt_id
+alter table outputs add column unmet varchar;  -- JSON: the systems that had no output to meet it; NULL for none
+
+-- An earlier release stored the row, and no file has been read to the same texts since.
+alter table items add column is_inherited boolean default true;
+alter table items alter column is_inherited drop default;
+alter table outputs add column is_inherited boolean default true;
+alter table outputs alter column is_inherited drop default;
