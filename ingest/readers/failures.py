@@ -1,5 +1,7 @@
 """Rows whose system gave no response, as its call failed."""
 
+import re
+
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.conversations import read_field
@@ -7,6 +9,7 @@ from judgehouse.ingest.readers.fields import Fields, is_blank
 from judgehouse.ingest.records import Response
 
 _NO_ERROR = {"", "false", "no", "none", "null", "nan", "na", "nil", "ok", "success", "0", "00"}
+_MEASURE = re.compile(r"-?\d*[.,]\d+")
 _MOST_CHARACTERS = 300
 
 
@@ -21,7 +24,7 @@ def error_of(fields: Fields, response: str) -> str | None:
         return None
     is_declared = field in fields.options.columns or field in fields.told.columns
     if not is_declared and _is_answered(fields, response):
-        if isinstance(value, float):
+        if _MEASURE.fullmatch(message):
             return None
         column = fields.columns[field]
         raise InputError(

@@ -39,6 +39,10 @@ class _File(NamedTuple):
     def tool(self) -> str:
         return self.head[0].told.tool
 
+    @property
+    def is_tabular(self) -> bool:
+        return any(suffix in self.source.path.name.lower() for suffix in _TABULAR) and not self.tool
+
 
 def read_items(
     names: Names, options: ReadOptions, root: Path = Path()
@@ -122,9 +126,15 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
     present |= {fold(score.name) for file in files for fields in file.head for score in fields.told.scores}
     for name, columns in options.named.items():
         for column in options.annotators.get(name, columns[-1:]):
-            if files and column and fold(column) not in present:
+            if files and column and fold(column) not in present and not _comes_later(column, files, options):
                 raise InputError(f"{files[0].source.name}, --map {name}: {unknown('column', column, files[0].columns)}")
     return files, [PassedOver(source.name, NO_ROWS) for source, file in found if not file]
+
+
+def _comes_later(column: str, files: list[_File], options: ReadOptions) -> bool:
+    """In JSON, the first rows may lack a field that later ones have."""
+    rows = (row for file in files if not file.is_tabular for row in told_rows(file.source, options, file.requests))
+    return any(fold(column) in map(fold, row.values) for row in rows if isinstance(row, Row))
 
 
 def _recognise_file(source: Source, options: ReadOptions, requests: Requests) -> _File | None:
@@ -191,7 +201,6 @@ def _scores(
 
 def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions) -> Iterator[T | BadRow]:
     source = file.source
-    is_tabular = any(suffix in source.path.name.lower() for suffix in _TABULAR) and not file.tool
     match = cache(lambda columns, told: match_columns(columns, dict(told) | options.columns, source.name))
 
     def fields_of(row: Row) -> Fields:
@@ -209,7 +218,7 @@ def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: Rea
         try:
             yield from [_with_row(record, row) for record in convert(fields_of(row))]
         except MissingColumn as error:
-            if is_tabular:
+            if file.is_tabular:
                 raise InputError(f"No {error.field} column. {_lacks(source, file.columns, error.field)}") from None
             yield BadRow(row.origin, str(error))
         except RowError as error:

@@ -92,7 +92,7 @@ BENCHMARKS = {
             f"{_GRADED}\nreplace = true",
         ),
         "documents": (
-            {"documents.jsonl": _each(lambda n: {"prompt": "Sum up.", "passages": f"Pot {n}.", "response": "good"})},
+            {"documents.jsonl": _each(lambda n: {"prompt": "Sum.", "passages": f"Pot {n}.", "response": f"good {n}"})},
             _GRADED,
         ),
         "bars": (
