@@ -140,7 +140,7 @@ def knowing(quality=lambda text: text.count("good") - text.count("bad"), lean=0.
 
 def _step(question, quality):
     """On a scale, the likeliest step is `quality` above the lowest."""
-    digits = re.search(r"one digit, from (\d) \(worst\) to (\d)", question)
+    digits = re.search(r"one digit, from (\d) \(\w+\) to (\d)", question)
     steps = range(int(digits[1]), int(digits[2]) + 1) if digits else re.findall(r"(?m)^([A-Z]) = ", question)
     weights = {str(step): math.exp(-2 * abs(place - quality)) for place, step in enumerate(steps)}
     return {step: weight / sum(weights.values()) for step, weight in weights.items()}

@@ -19,21 +19,24 @@ def check(
     benchmark: o.OneBenchmark = None,
     require: Annotated[
         list[str] | None,
-        Option(metavar="CRITERION=MARK", help="Exit 3 unless its pass rate or mean is surely above this. Repeatable."),
+        Option(metavar="CRITERION=MARK", help="Exit 3 unless its pass rate or mean is surely better. Repeatable."),
     ] = None,
+    lower_is_better: o.LowerIsBetter = None,
+    higher_is_better: o.HigherIsBetter = None,
     judge: o.OneJudge = None,
     method: Annotated[str, Option(metavar="NAME", help="Whose values count: a head, pool or protocol.")] = "baer",
     min_coverage: Annotated[
         float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of responses has a verdict.")
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="A row for each slice. One that is surely below a mark fails it.")
+        str | None,
+        Option(metavar="COLUMN", help="A row for each slice. One that is surely worse than a mark fails it."),
     ] = None,
     trust_judge: Annotated[
         bool, Option("--trust-judge", help="Allow neither for the judge's errors nor for its liking for length.")
     ] = False,
     worst: Annotated[
-        int | None, Option(metavar="N", help="Show the lowest responses, with the judge's reasons.")
+        int | None, Option(metavar="N", help="Show the worst responses, with the judge's reasons.")
     ] = None,
     format: Annotated[Literal["table", "csv", "json", "markdown"], Option(help="How to print the result.")] = "table",
     model: o.Model = None,
@@ -53,6 +56,7 @@ def check(
     """Say how well one system's responses meet each criterion, with an exit code for CI."""
     options: dict[str, Any] = {"require": _marks(require or []), "method": method, "min_coverage": min_coverage}
     options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
+    options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
     on_file["max_cost"] = max_cost
     if model is not None:

@@ -48,6 +48,8 @@ def compare(
     criterion: Annotated[
         str | None, Option(metavar="NAME", help="Compare on this criterion. With --model, also NAME=QUESTION.")
     ] = None,
+    lower_is_better: o.LowerIsBetter = None,
+    higher_is_better: o.HigherIsBetter = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
     max_cost: o.MaxCost = None,
@@ -58,6 +60,7 @@ def compare(
     options: dict[str, Any] = {"method": method, "by": by, "worst": worst, "criterion": criterion}
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
+    options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_files = o.reading(map, url=url, provider=provider, encoding=encoding, max_cost=max_cost)
     if model is not None:
         if benchmark or judge or project:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, say, show, show_figures
+from judgehouse.flows.sentences.direction import direction_notes, how_to_answer, label_words, wording
 from judgehouse.ingest.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -80,14 +81,18 @@ def _show_criteria(report: "Report", format: o.Format) -> None:
     for criterion in report.item["criteria"]:
         rows = [row for row in report.table.records if row["criterion"] == criterion["criterion"]]
         low, high = criterion["scale_low"], criterion["scale_high"]
-        scale, word = ("pass or fail", _PASSES.get) if low is None else (f"from {low} to {high}", "{:.3g}".format)
-        heading(f"{criterion['criterion']} ({scale}): {criterion['question']}")
+        name, question, better = (criterion[column] for column in ("criterion", "question", "better"))
+        yes, no = label_words(name, question, better)
+        word = {1: yes, 0: no}.get if low is None else "{:.3g}".format
+        heading(f"{name} ({how_to_answer(name, question, None if low is None else (low, high), better)}): {question}")
+        for note in direction_notes(name, question, better):
+            say(note)
         votes = ", ".join(f"{vote['annotator'] or 'unnamed'} {word(vote['label'])}" for vote in criterion["votes"])
         say(f"Label: {'none' if criterion['label'] is None else word(criterion['label'])}{votes and f' ({votes})'}")
         for judge, own in {row["judge"]: row for row in rows}.items():
             value = "missing" if own["value"] is None else f"{own['value']:.3f}"
             if low is None and own["value"] is not None:
-                value = f"{_PASSES[own['passes']]}, with a chance of passing of {own['value']:.1%}"
+                value = f"{_PASSES[own['passes']]}, with a {wording(better).chance} of {own['value']:.1%}"
             say(f"{judge}: {value}{'' if own['is_validated'] else ' (the plain mean, not validated)'}")
         experts = list({(row["member"], row["protocol"]): row for row in rows}.values())
         shares = {(): ["expert_value"] * (low is None)}

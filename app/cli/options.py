@@ -42,6 +42,13 @@ Split = Annotated[str | None, Option(metavar="NAME", help="Which split of an hf:
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Take the good rows, and count the others.")]
 Baseline = Annotated[str | None, Option(metavar="SYSTEM", help='Pair outputs against it; "" for all against all.')]
 
+LowerIsBetter = Annotated[
+    list[str] | None, Option(metavar="NAME", help="On this criterion, No or a low grade is the good end. Repeatable.")
+]
+HigherIsBetter = Annotated[
+    list[str] | None, Option(metavar="NAME", help="On this criterion, Yes or a high grade is the good end. Repeatable.")
+]
+
 Model = Annotated[str | None, Option(metavar="NAME", help="Judge files with this model. .judgehouse keeps its calls.")]
 Url = Annotated[str | None, Option("--url", metavar="URL", help="With --model: the server that has it.")]
 Provider = Annotated[str | None, Option(metavar="NAME", help="With --model: the provider that has it.")]

@@ -21,6 +21,8 @@ def pick(
     ] = "responses",
     judge: Annotated[str | None, Option(metavar="NAME", help="The judge or panel, if there are several.")] = None,
     criterion: Annotated[list[str] | None, Option(metavar="NAME", help="Go by this one alone. Repeatable.")] = None,
+    lower_is_better: o.LowerIsBetter = None,
+    higher_is_better: o.HigherIsBetter = None,
     method: Annotated[str, Option(metavar="NAME", help="Whose stored values to go by.")] = "baer",
     map: o.Map = None,
     label: o.Labels = None,
@@ -30,6 +32,7 @@ def pick(
 ) -> None:
     """Write the best response to each prompt, or preference data. A pairwise judge plays a knockout."""
     given = o.reading(map, label=label, encoding=encoding, sheet=sheet, criterion=criterion, method=method)
+    given |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     for note in (
         o.client(project).pick(file, benchmark=benchmark, output=output, as_=as_, judge=judge, **given).notes[()]
     ):

@@ -53,7 +53,7 @@ def slices(found: Sequence[Record], by: str | None, scope: Record, value: str, *
     linked = [row | {"link": links.to_items(scope | links.of_slice(by, row["slice"]))} for row in found]
     parts.section(
         "Slices",
-        "The lowest come first. Where every item has a label, the labels count. A test needs ten prompts.",
+        "The worst come first. Where every item has a label, the labels count. A test needs ten prompts.",
     )
     chart, figures = parts.side_by_side((row["slice"] for row in linked), [1, 2])
     with chart:

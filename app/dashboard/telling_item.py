@@ -9,7 +9,7 @@ import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.item_parts import verdict_in_words
-from judgehouse.app.dashboard.rubrics.criteria import label_in_words, scale_of, value_in_words
+from judgehouse.app.dashboard.rubrics.criteria import label_in_words, value_with_unit, words_of
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
 
 _EXPERTS = 4
@@ -24,7 +24,8 @@ _GRADE = """
     select item_id, criterion, if(split = 'test', null, abs(value - label)) as miss
     from rubric_predictions join criteria using (benchmark, criterion)
     where benchmark = ? and judge = ? and method = 'baer' and value is not null
-    order by miss / coalesce(scale_high - scale_low, 1) desc nulls last, split = 'test', position, value, item_id
+    order by miss / coalesce(scale_high - scale_low, 1) desc nulls last, split = 'test', position,
+        if(better = 'lower', -value, value), item_id
     limit 1
 """
 
@@ -55,10 +56,12 @@ def _verdict(scope: Record, item_id: str, is_wrong: bool) -> None:
 def _grade(scope: Record, item_id: str, criterion: Record, is_miss: bool) -> None:
     report, name = CLIENT.get().explain(item_id, brief=True, **scope), criterion["criterion"]
     experts = [row for row in report.table.records if row["criterion"] == name]
-    value, label = value_in_words(experts[0]["value"], criterion), label_in_words(experts[0]["label"], criterion)
-    said = f"{scope['judge']} gives {value}{' chance of passing' * (not scale_of(criterion))} on {name}."
+    value, label = value_with_unit(experts[0]["value"], criterion), label_in_words(experts[0]["label"], criterion)
+    said = f"{scope['judge']} gives {value} on {name}."
     parts.headline(f"{said} The label is {label}." if label else said)
-    _which("Its furthest value from a label" if is_miss else "Its lowest value", dict(report.item))
+    _which(
+        "Its furthest value from a label" if is_miss else f"Its {words_of(criterion).worst} value", dict(report.item)
+    )
     _experts(experts, "expert_value", scope | {"item": item_id, "criterion": name})
 
 

@@ -17,7 +17,7 @@ TERMS = {
     "orbit": "The mean over all four arrangements of place and letter.",
     "jury": "The mean of the experts that a panel's settings name. Nothing in it is learned.",
     "criterion": "A question about one response, answered as pass or fail or on a scale.",
-    "value": "A method's grade on a criterion's scale; for pass or fail, the chance of passing.",
+    "value": "A method's grade on a criterion's scale; for pass or fail, the chance of Yes.",
     "rescaled": "The mean of a criterion's experts, moved onto the labels' scale with its order kept.",
     "ridge": "A regression on all experts and all criteria.",
     "gate": "What a head must show, out of fold, to replace the one that holds the place.",

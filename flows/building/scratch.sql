@@ -42,7 +42,8 @@ create table settings.criteria (
     scale_low integer,
     scale_high integer,
     threshold double,
-    position integer
+    position integer,
+    better varchar
 );
 
 create table settings.kinds (kind varchar, is_swappable boolean);
@@ -127,7 +128,7 @@ create table fitted.rubric_predictions (
     method varchar,
     value double,
     head_id varchar,
-    passes boolean,
+    is_yes boolean,
     is_covered boolean
 );
 

@@ -44,7 +44,7 @@ class Answer(ABC):
 
     @property
     def worst(self) -> "pd.DataFrame":
-        """The surest losses, or each criterion's lowest responses: as many as `worst` says, or else 10."""
+        """The surest losses, or each criterion's worst responses: as many as `worst` says, or else 10."""
         return self.worst_table.to_frame()
 
     def __bool__(self) -> bool:

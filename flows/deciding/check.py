@@ -1,4 +1,4 @@
-"""`check`: one system's mean on each criterion, and whether that is surely above a mark."""
+"""`check`: one system's mean on each criterion, and whether that is surely on the good side of a mark."""
 
 import uuid
 from collections.abc import Mapping
@@ -20,6 +20,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences import check as sentences
 from judgehouse.flows.sentences.check import Facts, Finding
 from judgehouse.flows.sentences.check_details import details
+from judgehouse.flows.sentences.direction import wording
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.slices import by_holm
 from judgehouse.heads.rubrics.gate import Terms, rule
@@ -28,6 +29,7 @@ from judgehouse.heads.rubrics.relation import Estimate
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.directions import check_directions
 from judgehouse.ingest.store.database import append, now, scalar
 from judgehouse.ingest.store.leftovers import leftovers
 from judgehouse.ingest.store.publishing import publish_rows
@@ -45,17 +47,17 @@ class Demands:
     min_coverage: float | None = None
     trust_judge: bool = False
 
+    def on(self, criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
+        """Return the criteria that are checked: those with a mark, or else all."""
+        return {name: own for name, own in criteria.items() if name in (self.marks or criteria)}
+
     def fit(self, criteria: Mapping[str, Criterion]) -> None:
         """Raise InputError for a mark that these criteria cannot meet."""
         for name, mark in self.marks.items():
             if name not in criteria:
                 raise InputError(f"--require: {unknown('criterion', name, criteria)}")
-            if not (own := criteria[name]).low <= mark < own.high:
-                what = "a mean on its scale" if own.scale else "the share that must pass, as it is pass or fail"
-                raise InputError(
-                    f"--require {name}={mark:g}: write {what}, from {own.low} to under {own.high}, like "
-                    f"{name}={own.value(0.75):g}. No interval can lie above {own.high}."
-                )
+            if not 0 <= (own := criteria[name]).goodness(mark) < 1:
+                raise InputError(sentences.impossible_mark(name, own, mark))
 
 
 def check(project: Project, question: Question, demands: Demands, reporter: Reporter) -> Check:
@@ -63,7 +65,9 @@ def check(project: Project, question: Question, demands: Demands, reporter: Repo
     with open_session(project, "check", reporter) as session:
         with session.store.open() as raw:
             question = settled(raw, project, question)
-        demands.fit(project.criteria(question.benchmark))
+        criteria = question.criteria(project)
+        check_directions(project, question.benchmark, demands.on(criteria), reporter.warn)
+        demands.fit(criteria)
         stale = unread_changes(project, session.store, question.benchmark)
         refresh(session)
         with session.store.open() as raw:
@@ -84,12 +88,8 @@ def check_on(
     reporter: Reporter,
 ) -> Check:
     """Only read the store and the warehouse, for a question that is settled."""
-    criteria, count = project.criteria(question.benchmark), question.worst or USUAL_WORST
-    graded = {
-        name: Graded(project, raw, db, replace(question, criterion=name), count)
-        for name in criteria
-        if name in (demands.marks or criteria)
-    }
+    criteria, count = demands.on(question.criteria(project)), question.worst or USUAL_WORST
+    graded = {name: Graded(project, raw, db, replace(question, criterion=name), count) for name in criteria}
     check_method(db, question, next(iter(graded.values())).condition, reporter)
     findings = [_find(name, criteria[name], own, question, demands) for name, own in graded.items()]
     return _conclude(raw, findings, graded, question, demands, stale)
@@ -100,7 +100,7 @@ def _find(name: str, criterion: Criterion, graded: Graded, question: Question, d
     responses, mark = graded.responses(bool(criterion.threshold and not relation)), demands.marks.get(name)
     if not len(responses.value):
         raise InputError(f"The `sample` of {question.benchmark} holds no response by {question.system}. Raise it.")
-    terms = Terms(None if mark is None else criterion.share(mark), demands.min_coverage, bool(criterion.scale))
+    terms = Terms(None if mark is None else criterion.goodness(mark), demands.min_coverage, bool(criterion.scale))
     ruling, names = rule(responses, terms, relation, is_picked), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
     return Finding(name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [])
@@ -127,9 +127,9 @@ def _conclude(
     start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
     start |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
     rows = [start | _row(own, graded[own.name], facts) for own in findings]
-    sliced = [_slice_row(own, part) for own in findings for part in sorted(own.parts, key=_lowest_first)]
+    sliced = [_slice_row(own, part) for own in findings for part in sorted(own.parts, key=_worst_first)]
     worst = [
-        (own.name, *(item | {"value": own.criterion.value(item["value"])}).values())
+        (own.name, *(item | {"value": own.criterion.from_goodness(item["value"])}).values())
         for own in findings
         for item in graded[own.name].worst
     ]
@@ -153,15 +153,16 @@ def _row(own: Finding, graded: Graded, facts: Facts) -> dict[str, Any]:
 
 
 def _on_scale(own: Finding, estimate: Estimate | None) -> tuple[float | None, ...]:
-    return tuple(map(own.criterion.value, estimate[:3])) if estimate else (None, None, None)
+    return own.criterion.on_scale(*estimate[:3]) if estimate else (None, None, None)
 
 
-def _lowest_first(part: Part) -> tuple[bool, float, str]:
+def _worst_first(part: Part) -> tuple[bool, float, str]:
     return part.is_small or not part.estimate, part.estimate.mean if part.estimate else 0, part.name
 
 
 def _slice_row(own: Finding, part: Part) -> tuple[Any, ...]:
     finding = "too small" if part.is_small else None if own.mark is None else "too few verdicts"
     if part.chance is not None:
-        finding = "below" if part in own.below else "not surely below"
+        side = wording(own.criterion.better).bad_side
+        finding = side if part in own.below else f"not surely {side}"
     return own.name, part.name, part.n, part.missing, *_on_scale(own, part.estimate), finding

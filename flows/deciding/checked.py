@@ -10,6 +10,9 @@ from judgehouse.ingest.store.warehouse import Table
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion
 
+_IS_MET = {"below": False, "above": False, "not surely below": True, "not surely above": True}
+"""By a slice's finding."""
+
 
 @dataclass(frozen=True, repr=False)
 class Check(Answer):
@@ -26,7 +29,7 @@ class Check(Answer):
 
     @property
     def means(self) -> dict[str, float | None]:
-        """Each criterion's pass rate, or its mean on the scale. None where no response has a verdict."""
+        """Each criterion's share of Yes, or its mean on the scale. None where no response has a verdict."""
         return {row["criterion"]: row["mean"] for row in self.rows}
 
     @property
@@ -45,6 +48,6 @@ class Check(Answer):
             rows.append(blank | whole)
             for own in self.slice_table.records if self.by else ():
                 if own["criterion"] == row["criterion"]:
-                    is_met = {"below": False, "not surely below": True}.get(own["finding"])
+                    is_met = _IS_MET.get(own["finding"])
                     rows.append(blank | own | {"coverage": 1 - own["missing"] / own["n"], "is_met": is_met})
         return Table.of(rows)

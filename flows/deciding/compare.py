@@ -26,6 +26,7 @@ from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.directions import check_directions
 from judgehouse.ingest.store.database import append, now
 from judgehouse.ingest.store.leftovers import leftovers
 from judgehouse.ingest.store.publishing import publish_rows
@@ -37,6 +38,8 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
     with open_session(project, "compare", reporter) as session:
         with session.store.open() as raw:
             question = settled(raw, project, question)
+        used = {name: own for name, own in question.criteria(project).items() if name == question.criterion}
+        check_directions(project, question.benchmark, used, reporter.warn)
         stale = unread_changes(project, session.store, question.benchmark)
         refresh(session)
         with session.store.open() as raw:

@@ -3,19 +3,22 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from judgehouse.flows.deciding import given_files as given
 from judgehouse.flows.deciding import scratch_project as scratch
 from judgehouse.flows.deciding.answer import Answer
+from judgehouse.flows.deciding.check import Demands
 from judgehouse.flows.judging.agenda import Choice
 from judgehouse.flows.judging.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.readers import ReadOptions, describe_files
+from judgehouse.ingest.settings.criteria import Direction
+from judgehouse.ingest.settings.directions import check_names, flags_for, require_directions
 
 A = TypeVar("A", bound=Answer)
 
@@ -31,14 +34,17 @@ class FirstAnswer:
     map: Mapping[str, str | Sequence[str]]
     encoding: str | None
     reporter: Reporter
+    directions: Mapping[str, Direction] = field(default_factory=dict)
 
-    def take_one(self, file: Path) -> tuple[Project, str]:
+    def take_one(self, file: Path, demands: Demands) -> tuple[Project, str]:
         """Return the project, and the name of the file's benchmark."""
         given.check_present([file])
         name = scratch.as_name(file.resolve().stem)
         settings, reading = self._settings([name], [file])
         if not reading.criteria:
             raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
+        require_directions(name, demands.on(reading.criteria))
+        demands.fit(reading.criteria)
         given.read_one(file, reading, self.reporter)
         settings["files"] = [scratch.as_seen_from(self.folder, file)]
         return self._keep(name, settings), name
@@ -48,6 +54,7 @@ class FirstAnswer:
         name = "-vs-".join(sorted(files))
         names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
         settings, reading = self._settings(names, list(files.values()))
+        require_directions(names[0], reading.criteria)
         name = names[-1 if given.read_two(files, reading, self.reporter).has_references else 0]
         settings["systems"] = {system: scratch.as_seen_from(self.folder, files[system]) for system in sorted(files)}
         return self._keep(name, settings), name
@@ -87,7 +94,7 @@ class FirstAnswer:
         """The benchmark's criteria stay until others are named, and its map for as long as the files fit it."""
         kept = scratch.kept_benchmark(self.folder, names)
         settings: dict[str, Any] = {"map": {**kept.get("map", {}), **self.map}, "encoding": self.encoding}
-        settings["criteria"] = _criteria(self.criteria, kept.get("criteria", {}))
+        settings["criteria"] = _criteria(self.criteria, kept.get("criteria", {}), self.directions)
         entry = scratch.tried(names[0], settings | {"labels": kept.get("labels")})
         reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding, criteria=entry.criteria)
         try:
@@ -98,16 +105,29 @@ class FirstAnswer:
         return settings, reading
 
 
-def _criteria(named: Sequence[str] | Mapping[str, Any], kept: list[str] | dict[str, Any]) -> dict[str, Any]:
+def _criteria(
+    named: Sequence[str] | Mapping[str, Any], kept: list[str] | dict[str, Any], directions: Mapping[str, Direction]
+) -> dict[str, Any]:
     """A criterion that the project has keeps what is not said anew, such as a scale."""
     kept = dict.fromkeys(kept, True) if isinstance(kept, list) else kept
     if isinstance(named, Mapping):
-        return dict(named) or kept
-    found = {}
-    for text in named:
-        name, _, question = (part.strip() for part in text.partition("="))
-        entry = kept.get(name, True)
-        if question:
-            entry = entry | {"question": question} if isinstance(entry, dict) else question
-        found[name] = entry
-    return found or kept
+        found = dict(named) or kept
+    else:
+        questions = {name.strip(): question.strip() for name, _, question in (text.partition("=") for text in named)}
+        found = {n: _asking(n, kept.get(n, True), q, n in directions) for n, q in questions.items()} or kept
+    check_names(directions, found)
+    for name, better in directions.items():
+        entry = {"question": found[name]} if isinstance(found[name], str) else found[name]
+        found[name] = (dict(entry) if isinstance(entry, Mapping) else {}) | {"better": better}
+    return found
+
+
+def _asking(name: str, entry: Any, question: str, has_flag: bool) -> Any:
+    """A direction belongs to its question: "Is it rude?" may have become "Is it polite?"."""
+    if not question or not isinstance(entry, dict):
+        return question or entry
+    if question == entry.get("question"):
+        return entry
+    if entry.get("better") == "lower" and not has_flag:
+        raise InputError(f"Lower was better on {name}, and its question has changed. Say again: {flags_for(name)}.")
+    return {key: value for key, value in entry.items() if key != "better"} | {"question": question}

@@ -1,4 +1,4 @@
-"""Reads what a check rests on: a system's values on one criterion, and what labels show of the judge there."""
+"""Reads what a check rests on: a system's goodness on one criterion, and what labels show of the judge there."""
 
 from typing import Any, NamedTuple
 
@@ -54,7 +54,8 @@ def measured(
     if head and head_id and question.method == "baer":
         systems = [name for name in (question.system, question.other_system) if name not in ("", "default")]
         is_other = is_foreign(project, head, question.benchmark, systems)
-        carried = relation_for(head, str(question.criterion), is_other)
+        name = str(question.criterion)
+        carried = relation_for(head, name, question.criteria(project)[name], is_other)
     places: list[tuple[str, str | None]] = [] if carried else [(question.benchmark, None)]
     # A lender's labels say nothing of a question that has been put differently here.
     if head and (head_id or _is_asked_alike(project, question, head)):
@@ -69,7 +70,11 @@ def measured(
 
 def _is_asked_alike(project: Project, question: Question, head: HeadDocument) -> bool:
     here, there = (project.criteria(name).get(str(question.criterion)) for name in (question.benchmark, head.benchmark))
-    return here == there
+    if not here or not there:
+        return False
+    # The direction is part of what the judge is asked only on a scale.
+    has_same_ends = not here.scale or here.is_lower_better == there.is_lower_better
+    return has_same_ends and here.model_dump(exclude={"better"}) == there.model_dump(exclude={"better"})
 
 
 class Graded:

@@ -1,11 +1,15 @@
--- Views of one criterion, with values and labels from 0 to 1. The variables are the fields of `Question`.
+-- Views of one criterion, with values and labels as goodness: from 0 at the worst end to 1 at the best.
+-- The variables are the names in `Question`, and `is_lower_better`.
+
+create or replace temp macro goodness(value, low, high) as
+    if(getvariable('is_lower_better'), coalesce(high, 1) - value, value - coalesce(low, 0)) / coalesce(high - low, 1);
 
 -- Every benchmark is here, as a lender's labels may have to measure the judge.
 create or replace temp view valued as
 select
-    benchmark, item_id, head_id, passes::double as passes, is_random_label is true as is_random_label,
-    if(is_covered, (value - coalesce(scale_low, 0)) / coalesce(scale_high - scale_low, 1), null) as value,
-    (rubric_labels.label - coalesce(scale_low, 0)) / coalesce(scale_high - scale_low, 1) as label
+    benchmark, item_id, head_id, goodness(is_yes::double, 0, 1) as passes, is_random_label is true as is_random_label,
+    if(is_covered, goodness(value, scale_low, scale_high), null) as value,
+    goodness(rubric_labels.label, scale_low, scale_high) as label
 from (
     from rubric_predictions
     where criterion = getvariable('criterion') and judge = getvariable('judge') and method = getvariable('method')

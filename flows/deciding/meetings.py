@@ -58,7 +58,7 @@ class Grounds:
     def __init__(self, project: Project, raw: DuckDBPyConnection, db: DuckDBPyConnection, question: Question) -> None:
         self._raw, self._db, self._project, self._question = raw, db, project, question
         self.is_swappable = kind_of(db, question.benchmark).is_swappable
-        self.criterion = project.criteria(question.benchmark).get(question.criterion or "")
+        self.criterion = question.criteria(project).get(question.criterion or "")
         views.create_views(db, project, question, "graded.sql" if question.criterion else "meetings.sql")
         is_drawn = views.drawn_prompts(raw, project, question.benchmark)
         view = "rubric_meetings" if question.criterion else "pair_meetings" if self.is_swappable else "answer_meetings"

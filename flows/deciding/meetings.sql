@@ -1,4 +1,4 @@
--- Views for one comparison, from the candidate's side. The variables are the fields of `Question`, and `members`.
+-- Views for one comparison, from the candidate's side. The variables are the names in `Question`, and `members`.
 
 create temp view chosen as
 from predictions

@@ -1,6 +1,6 @@
 """`compare` and `check` on the published warehouse alone. Nothing is held, built or recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,9 +13,12 @@ from judgehouse.flows.deciding.comparison import Comparison
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.reading.systems import slice_columns, systems
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.check import NO_MARK
+from judgehouse.flows.sentences.direction import assumed
 from judgehouse.heads.gates.terms import Gates
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.warehouse import choose_condition, select_where
 
 # To open the raw store would block its writer, so these stand in for what the gates read of it. The warehouse knows
@@ -40,10 +43,23 @@ def preview(
         raw.execute(_AS_RAW)
         if not question.other_system:
             demands.fit(project.criteria(question.benchmark))
-            return check_on(project, raw, db, question, demands, None, reporter)
+            check = check_on(project, raw, db, question, demands, None, reporter)
+            if not (notes := _assumed_directions(check.criteria)):
+                return check
+            return replace(check, reason=notes if check.reason == NO_MARK else f"{notes} {check.reason}")
         if demands.marks:
             raise InputError("Marks are for one system. Leave out `require`, or the second system.")
-        return compare_on(project, raw, db, question, Gates(), None, reporter)
+        comparison = compare_on(project, raw, db, question, Gates(), None, reporter)
+    used = {name: own for name, own in question.criteria(project).items() if name == question.criterion}
+    if not (notes := _assumed_directions(used)):
+        return comparison
+    verdict = f"Which is better depends on the direction of {question.criterion}."
+    return replace(comparison, verdict=verdict, reason=f"{notes} {comparison.reason}")
+
+
+def _assumed_directions(criteria: Mapping[str, Criterion]) -> str:
+    """Where a command would stop and ask, a page can only say what it assumed."""
+    return " ".join(note for name, own in criteria.items() for note in assumed(name, own.question, own.better))
 
 
 @contextmanager

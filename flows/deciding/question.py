@@ -1,11 +1,14 @@
 """What `compare` or `check` is asked. Its names are checked against the store, so that a slip costs no build."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion, Direction
+from judgehouse.ingest.settings.directions import directed
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
 from judgehouse.ingest.store.database import scalar
@@ -31,6 +34,11 @@ class Question:
     by: str | None = None
     worst: int | None = None
     criterion: str | None = None
+    directions: Mapping[str, Direction] = field(default_factory=dict)
+    """What the flags say of criteria, for this question alone."""
+
+    def criteria(self, project: Project) -> dict[str, Criterion]:
+        return directed(project.criteria(self.benchmark), self.directions)
 
 
 def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Question:
@@ -40,7 +48,7 @@ def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Qu
     benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question))
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
-    criteria, systems = project.criteria(benchmark), _systems(raw, project, benchmark)
+    criteria, systems = directed(project.criteria(benchmark), question.directions), _systems(raw, project, benchmark)
     if not criteria and not question.other_system:
         raise InputError(f"{benchmark} has no criteria to check. Use `judgehouse compare`, or see docs/rubrics.md.")
     if not criteria and question.criterion:

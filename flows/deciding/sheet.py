@@ -8,6 +8,7 @@ from pathlib import Path
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.labelling.order import OF_SYSTEMS, PLACES, blind, is_turned
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.direction import how_to_answer
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
@@ -128,5 +129,6 @@ def _guide(criteria: Mapping[str, Criterion]) -> str:
     lines = []
     for name, criterion in criteria.items():
         levels = "".join(f"; {step} = {level}" for step, level in sorted(criterion.levels.items()))
-        lines.append(f"{name} ({criterion.range_in_words}{levels}): {criterion.question.strip()}")
+        answers = how_to_answer(name, criterion.question, criterion.scale, criterion.better)
+        lines.append(f"{name} ({answers}{levels}): {criterion.question.strip()}")
     return "\n".join(lines)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,10 @@ _ABSENT = """
 
 def create_views(db: DuckDBPyConnection, project: Project, question: Question, file: str) -> None:
     members = sorted(project.settings.members([question.judge]))
-    for name, value in (asdict(question) | {"members": members}).items():
+    criterion = question.criteria(project).get(question.criterion or "")
+    names = "benchmark", "judge", "method", "system", "other_system", "criterion"
+    variables = {"members": members, "is_lower_better": bool(criterion and criterion.is_lower_better)}
+    for name, value in ({name: getattr(question, name) for name in names} | variables).items():
         db.execute(f'set variable "{name}" = ?', [value])
     for name in ("failures.sql", file):
         db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))

@@ -13,6 +13,7 @@ from judgehouse.flows.judging.backends import Backends
 from judgehouse.flows.judging.bench import Bench, Hearing, evidence_of, usual_experts
 from judgehouse.flows.judging.scoring import Row, Score, Scoring, failure_in
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.direction import assumed
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName, Mask, Pooling
 from judgehouse.heads.rubrics.scoring import Grades, grade, plain_mean
@@ -25,13 +26,22 @@ from judgehouse.ingest.store.experts import Expert
 
 
 class Grader(Scoring):
-    """Without a benchmark that has criteria, they are those that the head was fitted on."""
+    """Unless they are given, the criteria are the benchmark's, or else those that the head was fitted on."""
 
     def __init__(
-        self, project: Project, benchmark: str | None, judge: str, head: HeadDocument | None, reporter: Reporter
+        self,
+        project: Project,
+        benchmark: str | None,
+        judge: str,
+        head: HeadDocument | None,
+        reporter: Reporter,
+        criteria: dict[str, Criterion] | None = None,
     ) -> None:
         learned = {name: Criterion(**own.definition) for name, own in (head.criteria if head else {}).items()}
-        criteria = (project.criteria(benchmark) if benchmark else {}) or learned
+        if not criteria:
+            criteria = (project.criteria(benchmark) if benchmark else {}) or learned
+            for note in (note for name, own in criteria.items() for note in assumed(name, own.question, own.better)):
+                reporter.warn(note)
         guidelines = project.guidelines(benchmark) if benchmark else head.guidelines if head else None
         members = project.settings.members([judge]) | {expert.judge for expert in (head.needed if head else ())}
         bench = Bench(project, benchmark, members, guidelines, Backends(project, reporter))
@@ -78,7 +88,9 @@ class Grader(Scoring):
             known = {name: own for name, own in grades.items() if not np.isnan(own.value[at])}
             values = {n: float(c.value(known[n].value[at])) if n in known else None for n, c in self.criteria.items()}
             passes = {
-                n: bool(known[n].passes[at]) if n in known else None for n, c in self.criteria.items() if not c.scale
+                n: bool(c.goodness(known[n].verdict[at]) == 1) if n in known else None
+                for n, c in self.criteria.items()
+                if not c.scale
             }
             validated = {name: name in self._heads for name in self.criteria}
             verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None

@@ -15,6 +15,7 @@ from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.archive import glance
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.heads import find_head, last_head
@@ -41,13 +42,17 @@ def open_scorer(
     head: HeadDocument | None,
     rule: Rule,
     reporter: Reporter,
+    criteria: dict[str, Criterion] | None = None,
 ) -> Scoring:
-    """Criteria can be scored with no head. For pairs and answers, that raises InputError."""
+    """Criteria can be scored with no head. For pairs and answers, that raises InputError.
+
+    `criteria` stand in for the benchmark's, where flags have given them directions.
+    """
     if not (KINDS[head.kind].has_criteria if head else project.criteria(str(benchmark))):
         return Scorer(project, benchmark, head or refuse(str(judge), str(benchmark)), rule, reporter)
     if rule != Rule():
         reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
-    return Grader(project, benchmark, head.judge if head else str(judge), head, reporter)
+    return Grader(project, benchmark, head.judge if head else str(judge), head, reporter, criteria)
 
 
 def head_of(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str) -> HeadDocument | None:

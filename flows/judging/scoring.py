@@ -53,9 +53,9 @@ class Score:
     head_id: str | None = None
     """None if no head is validated, so that this is the plain mean of the experts."""
     values: dict[str, float | None] = field(default_factory=dict, hash=False)
-    """For each criterion: a number on its scale, or the chance of passing."""
+    """For each criterion: a number on its scale, or the chance of Yes."""
     passes: dict[str, bool | None] = field(default_factory=dict, hash=False)
-    """For each criterion that is pass or fail."""
+    """For each criterion that is pass or fail: whether the answer is the good one, which is No if lower is better."""
     validated: dict[str, bool] = field(default_factory=dict, hash=False)
     """For each criterion: whether a head that was fitted on labels gave the value."""
 

@@ -31,10 +31,10 @@ _DISAGREEMENTS = f"""
             abs(probability - 0.5) as distance
         from predictions join items using (benchmark, item_id) where label * score < -1e-9
         union all
-        select benchmark, item_id, judge, method, criterion, label, coalesce(passes::int, value),
+        select benchmark, item_id, judge, method, criterion, label, coalesce(is_yes::int, value),
             abs(value - label) / coalesce(scale_high - scale_low, 1) as distance
         from rubric_predictions join criteria using (benchmark, criterion)
-        where if(scale_low is null, passes::int != label, distance > 0.25)
+        where if(scale_low is null, is_yes::int != label, distance > 0.25)
     )
     select item_id, criterion, true as is_open, apart.label, verdict
     from apart join (from items where {OF_SYSTEMS}) using (benchmark, item_id)

@@ -51,13 +51,13 @@ class Sitting:
             if not self._shown:
                 return None
             (item,) = select(db, "from items where benchmark = ? and item_id = ?", self.queue.benchmark, self._shown[0])
-        kind, criterion = self._listing.kind, self._listing.criteria.get(self._shown[1] or "")
-        return card_of(kind, criterion, blind(kind, item, self._is_turned(self._shown)))
+        kind, criteria = self._listing.kind, self._listing.criteria
+        return card_of(kind, criteria, self._shown[1], blind(kind, item, self._is_turned(self._shown)))
 
     def answer(self, choice: str | int | bool) -> str | None:
         """Save one of the card's choices. After a second look, say what the label and the judge were."""
         cell, listing = self._due(), self._listing
-        values = meanings(listing.kind, listing.criteria.get(cell[1] or ""), self._is_turned(cell))
+        values = meanings(listing.kind, listing.criteria, cell[1], self._is_turned(cell))
         if (value := values.get(word := str(choice).lower())) is None:
             raise InputError(unknown("answer", word, values))
         is_look, benchmark = self.queue.is_second_look, self.queue.benchmark
@@ -105,7 +105,7 @@ class Sitting:
         for cell, row in listing.cells.items() if self.queue.is_second_look else ():
             said = self._said.get((cell, self.annotator))
             if said is not None and abs(said - row["verdict"]) < abs(said - row["label"]):
-                values = meanings(listing.kind, listing.criteria.get(cell[1] or ""), False)
+                values = meanings(listing.kind, listing.criteria, cell[1], False)
                 spelt = {"label": words.spelt(row["label"], values), "second_look": words.spelt(said, values)}
                 found.append({"item_id": cell[0], "criterion": cell[1], **spelt})
         return found

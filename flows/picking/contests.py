@@ -19,7 +19,7 @@ _DECIMALS = 9
 class Candidate:
     item: Item
     label: float | None = None
-    """From 0 to 1. It only measures the picks."""
+    """From 0 for the worst to 1 for the best. It only measures the picks."""
 
     @property
     def response(self) -> Response:
@@ -72,7 +72,7 @@ def by_value(contest: Contest, values: Mapping[Candidate, float | None]) -> Outc
     )
 
 
-def mean_share(values: Mapping[str, float | None], criteria: Mapping[str, Criterion]) -> float | None:
+def mean_goodness(values: Mapping[str, float | None], criteria: Mapping[str, Criterion]) -> float | None:
     """None unless each criterion has a value: a mean over fewer would favour a response whose weak side is unknown."""
-    shares = [own.share(value) for name, own in criteria.items() if (value := values.get(name)) is not None]
-    return fmean(shares) if len(shares) == len(criteria) else None
+    known = [own.goodness(value) for name, own in criteria.items() if (value := values.get(name)) is not None]
+    return fmean(known) if len(known) == len(criteria) else None

@@ -37,13 +37,14 @@ def by_the_labels(outcomes: Sequence[Outcome], criteria: Sequence[Criterion]) ->
         return []
     picked, at_random, bound = np.array(figures).T
     mean = mean_by_prompt(picked, np.arange(len(picked)))
-    shares = mean.value, *mean.share_interval, at_random.mean(), bound.mean()
-    if len(criteria) == 1 and criteria[0].scale:
-        what, words = "the pick's mean label is", [f"{criteria[0].value(share):.2f}" for share in shares]
-    else:
-        what = "the pick's labels have a mean share of" if len(criteria) > 1 else "the pick is right on"
-        words = [f"{share:.1%}" for share in shares]
-    value, low, high, chance, most = words
+    estimate, others = (mean.value, *mean.share_interval), [at_random.mean(), bound.mean()]
+    what, form = "the pick's labels have a mean share of" if criteria else "the pick is right on", ".1%"
+    if len(criteria) == 1:
+        (own,) = criteria
+        estimate, others = own.on_scale(*estimate), [own.from_goodness(goodness) for goodness in others]
+        share = "the pick is labelled Yes on" if own.is_lower_better else "the pick is right on"
+        what, form = ("the pick's mean label is", ".2f") if own.scale else (share, form)
+    value, low, high, chance, most = (format(figure, form) for figure in (*estimate, *others))
     return [
         f"Over {len(picked):,} labelled prompts, {what} {value} (95% interval {low} to {high}). "
         f"A random pick gets {chance}, and the best possible {most}."

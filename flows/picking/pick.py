@@ -10,7 +10,7 @@ from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scorer import PlainScorer
 from judgehouse.flows.judging.scoring import Scoring
 from judgehouse.flows.picking import notes
-from judgehouse.flows.picking.contests import Candidate, Outcome, by_value, contests, mean_share
+from judgehouse.flows.picking.contests import Candidate, Outcome, by_value, contests, mean_goodness
 from judgehouse.flows.picking.knockout import knockout
 from judgehouse.flows.picking.stored import stored_values
 from judgehouse.flows.picking.tables import SHAPES
@@ -22,7 +22,8 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.criteria import Criterion, Direction
+from judgehouse.ingest.settings.directions import check_directions, directed, require_directions
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, open_warehouse
 from judgehouse.ingest.writing import check_output, write_rows
@@ -36,6 +37,7 @@ class PickOptions:
     shape: str
     criteria: tuple[str, ...]
     method: str
+    directions: Mapping[str, Direction]
 
 
 def pick_stored(project: Project, options: PickOptions, reporter: Reporter) -> tuple[Table, list[str]]:
@@ -48,7 +50,8 @@ def pick_stored(project: Project, options: PickOptions, reporter: Reporter) -> t
                 f"{benchmark} holds {kind}. To have its judge choose, name a file with a row for each candidate: "
                 f"judgehouse pick FILE --benchmark {benchmark}"
             )
-        criteria = _chosen(project.criteria(benchmark), options)
+        criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
+        check_directions(project, benchmark, criteria, reporter.warn)
         values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
     return _finish([by_value(contest, values) for contest in contests(values)], criteria, options, reporter)
 
@@ -60,7 +63,9 @@ def pick_new(
     _check_output(project, options, [source.path for source in find_sources(files, Path())])
     if options.method != "baer":
         raise InputError("--method is for a benchmark's stored values. A file is scored by the judge's frozen head.")
-    with closing(_scorer(project, options, reporter)) as scorer:
+    declared = directed(project.criteria(options.benchmark) if options.benchmark else {}, options.directions)
+    require_directions(options.benchmark or "", _chosen(declared, options))
+    with closing(_scorer(project, options, declared, reporter)) as scorer:
         criteria, meter = _chosen(scorer.criteria, options), Meter()
         items = _read(files, reading.with_criteria(scorer.criteria))
         candidates = [Candidate(item, _label(item, criteria)) for item in items]
@@ -68,7 +73,7 @@ def pick_new(
             outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, meter))
         else:
             scores = zip(candidates, scorer.score_many(items, meter), strict=True)
-            values = {one: mean_share(own.values, criteria) if criteria else own.probability for one, own in scores}
+            values = {one: mean_goodness(own.values, criteria) if criteria else own.probability for one, own in scores}
             outcomes = [by_value(contest, values) for contest in contests(candidates)]
     reporter.say(f"Made {meter.calls:,} model calls.")
     found = _finish(outcomes, criteria, options, reporter, meter.failed_calls)
@@ -77,16 +82,16 @@ def pick_new(
     return found
 
 
-def _scorer(project: Project, options: PickOptions, reporter: Reporter) -> Scoring:
+def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scoring:
     benchmark, settings = options.benchmark, project.settings
     live = settings.live_judges(benchmark)
     judge = one_of(
         "judge", options.judge, [*live, *(n for n in settings.panels if settings.members([n]) <= live.keys())]
     )
     head = choose_head(project, benchmark, judge) if benchmark else None
-    if head or (benchmark and project.criteria(benchmark)):
+    if head or criteria:
         entry = settings.benchmark(str(benchmark))
-        return open_scorer(project, benchmark, judge, head, Rule(entry.budget, entry.max_loss), reporter)
+        return open_scorer(project, benchmark, judge, head, Rule(entry.budget, entry.max_loss), reporter, criteria)
     return PlainScorer(project, benchmark, judge, PAIRS, reporter)
 
 
@@ -111,7 +116,7 @@ def _read(files: Names, reading: ReadOptions) -> list[Item]:
 
 
 def _label(item: Item, criteria: Mapping[str, Criterion]) -> float | None:
-    return mean_share(item.grades, criteria) if criteria else None if item.label is None else float(item.label > 0)
+    return mean_goodness(item.grades, criteria) if criteria else None if item.label is None else float(item.label > 0)
 
 
 def _check_output(project: Project, options: PickOptions, inputs: list[Path]) -> None:
@@ -131,7 +136,7 @@ def _finish(
         raise JudgehouseError(failure or "No prompt has a verdict to pick by. See `judgehouse audit`, or `run` first.")
     if len(criteria) == 1:
         (own,) = criteria.values()
-        outcomes = [o if o.value is None else o._replace(value=round(own.value(o.value), 6)) for o in outcomes]
+        outcomes = [o if o.value is None else o._replace(value=round(own.from_goodness(o.value), 6)) for o in outcomes]
     table = SHAPES[options.shape](outcomes)
     for gap in notes.gaps(outcomes):
         reporter.warn(gap)

@@ -7,7 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.picking.contests import Candidate, mean_share
+from judgehouse.flows.picking.contests import Candidate, mean_goodness
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.kinds import RESPONSES
 from judgehouse.ingest.records import Item, Origin, Response, Text, Turn
@@ -38,12 +38,11 @@ def stored_values(
         select item_id, prompt, response, context, system, conversations, thought, source, position
         from items where benchmark = ? order by position
     """
-    return {
-        Candidate(_item(row), mean_share(labels[row["item_id"]], criteria)): mean_share(
-            values[row["item_id"]], criteria
-        )
-        for row in fetch(db, items, [benchmark]).records
-    }
+    candidates = {}
+    for row in fetch(db, items, [benchmark]).records:
+        label, value = (mean_goodness(own[row["item_id"]], criteria) for own in (labels, values))
+        candidates[Candidate(_item(row), label)] = value
+    return candidates
 
 
 def _item(row: Mapping[str, Any]) -> Item:

@@ -27,7 +27,7 @@ def ranking(
 ) -> Report:
     check_condition(db, benchmark, asked := None if judge == "labels" else judge)
     if is_about_rubrics(db, benchmark, asked, criterion, reporter):
-        return rubric_ranking(db, method, adjustment, benchmark=benchmark, judge=judge, criterion=criterion)
+        return rubric_ranking(db, method, adjustment, reporter, benchmark=benchmark, judge=judge, criterion=criterion)
     scope = "from system_ranking where (benchmark = $1 or $1 is null) and (judge = $2 or $2 is null)"
     if not fetch(db, f"select 1 {scope} limit 1", [benchmark, judge]).rows:
         raise InputError("There is nothing to rank: no item with a verdict or a label names its systems.")

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.reading.judgments import Record, judgments_of
 from judgehouse.flows.reading.report import Report
+from judgehouse.flows.reading.rubrics import published_criteria
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.warehouse import Table, fetch
 
@@ -38,6 +39,7 @@ def explain_response(
     """It has a row for each criterion, judge or panel, and expert. The item has its `criteria`, judged or not."""
     key, rows = {"benchmark": item["benchmark"], "item_id": item["item_id"]}, []
     criteria = {row["criterion"]: row for row in fetch(db, _CRITERIA, list(key.values())).records}
+    directions = {row["criterion"]: {"better": row["better"]} for row in published_criteria(db, item["benchmark"])}
     for expert in fetch(db, _EXPERTS, [*key.values(), judge]).records:
         judgments = judgments_of(db, item, expert["member"], expert["protocol"])
         plain = split_name(expert["protocol"])[0]
@@ -45,7 +47,8 @@ def explain_response(
         said = {"protocol": plain, "reason": "\n".join(_reasons(judgments)) or None}
         rows.append(key | criteria[expert["criterion"]] | expert | said | {"judgments": judgments * is_shown})
     shown = "member", "protocol", "expert_value", "note"
-    return Report(Table.of(rows), shown=shown, item=item | {"criteria": list(criteria.values())})
+    described = [own | directions[name] for name, own in criteria.items()]
+    return Report(Table.of(rows), shown=shown, item=item | {"criteria": described})
 
 
 def _reasons(judgments: list[Record]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.reading.digest import with_digest
 from judgehouse.flows.reading.report import Report
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.direction import assumed, direction_notes
 from judgehouse.flows.sentences.phrases import NO_JUDGE, NOT_VALIDATED, SHRUNK
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
@@ -24,6 +25,12 @@ _NEEDS = {
     "labels": "random labels on ten prompts or more. Draw some with `judgehouse sheet`",
     "style": "pairs, as a response has no opponent to be compared with",
 }
+
+
+def published_criteria(db: DuckDBPyConnection, benchmark: str | None = None) -> list[dict[str, Any]]:
+    """Return rows of `criteria`. A warehouse that has no column `better` has no directions."""
+    rows = select_where(db, "criteria", "*", "benchmark, position", benchmark=benchmark).records
+    return [row | {"better": row.get("better")} for row in rows]
 
 
 def check_rubrics(
@@ -74,21 +81,34 @@ def rubric_leaderboard(db: DuckDBPyConnection, split: str, view: str, reporter: 
     return with_digest(Report(table, [*_CONDITION, "split"], shown, notes), warnings)
 
 
-def rubric_ranking(db: DuckDBPyConnection, method: str, adjustment: str, **scope: Any) -> Report:
-    order = "benchmark, criterion, judge = 'labels', judge, mean desc, system"
-    found = select_where(db, "rubric_systems", "*", order, **scope)
+def rubric_ranking(db: DuckDBPyConnection, method: str, adjustment: str, reporter: Reporter, **scope: Any) -> Report:
+    criteria = {(row["benchmark"], row["criterion"]): row for row in published_criteria(db)}
+    found = select_where(db, "rubric_systems", "*", "system", **scope)
+
+    def place(row: dict[str, Any]) -> tuple[Any, ...]:
+        sign = 1 if criteria[row["benchmark"], row["criterion"]]["better"] == "lower" else -1
+        return row["benchmark"], row["criterion"], row["judge"] == "labels", row["judge"], sign * row["mean"]
+
     if method not in (methods := {"baer", *(row["method"] for row in found.records)}):
         raise InputError(unknown("method", method, methods))
     records = [row for row in found.records if row["method"] in (method, "labels") and row["adjustment"] == adjustment]
     if not records:
         raise InputError(f"This ranking needs {_NEEDS[adjustment].format(method=method)}.")
-    choices, warnings, notes = _choices(db), _notes(db, "chance", warnings_only=True), {}
-    for key in {tuple(row[name] for name in _CONDITION) for row in records if adjustment != "labels"}:
-        said = [SHRUNK] * (method in ("baer", "rescaled", "ridge") and adjustment == "none")
-        notes[*key, method, adjustment] = [*warnings.get(key, ()), *(said if key in choices else [NOT_VALIDATED])]
-    pass_or_fail = fetch(db, "select benchmark, criterion from criteria where scale_low is null").rows
-    keys = {tuple(row[name] for name in _RANKING) for row in records}
-    shares = {key: ("mean", "mean_low") for key in keys if key[:2] in pass_or_fail}
+    records.sort(key=place)
+    # As csv, as json and as a frame, a ranking has no notes.
+    for own in (criteria[key] for key in dict.fromkeys((row["benchmark"], row["criterion"]) for row in records)):
+        for note in assumed(own["criterion"], own["question"], own["better"]):
+            reporter.warn(note)
+    choices, warnings = _choices(db), _notes(db, "chance", warnings_only=True)
+    shrunk = [SHRUNK] * (method in ("baer", "rescaled", "ridge") and adjustment == "none")
+    notes, shares = {}, {}
+    for key in dict.fromkeys(tuple(row[name] for name in _RANKING) for row in records):
+        criterion, condition = criteria[key[:2]], key[:3]
+        notes[key] = direction_notes(criterion["criterion"], criterion["question"], criterion["better"])
+        if adjustment != "labels" and key[3] == method:
+            notes[key] += [*warnings.get(condition, ()), *(shrunk if condition in choices else [NOT_VALIDATED])]
+        if criterion["scale_low"] is None:
+            shares[key] = "mean", "mean_low"
     return Report(Table.of(records), _RANKING, ("system", "n", "coverage", "mean", "ci_low"), notes, shares=shares)
 
 

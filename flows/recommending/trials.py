@@ -39,7 +39,7 @@ _BASELINES = f"""
     group by all
 """
 _RUBRIC_BASELINES = """
-    select method, row, arg_min(coalesce(2 * passes::integer - 1, value), judge)::double as score
+    select method, row, arg_min(coalesce(2 * is_yes::integer - 1, value), judge)::double as score
     from rubric_predictions join ({}) using (item_id)
     where benchmark = $1 and criterion = $2 and kind = 'baseline' and method = 'longer' group by all
 """

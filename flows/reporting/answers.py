@@ -13,7 +13,6 @@ from judgehouse.flows.reporting import charts
 from judgehouse.flows.sentences import report as words
 from judgehouse.flows.sentences.check import NO_MARK
 from judgehouse.flows.sentences.comparison import surely
-from judgehouse.flows.sentences.layouts import figure
 from judgehouse.ingest.store.warehouse import select_where
 
 _EVEN = 0.5, "even"
@@ -50,7 +49,7 @@ def check_section(db: DuckDBPyConnection, result: Check, worst: int) -> Section:
         name, past = row["criterion"], check_trend(db, row)
         criterion, gate = result.criteria[name], last_gate(past)
         mark = gate["mark"] if gate else None
-        gates += [(f"{name} above {figure(criterion, gate['mark'])}", gate)] if gate else []
+        gates += [(words.required(name, criterion, gate["mark"]), gate)] if gate else []
         blank = Chart(name, [], criterion.scale, None if mark is None else (mark, "required"))
         whole = [charts.point("all responses", row, "mean")]
         drawn.append(blank._replace(points=whole, note=f"{criterion.question} {words.measure_of(criterion)}"))
@@ -59,12 +58,12 @@ def check_section(db: DuckDBPyConnection, result: Check, worst: int) -> Section:
         drawn += charts.trend(blank._replace(title=f"{name}, over time"), past)
         for low in [own for own in result.worst_table.records if own["criterion"] == name][:worst]:
             texts = [(first["system"], low["response"]), *[("the judge's reason", low["reason"])] * bool(low["reason"])]
-            cases.append(_case(db, first["benchmark"], low, words.low_on(name, criterion, low["value"]), texts))
+            cases.append(_case(db, first["benchmark"], low, words.worst_on(name, criterion, low["value"]), texts))
     details = [f"The judge is {words.judge_of(first)}.", *result.details[1:]]
     reasons = [words.on_criterion(result.criteria[row["criterion"]], row) for row in result.rows]
     warnings = [result.reason] * (result.reason != NO_MARK)
     found = Section(f"{first['system']} on {first['benchmark']}", result.verdict, reasons, "plain", warnings, details)
-    found = found._replace(charts=drawn, cases_title="The lowest responses", cases=cases, next_step=result.next_step)
+    found = found._replace(charts=drawn, cases_title="The worst responses", cases=cases, next_step=result.next_step)
     return _with_gates(found, gates)
 
 

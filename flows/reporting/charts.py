@@ -26,10 +26,10 @@ def capped(chart: Chart) -> list[Chart]:
 
 
 def slices(blank: Chart, rows: Sequence[Row], figure: str) -> list[Chart]:
-    """Of a comparison's or a check's slices, which come with the lowest first."""
+    """Of a comparison's or a check's slices, which come with the worst first."""
     points = []
     for row in rows:
-        is_bad, is_thin = row["finding"] in ("worse", "below"), (row["finding"] or "").startswith("too")
+        is_bad, is_thin = row["finding"] in ("worse", "below", "above"), (row["finding"] or "").startswith("too")
         note = f"surely {row['finding']}" if is_bad else row["finding"] if is_thin else ""
         points.append(point(row["slice"], row, figure, note, "bad" if is_bad else "plain"))
     return capped(blank._replace(points=points, note=MANY_SLICES))

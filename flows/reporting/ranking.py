@@ -7,6 +7,7 @@ from judgehouse.flows.reading.ranking import ranking
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.reporting import charts
 from judgehouse.flows.sentences import report as words
+from judgehouse.flows.sentences.direction import LOWER_IS_BETTER, assumed
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import kind_of
@@ -28,10 +29,14 @@ def ranking_section(db: DuckDBPyConnection, project: Project, benchmark: str, ju
             drawn.append(Chart("Win rate", points, mark=(0.5, "even"), note=words.ORDER_OF_WIN_RATES))
         else:
             drawn.append(Chart("Share of correct answers", points))
-    verdict, *reasons = map(words.leader, drawn)
+    lower = {name for name, own in criteria.items() if own.is_lower_better}
+    verdict, *reasons = (words.leader(chart, chart.title in lower) for chart in drawn)
+    warnings = [note for name, own in criteria.items() for note in assumed(name, own.question, own.better)]
+    said = [*warnings, LOWER_IS_BETTER]
     details = [
         f"These figures are the word of {judge} alone, and no labels correct them.",
-        *dict.fromkeys(note for own in found.notes.values() for note in own),
+        *dict.fromkeys(note for own in found.notes.values() for note in own if note not in said),
     ]
     shown = [own for chart in drawn for own in charts.capped(chart) or [chart]]
-    return Section(f"The systems of {benchmark}, by the judge alone", verdict, reasons, details=details, charts=shown)
+    title = f"The systems of {benchmark}, by the judge alone"
+    return Section(title, verdict, reasons, warnings=warnings, details=details, charts=shown)

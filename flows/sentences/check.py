@@ -4,6 +4,7 @@ from math import exp
 from typing import Any, NamedTuple
 
 from judgehouse.flows.deciding.question import Question
+from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
 from judgehouse.flows.sentences.phrases import about, label_a_sample
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
@@ -20,7 +21,7 @@ _RUN = "run `judgehouse run`, see that it ends well, and check again."
 
 
 class Finding(NamedTuple):
-    """On one criterion."""
+    """On one criterion. The mark is on its scale, and all else is in goodness."""
 
     name: str
     criterion: Criterion
@@ -32,11 +33,20 @@ class Finding(NamedTuple):
     parts: list[Part]
     below: list[Part]
 
-    def share(self, share: float) -> str:
-        return figure(self.criterion, self.criterion.value(share))
+    def share(self, goodness: float) -> str:
+        return figure(self.criterion, self.criterion.from_goodness(goodness))
 
     def estimate(self, found: Estimate) -> str:
-        return f"{self.share(found.mean)} (95% interval {self.share(found.ci_low)} to {self.share(found.ci_high)})"
+        mean, low, high = (figure(self.criterion, value) for value in self.criterion.on_scale(*found[:3]))
+        return f"{mean} (95% interval {low} to {high})"
+
+    @property
+    def words(self) -> Wording:
+        return wording(self.criterion.better)
+
+    @property
+    def read_the_worst(self) -> str:
+        return f"read its {self.words.worst} responses with --worst 10."
 
     @property
     def mark_in_words(self) -> str:
@@ -67,7 +77,7 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
     """Return the verdict, its reason, and the next step if there is one."""
     if facts.passed is None:
         return _without_a_gate(facts)
-    gates = [f"{own.name} above {own.mark_in_words}" for own in facts.findings if own.mark is not None]
+    gates = [f"{own.name} {own.words.good_side} {own.mark_in_words}" for own in facts.findings if own.mark is not None]
     gates += [] if facts.min_coverage is None else [f"coverage of {facts.min_coverage:g}"]
     steps = [reason(own, facts) for own in facts.findings if facts.is_met(own) == facts.passed]
     verdict = f"Gate ({', '.join(gates)}): {'met' if facts.passed else 'NOT met'}."
@@ -85,7 +95,7 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
     if troubles:
         return verdict, *troubles[0]
     first = facts.findings[0]
-    example = f"--require {first.name}={first.criterion.value(0.75):g}"
+    example = f"--require {first.name}={first.criterion.from_goodness(0.75):g}"
     next_step = f"gate on a mark, as in {example}."
     if not facts.trust_judge and any(own.ruling.adjustment == "none" for own in facts.findings):
         next_step = _label(facts, "to be sure of the judge, ")
@@ -108,19 +118,19 @@ def reason(own: Finding, facts: Facts) -> _Step:
             facts, "choose another judge or method, or " * (ruling.doubt == "unfit")
         )
     if own.below and facts.question.by and ruling.fault in (None, "unsure"):
-        return slices_in_words(own, facts), "read its lowest responses with --worst 10."
+        return slices_in_words(own, facts), own.read_the_worst
     by = {"labels": "By the labels", "errors": "Allowing for the judge's errors", "none": "By the judge's word alone"}
     said = f"{by[ruling.adjustment]}, {own.name} is {own.estimate(ruling.estimate)}"
     return (f"{said}.", None) if own.mark is None else _against_the_mark(said, own, facts)
 
 
 def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
-    mark = own.mark_in_words
+    mark, words = own.mark_in_words, own.words
     match own.ruling.fault:
         case None:
-            return f"{said}, which is surely above {mark}.", None
+            return f"{said}, which is surely {words.good_side} {mark}.", None
         case "below":
-            return f"{said}, which is surely below {mark}.", "read its lowest responses with --worst 10."
+            return f"{said}, which is surely {words.bad_side} {mark}.", own.read_the_worst
         case "few":
             return f"{said}, but a gate needs verdicts on {FEWEST_PROMPTS} prompts or more.", "add prompts."
         case "length":
@@ -129,15 +139,15 @@ def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
             sample = own.ruling.means["labels"]
             against = f"{sample.n:,} random labels contradict the judge: they give {own.estimate(sample)}"
             return f"{said}, but {against}.", _label(facts)
-    return f"{said}, which does not show that it is above {mark}.", _more_evidence(own, facts)
+    return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
 
 
 def _more_evidence(own: Finding, facts: Facts) -> str:
-    found, mark = own.ruling.estimate, own.criterion.share(own.mark)
+    found, mark = own.ruling.estimate, own.criterion.goodness(own.mark)
     if own.ruling.adjustment == "errors":
         return _label(facts, "to see more closely than this judge can, ")
     if not found or found.mean <= mark:
-        return "read its lowest responses with --worst 10. More prompts are unlikely to lift it over the mark."
+        return f"{own.read_the_worst} More prompts are unlikely to bring it {own.words.good_side} the mark."
     # Twice the number at which the interval would just clear the mark succeeds about 8 times in 10.
     needed = min(2 * found.n * ((found.mean - found.ci_low) / (found.mean - mark)) ** 2, 1e9)
     what = "random labels" if own.ruling.adjustment == "labels" else "responses to new prompts"
@@ -149,7 +159,8 @@ def _too_few(own: Finding, facts: Facts) -> _Step:
     said = f"Only {responses.is_covered.mean():.1%} of the responses have a sure verdict on {own.name}"
     if own.ruling.fault == "missing":
         whose = "missing ones" if facts.min_coverage is None else f"ones that {system} left unjudgeable"
-        said += f", and the gate does not hold if the {whose} {'score lowest' if own.criterion.scale else 'fail'}"
+        fate = f"score {own.words.worst}" if own.criterion.scale else "fail"
+        said += f", and the gate does not hold if the {whose} {fate}"
     elif responses.is_covered.mean() < (facts.min_coverage or 0):
         said += f", and the gate needs {facts.min_coverage:.0%}"
     is_its_own = 2 * responses.is_forfeit.sum() > (~responses.is_covered).sum()
@@ -173,7 +184,7 @@ def doubt_in_words(own: Finding, facts: Facts) -> str:
         return f"{said}: {slope_in_words(own.relation)}."
     if own.ruling.doubt == "picked":
         return (
-            f"The responses with labels on {own.name} are not a fair sample: the judge gives them surely less than "
+            f"The responses with labels on {own.name} are not a fair sample: the judge finds them surely worse than "
             "the others, so they would make it look stricter than it is."
         )
     return f"On {own.name}, {_length(own)}, which is beyond what the labels can speak for."
@@ -181,7 +192,8 @@ def doubt_in_words(own: Finding, facts: Facts) -> str:
 
 def slices_in_words(own: Finding, facts: Facts) -> str:
     named = ", ".join(f"{p.name} ({own.share(p.estimate.mean)} of {p.n:,})" for p in own.below if p.estimate)
-    return f"{own.name} is surely below {own.mark_in_words} where {facts.question.by or 'category'} is {named}."
+    where = f"where {facts.question.by or 'category'} is {named}"
+    return f"{own.name} is surely {own.words.bad_side} {own.mark_in_words} {where}."
 
 
 def slope_in_words(relation: Relation) -> str:
@@ -191,8 +203,19 @@ def slope_in_words(relation: Relation) -> str:
 
 def _length(own: Finding) -> str:
     assert own.relation
-    extra = own.relation.extra_length(own.responses.length[own.responses.is_covered], own.criterion.share(own.mark))
+    extra = own.relation.extra_length(own.responses.length[own.responses.is_covered], own.criterion.goodness(own.mark))
     return f"the responses are {exp(extra):.1f} times as long as the labelled ones"
+
+
+def impossible_mark(name: str, criterion: Criterion, mark: float) -> str:
+    low, high = criterion.low, criterion.high
+    if criterion.is_lower_better:
+        share, span, limit = "the largest share of Yes to allow", f"over {low} to {high}", f"below {low}"
+    else:
+        share, span, limit = "the share that must pass", f"{low} to under {high}", f"above {high}"
+    what = "a mean on its scale" if criterion.scale else f"{share}, as it is pass or fail"
+    example = f"{name}={criterion.from_goodness(0.75):g}"
+    return f"--require {name}={mark:g}: write {what}, from {span}, like {example}. No interval can lie {limit}."
 
 
 def surer_step(rows: list[dict[str, Any]]) -> str:

@@ -25,7 +25,8 @@ def details(facts: Facts, reason: str) -> Iterator[str]:
     for own in facts.findings:
         found, covered = own.ruling.estimate, own.responses.is_covered
         outcome = {None: "", True: " Met.", False: " NOT met."}[facts.is_met(own)]
-        yield f"{own.name}: {own.estimate(found) if found else 'no verdicts'}, coverage {covered.mean():.1%}.{outcome}"
+        name = own.name + (" (lower is better)" if own.criterion.is_lower_better else "")
+        yield f"{name}: {own.estimate(found) if found else 'no verdicts'}, coverage {covered.mean():.1%}.{outcome}"
         lines = [gaps_in_words(own, facts)] * (not covered.all()) + list(_trust(own, facts))
         if own.below:
             lines.append(slices_in_words(own, facts) + " --by category makes that fail the gate." * (not asked.by))

@@ -13,6 +13,7 @@ from judgehouse.flows.sentences.comparison import (
     slices_in_words,
     slope_in_words,
 )
+from judgehouse.flows.sentences.direction import wording
 from judgehouse.flows.sentences.power import what_it_sees
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD
 
@@ -48,9 +49,12 @@ def details(facts: Facts) -> Iterator[str]:
 def _style(facts: Facts) -> Iterator[str]:
     row, styled = facts.row, facts.decision.at_equal_style
     if facts.criterion and row["win_rate"] is not None:
-        gap = (2 * row["win_rate"] - 1) * (facts.criterion.high - facts.criterion.low)
-        said = f"{gap:+.2f} in the mean" if facts.criterion.scale else f"{100 * gap:+.1f} points in the pass rate"
-        yield f"On {row['criterion']}, that is a gap of {said}."
+        criterion = facts.criterion
+        gap = (2 * row["win_rate"] - 1) * (criterion.from_goodness(1) - criterion.from_goodness(0)) + 0.0
+        rate = wording(criterion.better).rate
+        said = f"{gap:+.2f} in the mean" if criterion.scale else f"{100 * gap:+.1f} points in the {rate}"
+        where = ", where lower is better" if criterion.is_lower_better else ""
+        yield f"On {row['criterion']}{where}, that is a gap of {said}."
     if not facts.has_style and row["win_rate"] is not None:
         yield f"On answers, that is a gap of {200 * row['win_rate'] - 100:+.1f} points in the share that is correct."
     elif styled and not facts.decision.is_judge_useless:

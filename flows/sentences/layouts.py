@@ -5,6 +5,7 @@ import textwrap
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from judgehouse.flows.sentences.direction import wording
 from judgehouse.flows.sentences.fitting import USUAL_WIDTH, fit_table
 
 if TYPE_CHECKING:
@@ -64,12 +65,14 @@ def check_page(result: "Check") -> Page:
         figures = f"{own['n']:,}", mean, "-" if own["mean"] is None else f"{low} to {high}"
         table.append((own["criterion"], " ".join(own["slice"].split()), *figures, own["finding"] or ""))
     examples = []
-    lowest = groupby(result.worst_table.records, lambda own: own["criterion"])
-    for own in (own for _, group in lowest for own in islice(group, result.worst_shown)):
+    worst = groupby(result.worst_table.records, lambda own: own["criterion"])
+    for own in (own for _, group in worst for own in islice(group, result.worst_shown)):
         criterion = result.criteria[own["criterion"]]
-        value = figure(criterion, own["value"]) + " chance of passing" * (not criterion.scale)
+        words = wording(criterion.better)
+        value = figure(criterion, own["value"]) + ("" if criterion.scale else f" {words.chance}")
         texts = [(name, _shortened(own[name])) for name in ("prompt", "response", "reason") if own[name] is not None]
-        examples.append((f"Low on {own['criterion']}: {' '.join(own['item_id'].split())}, at {value}", texts))
+        title = f"{words.bad.capitalize()} on {own['criterion']}: {' '.join(own['item_id'].split())}, at {value}"
+        examples.append((title, texts))
     return Page(result.verdict, result.reason, result.details, table if result.by else [], examples, result.next_step)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from judgehouse.flows.reading.dossier import Chart
+from judgehouse.flows.reading.dossier import Chart, Point
+from judgehouse.flows.sentences.direction import LOWER_IS_BETTER, wording
 from judgehouse.flows.sentences.layouts import figure
 from judgehouse.flows.sentences.phrases import amount, and_more
+from judgehouse.ingest.settings.harm import lacks_direction
 
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 Row = Mapping[str, Any]
 
 ORDER_OF_WIN_RATES = "Systems may have met different opponents. The order allows for that, and the win rates do not."
-MANY_SLICES = 'The lowest come first. Among several, one may look low by chance, and "surely" allows for that.'
+MANY_SLICES = 'The worst come first. Among several, one may look bad by chance, and "surely" allows for that.'
 
 
 def judge_of(row: Row) -> str:
@@ -37,7 +39,9 @@ def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:
 
 
 def measure_of(criterion: "Criterion") -> str:
-    return f"The mean grade, {criterion.range_in_words}." if criterion.scale else "The share that passes."
+    share = "The share of Yes." if criterion.is_lower_better else "The share that passes."
+    said = f"The mean grade, {criterion.range_in_words}." if criterion.scale else share
+    return f"{said} {LOWER_IS_BETTER}" if criterion.is_lower_better else said
 
 
 def on_criterion(criterion: "Criterion", row: Row) -> str:
@@ -45,15 +49,23 @@ def on_criterion(criterion: "Criterion", row: Row) -> str:
     if row["mean"] is None:
         return f"{criterion.question} No response has a verdict."
     mean, low, high = (figure(criterion, row[name]) for name in ("mean", "ci_low", "ci_high"))
-    said = f"The mean is {mean}, on a scale {criterion.range_in_words}" if criterion.scale else f"{mean} pass"
+    share = f"The answer is Yes for {mean}" if criterion.is_lower_better else f"{mean} pass"
+    said = f"The mean is {mean}, on a scale {criterion.range_in_words}" if criterion.scale else share
     # A judge that labels have measured is taken at its word only where they cannot vouch for it.
     is_doubted = row["adjustment"] == "none" and row["slope"] is not None
     doubt = ", by a judge that labels do not vouch for here" * is_doubted
     return f"{criterion.question} {said} (95% interval {low} to {high}){doubt}."
 
 
-def low_on(name: str, criterion: "Criterion", value: float) -> str:
-    return f"{name}: {value:.2f} of {criterion.high}" if criterion.scale else f"{name}: {value:.0%} chance of passing"
+def worst_on(name: str, criterion: "Criterion", value: float) -> str:
+    chance = wording(criterion.better).chance
+    return f"{name}: {value:.2f} of {criterion.high}" if criterion.scale else f"{name}: {value:.0%} {chance}"
+
+
+def required(name: str, criterion: "Criterion", mark: float) -> str:
+    """A check's record does not say which direction a flag gave it, so an unclear one is left unsaid."""
+    is_unclear = lacks_direction(name, criterion.question, criterion.better)
+    return f"{name} {'against' if is_unclear else wording(criterion.better).good_side} {figure(criterion, mark)}"
 
 
 def mistake(item_id: str, verdict: str, label: str) -> str:
@@ -64,7 +76,7 @@ def unmeasured(judge: str, benchmark: str) -> str:
     return f"No labels on {benchmark} show how far {judge} can be trusted."
 
 
-def leader(chart: Chart) -> str:
+def leader(chart: Chart, is_lower_better: bool) -> str:
     """Of a chart of systems, the best first."""
     first, *others = chart.points
     if first.value is None:
@@ -72,9 +84,13 @@ def leader(chart: Chart) -> str:
     value = f"{first.value:.2f}" if chart.scale else f"{first.value:.1%}"
     if not others:
         return f"{chart.title}: {first.label} has {value}."
-    is_sure = first.low is not None and all(own.high is not None and own.high < first.low for own in others)
+    is_sure = all(_is_under(first, own) if is_lower_better else _is_under(own, first) for own in others)
     said = f"{chart.title}: {first.label} ranks first of {len(others) + 1}, at {value}"
     return f"{said}." if is_sure else f"{said}, but its interval overlaps another's."
+
+
+def _is_under(one: Point, other: Point) -> bool:
+    return one.high is not None and other.low is not None and one.high < other.low
 
 
 def of_options(measure: str, unit: str) -> str:

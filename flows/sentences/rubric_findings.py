@@ -22,7 +22,8 @@ def of_habits(found: Habits, criterion: Criterion) -> Iterator[Said]:
     yield _against_constant(found, criterion) if criterion.scale else _against_chance(found)
     yield _leniency(found.leniency, criterion)
     if lead := found.length:
-        is_off, way = _is_surely_beyond(lead, _FOLLOWS_LENGTH), "longer" if lead.value > 0 else "shorter"
+        is_off = _is_surely_beyond(lead, _FOLLOWS_LENGTH)
+        way = "longer" if (lead.value > 0) != criterion.is_lower_better else "shorter"
         said = f"The plain mean's rank correlation with length, less that of the labels, is {_written(lead, '+.2f')}."
         yield "length", is_off, f"This judge follows length: it favours {way} responses. " * is_off + said
 
@@ -71,10 +72,12 @@ def _against_chance(found: Habits) -> Said:
 def _leniency(excess: Interval, criterion: Criterion) -> Said:
     is_off, size = _is_surely_beyond(excess, _LENIENT), criterion.high - criterion.low if criterion.scale else 100
     sized = Interval(*(size * end for end in excess))
-    said = f"The plain mean's rate of passes, less that of the labels, is {_written(sized, '+.1f', ' points')}."
+    rate = "share of Yes" if criterion.is_lower_better else "rate of passes"
+    said = f"The plain mean's {rate}, less that of the labels, is {_written(sized, '+.1f', ' points')}."
     if criterion.scale:
         said = f"The plain mean, less the label, averages {_written(sized, '+.2f')}."
-    return "leniency", is_off, f"This judge is {'lenient' if excess.value > 0 else 'harsh'}. " * is_off + said
+    habit = "lenient" if (excess.value > 0) != criterion.is_lower_better else "harsh"
+    return "leniency", is_off, f"This judge is {habit}. " * is_off + said
 
 
 def _is_surely_beyond(found: Interval, least: float) -> bool:

@@ -45,26 +45,26 @@ class Habits(NamedTuple):
     score: Interval | None
     """`baer`'s Spearman correlation, or its balanced accuracy."""
     leniency: Interval
-    """By how much the plain mean exceeds the labels, or how much oftener it passes a response."""
+    """By how much the plain mean exceeds the labels, or how much oftener it says Yes."""
     length: Interval | None
     """By how much its rank correlation with length exceeds that of the labels."""
 
 
-def figures(values: Floats, passes: Floats, labels: Floats, prompts: Integers, is_scale: bool) -> dict[str, Interval]:
+def figures(values: Floats, verdicts: Floats, labels: Floats, prompts: Integers, is_scale: bool) -> dict[str, Interval]:
     """Over the items that have both a value and a label. A figure that they leave undefined is left out."""
     known = ~np.isnan(values + labels)
-    values, passes, labels, prompts = values[known], passes[known], labels[known], prompts[known]
+    values, verdicts, labels, prompts = values[known], verdicts[known], labels[known], prompts[known]
     if not known.any():
         return {}
     if is_scale:
         plain = {"rmse": agreement.rmse(values, labels, prompts)}
         found = {"spearman": agreement.spearman(values, labels), "pearson": agreement.pearson(values, labels)}
     else:
-        plain = {"accuracy": agreement.accuracy(passes, labels, prompts)}
+        plain = {"accuracy": agreement.accuracy(verdicts, labels, prompts)}
         found = {
-            "balanced_accuracy": agreement.balanced_accuracy(passes, labels),
+            "balanced_accuracy": agreement.balanced_accuracy(verdicts, labels),
             "auc": agreement.auc(values, labels),
-            "kappa": agreement.kappa(passes, labels),
+            "kappa": agreement.kappa(verdicts, labels),
         }
     return plain | {name: figure.interval(prompts) for name, figure in found.items() if figure}
 
@@ -76,7 +76,7 @@ def annotators(votes: Votes, judged: Grades | None, prompts: Integers, is_scale:
         alpha.interval(prompts[items]) if alpha else None, "spearman" if is_scale else "balanced_accuracy"
     )
     others = votes.others(is_scale)
-    said = (judged.value if is_scale else judged.passes)[votes.item] if judged else votes.label
+    said = (judged.value if is_scale else judged.verdict)[votes.item] if judged else votes.label
     known = ~np.isnan(others + said)
     one, judge = (_score(given[known], others[known], is_scale) for given in (votes.label, said))
     if not judged or not one or not judge:
@@ -96,8 +96,8 @@ def habits(
     baer, mean = methods["baer"], methods["mean"]
     constant = methods["constant"].value[known] if "constant" in methods else labels.mean()
     ours, trivial = (baer.value[known] - labels) ** 2, (constant - labels) ** 2
-    score = _score((baer.value if is_scale else baer.passes)[known], labels, is_scale)
-    excess = mean_by_prompt((mean.value if is_scale else mean.passes)[known] - labels, prompts)
+    score = _score((baer.value if is_scale else baer.verdict)[known], labels, is_scale)
+    excess = mean_by_prompt((mean.value if is_scale else mean.verdict)[known] - labels, prompts)
     by_judge, by_labels = (agreement.spearman(given, lengths) for given in (mean.value[known], labels))
     return Habits(
         len(labels),

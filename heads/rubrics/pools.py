@@ -10,16 +10,19 @@ from judgehouse.heads.evidence import Evidence, Floats, Mask
 class Grades(NamedTuple):
     value: Floats
     """NaN where no expert on the criterion gave a verdict."""
-    passes: Floats
-    """1, 0 or NaN. It means nothing on a scale."""
+    verdict: Floats
+    """1 for Yes, 0 for No, a half for a value at the cut, or NaN. It means nothing on a scale."""
     is_covered: Mask
     """Where every expert that the method reads gave a verdict."""
     shares: Floats
     """What each expert added to the value, or to its log-odds."""
 
+    def without_ties(self, is_tie_yes: bool) -> "Grades":
+        return self._replace(verdict=np.where(self.verdict == 0.5, float(is_tie_yes), self.verdict))
+
 
 def cut_at(values: Floats, cut: float | Floats) -> Floats:
-    return np.where(np.isnan(values), np.nan, values > cut)
+    return (1 + np.sign(values - cut)) / 2
 
 
 def asked_about(evidence: Evidence, criterion: str) -> Mask:
@@ -50,7 +53,7 @@ def plain_mean(evidence: Evidence, criterion: str, threshold: float | None = Non
 
 
 def vote(evidence: Evidence, criterion: str, is_scale: bool, threshold: float | None = None) -> Grades:
-    """On a scale, the median of the experts. Else the share of them that pass the response, which needs a majority."""
+    """On a scale, the median of the experts. Else the share of them that say Yes, which needs a majority."""
     weights, mean = mean_weights(evidence, criterion), plain_mean(evidence, criterion, threshold)
     verdicts = np.nan_to_num(evidence.probability)
     if not is_scale:
@@ -63,5 +66,5 @@ def vote(evidence: Evidence, criterion: str, is_scale: bool, threshold: float | 
             middle = order[rows, (reached > 0.5 + side).argmax(axis=1)]
             shares[rows, middle] += verdicts[rows, middle] / 2
     value = np.where(np.isnan(mean.value), np.nan, shares.sum(axis=1).round(12))
-    passes = np.where((value == 0.5) & bool(evidence.pooling.fallback), mean.passes, cut_at(value, 0.5))
-    return Grades(value, passes, mean.is_covered, shares)
+    verdict = np.where((value == 0.5) & bool(evidence.pooling.fallback), mean.verdict, cut_at(value, 0.5))
+    return Grades(value, verdict, mean.is_covered, shares)

@@ -3,7 +3,7 @@
 Values and labels run from 0 to 1. docs/gates.md gives the reason for each allowance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot
 from typing import Literal, NamedTuple
 
@@ -57,6 +57,23 @@ class Relation:
     @property
     def is_fit(self) -> bool:
         return self.slope > self.slope_reach
+
+    def mirrored(self) -> "Relation":
+        """Return what `measure` would find if each value and label were 1 less itself."""
+        intercept, slope, *covariances = self.calibration
+        turn = np.array([[-1, -1], [0, 1]])
+        variance = turn @ np.reshape(covariances, (2, 2)) @ turn.T
+        usual = self.usual_length
+        return replace(
+            self,
+            intercept=1 - self.intercept - self.slope,
+            least_value=1 - self.most_value,
+            most_value=1 - self.least_value,
+            expected=[[1 - most, up, 1 - least, down] for least, down, most, up in reversed(self.expected)],
+            length_bias=-self.length_bias,
+            usual_length=usual and [usual[1], usual[0], usual[2]],
+            calibration=(1 - intercept - slope, slope, *variance.ravel().tolist()),
+        )
 
     def band(self, mark: float) -> tuple[float, ...]:
         """Return the row of `expected` for this true mean."""

@@ -84,6 +84,8 @@ def _by_fit(fit: RubricFit, choice: Choice, criterion: str, evidence: Evidence, 
         is_covered = (missing == 0) & ~np.isnan(mean.value)
     # Verdicts on other criteria alone are no verdict on this one.
     value = np.where(np.isnan(mean.value), np.nan, value)
-    # A jury passes a response by its plain mean, as `recommend` measured it.
-    passes = cut_at(mean.value, threshold or 0.5) if evidence.pooling.ask else cut_at(value, threshold or fit.pass_rate)
-    return Grades(value, passes, is_covered, shares * ~np.isnan(value)[:, None])
+    # A jury answers by its plain mean, as `recommend` measured it.
+    verdict = (
+        cut_at(mean.value, threshold or 0.5) if evidence.pooling.ask else cut_at(value, threshold or fit.pass_rate)
+    )
+    return Grades(value, verdict, is_covered, shares * ~np.isnan(value)[:, None])

@@ -28,7 +28,8 @@ def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Crite
         join_name(name, own): for_criterion(protocol, criterion)
         for name, protocol in protocols.items()
         for own, criterion in criteria.items()
-        if criterion.claims or protocol.sees != "claims"
+        # A claim is asked whether it is supported, so Yes is the good answer there.
+        if (criterion.claims and not criterion.is_lower_better) or protocol.sees != "claims"
     }
 
 
@@ -37,7 +38,9 @@ def for_criterion(protocol: Protocol, criterion: Criterion) -> Protocol:
     marks = _marks(criterion) if criterion.scale and protocol.sees != "claims" else {}
     levels = {float(step): level for step, level in criterion.levels.items()}
     steps = [(label, f"{mark:g}", levels.get(mark)) for label, mark in marks.items()]
-    asked = {"criterion": criterion.question.strip(), "choices": template(_CHOICES).render(steps=steps).strip()}
+    ends = ("least", "most") if criterion.is_lower_better else ("worst", "best")
+    choices = template(_CHOICES).render(steps=steps, ends=ends).strip()
+    asked = {"criterion": criterion.question.strip(), "choices": choices}
     labels = {label: 2 * criterion.share(mark) - 1 for label, mark in marks.items()} or {"Yes": 1.0, "No": -1.0}
     return replace(protocol, labels=labels, asked=asked | {"verdict": "scale" if criterion.scale else "pass"})
 

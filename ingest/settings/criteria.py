@@ -5,12 +5,14 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from judgehouse.ingest.errors import unknown
 from judgehouse.ingest.settings.section import Section
 
 READY: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+Direction = Literal["higher", "lower"]
 
 _NAME = re.compile(r"\w[\w -]{0,63}")
 _FIELDS = {"id", "prompt", "response", "references", "context", "system", "category", "split", "annotator", "label"}
@@ -24,10 +26,10 @@ class Criterion(Section):
     levels: dict[int, str] = {}
     """What some of the steps mean."""
     threshold: float | None = Field(default=None, gt=0, lt=1)
-    """The chance of passing above which a response passes."""
+    """The chance of Yes above which a response passes; where lower is better, below which."""
     claims: bool = False
     """Whether it is about support by the context, which can be checked claim by claim."""
-    better: Literal["higher", "lower"] | None = None
+    better: Direction | None = None
     """Which end is the good one. For pass or fail, "lower" makes No the good answer. Unsaid, it is the higher."""
 
     @property
@@ -39,6 +41,10 @@ class Criterion(Section):
         return self.scale[1] if self.scale else 1
 
     @property
+    def is_lower_better(self) -> bool:
+        return self.better == "lower"
+
+    @property
     def range_in_words(self) -> str:
         return range_in_words(self.scale)
 
@@ -48,6 +54,23 @@ class Criterion(Section):
 
     def value(self, share: Any) -> Any:
         return self.low + share * (self.high - self.low)
+
+    def goodness(self, value: Any) -> Any:
+        """From the scale to between 0 at its worst end and 1 at its best. Gates and picks work on this."""
+        return 1 - self.share(value) if self.is_lower_better else self.share(value)
+
+    def from_goodness(self, goodness: Any) -> Any:
+        return self.value(1 - goodness if self.is_lower_better else goodness)
+
+    def on_scale(self, mean: float, low: float, high: float) -> tuple[float, float, float]:
+        """From a mean goodness and its interval to the scale, with the interval's ends in order."""
+        low, high = sorted((self.from_goodness(low), self.from_goodness(high)))
+        return self.from_goodness(mean), low, high
+
+    @model_serializer(mode="wrap")
+    def _without_an_unsaid_direction(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Heads' ids are hashes of this."""
+        return {name: value for name, value in write(self).items() if name != "better" or value}
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -9,6 +9,7 @@ from judgehouse.ingest.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from judgehouse.ingest.readers import ReadOptions
+    from judgehouse.ingest.settings.criteria import Direction
 
 File = str | PathLike[str]
 Data = Any
@@ -53,6 +54,13 @@ def read_options(map: Spellings = None, label: Spellings = None, **given: Any) -
     }
     labels = {str(key): str(value) for key, value in (label or {}).items()}
     return ReadOptions(columns, labels=labels, **{name: value for name, value in given.items() if value is not None})
+
+
+def directions(lower_is_better: Names, higher_is_better: Names) -> dict[str, "Direction"]:
+    lower, higher = names(lower_is_better), names(higher_is_better)
+    if both := set(lower) & set(higher):
+        raise InputError(f"--lower-is-better and --higher-is-better both name {min(both)}. Leave out one of them.")
+    return {name: "lower" if name in lower else "higher" for name in (*lower, *higher)}
 
 
 def marks(require: Any) -> dict[str, float]:

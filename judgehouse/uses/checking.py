@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from judgehouse.uses import arguments
+from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ class Checking(Base[Rows]):
         trust_judge: bool = False,
         by: str | None = None,
         worst: int | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
     ) -> "Check":
         """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
         self._expect_a_build()
@@ -31,7 +34,8 @@ class Checking(Base[Rows]):
         from judgehouse.flows.deciding.question import Question
 
         demands = demands_of(require, min_coverage, trust_judge, worst)
-        question = Question(system or "", "", benchmark or "", judge or "", method, by, worst)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        question = Question(system or "", "", benchmark or "", judge or "", method, by, worst, None, directions)
         with self._project() as project:
             return check(project, question, demands, self._reporter)
 

@@ -82,6 +82,8 @@ class Deciding(Base[Rows]):
         by: str | None = None,
         worst: int | None = None,
         criterion: str | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
     ) -> "Comparison":
         """Give the first system's win rate over the second. A gate that is not met raises nothing: see `passed`."""
         self._expect_a_build()
@@ -94,7 +96,9 @@ class Deciding(Base[Rows]):
             {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
             | {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment, "worst": worst}
         )
-        question = Question(system, other_system, benchmark or "", judge or "", method, by, worst, criterion)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        names = system, other_system, benchmark or "", judge or ""
+        question = Question(*names, method, by, worst, criterion, directions)
         with self._project() as project:
             return compare(project, question, gates, self._reporter)
 

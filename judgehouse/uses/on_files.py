@@ -8,7 +8,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.project import KEPT_FOLDER
 from judgehouse.uses import arguments
-from judgehouse.uses.arguments import File, Spellings
+from judgehouse.uses.arguments import File, Names, Spellings
 from judgehouse.uses.base import Log, Rows
 from judgehouse.uses.checking import Checking, demands_of
 from judgehouse.uses.deciding import Deciding, gates_of
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from judgehouse.flows.deciding.checked import Check
     from judgehouse.flows.deciding.comparison import Comparison
     from judgehouse.flows.deciding.first_answer import FirstAnswer
+    from judgehouse.ingest.settings.criteria import Direction
 
 Criteria = str | Iterable[str] | Mapping[str, Any] | None
 
@@ -37,6 +38,8 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         max_cost: float | None = None,
         folder: File | None = None,
         reporter: Reporter | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
         **options: Any,
     ) -> "Comparison":
         """Judge two files of responses and compare them, in a project kept in `folder`, or else in .judgehouse.
@@ -47,7 +50,8 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         from judgehouse.flows.sentences.comparison import surer_step
 
         gates_of(options)
-        first = _first_answer(folder, (model, url, provider), criterion, map, encoding, reporter)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter)
         with os_errors():
             paths = Path(file).expanduser(), Path(other_file).expanduser()
             systems = system_names(*paths)
@@ -71,16 +75,18 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         max_cost: float | None = None,
         folder: File | None = None,
         reporter: Reporter | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
         **options: Any,
     ) -> "Check":
         """Judge a file of responses and check it, as `compare_files` does two. Other options are those of `check`."""
         from judgehouse.flows.sentences.check import surer_step
 
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
-        first = _first_answer(folder, (model, url, provider), criterion, map, encoding, reporter)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter)
         with os_errors():
-            project, name = first.take_one(Path(file).expanduser())
-            demands.fit(project.criteria(name))
+            project, name = first.take_one(Path(file).expanduser(), demands)
             first.judge(project, name, max_cost)
         judge = first.judge_of(project, name)
         result = cls(project.root, reporter).check(benchmark=name, judge=judge, **options)
@@ -91,6 +97,7 @@ def _first_answer(
     folder: File | None,
     model: tuple[str, str | None, str | None],
     criterion: Criteria,
+    directions: Mapping[str, "Direction"],
     map: Spellings,
     encoding: str | None,
     reporter: Reporter | None,
@@ -102,4 +109,4 @@ def _first_answer(
         raise InputError("--model needs a name.")
     criteria = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
-    return FirstAnswer(home, Model(*model), criteria, columns, encoding, reporter or Log())
+    return FirstAnswer(home, Model(*model), criteria, columns, encoding, reporter or Log(), directions)

@@ -20,6 +20,8 @@ class Picking(Base[Rows]):
         as_: Shape = "responses",
         judge: str | None = None,
         criterion: Names = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
         method: str = "baer",
         map: Spellings = None,
         label: Spellings = None,
@@ -33,7 +35,8 @@ class Picking(Base[Rows]):
 
         arguments.check_choice("as", as_, get_args(Shape))
         path = None if output is None else Path(output)
-        options = PickOptions(benchmark, judge, path, as_, arguments.names(criterion), method)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        options = PickOptions(benchmark, judge, path, as_, arguments.names(criterion), method, directions)
         with self._project() as project:
             if data is None:
                 self._warn_of_lags(project)

@@ -90,8 +90,8 @@ def test_rare_passes_are_cut_at_their_share_unless_there_is_a_threshold():
     given, labels = evidence({"j/rate:a": (TRUTH + 4 * NOISE) / 5}), (TRUTH > 0.85).astype(float)
     head = frozen(given, labels, scale=None)
     assert head.final.pass_rate == labels.mean()
-    assert 0.3 < graded(head, given).passes.mean() < 0.6
-    assert graded(head, given, threshold=0.5).passes.sum() == 0
+    assert 0.3 < graded(head, given).verdict.mean() < 0.6
+    assert graded(head, given, threshold=0.5).verdict.sum() == 0
 
 
 @pytest.mark.parametrize("labels", [np.where(np.arange(N) < 19, TRUTH, np.nan), (np.arange(N) < 2).astype(float)])
@@ -103,8 +103,8 @@ def test_a_panels_members_weigh_the_same_and_speak_by_its_protocol():
     columns = {"j/rate:a": [0.2], "j/rate_reasoned:a": [0.4], "k/rate:a": [0.9], "k/rate:b": [0.0]}
     assert plain_mean(evidence(columns), "a").value == pytest.approx([0.6])
     assert vote(evidence(columns), "a", is_scale=True).value == pytest.approx([0.65])
-    assert vote(evidence(columns), "a", is_scale=False).passes == [0]
-    assert vote(evidence(columns, pooling=Pooling(True, None, "mean")), "a", is_scale=False).passes == [1]
+    assert vote(evidence(columns), "a", is_scale=False).verdict == [0.5]
+    assert vote(evidence(columns, pooling=Pooling(True, None, "mean")), "a", is_scale=False).verdict == [1]
     assert plain_mean(evidence(columns, pooling=Pooling(True, "rate")), "a").value == pytest.approx([0.55])
 
 

@@ -15,6 +15,8 @@ _BUTTONS = {
     "false": ("Incorrect", "N"),
     "pass": ("Pass", "Y"),
     "fail": ("Fail", "N"),
+    "yes": ("Yes", "Y"),
+    "no": ("No", "N"),
 }
 
 

@@ -1,9 +1,16 @@
-"""One system on a rubric: its means, and on one criterion its slices, its lowest responses and its trend."""
+"""One system on a rubric: its means, and on one criterion its slices, its worst responses and its trend."""
 
 from collections.abc import Sequence
 
 from judgehouse.app.dashboard import answers, charts, links, parts
-from judgehouse.app.dashboard.rubrics.criteria import mean_name, named_mean, scale_of, value_in_words
+from judgehouse.app.dashboard.rubrics.criteria import (
+    is_lower_better,
+    mean_name,
+    named_mean,
+    scale_of,
+    value_with_unit,
+    words_of,
+)
 from judgehouse.app.dashboard.warehouse import Record, where
 from judgehouse.flows.reading.trend import last_gate
 from judgehouse.flows.sentences.check import NO_MARK
@@ -22,13 +29,14 @@ def show(subject: Record, criterion: Record, by: str | None) -> None:
     answers.details([*[found.reason] * (found.reason != NO_MARK), *found.details])
     own = [row | {"criterion": None} for row in found.slice_table.records if row["criterion"] == name]
     answers.slices([named_mean(row, criterion) for row in own], by, subject, mean_name(criterion), mark=mark, span=span)
-    wanted = f"{name}={span[0] + 0.75 * (span[1] - span[0]) if mark is None else mark:g}"
+    usual = span[0] + (0.25 if is_lower_better(criterion) else 0.75) * (span[1] - span[0])
+    wanted = f"{name}={usual if mark is None else mark:g}"
     command = ["check", subject["system"], *answers.flags(subject), "--require", wanted]
     answers.trend(history, mean_name(criterion), mark, command)
-    if lowest := [row for row in found.worst_table.records if row["criterion"] == name]:
-        parts.section("Worst cases", "The responses with the lowest values on this criterion.")
-    for row in lowest:
-        value = f"{value_in_words(row['value'], criterion)}{' chance of passing' * (not scale_of(criterion))}"
+    if worst := [row for row in found.worst_table.records if row["criterion"] == name]:
+        parts.section("Worst cases", f"The responses with the {words_of(criterion).worst} values on this criterion.")
+    for row in worst:
+        value = value_with_unit(row["value"], criterion)
         texts = {"Response": row["response"], "The judge's reason": row["reason"]}
         answers.case(f"{row['item_id']}, at {value}", row["prompt"], texts, subject | {"item": row["item_id"]})
 
@@ -45,5 +53,6 @@ def means(found: Sequence[Record], subject: Record) -> None:
         drawn = {column: row[column] for column in ("criterion", "n", "coverage", "mean", "ci_low", "ci_high")}
         drawn = named_mean(drawn, criterion) | {"link": links.to_items(own)}
         mark = last_mark(answers.past(own))
-        title = name.replace("_", " ") + ", and the mark last required" * (mark is not None)
+        title = name.replace("_", " ") + (" (lower is better)" if is_lower_better(criterion) else "")
+        title += ", and the mark last required" * (mark is not None)
         charts.intervals([drawn], "criterion", name, mark=mark, title=title, span=scale_of(criterion) or (0, 1))

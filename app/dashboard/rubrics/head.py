@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.head_account import introduce, why_baer_differs
-from judgehouse.app.dashboard.rubrics.criteria import about, choose_criterion, scale_of
+from judgehouse.app.dashboard.rubrics.criteria import about, choose_criterion, scale_of, words_of
 from judgehouse.app.dashboard.warehouse import Record, rows, where
 from judgehouse.ingest.protocols.criteria import split_name
 
@@ -57,8 +57,8 @@ def _gate(fit: Record) -> None:
 
 
 def _weights(fit: Record, experts: list[Record], key: Record, is_panel: bool) -> None:
-    unit = "log-odds of passing" if fit["ridge"]["is_logistic"] else "share of the scale"
-    parts.section("Weights", f"The {unit} that each expert's best verdict adds over its worst in `ridge`.")
+    unit = "log-odds of Yes" if fit["ridge"]["is_logistic"] else "share of the scale"
+    parts.section("Weights", f"The {unit} that each expert's highest verdict adds over its lowest in `ridge`.")
     found = [
         {
             "expert": f"{expert['judge']} / " * is_panel + expert["protocol"],
@@ -101,6 +101,6 @@ def _values(key: Record, criterion: Record) -> None:
             "is on the dashed line.",
         )
         points = [point | {"link": links.to_items(key, item=point["item_id"])} for point in points]
-        titles = ("label", "value") if scale_of(criterion) else ("label: 0 fails, 1 passes", "chance of passing")
+        titles = ("label", "value") if scale_of(criterion) else ("label: 0 is No, 1 is Yes", words_of(criterion).chance)
         colours = {"baer": charts.BLUE, "mean": charts.ORANGE}
         charts.scatter(points, "label", "predicted", "method", colours, scale_of(criterion) or (0, 1), titles)

@@ -8,7 +8,14 @@ from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import choose_ranking
-from judgehouse.app.dashboard.rubrics.criteria import choose_criterion, mean_name, named_mean, scale_of
+from judgehouse.app.dashboard.rubrics.criteria import (
+    choose_criterion,
+    is_lower_better,
+    mean_name,
+    named_mean,
+    notes_on,
+    scale_of,
+)
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
 from judgehouse.flows.sentences.phrases import SHRUNK, SHRUNK_ON_A_PAGE
 from judgehouse.uses.reading import Adjustment
@@ -27,9 +34,10 @@ def show(benchmark: str, places: Sequence[DeltaGenerator]) -> None:
     ranking = [row for row in report.table.records if row["judge"] == chosen["judge"]]
     if chosen["judge"] != "labels":
         notes = report.notes.get(tuple(ranking[0][name] for name in report.by), ())
-        parts.notes([SHRUNK_ON_A_PAGE if note == SHRUNK else note for note in notes])
+        parts.notes([SHRUNK_ON_A_PAGE if note == SHRUNK else note for note in notes if note not in notes_on(criterion)])
     _means(ranking, criterion, links.of_ranking(scope, chosen))
-    if chosen["judge"] != "labels" and (labels := where("rubric_systems", order="mean desc", judge="labels", **scope)):
+    best_first = "mean" if is_lower_better(criterion) else "mean desc"
+    if chosen["judge"] != "labels" and (labels := where("rubric_systems", order=best_first, judge="labels", **scope)):
         parts.section("By the labels", "The mean label of each system's labelled responses.")
         _means(labels, criterion, scope | {"show": "labelled"})
 

@@ -93,7 +93,7 @@ def checks() -> None:
         "ci_low as mean_low, ci_high as mean_high, mark, adjustment, is_met, reason"
     )
     if found := where("checks", columns, "checks.checked_at desc, criterion limit 1000"):
-        parts.section("Checks", "The result of each `judgehouse check`. On pass or fail, the mean is the pass rate.")
+        parts.section("Checks", "The result of each `judgehouse check`. On pass or fail, the mean is the share of Yes.")
         names = "benchmark", "judge", "system", "criterion"
         linked = [row | {"link": links.to_items({name: row[name] for name in names})} for row in found]
         parts.table(linked, "checks", most=8)

@@ -29,11 +29,11 @@ models:
       - name: labelled_prompts
         description: The prompts in that sample.
       - name: mean
-        description: "The result: the pass rate, or the mean on the scale."
+        description: "The result: the share of Yes, or the mean on the scale."
       - { name: ci_low, description: '{{ doc("ci_low") }}' }
       - { name: ci_high, description: '{{ doc("ci_high") }}' }
       - name: mark
-        description: What the mean was required to exceed.
+        description: What the mean was required to exceed, or to stay under where lower is better.
       - name: is_met
         description: Whether this criterion's gate was met. NULL if it had none.
       - name: passed
@@ -45,4 +45,4 @@ models:
       - name: old_responses
         description: The system's responses that were not among its latest.
       - name: slices_below
-        description: The categories, or values of the column that was asked for, on which it is surely below the mark.
+        description: The categories, or values of the column that was asked for, on which it is surely on the wrong side of the mark.

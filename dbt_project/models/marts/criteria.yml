@@ -14,6 +14,8 @@ models:
       - name: scale_high
         description: The highest step.
       - name: threshold
-        description: The chance of passing above which a response passes, if the settings give one.
+        description: The chance of Yes above which a response passes, or below which if lower is better. NULL unless the settings give one.
       - name: position
         description: Its place in the settings, from 1.
+      - name: better
+        description: "Which end is the good one: higher or lower. NULL if the settings do not say, which counts as higher."

@@ -35,4 +35,4 @@ models:
       - { name: prompt_tokens, description: '{{ doc("prompt_tokens") }}' }
       - { name: completion_tokens, description: '{{ doc("completion_tokens") }}' }
       - name: criterion
-        description: What a response was graded on. Its `probability` is then the chance of passing, or the share of the scale.
+        description: What a response was graded on. Its `probability` is then the chance of Yes, or the share of the scale.

@@ -9,7 +9,7 @@ models:
       - { name: item_id, description: '{{ doc("item_id") }}' }
       - { name: criterion, description: '{{ doc("criterion") }}' }
       - name: label
-        description: "The annotators' mean on a scale. Else their majority: 1 for a pass, 0 for a fail, NULL for an even split."
+        description: "The annotators' mean on a scale. Else their majority: 1 for Yes, 0 for No, NULL for an even split."
       - name: votes
         description: Each annotator, with their label.
       - name: is_random_label

@@ -36,7 +36,7 @@ models:
       - { name: balanced_accuracy_low, description: '{{ doc("ci_low") }}' }
       - { name: balanced_accuracy_high, description: '{{ doc("ci_high") }}' }
       - name: auc
-        description: The chance that a response that passes has a higher value than one that fails.
+        description: The chance that a response labelled Yes has a higher value than one labelled No.
       - { name: auc_low, description: '{{ doc("ci_low") }}' }
       - { name: auc_high, description: '{{ doc("ci_high") }}' }
       - name: kappa

@@ -9,9 +9,11 @@ select
     labels.label,
     predictions.value,
     predictions.head_id,
-    predictions.passes,
-    predictions.is_covered
+    predictions.is_yes != (criteria.better is not distinct from 'lower') as passes,
+    predictions.is_covered,
+    predictions.is_yes
 from {{ source('fitted', 'rubric_predictions') }} as predictions
 inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)
 left join {{ ref('int_rubric_labels') }} as labels using (item_key, criterion)
 where {{ var('has_responses', true) }}

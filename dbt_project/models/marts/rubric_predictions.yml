@@ -14,12 +14,14 @@ models:
       - name: split
         description: selection, calibration or test.
       - name: label
-        description: "The annotators' mean on a scale. Else their majority: 1 for a pass, 0 for a fail, NULL for an even split."
+        description: "The annotators' mean on a scale. Else their majority: 1 for Yes, 0 for No, NULL for an even split."
       - name: value
-        description: On the scale, or the chance of passing. NULL without a verdict on this criterion.
+        description: On the scale, or the chance of Yes. NULL without a verdict on this criterion.
       - name: head_id
         description: The frozen head. For `baer` it is NULL where that is the plain mean, and so not validated.
       - name: passes
-        description: The verdict, for pass or fail.
+        description: For pass or fail, whether the verdict is the good answer. That is No where lower is better.
       - name: is_covered
         description: Whether every expert that the method reads gave a verdict.
+      - name: is_yes
+        description: For pass or fail, whether the verdict is Yes. It compares with `label`.

@@ -1,2 +1,6 @@
-select * from {{ source('fitted', 'rubric_systems') }}
-order by benchmark, criterion, judge, method, adjustment, mean desc
+select systems.*
+from {{ source('fitted', 'rubric_systems') }} as systems
+inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)
+order by
+    benchmark, criterion, systems.judge, systems.method, systems.adjustment,
+    if(criteria.better = 'lower', systems.mean, -systems.mean)

@@ -16,6 +16,6 @@ models:
       - { name: n, description: '{{ doc("n") }}' }
       - { name: coverage, description: '{{ doc("coverage") }}' }
       - name: mean
-        description: "The mean value: on the scale, or the chance of passing."
+        description: "The mean value: on the scale, or the chance of Yes."
       - { name: ci_low, description: '{{ doc("ci_low") }}' }
       - { name: ci_high, description: '{{ doc("ci_high") }}' }

@@ -23,15 +23,15 @@ def leaderboard_rows(
     condition: Condition, criterion: Criterion, methods: list[Graded], labels: Labels
 ) -> Iterator[Row]:
     is_scale, items, votes = bool(criterion.scale), np.arange(len(condition.keys)), labels.votes
-    entries = [(m.kind, m.name, items, m.grades.value, m.grades.passes, labels.label) for m in methods]
+    entries = [(m.kind, m.name, items, m.grades.value, m.grades.verdict, labels.label) for m in methods]
     entries.append(("bound", "annotator", votes.item, votes.label, votes.label, votes.others(is_scale)))
-    for kind, name, item, values, passes, truth in entries:
+    for kind, name, item, values, verdicts, truth in entries:
         is_development, prompts = condition.is_development[item], condition.evidence.prompt[item]
         for split, is_in in {"all": True, "development": is_development, "test": ~is_development}.items():
             if not (rows := is_in & ~np.isnan(truth)).any():
                 continue
             said, true = criterion.value(values[rows]), criterion.value(truth[rows])
-            found = figures(said, passes[rows], true, prompts[rows], is_scale)
+            found = figures(said, verdicts[rows], true, prompts[rows], is_scale)
             if (kind, name) == ("baseline", "constant"):
                 found = {figure: interval for figure, interval in found.items() if figure not in _UNORDERED}
             counts = {"n": len(np.unique(item[rows])), "coverage": float(1 - np.isnan(said).mean())}
@@ -51,13 +51,18 @@ def system_rows(
     random_labels: Floats | None = None,
     relations: Mapping[str, Relation | None] | None = None,
 ) -> Iterator[Row]:
-    """`members` has the rows of each system, and `relations` what was measured of the fit that scored them."""
+    """`members` has the rows of each system, and `relations` what was measured of the fit that scored them.
+
+    Values and labels are shares of the scale. The means are found in goodness, as `check` finds them.
+    """
+    if criterion.is_lower_better:
+        values, random_labels = 1 - values, None if random_labels is None else 1 - random_labels
     for system, rows in members.items():
         sample = None if random_labels is None else random_labels[rows]
         found = system_means(values[rows], prompts[rows], (relations or {}).get(system), sample)
         about = {"system": system, "coverage": float(1 - np.isnan(values[rows]).mean())}
         for adjustment, estimate in found.items():
-            ends = {name: criterion.value(getattr(estimate, name)) for name in ("mean", "ci_low", "ci_high")}
+            ends = dict(zip(("mean", "ci_low", "ci_high"), criterion.on_scale(*estimate[:3]), strict=True))
             yield about | ends | {"adjustment": adjustment, "n": estimate.n}
 
 

@@ -46,6 +46,8 @@ class RubricFits:
             for name, criterion in self._criteria.items():
                 methods = list(trivial_methods(condition.evidence, criterion, development[name]))
                 methods += judged_methods(condition.evidence, name, criterion, used) if condition.experts else ()
+                # A verdict that leans neither way is no pass.
+                methods = [m._replace(grades=m.grades.without_ties(criterion.is_lower_better)) for m in methods]
                 self._write_methods(condition, name, methods)
                 labels = all_labels(self._db, self._benchmark, name, criterion, condition.keys)
                 self._assess(condition, name, methods, labels)
@@ -79,9 +81,9 @@ class RubricFits:
     def _write_methods(self, condition: Condition, name: str, methods: list[Graded]) -> None:
         criterion, count, parts = self._criteria[name], len(condition.keys), defaultdict(list)
         for method in methods:
-            value, passes, is_covered, _ = method.grades
+            value, verdict, is_covered, _ = method.grades
             arrays = {"item_key": condition.keys, "value": criterion.value(value.clip(0, 1)), "is_covered": is_covered}
-            arrays["passes"] = np.full(count, np.nan) if criterion.scale else passes
+            arrays["is_yes"] = np.full(count, np.nan) if criterion.scale else verdict
             for column, text in {"kind": method.kind, "method": method.name, "head_id": method.head_id}.items():
                 arrays[column] = np.full(count, text, dtype=object)
             for column, array in arrays.items():
@@ -110,16 +112,18 @@ class RubricFits:
         self, condition: Condition, name: str, methods: list[Graded], labels: Labels, used: RubricHead | None
     ) -> None:
         members, prompts, relations = _members(condition.systems[:, 0]), condition.evidence.prompt, {}
+        criterion = self._criteria[name]
         if used and used.scores(name):
             is_stood_in = used.is_stood_in(name)
             relations = {
-                s: relation_for(used.document, name, bool(is_stood_in[rows].any())) for s, rows in members.items()
+                s: relation_for(used.document, name, criterion, bool(is_stood_in[rows].any()))
+                for s, rows in members.items()
             }
         # A protocol that has the name of one of our methods gives way to it.
         for method in {m.name: m for m in sorted(methods, key=lambda m: m.kind != "protocol")}.values():
             if method.name != "constant":
                 measured = relations if method.name == "baer" else None
-                rows = system_rows(self._criteria[name], members, prompts, method.grades.value, labels.random, measured)
+                rows = system_rows(criterion, members, prompts, method.grades.value, labels.random, measured)
                 self._add("rubric_systems", rows, judge=condition.judge, criterion=name, method=method.name)
 
     def _rank_by_labels(self) -> None:

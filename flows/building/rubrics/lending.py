@@ -24,8 +24,9 @@ def why_unusable(document: HeadDocument, name: str, criterion: Criterion, change
     return next((changed[expert] for expert in needed if changed.get(expert)), "")
 
 
-def relation_for(document: HeadDocument, name: str, is_foreign: bool) -> Relation | None:
-    """Return what was measured of the fit that scores such items."""
+def relation_for(document: HeadDocument, name: str, criterion: Criterion, is_foreign: bool) -> Relation | None:
+    """Return what was measured of the fit that scores such items, in goodness. A head itself knows no direction."""
     if not (head := document.criteria.get(name)):
         return None
-    return head.stand_in_relation if head.flaw and is_foreign else head.relation
+    relation = head.stand_in_relation if head.flaw and is_foreign else head.relation
+    return relation.mirrored() if relation and criterion.is_lower_better else relation

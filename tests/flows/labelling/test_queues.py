@@ -145,7 +145,7 @@ def test_each_criterion_is_a_sample_as_far_as_it_is_answered(graded, tmp_path):
 
 
 def test_an_answer_is_true_or_false():
-    assert meanings(ANSWERS, None, False) == {"true": 1, "false": -1}
+    assert meanings(ANSWERS, {}, None, False) == {"true": 1, "false": -1}
 
 
 @pytest.mark.parametrize(
