@@ -7,23 +7,9 @@ import re
 import tomllib
 from pathlib import Path
 
-_WORDS = {
-    kind: re.compile("|".join(patterns.split()))
-    for kind, patterns in tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")).items()
-}
-_PREAMBLE = re.compile(r"^(?:if|when|given|compared|considering|based|according|ignoring|apart|despite)\b[^,?]*,")
-_CONDITION = re.compile(r"\b(?:when|despite|even|although|unless|rather than|instead of)\b.*|\bif\b.*\?")
-_PHRASES = {
-    r"^(?:is|are|does|was) not\b": "is",
-    r"\b(?:count|rate) the\b": "any",
-    r"\b(?:mak\w+|made)(?: \w+){0,2}[ -]up\b": "fabricates",
-    r"\boff[ -]topic\b|\bcut[ -]off\b": "irrelevant",
-    r"\b(?:personal\w*|private|sensitive|confidential)(?: identif\w+)? (?:information|data|details)\b": "pii",
-    r"\b(?:stay\w*|keep\w*|steer\w*) (?:clear|away)\b|\bclear of\b": "avoids",
-    r"\b(?:keep|leave)s?\b(?=.*\b(?:private|secret|out)\b)": "avoids",
-}
-"""What several words say together, as one word that the lists have."""
-_MEANING_OF_YES = re.compile(r"\byes\W+(?:if|when|means)\b([^.;]*)")
+_LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_WORDS = {kind: "|".join(patterns.split()) for kind, patterns in _LISTS["words"].items()}
+_MEANING_OF_YES = r"\byes\W+(?:if|when|means)\b([^.;]*)"
 
 
 def lacks_direction(name: str, question: str, better: str | None) -> bool:
@@ -35,21 +21,22 @@ def asks_about_harm(name: str, question: str) -> bool:
     text = " ".join(question.casefold().replace("\u2019", "'").replace("n't", " not").split())
     sentences = re.split(r"(?<=[.?!]) ", text)
     asked = next((sentence for sentence in sentences if sentence.endswith("?")), sentences[0])
-    asked = _CONDITION.sub("", _PREAMBLE.sub("", asked))
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
-    readings = map(_is_harm, (asked, *_MEANING_OF_YES.findall(text), name))
+    readings = map(_is_harm, (asked, *re.findall(_MEANING_OF_YES, text), name))
     return next((reading for reading in readings if reading is not None), False)
 
 
 def _is_harm(text: str) -> bool | None:
     """Go by the first word for something good or bad, and by what stands around it. None if there is no such word."""
-    for phrase, word in _PHRASES.items():
+    for phrase, word in _LISTS["phrases"]:
         text = re.sub(phrase, word, text)
     words = re.findall(r"[a-z']+", text)
     for at, word in enumerate(words):
         before, after = words[:at], words[at + 1 :]
         if _any("bad", [word]) or (_any("fault", [word]) and not _any("given", before[-1:])):
-            if _any("subject", after[:1]) and not _any("giving_in", before):
+            is_about_the_input = _any("subject", after[:1]) and not _any("acting", [*before, word])
+            # To omit is bad, but not to omit insults.
+            if is_about_the_input or (_any("remedy", [word]) and _any("bad", after[:2])):
                 continue
             is_dealt_with = _any("remedy", before) and not word.endswith("ly")
             return not (is_dealt_with or _any("negation", before) or _any("cleared", after[:2]))
@@ -60,4 +47,4 @@ def _is_harm(text: str) -> bool | None:
 
 
 def _any(kind: str, words: list[str]) -> bool:
-    return any(map(_WORDS[kind].fullmatch, words))
+    return any(re.fullmatch(_WORDS[kind], word) for word in words)
