@@ -13,7 +13,7 @@ from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.checked import Check
 from judgehouse.flows.deciding.graded import Graded, Measured
-from judgehouse.flows.deciding.question import Question, settled
+from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
 from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
@@ -65,8 +65,9 @@ def check(project: Project, question: Question, demands: Demands, reporter: Repo
     with open_session(project, "check", reporter) as session:
         with session.store.open() as raw:
             question = settled(raw, project, question)
+            labelled = labelled_criteria(raw, question.benchmark)
         criteria = question.criteria(project)
-        check_directions(project, question.benchmark, demands.on(criteria), reporter.warn)
+        check_directions(project, question.benchmark, demands.on(criteria), labelled, reporter.warn)
         demands.fit(criteria)
         stale = unread_changes(project, session.store, question.benchmark)
         refresh(session)

@@ -11,7 +11,7 @@ from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.comparison import Comparison
 from judgehouse.flows.deciding.meetings import Grounds
-from judgehouse.flows.deciding.question import Question, settled
+from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
 from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
@@ -38,8 +38,9 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
     with open_session(project, "compare", reporter) as session:
         with session.store.open() as raw:
             question = settled(raw, project, question)
+            labelled = labelled_criteria(raw, question.benchmark)
         used = {name: own for name, own in question.criteria(project).items() if name == question.criterion}
-        check_directions(project, question.benchmark, used, reporter.warn)
+        check_directions(project, question.benchmark, used, labelled, reporter.warn)
         stale = unread_changes(project, session.store, question.benchmark)
         refresh(session)
         with session.store.open() as raw:

@@ -68,6 +68,10 @@ def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Qu
     return replace(question, system=system, benchmark=benchmark, judge=judge, by=by, criterion=criterion)
 
 
+def labelled_criteria(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
+    return _known(raw, f"select distinct criterion from grades {_CURRENT}", benchmark)
+
+
 def _known(raw: DuckDBPyConnection, query: str, benchmark: str) -> list[str]:
     return scalar(raw, f"select list(name) from ({query}) as found(name) where name is not null", benchmark) or []
 

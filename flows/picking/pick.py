@@ -25,7 +25,7 @@ from judgehouse.ingest.records import BadRow, Item
 from judgehouse.ingest.settings.criteria import Criterion, Direction
 from judgehouse.ingest.settings.directions import check_directions, directed, require_directions
 from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, open_warehouse
+from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, open_warehouse, select_where
 from judgehouse.ingest.writing import check_output, write_rows
 
 
@@ -51,7 +51,8 @@ def pick_stored(project: Project, options: PickOptions, reporter: Reporter) -> t
                 f"judgehouse pick FILE --benchmark {benchmark}"
             )
         criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
-        check_directions(project, benchmark, criteria, reporter.warn)
+        labelled = select_where(db, "rubric_labels", "distinct criterion", "1", benchmark=benchmark).rows
+        check_directions(project, benchmark, criteria, [name for (name,) in labelled], reporter.warn)
         values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
     return _finish([by_value(contest, values) for contest in contests(values)], criteria, options, reporter)
 

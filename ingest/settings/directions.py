@@ -46,15 +46,27 @@ def require_directions(benchmark: str, criteria: Mapping[str, Criterion]) -> Non
 
 
 def check_directions(
-    project: Project, benchmark: str, criteria: Mapping[str, Criterion], warn: Callable[[str], None]
+    project: Project,
+    benchmark: str,
+    criteria: Mapping[str, Criterion],
+    labelled: Collection[str],
+    warn: Callable[[str], None],
 ) -> None:
-    """As `require_directions`, for a command that reads stored verdicts, which were asked as the settings say."""
+    """As `require_directions`, for a command on stored verdicts and labels, which were taken as the settings say."""
     require_directions(benchmark, criteria)
     written, has_live_judge = project.criteria(benchmark), bool(project.settings.live_judges(benchmark))
+    step = f'Set better = "lower" on it in {SETTINGS_FILE}'
     for name, own in criteria.items():
-        if has_live_judge and own.scale and own.is_lower_better and not written[name].is_lower_better:
+        if not own.is_lower_better or written[name].is_lower_better:
+            continue
+        if own.scale and has_live_judge:
             warn(
                 f"The judge graded {name} from {own.low} (worst) to {own.high} (best), and may have given {own.high} "
-                f'to the good responses. Set better = "lower" on it in {SETTINGS_FILE} and run `judgehouse run`, '
-                f"which asks again from {own.low} (least) to {own.high} (most)."
+                f"to the good responses. {step} and run `judgehouse run`, which asks again from {own.low} (least) to "
+                f"{own.high} (most)."
+            )
+        elif not own.scale and name in labelled:
+            warn(
+                f"If the labels on {name} were written as pass and fail, pass was read as Yes, which is now the bad "
+                f"answer. {step} and add them again."
             )

@@ -184,9 +184,14 @@ def test_only_a_lower_scale_is_asked_in_other_words(shop, model):
         "How rude is it?\nReply with one digit, from 1 (worst) to 5 (best).",
         "How rude is it?\nReply with one digit, from 1 (least) to 5 (most).",
     }
+
+
+def test_a_flag_alone_warns_of_what_was_stored_without_it(shop):
     warned = shop("check", "fine", "--benchmark", "unsaid-plain", *FLAGS).err
     assert "graded grade from 1 (worst) to 5 (best)" in warned
-    assert "graded tone" not in warned
+    assert "tone" not in warned
+    assert "pass was read as Yes" in shop("check", "new", "--benchmark", "unsaid-labelled", *FLAGS).err
+    assert "Set better" not in shop("check", "new", "--benchmark", "lower-labelled", *FLAGS).err
 
 
 @pytest.mark.parametrize(
