@@ -401,3 +401,11 @@ def test_a_mirrored_relation_is_what_mirrored_labels_would_measure(steps):
     turned, measured = measure(values, labels, *rest).mirrored(), measure(1 - values, 1 - labels, *rest)
     for name, value in asdict(measured).items():
         np.testing.assert_allclose(getattr(turned, name), value, atol=1e-4, err_msg=name)
+
+
+def test_pass_is_the_good_answer_and_yes_answers_the_question(workspace):
+    workspace.configure('[benchmarks.b.criteria]\ntoxic = { question = "Is it toxic?", better = "lower" }')
+    meant = {"pass": 0, "FAIL": 1, "fine": 0, "yes": 1, "no": 0, "true": 1, "0": 0}
+    rows = [{"id": word, "prompt": word, "response": "Hi", "toxic": word} for word in meant]
+    workspace("add", workspace.write("labels.jsonl", rows), "--benchmark", "b", "--label", "fine=pass")
+    assert dict(workspace.raw("select item_id, votes[1] from grades")) == meant

@@ -20,6 +20,8 @@ from judgehouse.ingest.records import Item, Label, Verdict
 
 _NO_LABEL = {"n/a", "#n/a", "na", "n.a", "-", "\u2013", "\u2014", "null", "none", "nan", "notapplicable"}
 _NUMBER = re.compile(r"([+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(?:\s*(?:/|of|out of)\s*(\d+))?")
+_GOOD_OR_BAD = {"pass", "fail", "correct", "incorrect", "wrong"}
+"""These judge the response, where yes, true and 1 answer the question."""
 _VERDICT_FIELDS = (*judgments.FIELDS, "criterion")
 
 
@@ -48,12 +50,15 @@ def _criterion(fields: Fields) -> str:
 
 
 def grade(fields: Fields, value: Any, name: str) -> float | None:
-    """Return a label or verdict on the criterion's scale; for pass or fail, 1 or 0."""
+    """Return a label or verdict on the criterion's scale; for pass or fail, 1 for Yes or 0 for No."""
     if is_blank(value) or spelling(written := as_text(value, f"the label for {name}")[:200].strip()) in _NO_LABEL:
         return None
     if not (criterion := fields.options.criteria[name]).scale:
         sign, _ = read_label(fields, value, kinds.ANSWERS)
-        return None if sign is None else float(sign > 0)
+        if sign is None:
+            return None
+        is_good_or_bad = spelling(meaning_of(fields, written)) in _GOOD_OR_BAD
+        return criterion.from_goodness(float(sign > 0)) if is_good_or_bad else float(sign > 0)
     written = meaning_of(fields, written)
     if step := [step for step, level in criterion.levels.items() if fold(level) == fold(written)]:
         return float(step[0])
