@@ -17,7 +17,7 @@ MOST_SLICES = 50
 _OUTCOMES = {"wins": "outcome > 0", "ties": "outcome = 0", "losses": "outcome < 0"}
 _CELL = "coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', '~1')), '(none)')"
 _CONDITIONS = {
-    "system": "$system in (system_a, system_b, coalesce(system, 'default'))",
+    "system": "$system in (name_a, name_b, coalesce(system, 'default'))",
     "split": "(split = 'test') = ($split = 'test')",
     "category": "coalesce(category, '(none)') = $category",
     "value": f"{_CELL} = $value",
@@ -43,7 +43,7 @@ def choose_filters(place: DeltaGenerator, condition: Record, shows: Mapping[str,
     narrowed = given | {"split": None if given["split"] == "all" else given["split"]}
     conditions = [shows[given["show"]], *(sql for name, sql in _CONDITIONS.items() if narrowed[name] is not None)]
     if given["against"] and kind.is_swappable:
-        conditions.append("$against in (system_a, system_b)")
+        conditions.append("$against in (name_a, name_b)")
     if given["search"]:
         texts = ", ".join(kind.texts).replace("reference_answers", "array_to_string(reference_answers, ' ')")
         conditions.append(f"contains(lower(concat_ws(' ', item_id, {texts})), lower($search))")

@@ -8,6 +8,7 @@ from judgehouse.flows.reading.trend import asked_before
 HAS_CRITERIA = "benchmark in (select benchmark from criteria)"
 HAS_TWO_SYSTEMS = """benchmark in (
     select benchmark from items group by benchmark having count(distinct system) > 1 or bool_or(system_a != system_b)
+    union select benchmark from comparisons
 )"""
 
 

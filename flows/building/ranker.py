@@ -46,6 +46,7 @@ class Ranker:
             items["prompt_key"],
             np.column_stack([items[name] for name in _STYLE]),
             np.where(items["is_random_label"], items["outcome"], np.nan),
+            np.column_stack([items["has_a_failed"], items["has_b_failed"]]).astype(bool),
         )
         self._field: tuple[bytes, Field] | None = None
 
@@ -59,7 +60,10 @@ class Ranker:
             rows = found["method"] == method
             probability = self._canonical(self._rows(found["item_key"][rows]), found["probability"][rows])
             ranked[method] = self._rank(probability, np.ones(len(probability)), None)
-        ranked["shorter"] = [standing.opposite() for standing in ranked.get("longer", ())]
+            if method == "longer" and (self._items["has_a_failed"] | self._items["has_b_failed"]).any():
+                # A failure is a loss by either rule.
+                ranked["shorter"] = self._rank(1 - probability, np.ones(len(probability)), None)
+        ranked.setdefault("shorter", [standing.opposite() for standing in ranked.get("longer", ())])
         for judge, (method, standings) in product(judges, ranked.items()):
             self._write(judge, "baseline", method, standings)
 

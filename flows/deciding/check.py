@@ -21,6 +21,7 @@ from judgehouse.flows.sentences import check as sentences
 from judgehouse.flows.sentences.check import Facts, Finding
 from judgehouse.flows.sentences.check_details import details
 from judgehouse.flows.sentences.direction import wording
+from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.slices import by_holm
 from judgehouse.heads.rubrics.gate import Terms, rule
@@ -85,7 +86,7 @@ def check_on(
     db: DuckDBPyConnection,
     question: Question,
     demands: Demands,
-    stale: str | None,
+    stale: Stale | None,
     reporter: Reporter,
 ) -> Check:
     """Only read the store and the warehouse, for a question that is settled."""
@@ -113,13 +114,13 @@ def _conclude(
     graded: Mapping[str, Graded],
     question: Question,
     demands: Demands,
-    stale: str | None,
+    stale: Stale | None,
 ) -> Check:
     low = by_holm({(own.name, p.name): p.chance for own in findings for p in own.parts if p.chance is not None})
     findings = [own._replace(below=[part for part in own.parts if (own.name, part.name) in low]) for own in findings]
     old, total = leftovers(raw, question.benchmark, question.system)
     if old and old >= total:
-        stale = stale or f"the files of {question.benchmark} no longer hold any response by {question.system}"
+        stale = stale or Stale(f"the files of {question.benchmark} no longer hold any response by {question.system}")
     last_size = scalar(raw, _LAST_SIZE, question.benchmark, question.system)
     facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, stale, old, last_size)
     if facts.passed is None and not any(own.ruling.means for own in findings):
@@ -150,7 +151,8 @@ def _row(own: Finding, graded: Graded, facts: Facts) -> dict[str, Any]:
     row |= dict(zip(("mean", "ci_low", "ci_high"), _on_scale(own, own.ruling.estimate), strict=True))
     row |= {"mark": own.mark, "is_met": facts.is_met(own), "passed": facts.passed}
     row |= {"reason": sentences.reason(own, facts)[0], "slope": relation and relation.slope, "old_responses": facts.old}
-    return row | {"slices_below": [part.name for part in own.below]}
+    row |= {"slices_below": [part.name for part in own.below], "failures": int(own.responses.failed.sum())}
+    return row | {"better": "lower" if own.criterion.is_lower_better else None}
 
 
 def _on_scale(own: Finding, estimate: Estimate | None) -> tuple[float | None, ...]:

@@ -17,6 +17,7 @@ from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details
+from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed
@@ -57,7 +58,7 @@ def compare_on(
     db: DuckDBPyConnection,
     question: Question,
     gates: Gates,
-    stale: str | None,
+    stale: Stale | None,
     reporter: Reporter,
 ) -> Comparison:
     """Only read the store and the warehouse, for a question that is settled."""
@@ -70,7 +71,7 @@ def _check(db: DuckDBPyConnection, grounds: Grounds, question: Question, gates: 
     check_method(db, question, grounds.condition, reporter)
     if gates.at_equal_style and not grounds.is_swappable and not question.criterion:
         raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-    if not gates.names and not grounds.met["has_score"].any():
+    if not gates.names and not (grounds.met["has_score"] | grounds.has_failed | grounds.has_other_failed).any():
         raise InputError(f"{question.judge} has no verdict on these systems' items yet. Run `judgehouse run` first.")
     if unused := int((~grounds.is_random & ~np.isnan(grounds.met["outcome"])).sum()):
         reporter.say(
@@ -81,14 +82,14 @@ def _check(db: DuckDBPyConnection, grounds: Grounds, question: Question, gates: 
 
 
 def _conclude(
-    raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, stale: str | None
+    raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, stale: Stale | None
 ) -> Comparison:
     meetings, measured = grounds.meetings(), grounds.reliability()
     decision = decide(meetings, gates, measured, grounds.is_inverted)
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
     old, responses = leftovers(raw, question.benchmark, question.system)
     if old and old >= responses:
-        stale = stale or f"the files of {question.benchmark} no longer hold any response by {question.system}"
+        stale = stale or Stale(f"the files of {question.benchmark} no longer hold any response by {question.system}")
 
     row = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
     row |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
@@ -108,6 +109,9 @@ def _conclude(
         "prompts_needed": _prompts_needed(decision, gates),
         "worse_slices": [own.slice for own in worse],
         "criterion": question.criterion,
+        "failures": int(grounds.has_failed.sum()),
+        "other_failures": int(grounds.has_other_failed.sum()),
+        "better": "lower" if grounds.criterion and grounds.criterion.is_lower_better else None,
     }
     has_style = grounds.is_swappable or bool(question.criterion)
     if has_style and decision.at_equal_style and decision.styles_overlap and not decision.is_judge_useless:

@@ -9,25 +9,6 @@ where
     benchmark = getvariable('benchmark') and list_contains(getvariable('members'), judge)
     and status not in ('ok', 'skipped');
 
--- Systems that differ in their system prompt meet too, unless a system was asked the question under several.
-create or replace temp view questions as
-with asked as (
-    select
-        *,
-        case
-            when (conversations ->> '$.prompt[0].role') = 'system'
-                then prompt[length('System: ' || (conversations ->> '$.prompt[0].content')) + 3:]
-            when (conversations -> 'prompt') is null then 'User: ' || prompt
-            else prompt
-        end as question
-    from items
-    where benchmark = getvariable('benchmark')
-),
-counted as (select *, count(distinct prompt_id) over (partition by question, system) as prompts from asked)
-select * exclude (question, prompts) replace (if(max(prompts) over same = 1, min(prompt_id) over same, prompt_id) as prompt_id)
-from counted
-window same as (partition by question);
-
 create or replace temp view own_items as
 select
     *,
@@ -39,4 +20,5 @@ select
             status in ('unparsed', 'cut_off', 'refused')
             or (status = 'error' and regexp_matches(error, '^HTTP (400|413|422|451)'))
     ) as is_refused
-from questions;
+from items
+where benchmark = getvariable('benchmark');

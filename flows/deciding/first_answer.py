@@ -55,7 +55,7 @@ class FirstAnswer:
         names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
         settings, reading = self._settings(names, list(files.values()))
         require_directions(names[0], reading.criteria)
-        name = names[-1 if given.read_two(files, reading, self.reporter).has_references else 0]
+        name = names[-1 if given.read_two(files, reading, self.reporter) else 0]
         settings["systems"] = {system: scratch.as_seen_from(self.folder, files[system]) for system in sorted(files)}
         return self._keep(name, settings), name
 

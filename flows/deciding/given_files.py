@@ -3,22 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from judgehouse.flows.deciding.scratch_project import as_name
 from judgehouse.flows.loading.account import report_understood
 from judgehouse.flows.loading.authors import read_systems
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.prompts import Asked
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items
-from judgehouse.ingest.records import BadRow, Item, Output, Text
-from judgehouse.ingest.store.pairing import question_of
+from judgehouse.ingest.records import BadRow, Item, Output, excerpt
+from judgehouse.ingest.store.pairing import shared_prompts
 from judgehouse.ingest.store.rejects import Rejects
-
-
-class Contents(NamedTuple):
-    questions: set[Text]
-    has_references: bool
 
 
 def check_present(files: Sequence[Path]) -> None:
@@ -46,31 +41,32 @@ def read_one(file: Path, reading: ReadOptions, reporter: Reporter) -> None:
     _contents(file, read_items([str(file)], reading))
 
 
-def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> Contents:
-    """Return what the first holds, once it is plain that the two can be compared."""
+def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> bool:
+    """Return whether each response is graded alone, once it is plain that the two can be compared."""
     for system, file in files.items():
         report_understood(describe_files([str(file)], replace(reading, system=system)), reporter)
     one, other = (_contents(file, read_systems({name: str(file)}, reading, Path())) for name, file in files.items())
     both = " and ".join(map(str, files.values()))
-    if one.has_references != other.has_references and not reading.criteria:
+    if (is_graded := isinstance(one[-1], Item)) != isinstance(other[-1], Item) and not reading.criteria:
         raise InputError(
             f"Only one of {both} has a column of references or labels. Give it to both, to have each answer graded; "
             "or to neither, to have the judge choose between them."
         )
-    if not one.questions & other.questions:
-        raise InputError(f"{both} have no prompt in common. Responses meet where their prompts have the same text.")
-    return one
+    records = [*one, *other]
+    if not [own for own in shared_prompts(records, list(map(Asked.of, records))) if len(own) > 1]:
+        examples = " and ".join(f"{excerpt(own[0].prompt)} ({own[0].origin})" for own in (one, other))
+        raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
+    return is_graded
 
 
-def _contents(file: Path, records: Iterable[object]) -> Contents:
-    rejects, questions, has_references = Rejects(skip=False, can_skip=False), set(), False
+def _contents(file: Path, records: Iterable[object]) -> list[Item | Output]:
+    rejects, found = Rejects(skip=False, can_skip=False), list[Item | Output]()
     for record in records:
         if isinstance(record, BadRow):
             rejects.add(record)
         elif isinstance(record, Item | Output):
-            questions.add(question_of(record.prompt))
-            has_references = isinstance(record, Item)
+            found.append(replace(record, written={}))
     rejects.check()
-    if not questions:
+    if not found:
         raise InputError(f"{file} holds no responses. Check what wrote it.")
-    return Contents(questions, has_references)
+    return found

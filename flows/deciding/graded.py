@@ -13,6 +13,7 @@ from judgehouse.flows.deciding.question import Question
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.rubrics.gate import Responses, are_picked
 from judgehouse.heads.rubrics.relation import Relation, measure
+from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import select
 
@@ -20,6 +21,10 @@ _LABELLED = """
     select value, valued.label, prompt_id, length(response) as length, coalesce(system, 'default') as system
     from valued join items using (benchmark, item_id)
     where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
+"""
+_OWN = """
+    select * exclude (prompt, response, failure), length(response) as length, failure is not null as has_failed
+    from graded where system = ? and (value is not null or {is_drawn}) order by item_id
 """
 # A system was put to another's prompts if the two share most of its own.
 _UNANSWERED = """
@@ -37,7 +42,11 @@ _WORST = """
         where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id and status = 'ok'
             and list_contains(getvariable('members'), judge) and protocol = 'rate_reasoned:' || getvariable('criterion')
     ) as reason
-    from (from graded where system = ? and value < 1 order by value, item_id limit ?) as lowest order by value, item_id
+    from (
+        select * replace (if(failure is null, value, 0) as value, coalesce(failure, response) as response)
+        from graded where system = ? and (value < 1 or failure is not null) order by value, item_id limit ?
+    ) as lowest
+    order by value, item_id
 """
 
 
@@ -85,13 +94,13 @@ class Graded:
     ) -> None:
         views.create_views(db, project, question, "graded.sql")
         is_drawn = views.drawn_prompts(raw, project, question.benchmark)
-        query = "select * exclude (prompt, response), length(response) as length from graded where system = ?"
-        self._own = columns(db, f"{query} and (value is not null or {is_drawn}) order by item_id", [question.system])
+        self._own = columns(db, _OWN.format(is_drawn=is_drawn), [question.system])
         self._unanswered = columns(db, _UNANSWERED.format(is_drawn=is_drawn), [question.system])
         self.condition, head = views.condition_and_head(db, question)
         self.head_id: str | None = next(filter(None, self._own["head_id"]), None)
         self.measured = measured(db, project, question, head, self.head_id)
-        self.absent = views.absentees(db, self._own["item_id"][np.isnan(self._own["value"].astype(float))].tolist())
+        is_lacking = np.isnan(self._own["value"].astype(float)) & ~self._own["has_failed"].astype(bool)
+        self.absent = views.absentees(db, self._own["item_id"][is_lacking].tolist())
         self.worst: list[dict[str, Any]] = select(db, _WORST, question.system, worst)
 
     def responses(self, by_passes: bool) -> Responses:
@@ -100,11 +109,14 @@ class Graded:
         if by_passes:
             value = np.where(np.isnan(value), np.nan, self._column("passes").astype(float))
         is_answered = np.arange(len(value)) < len(self._own["value"])
-        if np.isnan(label[is_answered]).any():
+        has_failed = self._column("has_failed", False).astype(bool)
+        if np.isnan(label[is_answered & ~has_failed]).any():
             label[~self._column("is_random_label", False).astype(bool)] = np.nan
         prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]
+        label[is_answered] = with_failures(label[is_answered], has_failed[is_answered], prompt[is_answered])
+        value[has_failed], length = 0, as_usual(self._column("length"), has_failed)
         is_forfeit = self._column("is_at_fault", True).astype(bool)
-        return Responses(value, label, prompt, self._column("length"), is_answered, is_forfeit)
+        return Responses(value, label, prompt, length, is_answered, is_forfeit, has_failed)
 
     def slice_names(self, by: str) -> np.ndarray:
         return views.slice_names(by, self._column("category"), self._column("extra"))

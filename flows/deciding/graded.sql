@@ -21,31 +21,14 @@ inner join criteria using (benchmark, criterion);
 
 create or replace temp view graded as
 select
-    item_id, prompt_id, coalesce(system, 'default') as system, category, extra, prompt, response, head_id, value, passes,
-    valued.label, valued.is_random_label is true as is_random_label,
+    item_id, prompt_id, split_id, coalesce(system, 'default') as system, category, extra, prompt, response, failure,
+    head_id, value, passes, valued.label, valued.is_random_label is true as is_random_label,
     value is null and (is_refused or is_too_long) as is_at_fault
 from own_items
 left join valued using (benchmark, item_id);
 
--- A system's responses to one prompt count as their mean.
-create or replace temp view rubric_meetings as
-with answers as (
-    select
-        prompt_id, system, list(item_id order by value, item_id) as item_ids, min(category) as category,
-        min(extra) as extra, min(head_id) as head_id, min(prompt) as prompt, bool_or(is_at_fault) as is_at_fault,
-        first(response order by value, item_id) as response, avg(length(response)) as characters,
-        if(count(value) = count(*), avg(value), null) as value,
-        bool_or(is_random_label) as is_random_label, coalesce(avg(label) filter (is_random_label), avg(label)) as label
-    from graded
-    group by prompt_id, system
-)
+create or replace temp view responses as
 select
-    one.item_ids || other.item_ids as item_ids, prompt_id, one.category, one.extra, one.head_id, true as is_calibrated,
-    round(0.5 + (one.value - other.value) / 2, 9) as verdict, 0.5 + (one.label - other.label) / 2 as outcome,
-    verdict is not null as has_score, one.is_random_label and other.is_random_label as is_random_label,
-    verdict as probability, verdict as steady,
-    [(one.characters - other.characters) / greatest(one.characters + other.characters, 1), 0, 0, 0] as style,
-    one.prompt, one.response as own_response, other.response as other_response, one.is_at_fault
-from answers as one
-inner join answers as other using (prompt_id)
-where one.system = getvariable('system') and other.system = getvariable('other_system');
+    *, true as is_calibrated, value is not null as has_score, value as probability, value as steady,
+    length(response) as characters
+from graded;

@@ -13,37 +13,43 @@ from judgehouse.flows.deciding.question import Question
 from judgehouse.heads.gates.terms import Meetings
 from judgehouse.heads.rubrics.gate_pairs import as_reliability
 from judgehouse.heads.statistics import verdicts
+from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.warehouse import Table, fetch, kind_of
 
-# Two prompts that differ only in their system prompts have met, if each system was asked that question once.
-_UNMET = """
-    with answered as (
-        select benchmark, prompt_id, system, record ->> 2 as category, record ->> 4 as extra, retired_at,
-            coalesce(nullif(record ->> '$[0][*][0]', []), ['user']) as roles,
-            coalesce(nullif(record ->> '$[0][*][1]', []), [record ->> 0]) as turns
-        from outputs
-        union all
-        select benchmark, prompt_id, coalesce(system_a, 'default'), category, extra, retired_at,
-            coalesce(nullif(conversations ->> '$.prompt[*].role', []), ['user']),
-            coalesce(nullif(conversations ->> '$.prompt[*].content', []), [prompt])
-        from items where response_b is null
-    ),
-    own as (
-        from answered where benchmark = $1 and system in ($2, $3) and retired_at is null
-        window question as (partition by hash(if(roles[1] = 'system', turns[2:], turns)))
-        qualify count(distinct system) over question = 1 or count(distinct (system, prompt_id)) over question > 2
+# An output that is in no pair is in no published table.
+_UNMET_OUTPUTS = """
+    select if(slot = 0, prompt_id, prompt_id || md5(coalesce(record ->> '$[1][2]', ''))) as prompt_id,
+        null as split_id, system != $2 as is_at_fault, record ->> 2 as category, record ->> 4 as extra
+    from outputs
+    where benchmark = $1 and system in ($2, $3) and retired_at is null
+        and list_contains(unmet::json::varchar[], if(system = $2, $3, $2))
+"""
+# The candidate's failure is its loss. The other system's leaves nothing to judge.
+_MEETINGS = """
+    create temp table meetings as
+    select
+        * replace (
+            if(has_failed, 0, verdict) as verdict, if(has_failed, 0, probability) as probability,
+            if(has_failed, 0, steady) as steady, if(has_failed or has_other_failed, null, outcome) as outcome,
+            coalesce(own_failure, own_response) as own_response,
+            coalesce(other_failure, other_response) as other_response
+        )
+    from (
+        select *, own_failure is not null as has_failed,
+            other_failure is not null and not has_failed as has_other_failed
+        from {view}
     )
-    select prompt_id, any_value(system) != $2 as is_at_fault, any_value(category) as category, any_value(extra) as extra
-    from own group by prompt_id having count(distinct system) = 1
+    where has_score or {is_drawn}
 """
 _ROWS = """
-    select * exclude (item_ids, prompt, own_response, other_response, style),
+    select * exclude (item_ids, prompt, own_response, other_response, own_failure, other_failure, style),
         unnest({'length': style[1], 'headers': style[2], 'lists': style[3], 'bold': style[4]}),
-        length(own_response) as own_length, length(other_response) as other_length
+        if(has_failed or has_other_failed, 0, length(own_response)) as own_length,
+        if(has_failed or has_other_failed, 0, length(other_response)) as other_length
     from meetings order by prompt_id, item_ids
 """
 _LABELLED = """
@@ -61,12 +67,14 @@ class Grounds:
         self.criterion = question.criteria(project).get(question.criterion or "")
         views.create_views(db, project, question, "graded.sql" if question.criterion else "meetings.sql")
         is_drawn = views.drawn_prompts(raw, project, question.benchmark)
-        view = "rubric_meetings" if question.criterion else "pair_meetings" if self.is_swappable else "answer_meetings"
-        db.execute(f"create temp table meetings as from {view} where has_score or {is_drawn}")
+        view = "pair_meetings" if self.is_swappable else "scored_meetings"
+        db.execute(_MEETINGS.format(view=view, is_drawn=is_drawn))
         self.met = columns(db, _ROWS)
-        self._unmet = columns(
-            raw, f"{_UNMET} and {is_drawn}", [question.benchmark, question.system, question.other_system]
-        )
+        if self.is_swappable:
+            names = [question.benchmark, question.system, question.other_system]
+            self._unmet = columns(raw, f"from ({_UNMET_OUTPUTS}) where {is_drawn}", names)
+        else:
+            self._unmet = columns(db, f"from unmet where {is_drawn}")
         if not len(self.met["prompt_id"]):
             raise InputError(
                 f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
@@ -74,14 +82,19 @@ class Grounds:
             )
         self.condition, self.head = views.condition_and_head(db, question)
         self.head_id: str | None = next(filter(None, self.met["head_id"]), None)
-        self.is_random = self.met["is_random_label"].astype(bool) | (not np.isnan(self.met["outcome"]).any())
+        self.has_failed, self.has_other_failed = (self.met[n].astype(bool) for n in ("has_failed", "has_other_failed"))
+        is_open = np.isnan(self.met["outcome"]) & ~self.has_failed & ~self.has_other_failed
+        self.is_random = self.met["is_random_label"].astype(bool) | (not is_open.any())
 
     def meetings(self) -> Meetings:
+        prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]
+        is_met = ~self._column("has_other_failed", True).astype(bool)
+        has_failed = self._column("has_failed", False).astype(bool)[is_met]
         style = np.column_stack([self._column(name, 0.0) for name in ("length", "headers", "lists", "bold")])
+        style[is_met] = as_usual(style[is_met], has_failed)
         verdict, outcome = self._column("verdict"), self._column("outcome")
         outcome[np.flatnonzero(~self.is_random)] = np.nan
-        prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]
-        is_met = np.arange(len(prompt)) < len(self.is_random)
+        outcome[is_met] = with_failures(outcome[is_met], has_failed, prompt[is_met])
         is_forfeit = np.isnan(verdict) & self._column("is_at_fault").astype(bool)
         return Meetings(verdict, self._column("steady"), outcome, prompt, style, is_met, is_forfeit)
 
@@ -89,7 +102,7 @@ class Grounds:
         return views.slice_names(by, self._column("category"), self._column("extra"))
 
     def absentees(self) -> list[dict[str, Any]]:
-        query = "select flatten(list(item_ids)) from meetings where verdict is null"
+        query = "select flatten(list(item_ids)) from meetings where verdict is null and not has_other_failed"
         return views.absentees(self._db, scalar(self._db, query) or [])
 
     def worst(self, count: int) -> Table:

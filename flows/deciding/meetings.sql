@@ -20,7 +20,7 @@ left join (from chosen where method != getvariable('method')) as stopped using (
 
 create temp view pair_meetings as
 select
-    [item_id] as item_ids, prompt_id, category, extra, head_id, is_calibrated, has_score, is_random_label,
+    [item_id] as item_ids, prompt_id, split_id, category, extra, head_id, is_calibrated, has_score, is_random_label,
     (1 + side * verdict) / 2 as verdict, (1 + side * label) / 2 as outcome,
     0.5 + side * (probability - 0.5) as probability, 0.5 + side * (steady - 0.5) as steady,
     list_transform(style_leads, lambda lead: side * lead) as style,
@@ -29,19 +29,15 @@ select
     is_refused or (
         is_too_long and 20 * (length(own_response) - length(other_response))
             > length(concat(prompt, context, response_a, response_b))
-    ) as is_at_fault
-from (select *, if(system_a = getvariable('system'), 1, -1) as side from judged)
-where list_sort([system_a, system_b]) = list_sort([getvariable('system'), getvariable('other_system')]);
+    ) as is_at_fault,
+    if(side = 1, failure_a, failure_b) as own_failure, if(side = 1, failure_b, failure_a) as other_failure
+from (select *, if(name_a = getvariable('system'), 1, -1) as side from judged)
+where list_sort([name_a, name_b]) = list_sort([getvariable('system'), getvariable('other_system')]);
 
 -- On answers, a system wins a prompt if it alone is correct.
-create temp view answer_meetings as
+create temp view responses as
 select
-    [one.item_id, other.item_id] as item_ids, prompt_id, one.category, one.extra, one.head_id, one.is_calibrated,
-    one.has_score and other.has_score as has_score, one.is_random_label and other.is_random_label as is_random_label,
-    0.5 + (one.verdict - other.verdict) / 4 as verdict, 0.5 + (one.label - other.label) / 4 as outcome,
-    (1 + one.probability - other.probability) / 2 as probability, (1 + one.steady - other.steady) / 2 as steady,
-    [0, 0, 0, 0] as style, one.prompt, one.response as own_response, other.response as other_response,
-    one.verdict is null and (one.is_refused or one.is_too_long) as is_at_fault
-from judged as one
-inner join judged as other using (prompt_id)
-where one.system = getvariable('system') and other.system = getvariable('other_system');
+    item_id, prompt_id, split_id, system, category, extra, prompt, response, failure, head_id, is_calibrated, has_score,
+    is_random_label, (1 + verdict) / 2 as value, (1 + label) / 2 as label, probability, steady, 0 as characters,
+    verdict is null and (is_refused or is_too_long) as is_at_fault
+from judged;

@@ -12,6 +12,7 @@ from judgehouse.flows.judging.head_choice import choose_head, head_of, open_scor
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scoring import Scoring
 from judgehouse.flows.judging.work import judge_agenda
+from judgehouse.flows.loading.meeting import Failures
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.heads.documents import HeadDocument
@@ -53,7 +54,10 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
     reading = reading.with_criteria(project.criteria(options.benchmark))
     if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
         raise InputError("The file holds no item.")
-    meter = Meter()
+    meter, failures = Meter(), Failures()
+    for item in items:
+        failures.add(item)
+    failures.report(reporter)
     with ExitStack() as stack:
         if options.score_only:
             head = choose_head(project, options.benchmark, options.judge)

@@ -29,7 +29,9 @@ _AS_RAW = """
         * replace (coalesce(system_a, system) as system_a), null::varchar as content_id, false as paired,
         null::timestamp as retired_at
     from warehouse.items;
-    create temp table outputs (benchmark text, prompt_id text, system text, record text, source text, retired_at date);
+    create temp table outputs (
+        benchmark text, prompt_id text, system text, slot int, unmet text, record text, source text, retired_at date
+    );
     create temp table leftovers (benchmark text, system text, responses integer, retired_at date);
 """
 

@@ -15,6 +15,7 @@ from judgehouse.ingest.store.database import scalar
 
 _CURRENT = "where benchmark = $1 and retired_at is null"
 _SYSTEMS = f"select unnest([system_a, system_b]) from items {_CURRENT} union select system from outputs {_CURRENT}"
+_SIDES = f"select distinct unnest(['a', 'b']) from items {_CURRENT} and response_b is not null"
 _GRADED_SYSTEMS = f"select distinct coalesce(system_a, 'default') from items {_CURRENT}"
 _COLUMNS = f"""
     select unnest(json_keys(extra)) from items {_CURRENT}
@@ -77,7 +78,9 @@ def _known(raw: DuckDBPyConnection, query: str, benchmark: str) -> list[str]:
 
 
 def _systems(raw: DuckDBPyConnection, project: Project, benchmark: str) -> list[str]:
-    return _known(raw, _GRADED_SYSTEMS if project.criteria(benchmark) else _SYSTEMS, benchmark)
+    """Where no pair names its systems, they are a and b."""
+    named = _known(raw, _GRADED_SYSTEMS if project.criteria(benchmark) else _SYSTEMS, benchmark)
+    return named or _known(raw, _SIDES, benchmark)
 
 
 def _benchmarks(raw: DuckDBPyConnection, project: Project, question: Question) -> list[str]:

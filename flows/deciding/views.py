@@ -38,12 +38,12 @@ def create_views(db: DuckDBPyConnection, project: Project, question: Question, f
     variables = {"members": members, "is_lower_better": bool(criterion and criterion.is_lower_better)}
     for name, value in ({name: getattr(question, name) for name in names} | variables).items():
         db.execute(f'set variable "{name}" = ?', [value])
-    for name in ("failures.sql", file):
+    for name in ("failures.sql", file, "samples.sql"):
         db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
 def drawn_prompts(raw: DuckDBPyConnection, project: Project, benchmark: str) -> str:
-    """Return SQL on `prompt_id`. Prompts that the benchmark's `sample` leaves out are not missing."""
+    """Return SQL on `split_id` and `prompt_id`. Prompts that the benchmark's `sample` leaves out are not missing."""
     return in_sample(raw, Scope(benchmark, project.settings.benchmark(benchmark).sample, project.settings.splits.seed))
 
 

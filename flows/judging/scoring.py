@@ -74,7 +74,21 @@ class Scoring(ABC):
         self._is_priced = all(backend.settings.tariff for backend in bench.backends.values())
 
     def score_many(self, items: Sequence[Item], meter: Meter, retry: Collection[str] = ("error",)) -> list[Score]:
+        """An item with a failed response is put to no judge, and gets the status `error`."""
         self.check_kind(items)
+        has_failed = [any(response.failure for response in item.responses) for item in items]
+        scores = iter(
+            self._judged([item for item, failed in zip(items, has_failed, strict=True) if not failed], meter, retry)
+        )
+        return [self._no_score if failed else next(scores) for failed in has_failed]
+
+    @property
+    def _no_score(self) -> Score:
+        passes = dict.fromkeys(name for name, own in self.criteria.items() if not own.scale)
+        by_criterion = dict.fromkeys(self.criteria), passes, dict.fromkeys(self.criteria, False)
+        return Score(None, None, None, "error", 0.0 if self._is_priced else None, 0, self.head_id, *by_criterion)
+
+    def _judged(self, items: Sequence[Item], meter: Meter, retry: Collection[str]) -> list[Score]:
         # For a few items, a judge that stops working gives them the status `error`.
         new_caller = ForgivingCaller if len(items) < FIRST_ITEMS else Caller
         scores, meter.bills = list[Score](), {}

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from judgehouse.flows.loading.account import Added, report_unchanged, report_understood
 from judgehouse.flows.loading.authors import read_systems
 from judgehouse.flows.loading.files import AddOptions, Records, add_items
 from judgehouse.flows.loading.receipts import Receipts, inputs_of
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items
@@ -55,13 +55,6 @@ def read_benchmark_files(project: Project, store: Store, names: Sequence[str], r
     finally:
         mark_read(project, listings)
     report_unchanged(unchanged, reporter)
-
-
-class Stale(NamedTuple):
-    """Why a benchmark's items are not what its files hold."""
-
-    reason: str
-    command: str = "`judgehouse run`"
 
 
 def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | None:

@@ -57,9 +57,9 @@ class Rereader:
             return
         waiting: list[tuple[Any, Item | Output | BadRow]] = []
         for record in records:
-            own = record.item if isinstance(record, Verdict) else record
-            if isinstance(own, Item | Output | BadRow) and own.written and not self._is_stored(own):
-                waiting.append((record, own))
+            row = record.item if isinstance(record, Verdict) else record
+            if isinstance(row, Item | Output | BadRow) and row.written and not self._is_stored(row):
+                waiting.append((record, row))
             else:
                 yield record
         readings = self.inherited.readings_of([own for _, own in waiting]) if waiting else []

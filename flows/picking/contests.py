@@ -1,6 +1,5 @@
 """A prompt's candidates, and the choice among them by a value for each."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +7,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.records import Item, Response, Text
+from judgehouse.ingest.prompts import Asked, by_prompt
+from judgehouse.ingest.records import Item, Output, Response
 from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.pairing import pair_of
 
 _DECIMALS = 9
 """Values that differ beyond these differ by rounding alone."""
@@ -33,6 +34,15 @@ class Candidate:
         return texts, content_id("lot", self.response.system, item.id)
 
 
+def as_pair(one: Candidate, other: Candidate) -> Item:
+    """What only one of the two was given or said before goes with its response."""
+    outputs = (
+        Output(own.item.origin, own.item.prompt, own.response._replace(context=own.item.context), own.item.category)
+        for own in (one, other)
+    )
+    return pair_of(*outputs)
+
+
 Contest = Sequence[Candidate]
 """The candidates for one prompt, in the order of their lots."""
 
@@ -49,16 +59,9 @@ class Outcome(NamedTuple):
 
 
 def contests(candidates: Iterable[Candidate]) -> list[Contest]:
-    """A prompt with several contexts is several questions, unless each context is a different system's own."""
-    by_prompt: dict[Text, list[Candidate]] = defaultdict(list)
-    for candidate in candidates:
-        by_prompt[candidate.item.prompt].append(candidate)
-    found: dict[tuple[Text, str | None], list[Candidate]] = defaultdict(list)
-    for prompt, own in by_prompt.items():
-        is_one_each = len({candidate.response.system for candidate in own} - {None}) == len(own)
-        for candidate in own:
-            found[prompt, None if is_one_each else candidate.item.context].append(candidate)
-    return [sorted(own, key=lambda candidate: candidate.lot) for own in found.values()]
+    own = list(candidates)
+    prompts = sorted(by_prompt([Asked.of(candidate.item) for candidate in own]))
+    return [sorted((own[place] for place in places), key=lambda candidate: candidate.lot) for places in prompts]
 
 
 def by_value(contest: Contest, values: Mapping[Candidate, float | None]) -> Outcome:

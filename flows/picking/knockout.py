@@ -1,12 +1,11 @@
 """A knockout under a pairwise judge: n candidates take n - 1 meetings. All prompts play each round together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from judgehouse.flows.judging.scoring import Score
-from judgehouse.flows.picking.contests import Candidate, Contest, Outcome
+from judgehouse.flows.picking.contests import Candidate, Contest, Outcome, as_pair
 from judgehouse.heads.statistics import TIED_UNDER
-from judgehouse.ingest.kinds import PAIRS
 from judgehouse.ingest.records import Item
 
 
@@ -40,15 +39,8 @@ def knockout(contests: Sequence[Contest], score: Callable[[list[Item]], list[Sco
     brackets = [_Bracket(list({one.lot[0]: one for one in contest}.values())) for contest in contests]
     while playing := [bracket for bracket in brackets if len(bracket.left) > 1]:
         draws = [list(zip(bracket.left[::2], bracket.left[1::2], strict=False)) for bracket in playing]
-        results = iter(score([_pair(*meeting) for draw in draws for meeting in draw]))
+        results = iter(score([as_pair(*meeting) for draw in draws for meeting in draw]))
         for bracket, draw in zip(playing, draws, strict=True):
             # One that sat out goes first, so that it cannot sit out again.
             bracket.left = bracket.left[2 * len(draw) :] + [bracket.settle(*meeting, next(results)) for meeting in draw]
     return [bracket.outcome(contest) for bracket, contest in zip(brackets, contests, strict=True)]
-
-
-def _pair(one: Candidate, other: Candidate) -> Item:
-    is_shared = one.item.context == other.item.context
-    sides = tuple(side.response._replace(context=None if is_shared else side.item.context) for side in (one, other))
-    context = one.item.context if is_shared else None
-    return replace(one.item, kind=PAIRS, responses=sides, references=(), id=None, context=context)

@@ -9,6 +9,7 @@ from judgehouse.flows.judging.head_choice import choose_head, open_scorer
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scorer import PlainScorer
 from judgehouse.flows.judging.scoring import Scoring
+from judgehouse.flows.loading.meeting import Failures
 from judgehouse.flows.picking import notes
 from judgehouse.flows.picking.contests import Candidate, Outcome, by_value, contests, mean_goodness
 from judgehouse.flows.picking.knockout import knockout
@@ -68,7 +69,7 @@ def pick_new(
     require_directions(options.benchmark or "", _chosen(declared, options))
     with closing(_scorer(project, options, declared, reporter)) as scorer:
         criteria, meter = _chosen(scorer.criteria, options), Meter()
-        items = _read(files, reading.with_criteria(scorer.criteria))
+        items = _read(files, reading.with_criteria(scorer.criteria), reporter)
         candidates = [Candidate(item, _label(item, criteria)) for item in items]
         if scorer.kind.is_swappable:
             outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, meter))
@@ -103,14 +104,17 @@ def _chosen(criteria: Mapping[str, Criterion], options: PickOptions) -> dict[str
     return {name: criteria[name] for name in options.criteria or criteria}
 
 
-def _read(files: Names, reading: ReadOptions) -> list[Item]:
-    rejects, items = Rejects(skip=False, can_skip=False), []
+def _read(files: Names, reading: ReadOptions, reporter: Reporter) -> list[Item]:
+    """A failed call is no candidate."""
+    rejects, failures, items = Rejects(skip=False, can_skip=False), Failures(), []
     for record in read_responses(files, reading):
+        failures.add(record)
         if isinstance(record, BadRow):
             rejects.add(record)
-        else:
+        elif not record.responses[0].failure:
             items.append(record)
     rejects.check()
+    failures.report(reporter)
     if not items:
         raise InputError("The file holds no response.")
     return items

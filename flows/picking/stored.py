@@ -35,8 +35,8 @@ def stored_values(
     if unfitted:
         reporter.warn(f"Not validated on {', '.join(sorted(unfitted))}: the value is the plain mean of {judge}.")
     items = """
-        select item_id, prompt, response, context, system, conversations, thought, source, position
-        from items where benchmark = ? order by position
+        select item_id, prompt, response, context, system, conversations, thought, source, position, extra
+        from items where benchmark = ? and not has_failed order by position
     """
     candidates = {}
     for row in fetch(db, items, [benchmark]).records:
@@ -53,4 +53,5 @@ def _item(row: Mapping[str, Any]) -> Item:
 
     origin = Origin(row["source"], row["position"])
     response = Response(text("response", "response_a"), row["system"], thought=row["thought"])
-    return Item(origin, RESPONSES, text("prompt", "prompt"), (response,), id=row["item_id"], context=row["context"])
+    prompt, extra = text("prompt", "prompt"), json.loads(row["extra"] or "{}")
+    return Item(origin, RESPONSES, prompt, (response,), id=row["item_id"], context=row["context"], extra=extra)

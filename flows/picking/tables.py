@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from judgehouse.flows.picking.contests import Outcome
+from judgehouse.flows.picking.contests import Outcome, as_pair
 from judgehouse.ingest.readers.conversations import as_chat, turns
 from judgehouse.ingest.store.warehouse import Table
 
@@ -21,10 +21,11 @@ def responses(outcomes: Sequence[Outcome]) -> Table:
 
 
 def preferences(outcomes: Sequence[Outcome]) -> Table:
+    pairs = [(best, as_pair(best, worse)) for _, best, worse, *_ in outcomes if best and worse]
     rows = [
-        (best.item.prompt, a.text, b.text, best.item.context, a.thought, b.thought)
-        for _, best, worse, *_ in outcomes
-        if best and worse and (a := best.response) and (b := worse.response)
+        (pair.prompt, a.text, b.text, best.item.context, a.thought, b.thought)
+        for best, pair in pairs
+        for a, b in [pair.responses]
     ]
     optional = ["context", "thought_a", "thought_b"]
     return _tidy(["prompt", "chosen", "rejected", *optional], rows, optional=set(optional))

@@ -6,14 +6,14 @@ from judgehouse.ingest.store.warehouse import fetch, kind_of
 
 _SYSTEMS = """
     select name from (
-        select unnest([system_a, system_b, coalesce(system, if($2, 'default', null))]) as name, position
+        select unnest([name_a, name_b, coalesce(system, if($2, 'default', null))]) as name, position
         from items where benchmark = $1
     )
     where name is not null group by name order by min(position), name
 """
 _OPPONENTS = """
-    select if(system_a = $2, system_b, system_a) as name from items
-    where benchmark = $1 and $2 in (system_a, system_b) and system_a != system_b
+    select if(name_a = $2, name_b, name_a) as name from items
+    where benchmark = $1 and $2 in (name_a, name_b) and name_a != name_b
     group by name order by count(*) desc, name
 """
 _COLUMNS = """
@@ -27,7 +27,7 @@ _COLUMNS = """
 
 
 def systems(db: DuckDBPyConnection, benchmark: str) -> list[str]:
-    """In the order of the files. A graded response that names no system is by `default`."""
+    """In the order of the files. A graded response that names no system is by `default`, and pairs by a and b."""
     return [name for (name,) in fetch(db, _SYSTEMS, [benchmark, kind_of(db, benchmark).has_criteria]).rows]
 
 

@@ -18,6 +18,7 @@ _COMPARISONS = """
         if(is_own, passed, null) as passed, gate, reason
     from comparisons
     where (benchmark, judge, method) = ($benchmark, $judge, $method) and criterion is not distinct from $criterion
+        and better is not distinct from $better
         and list_sort([system, other_system]) = list_sort([$system, $other_system])
     order by compared_at
 """
@@ -27,6 +28,7 @@ _CHECKS = """
         mark, reason
     from checks
     where (benchmark, judge, method, system, criterion) = ($benchmark, $judge, $method, $system, $criterion)
+        and better is not distinct from $better
     order by checked_at
 """
 _ASKED = """
@@ -44,13 +46,13 @@ _ASKED = """
 
 def comparison_trend(db: DuckDBPyConnection, row: Row) -> list[Row]:
     """Return the recorded answers to the question of this row of `comparisons`, the oldest first."""
-    names = "benchmark", "judge", "method", "system", "other_system", "criterion"
+    names = "benchmark", "judge", "method", "system", "other_system", "criterion", "better"
     return fetch(db, _COMPARISONS, {name: row[name] for name in names}).records
 
 
 def check_trend(db: DuckDBPyConnection, row: Row) -> list[Row]:
     """Likewise for a row of `checks`."""
-    names = "benchmark", "judge", "method", "system", "criterion"
+    names = "benchmark", "judge", "method", "system", "criterion", "better"
     return fetch(db, _CHECKS, {name: row[name] for name in names}).records
 
 

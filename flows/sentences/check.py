@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.phrases import about, label_a_sample
+from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
 from judgehouse.heads.rubrics.gate import Responses, Ruling
 from judgehouse.heads.rubrics.gate_slices import Part
@@ -58,7 +58,7 @@ class Facts(NamedTuple):
     findings: list[Finding]
     min_coverage: float | None
     trust_judge: bool
-    stale: str | None
+    stale: Stale | None
     old: int
     last_size: int | None
     """The `n` of this system's last check."""
@@ -105,7 +105,7 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
 def reason(own: Finding, facts: Facts) -> _Step:
     ruling, coverage = own.ruling, own.responses.is_covered.mean()
     if facts.stale:
-        return f"The verdicts are stale: {facts.stale}.", _RUN
+        return facts.stale.sentence, facts.stale.step(_RUN)
     is_by_judge = ruling.adjustment != "labels"
     is_open = ruling.fault in ("few", "unsure") or facts.passed is None
     is_thin = is_open and is_by_judge and coverage < ALARM_COVERAGE

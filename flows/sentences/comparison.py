@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from judgehouse.flows.sentences.phrases import about, label_a_sample
+from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
@@ -19,7 +19,7 @@ class Facts(NamedTuple):
     meetings: Meetings
     decision: Decision
     measured: Reliability | None
-    stale: str | None
+    stale: Stale | None
     worse: list[Slice]
     by: str | None
     absent: list[dict[str, Any]]
@@ -34,7 +34,7 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
         return _without_a_gate(facts)
     verdict = f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}."
     if facts.stale:
-        return verdict, f"The verdicts are stale: {facts.stale}.", _RUN
+        return verdict, facts.stale.sentence, facts.stale.step(_RUN)
     is_thin = decision.fault in ("unsure", "errors") and decision.basis == "judge" and row["coverage"] < ALARM_COVERAGE
     if is_thin or decision.fault in ("coverage", "missing"):
         return verdict, *_too_few(facts)
@@ -57,7 +57,7 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
         return "Neither of {} and {} is surely better.".format(*names), reason, _more_evidence(facts)
     if rate.low > 0.5 and decision.basis == "judge" and decision.is_lead_from_length:
         return "{} leads {}, but its length could account for that.".format(*names), reason, _label(facts)
-    return surely(row), reason, _RUN if facts.stale else None
+    return surely(row), reason, facts.stale.step(_RUN) if facts.stale else None
 
 
 def surely(row: dict[str, Any]) -> str:
@@ -103,6 +103,8 @@ def _too_few(facts: Facts) -> _Step:
             f"{said}. {gaps_in_words(facts)}",
             f"have {row['system']} answer every prompt, in a form that the judge can read.",
         )
+    if 2 * row["other_failures"] > row["missing"]:
+        return f"{said}. {gaps_in_words(facts)}", f"have {row['other_system']} answer again where its calls failed."
     return f"{said}. {gaps_in_words(facts)}", _RUN
 
 
@@ -156,8 +158,11 @@ def _label_sample(row: dict[str, Any]) -> str:
 def gaps_in_words(facts: Facts) -> str:
     row, meetings = facts.row, facts.meetings
     said = [f"{own['member']} lacks {own['items']:,} ({', '.join(own['causes'])})" for own in facts.absent]
-    for system, is_own in ((row["system"], meetings.is_forfeit), (row["other_system"], ~meetings.is_forfeit)):
-        if count := int((is_own & ~meetings.is_met).sum()):
+    if failures := row["other_failures"]:
+        said.append(f"{failures:,} calls to {row['other_system']} failed")
+    own, other = (int((is_own & ~meetings.is_met).sum()) for is_own in (meetings.is_forfeit, ~meetings.is_forfeit))
+    for system, count in ((row["system"], own), (row["other_system"], other - failures)):
+        if count:
             said.append(f"{system} did not answer {count:,} prompts")
     return f"Missing: {'; '.join(said) or 'this method has no verdict on them'}."
 

@@ -27,7 +27,9 @@ def details(facts: Facts) -> Iterator[str]:
     counts = ", ".join(f"{row[name]:,} {name}" for name in ("wins", "ties", "losses", "missing"))
     yield f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%})."
     if facts.stale and row["passed"] is None:
-        yield f"The verdicts are stale: {facts.stale}."
+        yield facts.stale.sentence
+    if row["failures"]:
+        yield f"{row['failures']:,} calls to {row['system']} failed. They count as its losses."
     if row["old_responses"]:
         yield (
             f"{row['old_responses']:,} of {row['system']}'s responses are old: the last add or run that brought "

@@ -2,13 +2,28 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
 NO_JUDGE = "No judge has seen this benchmark yet. Run `judgehouse run`, or `judgehouse import` verdicts."
 _SHRUNK = "A head's values are drawn towards the mean label, so systems differ by more than this."
 SHRUNK = f"{_SHRUNK} --adjustment errors or labels allows for that."
 SHRUNK_ON_A_PAGE = f"{_SHRUNK} The other choices under Adjustment, where labels make them possible, allow for that."
+
+
+class Stale(NamedTuple):
+    """Why a benchmark's items are not what its files hold."""
+
+    reason: str
+    command: str | None = None
+    """What must come before a run, if anything."""
+
+    @property
+    def sentence(self) -> str:
+        return f"The verdicts are stale: {self.reason}."
+
+    def step(self, usual: str) -> str:
+        return f"take the new reading with {self.command}. Then {usual}" if self.command else usual
 
 
 def label_a_sample(benchmark: str, systems: Sequence[str], *flags: str) -> str:

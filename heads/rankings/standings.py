@@ -12,8 +12,10 @@ from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.rankings.ratings import ELO_CENTRE, League, Ratings, styles_overlap
 from judgehouse.heads.statistics import Mean
 from judgehouse.heads.statistics.correction import correct
+from judgehouse.heads.statistics.failures import counted_failures, with_failures
 from judgehouse.heads.statistics.means import Prompts
 
+FAILURES = "A failed call counts as a loss for its system. It lowers that one's rating, and is no win for the other."
 STYLES_APART = "The systems' styles hardly overlap, so style cannot be told from quality: do not rely on this rate."
 
 
@@ -27,6 +29,8 @@ class Entries(NamedTuple):
     style: Floats
     outcome: Floats
     """The label as 1, a half or 0 where it belongs to a random sample, and else NaN."""
+    has_failed: Mask | None = None
+    """For each item, whether a's call failed, and whether b's did."""
 
 
 class Standing(NamedTuple):
@@ -60,12 +64,18 @@ class _Player(NamedTuple):
     coverage: float
     has_style_apart: bool
     prompts: Prompts
+    has_failed: Mask
 
     def chance(self, chance_of_a: Floats) -> Floats:
-        return np.where(self.is_a, chance_of_a[self.rows], 1 - chance_of_a[self.rows])
+        return np.where(self.has_failed, 0, np.where(self.is_a, chance_of_a[self.rows], 1 - chance_of_a[self.rows]))
+
+    def mean(self, chance_of_a: Floats, weight: Floats) -> Mean:
+        return self.prompts.mean(self.chance(chance_of_a), weight[self.rows]) if len(self.rows) else Mean(0.5, 0, 1)
 
     def standing(self, adjustment: Literal["none", "style"], mean: Mean) -> Standing:
-        note = STYLES_APART if self.has_style_apart and adjustment == "style" else None
+        note = FAILURES if self.has_failed.any() else None
+        if self.has_style_apart and adjustment == "style":
+            note = STYLES_APART
         figures = len(self.rows), self.coverage, mean.value, *mean.share_interval
         return Standing(self.system, adjustment, *figures, note=note)
 
@@ -76,14 +86,20 @@ class Field:
     def __init__(self, entries: Entries, has_verdict: Mask) -> None:
         b = np.full(len(entries.a), -1) if entries.b is None else entries.b
         is_game = (entries.a >= 0) & (entries.a != b) & ((b >= 0) | (entries.b is None))
-        self._entries, self._is_judged, self._players = entries, is_game & has_verdict, list[_Player]()
+        self._failed = failed = np.zeros((len(b), 2), bool) if entries.has_failed is None else entries.has_failed
+        self._entries, self._players = entries, list[_Player]()
+        self._is_judged = is_game & _with_their_failures(
+            has_verdict, failed[:, 0] | failed[:, 1], entries.a, b, entries.prompt
+        )
         systems = np.setdiff1d(np.append(entries.a[self._is_judged], b[self._is_judged]), [-1])
         for system in systems.tolist():
             plays = (entries.a == system) | (b == system)
-            rows = np.flatnonzero(plays & self._is_judged)
+            has_failed = np.where(entries.a == system, failed[:, 0], failed[:, 1])
+            rows = np.flatnonzero(plays & self._is_judged & (has_failed | ~failed.any(axis=1)))
             is_a, coverage = entries.a[rows] == system, len(rows) / int((plays & is_game).sum())
-            is_apart = not styles_overlap(np.where(is_a[:, None], entries.style[rows], -entries.style[rows]))
-            self._players.append(_Player(system, rows, is_a, coverage, is_apart, Prompts(entries.prompt[rows])))
+            is_apart = len(rows) > 0 and not styles_overlap(entries.style[rows] * np.where(is_a, 1, -1)[:, None])
+            prompts = Prompts(entries.prompt[rows])
+            self._players.append(_Player(system, rows, is_a, coverage, is_apart, prompts, has_failed[rows]))
         self._league, self._known = None, dict[bytes, list[Standing]]()
         if entries.b is not None and self._players:
             a, b = (np.searchsorted(systems, side[self._is_judged]) for side in (entries.a, b))
@@ -98,20 +114,36 @@ class Field:
         return [*self._known[key], *(() if steady is None else self._by_labels(steady))]
 
     def _by_verdicts(self, probability: Floats, weight: Floats) -> list[Standing]:
-        means = [own.prompts.mean(own.chance(probability), weight[own.rows]) for own in self._players]
-        plain = [own.standing("none", mean) for own, mean in zip(self._players, means, strict=True)]
-        if not self._league:
-            return plain
-        ratings, controlled = self._league.rate(probability[self._is_judged], weight[self._is_judged])
-        styled = [own.standing("style", mean) for own, mean in zip(self._players, controlled.win_rates, strict=True)]
-        return [*_rated(plain, ratings), *_rated(styled, controlled)]
+        if (is_lost := self._failed.any(axis=1)).any():
+            usual = weight[self._is_judged & ~is_lost]
+            weight = np.where(is_lost, usual.mean() if len(usual) else 1, weight)
+            probability = np.where(is_lost, 0.5 + (self._failed[:, 1] * 1.0 - self._failed[:, 0]) / 2, probability)
+        means = [own.mean(probability, weight) for own in self._players]
+        found = [own.standing("none", mean) for own, mean in zip(self._players, means, strict=True)]
+        if self._league:
+            ratings, controlled = self._league.rate(probability[self._is_judged], weight[self._is_judged])
+            styled = [own.standing("style", m) for own, m in zip(self._players, controlled.win_rates, strict=True)]
+            found = [*_rated(found, ratings), *_rated(styled, controlled)]
+        # A system whose opponents always failed has no win rate.
+        return [standing for standing in found if standing.n]
 
     def _by_labels(self, steady: Floats) -> Iterator[Standing]:
         outcome, prompts = self._entries.outcome, self._entries.prompt
         for own in () if np.isnan(outcome).all() else self._players:
-            if found := correct(own.chance(steady), own.chance(outcome), prompts[own.rows]):
+            labels = with_failures(own.chance(outcome), own.has_failed, prompts[own.rows])
+            if found := correct(own.chance(steady), labels, prompts[own.rows]):
                 interval = found.win_rate, found.ci_low, found.ci_high
                 yield Standing(own.system, "labels", len(own.rows), own.coverage, *interval)
+
+
+def _with_their_failures(has_verdict: Mask, has_failed: Mask, a: Integers, b: Integers, prompts: Integers) -> Mask:
+    """Where only a sample of two systems' games has verdicts, the same share of their failures counts."""
+    counts = has_verdict & ~has_failed
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    for one, other in set(zip(low[has_failed].tolist(), high[has_failed].tolist(), strict=True)):
+        rows = (low == one) & (high == other)
+        counts[rows] |= counted_failures(has_verdict[rows], has_failed[rows], prompts[rows])
+    return counts
 
 
 def _rated(standings: list[Standing], ratings: Ratings) -> Iterator[Standing]:

@@ -35,6 +35,12 @@ class Responses(NamedTuple):
     is_answered: Mask
     is_forfeit: Mask
     """There is no value, and the system may be the cause."""
+    has_failed: Mask | None = None
+    """Its call failed, so its value is 0 whatever the judge is like."""
+
+    @property
+    def failed(self) -> Mask:
+        return np.zeros(len(self.value), bool) if self.has_failed is None else self.has_failed
 
     @property
     def is_covered(self) -> Mask:
@@ -65,7 +71,8 @@ class Ruling:
 def rule(responses: Responses, terms: Terms, relation: Relation | None, are_labels_picked: bool = False) -> Ruling:
     """Without a relation, the judge is taken at its word."""
     answered, covered = responses.is_answered, responses.is_covered
-    means = system_means(responses.value[answered], responses.prompt[answered], relation, responses.label[answered])
+    values, prompts, failed = responses.value, responses.prompt, responses.failed
+    means = system_means(values[answered], prompts[answered], relation, responses.label[answered], failed[answered])
     doubt = _doubt(responses, terms, relation, are_labels_picked) if relation and covered.any() else None
     adjustment: Adjustment = "errors" if "errors" in means and not doubt else "none"
     # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
@@ -80,7 +87,7 @@ def rule(responses: Responses, terms: Terms, relation: Relation | None, are_labe
     elif terms.mark is not None:
         found = at_these_lengths = means[adjustment]
         if relation and not doubt:
-            rows = responses.value[covered], responses.prompt[covered], responses.length[covered]
+            rows = relation.with_failures(values, failed)[covered], prompts[covered], responses.length[covered]
             at_these_lengths = relation.true_mean(*rows)
         fault = doubt or _fault(found, at_these_lengths, responses, covered, terms.mark, terms)
         if not fault and "labels" in means and _contradicts(means["labels"], responses, terms.mark, relation):
@@ -153,7 +160,7 @@ def _contradicts(sample: Estimate, responses: Responses, mark: float, relation: 
     """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
     if not sample.ci_low <= mark <= sample.ci_high:
         return sample.ci_high < mark
-    if not (rows := ~np.isnan(responses.value + responses.label)).any():
+    if not (rows := ~np.isnan(responses.value + responses.label) & ~responses.failed).any():
         return False
     labels = responses.label[rows]
     due, reach = (relation.intercept + relation.slope * labels, relation.band(mark)[3]) if relation else (labels, 0)

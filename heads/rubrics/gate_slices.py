@@ -42,7 +42,7 @@ def parts(
         values = np.where(responses.is_forfeit & np.isnan(values), least, values)
     for name, rows in rows_by_name(names):
         known, chance = rows[~np.isnan(values[rows])], None
-        means = system_means(values[known], responses.prompt[known], relation)
+        means = system_means(values[known], responses.prompt[known], relation, has_failed=responses.failed[known])
         if mark is not None and len(set(responses.prompt[known])) >= FEWEST_PROMPTS:
             mean = mean_by_prompt((values[known] - least) / (most - least), responses.prompt[known])
             chance = mean.chance_of_so_few(float(np.clip(mark, 1e-9, 1 - 1e-9)))

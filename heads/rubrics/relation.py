@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from judgehouse.heads.evidence import Floats, Integers
+from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.rubrics.relation_bands import MARKS, Band, band_of_passes, band_of_scores, bounded_mean, regress
 from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, correct
@@ -90,6 +90,10 @@ class Relation:
         if self.usual_length is None:
             return np.zeros_like(mark)
         return np.asarray(np.log1p(lengths).mean() - np.interp(mark, [0, 1], self.usual_length[:2]))
+
+    def with_failures(self, values: Floats, has_failed: Mask) -> Floats:
+        """A failed call is truly worth 0, so it gets the value that this judge gives such responses."""
+        return np.where(has_failed & ~np.isnan(values), np.clip(self.intercept, 0, 1), values)
 
     def true_mean(self, values: Floats, prompts: Integers, lengths: Floats | None = None) -> Estimate:
         """The interval holds the true means that could have given these values. None of them may be missing.
@@ -179,7 +183,11 @@ def by_labels(values: Floats, random_labels: Floats, prompts: Integers) -> Estim
 
 
 def system_means(
-    values: Floats, prompts: Integers, relation: Relation | None = None, random_labels: Floats | None = None
+    values: Floats,
+    prompts: Integers,
+    relation: Relation | None = None,
+    random_labels: Floats | None = None,
+    has_failed: Mask | None = None,
 ) -> dict[Adjustment, Estimate]:
     """Return one system's mean under each adjustment that can be made.
 
@@ -191,7 +199,8 @@ def system_means(
         mean = mean_by_prompt(values[known], prompts[known])
         found["none"] = Estimate(mean.value, *mean.share_interval, int(known.sum()))
         if relation and relation.is_fit:
-            found["errors"] = relation.true_mean(values[known], prompts[known])
+            given = values if has_failed is None else relation.with_failures(values, has_failed)
+            found["errors"] = relation.true_mean(given[known], prompts[known])
     if random_labels is not None and (corrected := by_labels(values, random_labels, prompts)):
         found["labels"] = corrected
     return found

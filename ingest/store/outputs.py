@@ -174,7 +174,7 @@ class OutputWriter:
         return list(gone)
 
     def _give_slots(self, staying: set[_Row]) -> None:
-        taken, free = {row.key for row in staying}, defaultdict(count)
+        taken, free = {row.key for row in staying}, defaultdict[object, Iterator[int]](count)
         for row in self._rows:
             slots = free[row.prompt_id, row.output.response.system]
             if row.slot < 0:

@@ -33,20 +33,27 @@ def rivals(systems: Iterable[str], baseline: str | None) -> list[tuple[str, str]
 def meetings(outputs: Sequence[Output], baseline: str | None) -> Iterator[Meeting]:
     """Raise InputError where rows could meet in more than one way."""
     asked = list(map(Asked.of, outputs))
+    for own in shared_prompts(outputs, asked, baseline):
+        for one, other in rivals(own, baseline):
+            yield from _match(outputs, asked, own[one], own.get(other, []))
+
+
+def shared_prompts(
+    records: Sequence[Item | Output], asked: Sequence[Asked], baseline: str | None = None
+) -> Iterator[dict[str, list[int]]]:
+    """Yield each prompt's rows by system. Raise InputError where nothing tells which of them belong together."""
     alike = by_wording(asked)
     for places in alike:
         prompts = [_divided(own, lambda at: asked[at].system) for own in split_wording(asked, places, len(alike))]
         if len(prompts) > 1:
-            check_settled(outputs, asked, prompts, baseline)
-        for own in prompts:
-            for one, other in rivals(own, baseline):
-                yield from _match(outputs, asked, own[one], own.get(other, []))
+            _check_settled(records, asked, prompts, baseline)
+        yield from prompts
 
 
-def check_settled(
+def _check_settled(
     records: Sequence[Item | Output], asked: Sequence[Asked], prompts: list[dict[str, list[int]]], baseline: str | None
 ) -> None:
-    """`prompts` are those of one wording, by system. Two systems that were asked it must meet on one of them."""
+    """`prompts` are those of one wording. Two systems that were asked it must meet on one of them."""
     everywhere = _divided((at for own in prompts for rows in own.values() for at in rows), lambda at: asked[at].system)
     for names in rivals(everywhere, baseline):
         if names[1] not in everywhere or any(own.keys() >= set(names) for own in prompts):

@@ -248,7 +248,8 @@ def test_no_split_moves_as_rows_come_and_a_prompts_rows_share_one(workspace):
     before = {}
     for rows in ([doc(1, system="s")], [doc(1, system="s"), doc(2, system="s")], [doc(n, system="t") for n in (1, 2)]):
         add(workspace, [row | {"response": "x", "prompt": "Sum up." + " " * (row["system"] == "t")} for row in rows])
-        assert before.items() <= (now := dict(workspace.raw(SPLITS))).items()
+        now = dict(workspace.raw(SPLITS))
+        assert before.items() <= now.items()
         before = now
     assert (workspace.raw(PROMPTS), len(set(before.values()))) == ([(4, 2)], 2)
 

@@ -46,3 +46,7 @@ models:
         description: The system's responses that were not among its latest.
       - name: slices_below
         description: The categories, or values of the column that was asked for, on which it is surely on the wrong side of the mark.
+      - name: failures
+        description: The responses whose call failed. They count as the worst.
+      - name: better
+        description: "`lower` if that was the good end of the criterion, so that the mark is a ceiling, and else NULL."

@@ -63,3 +63,9 @@ models:
         description: The categories, or values of the column that was asked for, on which it is surely worse.
       - name: criterion
         description: On a rubric benchmark, the criterion on which they were compared.
+      - name: failures
+        description: The items on which the call for `system`'s response failed. They are among its losses.
+      - name: other_failures
+        description: Those on which only the other system's did. They are among the missing.
+      - name: better
+        description: "`lower` if that was the good end of the criterion, and else NULL."

@@ -1,7 +1,8 @@
 """The rows that set a criterion's grades beside its labels. This is scoring, so it reads test labels too."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,19 @@ from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rubrics.assessment import Annotators, figures
 from judgehouse.heads.rubrics.relation import Relation, system_means
 from judgehouse.heads.statistics.agreement import Interval
+from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.database import Row
 
 _UNORDERED = ("spearman", "pearson", "auc")
 """`constant` differs between folds, and that is no order of the responses."""
+
+
+class Failures(NamedTuple):
+    """The prompts on which a system's calls failed, and how many responses it has besides."""
+
+    prompts: Integers
+    others: int
 
 
 def leaderboard_rows(
@@ -50,17 +59,26 @@ def system_rows(
     values: Floats,
     random_labels: Floats | None = None,
     relations: Mapping[str, Relation | None] | None = None,
+    *,
+    failures: Mapping[str, Failures],
 ) -> Iterator[Row]:
     """`members` has the rows of each system, and `relations` what was measured of the fit that scored them.
 
     Values and labels are shares of the scale. The means are found in goodness, as `check` finds them.
     """
+    labels = np.full(len(values), np.nan) if random_labels is None else random_labels
     if criterion.is_lower_better:
-        values, random_labels = 1 - values, None if random_labels is None else 1 - random_labels
-    for system, rows in members.items():
-        sample = None if random_labels is None else random_labels[rows]
-        found = system_means(values[rows], prompts[rows], (relations or {}).get(system), sample)
-        about = {"system": system, "coverage": float(1 - np.isnan(values[rows]).mean())}
+        values, labels = 1 - values, 1 - labels
+    for system in sorted({*members, *(name for name, own in failures.items() if not own.others)}):
+        rows = members.get(system, np.zeros(0, int))
+        # If only some of its responses are here, so is that share of its failures.
+        failed, others = failures.get(system, Failures(np.zeros(0, int), 0))
+        failed = failed[: ceil(len(failed) * len(rows) / others)] if others else failed
+        asked, has_failed = np.append(prompts[rows], failed), np.arange(len(rows) + len(failed)) >= len(rows)
+        own = with_failures(np.append(values[rows], np.zeros(len(failed))), has_failed, asked)
+        sample = with_failures(np.append(labels[rows], np.zeros(len(failed))), has_failed, asked)
+        found = system_means(own, asked, (relations or {}).get(system), sample, has_failed)
+        about = {"system": system, "coverage": float(1 - np.isnan(own).mean())}
         for adjustment, estimate in found.items():
             ends = dict(zip(("mean", "ci_low", "ci_high"), criterion.on_scale(*estimate[:3]), strict=True))
             yield about | ends | {"adjustment": adjustment, "n": estimate.n}

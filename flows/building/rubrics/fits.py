@@ -8,7 +8,7 @@ import numpy as np
 
 from judgehouse.flows.building.arrays import columns
 from judgehouse.flows.building.conditions import Condition, load_condition
-from judgehouse.flows.building.rubrics.figures import agreement_row, leaderboard_rows, system_rows
+from judgehouse.flows.building.rubrics.figures import Failures, agreement_row, leaderboard_rows, system_rows
 from judgehouse.flows.building.rubrics.labels import Labels, all_labels, development_labels
 from judgehouse.flows.building.rubrics.lending import relation_for
 from judgehouse.flows.building.rubrics.methods import Graded, judged_methods, trivial_methods
@@ -26,11 +26,18 @@ from judgehouse.ingest.store.heads import HeadBook
 
 NO_SYSTEM = "default"
 
+_FAILURES = """
+    select coalesce(system_a, ?), list(prompt_key order by item_id) filter (has_failed), count_if(not has_failed)
+    from int_items where benchmark = ? group by all having bool_or(has_failed)
+"""
+
 
 class RubricFits:
     def __init__(self, session: Session, book: HeadBook, bench: Workbench, benchmark: str) -> None:
         self._session, self._book, self._bench, self._db, self._benchmark = session, book, bench, bench.db, benchmark
         self._criteria = session.project.criteria(benchmark)
+        found = self._db.execute(_FAILURES, [NO_SYSTEM, benchmark]).fetchall()
+        self._failures = {system: Failures(np.array(prompts), others) for system, prompts, others in found}
 
     def fit(self, judges: Iterable[str], named: Mapping[str, HeadDocument]) -> None:
         project, head_ids = self._session.project, {}
@@ -123,15 +130,20 @@ class RubricFits:
         for method in {m.name: m for m in sorted(methods, key=lambda m: m.kind != "protocol")}.values():
             if method.name != "constant":
                 measured = relations if method.name == "baer" else None
-                rows = system_rows(criterion, members, prompts, method.grades.value, labels.random, measured)
+                values = method.grades.value
+                rows = system_rows(
+                    criterion, members, prompts, values, labels.random, measured, failures=self._failures
+                )
                 self._add("rubric_systems", rows, judge=condition.judge, criterion=name, method=method.name)
 
     def _rank_by_labels(self) -> None:
-        query = "select item_key, prompt_key, system_a from int_items where benchmark = ? order by content_id, item_id"
-        items = columns(self._db, query, [self._benchmark])
+        query = "select item_key, prompt_key, system_a from int_items where benchmark = ? and not has_failed"
+        items = columns(self._db, f"{query} order by content_id, item_id", [self._benchmark])
         for name, criterion in self._criteria.items():
             labels = all_labels(self._db, self._benchmark, name, criterion, items["item_key"])
-            rows = system_rows(criterion, _members(items["system_a"]), items["prompt_key"], labels.label)
+            rows = system_rows(
+                criterion, _members(items["system_a"]), items["prompt_key"], labels.label, failures=self._failures
+            )
             self._add("rubric_systems", rows, judge="labels", criterion=name, method="labels")
 
     def _add(self, table: str, rows: Iterable[Row], **shared: Any) -> None:

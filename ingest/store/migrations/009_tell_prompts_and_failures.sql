@@ -16,3 +16,10 @@ alter table items add column is_inherited boolean default true;
 alter table items alter column is_inherited drop default;
 alter table outputs add column is_inherited boolean default true;
 alter table outputs alter column is_inherited drop default;
+
+-- How many responses failed, and 'lower' where that end of the criterion was the good one. Earlier rows have NULL.
+alter table comparisons add column failures integer;
+alter table comparisons add column other_failures integer;
+alter table comparisons add column better varchar;
+alter table checks add column failures integer;
+alter table checks add column better varchar;

@@ -36,7 +36,7 @@ def _prompt(text: str, turns: str | None) -> Text:
 def _note_unmet(db: DuckDBPyConnection, benchmark: str) -> None:
     """As the stored pairs were made: by the exact prompt, or without the system prompt if each was asked once."""
     query = "select rowid, record from outputs where benchmark = ? and retired_at is null"
-    questions = defaultdict(dict)
+    questions: dict[Text, dict[int, tuple[Text, str]]] = defaultdict(dict)
     for row, record in db.execute(query, [benchmark]).fetchall():
         output = output_of(record, "")
         questions[question_of(output.prompt)][row] = output.prompt, str(output.response.system)

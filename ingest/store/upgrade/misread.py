@@ -88,7 +88,7 @@ def as_first_asked(db: DuckDBPyConnection, benchmark: str, questions: Sequence[Q
     """Return the questions as an earlier release asked them, where their answers are still there."""
     items = select(db, f"{_ANSWERED.format('items')} and not paired", benchmark)
     outputs = select(db, _ANSWERED.format("outputs"), benchmark)
-    stored = [*map(item_of, items), *(output_of(row["record"], row["source"]) for row in outputs)]
+    stored: list[Stored] = [*map(item_of, items), *(output_of(row["record"], row["source"]) for row in outputs)]
     asked = {(own.prompt, own.context): own for own in map(_question, stored)}
     present = {(own.prompt, own.context) for own in questions}
     index = _Index(own for key, own in asked.items() if key not in present)
