@@ -1,9 +1,9 @@
 """The ways in which people write labels and verdicts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import ANSWERS, KINDS, PAIRS, Kind
@@ -11,6 +11,9 @@ from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
 from judgehouse.ingest.readers.rows import RowError
 
 _GRADE = re.compile(r"([2-9]|10)([.,]\d+)?")
+_NUMBER = re.compile(r"[-+\u2212]?\d+([.,]\d+)?")
+_SIGNED = "`--label 1=a --label 0=tie --label=-1=b`, or `--label 0=a --label 1=b --label=-1=tie`"
+_UNSIGNED = "`--label 0=a --label 1=b --label 2=tie`, or `--label 0=tie --label 1=a --label 2=b`"
 
 
 @lru_cache(maxsize=1024)
@@ -20,8 +23,14 @@ def spelling(text: str) -> str:
 
 
 def meaning_of(fields: Fields, written: str) -> str:
-    """Return what `--label` says that this spelling means, or else the spelling."""
-    return next((own for key, own in fields.options.labels.items() if spelling(key) == spelling(written)), written)
+    """Return what `--label` says that this grade means, or else the grade."""
+    labels = fields.options.labels
+    _check_number(fields, written, [key for key, meaning in labels.items() if _NUMBER.fullmatch(spelling(meaning))])
+    return next((own for key, own in labels.items() if spelling(key) == spelling(written)), written)
+
+
+def has_meaning(fields: Fields, written: str) -> bool:
+    return spelling(written[:200]) in map(spelling, fields.options.labels)
 
 
 def read_label(
@@ -36,16 +45,17 @@ def read_label(
     written = as_text(value, "the label").strip()
     given = {spelling(key): spelling(meaning) for key, meaning in fields.options.labels.items()}
     key = spelling(written[:200])
-    # Once 0 has a meaning, 1 no longer means the first.
-    unsure = "0" if key == "1" and given.get("0", "tie") != "tie" and "2" not in given else key
+    _check_number(fields, written, given)
     if key in given:
-        key = given[key]
+        if (key := given[key]) == "blank":
+            return None, kind
     elif key in ("-1", "0") and value is fields.get("label") and (signed := _signed(fields, int(key), kind)):
         return signed
-    elif kind and unsure in kind.ambiguous:
+    elif kind and key in kind.ambiguous:
         raise InputError(
-            f"{fields.origin}: the label {written} is ambiguous on {kind}, as files count from 0 or from 1. Say "
-            "what each number means, as in `--label 0=a --label 1=b` (in the settings: labels = {0 = 'a', 1 = 'b'})."
+            f"{fields.origin}: the label {written} is ambiguous on {kind}, as files number the responses and a tie in "
+            f"many ways. Say what every number in the file means, as in {_SIGNED if key == '-1' else _UNSIGNED} "
+            "(in the settings: labels = {0 = '...', 1 = '...'})."
         )
     kinds = [known for known in KINDS.values() if kind in (None, known) and key in known.spellings]
     by_system = (1, -1)[systems.index(written)] if systems.count(written) == 1 else None
@@ -56,19 +66,42 @@ def read_label(
         )
     if kinds:
         return kinds[0].spellings[key], kinds[0] if len(kinds) == 1 else None
-    if by_system:
-        return by_system, kind
+    if not by_system:
+        _refuse(fields, written, key, kind)
+    return by_system, kind
+
+
+def _refuse(fields: Fields, written: str, key: str, kind: Kind | None) -> NoReturn:
     advice = kind.advice if kind else ", or ".join(known.advice for known in KINDS.values() if known.spellings)
     if _GRADE.fullmatch(key):
         # Not a bad row to skip: on such a scale, the 1 of the next row is the worst grade, and no yes.
         raise InputError(
             f"{fields.origin}: {written} is a grade on a scale, and here a label is {advice}. Give the benchmark a "
-            "criterion with a scale, like scale = [1, 5], or say what each number means with --label NUMBER=MEANING."
+            "criterion with a scale, like scale = [1, 5], or say what every number in the file means with "
+            "--label NUMBER=MEANING."
+        )
+    if key == "-1":
+        # Not a bad row to skip either: it may stand for every wrong answer.
+        raise InputError(
+            f"{fields.origin}: the label -1 is ambiguous, as it may mark a wrong answer or a missing label. Say what "
+            "every number in the file means, as in `--label 1=true --label=-1=false`, or `--label 1=true "
+            "--label 0=false --label=-1=blank`."
         )
     raise RowError(
         f"{written[:40]!r} is not a label that we know. Write {advice}, or say what it means with "
         "--label SPELLING=MEANING. If it is no label at all, the row's columns may be shifted."
     )
+
+
+def _check_number(fields: Fields, written: str, given: Iterable[str]) -> None:
+    """Once a number has been given a meaning, the others no longer have their usual ones."""
+    numbers = [key for key in given if _NUMBER.fullmatch(spelling(key))]
+    if numbers and _NUMBER.fullmatch(key := spelling(written[:200])) and not has_meaning(fields, written):
+        raise InputError(
+            f"{fields.origin}: the label {written[:40]} is ambiguous, as --label gives a meaning to "
+            f"{' and '.join(numbers)} but not to {key}. Give every number in the file one: add "
+            f"--label{'=' if key.startswith('-') else ' '}{key}=MEANING. The meaning `blank` is no label."
+        )
 
 
 def _signed(fields: Fields, label: int, kind: Kind | None) -> tuple[int, Kind | None] | None:
@@ -85,7 +118,7 @@ def _signed(fields: Fields, label: int, kind: Kind | None) -> tuple[int, Kind | 
         return label, PAIRS
     if not fields.options.criteria and fields.has_minus_one():
         raise InputError(
-            f"{fields.origin}: the label 0 is ambiguous in a file that also has -1. Say what it means, as in "
-            "`--label 0=tie`, or `--label 0=a --label 1=b --label=-1=tie`."
+            f"{fields.origin}: the label 0 is ambiguous in a file that also has -1. Say what every number in the "
+            f"file means, as in {_SIGNED}."
         )
     return None
