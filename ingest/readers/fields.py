@@ -1,6 +1,5 @@
 """A row seen through its column mapping, with each field read as what it is."""
 
-import ast
 import json
 import math
 import re
@@ -8,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
+from judgehouse.ingest.readers.cells import decoded
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import Row, RowError, Source, Written
@@ -91,14 +91,10 @@ class Fields:
         return int(re.sub(r"[.,]00?$|\D", "", written))
 
     def listed(self, field: str) -> list[Any]:
-        """Read a list, which a cell holds as JSON or as Python prints it. Anything else is a list of one."""
+        """Read a list, which a cell holds as JSON, or as Python or NumPy prints it. Anything else is a list of one."""
         value = self.get(field)
         if isinstance(value, str) and value.strip().startswith(('["', "['", "[]", "[ ", "[\n")):
-            for parse in (json.loads, ast.literal_eval):
-                with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-                    # NumPy prints no commas, and Python would join such texts into one.
-                    if isinstance(parsed := parse(value.strip().replace("' '", "', '")), list):
-                        return parsed
+            value = decoded(value)
         return value if isinstance(value, list) else [] if is_blank(value) else [value]
 
     def nested(self, field: str) -> Any:

@@ -1,12 +1,14 @@
 """CSV and TSV, with whichever separator the header shows."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
 from typing import TYPE_CHECKING
 
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.files.grid import HEADER_WITHIN, grid_rows, header_fit
 from judgehouse.ingest.readers.files.opening import lines, open_text
 from judgehouse.ingest.readers.options import ReadOptions
@@ -16,6 +18,8 @@ from judgehouse.ingest.records import BadRow, Origin
 if TYPE_CHECKING:
     from _csv import Reader
 
+_QUOTED = re.compile(r'(?<![^,;\t|\n]) ?"[^"]*(?:""[^"]*)*(?:"|\Z)')
+
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
     csv.field_size_limit(MOST_CHARACTERS)
@@ -23,15 +27,32 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
         text = lines(file, source)
         head = list(islice(text, HEADER_WITHIN))
         separators = "\t,;|" if ".tsv" in source.path.name.lower() else ",;\t|"
-        separator, header = max(
-            ((separator, _cells(line, separator)) for separator in separators for line in head),
-            key=lambda guess: header_fit(guess[1], options.columns),
-            default=(",", []),
-        )
+        separator, header = _header("".join(head), separators, options.columns)
         # Someone who types ", " between the names does so between the values too.
         is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:]) and header[0][:1] != " "
         records = csv.reader(chain(head, text), delimiter=separator, skipinitialspace=is_spaced, strict=True)
         yield from grid_rows(_checked(records, source.name), source.name, options.columns)
+
+
+def _header(head: str, separators: str, mapping: Mapping[str, str]) -> tuple[str, list[str]]:
+    """Return the separator and the header. What follows the header, such as a table in a cell, has no say."""
+
+    def fit(split: tuple[str, list[str]]) -> tuple[int, int]:
+        return header_fit(split[1], mapping)
+
+    prompts, responses = (_names(field, mapping) for field in ("prompt", "response"))
+    outside_cells = _QUOTED.sub(lambda cell: '""' if "\n" in cell[0] or "|" in cell[0] else cell[0], head)
+    splits = []
+    for line in outside_cells.split("\n"):
+        splits.append(max(((separator, _cells(line, separator)) for separator in separators), key=fit))
+        names = {fold(cell[:200]) for cell in splits[-1][1]}
+        if fit(splits[-1])[0] > 1 or names & prompts or (len(names) > 1 and names & responses):
+            return splits[-1]
+    return max(splits, key=fit)
+
+
+def _names(field: str, mapping: Mapping[str, str]) -> set[str]:
+    return {fold(name) for name in (field, *SPELLINGS[field], mapping.get(field) or field)}
 
 
 def _cells(line: str, separator: str) -> list[str]:
