@@ -5,15 +5,15 @@ from typing import Any
 
 from judgehouse.ingest.readers.cells import decoded
 from judgehouse.ingest.readers.fields import Fields, as_text
-from judgehouse.ingest.readers.messages import is_message, read_messages, system_text, tool_definitions
+from judgehouse.ingest.readers.messages import is_message, read_messages, spells_messages, system_text, tool_definitions
+from judgehouse.ingest.readers.parts import gemini_body, has_parts
 from judgehouse.ingest.readers.rows import MissingColumn, check_limits
 from judgehouse.ingest.records import CALL, TOOL_ROLES, Text, Turn, transcript
-
-_CELLS = (".csv", ".tsv", ".xlsx")
 
 
 def read_text(value: Any, what: str) -> Text:
     """Read a text, a message, a list of messages, or the body of a request. Thoughts are still among the turns."""
+    value = gemini_body(value) or value
     if isinstance(value, dict) and not is_message(value) and isinstance(value.get("messages"), list):
         orders = value.get("system") and system_text(value["system"])
         tools = tool_definitions(value.get("tools") or value.get("functions"))
@@ -25,11 +25,16 @@ def read_text(value: Any, what: str) -> Text:
 
 
 def read_field(fields: Fields, value: Any, what: str) -> Text:
-    """A cell can hold messages only as text. Our own export has them in a column of their own."""
-    is_cell = isinstance(value, str) and any(suffix in fields.source.path.name.lower() for suffix in _CELLS)
-    listed = decoded(value) if is_cell and not fields.has("conversations") else None
-    if listed and isinstance(listed, list) and all(map(is_message, listed)):
-        check_limits(value := listed)
+    """A cell can hold messages only as text. Our own export has them in a column of their own.
+
+    OpenTelemetry writes its messages as text in any format.
+    """
+    if isinstance(value, str) and (fields.source.has_cells or "parts" in value) and not fields.has("conversations"):
+        parsed = decoded(value)
+        entries = parsed if isinstance(parsed, list) else [parsed]
+        is_listed = fields.source.has_cells and isinstance(parsed, list) and spells_messages(parsed)
+        if ((is_listed or any(map(has_parts, entries))) and all(map(is_message, entries))) or gemini_body(parsed):
+            check_limits(value := parsed)
     return read_text(value, what)
 
 

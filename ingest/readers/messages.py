@@ -1,4 +1,4 @@
-"""Chat messages as turns: OpenAI's chat and Responses formats and Anthropic's blocks all read alike."""
+"""Chat messages as turns: OpenAI's chat and Responses formats, Anthropic's blocks and `parts` all read alike."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from judgehouse.ingest.readers.fields import as_text
+from judgehouse.ingest.readers.parts import blocks, has_parts
 from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.records import CALL, FAILURE, RESULT, THOUGHT, Turn
 
@@ -20,6 +21,11 @@ _ATTACHED = {"images": "images", "audio": "audio", "attachments": "files", "file
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text")
 _CALLS = ("_call", "tool_use", "mcp_approval_request", "mcp_list_tools")
 _RESULTS = ("_output", "tool_result", "mcp_approval_response")
+_SPEAKERS = ("user", "assistant", "system", "developer", "tool", "function")
+_ITEMS = {
+    f"{name}_call" for name in ("function", "tool", "custom_tool", "mcp", "web_search", "file_search", "computer")
+}
+_ITEMS |= {"code_interpreter_call", "function_call_output", "tool_use", "server_tool_use", "tool_result", *_THOUGHTS}
 _OUTCOMES = ("output", "outputs", "results", "result", "tools", "error")
 _BOOKKEEPING = {"id", "call_id", "tool_use_id", "tool_call_id", "approval_request_id", "container_id", "index"}
 _BOOKKEEPING |= {"type", "status", "cache_control", "caller", "encrypted_content", "encrypted_index"}
@@ -29,9 +35,18 @@ def is_message(value: Any) -> bool:
     """A message, or an item of the Responses format that stands in a list of them."""
     if not isinstance(value, dict):
         return False
+    if has_parts(value):
+        return True
     if _role(value):
         return any(key in value for key in ("content", "value", "tool_calls", "function_call", "refusal"))
     return _type(value).endswith((*_CALLS, *_RESULTS, *_THOUGHTS))
+
+
+def spells_messages(entries: list[Any]) -> bool:
+    """Whether JSON that was found in a text is a conversation. A model may well answer {"type": "phone_call"}."""
+    messages = list(filter(is_message, entries))
+    is_dialogue = len(messages) > 1 and all("role" in own and "content" in own for own in messages)
+    return is_dialogue or any(has_parts(own) or _role(own) in _SPEAKERS or _type(own) in _ITEMS for own in messages)
 
 
 def read_messages(messages: list[Any], what: str) -> tuple[Turn, ...]:
@@ -69,11 +84,14 @@ class _Said(NamedTuple):
 
 class _Reader:
     def __init__(self, what: str) -> None:
-        self._what = what
+        self._what, self._speaker = what, "user" if what == "prompt" else "assistant"
         self._calls: dict[str, tuple[int, str]] = {}
         self._count, self._latest = 0, ""
 
     def message(self, message: Any) -> Iterator[_Said]:
+        if has_parts(message) and not message.get("content"):
+            yield from self._parts(message)
+            return
         if not isinstance(message, dict) or not (_role(message) or _type(message)):
             example = '{"role": "user", "content": "Hi"}'
             raise RowError(f"{self._what} must be text, or a list of messages like {example}.")
@@ -86,7 +104,16 @@ class _Reader:
         elif role:
             yield from self._spoken(message, role)
         else:
-            yield from self._content([message], "user" if self._what == "prompt" else "assistant")
+            yield from self._content([message], self._speaker)
+
+    def _parts(self, message: Part) -> Iterator[_Said]:
+        role, content = _role(message) or self._speaker, blocks(message["parts"])
+        if role not in ("tool", "function"):
+            yield from self._spoken({**message, "content": content}, role)
+        elif content and all(_type(block) == "tool_result" for block in content):
+            yield from self._content(content, role)
+        else:
+            yield self._result(message, content or None)
 
     def _spoken(self, message: Part, role: str) -> Iterator[_Said]:
         speaker = f"{role} ({as_text(name, 'a name').lower()})" if (name := message.get("name")) else role

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from judgehouse.ingest.records import Origin
 
@@ -21,9 +21,18 @@ class Source(NamedTuple):
     rows: Sequence[Any] | None = None
     """Rows that a program gave, in place of a file's."""
 
+    @property
+    def has_cells(self) -> bool:
+        """Every value is a text there, so a list is written as one, and a missing value as an empty one."""
+        return any(suffix in self.path.name.lower() for suffix in (".csv", ".tsv", ".xlsx"))
+
 
 Names = Sequence[str | Source]
 """Files, folders, globs and data sets by name, or rows."""
+
+
+Direction = Literal["higher", "lower"]
+SHARE = (0, 1)
 
 
 class Score(NamedTuple):
@@ -32,9 +41,16 @@ class Score(NamedTuple):
     name: str
     value: Any
     passed: bool | None = None
+    """The tool's own word on whether the response is good."""
     reason: str | None = None
     judge: str | None = None
     column: str | None = None
+    error: str | None = None
+    """Why the grader gave no verdict. The value then means nothing."""
+    better: Direction | None = None
+    """Which end of the value is the good one, where the file shows it."""
+    bounds: tuple[int, int] | None = None
+    """The tool's own scale. Without one, the value is on its criterion's."""
 
 
 class Told(NamedTuple):
@@ -44,8 +60,6 @@ class Told(NamedTuple):
     columns: Mapping[str, str] = {}
     """Field to column."""
     scores: tuple[Score, ...] = ()
-    sample: int = 0
-    """How many earlier rows had scores for the same texts."""
     written: Mapping[str, Any] = {}
     """The row as its file has it."""
 
