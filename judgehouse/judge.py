@@ -13,6 +13,7 @@ from judgehouse.flows.judging.scoring import Score, Scoring
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.readers import sources_of
+from judgehouse.ingest.readers.files.memory import is_empty, item_places
 from judgehouse.uses.arguments import Data, read_options
 
 _TASKS_AT_ONCE = 64
@@ -36,21 +37,23 @@ class Judge:
 
     def score(self, *, prompt: Text, **fields: Any) -> Score:
         """Score one item. The fields are a file's: `response_a` and `response_b`, or `response`, `references`."""
-        return self.score_many([{"prompt": prompt, **fields}])[0]
+        return self.score_many(_one_row(prompt, fields))[0]
 
     def score_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
-        """Score each row, in order. A bad row raises InputError before any call is made."""
+        """Score each row, in order. An empty row has no verdict. A bad one raises InputError before any call."""
         self._check_open()
         with os_errors():
-            items = read_new_items(sources_of(rows), read_options(map).with_criteria(self._scorer.criteria))
+            sources = sources_of(rows)
+            items = read_new_items(sources, read_options(map).with_criteria(self._scorer.criteria))
+            places = item_places(sources, items)
             scores = self._scorer.score_many(items, meter := Meter())
         if meter.failed_calls:
             self._reporter.warn(meter.failed_calls)
-        return scores
+        return [self._scorer.no_score("skipped") if place is None else scores[place] for place in places]
 
     async def ascore(self, *, prompt: Text, **fields: Any) -> Score:
         """Do as `score` does, without blocking the event loop."""
-        return (await self.ascore_many([{"prompt": prompt, **fields}]))[0]
+        return (await self.ascore_many(_one_row(prompt, fields)))[0]
 
     async def ascore_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
         """Do as `score_many` does, without blocking the event loop."""
@@ -74,3 +77,9 @@ class Judge:
 
     def __repr__(self) -> str:
         return f"<Judge {self.name}, {self.head_id or 'not validated'}>"
+
+
+def _one_row(prompt: Text, fields: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if is_empty(row := {"prompt": prompt, **fields}):
+        raise InputError(f"There is nothing to score: no value was given for {' or '.join(row)}.")
+    return [row]

@@ -22,6 +22,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, read_items, read_rows
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.files import find_sources
+from judgehouse.ingest.readers.files.memory import item_places
 from judgehouse.ingest.readers.rows import Row
 from judgehouse.ingest.records import BadRow, Item, Origin, PassedOver
 from judgehouse.ingest.store.archive import without_erased
@@ -54,10 +55,8 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
     reading = reading.with_criteria(project.criteria(options.benchmark))
     if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
         raise InputError("The file holds no item.")
-    meter, failures = Meter(), Failures()
-    for item in items:
-        failures.add(item)
-    failures.report(reporter)
+    meter, places = Meter(), item_places(files, items)
+    Failures(items).report(reporter)
     with ExitStack() as stack:
         if options.score_only:
             head = choose_head(project, options.benchmark, options.judge)
@@ -71,6 +70,7 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
         scores = scorer.score_many(items, meter, retry=["error"] * options.score_only)
     reporter.say(f"Made {meter.calls:,} model calls.")
     table = _beside_their_rows(files, reading, items, [scorer.columns(score) for score in scores])
+    table = Table(table.columns, [(None,) * len(table.columns) if at is None else table.rows[at] for at in places])
     if options.output:
         write_rows(options.output, *table)
         reporter.say(f"Wrote {len(items):,} predictions to {options.output}.")

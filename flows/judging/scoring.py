@@ -80,13 +80,13 @@ class Scoring(ABC):
         scores = iter(
             self._judged([item for item, failed in zip(items, has_failed, strict=True) if not failed], meter, retry)
         )
-        return [self._no_score if failed else next(scores) for failed in has_failed]
+        return [self.no_score("error") if failed else next(scores) for failed in has_failed]
 
-    @property
-    def _no_score(self) -> Score:
+    def no_score(self, status: Status) -> Score:
+        """For a row that is put to no judge."""
         passes = dict.fromkeys(name for name, own in self.criteria.items() if not own.scale)
         by_criterion = dict.fromkeys(self.criteria), passes, dict.fromkeys(self.criteria, False)
-        return Score(None, None, None, "error", 0.0 if self._is_priced else None, 0, self.head_id, *by_criterion)
+        return Score(None, None, None, status, 0.0 if self._is_priced else None, 0, self.head_id, *by_criterion)
 
     def _judged(self, items: Sequence[Item], meter: Meter, retry: Collection[str]) -> list[Score]:
         # For a few items, a judge that stops working gives them the status `error`.

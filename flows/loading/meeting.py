@@ -1,6 +1,7 @@
 """Says how many of each system's rows met another's, and which failed. It comes before any call is paid for."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -69,8 +70,10 @@ def report_met(met: list[Met], reporter: Reporter) -> None:
 class Failures:
     """Counts the rows whose calls failed, by file and system."""
 
-    def __init__(self) -> None:
+    def __init__(self, records: Iterable[object] = ()) -> None:
         self._rows: dict[tuple[str, str | None], dict[int, str]] = defaultdict(dict)
+        for record in records:
+            self.add(record)
 
     def add(self, record: object) -> None:
         if isinstance(record, Item | Output):

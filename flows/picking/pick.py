@@ -106,16 +106,15 @@ def _chosen(criteria: Mapping[str, Criterion], options: PickOptions) -> dict[str
 
 def _read(files: Names, reading: ReadOptions, reporter: Reporter) -> list[Item]:
     """A failed call is no candidate."""
-    rejects, failures, items = Rejects(skip=False, can_skip=False), Failures(), []
+    rejects, items = Rejects(skip=False, can_skip=False), []
     for record in read_responses(files, reading):
-        failures.add(record)
         if isinstance(record, BadRow):
             rejects.add(record)
-        elif not record.responses[0].failure:
+        else:
             items.append(record)
     rejects.check()
-    failures.report(reporter)
-    if not items:
+    Failures(items).report(reporter)
+    if not (items := [item for item in items if not item.responses[0].failure]):
         raise InputError("The file holds no response.")
     return items
 

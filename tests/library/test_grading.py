@@ -5,6 +5,7 @@ import csv
 import io
 import json
 
+import pandas as pd
 import pytest
 
 import judgehouse as jh
@@ -41,6 +42,23 @@ def test_criteria_are_scored_with_no_label_and_no_build(workspace, server, caplo
     assert (good.verdict, good.passes, bad.verdict) == (True, {"polite": True}, False)
     assert (good.calls, good.cost > 0, again.calls, again.cost) == (2, True, 0, 0)
     assert (long.status, long.verdict, long.values) == ("too_long", None, {"polite": None, "clear": None})
+
+
+def test_every_row_has_its_result_in_its_place(workspace, server):
+    workspace.configure(judge("j", server), "[benchmarks.r.criteria]", CRITERIA)
+    project = jh.Project(workspace.root)
+    rows = [{}, GOOD, {"prompt": None, "response": float("nan")}, BAD, GOOD, {"prompt": None}]
+    with project.judge("j", benchmark="r") as grader:
+        for given in (rows, pd.DataFrame(rows)):
+            scores = grader.score_many(given)
+            assert [score.verdict for score in scores] == [None, True, None, False, True, None]
+        assert (scores[0].status, scores[0].values) == ("skipped", {"polite": None, "clear": None})
+        assert [score.status for score in grader.score_many([{}])] == ["skipped"]
+        with pytest.raises(jh.InputError, match="no value was given for prompt or response"):
+            grader.score(prompt=None, response=None)
+    predicted = project.predict(rows, benchmark="r", judge="j", score_only=True)
+    assert list(predicted["status"].notna()) == [False, True, False, True, True, False]
+    assert predicted["response"][3] == BAD["response"]
 
 
 def test_a_score_is_what_a_build_publishes_and_costs_nothing_again(copied):

@@ -79,6 +79,8 @@ def test_a_failed_call_is_a_status_and_is_made_again(judge, server, caplog):
 def test_a_bad_row_or_another_kind_is_refused_before_any_call(judge, server):
     with pytest.raises(jh.InputError, match="row 2: response_b is missing"):
         judge.score_many([NEW[0], NEW[1] | {"response_b": float("nan")}])
+    with pytest.raises(jh.InputError, match="row 1 holds several items"):
+        judge.score_many([{"prompt": "p", "chosen": ["x"], "rejected": ["y", "z"], "subset": "s", "num_correct": 1}])
     with pytest.raises(jh.InputError, match="this head judges pairs"):
         judge.score(prompt="p", response="x", references=["x"])
     assert server.requests == []

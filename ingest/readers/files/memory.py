@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MOST_NESTING, Row, Source
-from judgehouse.ingest.records import BadRow, Origin
+from judgehouse.ingest.readers.rows import MOST_NESTING, Names, Row, Source
+from judgehouse.ingest.records import BadRow, Item, Origin
 
 NAME = "the data"
 
@@ -28,8 +28,27 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
     for number, row in enumerate(source.rows or (), start=1):
         if not isinstance(row, Mapping):
             yield BadRow(Origin(source.name, number), f"it is a {type(row).__name__}. Give a dict of its fields.")
-        elif list((values := _plain(row)).values()).count(None) < len(values):
-            yield Row(Origin(source.name, number), values)
+        elif not is_empty(row):
+            yield Row(Origin(source.name, number), _plain(row))
+
+
+def is_empty(row: Mapping[str, Any]) -> bool:
+    return all(_plain(value) is None for value in row.values())
+
+
+def item_places(names: Names, items: Sequence[Item]) -> list[int | None]:
+    """Return the place among `items` of each row that a program gave, or None for a row that gave no item.
+
+    A program matches results to its rows by position. For files, every item has a place.
+    """
+    source = names[0]
+    if not isinstance(source, Source) or source.rows is None:
+        return list(range(len(items)))
+    places: dict[int, int] = {}
+    for place, item in enumerate(items):
+        if places.setdefault(item.origin.row, place) != place:
+            raise InputError(f"{item.origin} holds several items, and a row gets one result. Give each its own row.")
+    return [places.get(number) for number in range(1, len(source.rows) + 1)]
 
 
 def _rows(data: Any) -> list[Any]:
