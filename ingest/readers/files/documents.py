@@ -5,19 +5,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from judgehouse.ingest.readers.cells import dig
+from judgehouse.ingest.readers.rows import RowError
 
 _WRAPPERS = ("data", "rows", "items", "records", "examples")
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
 
 
+class TableRow(dict[str, Any]):
+    """A row of a table in pandas' "split" layout, which MLflow saves."""
+
+
 def rows_of(document: Any) -> list[Any]:
-    """They may stand under a key such as "data", or where Inspect, promptfoo, DeepEval or SQuAD puts them."""
+    """They may stand under a key such as "data", or where Inspect, promptfoo, DeepEval, MLflow or SQuAD puts them."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if any(isinstance(document.get(key), str) for key in ("prompt", "question")):
         return [document]
     if isinstance(document.get("eval"), dict) and "plan" in document:
         return [inspect_row(document, sample) for sample in document.get("samples") or ()]
+    columns, data = document.get("columns"), document.get("data")
+    if isinstance(columns, list) and isinstance(data, list) and all(isinstance(cells, list) for cells in data):
+        return [_table_row(list(map(str, columns)), cells) for cells in data]
     run = document.get("testRunData", document)
     if cases := [*_listed(run, "testCases"), *_listed(run, "conversationalTestCases")]:
         return cases
@@ -25,6 +33,14 @@ def rows_of(document: Any) -> list[Any]:
         if rows:
             return list(_squad(rows)) if _listed(rows[0], "paragraphs") else rows
     return [document]
+
+
+def _table_row(columns: list[str], cells: list[Any]) -> TableRow | RowError:
+    if len(cells) != len(columns):
+        return RowError(f"it has {len(cells)} cells, and `columns` names {len(columns)}. Give it one for each.")
+    if len(row := TableRow(zip(columns, cells, strict=True))) < len(columns):
+        return RowError(f"the column {max(columns, key=columns.count)!r} is there twice. Rename one.")
+    return row
 
 
 def inspect_row(log: dict[str, Any], sample: Any) -> Any:

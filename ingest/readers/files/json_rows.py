@@ -8,7 +8,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.files.documents import rows_of
 from judgehouse.ingest.readers.files.opening import first_text, lines, open_text
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MOST_NESTING, MOST_ROW_CHARACTERS, Row, Source, Written
+from judgehouse.ingest.readers.rows import MOST_NESTING, MOST_ROW_CHARACTERS, Row, RowError, Source, Written
 from judgehouse.ingest.records import BadRow, Origin
 
 MOST_DOCUMENT_CHARACTERS = 500_000_000
@@ -65,4 +65,6 @@ def _line(line: str, origin: Origin) -> Iterator[Row | BadRow]:
 def as_row(value: Any, origin: Origin) -> Row | BadRow:
     if isinstance(value, dict):
         return Row(origin, value)
+    if isinstance(value, RowError):
+        return BadRow(origin, str(value))
     return BadRow(origin, 'a row must be an object, like {"prompt": "...", "response_a": "..."}.')

@@ -3,34 +3,47 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from judgehouse.ingest import kinds
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.protocols.criteria import join_name
+from judgehouse.ingest.readers import directions
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.fields import Fields, is_blank
-from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.labels import has_meaning, read_label
 from judgehouse.ingest.readers.layouts import judgments, rubrics
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import RowError, Score
+from judgehouse.ingest.readers.rows import SHARE, RowError, Score
 from judgehouse.ingest.records import Item, Verdict
 
 _OF_CORRECTNESS = re.compile(
     r".*(correct|accura|factual|match|modelgraded).*|includes|equals|exact|choice|answer|pattern|f1|pass|label"
 )
+_OF_ERRORS = re.compile("incorrect|inaccura|mismatch|nonfactual|error")
+_PASSED = {"pass": True, "passed": True, "fail": False, "failed": False}
 _FRACTION = re.compile(r"0[.,]\d*[1-9]\d*|\d(\.\d+)?e-\d+")
 
 
-def criterion_of(score: str, options: ReadOptions) -> str | None:
-    wanted = {name: fold(options.criterion_columns.get(name, name)) for name in options.criteria}
-    return next((name for name, own in wanted.items() if own in (fold(score), fold(f"feedback.{score}"))), None)
+def criteria_of(score: Score, options: ReadOptions) -> list[str]:
+    names = {fold(score.name), fold(f"feedback.{score.name}")}
+    if score.column and score.name in score.column:
+        names.add(fold(score.column))
+    return [name for name in options.criteria if fold(directions.mapped_score(name, options)[0]) in names]
 
 
-def is_taken(score: str, fields: Fields) -> bool:
+def is_taken(score: Score, fields: Fields) -> bool:
     if fields.options.criteria:
-        return criterion_of(score, fields.options) is not None
-    return fields.has("response_a") or bool(_OF_CORRECTNESS.fullmatch(fold(score)))
+        return bool(criteria_of(score, fields.options))
+    name = fold(score.name)
+    return fields.has("response_a") or bool(_OF_CORRECTNESS.fullmatch(name) and not _OF_ERRORS.search(name))
+
+
+def spellings(score: Score) -> set[str]:
+    """The ways in which `--map` may name a score."""
+    names = (score.name, f"feedback.{score.name}", score.column or score.name)
+    return {fold(name + suffix) for name in names for suffix in ("", *directions.SUFFIXES)}
 
 
 def refusal(file: str, scores: Sequence[str]) -> InputError:
@@ -42,39 +55,92 @@ def refusal(file: str, scores: Sequence[str]) -> InputError:
     )
 
 
-def verdicts(fields: Fields, item: Item) -> Iterator[Verdict]:
-    """The protocol is named for the tool, and so is the judge where the file names no model."""
+def verdicts(fields: Fields, item: Item, turned: set[tuple[str, str]]) -> Iterator[Verdict]:
+    """The protocol is named for the tool, and so is the judge where the file names no model.
+
+    Each score that is turned round is added to `turned`, with its criterion.
+    """
+    if any(response.failure for response in item.responses):
+        return
     tool, options = re.sub(r"\W+", "_", fields.told.tool.lower()), fields.options
+    protocol = options.protocol or tool
     given: Counter[tuple[str, str | None]] = Counter()
-    for score in fields.told.scores:
-        if not is_taken(score.name, fields):
-            continue
-        criterion, protocol = criterion_of(score.name, options), options.protocol or tool
-        protocol = (
-            join_name(protocol, criterion) if criterion else re.sub(r"\W+", "_", f"{protocol} {score.name.lower()}")
-        )
-        verdict = judgments.unread(fields, item, options.judge or score.judge or tool, protocol)
-        sample = fields.told.sample + given[score.name, score.judge]
-        given[score.name, score.judge] += 1
-        yield _scored(fields, replace(verdict, kind=item.kind, sample=sample, reply=score.reason), score, criterion)
+    for score in (score for score in fields.told.scores if is_taken(score, fields)):
+        for name in criteria_of(score, options) or [""]:
+            own = join_name(protocol, name) if name else re.sub(r"\W+", "_", f"{protocol} {score.name.lower()}")
+            verdict = judgments.unread(fields, item, options.judge or score.judge or tool, own)
+            verdict = replace(verdict, kind=item.kind, sample=given[own, verdict.judge], reply=score.reason)
+            given[own, verdict.judge] += 1
+            if score.error:
+                yield replace(verdict, status="error", reply=score.error)
+            elif is_blank(score.value) or fold(str(score.value)) == "nan":
+                yield verdict
+            elif name:
+                graded, is_turned = _on_criterion(fields, verdict, directions.defined(fields, score, name), name)
+                if is_turned:
+                    turned.add((score.name, name))
+                yield _opposite(graded) if is_turned else graded
+            else:
+                yield _pass_or_fail(fields, verdict, score)
 
 
-def _scored(fields: Fields, verdict: Verdict, score: Score, name: str | None) -> Verdict:
-    if is_blank(score.value) or fold(str(score.value)) == "nan":
+def _on_criterion(fields: Fields, verdict: Verdict, score: Score, name: str) -> tuple[Verdict, bool]:
+    """Return the verdict in the score's direction, and whether the criterion has the other."""
+    criterion, written = fields.options.criteria[name], str(score.value)
+    wanted = directions.criterion_direction(fields, score, name)
+    if score.passed is None and (
+        has_meaning(fields, written) or (fold(written) in map(fold, criterion.levels.values()) and not score.bounds)
+    ):
+        # It is in the criterion's own words.
+        grade = rubrics.grade(fields, score.value, name)
+        return judgments.hard(verdict, None if grade is None else 2 * criterion.share(grade) - 1), False
+    passed = _PASSED.get(fold(written)) if score.passed is None else score.passed
+    if passed is not None and not criterion.scale:
+        # The tool knows its threshold.
+        better = score.better or "higher"
+        return judgments.hard(verdict, 1 if passed == (better == "higher") else -1), better != wanted
+    is_turned = directions.score_direction(fields, score, name) != wanted
+    if criterion.scale:
+        return judgments.hard(verdict, _sign_on_scale(fields, score, name)), is_turned
+    return _pass_or_fail(fields, verdict, score), is_turned
+
+
+def _opposite(verdict: Verdict) -> Verdict:
+    if verdict.score is None or verdict.probability is None:
         return verdict
-    if name and (criterion := fields.options.criteria[name]).scale:
-        # A tool that says pass or fail keeps its scores between 0 and 1.
-        grade = rubrics.grade(fields, score.value if score.passed is None else criterion.value(score.value), name)
-        return judgments.hard(verdict, None if grade is None else 2 * criterion.share(grade) - 1)
-    # The tool knows its threshold, and whether a low score is the good one.
+    return replace(verdict, score=0.0 - verdict.score, probability=1 - verdict.probability)
+
+
+def _sign_on_scale(fields: Fields, score: Score, name: str) -> float | None:
+    """From -1 to 1. A tool's own scale is stretched over the criterion's."""
+    if not score.bounds:
+        grade = rubrics.grade(fields, score.value, name)
+        return None if grade is None else 2 * fields.options.criteria[name].share(grade) - 1
+    low, high = score.bounds
+    with suppress(ValueError):
+        value = float(score.value.replace(",", ".") if isinstance(score.value, str) else score.value)
+        if -1e-6 <= (share := (value - low) / (high - low)) <= 1 + 1e-6:
+            return 2 * min(max(share, 0), 1) - 1
+    problem = f"{score.name} is {str(score.value)[:40]}, and {fields.told.tool}'s runs from {low} to {high}."
+    if score.bounds == next(own.bounds for own in fields.told.scores if own.name == score.name):
+        raise RowError(f"{problem} Correct it, or leave it empty.")
+    raise InputError(
+        f"{fields.origin}: {problem} If it is a score of your own, on the scale of {name}, say which end is good: "
+        f"--map '{name}={score.name}:lower-is-better', or --map '{name}={score.name}:higher-is-better'."
+    )
+
+
+def _pass_or_fail(fields: Fields, verdict: Verdict, score: Score) -> Verdict:
     if score.passed is not None:
         return judgments.hard(verdict, 1 if score.passed else -1)
     if verdict.kind is kinds.PAIRS:
         return judgments.hard(verdict, read_label(fields, score.value, kinds.PAIRS)[0])
+    if score.bounds not in (None, SHARE):
+        raise InputError(f"{fields.origin}: {score.name} is a grade, and no pass or fail. Its criterion needs a scale.")
     if _FRACTION.fullmatch(written := str(score.value).strip()):
         return judgments.soft(verdict, probability=float(written.replace(",", ".")))
     if re.fullmatch(r"1\.0{6}\d*", written):
         return judgments.hard(verdict, 1)
-    if re.fullmatch(r"-\d.*|1\.0*[1-9]\d*", written):
+    if re.fullmatch(r"-\d.*|1\.0*[1-9]\d*", written) and not has_meaning(fields, written):
         raise RowError(f"{score.name} is {written[:40]}, outside 0 to 1. Give its criterion a scale.")
     return judgments.hard(verdict, read_label(fields, written.replace(",", "."), kinds.ANSWERS)[0])

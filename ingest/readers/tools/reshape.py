@@ -2,23 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.readers.cells import decoded, dig
-from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.fields import is_blank
-from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.readers.tools.messages import as_chat
-from judgehouse.ingest.readers.tools.tool import Values
+from judgehouse.ingest.readers.tools.tool import File, Values
 
 RATINGS = ("helpfulness", "correctness", "coherence", "complexity", "verbosity")
 
 _SPEAKER = re.compile(r"\n?<extra_id_1>(User|Assistant)\n")
 _WINNERS = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"}
-_WITH_REFERENCE = ("equals", "factuality", "model-graded-factuality", "similar")
 _DERIVED = (
     "benchmark",
     "kind",
@@ -33,7 +32,7 @@ _DERIVED = (
 )
 
 
-def published(row: Values, options: ReadOptions) -> Iterator[Values]:
+def published(row: Values, file: File) -> Iterator[Values]:
     """Our own table has the columns of every kind of item, and some that a build derives."""
     is_pair = KINDS[row["kind"]].is_swappable
     others = [name for name in row if name in ("response", "system") or name.endswith(("_a", "_b"))]
@@ -41,55 +40,31 @@ def published(row: Values, options: ReadOptions) -> Iterator[Values]:
     yield {name: value for name, value in row.items() if name not in unused and name not in _DERIVED}
 
 
-def ragas(row: Values, options: ReadOptions) -> Iterator[Values]:
+def ragas(row: Values, file: File) -> Iterator[Values]:
     """A sample of several turns has no response of its own: it ends with it."""
     if is_blank(row.get("response")) and isinstance(chat := as_chat(row["user_input"]), list):
         row = {key: value for key, value in row.items() if key != "user_input"} | {"response": chat}
     yield row
 
 
-def deepeval(row: Values, options: ReadOptions) -> Iterator[Values]:
-    """It joins passages with bars in CSV and JSON Lines. A golden has an empty output."""
-    for key in {"retrieval_context", "context"} & row.keys():
-        if isinstance(row[key], str) and not isinstance(decoded(row[key]), list):
-            row[key] = row[key].split("|")
-    if is_blank(row.get("actual_output")):
-        row.pop("actual_output", None)
-    elif isinstance(calls := decoded(row.get("tools_called")), list) and calls and isinstance(calls[0], dict):
-        row["actual_output"] = {"role": "assistant", "content": row["actual_output"], "tools_called": calls}
-        del row["tools_called"]
-    yield row
+def inspect(row: Values, file: File) -> Iterator[Values]:
+    """A sample that failed may end before its model's first turn, or before any."""
+    if inspect_failure(row):
+        asked = [{"role": "user", "content": row["input"]}] if isinstance(row["input"], str) else row["input"]
+        messages = row["messages"] or asked
+        ending = [] if messages[-1]["role"] == "assistant" else [{"role": "assistant", "content": ""}]
+        row = row | {"messages": [*messages, *ending]}
+    # A target is one text, even if that spells a list.
+    yield row | {"target": [row["target"]]} if isinstance(row["target"], str) else row
 
 
-def inspect(row: Values, options: ReadOptions) -> Iterator[Values]:
-    if row.get("error"):
-        raise RowError(f"the sample ended in an error ({str(dig(row, 'error.message'))[:80]}). Run it again.")
-    yield row
+def inspect_failure(row: Values) -> str | None:
+    return str(dig(row, "error.message") or row["error"]) if row.get("error") else None
 
 
-def promptfoo(row: Values, options: ReadOptions) -> Iterator[Values]:
-    """Only some kinds of assertion hold a right answer."""
-    if dig(row, "response.output") is None:
-        raise RowError(f"its provider gave no output ({str(row.get('error'))[:80]}). Run it again.")
-    assertions = [entry for entry in dig(row, "testCase.assert") or () if entry.get("type") in _WITH_REFERENCE]
-    yield row | {"testCase": {"assert": [entry for entry in assertions if isinstance(entry.get("value"), str)]}}
-
-
-def batch_output(row: Values, options: ReadOptions) -> Iterator[Values]:
-    if row.get("error") or dig(row, "response.status_code") != 200:
-        cause = dig(row, "error.message") or dig(row, "response.body.error.message")
-        raise RowError(f"its request failed ({str(cause)[:80]}). Send it again.")
-    if "body" not in row and "prompt" not in options.map:
-        raise RowError(
-            f"a batch's output has no prompts, and no request has the custom_id {row['custom_id']!r}. "
-            "Name the batch's input file too, in the same command."
-        )
-    yield row
-
-
-def tasks(row: Values, options: ReadOptions) -> Iterator[Values]:
+def tasks(row: Values, file: File) -> Iterator[Values]:
     """A row for each annotation. A task's one choice is its label, unless it is named as a criterion."""
-    data = row["data"] | {"task_id": row.get("id")}
+    data, options = row["data"] | {"task_id": row.get("id")}, file.options
     done = [entry for entry in row["annotations"] if not entry.get("was_cancelled")]
     for entry in done or [{}]:
         given, who = results(entry), entry.get("completed_by")
@@ -98,7 +73,11 @@ def tasks(row: Values, options: ReadOptions) -> Iterator[Values]:
         }
         if len(given) == 1 and fold(only := next(iter(given))) not in named and len(options.criteria) < 2:
             given = {"label": given[only]}
-        yield data | given | {"annotator": who.get("email", who.get("id")) if isinstance(who, dict) else who}
+        yield (
+            data
+            | _without_error(given, file)
+            | {"annotator": who.get("email", who.get("id")) if isinstance(who, dict) else who}
+        )
 
 
 def results(entry: Values) -> Values:
@@ -107,9 +86,16 @@ def results(entry: Values) -> Values:
     return {name: value for name, value in found.items() if name and value is not None}
 
 
-def annotation(row: Values, options: ReadOptions) -> Iterator[Values]:
+def annotation(row: Values, file: File) -> Iterator[Values]:
     """In Label Studio's flat exports, a rating is a cell like [{"rating": 4}]."""
     yield {key: value if (chosen := _chosen(decoded(value))) is None else chosen for key, value in row.items()}
+
+
+def _without_error(choices: Values, file: File) -> Values:
+    """A control named "error" holds what an annotator found wrong, and no failure of a call."""
+    named = {fold(name) for name in (*file.options.criteria, *chain(*file.options.named.values()))}
+    errors = {fold(name) for name in ("error", *SPELLINGS["error"])} - named
+    return {f"annotation.{name}" if fold(name) in errors else name: value for name, value in choices.items()}
 
 
 def _chosen(value: Any) -> Any:
@@ -121,13 +107,13 @@ def _chosen(value: Any) -> Any:
     return ", ".join(map(str, chosen)) if isinstance(chosen, list) else chosen
 
 
-def squad(row: Values, options: ReadOptions) -> Iterator[Values]:
+def squad(row: Values, file: File) -> Iterator[Values]:
     """Several people often marked the same answer."""
     texts = dig(row["answers"], "text")
     yield row | {"answers": list(dict.fromkeys(texts)) if isinstance(texts, list) else texts}
 
 
-def arena(row: Values, options: ReadOptions) -> Iterator[Values]:
+def arena(row: Values, file: File) -> Iterator[Values]:
     """Each cell lists a text for every turn, and null where a model gave none."""
     winners = [label for column, label in _WINNERS.items() if str(row.pop(column, "")).lower() in ("1", "1.0", "true")]
     if len(winners) != 1:
@@ -146,7 +132,7 @@ def arena(row: Values, options: ReadOptions) -> Iterator[Values]:
     yield row | {"winner": winners[0]}
 
 
-def preference(row: Values, options: ReadOptions) -> Iterator[Values]:
+def preference(row: Values, file: File) -> Iterator[Values]:
     """HelpSteer's runs from -3, where the first response is much better, to 3."""
     key = "overall_preference" if "overall_preference" in row else "preference_strength"
     strength = None if is_blank(row[key]) else float(str(row[key]).replace(",", ".").replace("\u2212", "-"))
@@ -156,8 +142,9 @@ def preference(row: Values, options: ReadOptions) -> Iterator[Values]:
     yield _with_turns(row) | {key: label}
 
 
-def ratings(row: Values, options: ReadOptions) -> Iterator[Values]:
+def ratings(row: Values, file: File) -> Iterator[Values]:
     """HelpSteer 2's file of disagreements lists every annotator's rating."""
+    options = file.options
     if not (options.criteria or options.system or options.map or {"system", "model", "label"} & row.keys()):
         raise InputError(
             f"it has HelpSteer's ratings, which are labels on criteria. Declare any of {', '.join(RATINGS)} in "

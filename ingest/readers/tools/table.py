@@ -1,6 +1,8 @@
 """Other tools' names for our fields. The first tool whose marks a row has is that row's."""
 
-from judgehouse.ingest.readers.tools import metrics, reshape
+from dataclasses import replace
+
+from judgehouse.ingest.readers.tools import batches, deepeval, metrics, mlflow, promptfoo, reshape, traces
 from judgehouse.ingest.readers.tools.tool import Tool
 
 _ASKS = "messages question input query prompt user_input text *"
@@ -25,25 +27,52 @@ BATCH_REQUESTS = Tool(
 )
 BATCH_OUTPUT = Tool(
     "OpenAI's batch output",
-    ("custom_id", "response.status_code error.message"),
+    ("custom_id", "response.status_code error.message error.code"),
     {
         **BATCH_REQUESTS.fields,
         "response": "response.body.choices.0.message response.body.choices.0.text response.body.output",
         "system": "response.body.model",
     },
     keep="custom_id",
-    prepare=reshape.batch_output,
+    prepare=batches.prepare,
+    failure=batches.failure,
+)
+_LANGFUSE = Tool(
+    "Langfuse",
+    ("input", "output statusMessage", "bookmarked htmlPath projectId traceName parentObservationId"),
+    _TRACED | {"response": _under("output.", _SAYS) + " output"},
+    spread="input output",
+    reads="type level statusMessage parentObservationId input output",
+    failure=traces.langfuse_failure,
+    scores=metrics.langfuse,
+    span=traces.langfuse_span,
+)
+_MLFLOW = Tool(
+    "MLflow",
+    ("inputs request outputs predictions", "*/score */value"),
+    {
+        "prompt": _under("inputs. request.", _ASKS) + " inputs request",
+        "response": _under("outputs. response.", _SAYS) + " outputs predictions response",
+        "references": "expectations.expected_response expected_response/value expected_response ground_truth targets "
+        "target expectations.expected_facts expected_facts/value",
+        "context": _under("inputs. request. outputs. response.", _CONTEXTS),
+    },
+    spread="inputs request outputs response expectations",
+    prepare=mlflow.prepare,
+    scores=mlflow.scores,
+    failure=mlflow.failure,
 )
 
 TOOLS = (
     Tool("the table of items", ("item_id", "kind", "is_random_label", "prompt"), {}, prepare=reshape.published),
     Tool(
         "Inspect",
-        ("epoch", "target", "input", "messages", "output.choices output.model"),
+        ("epoch", "target", "input", "messages", "output.choices output.model error.message"),
         {"response": "messages", "references": "target", "system": "model output.model", "tools": "tools"},
         spread="metadata",
-        keep="id task metadata.*",
+        keep="id epoch task metadata.*",
         prepare=reshape.inspect,
+        failure=reshape.inspect_failure,
         scores=metrics.inspect,
         has_ids=False,
     ),
@@ -53,14 +82,17 @@ TOOLS = (
         {
             "prompt": "prompt.raw",
             "response": "response.output",
-            "system": "provider.label provider.id",
+            "system": "provider",
             "context": "vars.context",
-            "references": "vars.reference vars.expected vars.ground_truth testCase.assert.value",
+            "references": f"{promptfoo.REFERENCES} testCase.assert.value",
         },
         spread="vars",
         keep="vars.*",
-        prepare=reshape.promptfoo,
-        scores=metrics.promptfoo,
+        prepare=promptfoo.prepare,
+        paths=promptfoo.paths,
+        failure=promptfoo.failure,
+        scores=promptfoo.scores,
+        test=promptfoo.test,
     ),
     BATCH_OUTPUT,
     BATCH_REQUESTS,
@@ -72,13 +104,8 @@ TOOLS = (
         _TRACED | {"references": _under("expectedOutput.", _SAYS) + " expectedOutput"},
         spread="input expectedOutput",
     ),
-    Tool(
-        "Langfuse",
-        ("input", "output", "bookmarked htmlPath projectId traceName parentObservationId"),
-        _TRACED | {"response": _under("output.", _SAYS) + " output"},
-        spread="input output",
-        scores=metrics.langfuse,
-    ),
+    _LANGFUSE,
+    replace(_LANGFUSE, marks=("type", "traceId projectId parentObservationId"), fits=traces.is_observation),
     Tool(
         "Ragas",
         ("user_input",),
@@ -108,22 +135,22 @@ TOOLS = (
             "context": "retrieval_context context",
         },
         "response",
-        prepare=reshape.deepeval,
+        prepare=deepeval.prepare,
         reads="tools_called",
-        scores=metrics.deepeval,
+        scores=deepeval.scores,
     ),
     Tool(
         "DeepEval",
         ("turns", "scenario expected_outcome metricsData"),
         {"response": "turns", "references": "expected_outcome"},
         "response",
-        scores=metrics.deepeval,
+        scores=deepeval.scores,
     ),
     Tool(
         "LangSmith",
         (
             "inputs inputs.* input.*",
-            "outputs outputs.*",
+            "outputs outputs.* error",
             "run_type execution_time reference_outputs reference.* feedback.*",
         ),
         {
@@ -135,8 +162,20 @@ TOOLS = (
         },
         "prompt",
         spread="inputs outputs reference_outputs",
+        reads="error status parent_run_id",
+        failure=traces.langsmith_failure,
         scores=metrics.langsmith,
+        span=traces.langsmith_span,
+        test=traces.langsmith_test,
         has_ids=False,
+    ),
+    _MLFLOW,
+    replace(_MLFLOW, marks=("trace_id", "request", "response", "assessments spans")),
+    replace(_MLFLOW, marks=("inputs", "outputs predictions"), fits=mlflow.is_table, unless="prompt"),
+    replace(
+        _MLFLOW,
+        marks=("inputs", "outputs predictions", "ground_truth targets target expectations expected_response"),
+        unless="prompt",
     ),
     Tool(
         "a LangSmith data set",

@@ -1,0 +1,67 @@
+"""Langfuse's observations and LangSmith's runs: which of a trace's spans are responses, and which failed."""
+
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+
+from judgehouse.ingest.readers.fields import is_blank
+from judgehouse.ingest.readers.tools.tool import MALFORMED, File, SpanKind, Tool, Values
+
+_CONTAINERS = ("SPAN", "AGENT", "CHAIN")
+_STEPS = ("EVENT", "TOOL", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
+
+
+def is_observation(row: Values) -> bool:
+    return row.get("type") in ("GENERATION", *_CONTAINERS, *_STEPS)
+
+
+def langfuse_span(row: Values) -> SpanKind | None:
+    kind = str(row.get("type")).upper()
+    if kind in _CONTAINERS:
+        return "root" if is_blank(row.get("parentObservationId")) else "step"
+    return "generation" if kind == "GENERATION" else "step" if kind in _STEPS else None
+
+
+def langfuse_failure(row: Values) -> str | None:
+    return str(row.get("statusMessage") or "Its level is ERROR.") if str(row.get("level")).upper() == "ERROR" else None
+
+
+def langsmith_span(row: Values) -> SpanKind | None:
+    if is_blank(row.get("run_type")):
+        return None
+    kind, is_root = str(row["run_type"]).lower(), is_blank(row.get("parent_run_id"))
+    if kind in ("llm", "chat_model"):
+        return None if is_root else "generation"
+    return "root" if kind == "chain" and is_root else "step"
+
+
+def langsmith_failure(row: Values) -> str | None:
+    if row.get("error") and not is_blank(row["error"]):
+        return str(row["error"])
+    return "Its status is error." if str(row.get("status")).lower() == "error" else None
+
+
+def langsmith_test(row: Values) -> Hashable:
+    example = row.get("example_id") or row.get("reference_example_id")
+    return None if is_blank(example) else (str(row.get("session_name") or row.get("session_id")), str(example))
+
+
+def is_response(tool: Tool, row: Values, file: File) -> bool:
+    """A root repeats its generations' answer, so only one of the two kinds is taken from a file."""
+    if not tool.span or (kind := tool.span(row)) is None:
+        return True
+    return kind != "step" and kind == file.survey(_judged_kind, tool, file)
+
+
+def _judged_kind(rows: Iterable[Values], tool: Tool, file: File) -> SpanKind:
+    """The generations, unless there are none, or only the roots have scores."""
+    has_generations = has_scored_roots = False
+    for row in rows:
+        kind = tool.span(row) if tool.span else None
+        is_scored = False
+        with suppress(*MALFORMED):
+            is_scored = any(not is_blank(score.value) for score in tool.scores(row, file)) if tool.scores else False
+        if kind == "generation" and is_scored:
+            return "generation"
+        has_generations |= kind == "generation"
+        has_scored_roots |= kind == "root" and is_scored
+    return "generation" if has_generations and not has_scored_roots else "root"
