@@ -101,7 +101,7 @@ def read_verdicts(
 
 def read_questions(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
     for file in _recognise(names, options, root)[0]:
-        yield from _records(file, _questions, options)
+        yield from (r for r in _records(file, _questions, options) if not isinstance(r, PassedOver))
 
 
 def _questions(fields: Fields) -> list[Question]:
@@ -111,7 +111,8 @@ def _questions(fields: Fields) -> list[Question]:
 def read_responses(names: Names, options: ReadOptions) -> Iterator[Item | BadRow]:
     """Each row is a prompt and one response, which needs no system and no references."""
     for file in _recognise(names, options, Path())[0]:
-        yield from _records(file, lambda fields: [response(fields) if options.criteria else answer(fields)], options)
+        records = _records(file, lambda fields: [response(fields) if options.criteria else answer(fields)], options)
+        yield from (record for record in records if not isinstance(record, PassedOver))
 
 
 def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_File], list[PassedOver]]:
@@ -123,7 +124,7 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
     if any(file.tool == BATCH_OUTPUT.name for file in files):
         files = [file for file in files if file.tool != BATCH_REQUESTS.name]
     present = {fold(column) for file in files for column in file.columns}
-    present |= {fold(score.name) for file in files for fields in file.head for score in fields.told.scores}
+    present |= {n for file in files for fields in file.head for s in fields.told.scores for n in scores.spellings(s)}
     for name, columns in options.named.items():
         for column in options.annotators.get(name, columns[-1:]):
             if files and column and fold(column) not in present and not _comes_later(column, files, options):
@@ -147,6 +148,7 @@ def _recognise_file(source: Source, options: ReadOptions, requests: Requests) ->
         for _, row in zip(range(_ROWS_TO_RECOGNISE), rows, strict=False):
             if isinstance(row, BadRow):
                 bad.append(row)
+            if not isinstance(row, Row):
                 continue
             columns |= dict.fromkeys(row.values)
             fields = Fields(
@@ -172,7 +174,9 @@ def _lacks(source: Source, columns: list[str], missing: str) -> str:
     )
 
 
-def _items(file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions) -> Iterator[T | BadRow]:
+def _items(
+    file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions
+) -> Iterator[T | BadRow | PassedOver]:
     return _records(file, lambda fields: (record for own in by_annotator(fields) for record in convert(own)), options)
 
 
@@ -181,25 +185,30 @@ def _scores(
 ) -> Iterator[Verdict | Item | BadRow | PassedOver]:
     """Stream another tool's scores. Those that the benchmark has no use for are named at the end."""
     taken: dict[str, bool] = {}
+    turned: set[tuple[str, str]] = set()
     if file.layout is OUTPUTS:
         raise scores.refusal(file.source.name, list({s.name: None for row in file.head for s in row.told.scores}))
 
     def verdicts(fields: Fields) -> Iterable[Verdict | Item]:
-        taken.update({score.name: scores.is_taken(score.name, fields) for score in fields.told.scores})
+        taken.update({score.name: scores.is_taken(score, fields) for score in fields.told.scores})
         # Here `--map CRITERION=SCORE` names verdicts, and those must not be read as labels too.
         columns = {score.column for score in fields.told.scores}
         fields.values = {column: value for column, value in fields.values.items() if column not in columns}
         item = next(record for record in convert(fields) if isinstance(record, Item))
-        return list(scores.verdicts(fields, item)) or [item]
+        return list(scores.verdicts(fields, item, turned)) or [item]
 
     yield from _records(file, verdicts, options)
     if not any(taken.values()):
         raise scores.refusal(file.source.name, list(taken))
+    for name, criterion in sorted(turned):
+        yield PassedOver(file.source.name, f"the direction of {name}, which was turned round to fit {criterion}")
     if left := [name for name, is_taken in taken.items() if not is_taken]:
         yield PassedOver(file.source.name, f"scores that are no criterion of the benchmark ({', '.join(left)})")
 
 
-def _records(file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions) -> Iterator[T | BadRow]:
+def _records(
+    file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions
+) -> Iterator[T | BadRow | PassedOver]:
     source = file.source
     match = cache(lambda columns, told: match_columns(columns, dict(told) | options.columns, source.name))
 
