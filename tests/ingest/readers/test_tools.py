@@ -1,8 +1,6 @@
 """Other tools' files. Those in written/ are the tools' own; the other rows are made up, in their layouts."""
 
-import csv
 import json
-from pathlib import Path
 
 import pytest
 
@@ -11,32 +9,10 @@ from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, r
 from judgehouse.ingest.readers.cells import decoded
 from judgehouse.ingest.records import BadRow, Output, PassedOver, Turn, transcript
 from judgehouse.ingest.settings.criteria import Criterion
+from tests.ingest.readers.inputs import ASK, PASS, WRITTEN, parts, written
 
-WRITTEN = Path(__file__).with_name("written")
-ASK = "When does the ferry leave?"
 PASSAGES = 'The ferry leaves at nine.\n\nIt\'s cancelled in storms, and on "red" days.'
-PASS, STARS = Criterion(question="?"), Criterion(question="?", scale=(0, 4))
-
-
-def written(name, reader=read_items, **options):
-    return list(reader([name], ReadOptions(**options), WRITTEN))
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(*rows, name="rows.jsonl", beside=(), reader=read_items, **options):
-        with (tmp_path / name).open("w", newline="") as file:
-            if name.endswith(".csv"):
-                csv.writer(file).writerows([list(rows[0]), *(row.values() for row in rows)])
-            else:
-                file.writelines(json.dumps(row) + "\n" for row in rows)
-        return list(reader([name, *beside], ReadOptions(**options), tmp_path))
-
-    return read
-
-
-def parts(item):
-    return item.prompt, item.responses[0].text, item.references, item.context
+STARS = Criterion(question="?", scale=(0, 4))
 
 
 @pytest.mark.parametrize("criteria", [{}, {"exact_match": PASS}])
@@ -54,7 +30,9 @@ def parts(item):
 )
 def test_items_as_ragas_and_deepeval_save_them(name, criteria):
     items = written(name, criteria=criteria)
-    assert list(map(parts, items)) == [(ASK, said, ("At nine.",), PASSAGES) for said in ("At nine.", "At noon.")]
+    # These two join the passages with a bar, which a passage may hold too.
+    context = PASSAGES.replace("\n\n", "|") if name in ("deepeval.csv", "deepeval.jsonl") else PASSAGES
+    assert list(map(parts, items)) == [(ASK, said, ("At nine.",), context) for said in ("At nine.", "At noon.")]
     assert {item.kind.has_criteria for item in items} == {bool(criteria)}
     assert not any(item.grades or item.label for item in items)
 
@@ -109,7 +87,7 @@ def test_scores_that_are_fractions_missing_or_undeclared(read):
         for r, f in (("x", 0.75), ("y", ""), ("x", 0.5))
     ]
     *verdicts, note = read(*rows, name="rows.csv", reader=read_verdicts, criteria={"faithfulness": PASS})
-    assert [(v.status, v.probability, v.sample) for v in verdicts] == [
+    assert [(v.status, v.probability, v.item.repeat) for v in verdicts] == [
         ("ok", 0.75, 0),
         ("unparsed", None, 0),
         ("ok", 0.5, 1),
@@ -129,7 +107,7 @@ def test_deepevals_own_pass_counts_where_a_low_score_is_good(read):
     run = {
         "testCases": [case | {"metricsData": [{"name": "Bias", "score": 0.1, "success": True, "evaluationModel": "m"}]}]
     }
-    (verdict,) = read(run, reader=read_verdicts, criteria={"bias": PASS})
+    verdict, _ = read(run, reader=read_verdicts, criteria={"bias": Criterion(question="Is it free of bias?")})
     assert (verdict.judge, verdict.probability) == ("m", 1)
     assert [turn.content for turn in verdict.item.responses[0].text] == ['find({"n": 1})', "find -> 7", "r"]
 
@@ -138,7 +116,6 @@ def test_deepevals_own_pass_counts_where_a_low_score_is_good(read):
 def test_passages_in_a_cell(read, cell):
     (item,) = read({"question": "q", "answer": "r", "contexts": cell, "ground_truth": "t"}, name="rows.csv")
     assert parts(item) == ("q", "r", ("t",), "a, b\n\nc's")
-    assert item.former().context == cell
 
 
 @pytest.mark.parametrize("text", ["[1] Smith [2]", "{name}", "[open('x')]", "[", "{'a' + 1}"])
@@ -147,7 +124,7 @@ def test_other_texts_in_brackets_stay(text):
 
 
 def test_a_plain_file_is_not_taken_for_a_tools(read):
-    (item,) = read({"prompt": "p", "user_input": "u", "response": "r", "reference": "t", "retrieved_contexts": ["c"]})
+    (item,) = read({"prompt": "p", "user_input": "u", "response": "r", "reference": "t", "reference_contexts": ["c"]})
     assert parts(item) == ("p", "r", ("t",), None)
 
 
@@ -175,9 +152,9 @@ def test_promptfoo(read):
         Output,
         "Hi Ada",
         ("Hello", "echo"),
-        {"vars.name": "Ada"},
+        {"vars.name": "Ada", "repetition": 1},
     )
-    assert "429" in failed.problem
+    assert failed.response.failure == "429"
     assert read(result, map={"prompt": "vars.name", "system": "prompt.label"})[0].response.system == "Hi {{name}}"
     verdict = read(result, reader=read_verdicts, criteria={"tone": PASS})[0]
     assert (verdict.protocol, verdict.probability) == ("promptfoo:tone", 0)
@@ -250,10 +227,10 @@ def test_a_batchs_output_finds_its_prompts(read):
     body = {"model": "m", "choices": [{"message": {"role": "assistant", "content": "r", "refusal": None}}]}
     done = {"id": "b", "custom_id": "7", "response": {"status_code": 200, "body": body}, "error": None}
     output, failed = read(
-        done, {"custom_id": "8", "response": None, "error": {"message": "expired"}}, beside=["in.jsonl"]
+        done, {"custom_id": "7", "response": None, "error": {"message": "expired"}}, beside=["in.jsonl"]
     )
     assert (asked.prompt, output.prompt, output.response[:2]) == ("q", "q", ("r", "m"))
-    assert "expired" in failed.problem
+    assert failed.response.failure == "expired"
     with pytest.raises(InputError, match="input file too"):
         read(done)
 
@@ -312,7 +289,7 @@ def test_arena_55k(read):
         name="a.csv",
     )
     assert [item.label for item in (one, two, tie)] == [1, -1, 0]
-    assert (one.prompt, one.responses[0].text, one.responses[1].text, one.former().prompt) == ("p", "x", "", '["p"]')
+    assert (one.prompt, one.responses[0].text, one.responses[1].text) == ("p", "x", "")
     assert two.responses[1].text == (Turn("assistant", "y"), Turn("user", "q"), Turn("assistant", "z"))
     assert list(map(type, bad)) == [BadRow, BadRow]
     assert "prompt is empty" in read(rows[0], rows[0] | {"prompt": ""})[1].problem
@@ -406,12 +383,13 @@ def test_what_was_understood(read):
     )
     row = {"question": "p", "output_1": "x", "output_2": "y", "Human vote": "a", "passages": "c", "rater_id": 1}
     (own,) = read(row, reader=describe_files)
-    assert own.fields == {"prompt": "question", "response_a": "output_1", "response_b": "output_2"}
-    assert (own.unused, own.like_labels, own.like_contexts) == (
-        ["Human vote", "passages", "rater_id"],
-        ["Human vote"],
-        ["passages"],
-    )
+    assert own.fields == {
+        "prompt": "question",
+        "response_a": "output_1",
+        "response_b": "output_2",
+        "context": "passages",
+    }
+    assert (own.unused, own.like_labels) == (["Human vote", "rater_id"], ["Human vote"])
 
 
 def test_a_row_of_units_is_no_item(read):
