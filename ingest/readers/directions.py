@@ -6,7 +6,8 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import SHARE, Direction, Score
+from judgehouse.ingest.readers.rows import SHARE, Score
+from judgehouse.ingest.settings.criteria import Direction
 from judgehouse.ingest.settings.harm import asks_about_harm, lacks_direction
 
 SUFFIXES: dict[str, Direction] = {":lower-is-better": "lower", ":higher-is-better": "higher"}

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from judgehouse.ingest.records import Origin
+from judgehouse.ingest.settings.criteria import Direction
 
 MOST_CHARACTERS = 1_000_000
 """In one field: far past any judge's context."""
@@ -31,7 +32,6 @@ Names = Sequence[str | Source]
 """Files, folders, globs and data sets by name, or rows."""
 
 
-Direction = Literal["higher", "lower"]
 SHARE = (0, 1)
 
 

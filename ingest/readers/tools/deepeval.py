@@ -7,8 +7,9 @@ from typing import Any
 
 from judgehouse.ingest.readers.cells import decoded
 from judgehouse.ingest.readers.fields import is_blank
-from judgehouse.ingest.readers.rows import SHARE, Direction, Score
+from judgehouse.ingest.readers.rows import SHARE, Score
 from judgehouse.ingest.readers.tools.tool import MALFORMED, File, Values
+from judgehouse.ingest.settings.criteria import Direction
 
 _MARKER = re.compile(r"(?:\A|(\|))deepeval_source=(.*?),deepeval_context=")
 _CHANGED_DIRECTION = ("Toxicity", "Bias", "Hallucination", "Misuse")
