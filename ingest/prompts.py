@@ -13,7 +13,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.records import Item, Output, Text, Turn
+from judgehouse.ingest.records import Item, Output, Text, Turn, turns
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
 _OWN_MEANING = ("<super>", "<sub>", "<fraction>", "<font>", "<circle>")
@@ -57,10 +57,6 @@ def sample_of(extra: Mapping[str, object]) -> str | None:
 @lru_cache(maxsize=256)
 def _sample_columns(columns: tuple[str, ...]) -> list[str]:
     return sorted(filter(_SAMPLE.fullmatch, columns))
-
-
-def turns(text: Text, role: str = "user") -> tuple[Turn, ...]:
-    return (Turn(role, text),) if isinstance(text, str) else text
 
 
 def orders_of(prompt: Text) -> tuple[Turn, ...]:

@@ -1,7 +1,7 @@
 """What readers make of a file's rows, and what the store takes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -35,6 +35,17 @@ THOUGHT = "thought"
 
 Text = str | tuple[Turn, ...]
 """Plain text, or a conversation. A prompt of one user turn, or a response of one assistant turn, is plain."""
+
+
+def turns(text: Text, role: str = "user") -> tuple[Turn, ...]:
+    return (Turn(role, text),) if isinstance(text, str) else text
+
+
+def plain(text: tuple[Turn, ...], role: str = "user") -> Text:
+    """A lone turn of the expected role is plain text, so that both ways of writing it give one item."""
+    if len(text) == 1 and text[0].role == role:
+        return text[0].content
+    return text or ""
 
 
 def transcript(text: Text) -> str:
@@ -189,10 +200,16 @@ NO_ROWS = "what has no rows"
 
 
 class PassedOver(NamedTuple):
-    """A file in a folder that holds something else than the command reads."""
+    """What a file holds besides what the command reads: all of it, in a folder, or some of its rows."""
 
     file: str
     holds: str
+    rows: Callable[[], Iterable[BadRow]] = tuple
+    """Reads those rows again."""
+
+
+class Turned(PassedOver):
+    """A score, named in `holds`, whose good end was not its criterion's."""
 
 
 def strings(value: Any, *, keys: bool = True) -> Iterator[str]:

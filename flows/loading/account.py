@@ -17,7 +17,7 @@ from judgehouse.ingest.protocols import dialogues
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.readers import Understood
 from judgehouse.ingest.readers.columns import SPELLINGS
-from judgehouse.ingest.records import NO_ROWS, PassedOver
+from judgehouse.ingest.records import NO_ROWS, PassedOver, Turned
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.database import select
 from judgehouse.ingest.store.items import ItemWriter
@@ -123,7 +123,9 @@ def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter,
 def without_passed_over(records: Iterable[T | PassedOver], reporter: Reporter) -> Iterator[T]:
     passed = defaultdict(list)
     for record in records:
-        if isinstance(record, PassedOver):
+        if isinstance(record, Turned):
+            reporter.say(f"{record.file}: turned round {record.holds}, as their good ends differ.")
+        elif isinstance(record, PassedOver):
             passed[record.holds].append(record.file)
         else:
             yield record

@@ -58,8 +58,8 @@ def add_items(
         sieve, items = Sieve(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
         outputs = OutputWriter(db, benchmark, rejects)
         rereader = Rereader(db, items, None if options.files else outputs)
-        taken: Iterable[Item | Output | Label | BadRow] = without_passed_over(sieve(records), reporter)
-        added = _write(db, items, outputs, rereader.sift(with_earlier_ids(db, benchmark, taken)), rereader, options)
+        sifted = rereader.sift(with_earlier_ids(db, benchmark, sieve(records)))
+        added = _write(db, items, outputs, without_passed_over(sifted, reporter), rereader, options)
         if rereader.rows:
             added = replace(added, reread=Misread(benchmark, list(rereader.rows), project.root))
         if not any(added.counts) and not any(added.output_counts) and not sieve.left_out:

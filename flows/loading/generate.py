@@ -16,9 +16,9 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES, Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, read_questions
-from judgehouse.ingest.readers.conversations import as_chat, turns
+from judgehouse.ingest.readers.conversations import as_chat
 from judgehouse.ingest.readers.thinking import set_apart
-from judgehouse.ingest.records import BadRow, Item, Output, Question, Response
+from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
 from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.archive import without_erased
 from judgehouse.ingest.store.marks import mark, stored_marks

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.phrases import and_more
-from judgehouse.ingest.records import BadRow, Item, Origin, Output, Verdict
+from judgehouse.ingest.records import BadRow, Item, Origin, Output, PassedOver, Verdict
 from judgehouse.ingest.store.frame import placed
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.outputs import OutputWriter, Pair
@@ -61,16 +61,19 @@ class Rereader:
             if isinstance(row, Item | Output | BadRow) and row.written and not self._is_stored(row):
                 waiting.append((record, row))
             else:
+                waiting += [(None, own) for own in record.rows()] if isinstance(record, PassedOver) else []
                 yield record
         readings = self.inherited.readings_of([own for _, own in waiting]) if waiting else []
         for (record, own), earlier in zip(waiting, readings, strict=True):
-            if not earlier:
+            if earlier and self._outputs:
+                self._supersede(earlier, own if record else None, self._outputs)
+            if earlier:
+                self.rows[own.origin] = None
+            if earlier and not self._outputs:
+                kept = self._as_stored(earlier, own)
+                record = replace(record, item=kept) if isinstance(record, Verdict) else kept
+            if record:
                 yield record
-            elif self._outputs:
-                self._supersede(earlier, own, self._outputs)
-                yield record
-            elif kept := self._as_stored(earlier, own):
-                yield replace(record, item=kept) if isinstance(record, Verdict) else kept
 
     def follow(self, pair: Pair) -> None:
         """Call with each pair of outputs, before it is added."""
@@ -85,21 +88,20 @@ class Rereader:
             return False
         return self.inherited.claim(record) or (isinstance(record, Item) and self._items.has(placed(record)))
 
-    def _supersede(self, earlier: Item | Output, record: Item | Output | BadRow, outputs: OutputWriter) -> None:
-        if isinstance(record, BadRow):
-            return
-        self.rows[record.origin] = None
-        if not self._is_first_for(earlier):
+    def _supersede(self, earlier: Item | Output, record: Item | Output | BadRow | None, outputs: OutputWriter) -> None:
+        """`record` is None for a row that is now passed over. One that is now refused leaves its item alone."""
+        if isinstance(record, BadRow) or not self._is_first_for(earlier):
             return
         if isinstance(earlier, Output):
             outputs.supersede(earlier)
             self._earlier_outputs |= {identity(record): earlier} if isinstance(record, Output) else {}
         elif isinstance(record, Item):
             self._items.supersede(placed(earlier), placed(record))
+        elif record is None:
+            self._items.remove([str(earlier.id)])
 
     def _as_stored(self, earlier: Item | Output, record: Item | Output | BadRow) -> Any:
         """The row's labels are still today's."""
-        self.rows[record.origin] = None
         if isinstance(earlier, Item) and isinstance(record, Item):
             labels: dict[str, Any] = {"label": record.label, "grades": record.grades, "annotator": record.annotator}
             return replace(earlier, origin=record.origin, **labels)

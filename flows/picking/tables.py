@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgehouse.flows.picking.contests import Outcome, as_pair
-from judgehouse.ingest.readers.conversations import as_chat, turns
+from judgehouse.ingest.readers.conversations import as_chat
+from judgehouse.ingest.records import turns
 from judgehouse.ingest.store.warehouse import Table
 
 _ROLES = {"prompt": "user", "response": "assistant", "chosen": "assistant", "rejected": "assistant"}

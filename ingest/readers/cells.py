@@ -24,6 +24,14 @@ def decoded(value: Any) -> Any:
     return value
 
 
+def passage_text(passage: Any) -> Any:
+    """A retriever's document has its text under one of a few keys. Any other object is shown as its JSON."""
+    if not isinstance(passage, dict):
+        return passage
+    texts = (dig(passage, path) for path in ("page_content", "kwargs.page_content", "content", "text"))
+    return next((text for text in texts if isinstance(text, str)), json.dumps(passage, ensure_ascii=False, default=str))
+
+
 def dig(value: Any, path: str) -> Any:
     """Follow a path such as "choices.0.message". A name after a list is taken from each of its entries."""
     for step in path.split("."):

@@ -8,7 +8,7 @@ from judgehouse.ingest.readers.fields import Fields, as_text
 from judgehouse.ingest.readers.messages import is_message, read_messages, spells_messages, system_text, tool_definitions
 from judgehouse.ingest.readers.parts import gemini_body, has_parts
 from judgehouse.ingest.readers.rows import MissingColumn, check_limits
-from judgehouse.ingest.records import CALL, TOOL_ROLES, Text, Turn, transcript
+from judgehouse.ingest.records import CALL, TOOL_ROLES, Text, Turn, plain, transcript, turns
 
 
 def read_text(value: Any, what: str) -> Text:
@@ -73,14 +73,3 @@ def separate(prompt: Text | None, responses: Sequence[Text]) -> tuple[Text, list
         raise MissingColumn("prompt")
     whole = lead if is_repeated else (*asked, *(turn for turn in lead if turn not in asked))
     return plain(whole, "user"), [plain(own[shared:], "assistant") for own in histories]
-
-
-def turns(text: Text, role: str) -> tuple[Turn, ...]:
-    return (Turn(role, text),) if isinstance(text, str) else text
-
-
-def plain(text: tuple[Turn, ...], role: str) -> Text:
-    """A lone turn of the expected role is plain text, so that both ways of writing it give one item."""
-    if len(text) == 1 and text[0].role == role:
-        return text[0].content
-    return text or ""

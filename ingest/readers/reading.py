@@ -20,7 +20,7 @@ from judgehouse.ingest.readers.repeats import Repeats
 from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, RowError, Source
 from judgehouse.ingest.readers.tools import BATCH_OUTPUT, BATCH_REQUESTS, Requests, batch_requests, told_rows
 from judgehouse.ingest.readers.understood import Understood, understand
-from judgehouse.ingest.records import NO_ROWS, BadRow, Item, Label, Output, PassedOver, Question, Verdict
+from judgehouse.ingest.records import NO_ROWS, BadRow, Item, Label, Output, PassedOver, Question, Turned, Verdict
 
 T = TypeVar("T")
 
@@ -201,7 +201,7 @@ def _scores(
     if not any(taken.values()):
         raise scores.refusal(file.source.name, list(taken))
     for name, criterion in sorted(turned):
-        yield PassedOver(file.source.name, f"the direction of {name}, which was turned round to fit {criterion}")
+        yield Turned(file.source.name, f"{name} to fit {criterion}")
     if left := [name for name, is_taken in taken.items() if not is_taken]:
         yield PassedOver(file.source.name, f"scores that are no criterion of the benchmark ({', '.join(left)})")
 

@@ -11,9 +11,9 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.markup import defuse
-from judgehouse.ingest.prompts import turns, user_turns, wording
+from judgehouse.ingest.prompts import user_turns, wording
 from judgehouse.ingest.protocols.material import MARKUP
-from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript
+from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript, turns
 from judgehouse.ingest.store.database import append_new, keys, now, scalar, select
 from judgehouse.ingest.store.frame import item_of
 from judgehouse.ingest.store.marks import answer_of, mark

@@ -6,8 +6,8 @@ from itertools import combinations, cycle, takewhile
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
-from judgehouse.ingest.prompts import Asked, by_wording, loosely, orders_of, split_wording, turns, user_turns
-from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerpt, transcript
+from judgehouse.ingest.prompts import Asked, by_wording, loosely, orders_of, split_wording, user_turns
+from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerpt, plain, transcript, turns
 
 Meeting = tuple[int, int]
 """The places of two rows."""
@@ -22,7 +22,7 @@ def question_of(prompt: Text) -> Text:
     """Return a prompt without its system prompt. The marks of erased answers depend on this."""
     if isinstance(prompt, str) or len(prompt) < 2 or prompt[0].role != "system":
         return prompt
-    return _plain(prompt[1:])
+    return plain(prompt[1:])
 
 
 def rivals(systems: Iterable[str], baseline: str | None) -> list[tuple[str, str]]:
@@ -145,12 +145,8 @@ def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[R
     ]
     if not user_turns(lead):
         lead += tuple(Turn("user", text) for text in min(map(user_turns, chats))[:1])
-    return _plain((*orders[0], *lead) if orders[0] == orders[1] else lead), responses
+    return plain((*orders[0], *lead) if orders[0] == orders[1] else lead), responses
 
 
 def _is_alike(one: Turn, other: Turn) -> bool:
     return one.role == other.role and loosely(one.content) == loosely(other.content)
-
-
-def _plain(chat: tuple[Turn, ...]) -> Text:
-    return chat[0].content if len(chat) == 1 and chat[0].role == "user" else chat

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from judgehouse.ingest import kinds
-from judgehouse.ingest.readers.conversations import read_field, turns
+from judgehouse.ingest.readers.conversations import read_field
 from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.labels import read_label
 from judgehouse.ingest.readers.layouts.layout import Layout
 from judgehouse.ingest.readers.layouts.plain import make_item
-from judgehouse.ingest.records import Item, Response, Text
+from judgehouse.ingest.records import Item, Response, Text, turns
 
 _CONVERSATIONS = ("conversation_a", "conversation_b")
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from judgehouse.ingest import kinds
-from judgehouse.ingest.readers.conversations import plain, read_field, separate, turns
+from judgehouse.ingest.readers.cells import passage_text
+from judgehouse.ingest.readers.conversations import read_field, separate
 from judgehouse.ingest.readers.failures import error_of
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
 from judgehouse.ingest.readers.labels import read_label
@@ -13,7 +14,7 @@ from judgehouse.ingest.readers.left_out import check_left_out
 from judgehouse.ingest.readers.orders import orders_in_system, system_of, with_tools
 from judgehouse.ingest.readers.rows import MissingColumn, RowError
 from judgehouse.ingest.readers.thinking import set_apart
-from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn
+from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn, plain, turns
 
 _COMMON = ("id", "prompt", "label", "category", "split", "annotator", "context", "system_prompt", "conversations")
 _PAIR = ("response_a", "response_b", "system_a", "system_b", "context_a", "context_b")
@@ -159,7 +160,7 @@ def references(fields: Fields, field: str = "references") -> tuple[str, ...]:
 def _context(fields: Fields, field: str) -> str | None:
     value: Any = fields.get(field)
     passages = value if isinstance(value, list) else [value]
-    return "\n\n".join(as_text(passage, field) for passage in passages if not is_blank(passage)) or None
+    return "\n\n".join(as_text(passage_text(passage), field) for passage in passages if not is_blank(passage)) or None
 
 
 def _with_system_prompt(fields: Fields, prompt: Text) -> Text:

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 from itertools import product
 
 from judgehouse.ingest import kinds
-from judgehouse.ingest.readers.conversations import turns
 from judgehouse.ingest.readers.fields import Fields, as_text
 from judgehouse.ingest.readers.layouts.layout import Layout
 from judgehouse.ingest.readers.layouts.plain import make_item, prompt_of, text_of
 from judgehouse.ingest.readers.rows import RowError
-from judgehouse.ingest.records import Item, Response, Text, Turn
+from judgehouse.ingest.records import Item, Response, Text, Turn, turns
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _SIDES = ("chosen", "rejected")

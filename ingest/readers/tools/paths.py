@@ -1,6 +1,5 @@
 """Finds a row's tool by its marks, and each field by the tool's paths."""
 
-import json
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -8,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.cells import decoded, dig
+from judgehouse.ingest.readers.cells import decoded, dig, passage_text
 from judgehouse.ingest.readers.columns import SPELLINGS, fold, match_columns
 from judgehouse.ingest.readers.fields import is_blank
 from judgehouse.ingest.readers.options import ReadOptions
@@ -131,16 +130,9 @@ def _read(field: str, value: Any) -> Any:
         is_data = isinstance(passages, dict) and not (dig(passages, "page_content") or dig(passages, "kwargs"))
         if isinstance(value, str) and (is_data or not all(isinstance(passage, str | dict) for passage in listed)):
             return value
-        return [_passage(passage) for passage in listed]
+        return [passage_text(passage) for passage in listed]
     if field == "references" and isinstance(value, dict):
-        return _passage(value)
+        return passage_text(value)
     if field == "references" and isinstance(texts := decoded(value), list):
         return texts if all(isinstance(text, str) for text in texts) else value
     return value
-
-
-def _passage(passage: Any) -> Any:
-    if not isinstance(passage, dict):
-        return passage
-    texts = (dig(passage, path) for path in ("page_content", "kwargs.page_content", "content", "text"))
-    return next((text for text in texts if isinstance(text, str)), json.dumps(passage, ensure_ascii=False, default=str))

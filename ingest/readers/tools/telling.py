@@ -16,7 +16,7 @@ from judgehouse.ingest.readers.tools import batches, traces
 from judgehouse.ingest.readers.tools.paths import find_fields, mapped_paths, respelled, tool_of
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS
 from judgehouse.ingest.readers.tools.tool import MALFORMED, File, Requests, Tool, Values
-from judgehouse.ingest.records import BadRow, PassedOver
+from judgehouse.ingest.records import BadRow, Origin, PassedOver
 
 
 def told_rows(
@@ -26,7 +26,7 @@ def told_rows(
     file_of = cache(lambda name: File(source, options, requests, partial(_rows_of, name, source, options)))
     repeats: Counter[Hashable] = Counter()
     spans: Counter[str] = Counter()
-    kept = 0
+    kept, passed = 0, set[Origin]()
     for row in read_source(source, options):
         kept += 1
         if isinstance(row, BadRow):
@@ -41,6 +41,7 @@ def told_rows(
                 else:
                     spans[str(values.get("run_type") or values["type"]).lower()] += 1
                     kept -= 1
+                    passed.add(row.origin)
             except InputError as error:
                 raise InputError(f"{row.origin}: {error}") from None
             except RowError as error:
@@ -53,7 +54,12 @@ def told_rows(
         if not kept and not source.was_found:
             raise InputError(f"{source.name} has no span that is a response ({kinds}). Export the generations.")
         noun = "span that is not a response" if spans.total() == 1 else "spans that are not responses"
-        yield PassedOver(source.name, f"{spans.total():,} {noun} ({kinds})")
+        yield PassedOver(source.name, f"{spans.total():,} {noun} ({kinds})", partial(_spans, source, options, passed))
+
+
+def _spans(source: Source, options: ReadOptions, passed: set[Origin]) -> Iterator[BadRow]:
+    rows = (row for row in _good(read_source(source, options)) if row.origin in passed)
+    return (BadRow(row.origin, "it is no response.", row.values) for row in rows)
 
 
 def batch_requests(sources: Iterable[Source], options: ReadOptions) -> Requests:

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.prompts import turns
-from judgehouse.ingest.records import TOOL_ROLES, BadRow, Item, Output, Question, Response, Text
+from judgehouse.ingest.records import TOOL_ROLES, BadRow, Item, Output, Question, Response, Text, turns
 from judgehouse.ingest.store.database import keys, select
 from judgehouse.ingest.store.derived import write_derived
 from judgehouse.ingest.store.frame import item_of, placed
