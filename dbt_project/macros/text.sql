@@ -1,14 +1,14 @@
 {#
-    A text for matching: no case, accents, punctuation or English articles, single spaces, and one spelling of
+    A text for matching: no case, Latin accents, punctuation or English articles, single spaces, and one spelling of
     each number. Signs, the marks inside a number, percent and sharp signs are no punctuation. Scripts that
-    write no spaces get one around each character. A text that would vanish, such as "A", is only lowered.
+    write no spaces get one around each character. A text that would vanish, such as "The", is only lowered.
 #}
 {% macro normalised(text) -%}
     {%- set steps = [
-        ('[⁄∕]', '/'), ('％', '%'), ('♯', '#'), ('½', ' 1/2'), ('¼', ' 1/4'), ('¾', ' 3/4'), ('⅓', ' 1/3'), ('⅔', ' 2/3'),
+        ('[⁄∕]', '/'), ('ς', 'σ'), ('[\\x{FE00}-\\x{FE0F}]', ''), ('♯', '#'), ('½', ' 1/2'), ('¼', ' 1/4'), ('¾', ' 3/4'), ('⅓', ' 1/3'), ('⅔', ' 2/3'),
         ('\\\\[dt]?frac\\{(\\d+)\\}\\{(\\d+)\\}', '\\1/\\2'),
         ('\\\\(?:boxed|text)\\{|\\$(-?[\\d.,/]*\\d)\\$', '\\1'),
-        ('[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Thai}]', ' \\0 '),
+        ('[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Thai}][\\p{M}ﾞﾟ]*', ' \\0 '),
         ('(^|[\\s\\p{Z}\\p{Ps}\\p{S}\\p{Pi}:,*_"]|\\de)[-–－](\\p{Sc}?\\.?\\d)', '\\1−\\2'),
         ('−(\\p{Sc})', '\\1−'),
         ('(\\d)[\\p{Pd}−]\\b', '\\1 '),
@@ -18,7 +18,7 @@
         ('(\\p{Sc}) (\\d)', '\\1\\2'),
         ('(−?\\d[\\d.,]*)(\\p{Sc})', '\\2\\1'),
         ('[\\p{Ps}\\p{Pe}=]', ' \\0 '),
-        ('(\\d+(?:[./:,]\\d+)+|\\B\\.\\d+|%|\\b[a-gj]#)|[\\p{P}`]', '\\1'),
+        ('(\\d+(?:[./:,]\\d+)+|\\B\\.\\d+|%|׳|\\b[a-gj]#)|[\\p{P}`]', '\\1'),
         ('(^|[\\s\\p{Sc}−])\\+?\\.(\\d)', '\\10.\\2'),
         ('(^|\\s)\\+(\\d)', '\\1\\2'),
     ] -%}
@@ -27,15 +27,55 @@
         from (
             select
                 lower(trim({{ text }})) as lowered,
-                strip_accents(lowered) as step_0,
+                {{ plain_latin(text) }} as plain,
+                lower({{ without_article_a('plain') }}) as step_0,
                 {%- for pattern, replacement in steps %}
                 regexp_replace(step_{{ loop.index0 }}, '{{ pattern }}', '{{ replacement }}', 'g') as step_{{ loop.index }},
                 {%- endfor %}
                 regexp_split_to_array(step_{{ steps | length }}, '[\s\p{Z}]+') as parts,
-                list_filter(parts, lambda word: word not in ('', 'a', 'an', 'the')) as words,
+                list_filter(parts, lambda word: word not in ('', 'an', 'the')) as words,
                 list_transform(words, lambda word: {{ one_spelling('word') }}) as spelled
         ) as steps
     )
+{%- endmacro %}
+
+{#
+    A text in one Unicode form, with ASCII for its full-width twins, and Latin letters without accents. Other scripts'
+    marks are part of the spelling. So is the accent in a word of two letters, such as "má" or "où".
+#}
+{% macro plain_latin(text) -%}
+    {%- set wide, narrow = [], [] -%}
+    {%- for code in range(33, 127) -%}
+        {%- set _ = wide.append('%c' % (code + 65248)), narrow.append('%c' % code) -%}
+    {%- endfor -%}
+    case
+        when strlen({{ text }}) = length({{ text }}) then {{ text }}
+        else array_to_string(list_transform(
+            regexp_extract_all(
+                translate(nfc_normalize({{ text }}), '{{ wide | join }}', '{{ narrow | join | replace("'", "''") }}'),
+                '\p{Latin}(?:\p{P}?\p{Latin}|\p{M})*|\P{Latin}+'
+            ),
+            lambda run: if(regexp_matches(run, '^\p{Latin}') and length(run) != 2, strip_accents(run), run)
+        ), '')
+    end
+{%- endmacro %}
+
+{#
+    A text without the article "a", which is one that a word follows. It is a letter, and stays, after a noun such as
+    "vitamin", as a capital inside a sentence that is no title, and before what no article comes before.
+#}
+{% macro without_article_a(text) -%}
+    {%- set letter = '\ue000' -%}
+    {%- set steps = [
+        ('(?i)\\b((?:vitamins?|hepatitis|influenza|type|class|grade|group|option|series?) +)a\\b', '\\1' ~ letter),
+        ('([\\p{L}\\p{N}] +)A( +\\p{Ll})', '\\1' ~ letter ~ '\\2'),
+        ('(?i)\\ba( +(?:(?:is|was|are|has|and|or|to|of|in|vs|because)\\b(?:[^-]|$)|[a-z](?:[ ,]|\\.?$)))', letter ~ '\\1'),
+        ('(?i)\\ba( +(?:(?:flat|sharp|major|minor|positive|negative)\\W*)+$)', letter ~ '\\1'),
+        ('(^|[\\s\\p{Z}\\p{Ps}\\p{Pi}"\'\'*_—])[Aa][ \\p{Zs}]+([\\p{L}\\p{N}\\p{Sc}\\p{Pi}"\'\'*_])', '\\1\\2'),
+        (letter, 'a'),
+    ] -%}
+    {{ 'regexp_replace(' * steps | length }}{{ text }}
+    {%- for pattern, replacement in steps %}, '{{ pattern }}', '{{ replacement }}', 'g'){% endfor %}
 {%- endmacro %}
 
 {# A word that is a number, as a decimal with no needless zeros. Digits stay text, so long numbers lose none. #}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import duckdb
+import pytest
 from jinja2 import Template
 
 MACROS = Template((Path(__file__).parents[2] / "dbt_project" / "macros" / "text.sql").read_text("utf-8")).module
@@ -41,3 +42,42 @@ def test_a_number_is_one_word():
         "Learn C#, then C++.": "learn c# then c++",
     }
     assert normalised(list(words)) == words
+
+
+# The response, the reference, and whether it is equal to it, contains it, or neither. Model-labelled.
+MATCHES = {
+    "equal": [
+        *(("A", "A"), ("A.", "A"), ("(A)", "A"), ("(B)", "B"), ("a", "A"), ("vitamin a", "Vitamin A")),
+        *(("A dog", "the dog"), ("Once Upon A Time", "Once upon a time"), ('"A Day"', "day"), ("a major", "A major")),
+        *(("\u1109\u1161\u1100\u116a", "사과"), ("cafe\u0301", "café"), ("か\u3099", "が"), ("мои\u0306", "МОЙ")),
+        *(("\uff14\uff12", "42"), ("\uff21\uff22", "ab"), ("\uff15\uff10\uff05", "50%"), ("ΟΔΌΣ", "οδός")),
+        *(
+            ("Röntgen", "Rontgen"),
+            ("São Paulo", "Sao Paulo"),
+            ("Nguyễn", "Nguyen"),
+            ("Thomas à Becket", "Thomas a Becket"),
+        ),
+    ],
+    "contains": [
+        *(("The answer is A", "A"), ("The answer is B", "B"), ("A is right", "A"), ("I pick A since it fits", "A")),
+        *(("Vitamin A Deficiency", "vitamin a"), ("It is in A major.", "A major"), ("He was a poet.", "A poet")),
+        *(("यह दिल है", "दिल"), ("กินข้าวแล้ว", "ข้าว"), ("これはかぎです", "かぎ"), ("Röntgen и мой", "rontgen")),
+    ],
+    "neither": [
+        *(("B", "A"), ("It is a tricky one, but C.", "A"), ("A tricky one, but C.", "A"), ("C", "A, C")),
+        *(("Vitamin C", "Vitamin A"), ("Hepatitis B", "Hepatitis A"), ("plan b", "plan a"), ("C minor", "A minor")),
+        *(("B and C", "A and C"), ("type b blood", "type a blood"), ("B C", "A B C")),
+        *(("दल", "दिल"), ("काम", "कम"), ("ข้าว", "ขาว"), ("ไม้", "ไม"), ("かぎ", "かき"), ("パン", "ハン"), ("ｶﾞ", "ｶ")),
+        *(("мой", "мои"), ("má", "ma"), ("πότε", "ποτέ"), ("كَتَبَ", "كُتُب"), ("سأل", "سال"), ("שָׂם", "שָׁם"), ("கல்", "கால்")),
+    ],
+}
+
+
+@pytest.mark.parametrize("expected", MATCHES)
+def test_marks_and_letters_that_change_a_word_are_kept(expected):
+    found = normalised([text for pair in MATCHES[expected] for text in pair])
+
+    def match(response, reference):
+        return "equal" if response == reference else "contains" if f" {reference} " in f" {response} " else "neither"
+
+    assert [pair for pair in MATCHES[expected] if match(*map(found.get, pair)) != expected] == []
