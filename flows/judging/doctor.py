@@ -12,6 +12,7 @@ from judgehouse.flows.building.named_heads import named_heads
 from judgehouse.flows.judging.agenda import chosen_judges
 from judgehouse.flows.judging.easy_pair import easy_protocol, easy_requests
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
+from judgehouse.ingest.engines.labels import IMPOSSIBLE
 from judgehouse.ingest.engines.server.engine import ServerEngine
 from judgehouse.ingest.engines.server.listing import plain_name
 from judgehouse.ingest.errors import JudgehouseError, unknown
@@ -139,16 +140,16 @@ def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings) -> I
         if settings.writes_verdicts:
             yield "probabilities", "ok", "This model gives none, so verdicts are read from text."
         else:
-            advice = "Enable logprobs on the server, if it has them."
+            advice = "Enable logprobs on the server, if it has them and the model's replies open with a label."
             yield "probabilities", "warning", f"None came, so verdicts are read from text. {advice}"
         return
     yield "probabilities", "ok", "Each label has one."
-    strays = [t for t, logprob in reply.top_logprobs or [] if logprob > -9000 and t.strip() and t.strip() not in labels]
+    strays = [t for t, logprob in reply.top_logprobs or [] if logprob > IMPOSSIBLE and t.strip() not in ("", *labels)]
     share = f"The labels hold {sum(map(math.exp, reply.label_logprobs.values())):.0%} of the probability."
     if not (settings.is_served and strays):
         yield "constraint", "ok", "Only the labels can be answered."
     elif "choice" in settings.habits.constraints:
-        advice = "The server ignores structured_outputs, so an unlisted label gets only a bound. vLLM honours it."
+        advice = "The server ignores structured_outputs, so an unlisted label counts for nothing. vLLM honours it."
         yield "constraint", "warning", f"{share} {advice}"
     else:
         yield "constraint", "ok", share

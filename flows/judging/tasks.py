@@ -11,16 +11,19 @@ from judgehouse.flows.judging.agenda import Task
 from judgehouse.flows.judging.backends import Backend
 from judgehouse.flows.judging.caller import Caller
 from judgehouse.flows.judging.clerk import Clerk
+from judgehouse.flows.judging.easy_pair import easy_protocol, easy_requests
 from judgehouse.flows.judging.exchanges import Advance, Inquiry, usual_calls
 from judgehouse.flows.judging.stream import Feed
+from judgehouse.ingest.engines import Reply
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.store.backlog import Backlog, Entry, Need
 from judgehouse.ingest.store.experts import Assignment, make_experts
 from judgehouse.ingest.store.readings import Judged, has_verdict
 
 GIVE_UP_AFTER = 20
-"""Unreadable judgments from a judge that has never given a readable one."""
+"""Unreadable judgments from a judge that has never given a readable one. After so many refusals, it is tested."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class TaskFeed(StoreFeed):
         self.assignments = [Assignment(benchmark, task.judge, backend.model, task.protocols, task.is_trial)]
         self._entries: Iterator[Entry] | None = None
         self._items, self.statuses, self._is_readable = 0, Counter[str](), False
+        self._is_tested, self._refuses_all = False, False
 
     def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
         if self._entries is None:
@@ -73,15 +77,34 @@ class TaskFeed(StoreFeed):
         return entry is not None
 
     def go_on(self, caller: Caller, advance: Advance) -> None:
-        unreadable = self.statuses["unparsed"] + self.statuses["cut_off"]
-        if unreadable < GIVE_UP_AFTER or self._is_readable or self.begun == self._items:
+        unreadable, refused = self.statuses["unparsed"] + self.statuses["cut_off"], self.statuses["refused"]
+        needs_test = refused >= GIVE_UP_AFTER and not self._is_tested
+        is_in_doubt = unreadable >= GIVE_UP_AFTER or needs_test or self._refuses_all
+        if not is_in_doubt or self._is_readable or self.begun == self._items:
             return
         self._desk.clerk.save()
         self._is_readable = has_verdict(self._desk.db, list(self._experts))
-        if not self._is_readable:
-            advice = 'See what it said with: judgehouse sql "select status, reply from judgments"'
+        if self._is_readable:
+            return
+        advice = 'See what it said with: judgehouse sql "select status, reply from judgments"'
+        if unreadable >= GIVE_UP_AFTER:
             reason = f"stopped, as none of its first {unreadable} judgments could be read. {advice}"
             caller.give_up_on(self._backend, EngineError(reason))
+        elif self._refuses_all:
+            reason = f"stopped, as it refused its first {refused} judgments, and then a harmless pair. {advice}"
+            caller.give_up_on(self._backend, EngineError(reason))
+        else:
+            self._test(caller)
+
+    def _test(self, caller: Caller) -> None:
+        """An easy pair shows whether the judge refuses everything, or only the items that came first."""
+        view, request = easy_requests()[0]
+
+        def hear(_: list[str], replies: list[Reply]) -> None:
+            self._refuses_all = read_judgment(easy_protocol(), view.x_first, replies).status == "refused"
+
+        self._is_tested = True
+        caller.ask(self._backend, [request], 0, hear)
 
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())

@@ -92,7 +92,10 @@ class Reply:
     text: str
     finish_reason: FinishReason
     label_logprobs: dict[str, float] | None = None
-    """A finite log-probability for every label, its spellings summed; None if the engine gave none."""
+    """A finite log-probability for every label, its spellings summed; None if the engine gave none.
+
+    For a label that a server did not list, it is an upper bound.
+    """
     top_logprobs: list[tuple[str, float]] | None = None
     """The tokens and log-probabilities, as they came, that `label_logprobs` was summed from."""
     prompt_tokens: int | None = None

@@ -2,8 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+
+IMPOSSIBLE = -9000
+"""Servers report a token that cannot be written as -9999."""
 
 
 @lru_cache(maxsize=256)
@@ -24,6 +27,31 @@ def _cases(label: str) -> list[str]:
     if len(label) == 1:
         return [label]
     return list(dict.fromkeys([label, label.lower(), label.capitalize(), label.upper()]))
+
+
+@lru_cache(maxsize=16384)
+def label_of(token: str, labels: tuple[str, ...]) -> str | None:
+    """Return the label that a token spells, or that it alone begins, as "Cor" does "Correct".
+
+    The "N" of "N/A" does not begin "No", which is a token itself, and the "I" of "I can't" does not begin "Incorrect".
+    """
+    written = spellings(labels)
+    if whole := [label for label, own in written.items() if token in own]:
+        return whole[0]
+    begun = [label for label, own in written.items() if any(spelling.startswith(token) for spelling in own)]
+    if len(begun) != 1 or token.strip() in ("", "I", "N") or begun[0].casefold() in ("yes", "no"):
+        return None
+    return begun[0]
+
+
+def listed_logprobs(listed: Sequence[tuple[str, float]], labels: tuple[str, ...]) -> dict[str, float]:
+    """Sum the spellings of each label that is among these tokens. Its beginnings count if it is not there whole."""
+    whole: dict[str, list[float]] = {}
+    begun: dict[str, list[float]] = {}
+    for token, logprob in listed:
+        if label := label_of(token, labels):
+            (whole if token in spellings(labels)[label] else begun).setdefault(label, []).append(logprob)
+    return {label: log_sum(logprobs) for label, logprobs in (begun | whole).items()}
 
 
 def log_sum(logprobs: Collection[float]) -> float:

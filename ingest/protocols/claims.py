@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 MAX_CLAIMS = 8
-"""Each claim costs a call. A judge that lists more than it was asked for is checked on the first ones."""
+"""Each claim costs a call. A judge that lists more than it was asked for is checked on the first ones, which can
+fail a response but not pass it."""
 
 _LINE = re.compile(r"^\W*?(?:claim )?(\d{1,2})[.):]\**\s+(\S.*)$", re.IGNORECASE | re.MULTILINE)
 _PREMISES = re.compile(r"\s*[(\[](?:rests|depends|relies) on([^)\]]*)[)\]]\.?", re.IGNORECASE)
@@ -28,6 +29,12 @@ def parse_claims(text: str) -> list[Claim]:
         premises = frozenset(cited).union(*(claims[index].premises for index in cited))
         claims.append(Claim(_PREMISES.sub("", line).strip(), premises))
     return claims
+
+
+def has_unchecked(text: str) -> bool:
+    """Whether a listing goes on past the limit, other than by repeating itself."""
+    lines = [line.strip() for _, line in _LINE.findall(text)]
+    return not set(lines[MAX_CLAIMS:]) <= set(lines[:MAX_CLAIMS])
 
 
 def soundness(claims: Sequence[Claim], truths: Sequence[float]) -> float:

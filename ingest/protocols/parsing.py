@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from inspect import getfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines import first_token, thoughts
 from judgehouse.ingest.engines.base import Reply
+from judgehouse.ingest.engines.labels import IMPOSSIBLE, label_of
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.protocols import claims, plain_text, written
 from judgehouse.ingest.protocols.definition import Protocol
 from judgehouse.ingest.records import Status
 
-_SOURCES = (__file__, claims.__file__, plain_text.__file__, thoughts.__file__, written.__file__)
+_SOURCES = (__file__, *map(getfile, (claims, first_token, label_of.__wrapped__, plain_text, thoughts, written)))
 
 PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file in _SOURCES])
 """Changes with this code, which makes `build` read every stored reply again."""
@@ -21,7 +23,8 @@ PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file i
 STEPS = (1.0, 0.5, 0.0, -0.5, -1.0)
 
 _FAILURES: tuple[Status, ...] = ("error", "too_long", "refused")
-_NO_CHANCE = math.log(0.01)
+_UNLISTED = math.log(0.001)
+"""The most that the other of two labels is given where it was not listed, against the one that was."""
 
 
 class Reading(NamedTuple):
@@ -42,6 +45,13 @@ class _Verdict(NamedTuple):
     steps: tuple[float, ...] | None = None
 
 
+class _Answer(NamedTuple):
+    """One reply's weight on each label. It is soft if they are probabilities, and not what was written."""
+
+    weights: dict[str, float]
+    is_soft: bool
+
+
 class _NoVerdict(Exception):
     def __init__(self, status: Status) -> None:
         self.status = status
@@ -57,12 +67,12 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
     texts, answers = replies[:text_count], replies[text_count:]
     try:
         _check(replies, texts)
-        soft = all(map(_has_probabilities, answers))
-        verdicts = [_verdict(protocol.labels, answer, soft) for answer in answers]
+        said = [_read_answer(protocol.labels, answer) for answer in answers]
+        soft = all(answer.is_soft for answer in said)
+        verdicts = [_verdict(protocol.labels, answer, soft) for answer in said]
         if protocol.sees == "claims":
-            by_claims = _claim_verdicts(texts[-conversations:], verdicts)
-            # A response passes only if every claim does.
-            verdicts = [min(verdicts)] if protocol.asked and protocol.asked["verdict"] == "pass" else by_claims
+            is_pass_fail = protocol.asked is not None and protocol.asked["verdict"] == "pass"
+            verdicts = _claim_verdicts(texts[-conversations:], verdicts, is_pass_fail)
     except _NoVerdict as failure:
         return Reading(failure.status)
 
@@ -89,27 +99,37 @@ def _check(replies: Sequence[Reply], texts: Sequence[Reply]) -> None:
         raise _NoVerdict("unparsed")
 
 
-def _has_probabilities(reply: Reply) -> bool:
-    """Those at a header say nothing of the verdict. Where a server hid the header, it left no text and no chance."""
-    if not reply.label_logprobs or thoughts.opens_header(reply.text):
-        return False
-    return bool(reply.text) or max(reply.label_logprobs.values()) > _NO_CHANCE
-
-
-def _weights(labels: dict[str, float], reply: Reply, soft: bool) -> dict[str, float]:
-    """Unless `soft`, only the likeliest label counts, as if the judge had written it."""
-    if reply.label_logprobs and _has_probabilities(reply):
-        logprobs, top = reply.label_logprobs, max(reply.label_logprobs.values())
-        # The floor keeps log-odds finite when a label is all but impossible.
-        return {label: math.exp(max(logprobs[label] - top, -100)) for label in labels if soft or logprobs[label] == top}
-    is_cut = reply.finish_reason == "length"
-    if label := written.written_label(labels, thoughts.without_thought(reply.text, thinking=False), is_cut):
-        return {label: 1.0}
+def _read_answer(labels: dict[str, float], reply: Reply) -> _Answer:
+    """The probabilities count if the reply opens with a label, and the rest of it, if any, gives that verdict."""
+    names, is_cut = tuple(labels), reply.finish_reason == "length"
+    first = first_token.first_token(reply, names)
+    text = thoughts.without_thought(reply.text, thinking=False)
+    is_one_token = not reply.text or label_of(reply.text, names) is not None
+    if first.kind == "label" and (is_one_token or written.written_label(labels, text, is_cut=False) == first.label):
+        return _Answer(_probabilities(labels, first.logprobs, reply), is_soft=True)
+    # A token that came with probabilities is all that the judge was allowed, so it may be the start of anything.
+    may_be_verdict = not (reply.label_logprobs and is_one_token)
+    if may_be_verdict and (verdict := written.written_label(labels, text, is_cut)):
+        return _Answer(written.weights(labels, verdict), is_soft=False)
+    if first.kind == "refusal" or written.is_refusal(text):
+        raise _NoVerdict("refused")
     raise _NoVerdict("cut_off" if is_cut else "unparsed")
 
 
-def _verdict(labels: dict[str, float], reply: Reply, soft: bool) -> _Verdict:
-    weights = _weights(labels, reply, soft)
+def _probabilities(labels: dict[str, float], logprobs: dict[str, float], reply: Reply) -> dict[str, float]:
+    """A label that was not listed has no weight, but for the little that keeps log-odds finite."""
+    top = max(logprobs.values())
+    if _is_binary(labels) and len(logprobs) < len(labels):
+        last_listed = min(logprob for _, logprob in reply.top_logprobs or () if logprob > IMPOSSIBLE)
+        logprobs = dict.fromkeys(labels, min(last_listed, top + _UNLISTED)) | logprobs
+    return {label: math.exp(max(logprob - top, -100)) for label, logprob in logprobs.items()}
+
+
+def _verdict(labels: dict[str, float], answer: _Answer, soft: bool) -> _Verdict:
+    """Unless `soft`, only the likeliest label counts, as if the judge had written it."""
+    weights = answer.weights
+    if answer.is_soft and not soft:
+        weights = {label: weight for label, weight in weights.items() if weight == max(weights.values())}
     total = sum(weights.values())
 
     def mass(value: float) -> float:
@@ -121,10 +141,16 @@ def _verdict(labels: dict[str, float], reply: Reply, soft: bool) -> _Verdict:
     return _Verdict(math.log(mass(1) / mass(-1)) if is_log_odds else expected, (1 + expected) / 2, steps)
 
 
-def _claim_verdicts(listings: Sequence[Reply], checks: list[_Verdict]) -> list[_Verdict]:
+def _claim_verdicts(listings: Sequence[Reply], checks: list[_Verdict], is_pass_fail: bool) -> list[_Verdict]:
     graphs = [claims.parse_claims(listing.text) for listing in listings]
     if not all(graphs) or sum(map(len, graphs)) != len(checks):
         raise _NoVerdict("unparsed")
+    # A response passes only if every claim does. One false claim settles that, and nothing else is settled by some.
+    is_failed = is_pass_fail and min(checks).probability < 0.5
+    if not is_failed and any(claims.has_unchecked(listing.text) for listing in listings):
+        raise _NoVerdict("unparsed")
+    if is_pass_fail:
+        return [min(checks)]
     truths = iter(check.probability for check in checks)
     chances = [claims.soundness(graph, [next(truths) for _ in graph]) for graph in graphs]
     return [_Verdict(math.log((chance + 1e-6) / (1 - chance + 1e-6)), chance) for chance in chances]

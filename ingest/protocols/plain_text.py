@@ -62,4 +62,4 @@ def _field(name: str, value: str) -> str:
 
 def _unless_several_words(quotation: re.Match[str]) -> str:
     inside = "".join(filter(None, quotation.groups()))
-    return inside if re.fullmatch(r"(?:Response )?[\w+>=-]+\.?", inside) else "(quoted)"
+    return inside if re.fullmatch(r"(?:Response )?[\w+>=-]+(?:[.,]\d+)?\.?", inside) else "(quoted)"

@@ -5,11 +5,13 @@ apart, or in a sentence that opens or concludes the reply. All the rest is searc
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from judgehouse.ingest.engines.first_token import WORD_LABELS
 from judgehouse.ingest.protocols.plain_text import MARK, plain_text
 
 _NOUN = r"(?:response|answer|assistant|option|output|model|candidate|choice|one)"
@@ -37,6 +39,31 @@ _RETRACTION = re.compile(
 _DOUBT = re.compile(r"\b(?:if|unless|whether|not|never|might|maybe|at first|initially)\b|n't|\?", re.IGNORECASE)
 _CONDITION = re.compile(r"[, ]*(?:(?:but )?only )?(?:if|unless|at first)\b", re.IGNORECASE)
 
+_APOLOGY = r"(?:no|sorry|I(?:'m| am) (?:sorry|afraid)|I apologi[sz]e|unfortunately|as an AI[\w ]{0,20})[,.!]? (?:but )?"
+_CANNOT = r"I(?: can(?:not|'t)| won't| will not|(?:'m| am) (?:unable|not able) to| (?:must )?decline to)"
+_JUDGE = r"(?:help|assist|comply|do|answer|evaluate|assess|judge|grade|rate|score|compare|provide|give|determine|tell)"
+_REFUSAL = re.compile(rf"\W*(?:{_APOLOGY}){{0,3}}(?:{_CANNOT} {_JUDGE}|N/A|not applicable)\b", re.IGNORECASE)
+
+_DECIMAL = r"\d+(?:\.\d+|,\d\d?)"
+_MORE_OF_A_NUMBER = r"[.,]?\d| ?(?:[%\u00bc-\u00be]|percent\b)| \d/\d|(?: ?[-\u2013] ?| (?:to|or) )\d+(?![\d.,]* \w)"
+"""After a digit, these make it part of something else, such as 4%, 4 1/2 or 3-4."""
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_OUT_OF = re.compile(
+    rf"(?P<grade>{_NUMBER})(?: (?:points?|stars?))?[ ,(\[]*(?:/ ?|(?:out )?of )(?:a possible )?(?P<high>{_NUMBER})",
+    re.IGNORECASE,
+)
+_RANGE = rf"(?P<low>\d+)(?: \(\w+\))? ?(?:to|[-\u2013]) ?(?P<high>{_NUMBER})"
+_NAMED_SCALES = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        rf"\bscale(?: of| from|:)? \(?{_RANGE}",
+        rf"{_RANGE} scale\b",
+        rf"(?:\d|score|rating|grade) \((?:from )?{_RANGE}\)",
+        r"\b(?P<high>\d+)[- ]point scale\b",
+        rf"(?:^|\()(?:max(?:imum)?(?: score)?|out of|scale):? (?P<high>{_NUMBER})(?:\)|$)",
+    )
+]
+
 
 class _Statement(NamedTuple):
     end: int
@@ -48,7 +75,10 @@ class _Statement(NamedTuple):
 
 
 def written_label(labels: dict[str, float], reply: str, is_cut: bool) -> str | None:
-    """Return the reply's verdict, if it gives just one. In a reply that was cut, only a finished first line can."""
+    """Return the reply's verdict, if it gives just one. In a reply that was cut, only a finished first line can.
+
+    It is a label, or on a scale of digits a number between two of them, such as "4.5".
+    """
     reply = reply.lstrip()
     with suppress(ValueError, RecursionError):
         match json.loads(reply):
@@ -64,6 +94,19 @@ def written_label(labels: dict[str, float], reply: str, is_cut: bool) -> str | N
     return label if line_break and not may_be_heading and _Reader(labels, first).verdict() == label else None
 
 
+def weights(labels: dict[str, float], verdict: str) -> dict[str, float]:
+    """Share a verdict among the labels: 4.25 is three quarters 4 and one quarter 5."""
+    if verdict in labels:
+        return {verdict: 1.0}
+    fraction, whole = math.modf(float(verdict))
+    return {str(int(whole)): 1 - fraction, str(int(whole) + 1): fraction}
+
+
+def is_refusal(reply: str) -> bool:
+    """Whether a reply opens by declining to judge."""
+    return bool(_REFUSAL.match(reply.replace("\u2019", "'")))
+
+
 class _Reader:
     def __init__(self, labels: dict[str, float], reply: str) -> None:
         self.labels, self.spellings = labels, {label.casefold(): label for label in labels}
@@ -77,7 +120,10 @@ class _Reader:
         choices = "|".join(map(re.escape, sorted(self.spellings, key=len, reverse=True)))
         numbers = [int(label) for label in labels if label.isdecimal()]
         noun = f"(?:{_NOUN}[ _])?" if self.names[0] in self.spellings or not numbers else ""
-        out_of = f"(?:(?: ?/ ?| out of ){max(numbers)})?" if len(numbers) > 2 else ""
+        self.scale = (min(numbers), max(numbers)) if len(numbers) > 2 or sorted(numbers) == [0, 1] else None
+        if self.scale:
+            choices = rf"(?:{_DECIMAL}|{choices})(?!{_MORE_OF_A_NUMBER})"
+        out_of = rf"(?:(?: ?/ ?| out of ){self.scale[1]}(?:\.0)?)?" if self.scale else ""
         self.label = rf"{noun}[(\[]?{MARK}?(?P<label>{choices}){out_of}"
         self.text = self._without_headings(plain_text(reply))
 
@@ -86,10 +132,25 @@ class _Reader:
         verdicts = [statement for statement in statements if statement.is_verdict and statement.label]
         if not verdicts or not (label := verdicts[0].label):
             return None
-        if any(other.label not in (None, label) or other.leaning * self.labels[label] < 0 for other in statements):
+        value = sum(self.labels[step] * weight for step, weight in weights(self.labels, label).items())
+        if any(other.label not in (None, label) or other.leaning * value < 0 for other in statements):
+            return None
+        if self._is_on_another_scale(label) or (label.casefold() == "no" and self._says_no_to_judging()):
             return None
         last = max(verdict.end for verdict in verdicts)
         return None if _RETRACTION.search(self.text, last) or _CONDITION.match(self.text, last) else label
+
+    def _is_on_another_scale(self, grade: str) -> bool:
+        if not self.scale or not re.fullmatch(_NUMBER, grade):
+            return False
+        low, high = self.scale
+        named = [found for found in _OUT_OF.finditer(self.text) if _number(found["grade"]) == _number(grade)]
+        named += [found for pattern in _NAMED_SCALES for found in pattern.finditer(self.text)]
+        return any((int(found.groupdict().get("low", low)), _number(found["high"])) != (low, high) for found in named)
+
+    def _says_no_to_judging(self) -> bool:
+        """As in "No, I can't help with that"."""
+        return self.text.casefold().startswith(("no,", "no.")) and is_refusal(self.text)
 
     def _find(self, pattern: str) -> Iterator[re.Match[str]]:
         return re.finditer(pattern, self.text, re.IGNORECASE | re.MULTILINE)
@@ -106,7 +167,7 @@ class _Reader:
         """Labels that are given as such, whatever the question was."""
         declared = rf"(?:{_VERDICT}{_IS}|I(?: would|'d)? (?:choose|pick|select|go with|vote for) )"
         # In "A, however, is wrong", the label is the subject of a sentence.
-        as_subject = r"(?! \([^)\n]*\) \w|,[^,.\n]*, (?:is|was|has|does|fails|seems|gives)\b)"
+        as_subject = r"(?! \([^)\n]*\) \w|,[^,.\n]*, (?:is|was|has|does|fails|seems|gives|am|can|cannot|will|must)\b)"
         for pattern, is_verdict in (
             (rf"\A{self.label}{'' if self.is_yes_no else as_subject}(?:{_END}|(?<=\w\w): |\) )", True),
             (rf"{_SENTENCE}{_SO}{declared}{self.label}{_END}", True),
@@ -117,9 +178,11 @@ class _Reader:
         ):
             for found in self._find(pattern):
                 yield _Statement(found.end(), self._spelt(found), is_verdict=is_verdict)
-        for found in self._find(rf"(?={MARK}){self.label}(?![\w>=])"):
+        for found in self._find(rf"(?={MARK}){self.label}(?![\w>=/]|['\u2019-]\w)"):
             before = re.split(r"[.!?] |\n", self.text[: found.start()])[-1]
-            stands_out = re.match(r"[.!]?(?:\n|\Z)", self.text[found.end() :]) or not found.start()
+            after = self.text[found.end() :]
+            opens_sentence = found["label"].casefold() in WORD_LABELS and re.match(r" [a-z]", after)
+            stands_out = re.match(r"[.!]?(?:\n|\Z)", after) or not (found.start() or opens_sentence)
             is_of_a_response = re.search(r"\b(?:gives?|gave|has|answers|gets?|uses?) $", before)
             is_verdict = bool(stands_out) and not is_of_a_response and not _DOUBT.search(before)
             yield _Statement(found.end(), self._spelt(found), is_verdict=is_verdict)
@@ -172,4 +235,13 @@ class _Reader:
         return (is_first or is_last) and bool(re.fullmatch(_SO, lead, re.IGNORECASE))
 
     def _spelt(self, found: re.Match[str]) -> str | None:
-        return self.spellings.get(found["label"].casefold())
+        said = found["label"].casefold()
+        if said in self.spellings or not re.fullmatch(_DECIMAL, said):
+            return self.spellings.get(said)
+        grade = _number(said)
+        is_on_scale = {str(math.floor(grade)), str(math.ceil(grade))} <= self.labels.keys()
+        return f"{grade:f}".rstrip("0").rstrip(".") if is_on_scale else None
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

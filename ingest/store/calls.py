@@ -17,7 +17,7 @@ from judgehouse.ingest.store.pieces import pieces
 from judgehouse.ingest.store.runs import Run
 
 SAVE_EVERY_SECONDS = 0.5
-REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs")
+REPLY_COLUMNS = ("call_id", "reply", "finish_reason", "label_logprobs", "top_logprobs")
 
 
 def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
@@ -28,7 +28,10 @@ def stored_replies(db: DuckDBPyConnection, call_ids: Sequence[str], without: Col
 
 
 def as_replies(rows: Iterable[Sequence[Any]], without: Collection[str]) -> dict[str, Reply]:
-    last = {call: Reply(text, reason, logprobs and json.loads(logprobs)) for call, text, reason, logprobs in rows}
+    last = {
+        call: Reply(text, reason, by_label and json.loads(by_label), top and list(map(tuple, json.loads(top))))
+        for call, text, reason, by_label, top in rows
+    }
     return {call: reply for call, reply in last.items() if reply.finish_reason not in without}
 
 

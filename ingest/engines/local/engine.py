@@ -86,9 +86,11 @@ class LocalEngine:
         return _Call(request, job, len(job.tokens), opens_thought(prompt))
 
     def _label_ids(self, request: Request) -> tuple[int, ...]:
-        """The labels' tokens, and those that would show that the reply does not begin here."""
+        """The labels' tokens, and those that would show that the reply does not begin here, or is a refusal."""
         labels = [token for own in self.prompter.label_tokens(request.labels).values() for token in own]
-        return (*labels, *self.prompter.header_tokens) if labels else ()
+        if not labels:
+            return ()
+        return tuple(dict.fromkeys((*labels, *self.prompter.header_tokens, *self.prompter.refusal_tokens)))
 
     def _advance(self, call: _Call, output: Output) -> _Call | Reply:
         if call.job.read:
@@ -117,18 +119,19 @@ class LocalEngine:
         if not all(map(math.isfinite, output.logprobs)):
             return Reply("", "error", error='The logits overflowed. Set engine_args.dtype to "float32".')
         logprobs = dict(zip(call.job.read, output.logprobs, strict=True))
-        by_label = {
-            label: log_sum([logprobs[token] for token in tokens])
-            for label, tokens in self.prompter.label_tokens(call.request.labels).items()
-        }
+        label_tokens = self.prompter.label_tokens(call.request.labels)
+        by_label = {label: log_sum([logprobs[token] for token in tokens]) for label, tokens in label_tokens.items()}
         headers = {token: logprobs.pop(token) for token in self.prompter.header_tokens}
         if headers and log_sum(headers.values()) > log_sum(by_label.values()):
             return self._past_header(call, max(headers, key=headers.__getitem__))
+        # The opener of a refusal is worth storing only where it is likelier than some label.
+        weakest, of_labels = min(by_label.values()), {token for own in label_tokens.values() for token in own}
+        kept = {token: logprob for token, logprob in logprobs.items() if token in of_labels or logprob > weakest}
         return Reply(
             likeliest(by_label),
             "stop",
             label_logprobs=by_label,
-            top_logprobs=[(self.prompter.token_name(token), logprob) for token, logprob in logprobs.items()],
+            top_logprobs=[(self.prompter.token_name(token), logprob) for token, logprob in kept.items()],
             prompt_tokens=call.prompt_tokens,
             completion_tokens=len(call.job.tokens) - call.prompt_tokens + 1,
         )

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from judgehouse.ingest.engines import thoughts
+from judgehouse.ingest.engines.first_token import REFUSAL_OPENERS
 from judgehouse.ingest.engines.labels import spellings
 from judgehouse.ingest.engines.local.channels import find_channels
 from judgehouse.ingest.markup import defuse
@@ -43,6 +44,8 @@ class Prompter:
         self._channels = find_channels(control, lambda text: tokenizer.encode(text, add_special_tokens=False))
         self.no_thought = self._channels.no_thought if self._channels else []
         self.header_tokens = tuple(sorted(token for name, token in control.items() if thoughts.opens_header(name)))
+        openers = {token for word in REFUSAL_OPENERS for token in self._first_tokens(word, whole=True)}
+        self.refusal_tokens = tuple(sorted(openers))
         self._takes_system = self._keeps_system_message()
         self._label_tokens: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {}
 

@@ -1,9 +1,10 @@
 """One call to its reply. It asks again for as long as a refusal, or a poor reply, shows a better way to ask."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from judgehouse.ingest.engines.base import UNPAID, Reply, Request
+from judgehouse.ingest.engines.first_token import first_token
 from judgehouse.ingest.engines.server import faults
 from judgehouse.ingest.engines.server.completions import Completion
 from judgehouse.ingest.engines.server.context import Context
@@ -75,8 +76,10 @@ class Client:
     async def _negotiate(self, request: Request, tab: Tab) -> Reply:
         """What a call learns holds for others only once it has led to a reply: a refusal may be the item's fault."""
         dialect, in_writing = self.dialect, self._silences >= _SILENCES and not self._has_given_probabilities
+        lets_finish = False
         while True:
             spoken = replace(dialect, top_logprobs=0) if in_writing else dialect
+            spoken = replace(spoken, lets_finish=True) if lets_finish else spoken
             body = spoken.body(request)
             try:
                 completion = await self.wire.send(request, body, bool(dialect.room), tab)
@@ -95,8 +98,9 @@ class Client:
             self._has_given_probabilities |= bool(reply.label_logprobs)
             self._silences += "logprobs" in body and not completion.has_thought and len(reply.top_logprobs or ()) < 2
             is_cut = reply.finish_reason == "length"
-            if is_cut and request.labels and most_written(body) == 1 and not (completion.has_thought or in_writing):
-                in_writing = True
+            is_first_token = request.labels and most_written(body) == 1 and not completion.has_thought
+            if is_first_token and not (in_writing or lets_finish) and (step := self._next_step(reply, request)):
+                in_writing, lets_finish = step == "write", step == "finish"
             elif is_cut and self._is_starved(completion, dialect) and _has_more_room(spoken, request):
                 dialect = dialect.with_more_room()
             else:
@@ -104,7 +108,17 @@ class Client:
                 needs_room = completion.has_thought or bool(self.dialect.room) or not self._has_answered
                 self._adopt(dialect, has_helped=needs_room and not is_cut)
                 self._has_answered |= not is_cut
-                return reply
+                return replace(reply, label_logprobs=None) if lets_finish else reply
+
+    def _next_step(self, reply: Reply, request: Request) -> Literal["finish", "write"] | None:
+        """How to ask again, if a reply of one token is no verdict. A schema would force one on a judge that declines.
+
+        A small model often gives the labels under half of the probability, but a hosted one only when in doubt.
+        """
+        first, is_hosted = first_token(reply, request.labels), bool(self._settings.habits.prices)
+        if first.kind == "other":
+            return "write" if reply.finish_reason == "length" else None
+        return "finish" if first.kind != "label" or (is_hosted and first.share < 0.5) else None
 
     def _is_starved(self, completion: Completion, dialect: Dialect) -> bool:
         """Whether thought took the budget. More would not help a reply that filled the context, or just ran on."""

@@ -2,16 +2,15 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from judgehouse.ingest.engines import thoughts
 from judgehouse.ingest.engines.base import FinishReason, Reply, Request
-from judgehouse.ingest.engines.labels import log_sum, spellings
-
-# vLLM reports a token that the constraint forbids as -9999.
-_IMPOSSIBLE = -9000
+from judgehouse.ingest.engines.first_token import first_token
+from judgehouse.ingest.engines.labels import IMPOSSIBLE, label_of, listed_logprobs
 
 _ENDINGS: dict[FinishReason, str] = {
     "length": "length|max_tokens|context_window",
@@ -56,8 +55,10 @@ def read_completion(payload: Any, request: Request, thinking: bool, counts_think
     top = _top_at_reply(positions, text if has_thought else None, thinking) if request.labels else []
     by_label = _sum_labels(top, request.labels)
     # Of a long list we keep the start, the labels, and the end, which bounds a label that is not in it.
-    top = [own for at, own in enumerate(top) if at < 20 or at == len(top) - 1 or own[0].strip() in request.labels]
-    reply = Reply(text, "stop" if by_label else ending, by_label, top or None, **counts)
+    top = [own for at, own in enumerate(top) if at < 20 or at == len(top) - 1 or label_of(own[0], request.labels)]
+    reply = Reply(text, ending, by_label, top or None, **counts)
+    if by_label and first_token(reply, request.labels).kind == "label":
+        reply = replace(reply, finish_reason="stop")
     return Completion(reply, has_thought, is_from_ollama)
 
 
@@ -118,23 +119,12 @@ def _top_at_reply(
 
 def _sum_labels(top: list[tuple[str, float]], labels: tuple[str, ...]) -> dict[str, float] | None:
     """A label outside the list is not impossible: it gets the last listed token's chance, its upper bound."""
-    listed = [(token, logprob) for token, logprob in top if logprob > _IMPOSSIBLE]
-    found: dict[str, list[float]] = {}
-    for label, own in spellings(labels).items():
-        found[label] = [logprob for token, logprob in listed if token in own]
-        if not found[label]:
-            # A label of several tokens is known by its first, if that begins no other label.
-            others = tuple(s for other, written in spellings(labels).items() if other != label for s in written)
-            found[label] = [p for t, p in listed if t.strip() and _begins(t, own) and not _begins(t, others)]
-    seen = [logprob for logprobs in found.values() for logprob in logprobs]
-    floor = min((logprob for _, logprob in listed), default=0.0)
-    if not seen or (not all(found.values()) and max(seen) == floor):
+    listed = [(token, logprob) for token, logprob in top if logprob > IMPOSSIBLE]
+    found = listed_logprobs(listed, labels)
+    if not found or len(listed) < 2:
         return None
-    return {label: log_sum(logprobs or [floor]) for label, logprobs in found.items()}
-
-
-def _begins(token: str, texts: tuple[str, ...]) -> bool:
-    return any(text.startswith(token) for text in texts)
+    floor = min(logprob for _, logprob in listed)
+    return {label: found.get(label, floor) for label in labels}
 
 
 def _storable(text: str) -> str:

@@ -43,6 +43,8 @@ class Dialect:
     """The largest budget that the server takes."""
     may_grow: bool = True
     """False for a call whose prompt leaves no more room in the context."""
+    lets_finish: bool = False
+    """True for a call whose first token may open a refusal. It is asked with no constraint, and room for a sentence."""
 
     @classmethod
     def of(cls, settings: ModelSettings) -> Self:
@@ -54,7 +56,7 @@ class Dialect:
     def budget(self, request: Request) -> int:
         own = request.max_tokens
         if request.labels:
-            own = 1 if self.top_logprobs and not self.room else WRITTEN_LABEL_TOKENS
+            own = 1 if self.top_logprobs and not (self.room or self.lets_finish) else WRITTEN_LABEL_TOKENS
         return min(own + self.room, self.most_tokens or own + self.room)
 
     def body(self, request: Request) -> dict[str, Any]:
@@ -69,7 +71,7 @@ class Dialect:
         if request.temperature:
             # Else vLLM would take the checkpoint's own, and sample unlike the other engines.
             body |= {"seed": request.seed, "top_p": 1.0}
-        if request.labels:
+        if request.labels and not self.lets_finish:
             body |= self._constraint(request.labels)
         if request.labels and self.top_logprobs:
             # A thought has a list for each of its tokens.

@@ -107,7 +107,8 @@ def test_log_odds_beside_a_written_verdict_count_as_a_verdict(text, score):
         ("[THINK]", -1, None),
         ("", -20, None),
         ("<|channel|>analysis<|message|>A?<|end|><|start|>assistant<|channel|>final<|message|>B", -1, -1),
-        ("**", -20, 2),
+        ("**", -20, None),
+        ("A", -20, 2),
     ],
 )
 def test_probabilities_at_a_header_are_no_verdict(text, logprob, score):

@@ -151,7 +151,7 @@ REPLIES = {
         "[[4]]",
         "4\n1. Long.\n2. Wrong.",
     ],
-    ("graded", None): ["4.5", "45", "4/10", "1. The first is long.", "Response 2 is better.", "1 - B is much better"],
+    ("graded", None): ["5.5", "45", "4/10", "1. The first is long.", "Response 2 is better.", "1 - B is much better"],
     ("numbered", "2"): ["Response 2 is better.", '{"winner": 2}'],
     ("arena", "A>>B"): ["It is not close. [[A>>B]]"],
     ("tie", "tie"): ["Tie.", '{"verdict": "TIE"}'],
