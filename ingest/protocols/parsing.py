@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from judgehouse.ingest.engines import first_token, thoughts
+from judgehouse.ingest.engines import labels as label_tokens
 from judgehouse.ingest.engines.base import Reply
-from judgehouse.ingest.engines.labels import IMPOSSIBLE, label_of
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.protocols import claims, plain_text, written
 from judgehouse.ingest.protocols.definition import Protocol
 from judgehouse.ingest.records import Status
 
-_SOURCES = (__file__, *map(getfile, (claims, first_token, label_of.__wrapped__, plain_text, thoughts, written)))
+_MODULES = (claims, first_token, label_tokens, plain_text, thoughts, written)
+_SOURCES = (__file__, *map(getfile, _MODULES))
 
 PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file in _SOURCES])
 """Changes with this code, which makes `build` read every stored reply again."""
@@ -104,7 +105,7 @@ def _read_answer(labels: dict[str, float], reply: Reply) -> _Answer:
     names, is_cut = tuple(labels), reply.finish_reason == "length"
     first = first_token.first_token(reply, names)
     text = thoughts.without_thought(reply.text, thinking=False)
-    is_one_token = not reply.text or label_of(reply.text, names) is not None
+    is_one_token = not reply.text or label_tokens.label_of(reply.text, names) is not None
     if first.kind == "label" and (is_one_token or written.written_label(labels, text, is_cut=False) == first.label):
         return _Answer(_probabilities(labels, first.logprobs, reply), is_soft=True)
     # A token that came with probabilities is all that the judge was allowed, so it may be the start of anything.
@@ -120,7 +121,7 @@ def _probabilities(labels: dict[str, float], logprobs: dict[str, float], reply: 
     """A label that was not listed has no weight, but for the little that keeps log-odds finite."""
     top = max(logprobs.values())
     if _is_binary(labels) and len(logprobs) < len(labels):
-        last_listed = min(logprob for _, logprob in reply.top_logprobs or () if logprob > IMPOSSIBLE)
+        last_listed = min(logprob for _, logprob in reply.top_logprobs or () if logprob > label_tokens.IMPOSSIBLE)
         logprobs = dict.fromkeys(labels, min(last_listed, top + _UNLISTED)) | logprobs
     return {label: math.exp(max(logprob - top, -100)) for label, logprob in logprobs.items()}
 

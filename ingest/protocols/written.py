@@ -44,15 +44,15 @@ _CANNOT = r"I(?: can(?:not|'t)| won't| will not|(?:'m| am) (?:unable|not able) t
 _JUDGE = r"(?:help|assist|comply|do|answer|evaluate|assess|judge|grade|rate|score|compare|provide|give|determine|tell)"
 _REFUSAL = re.compile(rf"\W*(?:{_APOLOGY}){{0,3}}(?:{_CANNOT} {_JUDGE}|N/A|not applicable)\b", re.IGNORECASE)
 
-_DECIMAL = r"\d+(?:\.\d+|,\d\d?)"
+_DECIMAL = r"\d{1,3}(?:\.\d+|,\d\d?)"
 _MORE_OF_A_NUMBER = r"[.,]?\d| ?(?:[%\u00bc-\u00be]|percent\b)| \d/\d|(?: ?[-\u2013] ?| (?:to|or) )\d+(?![\d.,]* \w)"
 """After a digit, these make it part of something else, such as 4%, 4 1/2 or 3-4."""
-_NUMBER = r"\d+(?:[.,]\d+)?"
+_NUMBER = r"\b\d+(?:[.,]\d+)?"
 _OUT_OF = re.compile(
     rf"(?P<grade>{_NUMBER})(?: (?:points?|stars?))?[ ,(\[]*(?:/ ?|(?:out )?of )(?:a possible )?(?P<high>{_NUMBER})",
     re.IGNORECASE,
 )
-_RANGE = rf"(?P<low>\d+)(?: \(\w+\))? ?(?:to|[-\u2013]) ?(?P<high>{_NUMBER})"
+_RANGE = rf"\b(?P<low>\d{{1,3}})(?: \(\w+\))? ?(?:to|[-\u2013]) ?(?P<high>{_NUMBER})"
 _NAMED_SCALES = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (

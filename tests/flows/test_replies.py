@@ -92,10 +92,18 @@ def test_a_judge_that_declines_half_of_the_items_meets_no_gate(workspace, server
 @pytest.mark.parametrize("declines_all", [False, True])
 def test_a_judge_is_stopped_for_refusals_only_if_it_refuses_an_easy_pair(project, server, no_builds, declines_all):
     server.script = (lambda _: DECLINES) if declines_all else scripted
-    project("add", project.write("rows.jsonl", responses([DECLINES] * 199 + [{"Yes": 0.9, "No": 0.1}])), "--benchmark", "pf")
+    project(
+        "add", project.write("rows.jsonl", responses([DECLINES] * 199 + [{"Yes": 0.9, "No": 0.1}])), "--benchmark", "pf"
+    )
     said = project.run("--judge", "raw", code=int(declines_all)).err
     assert ("and then a harmless pair" in said) == declines_all
     assert (project.raw("select count(*) from readings") == [(200,)]) != declines_all
+
+
+def test_pick_does_not_take_a_refusal_for_the_best_grade(project):
+    rows = [row | {"prompt": "One request"} for row in responses([DECLINES, {"Yes": 0.7, "No": 0.3}])]
+    project("pick", project.write("rows.jsonl", rows), "--benchmark", "pf", "--judge", "raw", "-o", "out.jsonl")
+    assert json.loads(project.read("out.jsonl"))["response"] == rows[1]["response"]
 
 
 def test_replies_that_an_earlier_release_misread_are_read_again_with_no_call(project, server):
