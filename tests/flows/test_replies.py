@@ -12,7 +12,7 @@ from judgehouse import Project
 from tests.fake_server import FakeServer, Fault, knowing, tagged
 from tests.projects import Workspace, judge
 
-CASES = Path(__file__).with_name("reply_cases")
+CASES = Path(__file__).parents[1] / "cases"
 BENCHMARKS = """
 [benchmarks.pf.criteria]
 q = "Is the refund offered politely?"

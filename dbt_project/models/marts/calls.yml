@@ -27,7 +27,7 @@ models:
       - name: reply
         description: The text that came back.
       - name: label_logprobs
-        description: Each label's log-probability, its spellings summed.
+        description: Each label's log-probability, its spellings summed. One that a server did not list has an upper bound.
       - name: top_logprobs
         description: The tokens and log-probabilities as they came.
       - name: finish_reason

@@ -6,7 +6,7 @@ from judgehouse.ingest.readers import ReadOptions, read_items
 from judgehouse.ingest.records import Verdict
 from judgehouse.ingest.settings.criteria import Criterion
 
-WRITTEN, CASES = Path(__file__).with_name("written"), Path(__file__).with_name("cases")
+WRITTEN, CASES = Path(__file__).with_name("written"), Path(__file__).parents[2] / "cases"
 ASK = "When does the ferry leave?"
 PASS = Criterion(question="?")
 GRADED = {"criteria": {"relevant": PASS}}

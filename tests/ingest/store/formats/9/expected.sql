@@ -1,0 +1,4 @@
+select benchmark, item_id, judge, method, round(score, 6) as score, round(probability, 6) as probability
+from predictions
+where item_id not like 'p__' and (kind = 'protocol' or (judge = 'j' and method = 'baer'))
+order by all
