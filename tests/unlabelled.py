@@ -30,7 +30,8 @@ def derived(project, query):
             create view settings.criteria as from warehouse.criteria;
             create table settings.random_labels (benchmark varchar);
             create view stg_items as
-            select rowid as item_key, *, response_b is not null as is_pair from raw.items where retired_at is null;
+            select rowid as item_key, *, response_b is not null as is_pair, false as has_failed
+            from raw.items where retired_at is null;
             create view int_items as from stg_items;
         """)
         for name in ("int_samples", "int_rubric_labels"):

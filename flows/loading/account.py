@@ -77,7 +77,10 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
         (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),
         (items.samples, "Rows with the same texts as an earlier one, which count as samples and share its calls"),
         (items.edited, "Items with edited texts, whose earlier judgments and labels no longer count"),
-        (outputs.reworded, "Outputs that replace earlier ones under another system prompt, spelling or history"),
+        (
+            outputs.reworded,
+            "Outputs that replace ones with another spelling or history, or under another system prompt",
+        ),
         (added.removed, "Items that the files no longer give, and that were removed"),
     ):
         if count:

@@ -10,6 +10,7 @@ from judgehouse.ingest.store.warehouse import fetch
 Row = dict[str, Any]
 
 # A comparison that was asked the other way round is mirrored. Its gate was then about the other system.
+# Answers from before a criterion changed its direction are left out.
 _COMPARISONS = """
     select
         compared_at as at, n, missing, adjustment, system = $system as is_own,
@@ -18,8 +19,8 @@ _COMPARISONS = """
         if(is_own, passed, null) as passed, gate, reason
     from comparisons
     where (benchmark, judge, method) = ($benchmark, $judge, $method) and criterion is not distinct from $criterion
-        and better is not distinct from $better
         and list_sort([system, other_system]) = list_sort([$system, $other_system])
+    qualify better is not distinct from arg_max_null(better, compared_at) over ()
     order by compared_at
 """
 _CHECKS = """
@@ -28,7 +29,7 @@ _CHECKS = """
         mark, reason
     from checks
     where (benchmark, judge, method, system, criterion) = ($benchmark, $judge, $method, $system, $criterion)
-        and better is not distinct from $better
+    qualify better is not distinct from arg_max_null(better, checked_at) over ()
     order by checked_at
 """
 _ASKED = """
@@ -46,13 +47,13 @@ _ASKED = """
 
 def comparison_trend(db: DuckDBPyConnection, row: Row) -> list[Row]:
     """Return the recorded answers to the question of this row of `comparisons`, the oldest first."""
-    names = "benchmark", "judge", "method", "system", "other_system", "criterion", "better"
+    names = "benchmark", "judge", "method", "system", "other_system", "criterion"
     return fetch(db, _COMPARISONS, {name: row[name] for name in names}).records
 
 
 def check_trend(db: DuckDBPyConnection, row: Row) -> list[Row]:
     """Likewise for a row of `checks`."""
-    names = "benchmark", "judge", "method", "system", "criterion", "better"
+    names = "benchmark", "judge", "method", "system", "criterion"
     return fetch(db, _CHECKS, {name: row[name] for name in names}).records
 
 

@@ -90,9 +90,9 @@ def test_ties_are_called_ties_and_systems_meet_across_system_prompts(workspace, 
 def test_add_says_what_it_understood_and_a_dry_run_keeps_nothing(workspace):
     file = "Question,response_a,response_b,Human vote,Passages,notes\nWhy?,Because.,No idea.,a,A text,x\n"
     said = add(workspace, file, "--dry-run", name="in.csv").err
-    assert "in.csv: pairs. Read: prompt from 'Question', response_a, response_b. Not used" in said
+    assert "in.csv: pairs. Read: prompt from 'Question', response_a, response_b, context from 'Passages'. Not" in said
     assert "looks like a label: 'Human vote'" in said
-    assert "looks like a context: 'Passages'" in said
+    assert "A text" in said
     assert "<instruction>\nWhy?\n</instruction>" in said
     assert (workspace.raw("from items"), (workspace.root / "store" / "unbuilt").exists()) == ([], False)
     said = add(workspace, file, "--map", "label=Human vote", "--map", "context=Passages", name="in.csv").err
