@@ -55,6 +55,8 @@ class Ranker:
         self._write("labels", "labels", "labels", self._rank(outcome, np.ones(len(outcome)), None))
 
     def by_baselines(self, judges: Iterable[str]) -> None:
+        # Nobody wants to know which of a and b is longer before a judge has seen them.
+        judges = [judge for judge in judges if judge != "none" or self._items["is_named"].any()]
         found, ranked = self._bench.columns(_BASELINES, self._benchmark), {}
         for method in sorted(set(found["method"])):
             rows = found["method"] == method

@@ -20,6 +20,7 @@ select
     items.sign,
     items.name_a as system_a,
     items.name_b as system_b,
+    items.system_a is not null as is_named,
     texts.has_a_failed,
     texts.has_b_failed,
     (1 + items.label * items.sign) / 2 as outcome,
