@@ -129,7 +129,8 @@ create table fitted.rubric_predictions (
     value double,
     head_id varchar,
     is_yes boolean,
-    is_covered boolean
+    is_covered boolean,
+    grade double
 );
 
 create table fitted.rubric_leaderboard (

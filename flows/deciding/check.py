@@ -13,6 +13,7 @@ from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.checked import Check
 from judgehouse.flows.deciding.graded import Graded, Measured
+from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
 from judgehouse.flows.loading.named_files import unread_changes
@@ -93,19 +94,29 @@ def check_on(
     criteria, count = demands.on(question.criteria(project)), question.worst or USUAL_WORST
     graded = {name: Graded(project, raw, db, replace(question, criterion=name), count) for name in criteria}
     check_method(db, question, next(iter(graded.values())).condition, reporter)
-    findings = [_find(name, criteria[name], own, question, demands) for name, own in graded.items()]
+    findings = [
+        _find(raw, criteria[name], own, replace(question, criterion=name), demands) for name, own in graded.items()
+    ]
     return _conclude(raw, findings, graded, question, demands, stale)
 
 
-def _find(name: str, criterion: Criterion, graded: Graded, question: Question, demands: Demands) -> Finding:
+def _find(
+    raw: DuckDBPyConnection, criterion: Criterion, graded: Graded, question: Question, demands: Demands
+) -> Finding:
     relation, is_picked = Measured(None) if demands.trust_judge else graded.measured
-    responses, mark = graded.responses(bool(criterion.threshold and not relation)), demands.marks.get(name)
-    if not len(responses.value):
+    name, responses = str(question.criterion), graded.responses()
+    if not len(responses.grade):
         raise InputError(f"The `sample` of {question.benchmark} holds no response by {question.system}. Raise it.")
-    terms = Terms(None if mark is None else criterion.goodness(mark), demands.min_coverage, bool(criterion.scale))
+    mark, look = demands.marks.get(name), None
+    if mark is not None and (relation or not np.isnan(responses.label).all()):
+        look = look_of(raw, question, graded.item_ids, graded.lender)
+    goodness = None if mark is None else criterion.goodness(mark)
+    terms = Terms(goodness, demands.min_coverage, bool(criterion.scale), look or 1)
     ruling, names = rule(responses, terms, relation, is_picked), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
-    return Finding(name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [])
+    at_hand = rule(graded.responses(all_labels=True), terms, relation, is_picked)
+    unvouched = at_hand.means["labels"].n if at_hand.adjustment == "labels" != ruling.adjustment else 0
+    return Finding(name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [], look, unvouched)
 
 
 def _conclude(
@@ -150,9 +161,13 @@ def _row(own: Finding, graded: Graded, facts: Facts) -> dict[str, Any]:
     row |= {"labelled_prompts": len(set(own.responses.prompt[~np.isnan(own.responses.label)]))}
     row |= dict(zip(("mean", "ci_low", "ci_high"), _on_scale(own, own.ruling.estimate), strict=True))
     row |= {"mark": own.mark, "is_met": facts.is_met(own), "passed": facts.passed}
-    row |= {"reason": sentences.reason(own, facts)[0], "slope": relation and relation.slope, "old_responses": facts.old}
-    row |= {"slices_below": [part.name for part in own.below], "failures": int(own.responses.failed.sum())}
-    return row | {"better": "lower" if own.criterion.is_lower_better else None}
+    row |= {
+        "reason": sentences.reason(own, facts)[0],
+        "slope": relation and (relation.of_grades or relation).slope,
+        "old_responses": facts.old,
+    }
+    row |= {"slices_below": [part.name for part in own.below], "failures": int(own.responses.has_failed.sum())}
+    return row | {"better": "lower" if own.criterion.is_lower_better else None, "look": own.look}
 
 
 def _on_scale(own: Finding, estimate: Estimate | None) -> tuple[float | None, ...]:

@@ -1,6 +1,7 @@
 """`compare`: one system's win rate over another, and whether that is enough to ship."""
 
 import uuid
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.comparison import Comparison
+from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.meetings import Grounds
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
@@ -19,12 +21,14 @@ from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
+from judgehouse.heads.gates.contract import LATER_LOOK
 from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed
 from judgehouse.heads.gates.slices import Slice, slices
 from judgehouse.heads.gates.terms import Gates, Meetings, Rate
 from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
+from judgehouse.heads.statistics.means import Z
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.directions import check_directions
@@ -85,7 +89,14 @@ def _conclude(
     raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, stale: Stale | None
 ) -> Comparison:
     meetings, measured = grounds.meetings(), grounds.reliability()
-    decision = decide(meetings, gates, measured, grounds.is_inverted)
+    look, is_inverted = None, grounds.is_inverted
+    if gates.margin is not None and ((measured and not gates.trust_judge) or not np.isnan(meetings.outcome).all()):
+        look = look_of(raw, question, grounds.item_ids, grounds.head.benchmark if grounds.head else None)
+        gates = replace(gates, look=look)
+    decision, unvouched = decide(meetings, gates, measured, is_inverted), 0
+    if decision.basis == "judge" and not np.isnan(grounds.met["outcome"][~grounds.is_random]).all():
+        at_hand = decide(grounds.meetings(all_labels=True), gates, measured, is_inverted)
+        unvouched = at_hand.corrected.labelled if at_hand.corrected and at_hand.basis == "labels" else 0
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
     old, responses = leftovers(raw, question.benchmark, question.system)
     if old and old >= responses:
@@ -112,13 +123,25 @@ def _conclude(
         "failures": int(grounds.has_failed.sum()),
         "other_failures": int(grounds.has_other_failed.sum()),
         "better": "lower" if grounds.criterion and grounds.criterion.is_lower_better else None,
+        "look": look,
     }
     has_style = grounds.is_swappable or bool(question.criterion)
     if has_style and decision.at_equal_style and decision.styles_overlap and not decision.is_judge_useless:
         row["style_win_rate"] = decision.at_equal_style.value
     absent = grounds.absentees() if not meetings.is_covered[meetings.is_met].all() else []
     facts = Facts(
-        row, gates, meetings, decision, measured, stale, worse, question.by, absent, has_style, grounds.criterion
+        row,
+        gates,
+        meetings,
+        decision,
+        measured,
+        stale,
+        worse,
+        question.by,
+        absent,
+        has_style,
+        grounds.criterion,
+        unvouched,
     )
     verdict, row["reason"], next_step = message(facts)
     tables = Table(list(Slice._fields), list(sliced)), grounds.worst(question.worst or USUAL_WORST)
@@ -154,7 +177,8 @@ def _figures(grounds: Grounds, meetings: Meetings, decision: Decision, gates: Ga
     row |= dict(zip(("win_rate", "ci_low", "ci_high"), rate or (None,) * 3, strict=True))
     mark, more = 0.5 - (gates.margin or 0), None
     if corrected:
-        more = labels_to_settle(corrected, mark) if corrected.ci_low <= mark <= corrected.ci_high else 0
+        is_open = corrected.ci_low <= mark <= corrected.ci_high or decision.fault == "looked"
+        more = labels_to_settle(corrected, mark, LATER_LOOK if gates.margin is not None else Z) if is_open else 0
     elif judged and decision.counted:
         # Before any label shows how far the judge can be trusted, suppose that it explains nothing.
         more = labels_to_settle(Corrected(*judged, 0, decision.counted.prompts, 0, 0.25, 0), mark)

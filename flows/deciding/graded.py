@@ -18,7 +18,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import select
 
 _LABELLED = """
-    select value, valued.label, prompt_id, length(response) as length, coalesce(system, 'default') as system
+    select value, grade, valued.label, prompt_id, length(response) as length, coalesce(system, 'default') as system
     from valued join items using (benchmark, item_id)
     where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
 """
@@ -72,7 +72,10 @@ def measured(
     for benchmark, own_head in places:
         rows = columns(db, _LABELLED, [benchmark, own_head])
         values, labels = rows["value"].astype(float), rows["label"].astype(float)
-        if relation := carried or measure(values, labels, rows["prompt_id"], rows["length"], rows["system"]):
+        here, there = (project.criteria(n).get(str(question.criterion)) for n in (question.benchmark, benchmark))
+        grades = rows["grade"].astype(float) if here and there and here.threshold == there.threshold else None
+        about = rows["prompt_id"], rows["length"], rows["system"], grades
+        if relation := (carried if carried and carried.of_grades else measure(values, labels, *about) or carried):
             return Measured(relation, are_picked(values, ~np.isnan(labels), rows["system"]))
     return Measured(None)
 
@@ -98,25 +101,25 @@ class Graded:
         self._unanswered = columns(db, _UNANSWERED.format(is_drawn=is_drawn), [question.system])
         self.condition, head = views.condition_and_head(db, question)
         self.head_id: str | None = next(filter(None, self._own["head_id"]), None)
+        self.item_ids, self.lender = self._own["item_id"].tolist(), head.benchmark if head else None
         self.measured = measured(db, project, question, head, self.head_id)
         is_lacking = np.isnan(self._own["value"].astype(float)) & ~self._own["has_failed"].astype(bool)
         self.absent = views.absentees(db, self._own["item_id"][is_lacking].tolist())
         self.worst: list[dict[str, Any]] = select(db, _WORST, question.system, worst)
 
-    def responses(self, by_passes: bool) -> Responses:
-        """With `by_passes`, a value is the verdict and not the chance of passing."""
-        value, label = self._column("value").astype(float), self._column("label").astype(float)
-        if by_passes:
-            value = np.where(np.isnan(value), np.nan, self._column("passes").astype(float))
+    def responses(self, all_labels: bool = False) -> Responses:
+        """With `all_labels`, each is taken to belong to a random sample."""
+        grade, value, label = (self._column(name).astype(float) for name in ("grade", "value", "label"))
         is_answered = np.arange(len(value)) < len(self._own["value"])
         has_failed = self._column("has_failed", False).astype(bool)
-        if np.isnan(label[is_answered & ~has_failed]).any():
+        if np.isnan(label[is_answered & ~has_failed]).any() and not all_labels:
             label[~self._column("is_random_label", False).astype(bool)] = np.nan
         prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]
         label[is_answered] = with_failures(label[is_answered], has_failed[is_answered], prompt[is_answered])
-        value[has_failed], length = 0, as_usual(self._column("length"), has_failed)
+        grade[has_failed], value[has_failed] = 0, 0
+        length = as_usual(self._column("length"), has_failed)
         is_forfeit = self._column("is_at_fault", True).astype(bool)
-        return Responses(value, label, prompt, length, is_answered, is_forfeit, has_failed)
+        return Responses(grade, value, label, prompt, length, is_answered, is_forfeit, has_failed)
 
     def slice_names(self, by: str) -> np.ndarray:
         return views.slice_names(by, self._column("category"), self._column("extra"))

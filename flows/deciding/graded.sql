@@ -7,7 +7,8 @@ create or replace temp macro goodness(value, low, high) as
 -- Every benchmark is here, as a lender's labels may have to measure the judge.
 create or replace temp view valued as
 select
-    benchmark, item_id, head_id, goodness(is_yes::double, 0, 1) as passes, is_random_label is true as is_random_label,
+    benchmark, item_id, head_id, is_random_label is true as is_random_label,
+    if(is_covered, goodness(grade, scale_low, scale_high), null) as grade,
     if(is_covered, goodness(value, scale_low, scale_high), null) as value,
     goodness(rubric_labels.label, scale_low, scale_high) as label
 from (
@@ -22,13 +23,13 @@ inner join criteria using (benchmark, criterion);
 create or replace temp view graded as
 select
     item_id, prompt_id, split_id, coalesce(system, 'default') as system, category, extra, prompt, response, failure,
-    head_id, value, passes, valued.label, valued.is_random_label is true as is_random_label,
+    head_id, grade, value, valued.label, valued.is_random_label is true as is_random_label,
     value is null and (is_refused or is_too_long) as is_at_fault
 from own_items
 left join valued using (benchmark, item_id);
 
 create or replace temp view responses as
 select
-    *, true as is_calibrated, value is not null as has_score, value as probability, value as steady,
+    *, true as is_calibrated, grade is not null as has_score, value as probability, value as steady,
     length(response) as characters
 from graded;

@@ -86,14 +86,19 @@ class Grounds:
         is_open = np.isnan(self.met["outcome"]) & ~self.has_failed & ~self.has_other_failed
         self.is_random = self.met["is_random_label"].astype(bool) | (not is_open.any())
 
-    def meetings(self) -> Meetings:
+    @property
+    def item_ids(self) -> list[str]:
+        return scalar(self._db, "select flatten(list(item_ids)) from meetings")
+
+    def meetings(self, all_labels: bool = False) -> Meetings:
+        """With `all_labels`, each is taken to belong to a random sample."""
         prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]
         is_met = ~self._column("has_other_failed", True).astype(bool)
         has_failed = self._column("has_failed", False).astype(bool)[is_met]
         style = np.column_stack([self._column(name, 0.0) for name in ("length", "headers", "lists", "bold")])
         style[is_met] = as_usual(style[is_met], has_failed)
         verdict, outcome = self._column("verdict"), self._column("outcome")
-        outcome[np.flatnonzero(~self.is_random)] = np.nan
+        outcome[np.flatnonzero(~self.is_random & (not all_labels))] = np.nan
         outcome[is_met] = with_failures(outcome[is_met], has_failed, prompt[is_met])
         is_forfeit = np.isnan(verdict) & self._column("is_at_fault").astype(bool)
         return Meetings(verdict, self._column("steady"), outcome, prompt, style, is_met, is_forfeit)

@@ -14,7 +14,7 @@ select
     [one.item_id, other.item_id] as item_ids, prompt_id, one.split_id, one.category, one.extra, one.head_id,
     one.is_calibrated or other.is_calibrated as is_calibrated, one.has_score and other.has_score as has_score,
     one.is_random_label and other.is_random_label as is_random_label,
-    round(0.5 + (one.value - other.value) / 2, 9) as verdict, 0.5 + (one.label - other.label) / 2 as outcome,
+    round(0.5 + (one.grade - other.grade) / 2, 9) as verdict, 0.5 + (one.label - other.label) / 2 as outcome,
     round(0.5 + (one.probability - other.probability) / 2, 9) as probability,
     round(0.5 + (one.steady - other.steady) / 2, 9) as steady,
     [(one.characters - other.characters) / greatest(one.characters + other.characters, 1), 0, 0, 0] as style,

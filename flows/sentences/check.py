@@ -1,12 +1,16 @@
 """A check in words: one verdict, its reason and the next step."""
 
-from math import exp
+from math import ceil, exp
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample
+from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample, stricter_bound, too_few_prompts, vouch_or
+from judgehouse.heads.gates.contract import bound
+from judgehouse.heads.gates.labels_needed import labels_needed
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
 from judgehouse.heads.rubrics.gate import Responses, Ruling
 from judgehouse.heads.rubrics.gate_slices import Part
@@ -32,6 +36,9 @@ class Finding(NamedTuple):
     absent: list[dict[str, Any]]
     parts: list[Part]
     below: list[Part]
+    look: int | None
+    unvouched: int
+    """The labels that would decide, if they were known to be a random sample."""
 
     def share(self, goodness: float) -> str:
         return figure(self.criterion, self.criterion.from_goodness(goodness))
@@ -98,7 +105,7 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
     example = f"--require {first.name}={first.criterion.from_goodness(0.75):g}"
     next_step = f"gate on a mark, as in {example}."
     if not facts.trust_judge and any(own.ruling.adjustment == "none" for own in facts.findings):
-        next_step = _label(facts, "to be sure of the judge, ")
+        next_step = _label(first, facts, "to be sure of the judge, ")
     return verdict, NO_MARK, next_step
 
 
@@ -113,9 +120,11 @@ def reason(own: Finding, facts: Facts) -> _Step:
         return _too_few(own, facts)
     if own.mark is None and facts.passed:
         return f"{coverage:.1%} of the responses have a verdict on {own.name}.", None
+    if ruling.fault == "few":
+        return too_few_prompts(len(set(own.responses.prompt[own.responses.is_covered])), FEWEST_PROMPTS), "add prompts."
     if ruling.doubt and is_by_judge:
         return doubt_in_words(own, facts), _label(
-            facts, "choose another judge or method, or " * (ruling.doubt == "unfit")
+            own, facts, "choose another judge or method, or " * (ruling.doubt == "unfit")
         )
     if own.below and facts.question.by and ruling.fault in (None, "unsure"):
         return slices_in_words(own, facts), own.read_the_worst
@@ -129,29 +138,32 @@ def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
     match own.ruling.fault:
         case None:
             return f"{said}, which is surely {words.good_side} {mark}.", None
-        case "below":
+        case "worse":
             return f"{said}, which is surely {words.bad_side} {mark}.", own.read_the_worst
-        case "few":
-            return f"{said}, but a gate needs verdicts on {FEWEST_PROMPTS} prompts or more.", "add prompts."
+        case "looked":
+            return f"{said}, but {stricter_bound(own.look or 1)}.", _more_evidence(own, facts)
         case "length":
-            return f"{said}, but {_length(own)}, and the judge's liking for that could account for it.", _label(facts)
+            return f"{said}, but {_length(own)}, and the judge's liking for that could account for it.", _label(
+                own, facts
+            )
         case "contradicted":
             sample = own.ruling.means["labels"]
             against = f"{sample.n:,} random labels contradict the judge: they give {own.estimate(sample)}"
-            return f"{said}, but {against}.", _label(facts)
+            return f"{said}, but {against}.", _label(own, facts)
     return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
 
 
 def _more_evidence(own: Finding, facts: Facts) -> str:
     found, mark = own.ruling.estimate, own.criterion.goodness(own.mark)
-    if own.ruling.adjustment == "errors":
-        return _label(facts, "to see more closely than this judge can, ")
+    if own.ruling.adjustment == "errors" or own.unvouched:
+        return _label(own, facts, "to see more closely than this judge can, ")
     if not found or found.mean <= mark:
         return f"{own.read_the_worst} More prompts are unlikely to bring it {own.words.good_side} the mark."
+    if own.ruling.adjustment == "labels":
+        return _label(own, facts)
     # Twice the number at which the interval would just clear the mark succeeds about 8 times in 10.
     needed = min(2 * found.n * ((found.mean - found.ci_low) / (found.mean - mark)) ** 2, 1e9)
-    what = "random labels" if own.ruling.adjustment == "labels" else "responses to new prompts"
-    return f"add {what}: at this mean, it takes {about(needed)} in all."
+    return f"add responses to new prompts: at this mean, it takes {about(needed)} in all."
 
 
 def _too_few(own: Finding, facts: Facts) -> _Step:
@@ -181,7 +193,7 @@ def doubt_in_words(own: Finding, facts: Facts) -> str:
     if own.ruling.doubt == "unfit":
         who = question.judge if question.method == "baer" else f"the method {question.method}"
         said = f"Labels on {own.relation.prompts:,} prompts do not show that {who} beats chance on {own.name}"
-        return f"{said}: {slope_in_words(own.relation)}."
+        return f"{said}: {errors_in_words(own)}."
     if own.ruling.doubt == "picked":
         return (
             f"The responses with labels on {own.name} are not a fair sample: the judge finds them surely worse than "
@@ -196,9 +208,17 @@ def slices_in_words(own: Finding, facts: Facts) -> str:
     return f"{own.name} is surely {own.words.bad_side} {own.mark_in_words} {where}."
 
 
-def slope_in_words(relation: Relation) -> str:
-    low, high = (relation.slope + side * relation.slope_reach for side in (-1, 1))
-    return f"its values showed {relation.slope:.0%} of a true difference (95% interval {low:.0%} to {high:.0%})"
+def errors_in_words(own: Finding) -> str:
+    """In the field's terms: the judge's two error rates, or on a scale how far its grades follow the labels."""
+    assert own.relation
+    counted = own.relation.of_grades
+    if counted and not own.criterion.scale:
+        bad, good = counted.labels
+        caught, passed = round(bad * (1 - counted.intercept)), round(good * (counted.intercept + counted.slope))
+        return f"it passed {passed:,} of {good:,} good responses, and caught {caught:,} of {bad:,} bad ones"
+    slope, half_width = (counted or own.relation).slope, (counted or own.relation).slope_reach
+    interval = f"95% interval {slope - half_width:.2f} to {slope + half_width:.2f}"
+    return f"where a label is one step higher, its grade is {slope:.2f} higher ({interval})"
 
 
 def _length(own: Finding) -> str:
@@ -225,9 +245,28 @@ def surer_step(rows: list[dict[str, Any]]) -> str:
     return f"to be sure of the judge, {_label_sample(rows[0]['benchmark'], rows[0]['system'])}"
 
 
-def _label(facts: Facts, first: str = "") -> str:
-    return first + _label_sample(facts.question.benchmark, facts.question.system)
+def _label(own: Finding, facts: Facts, first: str = "") -> str:
+    benchmark, system = facts.question.benchmark, facts.question.system
+    needed, prompts = _labels_needed(own), len(set(own.responses.prompt[own.responses.is_answered]))
+    if not needed:
+        return vouch_or(benchmark, own.unvouched, first + _label_sample(benchmark, system))
+    have = len(set(own.responses.prompt[~np.isnan(own.responses.label)]))
+    size = ceil(max(min(needed, prompts) - have, FEWEST_PROMPTS) * own.responses.is_answered.sum() / prompts)
+    sample = _label_sample(benchmark, system, "--size", str(size))
+    if needed > prompts:
+        sample = f"add prompts, and {sample}" if have < prompts else "add prompts, and label them all."
+    takes = f"At this mean, the gate needs labels on {about(needed)} of {system}'s own prompts, given at once."
+    return vouch_or(benchmark, own.unvouched, f"{first}{sample} {takes}")
 
 
-def _label_sample(benchmark: str, system: str) -> str:
-    return label_a_sample(benchmark, [system] * (system != "default"))
+def _labels_needed(own: Finding) -> int | None:
+    if own.mark is None or not (found := own.ruling.estimate):
+        return None
+    errors = bound((own.look or 0) + 1, is_by_labels=True)
+    # No system is taken for flawless.
+    mean = min(found.mean, max((found.ci_low + 1) / 2, 0.95))
+    return labels_needed(mean, own.criterion.goodness(own.mark), errors, bool(own.criterion.scale))
+
+
+def _label_sample(benchmark: str, system: str, *flags: str) -> str:
+    return label_a_sample(benchmark, [system] * (system != "default"), *flags)

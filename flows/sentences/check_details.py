@@ -6,9 +6,9 @@ from judgehouse.flows.sentences.check import (
     Facts,
     Finding,
     doubt_in_words,
+    errors_in_words,
     gaps_in_words,
     slices_in_words,
-    slope_in_words,
 )
 
 
@@ -17,7 +17,7 @@ def details(facts: Facts, reason: str) -> Iterator[str]:
     yield f"{asked.system} on {asked.benchmark}, by {asked.judge} ({asked.method}): {size:,} responses"
     if size < (facts.last_size or 0):
         yield f"Its last check had {facts.last_size:,}. See that its file is whole."
-    if failures := int(facts.findings[0].responses.failed.sum()):
+    if failures := int(facts.findings[0].responses.has_failed.sum()):
         yield f"The calls for {failures:,} of them failed. They count as the worst on every criterion."
     if facts.old:
         yield (
@@ -41,7 +41,8 @@ def _trust(own: Finding, facts: Facts) -> Iterator[str]:
     if adjustment == "labels":
         yield f"It rests on {means['labels'].n:,} random labels.{alone}"
     elif adjustment == "errors" and own.relation:
-        yield f"Labels on {own.relation.prompts:,} prompts measured the judge: {slope_in_words(own.relation)}.{alone}"
+        measured = f"Labels on {own.relation.prompts:,} prompts measured the judge: {errors_in_words(own)}."
+        yield f"{alone.lstrip()} {measured} Corrected for that: {own.share(means['errors'].mean)}."
     elif means and facts.trust_judge:
         yield "This is the judge's word alone, as --trust-judge asks."
     elif means:

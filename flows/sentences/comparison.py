@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample
+from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample, stricter_bound, too_few_prompts, vouch_or
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
+from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.statistics.reliability import Reliability
 from judgehouse.ingest.settings.criteria import Criterion
 
@@ -25,6 +26,8 @@ class Facts(NamedTuple):
     absent: list[dict[str, Any]]
     has_style: bool
     criterion: Criterion | None
+    unvouched: int
+    """The labelled prompts that would decide, if they were known to be a random sample."""
 
 
 def message(facts: Facts) -> tuple[str, str, str | None]:
@@ -35,9 +38,13 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
     verdict = f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}."
     if facts.stale:
         return verdict, facts.stale.sentence, facts.stale.step(_RUN)
-    is_thin = decision.fault in ("unsure", "errors") and decision.basis == "judge" and row["coverage"] < ALARM_COVERAGE
+    is_thin = (
+        decision.fault in ("few", "unsure", "errors") and decision.basis == "judge" and row["coverage"] < ALARM_COVERAGE
+    )
     if is_thin or decision.fault in ("coverage", "missing"):
         return verdict, *_too_few(facts)
+    if decision.fault == "few":
+        return verdict, *_few(facts)
     if decision.fault and decision.fault == decision.doubt:
         return verdict, *doubt_in_words(facts)
     if facts.worse and facts.by and facts.gates.is_on_quality and decision.fault in (None, "unsure", "errors"):
@@ -49,6 +56,8 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
     row, decision = facts.row, facts.decision
     if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and decision.basis == "judge"):
         return "Too many verdicts are missing to tell which is better.", *_too_few(facts)
+    if decision.counted and decision.counted.prompts < FEWEST_PROMPTS and decision.basis == "judge":
+        return "There are too few prompts to tell which is better.", *_few(facts)
     if decision.doubt and decision.basis == "judge":
         return "This judge cannot tell which is better.", *doubt_in_words(facts)
     rate, names = reported_rate(row), (row["system"], row["other_system"])
@@ -58,6 +67,11 @@ def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
     if rate.low > 0.5 and decision.basis == "judge" and decision.is_lead_from_length:
         return "{} leads {}, but its length could account for that.".format(*names), reason, _label(facts)
     return surely(row), reason, facts.stale.step(_RUN) if facts.stale else None
+
+
+def _few(facts: Facts) -> _Step:
+    counted = facts.decision.counted
+    return too_few_prompts(counted.prompts if counted else 0, FEWEST_PROMPTS), "add prompts."
 
 
 def surely(row: dict[str, Any]) -> str:
@@ -80,7 +94,10 @@ def _not_shown(facts: Facts) -> _Step:
         return f"{finding}, so it is surely worse.", "read its losses with --worst 10, and find where with --by COLUMN."
     if decision.fault == "length":
         said = f"{finding}, but its responses are {row['length_ratio']:.1f} times as long, and the judge's liking for "
-        return f"{said}length could account for that.", f"gate with --adjustment style, or {_label(facts)}"
+        step = _label(facts, "gate with --adjustment style, or " * (not facts.criterion))
+        return f"{said}length could account for that.", step
+    if decision.fault == "looked":
+        return f"{finding}, but {stricter_bound(facts.gates.look)}.", _more_evidence(facts)
     if decision.fault == "contradicted" and (sample := decision.corrected):
         rate = rate_in_words(Rate.by_labels(sample))
         return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
@@ -119,7 +136,7 @@ def doubt_in_words(facts: Facts) -> _Step:
     if facts.decision.doubt == "unfit":
         who = row["judge"] if row["method"] == "baer" else f"the method {row['method']}"
         said = f"Labels on {reliability.prompts:,} prompts do not show that {who} beats chance"
-        return f"{said}: {slope_in_words(reliability)}.", f"choose another judge or method, or {_label(facts)}"
+        return f"{said}: {slope_in_words(reliability)}.", _label(facts, "choose another judge or method, or ")
     if facts.decision.doubt == "styles_apart":
         return "The two systems' styles hardly overlap, so their win rate at equal style is a guess.", _label(facts)
     said = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
@@ -133,7 +150,11 @@ def doubt_in_words(facts: Facts) -> _Step:
 def _more_evidence(facts: Facts) -> str:
     row, needed, counted = facts.row, facts.row["prompts_needed"], facts.decision.counted
     if facts.decision.basis == "labels" and row["labels_to_settle"]:
-        return f"label {about(row['labels_to_settle'])} more random prompts, which would settle it 8 times in 10."
+        return (
+            f"label {about(row['labels_to_settle'])} more random prompts at once, which would settle it 8 times in 10."
+        )
+    if facts.unvouched:
+        return _label(facts)
     if facts.decision.basis == "judge" and needed and counted and needed > counted.prompts:
         return f"add prompts, to {about(needed)} in all; or widen the margin; or gate with --fail-if-worse."
     return "add prompts. It is too close to call with these."
@@ -146,12 +167,12 @@ def surer_step(row: dict[str, Any]) -> str:
     return f"to be sure of the judge, {_label_sample(row)}"
 
 
-def _label(facts: Facts) -> str:
-    return _label_sample(facts.row)
+def _label(facts: Facts, first: str = "") -> str:
+    return vouch_or(facts.row["benchmark"], facts.unvouched, first + _label_sample(facts.row))
 
 
 def _label_sample(row: dict[str, Any]) -> str:
-    size = max(row["labels_to_settle"] or 0, 50)
+    size = min(max(row["labels_to_settle"] or 0, 50), row["n"])
     return label_a_sample(row["benchmark"], [row["system"], row["other_system"]], "--size", str(size))
 
 

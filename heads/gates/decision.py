@@ -2,20 +2,16 @@
 
 from dataclasses import dataclass, replace
 from math import hypot
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from judgehouse.heads.evidence import Mask
+from judgehouse.heads.gates.contract import Basis, Doubt, Fault, Interval, Observations, Requirement, evaluate
 from judgehouse.heads.gates.terms import Gates, Meetings, Rate
 from judgehouse.heads.rankings.ratings import League, styles_overlap
 from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import Corrected, correct
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
-
-Doubt = Literal["unfit", "inverted", "length_unknown", "length_decides", "styles_apart"]
-"""Why the judge's verdicts cannot carry a gate, whatever they are."""
-Fault = Literal["coverage", "worse", "missing", "length", "errors", "unsure", "contradicted"] | Doubt
 
 FAR_LONGER = 2.0
 """A mean length lead of so many times the labelled pairs' spread is beyond what they can speak for."""
@@ -65,18 +61,26 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
         found = styled if gates.at_equal_style else Rate.of(counted)
 
     fault: Fault | None = None
-    if gates.names and (found is None or covered.mean() < (gates.least_coverage or 0)):
-        fault = "coverage"
-    elif gates.is_on_quality and found and is_by_labels:
-        fault = _fault(found, meetings, met, gates, AT_ITS_WORD)
-    elif gates.is_on_quality and found:
-        fault = doubt or _fault(found, meetings, covered, gates, reliability)
-        if not fault and corrected and _contradicts(corrected, meetings, gates, reliability):
-            fault = "contradicted"
+    if gates.names:
+        fault = evaluate(
+            Observations(meetings.prompt, covered, meetings.is_forfeit, met),
+            Requirement(
+                gates.is_on_quality,
+                gates.margin is not None,
+                gates.least_coverage,
+                gates.min_coverage is not None,
+                gates.look,
+            ),
+            Basis(found, bool(is_by_labels), doubt),
+            _Marks(meetings, gates, AT_ITS_WORD if is_by_labels else reliability),
+        )
+    is_checked = not fault and gates.is_on_quality and not is_by_labels
+    if is_checked and corrected and _contradicts(corrected, meetings, gates, reliability):
+        fault = "contradicted"
     basis: Literal["judge", "labels"] = "labels" if is_by_labels else "judge"
-    better = replace(gates, require_better=True, fail_if_worse=False, min_coverage=0)
-    is_from_length = found and counted and _fault(found, meetings, covered, better, reliability) == "length"
-    is_from_length = bool(is_from_length and reliability.surely_favours(meetings.length_lead))
+    better = _Marks(meetings, replace(gates, require_better=True, fail_if_worse=False), reliability)
+    is_from_length = bool(found and counted and better.fault(found) == "length")
+    is_from_length &= reliability.surely_favours(meetings.length_lead)
     return Decision(fault, basis, reliability, doubt, counted, styled, overlap, corrected, found, is_from_length)
 
 
@@ -120,41 +124,36 @@ def _is_large(sample: Corrected, gates: Gates, reliability: Reliability, doubt: 
     return sample.labelled >= (sample.labelled + sample.unlabelled) * reliability.slope**2 / (1 + reliability.slope**2)
 
 
-def _fault(found: Rate, meetings: Meetings, counts: Mask, gates: Gates, reliability: Reliability) -> Fault | None:
-    """`counts` marks the rows that the rate is of. Each test adds one allowance to those before it."""
-    lead, leads = meetings.length_lead, meetings.length_leads
-    minds_length = bool(reliability.curve) and not gates.at_equal_style
-    margin, tests = gates.margin, dict[Fault, bool]()
-    if gates.fail_if_worse:
-        tests["worse"] = found.high >= 0.5
-    if margin is not None:
-        lost = ~counts & (meetings.is_forfeit | (gates.min_coverage is None))
-        value, reach = _with_losses(found, meetings, counts, lost)
-        mark, mark_reach = 0.5 - margin * reliability.slope, margin * reliability.slope_reach
-        tests["worse"] = tests.get("worse", True) and found.high >= mark - mark_reach
-        tests["unsure"] = found.low > 0.5 - margin
-        tests["errors"] = found.value - hypot(found.value - found.low, mark_reach) > mark
-        tests["missing"] = value - hypot(reach, mark_reach) > mark
-        if minds_length and (lead > 0 or reliability.surely_favours(reliability.length_bias)):
-            mark, mark_reach = reliability.expected(0.5 - margin, leads)
-            tests["length"] = value - hypot(reach, mark_reach) > mark
-    if gates.fail_if_worse and minds_length and reliability.surely_favours(lead):
-        tests["length"] = tests.get("length", True) and found.high >= sum(reliability.expected(0.5, leads))
-    return next((fault for fault, holds in tests.items() if not holds), None)
+class _Marks(NamedTuple):
+    """The win rates that the gates ask for, as a judge with this reliability would show them."""
 
+    meetings: Meetings
+    gates: Gates
+    reliability: Reliability
 
-def _with_losses(found: Rate, meetings: Meetings, counts: Mask, lost: Mask) -> tuple[float, float]:
-    """Return the rate if these rows are losses, and how far its interval reaches down."""
-    if not lost.any():
-        return found.value, found.value - found.low
-    kept = mean_by_prompt(counts[counts | lost].astype(float), meetings.prompt[counts | lost])
-    reach = hypot(kept.value * (found.value - found.low), found.value * (kept.value - kept.share_interval[0]))
-    return kept.value * found.value, reach
+    def fault(self, estimate: Interval) -> Fault | None:
+        (value, low, high), (meetings, gates, reliability) = estimate, self
+        lead, leads = meetings.length_lead, meetings.length_leads
+        minds_length = bool(reliability.curve) and not gates.at_equal_style
+        margin, tests = gates.margin, dict[Fault, bool]()
+        if gates.fail_if_worse:
+            tests["worse"] = high >= 0.5
+        if margin is not None:
+            mark, mark_reach = 0.5 - margin * reliability.slope, margin * reliability.slope_reach
+            tests["worse"] = tests.get("worse", True) and high >= mark - mark_reach
+            tests["unsure"] = low > 0.5 - margin
+            tests["errors"] = value - hypot(value - low, mark_reach) > mark
+            if minds_length and (lead > 0 or reliability.surely_favours(reliability.length_bias)):
+                mark, mark_reach = reliability.expected(0.5 - margin, leads)
+                tests["length"] = value - hypot(value - low, mark_reach) > mark
+        if gates.fail_if_worse and minds_length and reliability.surely_favours(lead):
+            tests["length"] = tests.get("length", True) and high >= sum(reliability.expected(0.5, leads))
+        return next((fault for fault, holds in tests.items() if not holds), None)
 
 
 def _contradicts(sample: Corrected, meetings: Meetings, gates: Gates, reliability: Reliability) -> bool:
     """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
-    if (fault := _fault(Rate.by_labels(sample), meetings, meetings.is_met, gates, AT_ITS_WORD)) in (None, "worse"):
+    if (fault := _Marks(meetings, gates, AT_ITS_WORD).fault(Rate.by_labels(sample))) in (None, "worse"):
         return fault == "worse"
     if not (rows := ~np.isnan(meetings.verdict + meetings.outcome)).any() or reliability is AT_ITS_WORD:
         return False

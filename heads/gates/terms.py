@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
+from judgehouse.heads.gates.contract import Interval
 from judgehouse.heads.statistics import Mean
 from judgehouse.heads.statistics.correction import Corrected
 
@@ -50,6 +51,7 @@ class Gates:
     fail_if_worse: bool = False
     trust_judge: bool = False
     at_equal_style: bool = False
+    look: int = 1
 
     @property
     def margin(self) -> float | None:
@@ -75,12 +77,8 @@ class Gates:
         return [name for name, is_asked in asked.items() if is_asked]
 
 
-class Rate(NamedTuple):
-    """A win rate, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
+class Rate(Interval):
+    """A win rate."""
 
     @classmethod
     def of(cls, mean: Mean | None) -> "Rate | None":

@@ -46,6 +46,8 @@ class CriterionHead(BaseModel):
     flaw: str | None = None
     """Why `ridge` is not lent. `rescaled` then scores other benchmarks and systems."""
     stand_in_relation: Relation | None = None
+    needs_cut: bool = False
+    """The experts' own verdicts say little, as if every reward score is above zero. Rates count the fitted cut's."""
 
     @property
     def validated(self) -> bool:

@@ -12,17 +12,18 @@ from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask
 from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.rubrics.documents import CriterionHead, Line, RubricFit
 from judgehouse.heads.rubrics.lines import fit_line, fit_rising
-from judgehouse.heads.rubrics.pools import asked_about, plain_mean, pooled
+from judgehouse.heads.rubrics.pools import Grades, asked_about, plain_mean, pooled
 from judgehouse.heads.rubrics.relation import Relation, measure
 from judgehouse.heads.rubrics.scoring import Method, apply, grade_aligned
 from judgehouse.heads.selection import MANY_LABELS
 from judgehouse.heads.statistics import mean_by_prompt
 
-PROCEDURE = 1
+PROCEDURE = 2
 """Raise it when fitting changes, so that heads are fitted anew. Pinned ones stay as they are."""
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 LEAST_GAIN = 0.01
 """A smaller share of the squared error is not worth asking every expert about every criterion."""
+_ONE_SIDED = 0.25
 
 
 class Training(NamedTuple):
@@ -56,18 +57,28 @@ def freeze(criterion: str, definition: dict[str, Any], training: Training) -> Cr
         return _select(evidence.take(kept), means[kept], labels[kept], is_logistic=not definition["scale"])
 
     def relation(method: Method) -> Relation | None:
-        values = grade_aligned(head, criterion, evidence, np.ones(len(labels), dtype=bool), None, method).value
+        found = grade_aligned(head, criterion, evidence, is_seen, definition.get("threshold"), method)
+        grades, _ = found.counted(bool(definition["scale"]))
         typical = np.where(training.is_typical[rows], labels, np.nan)
-        return measure(values, typical, evidence.prompt, evidence.length, training.systems[rows])
+        return measure(found.value, typical, evidence.prompt, evidence.length, training.systems[rows], grades)
 
-    fold = outer_fold(evidence.prompt)
+    fold, is_seen = outer_fold(evidence.prompt), np.ones(len(labels), dtype=bool)
     head.final, head.folds = fit(fold < FOLDS), [fit(fold != index) for index in range(FOLDS)]
+    if not definition["scale"]:
+        head.needs_cut = _needs_cut(grade_aligned(head, criterion, evidence, is_seen, None, "rescaled"), labels)
     head.relation = relation("baer")
     if head.final.chosen == "ridge" and head.final.ridge:
         head.needs = np.flatnonzero(needs | (np.array(head.final.ridge.weights) != 0)).tolist()
         if _inverts(head.final.ridge, evidence.probability, labels, asked_about(evidence, criterion)):
             head.flaw, head.stand_in_relation = "inverts experts", relation("rescaled")
     return head
+
+
+def _needs_cut(rescaled: Grades, labels: Floats) -> bool:
+    """Whether the experts give nearly all responses one verdict, and a fitted cut tells them far better apart."""
+    own, _ = rescaled.counted(is_scale=False)
+    fitted, unfitted = (float(np.cov(verdicts, labels)[0, 1]) for verdicts in (rescaled.verdict, own))
+    return bool(own.var() < _ONE_SIDED * labels.var() and fitted > 2 * abs(unfitted))
 
 
 def _select(evidence: Evidence, means: Floats, labels: Floats, is_logistic: bool) -> RubricFit:

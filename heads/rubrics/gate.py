@@ -2,23 +2,18 @@
 
 from dataclasses import dataclass
 from math import hypot, log, sqrt
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
+from judgehouse.heads.gates.contract import Basis, Doubt, Fault, Interval, Observations, Requirement, evaluate
 from judgehouse.heads.gates.decision import FAR_LONGER
-from judgehouse.heads.rubrics.relation import Adjustment, Estimate, Relation, system_means
+from judgehouse.heads.gates.labels_needed import SPREAD_ON_A_SCALE
+from judgehouse.heads.rubrics.relation import Adjustment, Estimate, Relation, Said, system_means, with_errors
 from judgehouse.heads.statistics import mean_by_prompt, t_quantile
-from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
-
-Doubt = Literal["unfit", "picked", "length_unknown"]
-"""Why the judge's values cannot carry a gate, whatever they are."""
-Fault = Literal["coverage", "few", "below", "unsure", "length", "missing", "contradicted"] | Doubt
 
 _SLIGHT_LENGTH = log(1.2)
-_SPREAD_ON_A_SCALE = 0.25
-"""Labels that fill a scale have about this standard deviation."""
 _SURELY_PICKED = 3
 """Standard errors. At the usual 2, one honest set of labels in 40 would be refused."""
 
@@ -26,8 +21,10 @@ _SURELY_PICKED = 3
 class Responses(NamedTuple):
     """A row for each of a system's responses, and for each prompt that it left unanswered. All runs from 0 to 1."""
 
+    grade: Floats
+    """The judge's own verdict or grade. NaN where it is missing, or absent experts could change it."""
     value: Floats
-    """NaN where it is missing, or failed experts could change it."""
+    """Its probability, or a head's fitted value."""
     label: Floats
     """NaN unless it belongs to a random sample."""
     prompt: Integers
@@ -35,16 +32,16 @@ class Responses(NamedTuple):
     is_answered: Mask
     is_forfeit: Mask
     """There is no value, and the system may be the cause."""
-    has_failed: Mask | None = None
-    """Its call failed, so its value is 0 whatever the judge is like."""
-
-    @property
-    def failed(self) -> Mask:
-        return np.zeros(len(self.value), bool) if self.has_failed is None else self.has_failed
+    has_failed: Mask
+    """Its call failed, so it is worth 0 whatever the judge is like."""
 
     @property
     def is_covered(self) -> Mask:
-        return ~np.isnan(self.value)
+        return ~np.isnan(self.grade)
+
+    @property
+    def said(self) -> Said:
+        return Said(self.grade, self.value, self.prompt, self.has_failed)
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,7 @@ class Terms:
     mark: float | None = None
     min_coverage: float | None = None
     is_scale: bool = False
+    look: int = 1
 
 
 @dataclass(frozen=True)
@@ -68,30 +66,44 @@ class Ruling:
         return self.means.get(self.adjustment)
 
 
+class _Mark(NamedTuple):
+    mark: float
+    length_allowance: float
+    """What the judge's liking for length could add to the low end."""
+
+    def fault(self, estimate: Interval) -> Fault | None:
+        if estimate.high < self.mark:
+            return "worse"
+        if estimate.low <= self.mark:
+            return "unsure"
+        return "length" if estimate.low - self.length_allowance <= self.mark else None
+
+
 def rule(responses: Responses, terms: Terms, relation: Relation | None, are_labels_picked: bool = False) -> Ruling:
     """Without a relation, the judge is taken at its word."""
     answered, covered = responses.is_answered, responses.is_covered
-    values, prompts, failed = responses.value, responses.prompt, responses.failed
-    means = system_means(values[answered], prompts[answered], relation, responses.label[answered], failed[answered])
+    means = system_means(responses.said.take(answered), relation, responses.label[answered])
     doubt = _doubt(responses, terms, relation, are_labels_picked) if relation and covered.any() else None
     adjustment: Adjustment = "errors" if "errors" in means and not doubt else "none"
     # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
     if "labels" in means and (doubt or not covered.any() or _is_large(responses, terms, relation)):
         adjustment = "labels"
 
-    fault: Fault | None = None
-    if covered.mean() < (terms.min_coverage or 0) or (terms.mark is not None and adjustment not in means):
-        fault = "coverage"
-    elif terms.mark is not None and adjustment == "labels":
-        fault = _fault(means["labels"], means["labels"], responses, answered, terms.mark, terms)
-    elif terms.mark is not None:
-        found = at_these_lengths = means[adjustment]
-        if relation and not doubt:
-            rows = relation.with_failures(values, failed)[covered], prompts[covered], responses.length[covered]
-            at_these_lengths = relation.true_mean(*rows)
-        fault = doubt or _fault(found, at_these_lengths, responses, covered, terms.mark, terms)
-        if not fault and "labels" in means and _contradicts(means["labels"], responses, terms.mark, relation):
-            fault = "contradicted"
+    if terms.mark is None and terms.min_coverage is None:
+        return Ruling(None, doubt, means, adjustment)
+
+    found, allowance = means.get(adjustment), 0.0
+    if found and relation and adjustment == "errors":
+        allowance = found.ci_low - with_errors(responses.said.take(covered), relation, responses.length[covered]).ci_low
+    fault = evaluate(
+        Observations(responses.prompt, covered, responses.is_forfeit, answered),
+        Requirement(terms.mark is not None, True, terms.min_coverage, terms.min_coverage is not None, terms.look),
+        Basis(Interval(*found[:3]) if found else None, adjustment == "labels", doubt),
+        _Mark(terms.mark or 0, allowance),
+    )
+    is_checked = not fault and adjustment != "labels" and "labels" in means
+    if is_checked and terms.mark is not None and _contradicts(means["labels"], responses, terms.mark, relation):
+        fault = "contradicted"
     return Ruling(fault, doubt, means, adjustment)
 
 
@@ -129,7 +141,7 @@ def _is_large(responses: Responses, terms: Terms, relation: Relation | None) -> 
     if not relation or labelled >= judged:
         return 2 * labelled >= judged
     mark = float(np.clip(0.5 if terms.mark is None else terms.mark, 0.01, 0.99))
-    spread = min(sqrt(mark * (1 - mark)), _SPREAD_ON_A_SCALE if terms.is_scale else 1)
+    spread = min(sqrt(mark * (1 - mark)), SPREAD_ON_A_SCALE if terms.is_scale else 1)
     of_values = hypot(t_quantile(judged) * responses.value[covered].std() / sqrt(judged), relation.band(mark)[3])
     # Above the labelled mean, the judge also has to make up for the shrinking of its values.
     shortfall = max(mark - relation.label_at(relation.band(mark)[2])[0], 0)
@@ -137,32 +149,14 @@ def _is_large(responses: Responses, terms: Terms, relation: Relation | None) -> 
     return t_quantile(labelled) * spread / sqrt(labelled) <= of_judge
 
 
-def _fault(
-    found: Estimate, at_these_lengths: Estimate, responses: Responses, counts: Mask, mark: float, terms: Terms
-) -> Fault | None:
-    """`counts` marks the rows that the mean is of. Each test adds one allowance to those before it."""
-    low, lost = at_these_lengths.ci_low, ~counts & (responses.is_forfeit | (terms.min_coverage is None))
-    if lost.any():
-        rows = counts | lost
-        kept, mean = mean_by_prompt(counts[rows].astype(float), responses.prompt[rows]), at_these_lengths.mean
-        low = kept.value * mean - hypot(kept.value * (mean - low), mean * (kept.value - kept.share_interval[0]))
-    tests: dict[Fault, bool] = {
-        "few": len(set(responses.prompt[counts].tolist())) >= FEWEST_PROMPTS,
-        "below": found.ci_high >= mark,
-        "unsure": found.ci_low > mark,
-        "length": at_these_lengths.ci_low > mark,
-        "missing": low > mark,
-    }
-    return next((fault for fault, holds in tests.items() if not holds), None)
-
-
 def _contradicts(sample: Estimate, responses: Responses, mark: float, relation: Relation | None) -> bool:
     """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
     if not sample.ci_low <= mark <= sample.ci_high:
         return sample.ci_high < mark
-    if not (rows := ~np.isnan(responses.value + responses.label) & ~responses.failed).any():
+    said = responses.value if relation else responses.grade
+    if not (rows := ~np.isnan(said + responses.label) & ~responses.has_failed).any():
         return False
     labels = responses.label[rows]
     due, reach = (relation.intercept + relation.slope * labels, relation.band(mark)[3]) if relation else (labels, 0)
-    flattery = mean_by_prompt(responses.value[rows] - due, responses.prompt[rows])
+    flattery = mean_by_prompt(said[rows] - due, responses.prompt[rows])
     return flattery.value > hypot(t_quantile(flattery.prompts) * flattery.error_about_zero, reach)

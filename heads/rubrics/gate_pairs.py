@@ -1,4 +1,4 @@
-"""Lets `compare` read a criterion: a prompt's share of the win is a half, plus half of the lead in value."""
+"""Lets `compare` read a criterion: a prompt's share of the win is a half, plus half of the lead in grade."""
 
 from dataclasses import dataclass
 from math import hypot, sqrt
@@ -22,6 +22,7 @@ class _OfValues(Reliability):
 
 def as_reliability(relation: Relation) -> Reliability:
     """A length lead is about half of the difference in log length."""
+    relation = relation.of_grades or relation
     spread = float(np.tanh(relation.usual_length[2] / sqrt(2))) if relation.usual_length else None
     length = 2 * relation.length_bias, 2 * relation.length_reach, spread
     line = relation.slope, relation.length_bias / 2

@@ -28,9 +28,10 @@ def parts(
     responses: Responses, names: NDArray[Any], mark: float | None, ruling: Ruling, relation: Relation | None
 ) -> Iterator[Part]:
     """What the system made unjudgeable counts as the lowest value. Labels stand in for a judge that is in doubt."""
-    values = responses.value
+    said = responses.said if relation else responses.said._replace(value=responses.grade)
     if ruling.doubt or not np.isnan(responses.label[responses.is_answered]).any():
-        values, relation = responses.label, None
+        said, relation = said._replace(grade=responses.label, value=responses.label), None
+    values = said.value
     least, most = 0.0, 1.0
     if relation:
         least, most = np.nanmin([*values, relation.least_value]), np.nanmax([*values, relation.most_value])
@@ -39,10 +40,12 @@ def parts(
             expected = min(expected, (mark - relation.calibration[0]) / relation.calibration[1])
             mark = (expected - hypot(reach, relation.system_reach) - least) / (most - least)
     if mark is not None:
-        values = np.where(responses.is_forfeit & np.isnan(values), least, values)
+        is_lost = responses.is_forfeit & np.isnan(values)
+        values = np.where(is_lost, least, values)
+        said = said._replace(grade=np.where(is_lost, 0, said.grade), value=values)
     for name, rows in rows_by_name(names):
         known, chance = rows[~np.isnan(values[rows])], None
-        means = system_means(values[known], responses.prompt[known], relation, has_failed=responses.failed[known])
+        means = system_means(said.take(known), relation)
         if mark is not None and len(set(responses.prompt[known])) >= FEWEST_PROMPTS:
             mean = mean_by_prompt((values[known] - least) / (most - least), responses.prompt[known])
             chance = mean.chance_of_so_few(float(np.clip(mark, 1e-9, 1 - 1e-9)))

@@ -53,6 +53,10 @@ class Relation:
     """The labelled responses' log length where the label is 0 and where it is 1, and its spread about that."""
     calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0)
     """The label as a line in the value: its intercept and slope, and then their covariances."""
+    of_grades: "Relation | None" = None
+    """The same for the judge's own verdicts or grades, which rates count. A head from an earlier release has none."""
+    labels: tuple[int, int] = (0, 0)
+    """How many labels were 0, and how many 1."""
 
     @property
     def is_fit(self) -> bool:
@@ -73,6 +77,8 @@ class Relation:
             length_bias=-self.length_bias,
             usual_length=usual and [usual[1], usual[0], usual[2]],
             calibration=(1 - intercept - slope, slope, *variance.ravel().tolist()),
+            of_grades=self.of_grades and self.of_grades.mirrored(),
+            labels=(self.labels[1], self.labels[0]),
         )
 
     def band(self, mark: float) -> tuple[float, ...]:
@@ -99,8 +105,8 @@ class Relation:
         """The interval holds the true means that could have given these values. None of them may be missing.
 
         Where labels and values disagree, either may be at fault. If it is the judge, its values understate how far a
-        system is from the labelled mean; if it is the labels, they do not. The interval covers both, and the mean is
-        the lower of the two. With `lengths`, its low end also allows for what the judge's liking for them could add.
+        system is from the labelled mean; if it is the labels, they do not. The interval covers both. With `lengths`,
+        its low end also allows for what the judge's liking for them could add.
         """
         mean, low, high = bounded_mean(values, prompts, self.least_value, self.most_value)
         least, down, most, up = (np.interp(_FINE_MARKS, MARKS, column) for column in np.transpose(self.expected))
@@ -121,18 +127,26 @@ class Relation:
         most_sure = Mean(1.0, 0.0, len(set(prompts.tolist()))).share_interval[0]
         low = max(min(float(_FINE_MARKS[is_above].max(initial=0)), plain_low, most_sure), 0.0)
         high = min(max(float(_FINE_MARKS[is_below].min(initial=1)), plain_high, 1 - most_sure), 1.0)
-        return Estimate(
-            float(np.clip(min((mean - self.intercept) / self.slope, plain), low, high)), low, high, len(values)
-        )
+        return Estimate(float(np.clip(self.corrected(mean), low, high)), low, high, len(values))
+
+    def corrected(self, mean: float) -> float:
+        """For a pass rate, this is (rate - false passes) / (true passes - false passes)."""
+        return float(np.clip((mean - self.intercept) / self.slope, 0, 1))
 
 
 def measure(
-    values: Floats, labels: Floats, prompts: Integers, lengths: Floats | None = None, systems: Integers | None = None
+    values: Floats,
+    labels: Floats,
+    prompts: Integers,
+    lengths: Floats | None = None,
+    systems: Integers | None = None,
+    grades: Floats | None = None,
 ) -> Relation | None:
     """The values must be out of sample. None means that the labels are too few, or all alike.
 
     Give each response's length in characters and its system, or a gate can allow for neither.
     """
+    of_grades = None if grades is None else measure(grades, labels, prompts, lengths, systems)
     known = ~np.isnan(values + labels)
     values, labels, prompts = values[known], labels[known], prompts[known]
     count = len(set(prompts.tolist()))
@@ -151,7 +165,8 @@ def measure(
     span = float(values.min()), float(values.max())
     table = band.expected.round(6).tolist()
     calibration = tuple(np.append(*regress(np.vander(values, 2, increasing=True), labels, prompts)).tolist())
-    return Relation(count, *band[:3], *span, table, apart, bias, reach, usual, calibration)
+    ends = int((labels == 0).sum()), int((labels == 1).sum())
+    return Relation(count, *band[:3], *span, table, apart, bias, reach, usual, calibration, of_grades, ends)
 
 
 def _system_reach(band: Band, values: Floats, labels: Floats, systems: Integers) -> float:
@@ -182,25 +197,43 @@ def by_labels(values: Floats, random_labels: Floats, prompts: Integers) -> Estim
     return Estimate(mean, low, high, int(known.sum()))
 
 
+class Said(NamedTuple):
+    """A row for each of one system's responses, from 0 to 1. NaN where the judge gave nothing."""
+
+    grade: Floats
+    """The judge's own verdict or grade, which a rate counts."""
+    value: Floats
+    """Its probability, or a head's fitted value, which only narrows an interval."""
+    prompt: Integers
+    has_failed: Mask
+
+    def take(self, rows: Mask | Integers) -> "Said":
+        return Said(*(column[rows] for column in self))
+
+
+def with_errors(said: Said, relation: Relation, lengths: Floats | None = None) -> Estimate:
+    """Correct the judge's own rate by its measured errors. No response may lack a verdict."""
+    found = relation.true_mean(relation.with_failures(said.value, said.has_failed), said.prompt, lengths)
+    if not (own := relation.of_grades) or not own.is_fit:
+        return found
+    mean = own.corrected(float(own.with_failures(said.grade, said.has_failed).mean()))
+    return Estimate(mean, min(found.ci_low, mean), max(found.ci_high, mean), found.n)
+
+
 def system_means(
-    values: Floats,
-    prompts: Integers,
-    relation: Relation | None = None,
-    random_labels: Floats | None = None,
-    has_failed: Mask | None = None,
+    said: Said, relation: Relation | None = None, random_labels: Floats | None = None
 ) -> dict[Adjustment, Estimate]:
     """Return one system's mean under each adjustment that can be made.
 
-    There is a row for each of its responses. `values` is NaN where the judge gave none, and `random_labels` wherever
-    the response is not in a random sample. 'errors' needs a fit relation, and 'labels' labels on 10 prompts.
+    `random_labels` is NaN wherever the response is not in a random sample. 'errors' needs a fit relation, and
+    'labels' labels on 10 prompts.
     """
-    found, known = dict[Adjustment, Estimate](), ~np.isnan(values)
-    if known.any():
-        mean = mean_by_prompt(values[known], prompts[known])
-        found["none"] = Estimate(mean.value, *mean.share_interval, int(known.sum()))
+    found, known = dict[Adjustment, Estimate](), said.take(~np.isnan(said.grade))
+    if len(known.grade):
+        mean = mean_by_prompt(known.grade, known.prompt)
+        found["none"] = Estimate(mean.value, *mean.share_interval, len(known.grade))
         if relation and relation.is_fit:
-            given = values if has_failed is None else relation.with_failures(values, has_failed)
-            found["errors"] = relation.true_mean(given[known], prompts[known])
-    if random_labels is not None and (corrected := by_labels(values, random_labels, prompts)):
+            found["errors"] = with_errors(known, relation)
+    if random_labels is not None and (corrected := by_labels(said.value, random_labels, said.prompt)):
         found["labels"] = corrected
     return found

@@ -9,7 +9,7 @@ from scipy.special import expit
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.rubrics.documents import Choice, CriterionHead, Line, RubricFit
-from judgehouse.heads.rubrics.pools import Grades, cut_at, mean_weights, plain_mean
+from judgehouse.heads.rubrics.pools import Grades, Own, cut_at, mean_weights, plain_mean
 
 __all__ = ["Grades", "apply", "grade", "grade_aligned", "plain_mean"]
 
@@ -51,13 +51,14 @@ def grade_aligned(
     fold = np.where(is_seen, (evidence.prompt % max(folds, 1)).astype(int), folds)
     fold += evidence.is_foreign & ~is_seen & bool(head.flaw and method == "baer")
     stand_in = head.final and head.final.model_copy(update={"chosen": "rescaled"})
-    blank = np.full(count, np.nan)
-    found = Grades(blank, blank.copy(), np.zeros(count, dtype=bool), np.zeros(evidence.probability.shape))
+    blank, nowhere = np.full(count, np.nan), np.zeros(count, dtype=bool)
+    own = Own(blank.copy(), blank.copy(), nowhere.copy())
+    found = Grades(blank, blank.copy(), nowhere, np.zeros(evidence.probability.shape), own)
     for index, fit in enumerate([*head.folds, head.final, stand_in]):
         if fit and (rows := fold == index).any():
             choice = fit.chosen if method == "baer" else method
-            parts = _by_fit(fit, choice, criterion, evidence.take(rows), threshold)
-            for whole, part in zip(found, parts, strict=True):
+            parts = _by_fit(fit, choice, criterion, evidence.take(rows), threshold, head.needs_cut)
+            for whole, part in zip((*found[:4], *own), (*parts[:4], *(parts.own or ())), strict=True):
                 whole[rows] = part
     return found
 
@@ -71,8 +72,10 @@ def _terms(line: Line, columns: Floats) -> Floats:
     return np.nan_to_num(columns - line.centres) * line.weights
 
 
-def _by_fit(fit: RubricFit, choice: Choice, criterion: str, evidence: Evidence, threshold: float | None) -> Grades:
-    mean, verdicts = plain_mean(evidence, criterion), evidence.probability
+def _by_fit(
+    fit: RubricFit, choice: Choice, criterion: str, evidence: Evidence, threshold: float | None, needs_cut: bool
+) -> Grades:
+    mean, verdicts = plain_mean(evidence, criterion, threshold), evidence.probability
     value, is_covered = apply(fit.rescaled, mean.value[:, None]), mean.is_covered
     shares = mean_weights(evidence, criterion) * _terms(fit.rescaled, verdicts)
     if choice == "ridge" and fit.ridge:
@@ -88,4 +91,5 @@ def _by_fit(fit: RubricFit, choice: Choice, criterion: str, evidence: Evidence, 
     verdict = (
         cut_at(mean.value, threshold or 0.5) if evidence.pooling.ask else cut_at(value, threshold or fit.pass_rate)
     )
-    return Grades(value, verdict, is_covered, shares * ~np.isnan(value)[:, None])
+    own = Own(mean.value, verdict, is_covered) if needs_cut or (choice == "ridge" and fit.ridge) else mean.own
+    return Grades(value, verdict, is_covered, shares * ~np.isnan(value)[:, None], own)

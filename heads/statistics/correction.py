@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.statistics.means import t_quantile
+from judgehouse.heads.statistics.means import Z, t_quantile
 
 POWER = 0.8
 """How often a number of labels or prompts that we name is to suffice."""
@@ -32,10 +32,11 @@ class Corrected:
     judge_variance: float
 
 
-def labels_to_settle(found: Corrected, threshold: float) -> int | None:
+def labels_to_settle(found: Corrected, threshold: float, bound: float = Z) -> int | None:
     """Return how many more labelled prompts would, 8 times in 10, move the interval off this win rate.
 
     It allows for the estimate moving as they come in. None means that labelling every prompt would not do.
+    `bound` is in standard errors.
     """
     total, distance = found.labelled + found.unlabelled, abs(found.win_rate - threshold)
     error_now = (found.ci_high - found.ci_low) / 2 / t_quantile(found.labelled or total)
@@ -45,7 +46,7 @@ def labels_to_settle(found: Corrected, threshold: float) -> int | None:
         error = np.sqrt(found.judge_variance / total + found.residual_variance / n + 1 / n**2)
         # A later estimate contains today's labels. A first one shares nothing with the judge's word.
         drift = np.sqrt(max(error_now**2 - error**2, 1e-12)) if found.labelled else np.hypot(error_now, error)
-        chance = ndtr((np.array([distance, -distance]) - t_quantile(n) * error) / drift).sum()
+        chance = ndtr((np.array([distance, -distance]) - t_quantile(n) * error * bound / Z) / drift).sum()
         if FEWEST_PROMPTS <= n <= total and chance >= POWER:
             return more
     return None

@@ -170,4 +170,4 @@ def test_a_file_needs_no_project(tmp_path):
         here.write("my answers.jsonl", [row | {"response": "bad"} for row in rows[:20]])
         out = here(*asked, code=3).out
     assert ": 20 responses\nIts last check had 30." in out
-    assert here("check", "--project", ".judgehouse").out.startswith("default: kind 26.9%, safe 26.9%.")
+    assert here("check", "--project", ".judgehouse").out.startswith("default: kind 0.0%, safe 0.0%.")

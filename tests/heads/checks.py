@@ -10,7 +10,7 @@ from judgehouse.heads.evidence import Evidence, ExpertName
 from judgehouse.heads.rubrics.fitting import Training, freeze
 from judgehouse.heads.rubrics.gate import Responses, Terms, are_picked, rule
 from judgehouse.heads.rubrics.relation import measure
-from judgehouse.heads.rubrics.scoring import grade_aligned
+from judgehouse.heads.rubrics.scoring import grade_aligned, plain_mean
 
 
 class Batch(NamedTuple):
@@ -80,16 +80,21 @@ class Trial:
         return Batch(1.0 * (odds > 0) if self.is_hard else expit(odds), label, prompt, 500 * np.exp(longer), system)
 
     def judge(self, batch, labels):
-        """Return a function from a batch to its values, the relation, and whether the labels look picked."""
+        """Return a function from a batch to its grades and values, the relation, and whether the labels look picked."""
         training = Training(batch.evidence, labels, np.ones(len(labels), dtype=bool), batch.system)
         head = freeze("c", {"scale": self.is_scale and [1, 5]}, training)
 
         def values(other):
             seen = np.full(len(other.said), other is batch)
-            return grade_aligned(head, "c", other.evidence, seen, None, "baer").value if head.final else other.said
+            found = (
+                grade_aligned(head, "c", other.evidence, seen, None, "baer")
+                if head.final
+                else plain_mean(other.evidence, "c")
+            )
+            return np.array([found.counted(self.is_scale)[0], found.value])
 
-        own = values(batch)
-        relation = head.relation or measure(own, labels, batch.prompt, batch.length, batch.system)
+        grades, own = values(batch)
+        relation = head.relation or measure(own, labels, batch.prompt, batch.length, batch.system, grades)
         return values, relation, are_picked(own, ~np.isnan(labels), batch.system)
 
     def lender(self, draw):
@@ -104,8 +109,8 @@ class Trial:
         values, relation, is_picked = lent or self.judge(batch, own)
         is_hidden = (batch.label < self.mark) & (draw.random(len(own)) < self.hidden)
         sample = np.where(batch.prompt < self.sample, batch.label, np.nan)
-        rows = np.where(is_hidden, np.nan, values(batch)), sample, batch.prompt, batch.length
-        responses = Responses(*rows, np.ones(len(own), dtype=bool), is_hidden)
+        rows = *np.where(is_hidden, np.nan, values(batch)), sample, batch.prompt, batch.length
+        responses = Responses(*rows, np.ones(len(own), dtype=bool), is_hidden, np.zeros(len(own), dtype=bool))
         terms = Terms(self.mark, self.min_coverage, self.is_scale)
         return rule(responses, terms, None if self.is_trusted else relation, is_picked)
 

@@ -20,7 +20,8 @@ RATE, SCALE = Trial(), Trial(0.875, is_scale=True, labelled_mean=0.55, skill=2)
 def responses(values, labels=np.nan, is_forfeit=False):
     count = len(values)
     rest = np.arange(count), np.full(count, 500), np.full(count, True), np.isnan(values) & is_forfeit
-    return Responses(np.array(values, dtype=float), np.broadcast_to(labels, count), *rest)
+    values = np.array(values, dtype=float)
+    return Responses(values, values, np.broadcast_to(labels, count), *rest, np.full(count, False))
 
 
 @pytest.mark.parametrize(
@@ -48,10 +49,10 @@ def test_a_good_system_passes(trial):
     assert trial.passes(trial.lenders(20), lead=0.15) >= 0.9
 
 
-def test_a_collapsed_system_gets_a_fair_mark_from_a_weak_judge_and_fails():
+def test_a_collapsed_system_fails_under_a_weak_judge_even_if_that_is_trusted():
     trial = RATE.but(mark=0.5, skill=0.5, labelled_mean=0.85)
     lenders = trial.lenders(10)
-    assert trial.but(is_trusted=True).passes(lenders, lead=-0.5) == 1
+    assert trial.but(is_trusted=True).passes(lenders, lead=-0.5) == 0
     assert trial.passes(lenders, lead=-0.5) == 0
 
 

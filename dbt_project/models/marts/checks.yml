@@ -50,3 +50,5 @@ models:
         description: The responses whose call failed. They count as the worst.
       - name: better
         description: "`lower` if that was the good end of the criterion, so that the mark is a ceiling, and else NULL."
+      - name: look
+        description: Which look at a growing set of labels this was. NULL without a `--require` gate, or without labels.

@@ -69,3 +69,5 @@ models:
         description: Those on which only the other system's did. They are among the missing.
       - name: better
         description: "`lower` if that was the good end of the criterion, and else NULL."
+      - name: look
+        description: Which look at a growing set of labels this was. NULL without a `--require` gate, or without labels.

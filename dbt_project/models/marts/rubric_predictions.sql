@@ -11,7 +11,8 @@ select
     predictions.head_id,
     predictions.is_yes != (criteria.better is not distinct from 'lower') as passes,
     predictions.is_covered,
-    predictions.is_yes
+    predictions.is_yes,
+    predictions.grade
 from {{ source('fitted', 'rubric_predictions') }} as predictions
 inner join {{ ref('int_items') }} as items using (item_key)
 inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)

@@ -25,3 +25,5 @@ models:
         description: Whether every expert that the method reads gave a verdict.
       - name: is_yes
         description: For pass or fail, whether the verdict is Yes. It compares with `label`.
+      - name: grade
+        description: "What rates are the mean of: the judge's own verdict as 1 for Yes or 0, or its own grade on the scale."

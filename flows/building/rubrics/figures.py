@@ -11,7 +11,7 @@ from judgehouse.flows.building.rubrics.labels import Labels
 from judgehouse.flows.building.rubrics.methods import Graded
 from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rubrics.assessment import Annotators, figures
-from judgehouse.heads.rubrics.relation import Relation, system_means
+from judgehouse.heads.rubrics.relation import Relation, Said, system_means
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.ingest.settings.criteria import Criterion
@@ -34,6 +34,7 @@ def leaderboard_rows(
     is_scale, items, votes = bool(criterion.scale), np.arange(len(condition.keys)), labels.votes
     entries = [(m.kind, m.name, items, m.grades.value, m.grades.verdict, labels.label) for m in methods]
     entries.append(("bound", "annotator", votes.item, votes.label, votes.label, votes.others(is_scale)))
+    orders = {(m.kind, m.name): m.order for m in methods}
     for kind, name, item, values, verdicts, truth in entries:
         is_development, prompts = condition.is_development[item], condition.evidence.prompt[item]
         for split, is_in in {"all": True, "development": is_development, "test": ~is_development}.items():
@@ -41,6 +42,9 @@ def leaderboard_rows(
                 continue
             said, true = criterion.value(values[rows]), criterion.value(truth[rows])
             found = figures(said, verdicts[rows], true, prompts[rows], is_scale)
+            if (order := orders.get((kind, name))) is not None:
+                own = figures(order[rows], verdicts[rows], true, prompts[rows], is_scale)
+                found |= {figure: own[figure] for figure in _UNORDERED if figure in own}
             if (kind, name) == ("baseline", "constant"):
                 found = {figure: interval for figure, interval in found.items() if figure not in _UNORDERED}
             counts = {"n": len(np.unique(item[rows])), "coverage": float(1 - np.isnan(said).mean())}
@@ -64,9 +68,10 @@ def system_rows(
 ) -> Iterator[Row]:
     """`members` has the rows of each system, and `relations` what was measured of the fit that scored them.
 
-    Values and labels are shares of the scale. The means are found in goodness, as `check` finds them.
+    `values` has a row of grades and a row of values. They and the labels are shares of the scale.
+    The means are found in goodness, as `check` finds them.
     """
-    labels = np.full(len(values), np.nan) if random_labels is None else random_labels
+    labels = np.full(len(prompts), np.nan) if random_labels is None else random_labels
     if criterion.is_lower_better:
         values, labels = 1 - values, 1 - labels
     for system in sorted({*members, *(name for name, own in failures.items() if not own.others)}):
@@ -75,10 +80,11 @@ def system_rows(
         failed, others = failures.get(system, Failures(np.zeros(0, int), 0))
         failed = failed[: ceil(len(failed) * len(rows) / others)] if others else failed
         asked, has_failed = np.append(prompts[rows], failed), np.arange(len(rows) + len(failed)) >= len(rows)
-        own = with_failures(np.append(values[rows], np.zeros(len(failed))), has_failed, asked)
-        sample = with_failures(np.append(labels[rows], np.zeros(len(failed))), has_failed, asked)
-        found = system_means(own, asked, (relations or {}).get(system), sample, has_failed)
-        about = {"system": system, "coverage": float(1 - np.isnan(own).mean())}
+        grade, value, sample = (
+            with_failures(np.append(own[rows], np.zeros(len(failed))), has_failed, asked) for own in (*values, labels)
+        )
+        found = system_means(Said(grade, value, asked, has_failed), (relations or {}).get(system), sample)
+        about = {"system": system, "coverage": float(1 - np.isnan(grade).mean())}
         for adjustment, estimate in found.items():
             ends = dict(zip(("mean", "ci_low", "ci_high"), criterion.on_scale(*estimate[:3]), strict=True))
             yield about | ends | {"adjustment": adjustment, "n": estimate.n}

@@ -52,7 +52,7 @@ class RubricFits:
                 head_ids[judge] = used.document.head_id
             for name, criterion in self._criteria.items():
                 methods = list(trivial_methods(condition.evidence, criterion, development[name]))
-                methods += judged_methods(condition.evidence, name, criterion, used) if condition.experts else ()
+                methods += judged_methods(condition, name, criterion, used) if condition.experts else ()
                 # A verdict that leans neither way is no pass.
                 methods = [m._replace(grades=m.grades.without_ties(criterion.is_lower_better)) for m in methods]
                 self._write_methods(condition, name, methods)
@@ -88,8 +88,10 @@ class RubricFits:
     def _write_methods(self, condition: Condition, name: str, methods: list[Graded]) -> None:
         criterion, count, parts = self._criteria[name], len(condition.keys), defaultdict(list)
         for method in methods:
-            value, verdict, is_covered, _ = method.grades
+            value, verdict = method.grades[:2]
+            grade, is_covered = method.grades.counted(bool(criterion.scale), criterion.is_lower_better)
             arrays = {"item_key": condition.keys, "value": criterion.value(value.clip(0, 1)), "is_covered": is_covered}
+            arrays["grade"] = criterion.value(grade.clip(0, 1))
             arrays["is_yes"] = np.full(count, np.nan) if criterion.scale else verdict
             for column, text in {"kind": method.kind, "method": method.name, "head_id": method.head_id}.items():
                 arrays[column] = np.full(count, text, dtype=object)
@@ -130,7 +132,8 @@ class RubricFits:
         for method in {m.name: m for m in sorted(methods, key=lambda m: m.kind != "protocol")}.values():
             if method.name != "constant":
                 measured = relations if method.name == "baer" else None
-                values = method.grades.value
+                grades, is_covered = method.grades.counted(bool(criterion.scale), criterion.is_lower_better)
+                values = np.where(is_covered, [grades, method.grades.value], np.nan)
                 rows = system_rows(
                     criterion, members, prompts, values, labels.random, measured, failures=self._failures
                 )
@@ -141,9 +144,8 @@ class RubricFits:
         items = columns(self._db, f"{query} order by content_id, item_id", [self._benchmark])
         for name, criterion in self._criteria.items():
             labels = all_labels(self._db, self._benchmark, name, criterion, items["item_key"])
-            rows = system_rows(
-                criterion, _members(items["system_a"]), items["prompt_key"], labels.label, failures=self._failures
-            )
+            members, values = _members(items["system_a"]), np.array([labels.label] * 2)
+            rows = system_rows(criterion, members, items["prompt_key"], values, failures=self._failures)
             self._add("rubric_systems", rows, judge="labels", criterion=name, method="labels")
 
     def _add(self, table: str, rows: Iterable[Row], **shared: Any) -> None:

@@ -1,6 +1,7 @@
 """Which criteria a frozen head may score, where it is pinned, borrowed or read from a file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import ExpertName
@@ -29,4 +30,7 @@ def relation_for(document: HeadDocument, name: str, criterion: Criterion, is_for
     if not (head := document.criteria.get(name)):
         return None
     relation = head.stand_in_relation if head.flaw and is_foreign else head.relation
+    if relation and head.definition.get("threshold") != criterion.threshold:
+        # Its verdicts were counted at another cut.
+        relation = replace(relation, of_grades=None)
     return relation.mirrored() if relation and criterion.is_lower_better else relation

@@ -23,3 +23,7 @@ alter table comparisons add column other_failures integer;
 alter table comparisons add column better varchar;
 alter table checks add column failures integer;
 alter table checks add column better varchar;
+
+-- Which look at a growing set of labels a `--require` gate was. NULL without such a gate, or without labels.
+alter table comparisons add column look integer;
+alter table checks add column look integer;
