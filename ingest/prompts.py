@@ -45,13 +45,15 @@ class Asked(NamedTuple):
         a, b = record.responses
         later = min(user_turns(() if isinstance(own.text, str) else own.text) for own in (a, b))
         prompt = (*turns(record.prompt), *(Turn("user", text) for text in later)) if later else record.prompt
-        shared = a.context if loosely(a.context or "") == loosely(b.context or "") else None
-        return cls(frozenset((a.system, b.system)), prompt, record.context or shared, sample)
+        # Unless the systems are named, pairs with other contexts of their own may be other systems' on one prompt.
+        contexts = sorted({loosely(own.context or "") for own in (a, b)})
+        context = "\n".join([record.context or "", *(contexts if a.system or len(contexts) == 1 else ())]).strip()
+        return cls(frozenset((a.system, b.system)), prompt, context or None, sample)
 
 
 def sample_of(extra: Mapping[str, object]) -> str | None:
     """Return a row's number among repeated samples, from a column such as `sample` or `epoch`."""
-    return "-".join(str(extra[column]).strip() for column in _sample_columns(tuple(extra))) or None
+    return "-".join(str(extra[column]).strip().removesuffix(".0") for column in _sample_columns(tuple(extra))) or None
 
 
 @lru_cache(maxsize=256)
@@ -158,9 +160,12 @@ def by_prompt(rows: Sequence[Asked], wordings: int | None = None) -> list[list[i
 def split_wording(rows: Sequence[Asked], places: Sequence[int], wordings: int) -> list[list[int]]:
     """Divide rows in which the user says the same into prompts."""
     found: dict[Hashable, _Way] = {}
+    has_documents = len({rows[place].context for place in places} - {None}) > 1
     for place in places:
         row = rows[place]
-        way = found.get(row[:3]) or found.setdefault(row[:3], _Way(row))
+        # A call that failed may have left its document out, and then only its id says which that was.
+        key = (*row[:3], row.id if has_documents and not row.context else None)
+        way = found.get(key) or found.setdefault(key, _Way(row))
         way.rows.append(place)
         way.ids.add(row.id)
     ways = list(found.values())
@@ -178,6 +183,8 @@ def split_wording(rows: Sequence[Asked], places: Sequence[int], wordings: int) -
     is_retrieved = len(alone) == len(ways) and len(ways) <= wordings * len({way.system for way in ways})
     named = [way for way in ways if None not in way.ids]
     _join(groups, named, lambda way: (frozenset(way.ids), None if is_retrieved else way.context))
+    blank = {frozenset(way.ids) for way in named if not way.context}
+    _join(groups, (way for way in named if frozenset(way.ids) in blank), lambda way: frozenset(way.ids))
     return [sorted(row for way in own for row in way.rows) for own in _distinct(groups.values())]
 
 

@@ -189,7 +189,7 @@ def _by_the_judge(grounds: Grounds, meetings: Meetings, decision: Decision) -> R
     if not (counted := decision.counted):
         return None
     if grounds.met["is_calibrated"].any():
-        return Rate.of(counted)
+        return decision.by_the_judge
     rows = np.flatnonzero(meetings.is_covered)
     mean = mean_by_prompt(grounds.met["probability"][rows], meetings.prompt[rows])
     # A weak judge's probabilities all lie near a half, where they alone would pass for a sure draw.

@@ -38,6 +38,6 @@ where list_sort([name_a, name_b]) = list_sort([getvariable('system'), getvariabl
 create temp view responses as
 select
     item_id, prompt_id, split_id, system, category, extra, prompt, response, failure, head_id, is_calibrated, has_score,
-    is_random_label, (1 + verdict) / 2 as grade, (1 + label) / 2 as label, probability, steady, 0 as characters,
-    verdict is null and (is_refused or is_too_long) as is_at_fault
+    position, is_random_label, (1 + verdict) / 2 as grade, (1 + label) / 2 as label, probability, steady,
+    0 as characters, verdict is null and (is_refused or is_too_long) as is_at_fault
 from judged;

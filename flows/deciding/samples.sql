@@ -3,12 +3,15 @@
 create or replace temp view samples as
 select
     *, system = getvariable('system') as is_own, count(*) over same as turns,
-    row_number() over (same order by item_id) - 1 as turn
+    row_number() over (same order by position) - 1 as turn
 from responses
 where system in (getvariable('system'), getvariable('other_system'))
 window same as (partition by prompt_id, system);
 
--- Repeated samples meet one to one. If a system has fewer, they are used again, so that each of the other's counts.
+-- As ingest/store/pairing.py has outputs meet: samples whose turns are equal, less a multiple of this step.
+create or replace temp macro step(turns, other_turns) as
+    if(lcm(turns, other_turns) <= 3 * greatest(turns, other_turns), gcd(turns, other_turns), greatest(turns, other_turns));
+
 create or replace temp view scored_meetings as
 select
     [one.item_id, other.item_id] as item_ids, prompt_id, one.split_id, one.category, one.extra, one.head_id,
@@ -22,9 +25,9 @@ select
     one.failure as own_failure, other.failure as other_failure
 from (from samples where is_own) as one
 inner join (from samples where not is_own) as other using (prompt_id)
-where one.turn % other.turns = other.turn or other.turn % one.turns = one.turn;
+where (one.turn - other.turn) % step(one.turns, other.turns) = 0;
 
 create or replace temp view unmet as
 select prompt_id, split_id, not is_own as is_at_fault, category, extra
-from samples
-qualify count(distinct system) over (partition by prompt_id) = 1;
+from (select *, count(*) over (partition by prompt_id) - turns as other_turns from samples)
+where other_turns = 0 or turn % step(turns, other_turns) >= other_turns;

@@ -31,6 +31,8 @@ class Decision:
     doubt: Doubt | None
     counted: Mean | None
     """The share of the covered verdicts."""
+    by_the_judge: Rate | None
+    """That share, with an interval that the judge's probabilities may have narrowed."""
     at_equal_style: Rate | None
     styles_overlap: bool
     corrected: Corrected | None
@@ -49,6 +51,10 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     covered, met = meetings.is_covered, meetings.is_met
     reliability = AT_ITS_WORD if gates.trust_judge or not measured else measured
     counted = mean_by_prompt(meetings.verdict[covered], meetings.prompt[covered]) if covered.any() else None
+    rate = Rate.of(counted)
+    if rate and (smooth := reliability.in_verdicts(meetings.probability)) is not None:
+        low, high = mean_by_prompt(smooth[covered], meetings.prompt[covered]).share_interval
+        rate = Rate(rate.value, min(low, rate.value), max(high, rate.value))
     styled, overlap = _at_equal_style(meetings), styles_overlap(meetings.style[covered])
     corrected = correct(meetings.probability[met], meetings.outcome[met], meetings.prompt[met])
     doubt = "inverted" if is_inverted else _doubt(meetings, gates, reliability, overlap)
@@ -58,7 +64,7 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     if corrected and is_by_labels:
         found: Rate | None = Rate.by_labels(corrected)
     else:
-        found = styled if gates.at_equal_style else Rate.of(counted)
+        found = styled if gates.at_equal_style else rate
 
     fault: Fault | None = None
     if gates.names:
@@ -81,7 +87,7 @@ def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_in
     better = _Marks(meetings, replace(gates, require_better=True, fail_if_worse=False), reliability)
     is_from_length = bool(found and counted and better.fault(found) == "length")
     is_from_length &= reliability.surely_favours(meetings.length_lead)
-    return Decision(fault, basis, reliability, doubt, counted, styled, overlap, corrected, found, is_from_length)
+    return Decision(fault, basis, reliability, doubt, counted, rate, styled, overlap, corrected, found, is_from_length)
 
 
 def _at_equal_style(meetings: Meetings) -> Rate | None:

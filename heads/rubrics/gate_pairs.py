@@ -14,6 +14,12 @@ from judgehouse.heads.statistics.reliability import Reliability
 class _OfValues(Reliability):
     """Each response is graded alone, so `curve` is a line: what the label and the log length ratio add to a share."""
 
+    unit: float | None = None
+    """What a lead of 1 in value comes to in grades."""
+
+    def in_verdicts(self, probability: Floats) -> Floats | None:
+        return None if self.unit is None else np.where(probability == 0, 0, 0.5 + self.unit * (probability - 0.5))
+
     def expected(self, win_rate: float, length_leads: Floats) -> tuple[float, float]:
         lead, extra = win_rate - 0.5, float(2 * np.arctanh(np.clip(length_leads, -0.999, 0.999)).mean())
         share = 0.5 + self.curve[0] * lead + self.curve[1] * extra
@@ -21,9 +27,13 @@ class _OfValues(Reliability):
 
 
 def as_reliability(relation: Relation) -> Reliability:
-    """A length lead is about half of the difference in log length."""
-    relation = relation.of_grades or relation
+    """It is in the units of the judge's own grades, and as sure as its values allow.
+
+    A length lead is about half of the difference in log length.
+    """
+    own = relation.of_grades
+    unit = own.slope / relation.slope if own and own.is_fit and relation.is_fit else None
     spread = float(np.tanh(relation.usual_length[2] / sqrt(2))) if relation.usual_length else None
-    length = 2 * relation.length_bias, 2 * relation.length_reach, spread
-    line = relation.slope, relation.length_bias / 2
-    return _OfValues(relation.prompts, relation.slope, relation.slope_reach, *length, line)
+    measured = relation.slope, relation.slope_reach, 2 * relation.length_bias, 2 * relation.length_reach
+    slope, slope_reach, bias, bias_reach = ((unit or 1) * figure for figure in measured)
+    return _OfValues(relation.prompts, slope, slope_reach, bias, bias_reach, spread, (slope, bias / 4), unit)

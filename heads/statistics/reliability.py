@@ -35,6 +35,10 @@ class Reliability:
     def is_fit(self) -> bool:
         return self.slope > self.slope_reach
 
+    def in_verdicts(self, probability: Floats) -> Floats | None:
+        """Return shares with the verdicts' mean and less noise, if the probabilities are known to give such."""
+        return None
+
     def expected(self, win_rate: float, length_leads: Floats) -> tuple[float, float]:
         """Return the share of verdicts that this true win rate gets with these lengths, and its reach upwards.
 

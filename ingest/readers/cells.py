@@ -34,8 +34,12 @@ def passage_text(passage: Any) -> Any:
 
 def dig(value: Any, path: str) -> Any:
     """Follow a path such as "choices.0.message". A name after a list is taken from each of its entries."""
-    for step in path.split("."):
+    steps = path.split(".")
+    for place, step in enumerate(steps):
         value = decoded(value)
+        # OpenTelemetry's keys have dots of their own.
+        if isinstance(value, dict) and step not in value:
+            return value.get(".".join(steps[place:]))
         if isinstance(value, list) and step.isdecimal():
             value = value[int(step)] if int(step) < len(value) else None
         elif isinstance(value, list):

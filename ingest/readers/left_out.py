@@ -1,7 +1,7 @@
 """Stops at a column that no field takes, and that a judge may need."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from judgehouse.ingest.errors import InputError
@@ -13,13 +13,18 @@ from judgehouse.ingest.records import Item, Question, strings, transcript
 _NAMES = {
     "context": re.compile(
         r"context|passage|document|retriev|evidence|chunk|snippet|excerpt|knowledge|grounding|searchresult|history$"
-        r"|docs?$|^sources$|^source(text|material)s?$|^articles?$|^policy$|^transcript$|^background$"
+        r"|docs?$|^ctxs?$|^sources$|^source(text|material)s?$|^articles?$|^policy$|^transcript$|^background$"
+        r"|^pagecontent$|^tool(output|result)s?$|^facts$|^abstract$|^paragraphs?$|^dialog(ue)?$|^conversation$"
+        r"|^(ticket|email|review|input)(body|text)$"
     ),
     "references": re.compile(
-        r"^(expected|gold|golden|groundtruth|reference|ideal|correct|target|true)(answer|output|response)s?$"
-        r"|^groundtruths$"
+        r"^(expected|gold|golden|groundtruth|reference|ideal|correct|target|true)(answer|output|response|summary)s?$"
+        r"|^(groundtruths|ideal|gt|target|solution)$"
     ),
 }
+_VAGUE = re.compile("text|body|content|source|email|ticket|review")
+"""Such a column is often a tag or a name, so it is suspected only if it holds a sentence."""
+_SENTENCE = re.compile(r"(\S+\s+){7}\S|\S+\s+\S+\s.*[.!?]\s*$", re.DOTALL)
 _ABOUT_ONE = re.compile(
     r"(id|ids|count|length|tokens|time|date|edat|name|names|title|titles|type|url|urls|path|paths|method|strategy"
     r"|score|scores|reason|query|model|error)$"
@@ -31,29 +36,50 @@ _FEWEST_LETTERS = 12
 
 def check_left_out(fields: Fields, record: Item | Question) -> None:
     """Raise InputError, unless `--map` has settled the field or the judge sees that text anyway."""
-    for column, field in _suspects(tuple(record.extra)).items():
+    columns = dict(_columns(fields, record.extra))
+    for column, field in _suspects(tuple(columns)).items():
         is_pair = isinstance(record, Item) and record.kind.is_swappable
         is_settled = any(name.startswith(field) for name in fields.options.map)
-        is_settled = is_settled or (field in fields.told.columns and bool(getattr(record, field)))
-        if is_settled or not _is_column(column, fields.values) or (field == "references" and is_pair):
+        if is_settled or (field in fields.told.columns and getattr(record, field)):
             continue
-        texts = [text.strip() for text in strings(decoded(record.extra[column]), keys=False)]
-        if field == "references" and (record.references or not any(texts)):
-            continue
-        seen = f"{transcript(record.prompt)}\n{record.context or ''}"
-        if field == "references" or any(_is_prose(text) and text not in seen for text in texts):
+        texts = [text.strip() for text in strings(decoded(columns[column]), keys=False)]
+        if field == "references":
+            is_needed = any(texts) and not is_pair and not record.references
+        else:
+            is_needed = any(_is_unseen(text, column, record) for text in texts)
+        if is_needed:
             side = re.search(r"[\W_]([ab])$", column.lower()) if is_pair else None
+            flags = [f"--map '{field}{f'_{side[1]}' if side else ''}={column}'"]
+            if field == "context" and record.context and not side:
+                flags.insert(0, f"--map 'context={fields.columns['context']}'")
             raise InputError(
                 f"{fields.origin}: the column {column!r} looks like the {field}, and no judge would see it. If it is, "
-                f"use --map '{field}{f'_{side[1]}' if side else ''}={column}'. If not, use --map {field}= with nothing "
-                f'after it (in the settings: map = {{ {field} = "" }}).'
+                f"use {' '.join(flags)}. If not, use {flags[0] if flags[1:] else _none(field)}."
             )
+
+
+def _none(field: str) -> str:
+    return f'--map {field}= with nothing after it (in the settings: map = {{ {field} = "" }})'
+
+
+def _columns(fields: Fields, extra: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """Yield the unused columns, and the keys of those that hold an object.
+
+    What our own export has under `extra` was left out knowingly.
+    """
+    present = set(map(str.strip, fields.values)) if extra else set()
+    for column, value in extra.items():
+        if column in present:
+            yield column, value
+            if isinstance(value, dict):
+                yield from ((f"{column}.{key}", part) for key, part in value.items())
 
 
 @lru_cache(maxsize=256)
 def _suspects(columns: tuple[str, ...]) -> dict[str, str]:
     names = {column: fold(column.rpartition(".")[2]) for column in columns}
-    return {
+    found = {column: "context" for column, name in names.items() if _VAGUE.fullmatch(name) and "." not in column}
+    return found | {
         column: field
         for column, name in names.items()
         for field, pattern in _NAMES.items()
@@ -61,9 +87,14 @@ def _suspects(columns: tuple[str, ...]) -> dict[str, str]:
     }
 
 
-def _is_column(column: str, values: Mapping[str, object]) -> bool:
-    """What our own export has under `extra` was left out knowingly."""
-    return column in map(str.strip, values)
+def _is_unseen(text: str, column: str, record: Item | Question) -> bool:
+    """A column that only repeats the prompt and the response, as for training, is no context."""
+    if not (_SENTENCE.match(text) if _VAGUE.fullmatch(fold(column)) else _is_prose(text)):
+        return False
+    prompt, responses = transcript(record.prompt), [transcript(own.text) for own in getattr(record, "responses", ())]
+    is_repeat = bool(responses) and prompt in text and all(response in text for response in responses)
+    # A response may well quote its passage, but one that is the whole column is only repeated there.
+    return not is_repeat and text not in responses and text not in prompt and text not in (record.context or "")
 
 
 def _is_prose(text: str) -> bool:

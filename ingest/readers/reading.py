@@ -126,7 +126,7 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
     present = {fold(column) for file in files for column in file.columns}
     present |= {n for file in files for fields in file.head for s in fields.told.scores for n in scores.spellings(s)}
     for name, columns in options.named.items():
-        for column in options.annotators.get(name, columns[-1:]):
+        for column in columns if name == "context" else options.annotators.get(name, columns[-1:]):
             if files and column and fold(column) not in present and not _comes_later(column, files, options):
                 raise InputError(f"{files[0].source.name}, --map {name}: {unknown('column', column, files[0].columns)}")
     return files, [PassedOver(source.name, NO_ROWS) for source, file in found if not file]

@@ -74,7 +74,10 @@ class OutputWriter:
         first = self._seen.setdefault(Asked.of(output), output)
         if first.response != output.response:
             problem = f"{output.response.system!r} has another response to this prompt in {first.origin}."
-            fix = "Keep one, name the systems apart, or number the samples in a column `sample` (--map sample=COLUMN)."
+            fix = (
+                "Keep one, name the systems apart, or number the samples in a column `sample` (--map sample=COLUMN). "
+                "If a column holds what each row is about, use --map context=COLUMN."
+            )
             self.rejects.add(BadRow(output.origin, f"{problem} {fix}"))
         elif first is output or first.origin != output.origin:
             self._rows.append(_Row(output, _record(output), content_id("prompt", output.prompt)))

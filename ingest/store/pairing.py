@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, cycle, takewhile
+from itertools import combinations, cycle, islice, takewhile
+from math import lcm
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
@@ -12,9 +13,10 @@ from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerp
 Meeting = tuple[int, int]
 """The places of two rows."""
 
+_MOST_USES = 3
 _NUMBER_THEM = (
     "Give the rows that belong together the same `id`, or number repeated samples in a column `sample` "
-    "(--map id=COLUMN, --map sample=COLUMN)."
+    "(--map id=COLUMN, --map sample=COLUMN). If a column holds what each row is about, use --map context=COLUMN."
 )
 
 
@@ -92,7 +94,10 @@ def _match(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], ot
 
 
 def _in_turn(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], other: list[int]) -> Iterator[Meeting]:
-    """If one system has fewer samples, they are used again, so that each of the other's counts."""
+    """All of a system's samples must weigh the same, so where the numbers differ each meets several.
+
+    If that would take too many pairs, those with the same number meet, and the others are left over.
+    """
     for own in (one, other):
         seen: dict[str | None, int] = {}
         for at in own:
@@ -102,7 +107,14 @@ def _in_turn(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], 
                     f"{outputs[first].origin}, and no id that both systems share. {_NUMBER_THEM} Nothing was added."
                 )
     one, other = (sorted(own, key=lambda at: (len(n := asked[at].sample or ""), n)) for own in (one, other))
-    return zip(one, cycle(other)) if len(one) >= len(other) else zip(cycle(one), other)
+    if (count := lcm(len(one), len(other))) <= _MOST_USES * max(len(one), len(other)):
+        return islice(zip(cycle(one), cycle(other)), count)
+    numbered = {asked[at].sample: at for at in other}
+    if len(numbered) == len(other) and (
+        same := [(at, numbered.pop(asked[at].sample)) for at in one if asked[at].sample in numbered]
+    ):
+        return iter(same)
+    return zip(one, other, strict=False)
 
 
 def pair_of(a: Output, b: Output) -> Item:

@@ -29,7 +29,7 @@ _VARIED = """
     with own as (
         select opening_id, question_id, split_id,
             if(response_b is not null and conversations is not null, content_id, null) as later_turns,
-            md5_number_lower(concat_ws(chr(0), prompt_id, context, context_a, later_turns)) as way
+            md5_number_lower(concat_ws(chr(0), prompt_id, context, context_a, context_b, later_turns)) as way
         from items
         where benchmark = $1 and opening_id in (
             select opening_id from items

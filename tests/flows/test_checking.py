@@ -138,7 +138,7 @@ def test_compare_on_a_criterion(shop):
     asked = "--criterion", "clear", "--format", "json"
     (row,) = shop("compare", "good", "collapsed", *asked, "--require-better").rows
     (mirrored,) = shop("compare", "collapsed", "good", *asked, "--fail-if-worse", code=3).rows
-    means = "select avg(value) from rubric_predictions where (criterion, method) = ('clear', 'baer') and item_id like ?"
+    means = "select avg(grade) from rubric_predictions where (criterion, method) = ('clear', 'baer') and item_id like ?"
     gap = shop.value(means, "%-good") - shop.value(means, "%-collapsed")
     assert row["win_rate"] == pytest.approx(0.5 + gap / 4 / 2) == 1 - mirrored["win_rate"]
     assert (row["criterion"], row["n"], row["wins"], row["slope"] > 0.5) == ("clear", PROMPTS, PROMPTS, True)

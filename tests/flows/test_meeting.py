@@ -90,6 +90,21 @@ MEETINGS = {
         [(0, 1), (1, 2), (2, 0)],
     ),
     "samples against one": ([{"prompt": "P", "Epoch": n} for n in (1, 2)], ["P"], [(0, 0), (1, 0)]),
+    "samples that each weigh the same": (
+        [{"prompt": "P", "sample": n} for n in (1, 2)],
+        [{"prompt": "P", "sample": n} for n in (1.0, 2.0, 3.0)],
+        [(a, b) for a in range(2) for b in range(3)],
+    ),
+    "a sample that one lacks": (
+        [{"prompt": "P", "sample": n} for n in (1, 2, 4, 5)],
+        [{"prompt": "P", "sample": n} for n in (1, 2, 3, 4, 5)],
+        [(0, 0), (1, 1), (2, 3), (3, 4)],
+    ),
+    "rows that left their documents out": (
+        [doc(1, id=1), doc(2, id=2, context=None), doc(3, id=3, context=None)],
+        [doc(n, id=n) for n in (3, 2, 1)],
+        [(0, 2), (1, 1), (2, 0)],
+    ),
     "samples that each retrieved anew": (
         ["Q", doc(1, epoch=1), doc(2, epoch=2)],
         ["Q", doc(3, epoch=2), doc(4, epoch=1)],
@@ -282,3 +297,9 @@ def test_the_order_of_rows_decides_nothing_and_other_questions_never_join(rows, 
 
     assert prompts(rows) == prompts(draw.sample(rows, len(rows)))
     assert all(len({prompt.strip() for _, prompt, _ in own}) == 1 for own in prompts(rows))
+
+
+def test_documents_in_each_ones_system_prompt_are_prompts(workspace):
+    new, old = ([{"id": n, "prompt": "Sum up.", "system_prompt": f"{own} {n}"} for n in range(4)] for own in "xy")
+    add(workspace, both(new, old))
+    assert workspace.raw(PROMPTS) == [(4, 4)]

@@ -66,6 +66,17 @@ def test_all_rows_meet(ask, folder, ending, pairs, rate, flags):
     assert said.index(f"{pairs} of new's {pairs}") < said.index("This will take")
 
 
+@pytest.mark.parametrize("flags", [(), HELPFUL], ids=["pairs", "criteria"])
+def test_a_system_with_fewer_samples_gains_nothing_by_their_order(ask, workspace, flags):
+    def rows(count):
+        said = [f"{'GOOD' if 2 * n < count else 'poor'} {n} of {count}" for n in range(count)]
+        return [{"prompt": f"Q{p}", "sample": n, "response": said[n]} for p in range(10) for n in range(count)]
+
+    files = workspace.write("new.jsonl", rows(4)), workspace.write("old.jsonl", rows(6))
+    row, _ = ask("compare", *files, *flags)
+    assert (row["n"], row["win_rate"]) == (120, pytest.approx(0.5))
+
+
 def test_many_documents_are_many_prompts(ask):
     row, _ = ask("check", CASES / "same-question-check.csv", *HELPFUL, "--require", "helpful=0.8")
     assert (row["n"], row["is_met"]) == (200, True)
@@ -84,7 +95,7 @@ def test_the_baselines_failures_are_missing_and_the_candidates_are_losses(ask, s
     row, _ = ask("compare", old, new, "--fail-if-worse", *flags, code=3)
     assert (outcomes(row), row["failures"], row["win_rate"]) == ((0, 30, 30, 0), 30, pytest.approx(0.25))
     ranked = {own["system"]: own for own in workspace("rank", "--format", "json").rows}
-    figure, expected = ("mean", (0.98, 0.49)) if flags else ("win_rate", (0.5, 0.25))
+    figure, expected = ("mean", (1, 0.5)) if flags else ("win_rate", (0.5, 0.25))
     assert (ranked["new"][figure], ranked["old"][figure]) == pytest.approx(expected, abs=0.01)
 
 

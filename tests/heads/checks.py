@@ -7,10 +7,14 @@ import numpy as np
 from scipy.special import bdtr, expit, ndtr
 
 from judgehouse.heads.evidence import Evidence, ExpertName
+from judgehouse.heads.gates.decision import decide
+from judgehouse.heads.gates.terms import Meetings
 from judgehouse.heads.rubrics.fitting import Training, freeze
 from judgehouse.heads.rubrics.gate import Responses, Terms, are_picked, rule
+from judgehouse.heads.rubrics.gate_pairs import as_reliability
 from judgehouse.heads.rubrics.relation import measure
 from judgehouse.heads.rubrics.scoring import grade_aligned, plain_mean
+from tests.heads.nights import LOOKS
 
 
 class Batch(NamedTuple):
@@ -103,16 +107,41 @@ class Trial:
         is_labelled = (np.arange(len(batch.said)) < self.labels) | (batch.said.argsort().argsort() < self.picked)
         return self.judge(batch, np.where(is_labelled, batch.label, np.nan))
 
-    def ruling(self, draw, mean, lent):
+    def responses(self, draw, mean, lent):
+        """Return a candidate's responses with every label, and what labels showed of the judge."""
         batch = self.batch(draw, self.prompts, mean, self.length_ratio, [self.flattery + draw.normal(0, self.whims)])
         own = np.where(np.arange(len(batch.said)) < self.labels, batch.label, np.nan)
         values, relation, is_picked = lent or self.judge(batch, own)
         is_hidden = (batch.label < self.mark) & (draw.random(len(own)) < self.hidden)
-        sample = np.where(batch.prompt < self.sample, batch.label, np.nan)
-        rows = *np.where(is_hidden, np.nan, values(batch)), sample, batch.prompt, batch.length
-        responses = Responses(*rows, np.ones(len(own), dtype=bool), is_hidden, np.zeros(len(own), dtype=bool))
-        terms = Terms(self.mark, self.min_coverage, self.is_scale)
-        return rule(responses, terms, None if self.is_trusted else relation, is_picked)
+        rows = *np.where(is_hidden, np.nan, values(batch)), batch.label, batch.prompt, batch.length
+        everywhere = np.ones(len(own), dtype=bool)
+        return Responses(*rows, everywhere, is_hidden, ~everywhere), None if self.is_trusted else relation, is_picked
+
+    def ruling(self, draw, mean, lent):
+        return self.rule(*self.responses(draw, mean, lent), self.sample)
+
+    def rule(self, responses, relation, is_picked, sample, look=1):
+        responses = responses._replace(label=np.where(responses.prompt < sample, responses.label, np.nan))
+        return rule(responses, Terms(self.mark, self.min_coverage, self.is_scale, look), relation, is_picked)
+
+    def passes_while_labelling(self, lenders, lead=0.0, counts_looks=True, seed=0):
+        """As `passes`, but ten random labels at a time are added, from 30 to 300, until the gate is met."""
+        draw = np.random.default_rng([seed, 2])
+        candidates = (self.responses(draw, self.mark + lead, lent) for lent in lenders)
+        looks = [(count, look if counts_looks else 1) for look, count in enumerate(LOOKS, start=1)]
+        return np.mean([any(not self.rule(*own, *look).fault for look in looks) for own in candidates])
+
+    def beats(self, lenders, gates, lead=0.0, seed=0):
+        """The share of comparisons on the criterion that meet the gates, against a system whose mean is the mark."""
+        draw, passed = np.random.default_rng([seed, 3]), []
+        for lent in lenders:
+            one, relation, _ = self.responses(draw, self.mark + lead, lent)
+            other, *_ = self.but(length_ratio=1).responses(draw, self.mark, lent)
+            verdict, chance = (0.5 + (getattr(one, name) - getattr(other, name)) / 2 for name in ("grade", "value"))
+            style = ((one.length - other.length) / (one.length + other.length))[:, None]
+            meetings = Meetings(verdict, chance, np.nan * chance, one.prompt, style, one.is_answered, one.is_forfeit)
+            passed.append(not decide(meetings, gates, relation and as_reliability(relation)).fault)
+        return np.mean(passed)
 
     def lenders(self, count, seed=0):
         draw = np.random.default_rng([seed, 0])

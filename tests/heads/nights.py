@@ -1,6 +1,6 @@
 """Simulated nightly comparisons, whose truth is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,6 +12,7 @@ from judgehouse.heads.statistics.reliability import measure
 
 LENGTH_SPREAD = 0.5
 """The standard deviation of the logarithm of two responses' length ratio."""
+LOOKS = range(30, 301, 10)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,19 @@ class Night:
         draw = np.random.default_rng(seed)
         played = (self.play(draw) for _ in range(nights))
         return np.mean([decide(meetings, gates, reliability).fault is None for meetings, reliability in played])
+
+
+def passes_while_labelling(night, gates, nights, counts_looks=True, seed=0):
+    """The share of nights on which a gate is met at some point, as ten labels at a time are added, from 30 to 300."""
+    draw, passed = np.random.default_rng(seed), 0
+    for _ in range(nights):
+        meetings, reliability = replace(night, sample=night.prompts).play(draw)
+        for look, count in enumerate(LOOKS, start=1):
+            sample = meetings._replace(outcome=np.where(meetings.prompt < count, meetings.outcome, np.nan))
+            if not decide(sample, replace(gates, look=look if counts_looks else 1), reliability).fault:
+                passed += 1
+                break
+    return passed / nights
 
 
 def slice_alarms(bad_win_rate, nights, count=8, size=60):

@@ -115,3 +115,9 @@ def test_values_above_all_that_was_labelled_give_no_certainty():
     relation = measure(*RATE.batch(np.random.default_rng(0), 500, 0.7))
     found = relation.true_mean(np.full(41, 0.99), np.arange(41))
     assert found.ci_low == pytest.approx(binomtest(41, 41).proportion_ci(method="wilson").low)
+
+
+def test_labelling_until_the_gate_is_met_gains_a_system_at_the_mark_little():
+    trial = RATE.but(mark=0.7, skill=0)
+    lenders = trial.lenders(5) * 40
+    assert trial.passes_while_labelling(lenders) <= 0.06 < trial.passes_while_labelling(lenders, counts_looks=False)

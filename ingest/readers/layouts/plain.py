@@ -5,6 +5,7 @@ from typing import Any
 
 from judgehouse.ingest import kinds
 from judgehouse.ingest.readers.cells import passage_text
+from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.conversations import read_field, separate
 from judgehouse.ingest.readers.failures import error_of
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
@@ -66,7 +67,7 @@ def make_item(
         category=fields.name("category"),
         split=fields.choice("split", _SPLITS),
         annotator=fields.name("annotator"),
-        extra=fields.others((*_COMMON, *used), (*dropped, *tools)) | extra,
+        extra=fields.others((*_COMMON, *used), (*dropped, *tools, *_context_columns(fields, "context"))) | extra,
     )
 
 
@@ -157,9 +158,16 @@ def references(fields: Fields, field: str = "references") -> tuple[str, ...]:
     return tuple(as_text(value, "a reference") for value in fields.listed(field) if not is_blank(value))
 
 
+def _context_columns(fields: Fields, field: str) -> list[str]:
+    if len(named := fields.options.named.get(field, ())) < 2:
+        return [fields.columns[field]] if fields.has(field) else []
+    return [column for name in named for column in fields.values if fold(column) == fold(name)]
+
+
 def _context(fields: Fields, field: str) -> str | None:
-    value: Any = fields.get(field)
-    passages = value if isinstance(value, list) else [value]
+    """`--map` may name several columns, which are joined."""
+    values: list[Any] = [fields.values[column] for column in _context_columns(fields, field)]
+    passages = [passage for value in values for passage in (value if isinstance(value, list) else [value])]
     return "\n\n".join(as_text(passage_text(passage), field) for passage in passages if not is_blank(passage)) or None
 
 

@@ -33,7 +33,7 @@ def test_the_usual_names_are_the_context(kind, column, value):
 
 
 @pytest.mark.parametrize("kind", ROWS)
-@pytest.mark.parametrize("column", ["evidence", "kb_snippets", "Policy", "top_docs", "chat_history"])
+@pytest.mark.parametrize("column", ["evidence", "kb_snippets", "Policy", "ctxs", "chat_history", "text"])
 def test_another_name_stops_at_the_first_row_that_has_it(kind, column):
     row, criteria = ROWS[kind]
     rows = [*({**row, "prompt": f"P{n}"} for n in range(30)), row | {column: TEXT}]
@@ -51,6 +51,7 @@ def test_another_name_stops_at_the_first_row_that_has_it(kind, column):
         {"document_title": TEXT, "chunk_ids": ["a b c"], "retrieval_method": "dense and sparse"},
         {"prompt": f"Sum up: {TEXT}", "document": TEXT},
         {"extra": {"evidence": TEXT}},
+        {"source": "Our own set", "text": "Asked P, it said x, and that was all."},
     ],
 )
 def test_what_no_judge_needs_is_kept_for_slicing(more):
@@ -60,8 +61,13 @@ def test_what_no_judge_needs_is_kept_for_slicing(more):
 
 
 def test_a_second_context_one_sides_and_references_stop_too():
-    with pytest.raises(InputError, match="--map 'context=retrieved_passages'"):
-        read(ROWS["output"][0] | {"context": "Be kind.", "retrieved_passages": TEXT})
+    row = ROWS["response"][0] | {"context": "Be kind.", "metadata": {"passages": TEXT}}
+    with pytest.raises(InputError, match=r"--map 'context=context' --map 'context=metadata\.passages'"):
+        read(row, criteria=GRADED)
+    assert (
+        context_of(*read(row, criteria=GRADED, map={"context": ["context", "metadata.passages"]}))
+        == f"Be kind.\n\n{TEXT}"
+    )
     with pytest.raises(InputError, match="--map 'context_b=passages_b'"):
         read(ROWS["pair"][0] | {"passages_b": TEXT})
     with pytest.raises(InputError, match="--map 'references=expected_answer'"):
@@ -100,3 +106,11 @@ def test_an_error_beside_a_whole_response_needs_a_word():
     for column, failures in (("error_b", [None, "cut short"]), ("", [None, None])):
         (item,) = read(row, map={"error_b": column})
         assert [own.failure for own in item.responses] == failures
+
+
+def test_a_path_may_lead_through_keys_with_dots():
+    row = {"attributes": {"gen_ai.input": "P", "gen_ai.output": "x"}}
+    (item,) = read(
+        row, criteria=GRADED, map={"prompt": "attributes.gen_ai.input", "response": "attributes.gen_ai.output"}
+    )
+    assert (item.prompt, item.responses[0].text) == ("P", "x")
