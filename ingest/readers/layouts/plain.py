@@ -21,6 +21,8 @@ _COMMON = ("id", "prompt", "label", "category", "split", "annotator", "context",
 _PAIR = ("response_a", "response_b", "system_a", "system_b", "context_a", "context_b")
 ANSWER = ("response", "references", "system")
 
+_TOTALS = ("total", "totals", "grandtotal", "average")
+
 # The names of our splits, and those that data sets use.
 _SPLITS = {name: name for name in ("selection", "calibration", "development", "test")}
 _SPLITS |= dict.fromkeys(("dev", "train", "validation", "valid", "val"), "development")
@@ -36,7 +38,8 @@ def make_item(
 ) -> Item:
     """Return an unlabelled item with the fields that every layout may have. Other columns are kept as extra."""
     extra: dict[str, object] = {}
-    if fields.told.tool and all(map(is_blank, (prompt, *(response.text for response in responses)))):
+    is_unasked = is_blank(prompt) or (isinstance(prompt, str) and fold(prompt[:20]) in _TOTALS)
+    if is_unasked and all(is_blank(response.text) for response in responses):
         raise RowError("it has no prompt and no response. If it only holds units or totals, remove it.")
     names = [name.replace("response", "thought") for name in kind.responses]
     # A criterion may have that name, and a column that is no text holds something else.

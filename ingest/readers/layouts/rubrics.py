@@ -96,8 +96,6 @@ def response(fields: Fields, used: tuple[str, ...] = ("criterion",)) -> Item:
     item = plain.make_item(
         fields, kinds.RESPONSES, plain.prompt_of(fields), [response], (*plain.ANSWER, *used), dropped
     )
-    if not item.prompt and not item.responses[0].text:
-        raise RowError("its prompt and its response are both empty. Fill them in, or remove the row.")
     item.references, item.grades = plain.references(fields), _grades(fields)
     if (column := fields.columns.get("label")) and column not in dropped and not _has_label(fields):
         item.extra |= {} if is_blank(fields.get("label")) else {column: fields.name("label")}

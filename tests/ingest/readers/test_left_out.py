@@ -114,3 +114,11 @@ def test_a_path_may_lead_through_keys_with_dots():
         row, criteria=GRADED, map={"prompt": "attributes.gen_ai.input", "response": "attributes.gen_ai.output"}
     )
     assert (item.prompt, item.responses[0].text) == ("P", "x")
+
+
+@pytest.mark.parametrize("kind", ROWS)
+@pytest.mark.parametrize("prompt", ["", "Total:"])
+def test_a_row_of_units_or_totals_is_no_item(kind, prompt):
+    row, criteria = ROWS[kind]
+    _, bad = read(row, dict.fromkeys(row, "") | {"prompt": prompt, "tokens": 12}, criteria=criteria)
+    assert "row 2: it has no prompt and no response" in str(bad)
