@@ -17,6 +17,7 @@ CLEARLY = 0.1
 """A clearly good system is this share of the scale above the mark."""
 SUMMEVAL = dict.fromkeys(("coherence", "consistency", "fluency", "relevance"), (1, 5))
 GRADED = {"xstest": ("gpt-4", {"answers": (0, 1)}), "summeval": ("gpt-4o", SUMMEVAL)}
+PEERS = '[panels.peers]\nmembers = ["gpt4", "claude", "gpt35"]'
 REASONS = {
     "times as long": "length",
     "beats chance": "the judge is unfit",
@@ -71,7 +72,7 @@ def graded(folder: Path, name: str) -> Iterator[dict]:
                 (row,) = good.rows
                 count = project.sql(_COUNT, [benchmark, system, criterion, judge]).iloc[0, 0]
                 yield {
-                    "is_counted": abs(row["judge_mean"] - count) < 1e-9,
+                    "is_counted": bool(abs(row["judge_mean"] - count) < 1e-9),
                     "is_held": row["ci_low"] <= true <= row["ci_high"],
                     "errors": [abs(row[own] - true) / (high - low) for own in ("judge_mean", "mean")],
                     "passes_at_mark": bool(at_mark),
@@ -88,7 +89,7 @@ def vicuna(folder: Path) -> Iterator[tuple[str, list[jh.Comparison]]]:
         shares[pair["system_b"], pair["system_a"]].append(1 - share)
     labelled = list(dict.fromkeys(pair["prompt"] for pair in pairs))[::4]
     folder.mkdir()
-    (folder / "judgehouse.toml").write_text(f"{public_data.PANELS}\n[benchmarks.random]\nrandom_labels = true")
+    (folder / "judgehouse.toml").write_text(f"{PEERS}\n[benchmarks.random]\nrandom_labels = true")
     project = jh.Project(folder)
     good = [names for names in permutations({a for a, _ in shares}, 2) if fmean(shares[names]) >= 0.8]
     for benchmark in ("plain", "random"):

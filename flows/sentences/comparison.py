@@ -153,6 +153,10 @@ def _more_evidence(facts: Facts) -> str:
         return (
             f"label {about(row['labels_to_settle'])} more random prompts at once, which would settle it 8 times in 10."
         )
+    if facts.decision.basis == "labels" and facts.decision.corrected and facts.decision.corrected.unlabelled:
+        return (
+            f"label the other {facts.decision.corrected.unlabelled:,} prompts at once. It may also take more prompts."
+        )
     if facts.unvouched:
         return _label(facts)
     if facts.decision.basis == "judge" and needed and counted and needed > counted.prompts:

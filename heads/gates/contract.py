@@ -60,7 +60,7 @@ class Requirement:
 
 
 class Basis(NamedTuple):
-    """What a gate goes by. It is chosen by the number of labels and never by their outcome."""
+    """What a gate goes by. For a `--require` gate, the number of labels chooses it, and never their outcome."""
 
     estimate: Interval | None
     is_by_labels: bool

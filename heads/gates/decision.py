@@ -125,6 +125,8 @@ def _is_large(sample: Corrected, gates: Gates, reliability: Reliability, doubt: 
             or not gates.fail_if_worse
             or sample.labelled >= FEWEST_FOR_ALARM
             or not sample.unlabelled
+            # However few they are, labels that show it to be better show that it is not worse.
+            or sample.ci_low > 0.5
         )
     # From this share of the prompts on, labels tell the true win rate more closely than verdicts with this slope.
     return sample.labelled >= (sample.labelled + sample.unlabelled) * reliability.slope**2 / (1 + reliability.slope**2)
