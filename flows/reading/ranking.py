@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.reading.report import Report
 from judgehouse.flows.reading.rubrics import is_about_rubrics, rubric_ranking
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.sentences.phrases import NOT_VALIDATED
+from judgehouse.flows.sentences.phrases import NOT_VALIDATED, mean_of_probabilities
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.warehouse import check_condition, check_name, fetch, select_where
 
@@ -55,6 +55,8 @@ def ranking(
         key = tuple(record[name] for name in _BY)
         if record["note"]:
             notes[key][record["note"]] = None
+        if note := mean_of_probabilities(record["kind"], record["method"], record["adjustment"]):
+            notes[key][note] = None
         if key[:2] in unvalidated and record["adjustment"] != "labels":
             notes[key][NOT_VALIDATED] = None
     has_groups = any((record["rating_group"] or 1) > 1 for record in table.records)

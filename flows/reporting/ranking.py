@@ -26,7 +26,7 @@ def ranking_section(db: DuckDBPyConnection, project: Project, benchmark: str, ju
         if criterion:
             drawn.append(Chart(str(name), points, criterion.scale, note=words.measure_of(criterion)))
         elif kind_of(db, benchmark).is_swappable:
-            drawn.append(Chart("Win rate", points, mark=(0.5, "even"), note=words.ORDER_OF_WIN_RATES))
+            drawn.append(Chart("Win rate", points, mark=(0.5, "even")))
         else:
             drawn.append(Chart("Share of correct answers", points))
     lower = {name for name, own in criteria.items() if own.is_lower_better}

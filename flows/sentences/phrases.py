@@ -26,6 +26,16 @@ class Stale(NamedTuple):
         return f"take the new reading with {self.command}. Then {usual}" if self.command else usual
 
 
+def mean_of_probabilities(kind: str, method: str, adjustment: str) -> str | None:
+    """Return the note on a ranking by this method, if its rates count no verdicts."""
+    if kind not in ("protocol", "pool") or (kind, method) == ("pool", "vote") or adjustment == "labels":
+        return None
+    return (
+        "By this method, win_rate is the judge's mean probability, as in AlpacaEval, so an unsure judge draws "
+        "it towards 50%. The methods baer and vote count verdicts."
+    )
+
+
 def label_a_sample(benchmark: str, systems: Sequence[str], *flags: str) -> str:
     words = ["--benchmark", benchmark, *(word for name in systems for word in ("--system", name)), *flags]
     return f"label a random sample: `judgehouse sheet {shlex.join(words)} -o sheet.csv`."

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, Any]
 
-ORDER_OF_WIN_RATES = "Systems may have met different opponents. The order allows for that, and the win rates do not."
 MANY_SLICES = 'The worst come first. Among several, one may look bad by chance, and "surely" allows for that.'
 
 

@@ -16,6 +16,10 @@ from judgehouse.heads.statistics.failures import counted_failures, with_failures
 from judgehouse.heads.statistics.means import Prompts
 
 FAILURES = "A failed call counts as a loss for its system. It lowers that one's rating, and is no win for the other."
+DIFFERENT_OPPONENTS = (
+    "The systems met different opponents, or not equally often. An order by rating allows for that, and the win rates "
+    "do not."
+)
 STYLES_APART = "The systems' styles hardly overlap, so style cannot be told from quality: do not rely on this rate."
 
 
@@ -46,6 +50,9 @@ class Standing(NamedTuple):
     rating_high: float | None = None
     rating_group: int | None = None
     note: str | None = None
+
+    def noting(self, note: str) -> "Standing":
+        return self._replace(note=f"{self.note} {note}" if self.note else note)
 
     def opposite(self) -> "Standing":
         """As it would be if every verdict were turned round."""
@@ -100,10 +107,11 @@ class Field:
             is_apart = len(rows) > 0 and not styles_overlap(entries.style[rows] * np.where(is_a, 1, -1)[:, None])
             prompts = Prompts(entries.prompt[rows])
             self._players.append(_Player(system, rows, is_a, coverage, is_apart, prompts, has_failed[rows]))
-        self._league, self._known = None, dict[bytes, list[Standing]]()
+        self._league, self._known, self._is_uneven = None, dict[bytes, list[Standing]](), False
         if entries.b is not None and self._players:
             a, b = (np.searchsorted(systems, side[self._is_judged]) for side in (entries.a, b))
             self._league = League(a, b, entries.prompt[self._is_judged], len(systems), entries.style[self._is_judged])
+            self._is_uneven = _is_uneven(a, b, len(systems))
 
     def rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
         """`probability` is that a wins. `steady` is the one to correct by labels, if any is."""
@@ -111,7 +119,8 @@ class Field:
         key = hashlib.sha256(probability.tobytes() + weight.tobytes()).digest()
         if key not in self._known:
             self._known[key] = self._by_verdicts(probability, weight)
-        return [*self._known[key], *(() if steady is None else self._by_labels(steady))]
+        found = [*self._known[key], *(() if steady is None else self._by_labels(steady))]
+        return [standing.noting(DIFFERENT_OPPONENTS) for standing in found] if self._is_uneven else found
 
     def _by_verdicts(self, probability: Floats, weight: Floats) -> list[Standing]:
         if (is_lost := self._failed.any(axis=1)).any():
@@ -134,6 +143,12 @@ class Field:
             if found := correct(own.chance(steady), labels, prompts[own.rows]):
                 interval = found.win_rate, found.ci_low, found.ci_high
                 yield Standing(own.system, "labels", len(own.rows), own.coverage, *interval)
+
+
+def _is_uneven(a: Integers, b: Integers, systems: int) -> bool:
+    """Whether some two systems met less than half as often as some other two, or never."""
+    games = np.unique(np.minimum(a, b) * systems + np.maximum(a, b), return_counts=True)[1]
+    return bool(len(games) < systems * (systems - 1) // 2 or 2 * games.min() < games.max())
 
 
 def _with_their_failures(has_verdict: Mask, has_failed: Mask, a: Integers, b: Integers, prompts: Integers) -> Mask:

@@ -150,3 +150,9 @@ def test_the_labels_said_to_settle_a_question_do_so_8_times_in_10():
             settled.append(not later.ci_low <= mark <= later.ci_high)
     assert len(settled) > 50
     assert 0.72 <= np.mean(settled) <= 0.9
+
+
+@pytest.mark.parametrize(("games", "is_noted"), [((10, 10, 6), False), ((10, 10, 4), True), ((10, 10, 0), True)])
+def test_a_note_says_when_systems_did_not_all_meet_about_as_often(games, is_noted):
+    a, b = np.repeat([0, 0, 1], games), np.repeat([1, 2, 2], games)
+    assert ["different opponents" in (own.note or "") for own in standings(a, b, [0.6] * len(a))] == [is_noted] * 3

@@ -27,8 +27,8 @@ def self_preference(benchmark: str) -> None:
     if deltas:
         parts.section(
             "Self-preference",
-            "Each judge's win rate for each system (by `mean`) minus the labels', in points. Blue is more than the "
-            "labels give. ● marks the judge's own family.",
+            "Each system's share of each judge's verdicts (by `mean`) minus its share of the labels, in points. Blue "
+            "is more than the labels give. ● marks the judge's own family.",
         )
         scope = {"benchmark": benchmark, "method": "mean", "show": "labelled"}
         deltas = [d | {"link": links.to_items(scope, judge=d["judge"], system=d["system"])} for d in deltas]

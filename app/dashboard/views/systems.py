@@ -10,7 +10,7 @@ from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import benchmarks, choose_ranking
 from judgehouse.app.dashboard.rubrics import systems as rubric
 from judgehouse.app.dashboard.warehouse import Record, where
-from judgehouse.flows.sentences.phrases import NOT_VALIDATED
+from judgehouse.flows.sentences.phrases import NOT_VALIDATED, mean_of_probabilities
 from judgehouse.ingest.kinds import KINDS
 
 RANKED = "benchmark in (select benchmark from system_ranking union select benchmark from rubric_systems)"
@@ -26,6 +26,8 @@ def win_rates(benchmark: str, places: Sequence[DeltaGenerator]) -> None:
     order = "rating_group, rating desc, win_rate desc"
     ranking = where("system_ranking", columns, order, adjustment=adjustment, **key)
     parts.notes(list({row.pop("note"): None for row in ranking}.keys() - {None}))
+    if note := mean_of_probabilities(chosen["kind"], chosen["method"], adjustment):
+        st.caption(note)
     if where("conditions", benchmark=benchmark, judge=judge, is_validated=False) and adjustment != "labels":
         st.warning(NOT_VALIDATED)
     if all((row["rating_group"] or 1) == 1 for row in ranking):
@@ -53,11 +55,10 @@ def against_labels(key: Record, scope: Record) -> None:
     columns = "system, n, win_rate as judge_win_rate, label_win_rate, delta, ci_low, ci_high"
     if not (deltas := where("system_deltas", columns, "label_win_rate desc, system", **key)):
         return
-    unsure = " This method's rate is a mean of probabilities, so an unsure judge draws every system towards 50%."
     parts.section(
         "Judge against labels",
-        "The judge's win rate minus the labels', as judged, on the labelled items. Right of the line, the judge "
-        f"flatters the system.{unsure * (key['kind'] != 'head')}",
+        "Each system's share of the judge's verdicts minus its share of the labels, on the labelled items. Right of "
+        "the line, the judge flatters the system.",
     )
     deltas = [row | {"link": links.to_items(scope, system=row["system"], show="labelled")} for row in deltas]
     chart, figures = parts.side_by_side(row["system"] for row in deltas)

@@ -10,7 +10,7 @@ rates as (
         method,
         system,
         bool_or(is_own_family) as is_own_family,
-        avg(probability) as win_rate,
+        avg(won) as win_rate,
         avg(outcome) as label_win_rate
     from deltas
     group by benchmark, judge, kind, method, system

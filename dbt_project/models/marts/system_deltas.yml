@@ -12,7 +12,8 @@ models:
       - { name: system, description: '{{ doc("system") }}' }
       - name: is_own_family
         description: Whether the system is of the judge's family, or a member's.
-      - { name: win_rate, description: '{{ doc("win_rate") }}' }
+      - name: win_rate
+        description: Its share of the method's verdicts, with ties as halves. For answers, the share judged correct.
       - name: label_win_rate
         description: By the labels.
       - { name: n, description: '{{ doc("n") }}' }

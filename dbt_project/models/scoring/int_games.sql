@@ -11,8 +11,9 @@ verdicts as (
         judge,
         kind,
         method,
+        (1 + {{ verdict('score') }}) / 2 as won,
         -- A head's probabilities are drawn towards a half, so its verdicts count.
-        case when kind = 'head' then (1 + {{ verdict('score') }}) / 2 else probability end as probability
+        case when kind = 'head' then won else probability end as probability
     from {{ ref('int_predictions') }}
     where kind in ('protocol', 'pool') or (kind = 'head' and method = 'baer')
     union all
@@ -21,7 +22,8 @@ verdicts as (
         'labels' as judge,
         'labels' as kind,
         'labels' as method,
-        (1 + label) / 2 as probability
+        (1 + label) / 2 as won,
+        won as probability
     from items
 ),
 
@@ -45,6 +47,7 @@ select
     verdicts.method,
     sides.system,
     sides.other_system,
+    {{ canonical_probability('verdicts.won', 'sides.sign') }} as won,
     {{ canonical_probability('verdicts.probability', 'sides.sign') }} as probability,
     (1 + sides.label * sides.sign) / 2 as outcome
 from sides

@@ -16,7 +16,8 @@ judge_families as (
 
 select
     games.*,
-    games.probability - games.outcome as delta,
+    -- An unsure judge's probabilities would flatter every weak system, so its verdicts count.
+    games.won - games.outcome as delta,
     list_contains(judge_families.families, coalesce(systems.family, judges.family, games.system)) as is_own_family
 from games
 inner join judge_families using (benchmark, judge)
