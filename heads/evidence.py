@@ -23,6 +23,17 @@ class ExpertName(NamedTuple):
     protocol: str
 
 
+def split_cut(entry: str) -> tuple[str, float | None]:
+    """A jury names an expert as "judge/protocol", or with the cut for its score, as "judge/protocol > 6.5"."""
+    name, separator, cut = entry.rpartition(" > ")
+    return (name, float(cut)) if separator else (entry, None)
+
+
+def chance_above(scores: Floats, cut: float | Floats) -> Floats:
+    """Read scores as log-odds whose zero is at the cut."""
+    return np.asarray((1 + np.tanh((scores - cut) / 2)) / 2).round(12)
+
+
 @dataclass(frozen=True)
 class Pooling:
     """Who the members of a pool are: a panel's judges, or else one judge's protocols."""
@@ -32,9 +43,14 @@ class Pooling:
     """The one protocol that speaks for each member."""
     fallback: str | None = None
     ask: tuple[str, ...] = ()
-    """A jury's experts, each as judge/protocol. With these, the head is not learned: see `heads.jury`."""
+    """A jury's experts, each as `split_cut` reads it. With these, the head is not learned: see `heads.jury`."""
     then: tuple[str, ...] = ()
     sure: float = 1.0
+
+    @property
+    def cuts(self) -> dict[str, float]:
+        """By judge/protocol, the score above which an expert says Yes, for those that do not say it above zero."""
+        return {name: cut for name, cut in map(split_cut, (*self.ask, *self.then)) if cut is not None}
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -55,6 +71,7 @@ class Evidence:
     """The preference, shrunk by its instability."""
     instability: Floats
     probability: Floats
+    """For an expert to which `pooling` gives a cut, it is worked out from the preference."""
     skipped: Mask
     """Where an expert was left unasked on purpose."""
     category: NDArray[np.str_]
@@ -76,6 +93,11 @@ class Evidence:
         for name in ("length_lead", "is_foreign"):
             if not len(given := getattr(self, name)):
                 object.__setattr__(self, name, np.zeros(len(self), dtype=given.dtype))
+        # A pair's score is a difference, whose zero a swap must keep.
+        if not self.is_swappable and (named := self.pooling.cuts):
+            cuts = np.array([named.get("/".join(expert), np.nan) for expert in self.experts])
+            moved = np.where(np.isnan(cuts), self.probability, chance_above(self.preference, cuts))
+            object.__setattr__(self, "probability", moved)
 
     def __len__(self) -> int:
         return len(self.preference)

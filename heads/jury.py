@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judgehouse.heads.base import Head
-from judgehouse.heads.evidence import Evidence, Floats, Mask
+from judgehouse.heads.evidence import Evidence, Floats, Mask, split_cut
 from judgehouse.heads.statistics import TIED_UNDER
 
 JURY = "jury"
@@ -56,7 +56,8 @@ class Jury(Head):
 
 def _stages(evidence: Evidence) -> tuple[Mask, Mask]:
     names = ["/".join(expert) for expert in evidence.experts]
-    return np.isin(names, evidence.pooling.ask), np.isin(names, evidence.pooling.then)
+    ask, then = ([split_cut(entry)[0] for entry in stage] for stage in (evidence.pooling.ask, evidence.pooling.then))
+    return np.isin(names, ask), np.isin(names, then)
 
 
 def _shares(evidence: Evidence, stage: Mask) -> Floats:

@@ -27,9 +27,9 @@ def adopt(project: Project, benchmark: str, chosen: Sequence[Option], judges: Co
     """There is one option, or one for each of some criteria. `judges` are the names that a panel must not take."""
     settings, live = project.settings, project.settings.live_judges(benchmark)
     keys: dict[str, Any] = {"members": list(dict.fromkeys(judge for option in chosen for judge in option.judges))}
-    keys["ask"] = [expert for option in chosen for expert in option.ask]
+    keys["ask"] = [expert for option in chosen for expert in option.with_cuts(option.ask)]
     if chosen[0].then:
-        keys |= {"then": chosen[0].then, "sure": chosen[0].sure}
+        keys |= {"then": chosen[0].with_cuts(chosen[0].then), "sure": chosen[0].sure}
     protocols = project.protocols_of(benchmark)
     imported = {j for j, protocol in PanelSettings(**keys).experts if j not in live or protocol not in protocols}
     if not imported:

@@ -1,6 +1,7 @@
 """Puts each of a benchmark's questions to the search, and words what comes of it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -10,11 +11,12 @@ from judgehouse.flows.recommending.adoption import adopt
 from judgehouse.flows.recommending.learned import better_head
 from judgehouse.flows.recommending.prices import Bill, bills
 from judgehouse.flows.recommending.result import Advice, Measure, Option, Recommendation
-from judgehouse.flows.recommending.trials import Heard, load_trial
+from judgehouse.flows.recommending.trials import load_trial
 from judgehouse.flows.sentences import recommendation as words
 from judgehouse.flows.sentences.phrases import NO_JUDGE
 from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.recommending.choice import Choice, Entry, choose
+from judgehouse.heads.recommending.cuts import Cuts, fit_cuts
 from judgehouse.ingest.errors import one_of
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import check_name, fetch
@@ -54,9 +56,10 @@ def _advise(
     db: DuckDBPyConnection, benchmark: str, row: Mapping[str, Any] | None, own: Mapping[ExpertName, Bill]
 ) -> Advice:
     heard = load_trial(db, benchmark, row, own)
-    trial, criterion = heard.trial, row["criterion"] if row else None
+    cuts = Cuts({}, heard.trial, heard.trial) if heard.scores is None else fit_cuts(heard.trial, heard.scores)
+    trial, criterion = cuts.held_out, row["criterion"] if row else None
     choice = choose(trial) if len(trial.labels) else Choice([])
-    options = {entry.lineup: _tried(heard, entry, entry is choice.chosen, own) for entry in choice.entries}
+    options = {entry.lineup: _tried(cuts, entry, entry is choice.chosen, own) for entry in choice.entries}
     listed = {judge for option in options.values() if option.method == "alone" for judge in option.judges}
     counts = dict.fromkeys(trial.experts, 0) | heard.left_out
     untried = {expert.judge: expert for expert in sorted(counts, key=counts.__getitem__) if expert.judge not in listed}
@@ -73,9 +76,13 @@ def _advise(
     return Advice(criterion, measure, heard.unit, rows, said.answer(choice, chosen), notes)
 
 
-def _tried(heard: Heard, entry: Entry, is_chosen: bool, own: Mapping[ExpertName, Bill]) -> Option:
-    ask, then = ([heard.trial.experts[at] for at in stage] for stage in (entry.lineup.ask, entry.lineup.then))
-    return _option(ask, then, entry, own, len(heard.trial.labels), is_chosen)
+def _tried(cuts: Cuts, entry: Entry, is_chosen: bool, own: Mapping[ExpertName, Bill]) -> Option:
+    trial, lineup = cuts.adopted, entry.lineup
+    ask, then = ([trial.experts[at] for at in stage] for stage in (lineup.ask, lineup.then))
+    if used := {"/".join(expert): cuts.by_expert[expert] for expert in (*ask, *then) if expert in cuts.by_expert}:
+        measured = float(trial.merits(trial.said(trial.scores(lineup))).mean())
+        entry = entry._replace(measured=measured, passed_on=float(trial.passed_on(lineup).mean()))
+    return replace(_option(ask, then, entry, own, len(trial.labels), is_chosen), cuts=used)
 
 
 def _option(

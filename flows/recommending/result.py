@@ -1,6 +1,7 @@
 """What `recommend` returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 from judgehouse.ingest.store.warehouse import Table
@@ -34,6 +35,13 @@ class Option:
     """The share of items on which they do."""
     name: str
     """For people."""
+    cuts: dict[str, float] = field(default_factory=dict)
+    """For each of its experts whose score has no natural zero, the score above which it says Yes."""
+
+    def with_cuts(self, experts: list[str]) -> list[str]:
+        """Return `ask` or `then` as a panel's settings have it."""
+        written = {name: format(Decimal(repr(cut)), "f") for name, cut in self.cuts.items()}
+        return [f"{name} > {written[name]}" if name in written else name for name in experts]
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,8 @@ class Recommendation:
         measures, records = sorted({own.measure for own in self.advice}), []
         for own in self.advice:
             for option in own.options:
-                fields = asdict(option)
+                fields = asdict(option) | {"ask": option.with_cuts(option.ask), "then": option.with_cuts(option.then)}
+                del fields["cuts"]
                 first = {name: fields.pop(name) for name in ("judges", "method")}
                 quality = dict.fromkeys(measures) | {own.measure: fields.pop("quality")}
                 records.append({"benchmark": self.benchmark, "criterion": own.criterion} | first | quality | fields)

@@ -29,7 +29,7 @@ _ITEMS = f"""
     join ({{}}) as known using (item_id) order by row limit {MOST_ITEMS}
 """
 _CELLS = """
-    select row, expert, 2 * probability - 1 as leaning from evidence join ({}) using (item_id)
+    select row, expert, 2 * probability - 1 as leaning, preference from evidence join ({}) using (item_id)
     join (select unnest($3) as judge, unnest($4) as protocol, unnest(range(len($3))) as expert) using (judge, protocol)
     where benchmark = $1 and not is_skipped
 """
@@ -51,6 +51,8 @@ class Heard(NamedTuple):
     """That of the trial's costs."""
     left_out: dict[ExpertName, int]
     """The experts that were asked about too few of its items, and about how many."""
+    scores: Floats | None
+    """What the trial's leanings were made of, where a cut may divide them: for pass or fail on single responses."""
 
 
 def load_trial(
@@ -62,10 +64,11 @@ def load_trial(
     query, given = _ITEMS.format(_GRADES if name else _LABELS), [benchmark, name]
     items = fetch(db, query, given).records
     shape = len(items), len(experts)
-    leanings, is_asked = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+    leanings, scores, is_asked = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
     if all(shape):
         cells = columns(db, _CELLS.format(query), [*given, *map(list, zip(*experts, strict=True))])
-        leanings[cells["row"], cells["expert"]], is_asked[cells["row"], cells["expert"]] = cells["leaning"], True
+        places = cells["row"], cells["expert"]
+        leanings[places], scores[places], is_asked[places] = cells["leaning"], cells["preference"], True
     rows = is_asked[:, is_asked.sum(axis=0).argmax()] if experts else np.zeros(len(items), dtype=bool)
     counts = is_asked[rows].sum(axis=0)
     is_kept = counts >= LEAST_COVERAGE * rows.sum()
@@ -73,7 +76,7 @@ def load_trial(
     unit, labels = common_unit([bills[expert] for expert in kept]), np.array([item["label"] for item in items])
 
     baselines = _baselines(db, (_RUBRIC_BASELINES if name else _BASELINES).format(query), given, len(items))
-    if not (is_scale or kind_of(db, benchmark).is_swappable):
+    if is_pass_or_fail := not (is_scale or kind_of(db, benchmark).is_swappable):
         labels = np.where(labels > 0, 1.0, -1.0)
         baselines["constant"] = np.full(len(items), 1.0 if labels[rows].sum() > 0 else -1.0)
     trial = Trial(
@@ -88,7 +91,7 @@ def load_trial(
         may_cascade=not criterion,
     )
     left_out = {expert: int(count) for expert, count in zip(experts, counts, strict=True) if expert not in kept}
-    return Heard(trial.take(rows), unit, left_out)
+    return Heard(trial.take(rows), unit, left_out, scores[rows][:, is_kept].round(12) if is_pass_or_fail else None)
 
 
 def _baselines(db: DuckDBPyConnection, query: str, given: list[Any], count: int) -> dict[str, Floats]:

@@ -71,6 +71,8 @@ class Words:
                     f"It has {self._figure(choice.chosen.measured)} on those labels. Expect less on new items, as the "
                     "pick of many options owes some of its lead to luck."
                 )
+            for expert, cut in chosen.cuts.items():
+                yield f"{expert} says Yes above a score of {cut:g}: the labels put the cut there, and not at zero."
             if chosen.passed_on is not None:
                 share, sure = f"{chosen.passed_on:.0%}", f"{chosen.sure:.0%}"
                 yield f"{share} of items go on to the second turn: those on which the first is under {sure} sure."

@@ -36,7 +36,7 @@ class _Pool(Head):
             self.decision_function(
                 replace(
                     evidence,
-                    preference=np.where(evidence.skipped, side, evidence.preference),
+                    preference=np.where(evidence.skipped, side * np.inf, evidence.preference),
                     probability=np.where(evidence.skipped, (1 + side) / 2, evidence.probability),
                 )
             )

@@ -1,5 +1,6 @@
 """The tables of judgehouse.toml."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -11,6 +12,8 @@ from judgehouse.ingest.settings.criteria import Criterion, spelled_out
 from judgehouse.ingest.settings.models import ModelSettings, Section
 
 EFFORTS = ("quick", "standard", "full")
+
+_CUT = re.compile(r" > -?\d+(\.\d+)?$")
 
 
 class JudgeSettings(ModelSettings):
@@ -31,6 +34,11 @@ class SystemSettings(ModelSettings):
     max_tokens: int = Field(default=1024, ge=1)
     temperature: float = Field(default=0.0, ge=0)
 
+    @property
+    def may_change_unseen(self) -> bool:
+        """Whether it may be redeployed with nothing in the settings to show it."""
+        return bool(self.urls and not self.provider and not self.revision)
+
 
 class PanelSettings(Section):
     members: list[str] = Field(min_length=1)
@@ -44,7 +52,7 @@ class PanelSettings(Section):
     @property
     def experts(self) -> list[tuple[str, str]]:
         """The judge and the protocol of each entry of `ask` and `then`. A judge's name may have a slash in it."""
-        names = [*self.ask, *self.then]
+        names = [_CUT.sub("", entry) for entry in (*self.ask, *self.then)]
         judges = [max((m for m in self.members if name.startswith(f"{m}/")), key=len, default="") for name in names]
         return [(judge, name[len(judge) + 1 :]) for judge, name in zip(judges, names, strict=True)]
 
@@ -57,6 +65,8 @@ class PanelSettings(Section):
                 raise ValueError(f'{stray[0]} needs the experts to ask first, like ask = ["JUDGE/PROTOCOL"]')
         elif {judge for judge, _ in self.experts} != set(self.members):
             raise ValueError('write each entry of ask and then as "MEMBER/PROTOCOL", and give every member one')
+        elif any(">" in protocol or " > " in judge for judge, protocol in self.experts):
+            raise ValueError('write a cut as in "MEMBER/PROTOCOL > 6.5"')
         elif len(set(self.experts)) < len(self.experts):
             raise ValueError("an expert is named twice in ask and then")
         elif self.protocol:
@@ -173,7 +183,7 @@ class Settings(Section):
     def _criteria_have_no_cascade(self) -> Self:
         endings = tuple(f":{criterion}" for entry in self.benchmarks.values() for criterion in entry.criteria)
         for name, panel in self.panels.items():
-            if any(expert.endswith(endings) for expert in panel.then):
+            if any(protocol.endswith(endings) for _, protocol in panel.experts[len(panel.ask) :]):
                 raise ValueError(f"[panels.{name}]: `then` is for pairs and answers. Move these experts to `ask`")
         return self
 

@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from judgehouse.heads import Pooling
 from judgehouse.heads.jury import Jury
 from judgehouse.heads.recommending.choice import choose
+from judgehouse.heads.recommending.cuts import fit_cut, fit_cuts
 from judgehouse.heads.recommending.trial import Lineup, Trial
 from judgehouse.heads.stopping import Cascade, Rule
 from tests.heads.simulation import evidence_of, trial_of, truth
@@ -92,3 +93,21 @@ def test_the_jurys_head_scores_and_asks_as_the_search_reckoned_with_ties_and_fai
     unasked = cascade.unasked(evidence, Rule())
     assert not unasked[:, :3].any()
     assert_array_equal(~unasked[:, 3], trial.passed_on(lineup))
+
+
+def test_only_a_score_whose_zero_is_misplaced_gets_a_cut():
+    draw = np.random.default_rng(0)
+    labels = draw.choice([-1.0, 1.0], 2000)
+    scores = draw.normal(1.5 * labels)
+    assert [fit_cut(own, labels) for own in (scores, np.sign(scores), np.ones(2000))] == [None] * 3
+    assert [fit_cut(scores + shift, labels) for shift in (-50, 1, 50)] == pytest.approx([-50, 1, 50], abs=0.2)
+
+
+def test_a_cut_is_measured_out_of_sample():
+    gaps = []
+    for seed in range(30):
+        trial, scores = trial_of([0.5], 100, seed=seed), np.random.default_rng(seed + 99).normal(10, 1, (100, 1))
+        cuts = fit_cuts(replace(trial, leanings=np.tanh(scores / 2)), scores)
+        gaps.append([quality(own, Lineup((0,))) for own in (cuts.held_out, cuts.adopted)])
+    held_out, adopted = np.mean(gaps, axis=0)
+    assert (held_out, adopted > 0.54) == (pytest.approx(0.5, abs=0.025), True)
