@@ -11,7 +11,7 @@ from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.calls import StoreLedger
+from judgehouse.ingest.store.calls import Ledger, StoreLedger
 from judgehouse.ingest.store.cut_short import note_cut_short
 from judgehouse.ingest.store.database import Store, hold_store, now
 from judgehouse.ingest.store.locking import mark_brief
@@ -26,10 +26,12 @@ class Session:
     reporter: Reporter
     meter: Meter = field(default_factory=Meter)
 
-    def caller(self, db: DuckDBPyConnection, retry: Collection[str] = ("error",)) -> Caller:
+    def caller(
+        self, db: DuckDBPyConnection, retry: Collection[str] = ("error",), ledger: Ledger | None = None
+    ) -> Caller:
         """From here on, no other command waits for this one."""
         mark_brief(self.store.folder, False)
-        return Caller(StoreLedger(db, self.run), self.meter, retry)
+        return Caller(ledger or StoreLedger(db, self.run), self.meter, retry)
 
 
 @contextmanager

@@ -63,6 +63,9 @@ def generate(
     system: Annotated[list[str] | None, Option(metavar="NAME", help="Only this system. Repeatable.")] = None,
     baseline: o.Baseline = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N prompts.")] = None,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Reuse no stored answer. A plain URL with no revision is always asked afresh.")
+    ] = False,
     map: o.Map = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
@@ -71,7 +74,9 @@ def generate(
 ) -> None:
     """Have the systems in the settings answer prompts, and add their answers to a benchmark."""
     reading = o.reading(map, encoding=encoding, sheet=sheet, split=split)
-    o.client(project).generate(paths, benchmark=benchmark, system=system, baseline=baseline, limit=limit, **reading)
+    o.client(project).generate(
+        paths, benchmark=benchmark, system=system, baseline=baseline, limit=limit, fresh=fresh, **reading
+    )
 
 
 def benchmarks(

@@ -5,6 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.judging.afresh import FreshLedger, interrupted_generates
 from judgehouse.flows.judging.backends import Backend
 from judgehouse.flows.judging.stream import FIRST_ITEMS
 from judgehouse.flows.loading.files import AddOptions, add_items
@@ -21,6 +24,7 @@ from judgehouse.ingest.readers.thinking import set_apart
 from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
 from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.archive import without_erased
+from judgehouse.ingest.store.calls import StoreLedger
 from judgehouse.ingest.store.marks import mark, stored_marks
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
@@ -32,6 +36,8 @@ class GenerateOptions:
     systems: tuple[str, ...] = ()
     limit: int | None = None
     baseline: str | None = None
+    fresh: bool = False
+    """Ask even those systems again whose answers are reused."""
 
 
 def generate(
@@ -53,16 +59,14 @@ def generate(
     kind = RESPONSES if project.criteria(options.benchmark) else kind
     with open_session(project, "generate", reporter) as session:
         with session.store.open() as db:
-            read, questions = questions, as_first_asked(db, options.benchmark, questions)
-        if count := sum(own is not asked for own, asked in zip(read, questions, strict=True)):
-            reporter.warn(
-                f"{options.benchmark}: prompts that an earlier release read otherwise: {count:,}. They are asked as "
-                "they were, so that none is paid for again. To take the new reading, generate into another benchmark."
-            )
+            questions = _as_first_asked(db, options.benchmark, questions, reporter)
+            resumed = interrupted_generates(db)
+        if resumed:
+            reporter.warn("The last `generate` was interrupted, so the answers that it got are used again.")
         records = [
             _record(question, system, reply, kind)
             for system in options.systems or runnable
-            for question, reply in _answer(session, system, questions)
+            for question, reply in _answer(session, system, questions, options.fresh, resumed)
             if reply.finish_reason in ("stop", "length")
         ]
         reporter.say(f"Made {session.meter.calls:,} model calls.")
@@ -70,10 +74,24 @@ def generate(
             usual = project.settings.benchmark(options.benchmark).baseline
             adding = AddOptions(baseline=options.baseline, usual_baseline=usual, is_generated=True)
             add_items(project, session.store, options.benchmark, records, adding, reporter)
+        if resumed:
+            # Even with no call of its own, it must enter the history, or the next would resume too.
+            with session.store.open() as db:
+                session.run.begin(db)
         if session.meter.failed_calls or not records:
             raise JudgehouseError(session.meter.failed_calls or "Every prompt was refused, too long, or erased.")
         with session.store.open() as db:
             session.run.end(db, "succeeded")
+
+
+def _as_first_asked(db: DuckDBPyConnection, benchmark: str, read: list[Question], reporter: Reporter) -> list[Question]:
+    questions = as_first_asked(db, benchmark, read)
+    if count := sum(own is not asked for own, asked in zip(read, questions, strict=True)):
+        reporter.warn(
+            f"{benchmark}: prompts that an earlier release read otherwise: {count:,}. They are asked as they were, so "
+            "that equal answers are not judged again. To take the new reading, generate into another benchmark."
+        )
+    return questions
 
 
 def _read(files: Names, reading: ReadOptions, limit: int | None) -> list[Question]:
@@ -89,12 +107,15 @@ def _read(files: Names, reading: ReadOptions, limit: int | None) -> list[Questio
     return questions
 
 
-def _answer(session: Session, system: str, questions: list[Question]) -> list[tuple[Question, Reply]]:
+def _answer(
+    session: Session, system: str, questions: list[Question], fresh: bool, resumed: list[str]
+) -> list[tuple[Question, Reply]]:
     settings, answered = session.project.settings.systems[system], list[tuple[Question, Reply]]()
+    fresh = fresh or settings.may_change_unseen
     with (
         session.store.open() as db,
         closing(Backend(settings, session.project.root, session.reporter)) as backend,
-        session.caller(db) as caller,
+        session.caller(db, ledger=FreshLedger(StoreLedger(db, session.run), resumed) if fresh else None) as caller,
         session.reporter.progress(f"{system} answers", len(questions)) as advance,
     ):
         if erased := stored_marks(db):

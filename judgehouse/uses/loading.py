@@ -89,12 +89,16 @@ class Loading(Base[Rows]):
         system: Names = None,
         baseline: str | None = None,
         limit: int | None = None,
+        fresh: bool = False,
         map: Spellings = None,
         encoding: str | None = None,
         sheet: str | None = None,
         split: str | None = None,
     ) -> None:
-        """Have the systems in the settings answer prompts, and add their answers to a benchmark."""
+        """Have the systems in the settings answer prompts, and add their answers to a benchmark.
+
+        One behind a plain URL is asked afresh, unless it has a `revision`. `fresh` asks the others afresh too.
+        """
         from judgehouse.flows.loading.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
 
@@ -102,7 +106,7 @@ class Loading(Base[Rows]):
         arguments.check_count("limit", limit)
         reading = read_options(map, encoding=encoding, sheet=sheet, split=split)
         with self._project() as project:
-            options = GenerateOptions(benchmark, arguments.names(system), limit, baseline)
+            options = GenerateOptions(benchmark, arguments.names(system), limit, baseline, fresh)
             generate(project, sources_of(data), reading, options, self._reporter)
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:

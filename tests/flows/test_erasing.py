@@ -257,7 +257,7 @@ def test_generated_answers_go_and_are_not_asked_for_again(workspace, server):
     other("erase", "--containing", WORD, "--yes")
     for own in (workspace, other):
         assert "erased: 1." in own("generate", file, "--benchmark", "b").err
-        assert (traces(own), len(server.requests)) == ([], 2)
+        assert (traces(own), sum("Look" in str(body) for body in server.requests)) == ([], 1)
 
 
 def test_the_files_that_an_earlier_release_listed_lose_their_names(workspace):

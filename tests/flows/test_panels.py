@@ -92,7 +92,10 @@ def test_questions_alone_lead_to_graded_answers_and_an_arena(workspace):
         )
 
     with FakeServer(write) as writer, FakeServer(knowing(lean=0)) as judging:
-        systems = [f'[systems.{name}]\nmodel = "{name}"\nurls = ["{writer.url}"]' for name in ("strong", "weak")]
+        systems = [
+            f'[systems.{name}]\nmodel = "{name}"\nurls = ["{writer.url}"]\nrevision = "1"'
+            for name in ("strong", "weak")
+        ]
         workspace.configure(
             judge("j", judging, ["graded", "grade"]), *systems, '[benchmarks.arena]\nweighting = "arena-hard"'
         )

@@ -11,6 +11,7 @@ from tests.projects import Workspace
 from tests.releases.misread import BENCHMARKS, ROWS, script, set_up
 
 ITEMS = "select item_id, content_id, row_id from items where benchmark = ? and retired_at is null order by position"
+CALLS = "select distinct call_id from calls order by all"
 LABELS = """
     select position, coalesce(label * if(flipped, -1, 1), grades.votes[1]), coalesce(split_id, prompt_id)
     from (from items where benchmark = ? and retired_at is null)
@@ -155,13 +156,16 @@ def test_what_costs_no_call_is_put_right_at_once(stored, server):
 
 
 @pytest.mark.parametrize("commit", BENCHMARKS)
-def test_generate_asks_as_it_first_did(stored, server, commit):
+def test_generate_asks_as_it_first_did(stored, server, no_builds, commit):
     project, files = stored(commit), BENCHMARKS[commit]["asked"][0]
-    items = project.raw(ITEMS, "asked")
+    items, calls = project.raw(ITEMS, "asked"), project.raw(CALLS)
     for _ in range(2):
         said = project("generate", *files, "--benchmark", "asked").err
         assert f"read otherwise: {len(files)}. They are asked as they were" in said
-    assert (project.raw(ITEMS, "asked"), server.requests) == (items, [])
+    # The system is behind a plain URL, so it is asked again, in the same words. No judge is.
+    project.run("--benchmark", "asked")
+    assert [body["model"] for body in server.requests] == ["s-model"] * 2 * len(items)
+    assert (project.raw(ITEMS, "asked"), project.raw(CALLS)) == (items, calls)
 
 
 @pytest.mark.parametrize(("commit", "name"), [("d24c213", "traces"), ("cdcae48", "parts")])
