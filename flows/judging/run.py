@@ -14,7 +14,9 @@ from judgehouse.flows.building.named_heads import lenders
 from judgehouse.flows.building.steps import build
 from judgehouse.flows.judging.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
 from judgehouse.flows.judging.meter import CapReached, Meter
+from judgehouse.flows.judging.refusals import refusing_judges
 from judgehouse.flows.judging.stages import stages
+from judgehouse.flows.judging.tasks import TaskFeed
 from judgehouse.flows.judging.work import judge_agenda
 from judgehouse.flows.labelling.guidelines import tell_of_edits
 from judgehouse.flows.loading.named_files import read_benchmark_files
@@ -74,15 +76,15 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.choice))
         warm_up_if_behind(project)
         problems: dict[str, JudgehouseError] = {}
-        cap = None
+        cap, tasks = None, list[TaskFeed]()
         try:
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
-            _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
+            tasks += _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
             if borrowers and not _are_lenders_fitted(session, borrowers):
                 # The last build meets any fault again, and reports it.
                 with suppress(JudgehouseError):
                     reporter.step("fit the heads to lend", lambda: build(session, "running"))
-            _judge(session, borrowers, options, problems)
+            tasks += _judge(session, borrowers, options, problems)
         except CapReached as reached:
             cap = f"{reached} Run again to go on."
             reporter.warn(cap)
@@ -92,6 +94,12 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         live = chosen_judges(project, options.choice.judges)
         if len(problems) >= max(len(live), 1) and not session.run.has_begun:
             raise type(next(iter(problems.values())))(failure)
+        working = [judge for judge in live if f"Judge {judge}" not in problems]
+        with session.store.open() as db:
+            # A retry asks only about what was refused before, so its share says nothing.
+            new = [] if options.retry_refused else tasks
+            refusing = refusing_judges(db, project, [entry["benchmark"] for entry in benchmarks], working, new)
+        failure = "\n".join(filter(None, [failure, *refusing])) or None
         reporter.say(f"Made {session.meter.calls:,} model calls.")
         if session.run.has_begun or failure or not is_up_to_date(session):
             status: Any = "failed" if failure else "capped" if cap else "succeeded"
@@ -129,7 +137,9 @@ def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:
 
 def _judge(
     session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: dict[str, JudgehouseError]
-) -> None:
+) -> list[TaskFeed]:
+    """Return the tasks that had anything to judge."""
+    done: list[TaskFeed] = []
     with session.store.open() as db:
         agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
         if options.says_cost and benchmarks:
@@ -149,3 +159,5 @@ def _judge(
         for stage in stages(session, db, agenda, replan, has_failed):
             for task in judge_agenda(session, db, stage, options.retry, problems):
                 statuses[task.judge] += task.statuses
+                done.append(task)
+    return done

@@ -89,6 +89,7 @@ class Deciding(Base[Rows]):
         self._expect_a_build()
         from judgehouse.flows.deciding.compare import compare
         from judgehouse.flows.deciding.question import Question
+        from judgehouse.flows.judging.refusals import warning_of_refusals
 
         if not system or not other_system:
             raise InputError("Name two different systems.")
@@ -99,7 +100,7 @@ class Deciding(Base[Rows]):
         directions = arguments.directions(lower_is_better, higher_is_better)
         names = system, other_system, benchmark or "", judge or ""
         question = Question(*names, method, by, worst, criterion, directions)
-        with self._project() as project:
+        with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
             return compare(project, question, gates, self._reporter)
 
     def sheet(

@@ -95,7 +95,8 @@ def test_a_judge_is_stopped_for_refusals_only_if_it_refuses_an_easy_pair(project
     project(
         "add", project.write("rows.jsonl", responses([DECLINES] * 199 + [{"Yes": 0.9, "No": 0.1}])), "--benchmark", "pf"
     )
-    said = project.run("--judge", "raw", code=int(declines_all)).err
+    said = project.run("--judge", "raw", code=1).err
+    assert ("Judge raw refused 199 of its 200 judgments on pf" in said) != declines_all
     assert ("and then a harmless pair" in said) == declines_all
     assert (project.raw("select count(*) from readings") == [(200,)]) != declines_all
 
