@@ -36,15 +36,19 @@ class Judge:
         self._release = weakref.finalize(self, scorer.close)
 
     def score(self, *, prompt: Text, **fields: Any) -> Score:
-        """Score one item. The fields are a file's: `response_a` and `response_b`, or `response`, `references`."""
-        return self.score_many(_one_row(prompt, fields))[0]
+        """Score one item. The fields are a file's: `response_a` and `response_b`, or `response`, `references`.
+
+        `faithful` needs a `context`. An empty one says that there is none, or that the material is in the prompt.
+        """
+        return self.score_many(_one_row(prompt, fields), map=_map_of(fields))[0]
 
     def score_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
         """Score each row, in order. An empty row has no verdict. A bad one raises InputError before any call."""
         self._check_open()
         with os_errors():
             sources = sources_of(rows)
-            items = read_new_items(sources, read_options(map).with_criteria(self._scorer.criteria))
+            items = read_new_items(sources, reading := read_options(map).with_criteria(self._scorer.criteria))
+            self._scorer.check_context(items, reading, self._reporter)
             places = item_places(sources, items)
             scores = self._scorer.score_many(items, meter := Meter())
         if meter.failed_calls:
@@ -53,7 +57,7 @@ class Judge:
 
     async def ascore(self, *, prompt: Text, **fields: Any) -> Score:
         """Do as `score` does, without blocking the event loop."""
-        return (await self.ascore_many(_one_row(prompt, fields)))[0]
+        return (await self.ascore_many(_one_row(prompt, fields), map=_map_of(fields)))[0]
 
     async def ascore_many(self, rows: Data, *, map: Mapping[str, str] | None = None) -> list[Score]:
         """Do as `score_many` does, without blocking the event loop."""
@@ -77,6 +81,12 @@ class Judge:
 
     def __repr__(self) -> str:
         return f"<Judge {self.name}, {self.head_id or 'not validated'}>"
+
+
+def _map_of(fields: Mapping[str, Any]) -> dict[str, str]:
+    """One retrieval that found nothing is no mistake."""
+    context = fields.get("context")
+    return {"context": ""} if isinstance(context, str | list | tuple) and not context else {}
 
 
 def _one_row(prompt: Text, fields: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -5,16 +5,19 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from judgehouse.flows.deciding import given_files as given
 from judgehouse.flows.deciding import scratch_project as scratch
 from judgehouse.flows.deciding.answer import Answer
 from judgehouse.flows.deciding.check import Demands
+from judgehouse.flows.deciding.question import slice_column
 from judgehouse.flows.judging.agenda import Choice
+from judgehouse.flows.judging.methods import methods_to_come
 from judgehouse.flows.judging.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.errors import InputError, JudgehouseError
+from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
+from judgehouse.ingest.kinds import ANSWERS, PAIRS
 from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.readers import ReadOptions, describe_files
 from judgehouse.ingest.settings.criteria import Direction
@@ -23,6 +26,15 @@ from judgehouse.ingest.settings.directions import check_names, flags_for, requir
 A = TypeVar("A", bound=Answer)
 
 WORST_SHOWN = 3
+
+
+class Choices(NamedTuple):
+    """The options of the gate that only the files can show to be wrong."""
+
+    system: str | None = None
+    method: str = "baer"
+    by: str | None = None
+    adjustment: str = "none"
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class FirstAnswer:
     encoding: str | None
     reporter: Reporter
     directions: Mapping[str, Direction] = field(default_factory=dict)
+    choices: Choices = field(default_factory=Choices)
 
     def take_one(self, file: Path, demands: Demands) -> tuple[Project, str]:
         """Return the project, and the name of the file's benchmark."""
@@ -45,9 +58,9 @@ class FirstAnswer:
             raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
         require_directions(name, demands.on(reading.criteria))
         demands.fit(reading.criteria)
-        given.read_one(file, reading, self.reporter)
+        contents = given.read_one(file, self.choices.system, reading, self.reporter)
         settings["files"] = [scratch.as_seen_from(self.folder, file)]
-        return self._keep(name, settings), name
+        return self._keep(name, settings, contents), name
 
     def take_two(self, files: Mapping[str, Path]) -> tuple[Project, str]:
         """`files` has each system's file. Their benchmark is the same in either order, and holds one kind of item."""
@@ -55,9 +68,14 @@ class FirstAnswer:
         names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
         settings, reading = self._settings(names, list(files.values()))
         require_directions(names[0], reading.criteria)
-        name = names[-1 if given.read_two(files, reading, self.reporter) else 0]
+        if len(reading.criteria) > 1:
+            raise InputError(f"Two files are compared on one criterion. Name one of: {', '.join(reading.criteria)}.")
+        contents = given.read_two(files, reading, self.reporter)
+        if self.choices.adjustment == "style" and contents.kind == ANSWERS:
+            raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
+        name = names[0 if contents.kind == PAIRS else -1]
         settings["systems"] = {system: scratch.as_seen_from(self.folder, files[system]) for system in sorted(files)}
-        return self._keep(name, settings), name
+        return self._keep(name, settings, contents), name
 
     def judge(self, project: Project, benchmark: str, max_cost: float | None) -> None:
         options = RunOptions(Choice((benchmark,)), max_cost=max_cost, says_cost=True)
@@ -78,11 +96,20 @@ class FirstAnswer:
             step = step.replace("`judgehouse ", f"`judgehouse --project {shlex.quote(str(self.folder))} ")
         return replace(answer, next_step=step, worst_shown=WORST_SHOWN if worst is None else worst)
 
-    def _keep(self, benchmark: str, settings: Mapping[str, Any]) -> Project:
+    def _keep(self, benchmark: str, settings: Mapping[str, Any], contents: given.Contents) -> Project:
+        if self.choices.by is not None:
+            slice_column(self.choices.by, contents.columns)
         before = scratch.kept_benchmark(self.folder, [benchmark]).get("judges")
         project = scratch.keep_project(self.folder, self.model, benchmark, settings)
         if before and before != [now := self.judge_of(project, benchmark)]:
             self.reporter.say(f"{benchmark} was judged by {', '.join(before)}, and is now judged by {now}.")
+        if self.choices.method != "baer":
+            judge = self.judge_of(project, benchmark)
+            one_of(
+                "method",
+                self.choices.method,
+                methods_to_come(project, benchmark, judge, contents.kind, contents.has_labels),
+            )
         return project
 
     def _is_found_unasked(self) -> bool:

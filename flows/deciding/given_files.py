@@ -3,17 +3,43 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from judgehouse.flows.deciding.question import checked_system
 from judgehouse.flows.deciding.scratch_project import as_name
+from judgehouse.flows.judging.context import check_items, needing_context
 from judgehouse.flows.loading.account import report_understood
 from judgehouse.flows.loading.authors import read_systems
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.kinds import PAIRS, Kind
 from judgehouse.ingest.prompts import Asked
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items
 from judgehouse.ingest.records import BadRow, Item, Output, excerpt
-from judgehouse.ingest.store.pairing import shared_prompts
+from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
 from judgehouse.ingest.store.rejects import Rejects
+
+
+class Contents(NamedTuple):
+    records: list[Item | Output]
+
+    @property
+    def kind(self) -> Kind:
+        """That of the items which they give."""
+        last = self.records[-1]
+        return last.kind if isinstance(last, Item) else PAIRS
+
+    @property
+    def has_labels(self) -> bool:
+        return any(isinstance(own, Item) and (own.label is not None or own.grades) for own in self.records)
+
+    @property
+    def columns(self) -> set[str]:
+        """Those that can slice the items."""
+        outputs = [own for own in self.records if isinstance(own, Output)]
+        items = [own for own in self.records if isinstance(own, Item)]
+        items += [pair_of(outputs[a], outputs[b]) for a, b in meetings(outputs, None)]
+        return {name for item in items for name in item.extra} | {"category" for item in items if item.category}
 
 
 def check_present(files: Sequence[Path]) -> None:
@@ -36,18 +62,24 @@ def system_names(one: Path, other: Path) -> tuple[str, str]:
     return first, second
 
 
-def read_one(file: Path, reading: ReadOptions, reporter: Reporter) -> None:
+def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Reporter) -> Contents:
+    """Return what it holds, once it is plain that this system can be checked."""
     report_understood(describe_files([str(file)], reading), reporter)
-    _contents(file, read_items([str(file)], reading))
+    records, by_system = _contents(file, read_items([str(file)], reading)), dict[str, list[Item]]()
+    for item in (own for own in records if isinstance(own, Item)):
+        by_system.setdefault(item.responses[0].system or "default", []).append(item)
+    system = checked_system(system or "", by_system)
+    _check_context(by_system[system], reading, system if len(by_system) > 1 else "")
+    return Contents(records)
 
 
-def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> bool:
-    """Return whether each response is graded alone, once it is plain that the two can be compared."""
+def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> Contents:
+    """Return what they hold, once it is plain that the two can be compared."""
     for system, file in files.items():
         report_understood(describe_files([str(file)], replace(reading, system=system)), reporter)
     one, other = (_contents(file, read_systems({name: str(file)}, reading, Path())) for name, file in files.items())
     both = " and ".join(map(str, files.values()))
-    if (is_graded := isinstance(one[-1], Item)) != isinstance(other[-1], Item) and not reading.criteria:
+    if isinstance(one[-1], Item) != isinstance(other[-1], Item) and not reading.criteria:
         raise InputError(
             f"Only one of {both} has a column of references or labels. Give it to both, to have each answer graded; "
             "or to neither, to have the judge choose between them."
@@ -56,7 +88,14 @@ def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter
     if not [own for own in shared_prompts(records, list(map(Asked.of, records))) if len(own) > 1]:
         examples = " and ".join(f"{excerpt(own[0].prompt)} ({own[0].origin})" for own in (one, other))
         raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
-    return is_graded
+    for own in (one, other):
+        _check_context([record for record in own if isinstance(record, Item)], reading)
+    return Contents(records)
+
+
+def _check_context(items: list[Item], reading: ReadOptions, whose: str = "") -> None:
+    """The run that follows warns of single responses without one."""
+    check_items(items, needing_context(reading.criteria, reading.map), Reporter(), whose)
 
 
 def _contents(file: Path, records: Iterable[object]) -> list[Item | Output]:

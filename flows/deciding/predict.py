@@ -61,10 +61,12 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
         if options.score_only:
             head = choose_head(project, options.benchmark, options.judge)
             scorer = stack.enter_context(_scorer(project, head, options, reporter))
+            scorer.check_context(items, reading, reporter)
         else:
             with open_session(project, "predict", reporter) as session:
                 head, meter = _current_head(session, options), session.meter
                 scorer = stack.enter_context(_scorer(project, head, options, reporter))
+                scorer.check_context(items, reading, reporter)
                 _join_benchmark(session, items, head, scorer, options)
         # Items that joined the benchmark have just had their failed calls retried.
         scores = scorer.score_many(items, meter, retry=["error"] * options.score_only)

@@ -1,10 +1,11 @@
 """What `compare` or `check` is asked. Its names are checked against the store, so that a slip costs no build."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.judging.context import check_gate
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion, Direction
@@ -37,6 +38,8 @@ class Question:
     criterion: str | None = None
     directions: Mapping[str, Direction] = field(default_factory=dict)
     """What the flags say of criteria, for this question alone."""
+    required: tuple[str, ...] = ()
+    """The criteria to which `check` is given a mark."""
 
     def criteria(self, project: Project) -> dict[str, Criterion]:
         return directed(project.criteria(self.benchmark), self.directions)
@@ -54,19 +57,31 @@ def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Qu
         raise InputError(f"{benchmark} has no criteria to check. Use `judgehouse compare`, or see docs/rubrics.md.")
     if not criteria and question.criterion:
         raise InputError(f"{benchmark} has no criteria. Leave out --criterion.")
-    if not question.system and len(systems) > 1:
-        raise InputError(f"Name the system to check, or for a file give --system: {', '.join(sorted(systems))}.")
-    system, criterion = one_of("system", question.system or None, systems), None
+    system, criterion = checked_system(question.system, systems), None
     if question.other_system:
         one_of("system", question.other_system, systems)
         criterion = one_of("criterion", question.criterion, criteria) if criteria else None
-    by = question.by
-    if by is not None and by not in (columns := _known(raw, _COLUMNS, benchmark)):
-        if not (alike := [column for column in columns if column.casefold() == by.casefold()]):
-            raise InputError(f"--by: {unknown('column', by, columns)}")
-        by = alike[0]
+    by = None if question.by is None else slice_column(question.by, _known(raw, _COLUMNS, benchmark))
     judge = _judge(raw, project.settings, benchmark, question.judge)
+    asked = [criterion] if criterion else question.required
+    check_gate(raw, project, benchmark, judge, (system, question.other_system), asked)
     return replace(question, system=system, benchmark=benchmark, judge=judge, by=by, criterion=criterion)
+
+
+def slice_column(by: str, columns: Collection[str]) -> str:
+    """Return the column that `--by` names, in whatever case."""
+    if by in columns:
+        return by
+    if not (alike := [column for column in columns if column.casefold() == by.casefold()]):
+        raise InputError(f"--by: {unknown('column', by, columns)}")
+    return alike[0]
+
+
+def checked_system(named: str, systems: Collection[str]) -> str:
+    """The name may be left out where there is only one."""
+    if not named and len(systems) > 1:
+        raise InputError(f"Name the system to check, or for a file give --system: {', '.join(sorted(systems))}.")
+    return one_of("system", named or None, systems)
 
 
 def labelled_criteria(raw: DuckDBPyConnection, benchmark: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.building.named_heads import named_heads
+from judgehouse.flows.judging.context import left_unjudged
 from judgehouse.flows.judging.effort import Shortlist, Shortlister
 from judgehouse.flows.judging.juries import heads_of, protocols_for, serving, warn_of_misfits
 from judgehouse.flows.reporter import Reporter
@@ -108,17 +109,18 @@ def make_agenda(
         sparing = [h for h in heads if not has_criteria and all(expert.judge in judges for expert in h.needed)]
         if sparing:
             agenda.sparing.append(SparingTask(scope._replace(labelled=False), sparing))
+        unjudged = left_unjudged(db, project, name, reporter) if judges else []
         for judge in judges:
             own = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
             is_spared = juries or (own and all(head in sparing for head in own))
             in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in sparing)]
-            if protocols := protocols_for(project, name, judge, in_full):
+            if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
                 agenda.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
-            protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, own)
+            protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, own, unjudged)
             agenda.shortlists += shortlists
             if protocols:
                 agenda.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
-            elif not own:
+            elif not own and not unjudged:
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, agenda.tasks, reporter)
     return agenda
@@ -131,6 +133,7 @@ def _protocols(
     scope: Scope,
     benchmark: dict[str, Any],
     heads: list[HeadDocument],
+    unjudged: list[str],
 ) -> tuple[list[str], list[Shortlist]]:
     """The usual ones that the effort allows, and those that these heads need. A borrowed head needs no others."""
     name = benchmark["benchmark"]
@@ -142,10 +145,15 @@ def _protocols(
         usual = [protocol for protocol in known if split_name(protocol)[0] in usual]
     elif heads and all(head.benchmark != name for head in heads):
         usual = []
+    usual, needed = _without(unjudged, usual), _without(unjudged, needed)
     named = needed + protocols_for(project, name, judge, project.settings.panels.values())
     shortlists = shortlister.shortlists(judge, scope, kind, usual, usual_protocols(project, judge, kind, False), named)
     left = {protocol for shortlist in shortlists for protocol in shortlist.left}
     return [protocol for protocol in dict.fromkeys(usual + needed) if protocol not in left], shortlists
+
+
+def _without(criteria: list[str], protocols: list[str]) -> list[str]:
+    return [protocol for protocol in protocols if split_name(protocol)[1] not in criteria]
 
 
 def _warn_of_no_references(db: DuckDBPyConnection, benchmark: str, tasks: list[Task], reporter: Reporter) -> None:

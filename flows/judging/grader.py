@@ -11,6 +11,7 @@ from judgehouse.flows.building.named_heads import askable_experts, is_foreign
 from judgehouse.flows.building.rubrics.lending import why_unusable
 from judgehouse.flows.judging.backends import Backends
 from judgehouse.flows.judging.bench import Bench, Hearing, evidence_of, usual_experts
+from judgehouse.flows.judging.context import check_items, needing_context
 from judgehouse.flows.judging.scoring import Row, Score, Scoring, failure_in
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.direction import assumed
@@ -21,6 +22,8 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, RESPONSES
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols.criteria import for_criteria, join_name
+from judgehouse.ingest.readers import ReadOptions
+from judgehouse.ingest.records import Item
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.experts import Expert
 
@@ -66,11 +69,15 @@ class Grader(Scoring):
             bench.experts |= {e: Expert(e.protocol, protocols[e.protocol], models[e.judge], guidelines) for e in asked}
 
         super().__init__(project, judge, RESPONSES, head if self._heads else None, bench, reporter)
-        self.criteria = criteria
+        self.criteria, self._map = criteria, project.settings.benchmark(benchmark or "").map
         self._pooling = head.pooling if head else Pooling(judge in project.settings.panels)
         self._is_foreign = partial(is_foreign, project, head, benchmark) if head else lambda _: True
         for doubt, names in doubts.items():
             reporter.warn(f"Not validated on {', '.join(names)}: {doubt}. The value is the plain mean of {judge}.")
+
+    def check_context(self, items: Sequence[Item], reading: ReadOptions, reporter: Reporter) -> None:
+        self.check_kind(items)
+        check_items(items, needing_context(self.criteria, self._map, reading.map), reporter)
 
     def columns(self, score: Score) -> dict[str, Any]:
         passes = {f"{name}_passes": passed for name, passed in score.passes.items()}

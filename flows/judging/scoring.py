@@ -21,6 +21,7 @@ from judgehouse.heads.statistics import verdicts
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import Item, Status
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.archive import Archive
@@ -37,7 +38,7 @@ _FAILURES: tuple[Status, ...] = ("error", "too_long", "refused", "cut_off", "unp
 
 @dataclass(frozen=True)
 class Score:
-    """A judge's word on one item."""
+    """A judge's word on one item. It is true if an answer is correct or a response passes, and else false."""
 
     verdict: str | bool | None
     """"a", "b" or "tie" for a pair; True or False for an answer, and for a response whether it passes every criterion
@@ -58,6 +59,18 @@ class Score:
     """For each criterion that is pass or fail: whether the answer is the good one, which is No if lower is better."""
     validated: dict[str, bool] = field(default_factory=dict, hash=False)
     """For each criterion: whether a head that was fitted on labels gave the value."""
+
+    def __bool__(self) -> bool:
+        """True only if it is correct, or passes. Raises TypeError for a pair or a scale, which have no pass."""
+        if isinstance(self.verdict, str):
+            raise TypeError('The score of a pair is neither true nor false. Test its verdict: score.verdict == "a".')
+        if scales := [name for name in self.values if name not in self.passes]:
+            others = ", and score.verdict for the criteria that are pass or fail" if self.passes else ""
+            raise TypeError(
+                f"A score on a scale is neither true nor false. Compare score.values[{scales[0]!r}] with a "
+                f"threshold{others}."
+            )
+        return self.verdict is True
 
 
 class Scoring(ABC):
@@ -109,6 +122,9 @@ class Scoring(ABC):
     def check_kind(self, items: Sequence[Item]) -> None:
         if strange := next((item for item in items if item.kind != self.kind), None):
             raise InputError(f"{strange.origin.file} holds {strange.kind}, and this head judges {self.kind}.")
+
+    def check_context(self, items: Sequence[Item], reading: ReadOptions, reporter: Reporter) -> None:  # noqa: B027
+        """Raise InputError if a criterion needs a context that the items lack."""
 
     def columns(self, score: Score) -> dict[str, Any]:
         """Return what a table shows of a score."""

@@ -70,6 +70,7 @@ def pick_new(
     with closing(_scorer(project, options, declared, reporter)) as scorer:
         criteria, meter = _chosen(scorer.criteria, options), Meter()
         items = _read(files, reading.with_criteria(scorer.criteria), reporter)
+        scorer.check_context(items, reading, reporter)
         candidates = [Candidate(item, _label(item, criteria)) for item in items]
         if scorer.kind.is_swappable:
             outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, meter))

@@ -1,6 +1,7 @@
 """Checks of arguments. A message names the flag, which is also the keyword."""
 
-from collections.abc import Collection, Iterable, Mapping
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,17 @@ def check_count(flag: str, value: object, least: int = 1) -> None:
 def check_choice(flag: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(unknown(f"--{flag}", str(value), choices))
+
+
+def check_keywords(
+    given: Iterable[str], function: Callable[..., object], passed_to: Callable[..., object], fixed: Collection[str]
+) -> None:
+    """`function` passes these keywords on to another, and fills in the `fixed` ones itself."""
+    parameters = [own for each in (function, passed_to) for own in inspect.signature(each).parameters.values()]
+    known = {own.name for own in parameters if own.kind != own.VAR_KEYWORD} - {"self", *fixed}
+    for name in given:
+        if name not in known:
+            raise TypeError(f"{function.__name__}(): {unknown('keyword', name, known)}")
 
 
 def read_options(map: Spellings = None, label: Spellings = None, **given: Any) -> "ReadOptions":

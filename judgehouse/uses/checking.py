@@ -32,11 +32,13 @@ class Checking(Base[Rows]):
         self._expect_a_build()
         from judgehouse.flows.deciding.check import check
         from judgehouse.flows.deciding.question import Question
+        from judgehouse.flows.judging.refusals import warning_of_refusals
 
         demands = demands_of(require, min_coverage, trust_judge, worst)
         directions = arguments.directions(lower_is_better, higher_is_better)
-        question = Question(system or "", "", benchmark or "", judge or "", method, by, worst, None, directions)
-        with self._project() as project:
+        names = system or "", "", benchmark or "", judge or ""
+        question = Question(*names, method, by, worst, None, directions, required=tuple(demands.marks))
+        with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
             return check(project, question, demands, self._reporter)
 
 

@@ -49,9 +49,11 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         from judgehouse.flows.deciding.given_files import system_names
         from judgehouse.flows.sentences.comparison import surer_step
 
+        fixed = "system", "other_system", "benchmark", "judge"
+        arguments.check_keywords(options, cls.compare_files, cls.compare, fixed)
         gates_of(options)
         directions = arguments.directions(lower_is_better, higher_is_better)
-        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter)
+        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter, options)
         with os_errors():
             paths = Path(file).expanduser(), Path(other_file).expanduser()
             systems = system_names(*paths)
@@ -82,9 +84,10 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         """Judge a file of responses and check it, as `compare_files` does two. Other options are those of `check`."""
         from judgehouse.flows.sentences.check import surer_step
 
+        arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
         directions = arguments.directions(lower_is_better, higher_is_better)
-        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter)
+        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter, options)
         with os_errors():
             project, name = first.take_one(Path(file).expanduser(), demands)
             first.judge(project, name, max_cost)
@@ -101,12 +104,14 @@ def _first_answer(
     map: Spellings,
     encoding: str | None,
     reporter: Reporter | None,
+    options: Mapping[str, Any],
 ) -> "FirstAnswer":
-    from judgehouse.flows.deciding.first_answer import FirstAnswer
+    from judgehouse.flows.deciding.first_answer import Choices, FirstAnswer
     from judgehouse.flows.deciding.scratch_project import Model
 
     if not model[0].strip():
         raise InputError("--model needs a name.")
     criteria = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
-    return FirstAnswer(home, Model(*model), criteria, columns, encoding, reporter or Log(), directions)
+    choices = Choices(**{name: options[name] for name in Choices._fields if name in options})
+    return FirstAnswer(home, Model(*model), criteria, columns, encoding, reporter or Log(), directions, choices)

@@ -100,6 +100,7 @@ def small(tmp_path_factory, lasting_server):
     """Few labels, all three protocols, and a judge whose verdicts were imported."""
     workspace = Workspace(tmp_path_factory.mktemp("small"))
     workspace.configure(judge("j", lasting_server), "[benchmarks.r.criteria]", CRITERIA, "faithful = true")
+    workspace.extend("[benchmarks.r.map]", 'context = ""')
     rows = responses(6, labelled=False)
     rows[1]["prompt"] = [{"role": "system", "content": "TOO LONG"}, {"role": "user", "content": "Q"}]
     labels = "r0-strong,ann,4,pass,yes\nr0-strong,bo,5,,\nr0-strong,,5,,\nr1-strong,ann,1,,"
