@@ -10,7 +10,7 @@ from judgehouse.flows.reading.digest import with_digest
 from judgehouse.flows.reading.report import Report
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.direction import assumed, direction_notes
-from judgehouse.flows.sentences.phrases import NO_JUDGE, NOT_VALIDATED, SHRUNK
+from judgehouse.flows.sentences.phrases import NO_JUDGE, NOT_VALIDATED
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.store.warehouse import Table, check_name, fetch, select_where
@@ -100,13 +100,12 @@ def rubric_ranking(db: DuckDBPyConnection, method: str, adjustment: str, reporte
         for note in assumed(own["criterion"], own["question"], own["better"]):
             reporter.warn(note)
     choices, warnings = _choices(db), _notes(db, "chance", warnings_only=True)
-    shrunk = [SHRUNK] * (method in ("baer", "rescaled", "ridge") and adjustment == "none")
     notes, shares = {}, {}
     for key in dict.fromkeys(tuple(row[name] for name in _RANKING) for row in records):
         criterion, condition = criteria[key[:2]], key[:3]
         notes[key] = direction_notes(criterion["criterion"], criterion["question"], criterion["better"])
         if adjustment != "labels" and key[3] == method:
-            notes[key] += [*warnings.get(condition, ()), *(shrunk if condition in choices else [NOT_VALIDATED])]
+            notes[key] += [*warnings.get(condition, ()), *([] if condition in choices else [NOT_VALIDATED])]
         if criterion["scale_low"] is None:
             shares[key] = "mean", "mean_low"
     return Report(Table.of(records), _RANKING, ("system", "n", "coverage", "mean", "ci_low"), notes, shares=shares)

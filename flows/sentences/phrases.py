@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 
 NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
 NO_JUDGE = "No judge has seen this benchmark yet. Run `judgehouse run`, or `judgehouse import` verdicts."
-_SHRUNK = "A head's values are drawn towards the mean label, so systems differ by more than this."
-SHRUNK = f"{_SHRUNK} --adjustment errors or labels allows for that."
-SHRUNK_ON_A_PAGE = f"{_SHRUNK} The other choices under Adjustment, where labels make them possible, allow for that."
 
 
 class Stale(NamedTuple):

@@ -247,8 +247,6 @@ def test_systems_are_on_the_criterions_scale(open_page, graded):
     interval = query.format("printf('%.3f to %.3f', ci_low, ci_high)", ("clear", "j", "labels"))
     assert column(app, 0, "mean_low") == [row[0] for row in graded.sql(interval)]
     app = open_page(graded, "systems", criterion="polite", judge="j")
-    assert "drawn towards the mean label" in said(app)
-    assert "--adjustment" not in said(app)
     assert column(app, 0, "pass_rate") == values(graded, query.format("100 * mean", ("polite", "j", "none")))
 
 

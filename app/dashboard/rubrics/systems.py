@@ -17,7 +17,6 @@ from judgehouse.app.dashboard.rubrics.criteria import (
     scale_of,
 )
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
-from judgehouse.flows.sentences.phrases import SHRUNK, SHRUNK_ON_A_PAGE
 from judgehouse.uses.reading import Adjustment
 
 _COLUMNS = ("system", "n", "coverage", "mean", "ci_low", "ci_high")
@@ -34,7 +33,7 @@ def show(benchmark: str, places: Sequence[DeltaGenerator]) -> None:
     ranking = [row for row in report.table.records if row["judge"] == chosen["judge"]]
     if chosen["judge"] != "labels":
         notes = report.notes.get(tuple(ranking[0][name] for name in report.by), ())
-        parts.notes([SHRUNK_ON_A_PAGE if note == SHRUNK else note for note in notes if note not in notes_on(criterion)])
+        parts.notes([note for note in notes if note not in notes_on(criterion)])
     _means(ranking, criterion, links.of_ranking(scope, chosen))
     best_first = "mean" if is_lower_better(criterion) else "mean desc"
     if chosen["judge"] != "labels" and (labels := where("rubric_systems", order=best_first, judge="labels", **scope)):
