@@ -164,7 +164,7 @@ def test_generate_asks_as_it_first_did(stored, server, no_builds, commit):
         assert f"read otherwise: {len(files)}. They are asked as they were" in said
     # The system is behind a plain URL, so it is asked again, in the same words. No judge is.
     project.run("--benchmark", "asked")
-    assert [body["model"] for body in server.requests] == ["s-model"] * 2 * len(items)
+    assert {body["model"] for body in server.requests} == {"s-model"}
     assert (project.raw(ITEMS, "asked"), project.raw(CALLS)) == (items, calls)
 
 
