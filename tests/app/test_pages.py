@@ -124,7 +124,7 @@ def test_a_head_gives_its_own_account(open_page, varied, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["baer", "pointwise", "pointwise (protocol)"])
-def test_a_system_is_listed_once_and_set_against_the_labels_by_the_same_verdicts(open_page, varied, method):
+def test_a_system_is_listed_once_and_set_against_the_labels_by_its_verdicts(open_page, varied, method):
     ranking, *deltas = (table.value for table in open_page(varied, "systems", judge="smol", method=method).dataframe)
     assert sorted(ranking["system"]) == ["careful", "hasty", "wordy"]
     labels = dict(
@@ -133,7 +133,17 @@ def test_a_system_is_listed_once_and_set_against_the_labels_by_the_same_verdicts
             "('sample', 'labels', 'none')"
         )
     )
-    expected = {row.system: row.win_rate - 100 * labels[row.system] for row in ranking.itertuples()}
+    rates = dict(zip(ranking["system"], ranking["win_rate"], strict=True))
+    if method == "pointwise (protocol)":
+        # It is ranked by its mean probability, and set against the labels by its verdicts.
+        query = """
+            select name, avg(50 + 50 * side * sign(round(score, 9))) from predictions join (
+                select benchmark, item_id, unnest([system_a, system_b]) as name, unnest([1, -1]) as side from items
+            ) using (benchmark, item_id)
+            where (benchmark, judge, kind, method) = ('sample', 'smol', 'protocol', 'pointwise') group by name
+        """
+        rates = dict(varied.sql(query))
+    expected = {system: rate - 100 * labels[system] for system, rate in rates.items()}
     assert len(deltas) == (method != "pointwise")
     for table in deltas:
         assert dict(zip(table["system"], table["delta"], strict=True)) == pytest.approx(expected)
