@@ -33,7 +33,7 @@ SETUPS = [
     ("", "Half of its fails are unjudgeable; `--min-coverage 0.8`", RATE.but(hidden=0.5, min_coverage=0.8)),
     ("", "The judge's 40 lowest were labelled too", RATE.but(picked=40)),
     ("", "The judge misjudges each of 12 labelled systems, and this one", RATE.but(whims=0.4)),
-    ("", "Unsound: `--trust-judge`, and the labelled systems pass 90%", RATE.but(is_trusted=True, labelled_mean=0.9)),
+    ("", "Unsound: `--trust-judge`, and the judge is lenient", RATE.but(is_trusted=True, leniency=1.2)),
     ("", "Unsound: the judge flatters it", RATE.but(flattery=0.6)),
     ("", "The same, with 200 random labels", RATE.but(flattery=0.6, sample=200)),
     ("50%", "As above", RATE.but(mark=0.5)),

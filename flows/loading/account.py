@@ -60,6 +60,9 @@ def report_understood(files: Iterable[Understood], reporter: Reporter, only_doub
             reporter.say(f"{name}: {first.layout}. Read: {', '.join(fields)}.{unused}")
             if first.scores:
                 reporter.say(f"To take {_columns(first.scores)} as verdicts, use `judgehouse import`.")
+        if first.hidden:
+            fix = f"To show it, use --map 'context={first.hidden[0]}'."
+            reporter.warn(f"{name}: no judge sees {_columns(first.hidden)}, as the context is mapped to nothing. {fix}")
         if first.like_labels:
             fix = "If it is one, use --map label=COLUMN."
             reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")

@@ -3,7 +3,7 @@
 import re
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.conversations import read_field
 from judgehouse.ingest.readers.fields import Fields, is_blank
 from judgehouse.ingest.records import Response
@@ -20,6 +20,10 @@ def error_of(fields: Fields, response: str) -> str | None:
     """
     field = response.replace("response", "error")
     value = fields.get(field)
+    if fields.options.columns.get(field) == "" and not _is_answered(fields, response):
+        # The notes that `--map` dismissed were beside responses.
+        usual = {fold(name) for name in (field, *SPELLINGS[field])}
+        value = next((own for column, own in fields.values.items() if fold(column) in usual), None)
     if field in fields.options.criteria or is_blank(value) or fold(message := str(value)) in _NO_ERROR:
         return None
     is_declared = field in fields.options.columns or field in fields.told.columns

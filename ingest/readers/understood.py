@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.fields import Fields, is_blank
 from judgehouse.ingest.readers.rows import RowError
 
@@ -23,6 +23,8 @@ class Understood(NamedTuple):
     unused: list[str]
     like_labels: list[str]
     """Those of the unused columns whose names suggest a label."""
+    hidden: list[str]
+    """Those that would be the context, had `--map` not said that there is none."""
     scores: list[str]
     """Another tool's metrics, which `import` takes as verdicts."""
 
@@ -67,7 +69,9 @@ def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fie
         if column not in read
         and not (rows[0].told.tool and all(is_blank(dict(row.values).get(column)) for row in rows))
     ]
-    return Understood(file, holds, fields, unused, _like_labels(unused), scores)
+    usual = {fold(name) for name in ("context", *SPELLINGS["context"])} if options.columns.get("context") == "" else ()
+    hidden = [column for column in unused if fold(column) in usual]
+    return Understood(file, holds, fields, unused, _like_labels(unused), hidden, scores)
 
 
 def _like_labels(columns: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import pytest
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers import ReadOptions, read_items, read_questions, sources_of
+from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_questions, sources_of
 from judgehouse.ingest.settings.criteria import Criterion
 
 TEXT = "The shop closes at six."
@@ -106,6 +106,13 @@ def test_an_error_beside_a_whole_response_needs_a_word():
     for column, failures in (("error_b", [None, "cut short"]), ("", [None, None])):
         (item,) = read(row, map={"error_b": column})
         assert [own.failure for own in item.responses] == failures
+    (item,) = read(row | {"response_b": ""}, map={"error_b": ""})
+    assert item.responses[1].failure == "cut short"
+
+
+def test_a_context_that_a_map_hides_is_named():
+    (own,) = read(ROWS["output"][0] | {"Context": TEXT, "evidence": TEXT}, reader=describe_files, map={"context": ""})
+    assert own.hidden == ["Context"]
 
 
 def test_a_path_may_lead_through_keys_with_dots():
