@@ -30,9 +30,10 @@ def derived(project, query):
             create view settings.criteria as from warehouse.criteria;
             create table settings.random_labels (benchmark varchar);
             create view stg_items as
-            select rowid as item_key, *, response_b is not null as is_pair, false as has_failed
+            select rowid as item_key, *, response_b is not null as is_pair, false as has_failed, false as is_old,
+                false as is_replaced
             from raw.items where retired_at is null;
-            create view int_items as from stg_items;
+            create view int_all_items as from stg_items;
         """)
         for name in ("int_samples", "int_rubric_labels"):
             model = Template((DBT_PROJECT / "models" / "evidence" / f"{name}.sql").read_text())

@@ -36,6 +36,7 @@ sources:
       - name: published_heads
       - name: published_items
       - name: random_labels
+      - name: replaced_items
       - name: systems
 
   - name: fitted

@@ -37,6 +37,7 @@ _ATTEMPTS = """
     ) using (call_id)
     group by all
 """
+_UNDOS = "select benchmark, 'undos', count(*) from changes where undoes is not null group by all"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Changes:
 
 def find_changes(raw: DuckDBPyConnection, project: Project, experts: Sequence[Row]) -> Changes:
     """`experts` are the current ones."""
-    shared, own = _shared_inputs(raw, project), row_tallies(raw, REVISED, _READINGS, _ATTEMPTS)
+    shared, own = _shared_inputs(raw, project), row_tallies(raw, REVISED, _READINGS, _ATTEMPTS, _UNDOS)
     for expert in experts:
         own[expert["benchmark"]].append(expert)
     inputs = {

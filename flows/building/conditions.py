@@ -57,6 +57,8 @@ class Condition:
     is_selection: Mask
     is_picked: Mask
     """Labelled because the judge was unsure of it."""
+    is_old: Mask
+    """No longer in its file, or replaced. It measures the judge, and says nothing of a system."""
     experts: list[dict[str, Any]]
     """Each expert's versions and mean costs."""
     tallies: dict[str, Floats]
@@ -101,6 +103,7 @@ def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: 
         items["is_development"],
         items["is_selection"],
         items["is_picked"],
+        items["is_old"],
         experts,
         tallies,
         sorted(set(settings.members([judge])) - {name.judge for name in names}),

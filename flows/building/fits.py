@@ -32,14 +32,14 @@ _CONDITIONS = """
     select benchmark, judge, kind, items * coalesce(experts, 1) as size
     from (
         select benchmark, judge, any_value(kind) as kind, count(*) as items
-        from int_condition_items join int_items using (item_key, benchmark) group by all
+        from int_condition_items join int_all_items using (item_key, benchmark) group by all
     )
     left join (select benchmark, judge, count(*) as experts from int_conditions group by all) using (benchmark, judge)
     order by all
 """
 _ALL_LABELS = """
     select part, item_key, label
-    from int_items join int_condition_items using (item_key, benchmark) join parts using (benchmark, judge)
+    from int_all_items join int_condition_items using (item_key, benchmark) join parts using (benchmark, judge)
     where label != 0 order by part, content_id, item_id
 """
 

@@ -20,10 +20,11 @@ _BUILDERS = (
     "flows/building/**/*.py",
     "flows/building/*.sql",
     "flows/sentences/*.py",
+    "ingest/store/replaced_items.py",
 )
 """The code that decides what is published. Its text is hashed, so no change of procedure can go unnoticed."""
 
-REVISED = ("items", "labels", "grades", "imports", "assignments", "stopping_rules")
+REVISED = ("items", "labels", "grades", "imports", "assignments", "stopping_rules", "old_responses")
 _GROWING = ("calls", "draws", "comparisons", "checks")
 
 
@@ -31,6 +32,8 @@ def fingerprint(db: DuckDBPyConnection, project: Project) -> str:
     """Hash all that a build reads. Stored rows are never edited, so their counts and last times are enough."""
     queries = [f"select count(*), count(retired_at), max(added_at)::varchar from {table}" for table in REVISED]
     queries += [f"select count(*) from {table}" for table in _GROWING]
+    # An undo may take back items that are retired already, whose labels then measure nothing.
+    queries.append("select count(undoes) from changes")
     queries.append("select status, count(*) from readings group by all order by all")
     guidelines = [project.guidelines(name) for name in project.settings.benchmarks]
     return with_project([[db.execute(query).fetchall() for query in queries], guidelines], project)

@@ -18,6 +18,7 @@ from judgehouse.ingest.store.database import append, keys, now, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.readings import read_again
+from judgehouse.ingest.store.replaced_items import REPLACED
 from judgehouse.ingest.store.revisions import revise
 
 
@@ -89,6 +90,8 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.changed_benchmarks", [{"benchmark": name} for name in changes.changed])
     append(scratch, "settings.changed_runs", [{"run_id": run} for run in changes.runs])
     append(scratch, "settings.published_heads", [{"head_id": head} for head in changes.published_heads])
+    replaced = raw.sql(f"select row from ({REPLACED})").to_arrow_table()
+    scratch.from_arrow(replaced).insert_into("settings.replaced_items")
     with keys(scratch, published_item_hashes(session.project, changes)):
         scratch.execute("insert into settings.published_items from keys")
     return changes

@@ -21,7 +21,7 @@ _CALLS = """
     select part, item_key, view_0, view_1, view_2, view_3, one_order_score, one_order_probability, is_identical,
         coalesce(is_soft, false) as is_soft, coalesce(is_y_first, false) as is_y_first
     from int_condition_items join parts using (benchmark, judge)
-    join int_items using (item_key, benchmark) left join int_views using (item_key, benchmark, judge)
+    join int_all_items using (item_key, benchmark) left join int_views using (item_key, benchmark, judge)
 """
 
 

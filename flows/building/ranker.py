@@ -23,12 +23,12 @@ _FEWEST_FOR_THREADS = 5000
 
 _ITEMS = """
     select part, inputs.* exclude (benchmark) replace (coalesce(system_b, '') as system_b)
-    from int_ranking_inputs as inputs join parts using (benchmark) where is_first order by part, item_key
+    from int_ranking_inputs as inputs join parts using (benchmark) where is_first and not is_old order by part, item_key
 """
 _BASELINES = """
     select part, item_key, method, (1 + score) / 2 as probability
     from int_trivial_predictions join int_ranking_inputs using (item_key) join parts using (benchmark)
-    where is_first and method != 'shorter'
+    where is_first and not is_old and method != 'shorter'
 """
 
 

@@ -14,6 +14,7 @@ create table settings.build (
 -- What this build derives. The rest stays as the last one published it.
 create table settings.changed_benchmarks (benchmark varchar);
 create table settings.changed_runs (run_id varchar);
+create table settings.replaced_items (item_key bigint);
 create table settings.published_heads (head_id varchar);
 create table settings.published_items (judgments_hash varchar);
 

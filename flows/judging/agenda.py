@@ -20,6 +20,7 @@ from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.lag import abandoned
+from judgehouse.ingest.store.replaced_items import with_replaced_labels
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ def make_agenda(
 ) -> Agenda:
     agenda, settings = Agenda(), project.settings
     shortlister = Shortlister(db, project, choice.effort or settings.effort)
-    for benchmark in benchmarks:
+    replaced = with_replaced_labels(db)
+    for benchmark in [own | {"labelled": own["labelled"] or own["benchmark"] in replaced} for own in benchmarks]:
         name, entry = benchmark["benchmark"], settings.benchmark(benchmark["benchmark"])
         scope = Scope(name, entry.sample, settings.splits.seed, choice.limit)
         judges = [judge for judge in chosen_judges(project, choice.judges) if judge in settings.live_judges(name)]

@@ -19,6 +19,7 @@ from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.experts import current_experts
+from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
 from judgehouse.ingest.store.trials import Decision, decisions, development_labels, mostly_judged
 
 FEWEST_LABELS = 40
@@ -132,7 +133,7 @@ class Shortlister:
         return found
 
     def _items(self, scope: Scope) -> int:
-        chosen = f"from items where benchmark = ? and retired_at is null and {in_sample(self._db, scope)} limit ?"
+        chosen = f"from items where benchmark = ? and {IS_TO_BE_JUDGED} and {in_sample(self._db, scope)} limit ?"
         return int(scalar(self._db, f"select count(*) from ({chosen})", scope.benchmark, scope.limit))
 
 

@@ -39,7 +39,8 @@ class Trial:
     @property
     def task(self) -> Task:
         """Until the sample is drawn, other items of the same number stand in for it."""
-        scope = self.shortlist.scope._replace(item_ids=self._items["item_id"].to_pylist(), limit=None, sample=None)
+        item_ids = self._items["item_id"].to_pylist()
+        scope = self.shortlist.scope._replace(item_ids=item_ids, labelled=True, limit=None, sample=None)
         return Task(self.shortlist.judge, scope, self._protocols, is_trial=True)
 
     def draw(self) -> Self | None:

@@ -6,9 +6,9 @@ from typing import Any
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
 
-# A failed call needs no label.
+# A failed call needs no label, and nor does a response that has left its file.
 OF_SYSTEMS = """
-    benchmark = $benchmark and not has_failed and (len($systems) = 0
+    benchmark = $benchmark and not has_failed and not is_old and (len($systems) = 0
         or list_has_all($systems, list_filter([name_a, name_b, system], lambda s: s is not null)))
 """
 

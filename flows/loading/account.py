@@ -38,6 +38,8 @@ class Added:
     output_counts: Counts
     labels: int
     removed: int
+    old: int
+    """The items and outputs that have just left their files."""
     has_changed: bool
     needs_build: bool
     met: list[Met]
@@ -79,12 +81,13 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
     for count, news in (
         (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),
         (items.samples, "Rows with the same texts as an earlier one, which count as samples and share its calls"),
-        (items.edited, "Items with edited texts, whose earlier judgments and labels no longer count"),
+        (items.edited, "Items with edited texts, whose earlier labels now only measure the judge"),
         (
             outputs.reworded,
             "Outputs that replace ones with another spelling or history, or under another system prompt",
         ),
         (added.removed, "Items that the files no longer give, and that were removed"),
+        (added.old, "Rows that are no longer in their file, and that no gate or ranking counts"),
     ):
         if count:
             reporter.say(f"{news}: {count:,}.")
@@ -116,7 +119,7 @@ def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
 def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
     """Under the one protocol that is asked where there are no labels."""
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
-    for row in select(db, query, items.benchmark, items.brought[:20]):
+    for row in select(db, query, items.benchmark, list(items.brought)[:20]):
         known, cheap = project.protocols_of(items.benchmark), KINDS[row["kind"]].cheap_protocol
         name = next(name for name in known if split_name(name)[0] == cheap)
         _, talk = next(dialogues(known[name], case_of(row, project.guidelines(items.benchmark))))

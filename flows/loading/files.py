@@ -1,7 +1,7 @@
 """`add`: files into the store, whole or not at all."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from duckdb import DuckDBPyConnection
 
@@ -23,13 +23,15 @@ from judgehouse.ingest.store.database import Store, scalar
 from judgehouse.ingest.store.draws import check_sides
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.lag import adopt, mark_unbuilt
-from judgehouse.ingest.store.leftovers import count_leftovers
 from judgehouse.ingest.store.marks import Sieve
+from judgehouse.ingest.store.old_responses import Reading, mark_old_items, note_reading
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.revisions import Counts
 
 Records = Iterable[Item | Output | Label | BadRow | PassedOver]
+
+_NEWLY_OLD = "select count(*) from old_responses where benchmark = ? and added_at >= ?"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class AddOptions:
     is_generated: bool = False
     dry_run: bool = False
     """Change nothing, and show an item as a judge will see it."""
+    reading: Reading = field(default_factory=Reading)
+    """The files behind the records. Responses that came from one of them, and that it lacks now, become old."""
 
 
 def add_items(
@@ -94,9 +98,8 @@ def _write(
     if options.replace and (rejects.count or (labels and not items.rows and not outputs.rows)):
         cause = "a row that is skipped would lose its item" if rejects.count else "these files hold only labels"
         raise InputError(f"{rejects.listing}\nNothing was added: {cause}. Leave out --replace.".lstrip())
-    brought = items.brought
-    output_counts, removed = _pair_outputs(items, outputs, rereader, options)
-    brought += outputs.brought
+    has_responses = bool(items.rows or outputs.rows)
+    output_counts, removed = _replace_and_pair(items, outputs, rereader, options, labels)
     check_sides(db, items.benchmark, labels)
     for label in labels:
         items.label(label)
@@ -104,34 +107,39 @@ def _write(
     rejects.check()
     if items.blanks and not any(counts):
         raise InputError("No row has a label yet. Fill in the labels, and add the file again.")
-    if brought:
-        count_leftovers(db, items.benchmark, brought, options.files)
     after = _revisions(db)
-    is_single = bool(brought and items.kind and not items.kind.is_swappable)
+    is_single = bool(has_responses and items.kind and not items.kind.is_swappable)
     met = responses_met(db, items.benchmark) if is_single else outputs_met(outputs)
-    changes = after != before, after[:3] != before[:3]
-    return Added(items, outputs, counts, output_counts, count, removed, *changes, met, failures)
+    changes, old = (after != before, after[:-1] != before[:-1]), scalar(db, _NEWLY_OLD, items.benchmark, items.moment)
+    return Added(items, outputs, counts, output_counts, count, removed, old, *changes, met, failures)
 
 
-def _pair_outputs(
-    items: ItemWriter, outputs: OutputWriter, rereader: Rereader, options: AddOptions
+def _replace_and_pair(
+    items: ItemWriter, outputs: OutputWriter, rereader: Rereader, options: AddOptions, labels: Sequence[Label]
 ) -> tuple[Counts, int]:
     """Return the counts of outputs, and how many items were removed."""
-    counts, removed = outputs.finish(replace=options.replace), 0
-    if any(counts) or options.baseline is not None or options.replace:
-        for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
-            rereader.follow(pair)
-            items.add(pair.item, paired=True)
-        removed += items.retire_absent(paired=True)
+    db, counts, removed = items.db, outputs.finish(replace=options.replace), 0
     if options.replace:
         removed += items.retire_absent(paired=False)
     elif items.kind and items.kind.has_criteria:
         removed += items.retire_replaced()
+    items.flush()
+    before, brought, reading = _revisions(db), items.brought | outputs.brought, options.reading
+    # A file that holds only labels says nothing of responses.
+    only_labels = {label.origin.file for label in labels} - set(brought.values())
+    files = {name: file for name, file in reading.files.items() if name not in only_labels}
+    note_reading(db, items.benchmark, replace(reading, files=files), brought)
+    old_pairs = mark_old_items(db, items.benchmark)
+    if any(counts) or options.baseline is not None or options.replace or _revisions(db) != before:
+        for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
+            rereader.follow(pair)
+            items.add(pair.item, paired=True)
+        removed += items.retire_absent(paired=True, but=old_pairs)
     return counts, removed
 
 
 def _revisions(db: DuckDBPyConnection) -> list[int]:
-    tables = ("items", "labels", "grades", "outputs", "leftovers")
+    tables = ("items", "labels", "grades", "old_responses", "outputs")
     return scalar(db, f"select [{', '.join(f'(select count(*) + count(retired_at) from {t})' for t in tables)}]")
 
 

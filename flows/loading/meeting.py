@@ -19,7 +19,8 @@ _RESPONSES = f"""
     with own as (
         select system_a as system, prompt, position,
             min(system_a) over same = max(system_a) over same as is_alone
-        from items where benchmark = ? and retired_at is null and response_b is null and system_a is not null
+        from items
+        where benchmark = ? and retired_at is null and old_sides is null and response_b is null and system_a is not null
         window same as (partition by {QUESTION})
     )
     select system, count(*) as rows, count_if(is_alone) as alone,

@@ -18,6 +18,8 @@ from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_i
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.lag import list_files, mark_read
+from judgehouse.ingest.store.old_responses import Reading
+from judgehouse.ingest.store.sources import source_file
 
 
 class _Listener(Reporter):
@@ -89,6 +91,26 @@ def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadO
     return reading, chain(*own, read_items(others, reading))
 
 
+def given_reading(project: Project, benchmark: str, files: Names, options: ReadOptions) -> Reading:
+    """Return the files that `add` was given. Rows from a program have none."""
+    named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
+    found = {
+        source.name: source_file(project.root, source.path, not part and source.path.resolve() in named, part)
+        for source in find_sources(files, Path())
+        if source.rows is None
+    }
+    return Reading(project.root, found, system=options.system)
+
+
+def settings_reading(project: Project, benchmark: str) -> Reading:
+    """Return the benchmark's `files` as they are now. One file may be named in several ways."""
+    sources = (
+        own for name in project.settings.benchmark(benchmark).files for own in find_sources([name], project.root)
+    )
+    found = {source.name: source_file(project.root, source.path, is_in_settings=True) for source in sources}
+    return Reading(project.root, found, is_of_settings=True)
+
+
 def _paths(project: Project, names: Sequence[str]) -> set[Path]:
     with suppress(InputError):
         return {source.path.resolve() for source in find_sources(names, project.root)}
@@ -99,7 +121,8 @@ def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dr
     entry = project.settings.benchmark(benchmark)
     reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
     reading = reading.with_criteria(project.criteria(benchmark))
-    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run)
+    files = settings_reading(project, benchmark)
+    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run, reading=files)
     others = [name for name in entry.files if name not in entry.systems.values()]
     records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
     added = add_items(project, store, benchmark, records, options, reporter)

@@ -11,18 +11,15 @@ from judgehouse.ingest.protocols import Case, Side
 from judgehouse.ingest.shown_thoughts import shown
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.questions import SPLIT
+from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
 
 _TEXTS_AT_ONCE = 1000
 _NEEDS = pa.schema(
-    dict.fromkeys(("need", "sample", "seed", "limit"), pa.int64())
+    dict.fromkeys(("need", "seed", "limit"), pa.int64())
     | dict.fromkeys(("labelled", "is_listed"), pa.bool_())
     | dict.fromkeys(("expert_ids", "item_ids"), pa.list_(pa.string()))
-    | {"benchmark": pa.string()}
+    | dict.fromkeys(("benchmark", "first_out"), pa.string())
 )
-_SAMPLE = f"""
-    qualify "sample" is null
-        or dense_rank() over (partition by need order by md5(seed || ':sample:' || {SPLIT})) <= "sample"
-"""
 _LIMIT = 'qualify "limit" is null or row_number() over (partition by need order by position) <= "limit"'
 
 
@@ -58,7 +55,7 @@ class Entry(NamedTuple):
 class Backlog:
     """The items that lack a judgment from any of some experts. Items never asked about come before retries.
 
-    An item with a failed response lacks none.
+    An item with a failed response lacks none. Nor does an old one, unless its label has measured a judge.
     A judgment is made again if its status is in `retry`, or if it was skipped and its item now has a label.
     Benchmarks share judgments, so one that has never skipped any does not accept another's skips.
     """
@@ -108,10 +105,12 @@ def backlog_sizes(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collecti
 def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collection[str], query: str) -> pa.Table:
     """Run a query on `lacking`, which has a row for each need, item and expert that has not judged it."""
     rows = [
-        scope._asdict() | {"need": number, "expert_ids": expert_ids, "is_listed": scope.item_ids is not None}
+        scope._asdict()
+        | {"need": number, "expert_ids": expert_ids, "is_listed": scope.item_ids is not None}
+        | {"first_out": _first_out(db, scope)}
         for number, (scope, expert_ids) in enumerate(needs)
     ]
-    is_cut = any(scope.sample is not None or scope.limit is not None for scope, _ in needs)
+    is_cut = any(scope.limit is not None for scope, _ in needs)
     db.register("needs", pa.Table.from_pylist(rows, _NEEDS))
     found = db.sql(
         f"""
@@ -129,8 +128,8 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
             left join (from labels where retired_at is null) using (benchmark, item_id, content_id)
             left join graded using (benchmark, item_id, content_id)
             left join listed using (need, item_id)
-            where items.retired_at is null and (is_named or not is_listed)
-            {_SAMPLE if is_cut else ""}
+            where {IS_TO_BE_JUDGED} and (is_named or not is_listed)
+                and (first_out is null or md5(seed || ':sample:' || {SPLIT}) < first_out)
         ),
         contents as materialized (
             select need, benchmark, content_id, min(item_row) as item_row, min(position) as position,
@@ -161,10 +160,19 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
 
 def in_sample(db: DuckDBPyConnection, scope: Scope) -> str:
     """Return SQL on `split_id` and `prompt_id` that holds for the prompts that a backlog of this scope may draw."""
-    lot = f"md5({scope.seed} || ':sample:' || {SPLIT})"
-    query = f"select distinct {lot} from items where benchmark = ? and retired_at is null order by 1 offset ? limit 1"
-    first_out = scope.sample and scalar(db, query, scope.benchmark, scope.sample)
-    return f"{lot} < '{first_out}'" if first_out else "true"
+    first_out = _first_out(db, scope)
+    return f"{_lot(scope)} < '{first_out}'" if first_out else "true"
+
+
+def _first_out(db: DuckDBPyConnection, scope: Scope) -> str | None:
+    """Return the lot of the first prompt that the sample leaves out. Old items take up no place in it."""
+    counting = "from items where benchmark = ? and retired_at is null and old_sides is null"
+    query = f"select distinct {_lot(scope)} {counting} order by 1 offset ? limit 1"
+    return scalar(db, query, scope.benchmark, scope.sample) if scope.sample else None
+
+
+def _lot(scope: Scope) -> str:
+    return f"md5({scope.seed} || ':sample:' || {SPLIT})"
 
 
 def case_of(item: dict[str, Any], guidelines: str | None) -> Case:

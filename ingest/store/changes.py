@@ -12,7 +12,7 @@ GIVEN = {
     "labels": ("item_id", "content_id"),
     "grades": ("item_id", "content_id", "criterion", "annotator"),
     "imports": ("item_id", "content_id", "judge", "protocol", "x_first", "letters", "sample"),
-    "leftovers": ("system",),
+    "old_responses": ("response_id",),
 }
 """The revised tables that files fill, in the order in which a command writes them, with their keys in a benchmark."""
 
@@ -24,8 +24,6 @@ NOTED = {
 }
 """The other revised tables of a benchmark, which follow from the settings and from runs."""
 
-COUNTED = [table for table in GIVEN if table != "leftovers"]
-
 _PAUSE = timedelta(minutes=1)
 
 
@@ -33,7 +31,7 @@ def log_change(db: DuckDBPyConnection, command: str, start: datetime, end: datet
     """Enter a change for each benchmark whose rows were added or retired in this span."""
     touched = " union ".join(
         f"select benchmark from {table} where added_at between $1 and $2 or retired_at between $1 and $2"
-        for table in COUNTED
+        for table in GIVEN
     )
     if benchmarks := db.execute(f"{touched} order by 1", [start, end]).fetchall():
         log_earlier_changes(db, start)
@@ -77,7 +75,7 @@ def log_earlier_changes(db: DuckDBPyConnection, before: datetime) -> None:
     """Tell the changes that were made before there was a log from their rows' times and sources."""
     if db.execute("from changes limit 1").fetchall():
         return
-    sources = {"items": "if(paired, null, source)", "baselines": "null", "leftovers": "null"}
+    sources = {"items": "if(paired, null, source)", "baselines": "null", "old_responses": "null"}
     moments = " union all ".join(
         f"select benchmark, added_at, '{table}', true, {sources.get(table, 'source')} from {table} union all "
         f"select benchmark, retired_at, '{table}', false, null from {table}"
@@ -94,7 +92,7 @@ def log_earlier_changes(db: DuckDBPyConnection, before: datetime) -> None:
         write = _Write(benchmark, moment, moment, table, adds, set(files or ()))
         if (own := last.get(benchmark)) and own.goes_on_with(write):
             own.end, own.table, own.adds, own.sources = moment, table, own.adds or adds, own.sources | write.sources
-        elif table != "leftovers":
+        elif table != "old_responses":
             commands.append(write)
             last[benchmark] = write
     for own in commands:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-DERIVED = ("opening_id", "question_id", "split_id", "unmet", "is_inherited")
+DERIVED = ("opening_id", "question_id", "split_id", "unmet", "is_inherited", "file_id", "old_sides")
 CHUNK_ROWS = 100_000
 
 

@@ -1,5 +1,6 @@
 """Writes a benchmark's items, and passes on their labels. Writing the same ones again changes nothing."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,7 +46,7 @@ class ItemWriter:
         self.db, self.benchmark, self.rejects = db, benchmark, rejects
         self.moment = now()
         self.edited = 0
-        """Items whose texts changed, which outdates their judgments and labels."""
+        """Items whose texts changed, so that their judgments and labels are about the earlier texts."""
         self.repeats: set[Origin] = set()
         """Rows for an item that an earlier row already gave."""
         self.blanks = 0
@@ -75,8 +76,9 @@ class ItemWriter:
         return len(self._seen)
 
     @property
-    def brought(self) -> list[str]:
-        return list(self._seen)
+    def brought(self) -> dict[str, str]:
+        """Their ids, each with its file."""
+        return {item_id: origin.file for item_id, (_, origin) in self._seen.items()}
 
     def add(self, item: Item, *, edit: bool = True, paired: bool = False) -> Placed | None:
         """Take an item, or reject it. Without `edit`, an item that the benchmark has stays as it is."""
@@ -184,7 +186,7 @@ class ItemWriter:
         With `keep_corrections`, votes that another file has replaced do not come back. Nor do they where items
         were read anew. With `add_votes`, an item keeps its stored votes, but for those of annotators who vote again.
         """
-        self._flush()
+        self.flush()
         self._carry_over()
         if self._has_written:
             regroup(self.db, self.benchmark, self.moment)
@@ -194,9 +196,10 @@ class ItemWriter:
         new = sum(item_id not in self._stored for item_id in self._seen)
         return Counts(new, len(self._changed), len(self._seen) - new - len(self._changed))
 
-    def retire_absent(self, *, paired: bool) -> int:
+    def retire_absent(self, *, paired: bool, but: Iterable[str] = ()) -> int:
         """Retire the items, read or else made from outputs, that this command did not bring."""
-        absent = [i for i, stored in self._stored.items() if stored.paired == paired and i not in self._seen]
+        staying = {*self._seen, *but}
+        absent = [i for i, stored in self._stored.items() if stored.paired == paired and i not in staying]
         return self.remove(absent)
 
     def retire_replaced(self) -> int:
@@ -204,8 +207,8 @@ class ItemWriter:
 
         Several responses to one prompt all stay, as do those under another system prompt.
         """
-        self._flush()
-        with keys(self.db, self.brought):
+        self.flush()
+        with keys(self.db, list(self._seen)):
             rows = select(self.db, _ANSWERED_ANEW, self.benchmark, self._stored_until)
         old, new = ([row for row in rows if row["is_brought"] == own] for own in (False, True))
         asked = ([Asked.of(item_of(row)) for row in own] for own in (old, new))
@@ -234,9 +237,9 @@ class ItemWriter:
         self._rows.append(row | {"benchmark": self.benchmark, "position": position, "added_at": self.moment})
         self._characters += sum(len(value) for value in row.values() if isinstance(value, str))
         if len(self._rows) >= CHUNK_ROWS or self._characters >= CHUNK_CHARACTERS:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         self._retire(self._renamed + [row["item_id"] for row in self._rows if row["item_id"] in self._stored])
         append(self.db, "items", self._rows)
         self._has_written |= bool(self._rows)

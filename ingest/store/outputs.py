@@ -25,6 +25,9 @@ from judgehouse.ingest.store.revisions import Counts, Revision, revise
 KEY = "concat(prompt_id, system, '#', slot)"
 """Tells a benchmark's current outputs apart."""
 
+IS_OLD = f"(benchmark, md5({KEY})) in (select (benchmark, response_id) from old_responses where retired_at is null)"
+"""It is no longer in the file that it came from."""
+
 _CURRENT = "benchmark = ? and retired_at is null"
 
 
@@ -52,7 +55,7 @@ class OutputWriter:
         self.reworded = 0
         """Outputs that were replaced by one under another system prompt, spelling or earlier turns."""
         self.outputs: list[Output] = []
-        """All that the benchmark has, once they are paired."""
+        """All that the benchmark has and that are not old, once they are paired."""
         self.alone: list[Output] = []
         """Those of them that met no other."""
         self._rows: list[_Row] = []
@@ -64,9 +67,9 @@ class OutputWriter:
         return len(self._rows)
 
     @property
-    def brought(self) -> list[str]:
-        """Their keys, which are known after `finish`."""
-        return [row.key for row in self._rows]
+    def brought(self) -> dict[str, str]:
+        """Their keys, which are known after `finish`, each with its file."""
+        return {row.key: row.output.origin.file for row in self._rows}
 
     def add(self, output: Output) -> None:
         """The same response again is another sample. A different one must say that it is."""
@@ -108,20 +111,24 @@ class OutputWriter:
     def pairs(self, baseline: str | None) -> Iterator[Pair]:
         """Yield every pair that the benchmark's outputs now make, and note whom each output did not meet.
 
-        A baseline is remembered: None means the one named last, and "" all against all.
+        Old outputs meet none. A baseline is remembered: None means the one named last, and "" all against all.
         """
         if baseline is not None:
             revise(self.db, "baselines", ["benchmark"], [{"benchmark": self.benchmark, "system": baseline or None}])
         baseline = scalar(self.db, f"select system from baselines where {_CURRENT}", self.benchmark)
         rows = self.db.execute(
-            f"select rowid, unmet, {KEY}, record, source from outputs where {_CURRENT} "
+            f"select rowid, unmet, {KEY}, record, source from outputs where {_CURRENT} and not {IS_OLD} "
             "order by min(rowid) over (partition by prompt_id), slot, system",
             [self.benchmark],
         ).fetchall()
         brought = {row.key: row.output for row in self._rows}
         self.outputs = outputs = [_as_stored(brought.get(key), record, source) for _, _, key, record, source in rows]
         names = [str(output.response.system) for output in outputs]
-        if baseline and len(systems := set(names)) > 1 and baseline not in systems:
+        # A system that has only old outputs is still one to meet.
+        systems = set(
+            scalar(self.db, f"select list(distinct system) from outputs where {_CURRENT}", self.benchmark) or ()
+        )
+        if baseline and len(systems) > 1 and baseline not in systems:
             raise InputError(unknown("baseline system", baseline, systems))
         met, repeats, erased = defaultdict(set), Counter[int](), stored_marks(self.db)
         for one, other in meetings(outputs, baseline):
@@ -135,7 +142,7 @@ class OutputWriter:
                 yield Pair(item, outputs[one], outputs[other])
         self.alone = [output for place, output in enumerate(outputs) if not met[place]]
         opponents = defaultdict(set)
-        for one_name, other_name in rivals(set(names), baseline):
+        for one_name, other_name in rivals(systems, baseline):
             opponents[one_name].add(other_name)
             opponents[other_name].add(one_name)
         unmet = (sorted(opponents[name] - met[place]) for place, name in enumerate(names))

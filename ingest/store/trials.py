@@ -16,6 +16,7 @@ from judgehouse.ingest.settings.schema import SplitSettings
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import keys, select
 from judgehouse.ingest.store.questions import SPLIT
+from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
 from judgehouse.ingest.writing import replacing
 
 
@@ -55,13 +56,13 @@ def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettin
     return db.sql(
         f"""
         with chosen as (
-            from items where benchmark = $benchmark and retired_at is null and {in_sample(db, scope)}
+            from items where benchmark = $benchmark and {IS_TO_BE_JUDGED} and {in_sample(db, scope)}
             order by position limit $limit
         ),
         development as (
             select content_id, min(item_id) as item_id, avg(value) as value, max(given.added_at)::varchar as added_at
             from chosen join ({given}) as given using (benchmark, item_id, content_id)
-            -- As int_items places an item.
+            -- As int_all_items places an item.
             where given.retired_at is null and coalesce(failure_a, failure_b) is null and coalesce(
                 split != 'test', ('0x' || left(md5($seed || ':split:' || {SPLIT}), 8))::bigint / pow(2, 32) < $share
             )
@@ -85,16 +86,16 @@ def mostly_judged(db: DuckDBPyConnection, scope: Scope, judge: str, model_id: st
     return db.execute(
         f"""
         with labelled as (
-            select item_id from labels where benchmark = $1 and retired_at is null
-            union select item_id from grades where benchmark = $1 and retired_at is null
+            select item_id, content_id from labels where benchmark = $1 and retired_at is null
+            union select item_id, content_id from grades where benchmark = $1 and retired_at is null
         )
         select protocol_version, guidelines
         from (from experts where model_id = $3)
         left join (from assignments where benchmark = $1 and judge = $2 and retired_at is null) as own using (expert_id)
-        join (from items where benchmark = $1 and retired_at is null and {in_sample(db, scope)}) as items
+        join (from items where benchmark = $1 and {IS_TO_BE_JUDGED} and {in_sample(db, scope)}) as items
             on items.added_at <= coalesce(own.added_at, 'infinity') and coalesce(failure_a, failure_b) is null
         left join (select distinct content_id, expert_id, 1 as made from readings) using (content_id, expert_id)
-        left join labelled on items.item_id = labelled.item_id
+        left join labelled on items.item_id = labelled.item_id and items.content_id = labelled.content_id
         group by all
         having count(made) > count(*) / 2 or count(labelled.item_id) filter (made = 1) > count(labelled.item_id) / 2
         """,

@@ -8,10 +8,11 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.changes import COUNTED, GIVEN, NOTED, enter, log_earlier_changes
+from judgehouse.ingest.store.changes import GIVEN, NOTED, enter, log_earlier_changes
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.derived import DERIVED
 from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.old_responses import mark_old_items
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.questions import regroup
 from judgehouse.ingest.store.rejects import Rejects
@@ -83,17 +84,17 @@ def list_changes(db: DuckDBPyConnection) -> list[dict[str, Any]]:
 
 
 def _tallies(db: DuckDBPyConnection) -> dict[int, dict[str, str | None]]:
-    sources = {"items": "if(paired, null, source)", "baselines": "null"}
+    sources = {"items": "if(paired, null, source)", "baselines": "null", "old_responses": "null"}
     rows = " union all ".join(
         f"select benchmark, added_at, '{table}', true, {sources.get(table, 'source')} from {table} union all "
         f"select benchmark, retired_at, '{table}', false, null from {table}"
-        for table in COUNTED
+        for table in GIVEN
     )
     found = select(
         db,
         f"""
         with moments as (
-            select benchmark, moment, name, adds, source, count(*) as n
+            select benchmark, moment, replace(name, '_', ' ') as name, adds, source, count(*) as n
             from ({rows}) as rows(benchmark, moment, name, adds, source) group by all
         ),
         counts as (
@@ -135,7 +136,7 @@ def undo_change(db: DuckDBPyConnection, change_id: int) -> Undone:
     if (original := history.original(change)).is_final:
         raise InputError(f"Change {change_id} cannot be undone: keep_retired_days has deleted rows that it needs.")
     start, standing = now(), history.standing_after(change)
-    kept = {later for table in GIVEN for later in _replay(db, table, original, standing, start) if table in COUNTED}
+    kept = {later for table in GIVEN for later in _replay(db, table, original, standing, start)}
     for table, key in NOTED.items():
         _restore_notes(db, table, key, original, start)
     try:
@@ -208,13 +209,14 @@ def _copy(db: DuckDBPyConnection, table: str, where: str, *parameters: object) -
 
 def _pair_again(db: DuckDBPyConnection, benchmark: str, moment: datetime) -> None:
     """Later changes have made pairs of their own with the outputs that this one brought."""
-    touched = "select true from {} where $1 in (added_at, retired_at)"
-    if scalar(db, f"{touched.format('outputs')} union all {touched.format('baselines')} limit 1", moment):
+    tables, old_pairs = ("outputs", "baselines", "old_responses"), mark_old_items(db, benchmark)
+    touched = " union all ".join(f"select true from {table} where $1 in (added_at, retired_at)" for table in tables)
+    if scalar(db, f"{touched} limit 1", moment):
         rejects = Rejects(skip=False, can_skip=False)
         items = ItemWriter(db, benchmark, rejects)
         for pair in OutputWriter(db, benchmark, rejects).pairs(None):
             items.add(pair.item, paired=True)
-        items.retire_absent(paired=True)
+        items.retire_absent(paired=True, but=old_pairs)
         items.finish()
         rejects.check()
 

@@ -33,7 +33,7 @@ class Loading(Base[Rows]):
         """Add items, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
         from judgehouse.flows.loading.account import report_understood
         from judgehouse.flows.loading.files import AddOptions, add_items
-        from judgehouse.flows.loading.named_files import read_as_named
+        from judgehouse.flows.loading.named_files import given_reading, read_as_named
         from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.database import hold_store
 
@@ -41,8 +41,11 @@ class Loading(Base[Rows]):
         reading = read_options(map, label, system=system, encoding=encoding, sheet=sheet, split=split)
         with self._project() as project:
             usual = project.settings.benchmark(benchmark).baseline
-            options = AddOptions(skip_bad_rows, replace, baseline, usual, add_votes=add_votes, dry_run=dry_run)
             sources, reading = sources_of(data), reading.with_criteria(project.criteria(benchmark))
+            files = given_reading(project, benchmark, sources, reading)
+            options = AddOptions(
+                skip_bad_rows, replace, baseline, usual, add_votes=add_votes, dry_run=dry_run, reading=files
+            )
             reading, records = read_as_named(project, benchmark, sources, reading)
             report_understood(describe_files(sources, reading), self._reporter)
             with hold_store(project.store, "add") as store:

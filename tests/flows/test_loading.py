@@ -1,7 +1,5 @@
 """`add` and `import`: whole or not at all, and safe to repeat."""
 
-import pytest
-
 from tests.projects import pairs, swapped
 
 
@@ -140,19 +138,3 @@ def test_an_open_quote_that_swallows_rows_cannot_be_skipped(workspace):
 
 def test_a_response_that_is_nan_is_missing_and_no_text(workspace):
     assert "response_a is missing" in add(workspace, [pairs(1)[0] | {"response_a": float("nan")}], code=2)
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"system": "new", "response": "x"},
-        {"system": "new", "response": "x", "references": ["x"]},
-        {"system_a": "new", "system_b": "old", "response_a": "x", "response_b": "y"},
-    ],
-    ids=["outputs", "answers", "pairs"],
-)
-def test_responses_that_a_systems_latest_file_lacks_are_counted(workspace, fields):
-    query = "select responses from leftovers where system = 'new' and retired_at is null"
-    for prompts, old in (("pqr", []), ("p", [(2,)]), ("pqr", [(0,)])):
-        add(workspace, [fields | {"prompt": prompt} for prompt in prompts])
-        assert workspace.raw(query) == old

@@ -118,4 +118,4 @@ def test_old_responses_that_name_no_system_are_counted_too(workspace):
     workspace.configure('[benchmarks.b]\ncriteria = ["concise"]')
     for response in ("Last night's.", "Tonight's."):
         add(workspace, [{"prompt": "Q", "response": response}])
-    assert workspace.raw("select system, responses from leftovers where retired_at is null") == [("default", 1)]
+    assert workspace.raw("select response_a from items where old_sides is not null") == [("Last night's.",)]

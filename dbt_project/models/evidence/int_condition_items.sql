@@ -31,6 +31,6 @@ select
     items.benchmark,
     'none' as judge,
     items.item_key
-from {{ ref('int_items') }} as items
+from {{ ref('int_all_items') }} as items
 anti join conditions using (benchmark)
 where not items.has_failed

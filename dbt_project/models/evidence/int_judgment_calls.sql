@@ -4,7 +4,7 @@ with readings as (
         items.item_key,
         readings.*
     from {{ ref('stg_readings') }} as readings
-    inner join {{ ref('int_items') }} as items using (benchmark, content_id)
+    inner join {{ ref('int_all_items') }} as items using (benchmark, content_id)
     where not items.has_failed
 ),
 

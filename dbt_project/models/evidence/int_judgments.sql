@@ -1,6 +1,6 @@
 -- A failed call is no answer, whatever a judge once said of its text.
 with items as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
     where not has_failed
 ),
 

@@ -1,5 +1,5 @@
 with items as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
 ),
 
 texts as (
@@ -17,6 +17,7 @@ select
     items.benchmark,
     items.prompt_key,
     items.is_pair,
+    items.is_old,
     items.sign,
     items.name_a as system_a,
     items.name_b as system_b,

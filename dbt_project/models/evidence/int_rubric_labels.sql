@@ -45,6 +45,8 @@ cells as (
         item_id,
         content_id,
         items.split,
+        items.is_old,
+        items.is_replaced,
         criterion,
         samples.pairing_hash,
         combined.label,
@@ -52,7 +54,7 @@ cells as (
         combined.labelled_at,
         combined.labelled_at is not null or items.has_failed as is_done,
         bool_and(is_done) over (partition by benchmark, criterion, samples.pairing_hash) as is_all_labelled
-    from {{ ref('int_items') }} as items
+    from {{ ref('int_all_items') }} as items
     inner join criteria using (benchmark)
     inner join {{ ref('int_samples') }} as samples using (item_key)
     left join combined using (benchmark, item_id, content_id, criterion)
@@ -91,8 +93,10 @@ select
     criterion,
     cells.label,
     cells.votes,
-    cells.is_all_labelled or coalesce(drawn.is_sample, false) or (
-        vouched.benchmark is not null and cells.labelled_at < coalesce(drawn.first_drawn_at, 'infinity')
+    cells.is_replaced,
+    not cells.is_old and (
+        cells.is_all_labelled or coalesce(drawn.is_sample, false)
+        or (vouched.benchmark is not null and cells.labelled_at < coalesce(drawn.first_drawn_at, 'infinity'))
     ) as is_random_label
 from cells
 left join drawn using (item_key, criterion)

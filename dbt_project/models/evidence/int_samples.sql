@@ -5,6 +5,7 @@ with items as (
         item_id,
         content_id,
         has_failed,
+        is_old,
         md5_number_lower(item_id || content_id) as item_hash,
         case when is_pair then [least(system_a, system_b), greatest(system_a, system_b)] else [system_a] end as pairing
     from {{ ref('stg_items') }}
@@ -36,6 +37,7 @@ draws as (
     from {{ source('raw', 'draws') }}
 ),
 
+-- Old items are a population of their own, so they are never a sample of the responses that count.
 populations as (
     select
         items.*,
@@ -43,10 +45,10 @@ populations as (
         labels.added_at is not null or items.has_failed as is_done,
         bool_and(is_done) over whole as is_all_labelled,
         hex(bit_xor(items.item_hash) over whole) as benchmark_hash,
-        hex(bit_xor(items.item_hash) over (partition by items.benchmark, items.pairing)) as pairing_hash
+        hex(bit_xor(items.item_hash) over (partition by items.benchmark, items.is_old, items.pairing)) as pairing_hash
     from items
     left join labels using (benchmark, item_id, content_id)
-    window whole as (partition by items.benchmark)
+    window whole as (partition by items.benchmark, items.is_old)
 ),
 
 -- A sheet is a random sample only of the items that it was drawn from, and only if none was left out.
@@ -82,12 +84,14 @@ select
     populations.pairing_hash,
     populations.benchmark_hash,
     populations.labelled_at is not null as is_labelled,
-    populations.is_all_labelled or coalesce(drawn.is_of_benchmark, false) or (
-        vouched.benchmark is not null and populations.labelled_at is not null
-        and populations.labelled_at < coalesce(drawn.first_drawn_at, 'infinity')
+    not populations.is_old and (
+        populations.is_all_labelled or coalesce(drawn.is_of_benchmark, false) or (
+            vouched.benchmark is not null and populations.labelled_at is not null
+            and populations.labelled_at < coalesce(drawn.first_drawn_at, 'infinity')
+        )
     ) as is_random_in_benchmark,
-    is_random_in_benchmark or coalesce(drawn.is_of_pairing, false) as is_random_in_pairing,
-    drawn.is_random is false and not populations.is_all_labelled as is_picked
+    is_random_in_benchmark or (drawn.is_of_pairing is true and not populations.is_old) as is_random_in_pairing,
+    drawn.is_random is false and (populations.is_old or not populations.is_all_labelled) as is_picked
 from populations
 left join drawn using (item_key)
 left join {{ source('settings', 'random_labels') }} as vouched using (benchmark)

@@ -1,5 +1,5 @@
 with pairs as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
     where is_pair
 ),
 
@@ -47,7 +47,7 @@ gradable as (
         items.item_key,
         matches.is_equal,
         matches.is_contained
-    from {{ ref('int_items') }} as items
+    from {{ ref('int_all_items') }} as items
     left join matches using (item_key)
     where not items.is_pair
     qualify count(matches.is_equal) over (partition by items.benchmark) > 0

@@ -4,7 +4,7 @@ with of_order as (
         items.benchmark,
         items.prompt_key
     from {{ ref('int_order_observations') }} as observations
-    inner join {{ ref('int_items') }} as items using (item_key)
+    inner join {{ ref('int_all_items') }} as items using (item_key)
     where items.label is not null or not exists (
         select 1 from {{ ref('int_stopped') }} as stopped
         where

@@ -43,7 +43,7 @@ models:
       - name: slope
         description: The share of a true difference that the judge's values show. NULL if no labels measured it.
       - name: old_responses
-        description: The system's responses that were not among its latest.
+        description: The system's responses that are no longer in their files, and were not counted.
       - name: slices_below
         description: The categories, or values of the column that was asked for, on which it is surely on the wrong side of the mark.
       - name: failures
@@ -52,3 +52,5 @@ models:
         description: "`lower` if that was the good end of the criterion, so that the mark is a ceiling, and else NULL."
       - name: look
         description: Which look at a growing set of labels this was. NULL without a `--require` gate, or without labels.
+      - name: files_written_at
+        description: When the oldest file with the system's responses was last written, in UTC. NULL if they came from no file.

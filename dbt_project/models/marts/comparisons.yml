@@ -56,7 +56,7 @@ models:
       - name: style_win_rate
         description: By the judge, at equal length and formatting. NULL if the styles hardly overlap.
       - name: old_responses
-        description: The system's responses that were not among its latest.
+        description: The system's responses that are no longer in their files, and were not counted.
       - name: prompts_needed
         description: So many let an equal system pass the margin 8 times in 10.
       - name: worse_slices
@@ -71,3 +71,7 @@ models:
         description: "`lower` if that was the good end of the criterion, and else NULL."
       - name: look
         description: Which look at a growing set of labels this was. NULL without a `--require` gate, or without labels.
+      - name: files_written_at
+        description: When the oldest file with the system's responses was last written, in UTC. NULL if they came from no file.
+      - name: other_files_written_at
+        description: The same for the other system.

@@ -3,10 +3,10 @@ with asked as (
         asked.benchmark,
         asked.judge,
         any_value(items.kind) as kind,
-        count(*) as items,
+        count(*) filter (where not items.is_replaced) as items,
         count(*) filter (where samples.is_labelled) as labelled
     from {{ ref('int_condition_items') }} as asked
-    inner join {{ ref('int_items') }} as items using (item_key)
+    inner join {{ ref('int_all_items') }} as items using (item_key)
     inner join {{ ref('int_samples') }} as samples using (item_key)
     group by asked.benchmark, asked.judge
 ),

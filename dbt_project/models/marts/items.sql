@@ -1,5 +1,6 @@
 with items as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
+    where not is_replaced
 ),
 
 texts as (
@@ -45,7 +46,9 @@ select
     case when not items.is_pair then texts.failure_a end as failure,
     items.has_failed,
     case when items.is_pair then items.name_a end as name_a,
-    items.name_b
+    items.name_b,
+    items.is_old,
+    texts.old_sides
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

@@ -84,3 +84,7 @@ models:
         description: What `compare` and `rank` call a's system. It is `system_a`, or a where a benchmark names no system.
       - name: name_b
         description: The same for b.
+      - name: is_old
+        description: Whether a response is no longer in the file that it came from. Leave such items out of a system's rate.
+      - name: old_sides
+        description: Which are, as a, b or ab. The one response of an answer is its a.

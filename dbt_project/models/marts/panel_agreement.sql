@@ -20,7 +20,7 @@ meetings as (
         (other.verdict = -nullif(items.label, 0))::integer as is_other_wrong
     from votes as one
     inner join votes as other using (item_key, judge)
-    inner join {{ ref('int_items') }} as items using (item_key)
+    inner join {{ ref('int_all_items') }} as items using (item_key)
     where
         one.member < other.member
         and (items.label is not null or not exists (

@@ -10,7 +10,7 @@ votes as (
         count(predictions.score) as votes,
         count(*) - count(predictions.score) as abstentions
     from {{ source('fitted', 'predictions') }} as predictions
-    inner join {{ ref('int_items') }} as items using (item_key)
+    inner join {{ ref('int_all_items') }} as items using (item_key)
     where predictions.kind = 'member_vote'
     group by items.benchmark, predictions.judge, predictions.method
 ),

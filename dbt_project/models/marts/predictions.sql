@@ -10,5 +10,5 @@ select
     predictions.head_id,
     coalesce(predictions.is_covered, predictions.score is not null) as is_covered
 from {{ ref('int_predictions') }} as predictions
-inner join {{ ref('int_items') }} as items using (item_key)
-where predictions.kind in {{ published_kinds() }}
+inner join {{ ref('int_all_items') }} as items using (item_key)
+where predictions.kind in {{ published_kinds() }} and not items.is_replaced

@@ -6,3 +6,4 @@ select
     votes,
     is_random_label
 from {{ ref('int_rubric_labels') }}
+where not is_replaced

@@ -14,7 +14,7 @@ select
     predictions.is_yes,
     predictions.grade
 from {{ source('fitted', 'rubric_predictions') }} as predictions
-inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ ref('int_all_items') }} as items using (item_key)
 inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)
 left join {{ ref('int_rubric_labels') }} as labels using (item_key, criterion)
-where {{ var('has_responses', true) }}
+where {{ var('has_responses', true) }} and not items.is_replaced

@@ -6,4 +6,5 @@ select
     shares.protocol,
     {{ canonical('shares.share', 'items.sign') }} as share
 from {{ source('fitted', 'shares') }} as shares
-inner join {{ ref('int_items') }} as items using (item_key)
+inner join {{ ref('int_all_items') }} as items using (item_key)
+where not items.is_replaced

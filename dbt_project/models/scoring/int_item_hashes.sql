@@ -1,5 +1,5 @@
 with items as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
 ),
 
 criteria as (

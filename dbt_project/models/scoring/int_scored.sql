@@ -1,5 +1,5 @@
 with labelled as (
-    select * from {{ ref('int_items') }}
+    select * from {{ ref('int_all_items') }}
     where label != 0
 ),
 

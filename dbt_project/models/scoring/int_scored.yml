@@ -9,7 +9,7 @@ unit_tests:
   - name: a_tie_earns_half_and_no_evidence_nothing
     model: int_scored
     given:
-      - input: ref('int_items')
+      - input: ref('int_all_items')
         format: csv
         rows: |
           item_key,label

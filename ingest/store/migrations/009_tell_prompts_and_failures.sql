@@ -17,6 +17,28 @@ alter table items alter column is_inherited drop default;
 alter table outputs add column is_inherited boolean default true;
 alter table outputs alter column is_inherited drop default;
 
+-- The files that have given a benchmark its responses, as they were when last read. `source` is the path from the
+-- project's folder.
+create table source_files (
+    benchmark varchar not null,
+    file_id varchar not null,
+    name_id varchar not null,
+    source varchar not null,
+    is_in_settings boolean not null,
+    written_at timestamp
+);
+alter table items add column file_id varchar;  -- derived: the file that it came from; NULL for none
+alter table outputs add column file_id varchar;
+
+-- The items and outputs that are no longer in that file. It takes the place of `leftovers`, which is not written now.
+create table old_responses (
+    benchmark varchar not null,
+    response_id varchar not null,  -- hash of an item's id, or of an output's key
+    added_at timestamp not null,
+    retired_at timestamp
+);
+alter table items add column old_sides varchar;  -- derived: 'a', 'b' or 'ab'; NULL if no response is old
+
 -- How many responses failed, and 'lower' where that end of the criterion was the good one. Earlier rows have NULL.
 alter table comparisons add column failures integer;
 alter table comparisons add column other_failures integer;
@@ -27,3 +49,8 @@ alter table checks add column better varchar;
 -- Which look at a growing set of labels a `--require` gate was. NULL without such a gate, or without labels.
 alter table comparisons add column look integer;
 alter table checks add column look integer;
+
+-- When the oldest file with the system's responses was last written. Earlier rows have NULL.
+alter table comparisons add column files_written_at timestamp;
+alter table comparisons add column other_files_written_at timestamp;
+alter table checks add column files_written_at timestamp;

@@ -10,9 +10,10 @@ from judgehouse.ingest.prompts import opening_id
 from judgehouse.ingest.records import FAILURE_MARKER, Text, Turn
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.derived import CHUNK_ROWS, write_derived
-from judgehouse.ingest.store.outputs import output_of
+from judgehouse.ingest.store.outputs import IS_OLD, output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.questions import regroup
+from judgehouse.ingest.store.upgrade.leftovers import files_and_old_responses
 
 
 def _prompts_and_failures(db: DuckDBPyConnection) -> None:
@@ -25,6 +26,7 @@ def _prompts_and_failures(db: DuckDBPyConnection) -> None:
         write_derived(db, "items", "opening_id", {row: opening_id(_prompt(*texts)) for row, *texts in rows})
     for benchmark in scalar(db, "select list(distinct benchmark) from items") or ():
         regroup(db, benchmark)
+    files_and_old_responses(db)
     for benchmark in scalar(db, "select list(distinct benchmark) from outputs") or ():
         _note_unmet(db, benchmark)
 
@@ -35,12 +37,13 @@ def _prompt(text: str, turns: str | None) -> Text:
 
 def _note_unmet(db: DuckDBPyConnection, benchmark: str) -> None:
     """As the stored pairs were made: by the exact prompt, or without the system prompt if each was asked once."""
-    query = "select rowid, record from outputs where benchmark = ? and retired_at is null"
+    current = "from outputs where benchmark = ? and retired_at is null"
+    query = f"select rowid, record {current} and not {IS_OLD}"
     questions: dict[Text, dict[int, tuple[Text, str]]] = defaultdict(dict)
     for row, record in db.execute(query, [benchmark]).fetchall():
         output = output_of(record, "")
         questions[question_of(output.prompt)][row] = output.prompt, str(output.response.system)
-    systems, unmet = {system for own in questions.values() for _, system in own.values()}, {}
+    systems, unmet = set(scalar(db, f"select list(distinct system) {current}", benchmark) or ()), {}
     for own in questions.values():
         counts, asked = Counter(system for _, system in own.values()), set(own.values())
         for row, (prompt, system) in own.items():
