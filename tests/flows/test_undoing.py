@@ -30,7 +30,9 @@ def labels(workspace):
 def test_every_revised_table_of_a_benchmark_is_known(workspace):
     workspace("benchmarks")
     revised = "select table_name from duckdb_columns() where column_name in ('benchmark', 'retired_at')"
-    assert {table for (table,) in workspace.raw(f"{revised} group by all having count(*) = 2")} == {*GIVEN, *NOTED}
+    found = {table for (table,) in workspace.raw(f"{revised} group by all having count(*) = 2")}
+    # Only earlier releases wrote `leftovers`.
+    assert found == {*GIVEN, *NOTED, "leftovers"}
 
 
 def test_each_change_is_taken_back_and_brought_back_and_no_row_is_edited(workspace):

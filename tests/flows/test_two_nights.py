@@ -1,0 +1,191 @@
+"""Gates, rankings and heads after tonight's files have replaced last night's. Two runs serve all of it."""
+
+import csv
+import io
+import os
+import time
+from types import SimpleNamespace
+
+import pytest
+
+import judgehouse as jh
+from judgehouse.flows.deciding.check import Demands
+from judgehouse.flows.deciding.preview import preview
+from judgehouse.flows.deciding.question import Question
+from judgehouse.flows.reading.trend import comparison_trend
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.warehouse import open_warehouse
+from tests.fake_server import FakeServer, knowing
+from tests.projects import Workspace, judge, pairs
+
+POLITE = 'criteria = { polite = { question = "Is it polite?" } }'
+KINDS = {"outputs": {}, "answers": {"references": ["r"]}, "criteria": {}}
+GATE = ("--require", "polite=0.75")
+HEADS = "select benchmark, head_id from conditions where benchmark like 'labelled%' order by all"
+SCORES = "select benchmark, method, split, n, accuracy from leaderboard where benchmark like 'labelled%' order by all"
+
+
+def said(system, text, prompts, **fields):
+    return [{"prompt": f"Q{n}", "system": system, "response": f"{text} {system} {n}"} | fields for n in prompts]
+
+
+def read_pairs(text, prompts):
+    sides = {"system_a": "new", "system_b": "old", "response_a": text, "response_b": "plain"}
+    return [sides | {"prompt": f"Q{n}"} for n in prompts]
+
+
+def graded(night, labels):
+    """The judge passes 90 of 100, and the labels fail a third of those."""
+    rows = [
+        {"id": f"g{n}", "prompt": f"G{n}", "system": "bot", "response": f"{'good' if n % 10 else 'bad'} {night} {n}"}
+        for n in range(100)
+    ]
+    return [row | ({"polite": "pass" if n % 10 and n % 3 else "fail"} if labels(n) else {}) for n, row in enumerate(rows)]
+
+
+def first_night():
+    files = {}
+    for kind, fields in KINDS.items():
+        files[kind] = said("new", "good good", range(100), **fields) + said("old", "bad", range(100), **fields)
+    named = {"system_a": "new", "system_b": "old"}
+    return files | {
+        "gone": said("new", "good good", range(12)) + said("old", "bad", range(12)),
+        "gone_criteria": said("new", "good good", range(12)) + said("old", "bad", range(12)),
+        "growing": said("new", "good good", range(100)) + said("old", "bad", range(100)),
+        "pairs": read_pairs("good good", range(100)),
+        "labelled_pairs": [row | named for row in pairs(60)],
+        "labelled_criteria": graded("last", lambda n: n < 60),
+    }
+
+
+def second_night():
+    files = {}
+    for kind, fields in KINDS.items():
+        files[kind] = said("new", "bad bad bad", range(10), **fields) + said("old", "bad", range(100), **fields)
+    tonight = {"system_a": "new", "system_b": "old", "response_a": "bad bad bad"}
+    return files | {
+        "gone": said("old", "bad", range(12)),
+        "gone_criteria": said("old", "bad", range(12)),
+        "growing": said("new", "bad bad bad", range(100, 120)) + said("old", "bad", range(100, 120)),
+        "pairs": read_pairs("bad bad", range(10)),
+        "labelled_pairs": [row | tonight for row in pairs(20, labelled=False)],
+        "labelled_criteria": graded("this", lambda n: False),
+    }
+
+
+@pytest.fixture(scope="module")
+def nights(tmp_path_factory):
+    project = Workspace(tmp_path_factory.mktemp("two_nights"))
+    with FakeServer(knowing()) as server:
+        project.configure(judge("j", server, ["direct", "grade", "rate"]))
+        for name, rows in first_night().items():
+            more = POLITE if "criteria" in name else "replace = true" if name == "labelled_pairs" else ""
+            project.extend(f'[benchmarks.{name}]\nfiles = ["{project.write(f"{name}.jsonl", rows)}"]\n{more}')
+        project.run()
+        before = SimpleNamespace(heads=project.sql(HEADS), scores=project.sql(SCORES))
+        before.pairs, before.check = compared(project, "labelled_pairs"), checked(project, "labelled_criteria", "bot")
+        compared(project, "growing")
+        for name, rows in second_night().items():
+            project.write(f"{name}.jsonl", rows)
+        server.requests.clear()
+        project.run()
+        return SimpleNamespace(project=project, before=before, asked=str(server.requests))
+
+
+def compared(project, benchmark, *flags, code=0):
+    return project("compare", "new", "old", "--benchmark", benchmark, *flags, "--format", "json", code=code).rows[0]
+
+
+def checked(project, benchmark, system="new"):
+    return project("check", system, "--benchmark", benchmark, *GATE, "--format", "json", code=3).rows[0]
+
+
+def previewed(workspace, question):
+    project = Project(workspace.root)
+    with open_warehouse(project) as db:
+        return preview(project, db, question, Demands(), Reporter())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ten_bad_responses_do_not_pass_on_ninety_old_ones(nights, kind):
+    # With --min-coverage, only what the candidate caused is its loss.
+    row = compared(nights.project, kind, "--require-better", "--min-coverage", 0.05, code=3)
+    assert [row[name] for name in ("n", "wins", "missing", "old_responses")] == [100, 0, 90, 90]
+    shown = previewed(nights.project, Question("new", "old", kind, criterion="polite" if kind == "criteria" else None))
+    assert [shown.row[name] for name in ("n", "wins", "missing", "old_responses")] == [100, 0, 90, 90]
+
+
+def test_check_takes_an_old_responses_prompt_as_unanswered(nights):
+    row = checked(nights.project, "criteria")
+    assert [row[name] for name in ("n", "missing", "judge_mean", "old_responses")] == [100, 90, 0, 90]
+
+
+def test_a_pair_that_has_left_its_file_stops_counting(nights):
+    row = compared(nights.project, "pairs", "--require-better", code=3)
+    assert [row[name] for name in ("n", "losses", "missing")] == [10, 10, 0]
+
+
+def test_a_system_with_no_response_left_is_stale(nights):
+    for row in (
+        compared(nights.project, "gone", "--fail-if-worse", code=3),
+        compared(nights.project, "gone_criteria", "--require-better", code=3),
+        checked(nights.project, "gone_criteria"),
+    ):
+        assert (row["missing"], "no longer hold any response by new" in row["reason"]) == (12, True)
+
+
+def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
+    row = compared(nights.project, "growing")
+    with open_warehouse(Project(nights.project.root)) as db:
+        points = [(point["n"], point["value"]) for point in comparison_trend(db, row)]
+    assert (points[0], points[-1]) == ((100, 1), (20, 0))
+
+
+def test_an_answer_gives_the_age_of_its_files_and_says_that_it_has_far_fewer_items(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "later")
+    os.utime(project.root / "labelled_pairs.jsonl", (0, time.time() - 3.5 * 86_400))
+    result = jh.Project(project.root).compare("new", "old", benchmark="labelled_pairs")
+    assert "The responses were written 3 days ago." in str(result)
+    assert (result.row["compared_at"] - result.row["files_written_at"]).days == 3
+    assert "This answer is on 20 items, where the last was on 60." in str(result)
+
+
+def test_rankings_and_sheets_leave_out_old_and_replaced_responses(nights, tmp_path):
+    ranked = "select benchmark, max(n) from system_ranking where system = 'new' group by all"
+    expected = {"outputs": 10, "answers": 10, "pairs": 10, "growing": 20, "labelled_pairs": 20}
+    assert dict(nights.project.sql(ranked)) == expected
+    assert dict(nights.project.sql(ranked.replace("system_ranking", "head_to_head")))["growing"] == 20
+    rated = "select benchmark, judge, max(n) from rubric_systems where system != 'old' group by all order by all"
+    assert nights.project.sql(rated) == [("criteria", "j", 10), ("labelled_criteria", "j", 100)]
+    project = nights.project.copy(tmp_path / "sheet")
+    project("sheet", "--benchmark", "growing", "--size", 50, "-o", "sheet.csv")
+    prompts = {row["prompt"] for row in csv.DictReader(io.StringIO(project.read("sheet.csv")))}
+    assert prompts == {f"Q{n}" for n in range(100, 120)}
+
+
+def test_labels_on_replaced_responses_keep_the_head_at_no_new_call(nights):
+    project, before = nights.project, nights.before
+    assert (project.sql(HEADS), project.sql(SCORES)) == (before.heads, before.scores)
+    assert ("good this 1" in nights.asked, "good last" in nights.asked, "Question p30" in nights.asked) == (
+        True,
+        False,
+        False,
+    )
+    own = "select benchmark, count(*), count(label) from items where benchmark like 'labelled%' group by all"
+    assert sorted(project.sql(own)) == [("labelled_criteria", 100, 0), ("labelled_pairs", 20, 0)]
+    assert project.value("select count(*) from rubric_labels") == 0
+
+
+def test_a_gate_that_was_not_met_is_not_met_once_its_labelled_responses_are_replaced(nights):
+    row, before = checked(nights.project, "labelled_criteria", "bot"), nights.before.check
+    assert (row["adjustment"], row["labelled_prompts"], row["slope"]) == ("errors", 0, before["slope"])
+
+
+def test_replaced_labels_measure_a_method_that_has_no_head(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "methods")
+    row = compared(project, "labelled_pairs", "--method", "direct")
+    assert (row["labelled_prompts"], row["slope"]) == (0, pytest.approx(0.76, abs=0.2))
+    flags = "--method", "rate:polite", "--format", "json"
+    (row,) = project("check", "bot", "--benchmark", "labelled_criteria", *GATE, *flags, code=3).rows
+    assert row["slope"] > 0
