@@ -21,4 +21,10 @@ select
             or (status = 'error' and regexp_matches(error, '^HTTP (400|413|422|451)'))
     ) as is_refused
 from items
-where benchmark = getvariable('benchmark');
+where benchmark = getvariable('benchmark') and not is_old;
+
+-- They decide nothing. Their prompts may be unanswered now.
+create or replace temp view old_items as
+select *, if(name_a is null, [coalesce(system, 'default')], [name_a, name_b]) as systems
+from items
+where benchmark = getvariable('benchmark') and is_old;

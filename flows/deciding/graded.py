@@ -18,15 +18,15 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import select
 
 _LABELLED = """
-    select value, grade, valued.label, prompt_id, length(response) as length, coalesce(system, 'default') as system
-    from valued join items using (benchmark, item_id)
-    where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
+    select value, grade, label, prompt_id, characters as length, coalesce(system, 'default') as system,
+        concat(system, ':', is_earlier) as peers
+    from measuring where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
 """
 _OWN = """
     select * exclude (prompt, response, failure), length(response) as length, failure is not null as has_failed
     from graded where system = ? and (value is not null or {is_drawn}) order by item_id
 """
-# A system was put to another's prompts if the two share most of its own.
+# A system was put to another's prompts if the two share most of its own, or if it has an old response.
 _UNANSWERED = """
     with own as (select distinct prompt_id from graded where system = $1),
     peers as (
@@ -34,7 +34,9 @@ _UNANSWERED = """
         group by system having 2 * count(distinct prompt_id) > (select count(*) from own)
     )
     select prompt_id, min(category) as category, min(extra) as extra
-    from graded semi join peers using (system) anti join own using (prompt_id) where {is_drawn} group by prompt_id
+    from graded anti join own using (prompt_id)
+    where {is_drawn} and (system in (from peers) or prompt_id in (select prompt_id from old_items where systems = [$1]))
+    group by prompt_id
 """
 _WORST = """
     select item_id, category, value, prompt, response, (
@@ -76,7 +78,7 @@ def measured(
         grades = rows["grade"].astype(float) if here and there and here.threshold == there.threshold else None
         about = rows["prompt_id"], rows["length"], rows["system"], grades
         if relation := (carried if carried and carried.of_grades else measure(values, labels, *about) or carried):
-            return Measured(relation, are_picked(values, ~np.isnan(labels), rows["system"]))
+            return Measured(relation, are_picked(values, ~np.isnan(labels), rows["peers"]))
     return Measured(None)
 
 
@@ -99,6 +101,8 @@ class Graded:
         is_drawn = views.drawn_prompts(raw, project, question.benchmark)
         self._own = columns(db, _OWN.format(is_drawn=is_drawn), [question.system])
         self._unanswered = columns(db, _UNANSWERED.format(is_drawn=is_drawn), [question.system])
+        if not len(self._own["item_id"]) and not len(self._unanswered["prompt_id"]):
+            self._unanswered = views.old_prompts(db, question) or self._unanswered
         self.condition, head = views.condition_and_head(db, question)
         self.head_id: str | None = next(filter(None, self._own["head_id"]), None)
         self.item_ids, self.lender = self._own["item_id"].tolist(), head.benchmark if head else None

@@ -20,6 +20,34 @@ full join (from rubric_labels where criterion = getvariable('criterion')) as rub
     using (benchmark, item_id, criterion)
 inner join criteria using (benchmark, criterion);
 
+-- What may measure the judge: replaced responses too. `is_earlier` parts those that were there with a system's old
+-- or replaced ones from those that came after them.
+create or replace temp view measuring as
+with given as (
+    select benchmark, head_id, grade, value, valued.label, prompt_id, system, position, is_picked, is_old,
+        length(response) as characters
+    from valued
+    inner join items using (benchmark, item_id)
+    union all
+    select
+        benchmark, head_id, if(is_covered, goodness(grade, scale_low, scale_high), null) as grade,
+        if(is_covered, goodness(value, scale_low, scale_high), null) as value,
+        goodness(label, scale_low, scale_high) as label, prompt_id, system, replaced.position, is_picked,
+        true as is_old, characters
+    from replaced_predictions as replaced
+    inner join criteria using (benchmark, criterion)
+    where criterion = getvariable('criterion') and judge = getvariable('judge') and method = getvariable('method')
+    qualify rank() over (partition by benchmark order by kind != 'head') = 1
+)
+
+select
+    *,
+    is_old or (
+        position <= coalesce(max(position) filter (is_old) over (partition by benchmark, system), 0)
+        and not bool_or(is_old) over (partition by benchmark, system, prompt_id)
+    ) as is_earlier
+from given;
+
 create or replace temp view graded as
 select
     item_id, prompt_id, split_id, position, coalesce(system, 'default') as system, category, extra, prompt, response,

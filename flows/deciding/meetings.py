@@ -53,10 +53,15 @@ _ROWS = """
     from meetings order by prompt_id, item_ids
 """
 _LABELLED = """
-    select score, label, style_leads[1] as lead, prompt_id from predictions join items using (benchmark, item_id)
+    select score, label, lead, prompt_id from (
+        select predictions.*, label, style_leads[1] as lead, prompt_id, is_picked
+        from predictions join items using (benchmark, item_id)
+        union all by name
+        select *, value as score, length_lead as lead from replaced_predictions where criterion is null
+    )
     where (benchmark, judge, method) = ($1, $2, $3) and label is not null and is_covered and not is_picked
         and ($4 is null or head_id = $4)
-    qualify rank() over (order by predictions.kind != 'head') = 1
+    qualify rank() over (order by kind != 'head') = 1
 """
 
 
@@ -72,10 +77,15 @@ class Grounds:
         self.met = columns(db, _ROWS)
         if self.is_swappable:
             names = [question.benchmark, question.system, question.other_system]
-            self._unmet = columns(raw, f"from ({_UNMET_OUTPUTS}) where {is_drawn}", names)
+            outputs = columns(raw, f"from ({_UNMET_OUTPUTS}) where {is_drawn}", names)
+            pairs = columns(db, f"from unmet_pairs where {is_drawn}")
+            self._unmet = {name: np.concatenate([outputs[name], pairs[name]]) for name in pairs}
         else:
             self._unmet = columns(db, f"from unmet where {is_drawn}")
-        if not len(self.met["prompt_id"]):
+        gone = {} if len(self.met["prompt_id"]) else views.old_prompts(db, question)
+        if gone and not len(self._unmet["prompt_id"]):
+            self._unmet = gone
+        if not len(self.met["prompt_id"]) and not gone:
             raise InputError(
                 f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
                 "both systems' outputs for the same prompts, with one of the two as --baseline, or with none."
@@ -88,7 +98,7 @@ class Grounds:
 
     @property
     def item_ids(self) -> list[str]:
-        return scalar(self._db, "select flatten(list(item_ids)) from meetings")
+        return scalar(self._db, "select flatten(list(item_ids)) from meetings") or []
 
     def meetings(self, all_labels: bool = False) -> Meetings:
         """With `all_labels`, each is taken to belong to a random sample."""

@@ -34,6 +34,22 @@ select
 from (select *, if(name_a = getvariable('system'), 1, -1) as side from judged)
 where list_sort([name_a, name_b]) = list_sort([getvariable('system'), getvariable('other_system')]);
 
+-- A pair that has left its file is missing while one of the two still answers its prompt, in a pair with a third system.
+create temp view unmet_pairs as
+with answering as (
+    select prompt_id, list(distinct name_a) || list(distinct name_b) as names from own_items group by prompt_id
+)
+
+select distinct on (prompt_id)
+    prompt_id, split_id, not list_contains(names, getvariable('system')) as is_at_fault, category, extra
+from old_items
+inner join answering using (prompt_id)
+anti join pair_meetings using (prompt_id)
+where
+    old_sides = 'ab' and list_sort(systems) = list_sort([getvariable('system'), getvariable('other_system')])
+    and list_has_any(names, systems)
+order by prompt_id, item_id;
+
 -- On answers, a system wins a prompt if it alone is correct.
 create temp view responses as
 select

@@ -19,20 +19,42 @@ from judgehouse.heads.gates.terms import Gates
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.outputs import KEY
 from judgehouse.ingest.store.warehouse import choose_condition, select_where
 
+_UNKNOWN = "null::bigint as rowid, null::text as file_id, null::timestamp as added_at, null::timestamp as retired_at"
 # To open the raw store would block its writer, so these stand in for what the gates read of it. The warehouse knows
-# no output that is in no pair, and does not know which responses are left over from an earlier file.
-_AS_RAW = """
+# no file's age, and no output that is in no pair. It knows those of a pair of which one side is old.
+_AS_RAW = f"""
     create temp view items as
     select
-        * replace (coalesce(system_a, system) as system_a), null::varchar as content_id, false as paired,
-        null::timestamp as retired_at
+        * replace (coalesce(system_a, system) as system_a), null::varchar as content_id,
+        name_b is not null and length(old_sides) is not distinct from 1 as paired, {_UNKNOWN}
     from warehouse.items;
-    create temp table outputs (
-        benchmark text, prompt_id text, system text, slot int, unmet text, record text, source text, retired_at date
-    );
-    create temp table leftovers (benchmark text, system text, responses integer, retired_at date);
+    create temp view outputs as
+    with halves as (
+        select *, if(old_sides = 'a', name_a, name_b) as gone, if(old_sides = 'a', name_b, name_a) as staying,
+            if(old_sides = 'a', response_a, response_b) as gone_response
+        from items where paired
+    ),
+    sides as (
+        select distinct benchmark, prompt_id || md5(gone_response) as prompt_id, gone as system, true as is_old
+        from halves
+        union all by name
+        select benchmark, prompt_id, staying as system, false as is_old, to_json(list(distinct gone))::text as unmet,
+            json_array(null, null, min(category), null, min(extra))::text as record
+        from halves
+        where (benchmark, prompt_id, list_sort([name_a, name_b])) not in (
+            select (benchmark, prompt_id, list_sort([name_a, name_b])) from items where not is_old
+        )
+        group by all
+    )
+    select *, 0 as slot, '' as source, {_UNKNOWN} from sides;
+    create temp view old_responses as
+    select benchmark, md5(item_id) as response_id, retired_at from items where is_old
+    union all
+    select benchmark, md5({KEY}), retired_at from outputs where is_old;
+    create temp table source_files (benchmark text, file_id text);
 """
 
 

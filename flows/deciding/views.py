@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.building.arrays import Columns, columns
 from judgehouse.flows.building.named_heads import read_document
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.reporter import Reporter
@@ -45,6 +46,17 @@ def create_views(db: DuckDBPyConnection, project: Project, question: Question, f
 def drawn_prompts(raw: DuckDBPyConnection, project: Project, benchmark: str) -> str:
     """Return SQL on `split_id` and `prompt_id`. Prompts that the benchmark's `sample` leaves out are not missing."""
     return in_sample(raw, Scope(benchmark, project.settings.benchmark(benchmark).sample, project.settings.splits.seed))
+
+
+def old_prompts(db: DuckDBPyConnection, question: Question) -> Columns:
+    """Return the prompts of these systems' old items as unanswered, for when nothing else is left. Empty if none."""
+    query = """
+        select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra
+        from old_items where list_has_any(systems, $1) and (len(systems) = 1 or list_has_all(systems, $1))
+        group by prompt_id order by prompt_id
+    """
+    found = columns(db, query, [[name for name in (question.system, question.other_system) if name]])
+    return found if len(found["prompt_id"]) else {}
 
 
 def condition_and_head(db: DuckDBPyConnection, question: Question) -> tuple[dict[str, Any], HeadDocument | None]:

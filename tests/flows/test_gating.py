@@ -168,19 +168,6 @@ def test_a_torn_or_unread_file_is_stale_and_readers_say_so(nights, tmp_path, tai
     assert "behind the files" not in project("leaderboard").err
 
 
-def test_responses_that_tonights_file_lacks_are_counted_as_old(nights, tmp_path):
-    project = nights.copy(tmp_path / "tonight")
-    for answered, code, words in (
-        (5, 0, "195 of new's responses are old"),
-        (0, 3, "no longer hold any response by new"),
-    ):
-        project.write(
-            "good.jsonl", [r for r in NIGHTS["good"] if r["system"] == "old" or int(r["prompt"][1:]) < answered]
-        )
-        project("plan", "--benchmark", "good")
-        assert words in said(project, "good", "--require-better", code=code)
-
-
 def test_the_worst_losses_come_with_their_texts_which_stay_text(nights):
     result = jh.Project(nights.root).compare(
         "new", "old", benchmark="hostile", by="category", worst=2, fail_if_worse=True

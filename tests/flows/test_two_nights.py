@@ -6,10 +6,12 @@ import os
 import time
 from types import SimpleNamespace
 
+import duckdb
 import pytest
 
 import judgehouse as jh
 from judgehouse.flows.deciding.check import Demands
+from judgehouse.flows.deciding.file_state import file_state
 from judgehouse.flows.deciding.preview import preview
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.reading.trend import comparison_trend
@@ -41,7 +43,9 @@ def graded(night, labels):
         {"id": f"g{n}", "prompt": f"G{n}", "system": "bot", "response": f"{'good' if n % 10 else 'bad'} {night} {n}"}
         for n in range(100)
     ]
-    return [row | ({"polite": "pass" if n % 10 and n % 3 else "fail"} if labels(n) else {}) for n, row in enumerate(rows)]
+    return [
+        row | ({"polite": "pass" if n % 10 and n % 3 else "fail"} if labels(n) else {}) for n, row in enumerate(rows)
+    ]
 
 
 def first_night():
@@ -56,6 +60,7 @@ def first_night():
         "pairs": read_pairs("good good", range(100)),
         "labelled_pairs": [row | named for row in pairs(60)],
         "labelled_criteria": graded("last", lambda n: n < 60),
+        "lowest_criteria": graded("early", lambda n: n % 10 < 2),
     }
 
 
@@ -68,9 +73,10 @@ def second_night():
         "gone": said("old", "bad", range(12)),
         "gone_criteria": said("old", "bad", range(12)),
         "growing": said("new", "bad bad bad", range(100, 120)) + said("old", "bad", range(100, 120)),
-        "pairs": read_pairs("bad bad", range(10)),
+        "pairs": read_pairs("bad bad", range(10)) + [row | {"system_a": "third"} for row in read_pairs("x", range(15))],
         "labelled_pairs": [row | tonight for row in pairs(20, labelled=False)],
         "labelled_criteria": graded("this", lambda n: False),
+        "lowest_criteria": graded("late", lambda n: False),
     }
 
 
@@ -85,6 +91,7 @@ def nights(tmp_path_factory):
         project.run()
         before = SimpleNamespace(heads=project.sql(HEADS), scores=project.sql(SCORES))
         before.pairs, before.check = compared(project, "labelled_pairs"), checked(project, "labelled_criteria", "bot")
+        before.lowest = checked(project, "lowest_criteria", "bot")
         compared(project, "growing")
         for name, rows in second_night().items():
             project.write(f"{name}.jsonl", rows)
@@ -111,9 +118,11 @@ def previewed(workspace, question):
 def test_ten_bad_responses_do_not_pass_on_ninety_old_ones(nights, kind):
     # With --min-coverage, only what the candidate caused is its loss.
     row = compared(nights.project, kind, "--require-better", "--min-coverage", 0.05, code=3)
-    assert [row[name] for name in ("n", "wins", "missing", "old_responses")] == [100, 0, 90, 90]
+    # An answer without an id is not replaced by the next, so last night's ten are old as well.
+    expected = [100, 0, 90, 100 if kind == "answers" else 90]
+    assert [row[name] for name in ("n", "wins", "missing", "old_responses")] == expected
     shown = previewed(nights.project, Question("new", "old", kind, criterion="polite" if kind == "criteria" else None))
-    assert [shown.row[name] for name in ("n", "wins", "missing", "old_responses")] == [100, 0, 90, 90]
+    assert [shown.row[name] for name in ("n", "wins", "missing", "old_responses")] == expected
 
 
 def test_check_takes_an_old_responses_prompt_as_unanswered(nights):
@@ -121,9 +130,9 @@ def test_check_takes_an_old_responses_prompt_as_unanswered(nights):
     assert [row[name] for name in ("n", "missing", "judge_mean", "old_responses")] == [100, 90, 0, 90]
 
 
-def test_a_pair_that_has_left_its_file_stops_counting(nights):
+def test_a_pair_that_has_left_its_file_stops_counting_unless_the_other_system_still_has_its_prompt(nights):
     row = compared(nights.project, "pairs", "--require-better", code=3)
-    assert [row[name] for name in ("n", "losses", "missing")] == [10, 10, 0]
+    assert [row[name] for name in ("n", "losses", "missing")] == [15, 10, 5]
 
 
 def test_a_system_with_no_response_left_is_stale(nights):
@@ -133,6 +142,8 @@ def test_a_system_with_no_response_left_is_stale(nights):
         checked(nights.project, "gone_criteria"),
     ):
         assert (row["missing"], "no longer hold any response by new" in row["reason"]) == (12, True)
+    (shown,) = previewed(nights.project, Question("new", "", "gone_criteria")).rows
+    assert (shown["missing"], previewed(nights.project, Question("new", "old", "gone")).row["missing"]) == (12, 12)
 
 
 def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
@@ -151,13 +162,31 @@ def test_an_answer_gives_the_age_of_its_files_and_says_that_it_has_far_fewer_ite
     assert "This answer is on 20 items, where the last was on 60." in str(result)
 
 
+def test_the_state_of_the_files_names_what_is_old_and_how_long_ago_each_was_written(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "state")
+    os.utime(project.root / "growing.jsonl", (0, time.time() - 5.5 * 3600))
+    with duckdb.connect(project.root / "store" / "raw.duckdb") as raw:
+        raw.execute("delete from comparisons where benchmark = 'growing' and n < 100")
+        state = file_state(Project(project.root), raw, Question("old", "new", "growing"), None)
+    assert state.sentences(20) == [
+        "The responses were written 5 hours ago.",
+        "Responses that are no longer in their files, and were not counted: 100 by old and 100 by new.",
+        "This answer is on 20 items, where the last was on 100. See that the files are whole.",
+    ]
+    assert (len(state.sentences(80)), state.columns["old_responses"], state.stale) == (2, 100, None)
+
+
 def test_rankings_and_sheets_leave_out_old_and_replaced_responses(nights, tmp_path):
     ranked = "select benchmark, max(n) from system_ranking where system = 'new' group by all"
     expected = {"outputs": 10, "answers": 10, "pairs": 10, "growing": 20, "labelled_pairs": 20}
     assert dict(nights.project.sql(ranked)) == expected
     assert dict(nights.project.sql(ranked.replace("system_ranking", "head_to_head")))["growing"] == 20
     rated = "select benchmark, judge, max(n) from rubric_systems where system != 'old' group by all order by all"
-    assert nights.project.sql(rated) == [("criteria", "j", 10), ("labelled_criteria", "j", 100)]
+    assert nights.project.sql(rated) == [
+        ("criteria", "j", 10),
+        ("labelled_criteria", "j", 100),
+        ("lowest_criteria", "j", 100),
+    ]
     project = nights.project.copy(tmp_path / "sheet")
     project("sheet", "--benchmark", "growing", "--size", 50, "-o", "sheet.csv")
     prompts = {row["prompt"] for row in csv.DictReader(io.StringIO(project.read("sheet.csv")))}
@@ -182,10 +211,22 @@ def test_a_gate_that_was_not_met_is_not_met_once_its_labelled_responses_are_repl
     assert (row["adjustment"], row["labelled_prompts"], row["slope"]) == ("errors", 0, before["slope"])
 
 
+def test_labels_that_were_only_on_the_lowest_grades_are_still_seen_to_be(nights):
+    reason = checked(nights.project, "lowest_criteria", "bot")["reason"]
+    assert (reason, "lower" in reason) == (nights.before.lowest["reason"], True)
+
+
+def test_an_erased_item_measures_nothing(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "erased")
+    project("erase", "--containing", "good last 11", "--yes")
+    labelled = "select count(label) from replaced_predictions where benchmark = 'labelled_criteria' and method = 'baer'"
+    assert (nights.project.value(labelled), project.value(labelled)) == (60, 59)
+
+
 def test_replaced_labels_measure_a_method_that_has_no_head(nights, tmp_path):
     project = nights.project.copy(tmp_path / "methods")
     row = compared(project, "labelled_pairs", "--method", "direct")
     assert (row["labelled_prompts"], row["slope"]) == (0, pytest.approx(0.76, abs=0.2))
-    flags = "--method", "rate:polite", "--format", "json"
+    flags = "--method", "rate", "--format", "json"
     (row,) = project("check", "bot", "--benchmark", "labelled_criteria", *GATE, *flags, code=3).rows
     assert row["slope"] > 0

@@ -19,7 +19,7 @@ from judgehouse.flows.sentences import rubric_findings, rubric_notes
 from judgehouse.flows.sentences.notes import absent_members, unused_head
 from judgehouse.flows.session import Session
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.evidence import Floats, Integers
+from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.rubrics.assessment import annotators, habits
 from judgehouse.ingest.store.database import Row
 from judgehouse.ingest.store.heads import HeadBook
@@ -120,7 +120,8 @@ class RubricFits:
     def _rank(
         self, condition: Condition, name: str, methods: list[Graded], labels: Labels, used: RubricHead | None
     ) -> None:
-        members, prompts, relations = _members(condition.systems[:, 0]), condition.evidence.prompt, {}
+        members = _members(condition.systems[:, 0], ~condition.is_old)
+        prompts, relations = condition.evidence.prompt, {}
         criterion = self._criteria[name]
         if used and used.scores(name):
             is_stood_in = used.is_stood_in(name)
@@ -152,6 +153,8 @@ class RubricFits:
         self._bench.add_rows(table, [{**row, **shared, "benchmark": self._benchmark} for row in rows])
 
 
-def _members(systems: Iterable[str | None]) -> dict[str, Integers]:
+def _members(systems: Iterable[str | None], counts: Mask | None = None) -> dict[str, Integers]:
+    """Return each system's rows, among those that count."""
     names = np.array([system or NO_SYSTEM for system in systems], dtype=object)
-    return {name: np.flatnonzero(names == name) for name in sorted(set(names))}
+    rows = np.arange(len(names)) if counts is None else np.flatnonzero(counts)
+    return {name: rows[names[rows] == name] for name in sorted(set(names[rows]))}
