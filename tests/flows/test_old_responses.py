@@ -130,7 +130,7 @@ def test_an_old_item_is_judged_again_only_if_its_label_has_measured_a_judge(work
     assert ("tonight" in str(server.requests), labelled[0]["response_a"] in str(server.requests)) == (True, True)
 
 
-def test_replaced_labels_measure_until_they_are_erased_undone_or_removed(workspace):
+def test_replaced_labels_measure_until_they_are_undone_or_removed(workspace):
     first = [row | {"id": row["prompt"], "response": f"first {row['prompt']}"} for row in rows("pqr", "answers")]
     add(workspace, first)
     add(workspace, [{"id": name, "label": "correct"} for name in "pq"], name="labels.jsonl")
@@ -143,6 +143,18 @@ def test_replaced_labels_measure_until_they_are_erased_undone_or_removed(workspa
     assert measuring(workspace) == ["first q"]
     workspace("benchmarks", "--remove", "b")
     add(workspace, [row | {"response": "third"} for row in first])
+    assert measuring(workspace) == []
+
+
+def test_an_item_that_was_read_anew_does_not_measure_twice(workspace):
+    for response in ("misread", "read anew"):
+        add(workspace, rows("p", "answers", id="p", response=response, label="correct"))
+    assert measuring(workspace) == ["misread"]
+    with duckdb.connect(workspace.root / "store" / "raw.duckdb") as db:
+        db.execute("""
+            insert into rereadings
+            select 'b', 'p', arg_min(content_id, rowid), 'p', arg_max(content_id, rowid), 1, max(added_at) from items
+        """)
     assert measuring(workspace) == []
 
 

@@ -38,7 +38,7 @@ def test_systems_with_different_system_prompts_meet_and_a_new_one_replaces_the_o
     add(workspace, outputs("old") + outputs("new", "Be brief."))
     shown = CURRENT.format("prompt, context_a, context_b")
     assert workspace.raw(shown) == [(question, "System: Be brief.", None) for question in ("Q0", "Q1")]
-    assert "under another system prompt: 2." in add(workspace, outputs("new", "Be kind.")).err
+    assert "under another system prompt: 2." in add(workspace, outputs("new", "Be kind."), name="new.jsonl").err
     assert workspace.raw(shown) == [(question, "System: Be kind.", None) for question in ("Q0", "Q1")]
 
 

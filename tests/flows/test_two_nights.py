@@ -212,7 +212,7 @@ def test_a_gate_that_was_not_met_is_not_met_once_its_labelled_responses_are_repl
 
 def test_labels_that_were_only_on_the_lowest_grades_are_still_seen_to_be(nights):
     reason = checked(nights.project, "lowest_criteria", "bot")["reason"]
-    assert (reason, "lower" in reason) == (nights.before.lowest["reason"], True)
+    assert (reason, "not a fair sample" in reason) == (nights.before.lowest["reason"], True)
 
 
 def test_an_erased_item_measures_nothing(nights, tmp_path):
