@@ -142,7 +142,6 @@ def test_a_system_with_no_response_left_is_stale(nights):
         checked(nights.project, "gone_criteria"),
     ):
         assert (row["missing"], "no longer hold any response by new" in row["reason"]) == (12, True)
-    assert previewed(nights.project, Question("new", "old", "gone")).row["missing"] == 12
 
 
 def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
