@@ -12,6 +12,7 @@ from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.checked import Check
+from judgehouse.flows.deciding.file_state import FileState, file_state
 from judgehouse.flows.deciding.graded import Graded, Measured
 from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
@@ -32,14 +33,12 @@ from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.settings.directions import check_directions
-from judgehouse.ingest.store.database import append, now, scalar
-from judgehouse.ingest.store.leftovers import leftovers
+from judgehouse.ingest.store.database import append, now
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import Table, open_warehouse
 
 _SLICE_COLUMNS = ["criterion", "slice", "n", "missing", "mean", "ci_low", "ci_high", "finding"]
 _WORST_COLUMNS = ["criterion", "item_id", "category", "value", "prompt", "response", "reason"]
-_LAST_SIZE = "select arg_max(n, checked_at) from checks where benchmark = ? and system = ?"
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def check_on(
     findings = [
         _find(raw, criteria[name], own, replace(question, criterion=name), demands) for name, own in graded.items()
     ]
-    return _conclude(raw, findings, graded, question, demands, stale)
+    return _conclude(findings, graded, question, demands, file_state(project, raw, question, stale))
 
 
 def _find(
@@ -120,26 +119,17 @@ def _find(
 
 
 def _conclude(
-    raw: DuckDBPyConnection,
-    findings: list[Finding],
-    graded: Mapping[str, Graded],
-    question: Question,
-    demands: Demands,
-    stale: Stale | None,
+    findings: list[Finding], graded: Mapping[str, Graded], question: Question, demands: Demands, files: FileState
 ) -> Check:
     low = by_holm({(own.name, p.name): p.chance for own in findings for p in own.parts if p.chance is not None})
     findings = [own._replace(below=[part for part in own.parts if (own.name, part.name) in low]) for own in findings]
-    old, total = leftovers(raw, question.benchmark, question.system)
-    if old and old >= total:
-        stale = stale or Stale(f"the files of {question.benchmark} no longer hold any response by {question.system}")
-    last_size = scalar(raw, _LAST_SIZE, question.benchmark, question.system)
-    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, stale, old, last_size)
+    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale)
     if facts.passed is None and not any(own.ruling.means for own in findings):
-        raise InputError(f"{question.judge} has no verdict on {question.system} yet. Run `judgehouse run` first.")
+        raise files.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 
     start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
     start |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
-    rows = [start | _row(own, graded[own.name], facts) for own in findings]
+    rows = [start | _row(own, graded[own.name], facts) | files.columns for own in findings]
     sliced = [_slice_row(own, part) for own in findings for part in sorted(own.parts, key=_worst_first)]
     worst = [
         (own.name, *(item | {"value": own.criterion.from_goodness(item["value"])}).values())
@@ -149,7 +139,7 @@ def _conclude(
     verdict, reason, next_step = sentences.message(facts)
     tables = Table(_SLICE_COLUMNS, sliced), Table(_WORST_COLUMNS, worst)
     criteria = {own.name: own.criterion for own in findings}
-    said = verdict, reason, list(details(facts, reason)), next_step
+    said = verdict, reason, [*details(facts, reason), *files.sentences(len(findings[0].responses.value))], next_step
     return Check(*said, *tables, question.by, bool(question.worst), question.worst or 0, rows, criteria)
 
 
@@ -161,11 +151,7 @@ def _row(own: Finding, graded: Graded, facts: Facts) -> dict[str, Any]:
     row |= {"labelled_prompts": len(set(own.responses.prompt[~np.isnan(own.responses.label)]))}
     row |= dict(zip(("mean", "ci_low", "ci_high"), _on_scale(own, own.ruling.estimate), strict=True))
     row |= {"mark": own.mark, "is_met": facts.is_met(own), "passed": facts.passed}
-    row |= {
-        "reason": sentences.reason(own, facts)[0],
-        "slope": relation and (relation.of_grades or relation).slope,
-        "old_responses": facts.old,
-    }
+    row |= {"reason": sentences.reason(own, facts)[0], "slope": relation and (relation.of_grades or relation).slope}
     row |= {"slices_below": [part.name for part in own.below], "failures": int(own.responses.has_failed.sum())}
     return row | {"better": "lower" if own.criterion.is_lower_better else None, "look": own.look}
 

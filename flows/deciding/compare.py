@@ -11,6 +11,7 @@ from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
 from judgehouse.flows.deciding.comparison import Comparison
+from judgehouse.flows.deciding.file_state import FileState, file_state
 from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.meetings import Grounds
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
@@ -33,7 +34,6 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.directions import check_directions
 from judgehouse.ingest.store.database import append, now
-from judgehouse.ingest.store.leftovers import leftovers
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import Table, open_warehouse
 
@@ -68,15 +68,16 @@ def compare_on(
     """Only read the store and the warehouse, for a question that is settled."""
     grounds = Grounds(project, raw, db, question)
     _check(db, grounds, question, gates, reporter)
-    return _conclude(raw, grounds, question, gates, stale)
+    files = file_state(project, raw, question, stale)
+    if not gates.names and not (grounds.met["has_score"] | grounds.has_failed | grounds.has_other_failed).any():
+        raise files.nothing_judged(f"{question.judge} has no verdict on these systems' items yet")
+    return _conclude(raw, grounds, question, gates, files)
 
 
 def _check(db: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, reporter: Reporter) -> None:
     check_method(db, question, grounds.condition, reporter)
     if gates.at_equal_style and not grounds.is_swappable and not question.criterion:
         raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-    if not gates.names and not (grounds.met["has_score"] | grounds.has_failed | grounds.has_other_failed).any():
-        raise InputError(f"{question.judge} has no verdict on these systems' items yet. Run `judgehouse run` first.")
     if unused := int((~grounds.is_random & ~np.isnan(grounds.met["outcome"])).sum()):
         reporter.say(
             f"{unused:,} labels are not known to be a random sample, and correct nothing. A sheet is one once all its "
@@ -86,7 +87,7 @@ def _check(db: DuckDBPyConnection, grounds: Grounds, question: Question, gates: 
 
 
 def _conclude(
-    raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, stale: Stale | None
+    raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, files: FileState
 ) -> Comparison:
     meetings, measured = grounds.meetings(), grounds.reliability()
     look, is_inverted = None, grounds.is_inverted
@@ -98,11 +99,8 @@ def _conclude(
         at_hand = decide(grounds.meetings(all_labels=True), gates, measured, is_inverted)
         unvouched = at_hand.corrected.labelled if at_hand.corrected and at_hand.basis == "labels" else 0
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
-    old, responses = leftovers(raw, question.benchmark, question.system)
-    if old and old >= responses:
-        stale = stale or Stale(f"the files of {question.benchmark} no longer hold any response by {question.system}")
 
-    row = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
+    row: dict[str, Any] = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
     row |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
     row |= {"head_id": grounds.head_id}
     row |= {"system": question.system, "other_system": question.other_system} | _figures(
@@ -110,13 +108,12 @@ def _conclude(
     )
     worse = [own for own in sliced if own.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
-    passed = not (stale or decision.fault or is_slice_fault) if gates.names else None
+    passed = not (files.stale or decision.fault or is_slice_fault) if gates.names else None
     row |= {"gate": ", ".join(gates.names) or None, "passed": passed, "reason": None, "basis": decision.basis}
     row |= {
         "slope": measured and measured.slope,
         "length_ratio": float(grounds.met["own_length"].sum() / max(grounds.met["other_length"].sum(), 1)),
         "style_win_rate": None,
-        "old_responses": old,
         "prompts_needed": _prompts_needed(decision, gates),
         "worse_slices": [own.slice for own in worse],
         "criterion": question.criterion,
@@ -124,7 +121,7 @@ def _conclude(
         "other_failures": int(grounds.has_other_failed.sum()),
         "better": "lower" if grounds.criterion and grounds.criterion.is_lower_better else None,
         "look": look,
-    }
+    } | files.columns
     has_style = grounds.is_swappable or bool(question.criterion)
     if has_style and decision.at_equal_style and decision.styles_overlap and not decision.is_judge_useless:
         row["style_win_rate"] = decision.at_equal_style.value
@@ -135,7 +132,7 @@ def _conclude(
         meetings,
         decision,
         measured,
-        stale,
+        files.stale,
         worse,
         question.by,
         absent,
@@ -145,7 +142,7 @@ def _conclude(
     )
     verdict, row["reason"], next_step = message(facts)
     tables = Table(list(Slice._fields), list(sliced)), grounds.worst(question.worst or USUAL_WORST)
-    said = verdict, str(row["reason"]), list(details(facts)), next_step
+    said = verdict, str(row["reason"]), [*details(facts), *files.sentences(row["n"])], next_step
     return Comparison(*said, *tables, question.by, bool(question.worst), question.worst or 0, row)
 
 

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences import file_state as sentences
 from judgehouse.flows.sentences.phrases import Stale
+from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.old_responses import system_responses
@@ -45,6 +46,12 @@ class FileState:
         if self.last_size and size < FAR_FEWER * self.last_size:
             lines.append(sentences.far_fewer(size, self.last_size))
         return [line for line in lines if line]
+
+    def nothing_judged(self, finding: str) -> InputError:
+        """Return the error for a question without a gate or any verdict. A run cannot help if all responses are old."""
+        if self.stale and any(self.old.values()):
+            return InputError(f"There is nothing to judge: {self.stale.reason}. Write its file anew, and read it in.")
+        return InputError(f"{finding}. Run `judgehouse run` first.")
 
 
 def file_state(project: Project, raw: DuckDBPyConnection, question: Question, stale: Stale | None) -> FileState:

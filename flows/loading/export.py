@@ -50,9 +50,14 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         if kind.has_criteria and labels.exists() and not items.exists():
             raise InputError(f"{labels} is from no earlier export. Name another folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        # A warehouse that an earlier release built has no thoughts.
-        thoughts = {name.replace("response", "thought") for name in kind.responses}
-        fields = ", ".join([kind.fields, *sorted(thoughts.intersection(db.sql("from items").columns))])
+        # A warehouse that an earlier release built has no thoughts or failures.
+        optional = {
+            name.replace("response", stored): name.replace("response", written)
+            for stored, written in (("thought", "thought"), ("failure", "error"))
+            for name in kind.responses
+        }
+        present = sorted(optional.keys() & set(db.sql("from items").columns))
+        fields = ", ".join([kind.fields, *(f"{name} as {optional[name]}" for name in present)])
         own = f"select {_SHARED}, {fields} from items where benchmark = ? order by position"
         write_query(db, own, items, [benchmark])
         if kind.has_criteria:

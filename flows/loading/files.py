@@ -70,11 +70,15 @@ def add_items(
             raise InputError(f"{rejects.listing}\nThe files hold no row that can be added.".lstrip())
         if options.dry_run:
             show_first_item(db, project, items, reporter)
+        elif added.reread and options.files:
+            # The other rows wait too: half of a new reading would be paid for, and would pair with the old half.
+            db.rollback().begin()
         elif added.needs_build:
             mark_unbuilt(store.folder)
-    report_added(project, added, reporter)
     if added.reread and options.files:
         report_misread(added.reread, reporter)
+    else:
+        report_added(project, added, reporter)
     if options.dry_run:
         reporter.say("This was a dry run: nothing was added.")
     elif not options.files:

@@ -115,7 +115,7 @@ class Rereader:
 
 def report_misread(misread: Misread, reporter: Reporter) -> None:
     reporter.warn(
-        f"{misread.benchmark}: {misread.reason}, from row {misread.rows[0].row} on. They stay as they were, and no "
-        f"gate on them is met. To take the new reading, run {misread.command}: splits and labels follow, and it says "
-        "how many calls that needs."
+        f"{misread.benchmark}: {misread.reason}, from row {misread.rows[0].row} on. They stay as they were, "
+        "nothing else is taken from its files, and no gate on it is met. To take the new reading, run "
+        f"{misread.command}: splits and labels follow, and it says how many calls that needs."
     )

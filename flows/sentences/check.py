@@ -66,9 +66,6 @@ class Facts(NamedTuple):
     min_coverage: float | None
     trust_judge: bool
     stale: Stale | None
-    old: int
-    last_size: int | None
-    """The `n` of this system's last check."""
 
     def is_met(self, own: Finding) -> bool | None:
         if own.mark is None and self.min_coverage is None:

@@ -15,15 +15,8 @@ from judgehouse.flows.sentences.check import (
 def details(facts: Facts, reason: str) -> Iterator[str]:
     asked, size = facts.question, len(facts.findings[0].responses.value)
     yield f"{asked.system} on {asked.benchmark}, by {asked.judge} ({asked.method}): {size:,} responses"
-    if size < (facts.last_size or 0):
-        yield f"Its last check had {facts.last_size:,}. See that its file is whole."
     if failures := int(facts.findings[0].responses.has_failed.sum()):
         yield f"The calls for {failures:,} of them failed. They count as the worst on every criterion."
-    if facts.old:
-        yield (
-            f"{facts.old:,} of them are old: the last add or run that brought any did not have them. If they should "
-            "not count, use `replace`."
-        )
     for own in facts.findings:
         found, covered = own.ruling.estimate, own.responses.is_covered
         outcome = {None: "", True: " Met.", False: " NOT met."}[facts.is_met(own)]

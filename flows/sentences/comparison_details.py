@@ -30,11 +30,6 @@ def details(facts: Facts) -> Iterator[str]:
         yield facts.stale.sentence
     if row["failures"]:
         yield f"{row['failures']:,} calls to {row['system']} failed. They count as its losses."
-    if row["old_responses"]:
-        yield (
-            f"{row['old_responses']:,} of {row['system']}'s responses are old: the last add or run that brought "
-            "any did not have them. If they should not count, use `replace`."
-        )
     if row["missing"] and gaps_in_words(facts) not in row["reason"]:
         yield gaps_in_words(facts)
     if facts.worse and slices_in_words(facts) != row["reason"]:

@@ -169,5 +169,5 @@ def test_a_file_needs_no_project(tmp_path):
         assert here.read(".judgehouse/judgehouse.toml") == f"# Mine.\n{settings}"
         here.write("my answers.jsonl", [row | {"response": "bad"} for row in rows[:20]])
         out = here(*asked, code=3).out
-    assert ": 20 responses\nIts last check had 30." in out
+    assert "This answer is on 20 items, where the last was on 30." in out
     assert here("check", "--project", ".judgehouse").out.startswith("default: kind 0.0%, safe 0.0%.")

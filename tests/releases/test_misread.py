@@ -106,6 +106,16 @@ def test_no_gate_is_met_on_them_until_they_are_read_anew(stored, server):
     assert set(splits) <= set(project.sql("select benchmark, position, split from items"))
 
 
+def test_a_run_takes_no_other_row_until_then(stored, server, no_builds):
+    project = stored("cdcae48", "spans")
+    items, text = project.raw(ITEMS, "spans"), project.read("spans.jsonl")
+    project.write("spans.jsonl", text + text.splitlines()[1].replace("1", "99") + "\n")
+    said = project.run("--benchmark", "spans").err
+    assert (project.raw(ITEMS, "spans"), server.requests) == (items, [])
+    project(*named_command(said))
+    assert set(project.raw(ITEMS, "spans")) - set(items)
+
+
 def test_undoing_the_add_brings_the_earlier_reading_back(stored, no_builds):
     project = stored("cdcae48", "parts")
     items = project.raw(ITEMS, "parts")

@@ -18,6 +18,7 @@ RATINGS = ("helpfulness", "correctness", "coherence", "complexity", "verbosity")
 
 _SPEAKER = re.compile(r"\n?<extra_id_1>(User|Assistant)\n")
 _WINNERS = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"}
+_FAILURES = {"failure": "error", "failure_a": "error_a", "failure_b": "error_b"}
 _DERIVED = (
     "benchmark",
     "kind",
@@ -29,6 +30,12 @@ _DERIVED = (
     "source",
     "style_leads",
     "is_picked",
+    "split_id",
+    "has_failed",
+    "name_a",
+    "name_b",
+    "is_old",
+    "old_sides",
 )
 
 
@@ -37,7 +44,9 @@ def published(row: Values, file: File) -> Iterator[Values]:
     is_pair = KINDS[row["kind"]].is_swappable
     others = [name for name in row if name in ("response", "system") or name.endswith(("_a", "_b"))]
     unused = {name for name in others if name.endswith(("_a", "_b")) != is_pair}
-    yield {name: value for name, value in row.items() if name not in unused and name not in _DERIVED}
+    unused |= {"failure"} if is_pair else set()
+    kept = {name: value for name, value in row.items() if name not in unused and name not in _DERIVED}
+    yield {_FAILURES.get(name, name): value for name, value in kept.items()}
 
 
 def ragas(row: Values, file: File) -> Iterator[Values]:
