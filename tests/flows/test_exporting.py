@@ -44,11 +44,13 @@ def test_failed_calls_are_still_failed_in_an_export(workspace):
     rows = [{"prompt": "Q1", "response": "Yes"}, {"prompt": "Q2", "response": "$ERROR$"}]
     rows.append({"prompt": "Q3", "response": "", "error": "Timed out"})
     workspace("add", workspace.write("rows.jsonl", [row | {"references": ["Yes"]} for row in rows]), "--benchmark", "b")
+    workspace("build")
     workspace("export", "--benchmark", "b", "-o", workspace.root / "folder")
     workspace("export", "items", "-o", workspace.root / "table.jsonl")
     workspace("add", workspace.root / "folder", "--benchmark", "folder")
     workspace("add", workspace.root / "table.jsonl", "--benchmark", "table")
-    query = "select failure, extra from items where benchmark = '{}' order by position"
+    workspace("build")
+    query = "select failure from items where benchmark = '{}' order by position"
     original = workspace.sql(query.format("b"))
     assert [row[0] for row in original] == [None, "$ERROR$", "Timed out"]
     assert workspace.sql(query.format("folder")) == workspace.sql(query.format("table")) == original

@@ -19,6 +19,7 @@ WIN, LOSS, UNJUDGED = True, False, None
 CASES = {
     "sound": [(WIN,) * 3] * 40,
     "bad": [(LOSS,) * 3] * 40,
+    "stale": [(WIN,) * 3] * 40,
     "nine": [(WIN,) * 3] * 9,
     "ten": [(WIN,) * 3] * 10,
     "gaps": [(WIN,) * 3] * 15 + [(UNJUDGED,) * 3] * 25,
@@ -57,8 +58,11 @@ def project(tmp_path_factory):
     for kind in GATES:
         for case in CASES:
             items, verdicts = rows_of(kind, case)
-            library.add(items, benchmark=f"{kind}-{case}")
+            library.add(project.root / project.write(f"{kind}-{case}.jsonl", items), benchmark=f"{kind}-{case}")
             library.import_verdicts(verdicts, benchmark=f"{kind}-{case}")
+        # The file is written again, with another system in the candidate's place.
+        later = json.loads(json.dumps(rows_of(kind, "stale")[0]).replace('"new', '"third'))
+        library.add(project.root / project.write(f"{kind}-stale.jsonl", later), benchmark=f"{kind}-stale")
     project("build")
     return project
 
@@ -82,6 +86,8 @@ def test_the_contract(project, kind, gate):
 
     assert met("sound")["coverage"] == 1
     assert "surely" in not_met("bad")["reason"]
+
+    assert "no longer hold any response by new" in not_met("stale", "--min-coverage", "0.01")["reason"]
 
     met("ten")
     assert not_met("nine")["reason"] == "Only 9 prompts have a verdict, and it takes 10."

@@ -54,6 +54,12 @@ def test_the_summeval_panel(rubrics):
     assert rmse <= 0.69
 
 
+def test_a_head_that_keeps_the_judges_order_has_its_correlation(rubrics):
+    where = "judge = 'gpt-4o' and criterion = 'consistency' and "
+    own, head = (board(rubrics, "spearman", where + which)[0] for which in ("kind = 'protocol'", "method = 'baer'"))
+    assert round(head, 3) == round(own, 3) == 0.532
+
+
 def test_the_faithbench_panel_matches_the_best_detector_and_all_are_near_chance(rubrics):
     best = board(rubrics, "max(balanced_accuracy)", "benchmark = 'faithbench' and kind = 'protocol'")
     assert board(rubrics, "balanced_accuracy", "judge = 'faithbench' and method = 'baer'") >= best

@@ -26,6 +26,7 @@ _DERIVED = (
     "prompt_id",
     "pairing_hash",
     "benchmark_hash",
+    "judgments_hash",
     "position",
     "source",
     "style_leads",
