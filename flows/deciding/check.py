@@ -25,6 +25,7 @@ from judgehouse.flows.sentences.check_details import details
 from judgehouse.flows.sentences.direction import wording
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
+from judgehouse.heads.gates.contract import is_disputed
 from judgehouse.heads.gates.slices import by_holm
 from judgehouse.heads.rubrics.gate import Terms, rule
 from judgehouse.heads.rubrics.gate_slices import Part, parts
@@ -114,7 +115,10 @@ def _find(
     ruling, names = rule(responses, terms, relation, is_picked), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
     at_hand = rule(graded.responses(all_labels=True), terms, relation, is_picked)
-    unvouched = at_hand.means["labels"].n if at_hand.adjustment == "labels" != ruling.adjustment else 0
+    sample = at_hand.means.get("labels") if ruling.adjustment != "labels" else None
+    if sample and goodness is not None and not ruling.fault and is_disputed(at_hand.fault, sample.mean, goodness):
+        ruling = replace(ruling, fault="disputed")
+    unvouched = sample if at_hand.adjustment == "labels" or ruling.fault == "disputed" else None
     return Finding(name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [], look, unvouched)
 
 

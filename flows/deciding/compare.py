@@ -22,7 +22,7 @@ from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
-from judgehouse.heads.gates.contract import LATER_LOOK
+from judgehouse.heads.gates.contract import LATER_LOOK, is_disputed
 from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed
 from judgehouse.heads.gates.slices import Slice, slices
@@ -94,10 +94,13 @@ def _conclude(
     if gates.margin is not None and ((measured and not gates.trust_judge) or not np.isnan(meetings.outcome).all()):
         look = look_of(raw, question, grounds.item_ids, grounds.head.benchmark if grounds.head else None)
         gates = replace(gates, look=look)
-    decision, unvouched = decide(meetings, gates, measured, is_inverted), 0
+    decision, unvouched = decide(meetings, gates, measured, is_inverted), None
     if decision.basis == "judge" and not np.isnan(grounds.met["outcome"][~grounds.is_random]).all():
         at_hand = decide(grounds.meetings(all_labels=True), gates, measured, is_inverted)
-        unvouched = at_hand.corrected.labelled if at_hand.corrected and at_hand.basis == "labels" else 0
+        sample, mark = at_hand.corrected, 0.5 - (gates.margin or 0)
+        if sample and not decision.fault and is_disputed(at_hand.fault, sample.win_rate, mark):
+            decision = replace(decision, fault="disputed")
+        unvouched = sample if at_hand.basis == "labels" or decision.fault == "disputed" else None
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
 
     row: dict[str, Any] = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}

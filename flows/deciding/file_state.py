@@ -30,6 +30,8 @@ class FileState:
     """How many of each system's responses have left their files. The candidate comes first."""
     written_at: dict[str, datetime | None]
     """When the oldest file with each system's current responses was last written, in UTC."""
+    files: dict[str, int]
+    """How many files each system's current responses came from."""
     stale: Stale | None
     last_size: int | None
     """The `n` of the last recorded answer to the same question."""
@@ -42,7 +44,7 @@ class FileState:
 
     def sentences(self, size: int) -> list[str]:
         """`size` is this answer's `n`."""
-        lines = [sentences.age(self.written_at, now()), sentences.old_responses(self.old)]
+        lines = [sentences.age(self.written_at, now()), sentences.pooled(self.files), sentences.old_responses(self.old)]
         if self.last_size and size < FAR_FEWER * self.last_size:
             lines.append(sentences.far_fewer(size, self.last_size))
         return [line for line in lines if line]
@@ -66,4 +68,6 @@ def file_state(project: Project, raw: DuckDBPyConnection, question: Question, st
     else:
         last_size = scalar(raw, _LAST_CHECK, benchmark, question.system)
     written_at = {name: last_written(raw, project.root, benchmark, own.file_ids) for name, own in responses.items()}
-    return FileState({system: own.old for system, own in responses.items()}, written_at, stale, last_size)
+    old = {system: own.old for system, own in responses.items()}
+    files = {system: len(own.file_ids) for system, own in responses.items()}
+    return FileState(old, written_at, files, stale, last_size)

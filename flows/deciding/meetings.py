@@ -1,5 +1,6 @@
 """Reads what a comparison rests on: where two systems meet, who failed to judge that, and how reliable the judge is."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -75,11 +76,14 @@ class Grounds:
         view = "pair_meetings" if self.is_swappable else "scored_meetings"
         db.execute(_MEETINGS.format(view=view, is_drawn=is_drawn))
         self.met = columns(db, _ROWS)
+        self._unmet: Mapping[str, np.ndarray]
         if self.is_swappable:
             names = [question.benchmark, question.system, question.other_system]
             outputs = columns(raw, f"from ({_UNMET_OUTPUTS}) where {is_drawn}", names)
             pairs = columns(db, f"from unmet_pairs where {is_drawn}")
-            self._unmet = {name: np.concatenate([outputs[name], pairs[name]]) for name in pairs}
+            self._unmet = {
+                name: np.concatenate([outputs[name], pairs[name]]) for name in pairs
+            }
         else:
             self._unmet = columns(db, f"from unmet where {is_drawn}")
         gone = {} if len(self.met["prompt_id"]) else views.old_prompts(db, question)

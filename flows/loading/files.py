@@ -62,7 +62,8 @@ def add_items(
         sieve, items = Sieve(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
         outputs = OutputWriter(db, benchmark, rejects)
         rereader = Rereader(db, items, None if options.files else outputs)
-        sifted = rereader.sift(with_earlier_ids(db, benchmark, sieve(records)))
+        named: Records = with_earlier_ids(db, benchmark, sieve(records))
+        sifted = rereader.sift(named)
         added = _write(db, items, outputs, without_passed_over(sifted, reporter), rereader, options)
         if rereader.rows:
             added = replace(added, reread=Misread(benchmark, list(rereader.rows), project.root))

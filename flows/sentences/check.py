@@ -8,7 +8,15 @@ import numpy as np
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample, stricter_bound, too_few_prompts, vouch_or
+from judgehouse.flows.sentences.phrases import (
+    Stale,
+    about,
+    disputed,
+    label_a_sample,
+    stricter_bound,
+    too_few_prompts,
+    vouch_or,
+)
 from judgehouse.heads.gates.contract import bound
 from judgehouse.heads.gates.labels_needed import labels_needed
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
@@ -37,8 +45,8 @@ class Finding(NamedTuple):
     parts: list[Part]
     below: list[Part]
     look: int | None
-    unvouched: int
-    """The labels that would decide, if they were known to be a random sample."""
+    unvouched: Estimate | None
+    """What the labels at hand give, if they would decide once they were known to be a random sample."""
 
     def share(self, goodness: float) -> str:
         return figure(self.criterion, self.criterion.from_goodness(goodness))
@@ -147,6 +155,8 @@ def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
             sample = own.ruling.means["labels"]
             against = f"{sample.n:,} random labels contradict the judge: they give {own.estimate(sample)}"
             return f"{said}, but {against}.", _label(own, facts)
+        case "disputed" if own.unvouched:
+            return f"{said}, but {disputed(own.unvouched.n, own.estimate(own.unvouched))}.", _label(own, facts)
     return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
 
 
@@ -245,15 +255,16 @@ def surer_step(rows: list[dict[str, Any]]) -> str:
 def _label(own: Finding, facts: Facts, first: str = "") -> str:
     benchmark, system = facts.question.benchmark, facts.question.system
     needed, prompts = _labels_needed(own), len(set(own.responses.prompt[own.responses.is_answered]))
+    at_hand = own.unvouched.n if own.unvouched else 0
     if not needed:
-        return vouch_or(benchmark, own.unvouched, first + _label_sample(benchmark, system))
+        return vouch_or(benchmark, at_hand, first + _label_sample(benchmark, system))
     have = len(set(own.responses.prompt[~np.isnan(own.responses.label)]))
     size = ceil(max(min(needed, prompts) - have, FEWEST_PROMPTS) * own.responses.is_answered.sum() / prompts)
     sample = _label_sample(benchmark, system, "--size", str(size))
     if needed > prompts:
         sample = f"add prompts, and {sample}" if have < prompts else "add prompts, and label them all."
     takes = f"At this mean, the gate needs labels on {about(needed)} of {system}'s own prompts, given at once."
-    return vouch_or(benchmark, own.unvouched, f"{first}{sample} {takes}")
+    return vouch_or(benchmark, at_hand, f"{first}{sample} {takes}")
 
 
 def _labels_needed(own: Finding) -> int | None:

@@ -2,11 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from judgehouse.flows.sentences.phrases import Stale, about, label_a_sample, stricter_bound, too_few_prompts, vouch_or
+from judgehouse.flows.sentences.phrases import (
+    Stale,
+    about,
+    disputed,
+    label_a_sample,
+    stricter_bound,
+    too_few_prompts,
+    vouch_or,
+)
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
-from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
+from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, Corrected
 from judgehouse.heads.statistics.reliability import Reliability
 from judgehouse.ingest.settings.criteria import Criterion
 
@@ -26,8 +34,8 @@ class Facts(NamedTuple):
     absent: list[dict[str, Any]]
     has_style: bool
     criterion: Criterion | None
-    unvouched: int
-    """The labelled prompts that would decide, if they were known to be a random sample."""
+    unvouched: Corrected | None
+    """What the labels at hand give, if they would decide once they were known to be a random sample."""
 
 
 def message(facts: Facts) -> tuple[str, str, str | None]:
@@ -103,6 +111,8 @@ def _not_shown(facts: Facts) -> _Step:
         return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
             facts
         )
+    if decision.fault == "disputed" and (sample := facts.unvouched):
+        return f"{finding}, but {disputed(sample.labelled, rate_in_words(Rate.by_labels(sample)))}.", _label(facts)
     cause = ", once the judge's errors are allowed for" * (decision.fault == "errors")
     return f"{finding}, which does not show that it {_claim(facts)}{cause}.", _more_evidence(facts)
 
@@ -172,7 +182,8 @@ def surer_step(row: dict[str, Any]) -> str:
 
 
 def _label(facts: Facts, first: str = "") -> str:
-    return vouch_or(facts.row["benchmark"], facts.unvouched, first + _label_sample(facts.row))
+    labelled = facts.unvouched.labelled if facts.unvouched else 0
+    return vouch_or(facts.row["benchmark"], labelled, first + _label_sample(facts.row))
 
 
 def _label_sample(row: dict[str, Any]) -> str:
@@ -211,7 +222,7 @@ def _claim(facts: Facts) -> str:
 
 def slope_in_words(reliability: Reliability) -> str:
     low, high = (max(-1, min(reliability.slope + side * reliability.slope_reach, 1)) for side in (-1, 1))
-    return f"its verdicts showed {reliability.slope:.0%} of a true lead (95% interval {low:.0%} to {high:.0%})"
+    return f"its verdicts showed {reliability.slope:z.0%} of a true lead (95% interval {low:z.0%} to {high:z.0%})"
 
 
 def reported_rate(row: dict[str, Any]) -> Rate:

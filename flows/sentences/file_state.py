@@ -24,6 +24,12 @@ def age(written_at: Mapping[str, datetime | None], now: datetime) -> str | None:
     return f"The responses of {first} were written {when}{''.join(f', and those of {s} {own}' for s, own in others)}."
 
 
+def pooled(files: Mapping[str, int]) -> str | None:
+    if not (parts := [f"{count:,} for {system}" for system, count in files.items() if count > 1]):
+        return None
+    return f"Several files count together: {' and '.join(parts)}. If only the latest should, use `replace`."
+
+
 def old_responses(counts: Mapping[str, int]) -> str | None:
     if not (parts := [f"{count:,} by {system}" for system, count in counts.items() if count]):
         return None

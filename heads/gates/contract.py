@@ -13,7 +13,10 @@ from judgehouse.heads.statistics.means import Z
 
 Doubt = Literal["unfit", "inverted", "picked", "length_unknown", "length_decides", "styles_apart"]
 """Why the judge's verdicts cannot carry a gate, whatever they are."""
-Fault = Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted"] | Doubt
+Fault = (
+    Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted", "disputed"]
+    | Doubt
+)
 
 FIRST_LOOK, LATER_LOOK = 2.05, 2.9
 """Standard errors. Together they keep false passes near those of one 95% interval, however often labels are added."""
@@ -111,3 +114,11 @@ def _with_losses(estimate: Interval, prompts: Integers, counts: Mask, is_lost: M
     kept = mean_by_prompt(counts[counts | is_lost].astype(float), prompts[counts | is_lost])
     half_width = hypot(kept.value * (value - low), value * (kept.value - kept.share_interval[0]))
     return estimate._replace(value=kept.value * value, low=kept.value * value - half_width)
+
+
+def is_disputed(fault: Fault | None, mean: float, mark: float) -> bool:
+    """Whether labels that are not known to be random stop a pass by the judge. They can never bring one about.
+
+    `fault` and `mean` are what they would give as a random sample.
+    """
+    return fault in ("worse", "unsure", "looked", "contradicted") and mean <= mark

@@ -208,7 +208,7 @@ class Said(NamedTuple):
     has_failed: Mask
 
     def take(self, rows: Mask | Integers) -> "Said":
-        return Said(*(column[rows] for column in self))
+        return Said(self.grade[rows], self.value[rows], self.prompt[rows], self.has_failed[rows])
 
 
 def with_errors(said: Said, relation: Relation, lengths: Floats | None = None) -> Estimate:

@@ -12,7 +12,7 @@ from judgehouse.ingest.readers.rows import RowError
 _LABEL = re.compile(
     r"label|winner|prefer|verdict|vote|correct|human|rater|annot|grade|rating|better|^pass(ed|es)?$|^choice$"
 )
-_ABOUT_ONE = re.compile(r"(id|ids|count|length|tokens|time|date|at)$")
+_ABOUT_ONE = re.compile(r"^howto|(id|ids|count|length|tokens|time|date|at)$")
 
 
 class Understood(NamedTuple):

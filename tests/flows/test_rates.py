@@ -146,3 +146,17 @@ def test_labels_at_hand_are_named_and_each_look_at_more_of_them_is_counted(works
         assert "this is look 2 at a growing set of labels" in result.reason
     label_to(400)
     assert (gate()[1]["look"], gate()[1]["passed"]) == (3, True)
+
+
+def test_labels_with_a_gap_still_stop_a_system_that_the_judge_flatters(workspace):
+    workspace.configure(f"[benchmarks.b.criteria]\n{CRITERIA}")
+    project = jh.Project(workspace.root)
+    old, new = responses("old", 300, 210, 205, 5), responses("new", 300, 150, 150, 135)
+    bring(project, "b", old + new, old + new[1:])
+    gates = [{"require_better": True}, {"require_no_worse": 0.05}, {"fail_if_worse": True}]
+    results = [project.compare("new", "old", criterion="sound", **gate) for gate in gates]
+    for result in [*results, project.check("new", require={"sound": 0.6})]:
+        assert not result
+        assert "the 299 labels at hand dispute that" in result.reason
+        assert "random_labels = true" in result.next_step
+    assert project.check("new", require={"sound": 0.4})

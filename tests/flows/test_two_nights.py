@@ -228,3 +228,9 @@ def test_replaced_labels_measure_a_method_that_has_no_head(nights, tmp_path):
     flags = "--method", "rate", "--format", "json"
     (row,) = project("check", "bot", "--benchmark", "labelled_criteria", *GATE, *flags, code=3).rows
     assert row["slope"] > 0
+
+
+def test_an_answer_says_when_several_files_count_together(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "copy")
+    project("add", project.write("more.jsonl", said("new", "good", range(200, 205))), "--benchmark", "growing")
+    assert "Several files count together: 2 for new." in project("compare", "new", "old", "--benchmark", "growing").out
