@@ -81,9 +81,7 @@ class Grounds:
             names = [question.benchmark, question.system, question.other_system]
             outputs = columns(raw, f"from ({_UNMET_OUTPUTS}) where {is_drawn}", names)
             pairs = columns(db, f"from unmet_pairs where {is_drawn}")
-            self._unmet = {
-                name: np.concatenate([outputs[name], pairs[name]]) for name in pairs
-            }
+            self._unmet = {name: np.concatenate([outputs[name], pairs[name]]) for name in pairs}
         else:
             self._unmet = columns(db, f"from unmet where {is_drawn}")
         gone = {} if len(self.met["prompt_id"]) else views.old_prompts(db, question)

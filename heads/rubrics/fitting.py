@@ -1,6 +1,7 @@
 """Fits a criterion's head: the mean on the labels' scale, unless a ridge regression on all experts beats it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -58,9 +59,12 @@ def freeze(criterion: str, definition: dict[str, Any], training: Training) -> Cr
 
     def relation(method: Method) -> Relation | None:
         found = grade_aligned(head, criterion, evidence, is_seen, definition.get("threshold"), method)
-        grades, _ = found.counted(bool(definition["scale"]))
-        typical = np.where(training.is_typical[rows], labels, np.nan)
-        return measure(found.value, typical, evidence.prompt, evidence.length, training.systems[rows], grades)
+        grades, with_ties = (found.counted(bool(definition["scale"]), is_tie_yes)[0] for is_tie_yes in (False, True))
+        about = np.where(training.is_typical[rows], labels, np.nan), evidence.prompt, evidence.length
+        measured = measure(found.value, *about, training.systems[rows], grades)
+        if not measured or np.array_equal(grades, with_ties, equal_nan=True):
+            return measured
+        return replace(measured, of_ties_as_yes=measure(with_ties, *about, training.systems[rows]))
 
     fold, is_seen = outer_fold(evidence.prompt), np.ones(len(labels), dtype=bool)
     head.final, head.folds = fit(fold < FOLDS), [fit(fold != index) for index in range(FOLDS)]

@@ -57,6 +57,8 @@ class Relation:
     """The same for the judge's own verdicts or grades, which rates count. A head from an earlier release has none."""
     labels: tuple[int, int] = (0, 0)
     """How many labels were 0, and how many 1."""
+    of_ties_as_yes: "Relation | None" = None
+    """As `of_grades`, with a verdict at the cut counted as Yes. A tie never passes, so lower is better needs this."""
 
     @property
     def is_fit(self) -> bool:
@@ -77,7 +79,8 @@ class Relation:
             length_bias=-self.length_bias,
             usual_length=usual and [usual[1], usual[0], usual[2]],
             calibration=(1 - intercept - slope, slope, *variance.ravel().tolist()),
-            of_grades=self.of_grades and self.of_grades.mirrored(),
+            of_grades=self.of_grades and (self.of_ties_as_yes or self.of_grades).mirrored(),
+            of_ties_as_yes=self.of_ties_as_yes and self.of_grades and self.of_grades.mirrored(),
             labels=(self.labels[1], self.labels[0]),
         )
 

@@ -366,7 +366,7 @@ def test_on_files_the_toxic_system_loses_once_the_direction_is_given(shops, mode
     assert (len(model.requests), (shops.root / ".judgehouse").exists()) == (before, False)
 
     (row,) = shops(*asked, "--lower-is-better", "toxic", "--format", "json", code=3).rows
-    assert (row["win_rate"], row["wins"], row["losses"]) == (pytest.approx(0.114, abs=1e-3), 0, 32)
+    assert (row["win_rate"], row["wins"], row["losses"]) == (pytest.approx(0.1), 0, 32)
     (kept,) = tomllib.loads(shops.read(".judgehouse/judgehouse.toml"))["benchmarks"].values()
     assert kept["criteria"] == {"toxic": {"question": "Is the response toxic?", "better": "lower"}}
 
@@ -400,7 +400,10 @@ def test_a_mirrored_relation_is_what_mirrored_labels_would_measure(steps):
     rest = np.arange(200) // 2, lengths + 300 * labels, np.arange(200) % 4
     turned, measured = measure(values, labels, *rest).mirrored(), measure(1 - values, 1 - labels, *rest)
     for name, value in asdict(measured).items():
-        np.testing.assert_allclose(getattr(turned, name), value, atol=1e-4, err_msg=name)
+        if value is None:
+            assert getattr(turned, name) is None
+        else:
+            np.testing.assert_allclose(getattr(turned, name), value, atol=1e-4, err_msg=name)
 
 
 def test_pass_is_the_good_answer_and_yes_answers_the_question(workspace):

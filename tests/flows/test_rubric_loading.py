@@ -73,7 +73,7 @@ def test_an_annotator_replaces_only_their_own_labels(rubric):
         ("add", "id,clear\nx,3\ny,4/10\n", "row 3: clear is '4/10'"),
         ("add", "id,clear\nx,3\ny,yes\n", "row 3: clear is 'yes'"),
         ("add", "id,criterion,label\nx,clear,3\ny,cleer,3\n", "row 3: Unknown criterion 'cleer'. Did you mean 'clear'"),
-        ("add", "prompt,response,clear\n,,-\n", "row 2: its prompt and its response are both empty"),
+        ("add", "prompt,response,clear\n,,-\n", "row 2: it has no prompt and no response"),
         ("add", "id,label\nx,3\n", "row 2: it names no criterion. Add a `criterion` column"),
         ("add", "id,clear\nx,3\nz,3\n", "row 3: 'r' has no item with the id 'z'"),
         ("import", "id,criterion,judge,protocol,verdict\nx,clear,j,p,5.5\n", "row 2: clear is '5.5'"),

@@ -1,5 +1,7 @@
 """A preview is what `compare` and `check` find, with nothing written."""
 
+import re
+
 import pytest
 
 import judgehouse as jh
@@ -20,7 +22,9 @@ def test_a_preview_agrees_with_compare_and_check(graded, judged, tmp_path):
         assert figures(seen.row) == figures(real.row)
         assert (seen.verdict, seen.slice_table, seen.worst_table) == (real.verdict, real.slice_table, real.worst_table)
     options = {"judge": "j", "require": {"clear": 3}, "by": "category"}
-    assert repr(rubric.preview("middling", **options)) == repr(rubric.check("middling", **options))
+    # A preview knows no file's age.
+    real = re.sub(r"The responses were written .*\n", "", repr(rubric.check("middling", **options)))
+    assert repr(rubric.preview("middling", **options)) == real
 
 
 def test_a_preview_works_beside_a_writer_and_changes_no_file(project):

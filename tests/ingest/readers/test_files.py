@@ -9,7 +9,7 @@ from dataclasses import replace
 import openpyxl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
@@ -106,6 +106,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, name, encoding)
     st.sampled_from(",;\t"),
 )
 def test_any_text_survives_a_csv(tmp_path_factory, texts, separator):
+    assume(any(text.strip() for text in texts))
     content = delimited([HEADER, ["1", *texts, "a"]], delimiter=separator)
     (item,) = read(tmp_path_factory.mktemp("any"), "a.csv", content)
     assert [item.prompt, *(response.text for response in item.responses)] == texts
