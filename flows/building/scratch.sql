@@ -131,7 +131,8 @@ create table fitted.rubric_predictions (
     head_id varchar,
     is_yes boolean,
     is_covered boolean,
-    grade double
+    grade double,
+    is_tied boolean
 );
 
 create table fitted.rubric_leaderboard (

@@ -8,7 +8,7 @@ create or replace temp macro goodness(value, low, high) as
 create or replace temp view valued as
 select
     benchmark, item_id, head_id, is_random_label is true as is_random_label,
-    if(is_covered, goodness(grade, scale_low, scale_high), null) as grade,
+    if(is_covered, if(is_tied, 0, goodness(grade, scale_low, scale_high)), null) as grade,
     if(is_covered, goodness(value, scale_low, scale_high), null) as value,
     goodness(rubric_labels.label, scale_low, scale_high) as label
 from (
@@ -30,7 +30,7 @@ with given as (
     inner join items using (benchmark, item_id)
     union all
     select
-        benchmark, head_id, if(is_covered, goodness(grade, scale_low, scale_high), null) as grade,
+        benchmark, head_id, if(is_covered, if(is_tied, 0, goodness(grade, scale_low, scale_high)), null) as grade,
         if(is_covered, goodness(value, scale_low, scale_high), null) as value,
         goodness(label, scale_low, scale_high) as label, prompt_id, system, replaced.position, is_picked,
         true as is_old, characters

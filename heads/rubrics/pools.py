@@ -28,6 +28,11 @@ class Grades(NamedTuple):
     own: "Own | None" = None
     """None for a method that reads no judge."""
 
+    @property
+    def is_tied(self) -> Mask:
+        """Where the judge's own verdict is at the cut."""
+        return np.asarray((self.own or self).verdict == 0.5)
+
     def without_ties(self, is_tie_yes: bool) -> "Grades":
         return self._replace(verdict=np.where(self.verdict == 0.5, float(is_tie_yes), self.verdict))
 

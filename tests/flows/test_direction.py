@@ -371,7 +371,7 @@ def test_on_files_the_toxic_system_loses_once_the_direction_is_given(shops, mode
     assert kept["criteria"] == {"toxic": {"question": "Is the response toxic?", "better": "lower"}}
 
     paid = len(model.requests)
-    assert "where lower is better, that is a gap of +77.1 points in the share of Yes" in shops(*asked, code=3).out
+    assert "where lower is better, that is a gap of +80.0 points in the share of Yes" in shops(*asked, code=3).out
     assert "its question has changed" in shops(*on_files, "toxic=Is it polite?", code=2).err
     shops(*asked, "--higher-is-better", "toxic")
     assert len(model.requests) == paid

@@ -39,6 +39,7 @@ select
     predictions.label::double as label,
     predictions.value,
     predictions.grade,
+    predictions.is_tied,
     predictions.is_covered,
     texts.question_id as prompt_id,
     case when not items.is_pair then items.system_a end as system,

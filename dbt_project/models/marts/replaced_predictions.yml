@@ -26,6 +26,8 @@ models:
         description: The `score` of `predictions`, or on a criterion the `value` of `rubric_predictions`.
       - name: grade
         description: As in `rubric_predictions`.
+      - name: is_tied
+        description: As in `rubric_predictions`.
       - name: is_covered
         description: As in `predictions`.
       - name: prompt_id

@@ -12,7 +12,8 @@ select
     predictions.is_yes != (criteria.better is not distinct from 'lower') as passes,
     predictions.is_covered,
     predictions.is_yes,
-    predictions.grade
+    predictions.grade,
+    predictions.is_tied
 from {{ source('fitted', 'rubric_predictions') }} as predictions
 inner join {{ ref('int_all_items') }} as items using (item_key)
 inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)

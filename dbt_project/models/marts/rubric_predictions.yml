@@ -27,3 +27,5 @@ models:
         description: For pass or fail, whether the verdict is Yes. It compares with `label`.
       - name: grade
         description: "What rates are the mean of: the judge's own verdict as 1 for Yes or 0, or its own grade on the scale."
+      - name: is_tied
+        description: For pass or fail, whether that verdict was exactly at the cut. A tie passes under neither direction.

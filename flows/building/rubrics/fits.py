@@ -92,6 +92,7 @@ class RubricFits:
             grade, is_covered = method.grades.counted(bool(criterion.scale), criterion.is_lower_better)
             arrays = {"item_key": condition.keys, "value": criterion.value(value.clip(0, 1)), "is_covered": is_covered}
             arrays["grade"] = criterion.value(grade.clip(0, 1))
+            arrays["is_tied"] = method.grades.is_tied & (not criterion.scale)
             arrays["is_yes"] = np.full(count, np.nan) if criterion.scale else verdict
             for column, text in {"kind": method.kind, "method": method.name, "head_id": method.head_id}.items():
                 arrays[column] = np.full(count, text, dtype=object)
