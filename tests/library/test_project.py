@@ -17,7 +17,7 @@ from tests.projects import Workspace, pairs
 
 NOT_IN_THE_LIBRARY = {"demo", "serve", "ui"}
 ONLY_FOR_PRINTING = {"format", "all_"}
-STORED = "select columns(c -> c not in ('source', 'file_id', 'added_at', 'retired_at')) from {} order by item_id"
+STORED = "select columns(lambda c: c not in ('source', 'file_id', 'added_at', 'retired_at')) from {} order by item_id"
 
 
 def test_each_command_is_a_method_whose_keywords_are_its_flags():
