@@ -30,7 +30,7 @@ def load(project, benchmark, count, says, system="new", label=None):
         for n, row in enumerate(rows)
     ]
     items = [row | ({"label": label(n)} if label else {}) for n, row in enumerate(rows)]
-    project("add", project.write("i.jsonl", items), "--benchmark", benchmark)
+    project("add", project.write(f"{system}-{count}.jsonl", items), "--benchmark", benchmark)
     if verdicts:
         project("import", project.write("v.jsonl", verdicts), "--benchmark", benchmark)
 
