@@ -22,9 +22,10 @@ from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.outputs import KEY
 from judgehouse.ingest.store.warehouse import choose_condition, select_where
 
-_UNKNOWN = "null::bigint as rowid, null::text as file_id, null::timestamp as added_at, null::timestamp as retired_at"
+_UNKNOWN = "null::bigint as rowid, null::text as file_id, timestamp 'epoch' as added_at, null::timestamp as retired_at"
 # To open the raw store would block its writer, so these stand in for what the gates read of it. The warehouse knows
-# no file's age, and no output that is in no pair. It knows those of a pair of which one side is old.
+# no file's age, and no output that is in no pair. It knows those of a pair of which one side is old. Nor does it know
+# when items or labels came, so a preview takes the number of the last recorded look.
 _AS_RAW = f"""
     create temp view items as
     select
@@ -55,6 +56,8 @@ _AS_RAW = f"""
     union all
     select benchmark, md5({KEY}), retired_at from outputs where is_old;
     create temp table source_files (benchmark text, file_id text);
+    create temp table labels (benchmark text, item_id text, content_id text, criterion text, added_at timestamp);
+    create temp view grades as from labels;
 """
 
 
