@@ -114,7 +114,9 @@ def _find(
     terms = Terms(goodness, demands.min_coverage, bool(criterion.scale), look or 1)
     ruling, names = rule(responses, terms, relation, is_picked), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
-    at_hand = rule(graded.responses(all_labels=True), terms, relation, is_picked)
+    with_all = graded.responses(all_labels=True)
+    has_more = not np.array_equal(with_all.label, responses.label, equal_nan=True)
+    at_hand = rule(with_all, terms, relation, is_picked) if has_more else ruling
     sample = at_hand.means.get("labels") if ruling.adjustment != "labels" else None
     if sample and goodness is not None and not ruling.fault and is_disputed(at_hand.fault, sample.mean, goodness):
         ruling = replace(ruling, fault="disputed")
