@@ -157,6 +157,15 @@ def by_prompt(rows: Sequence[Asked], wordings: int | None = None) -> list[list[i
     return [own for places in alike for own in split_wording(rows, places, wordings or len(alike))]
 
 
+def as_counted(rows: Sequence[Asked], prompts: Iterable[list[int]]) -> list[list[int]]:
+    """Join prompts that differ only in spacing or Unicode form. They meet by their exact texts, and count as one."""
+    joined = defaultdict(list)
+    for places in prompts:
+        ways = (_Way(rows[place]) for place in places)
+        joined[min((way.context, way.orders, way.history) for way in ways)] += places
+    return list(joined.values())
+
+
 def split_wording(rows: Sequence[Asked], places: Sequence[int], wordings: int) -> list[list[int]]:
     """Divide rows in which the user says the same into prompts."""
     found: dict[Hashable, _Way] = {}

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
+from judgehouse.flows.deciding.batches import Batch
 from judgehouse.flows.deciding.checked import Check
 from judgehouse.flows.deciding.file_state import FileState, file_state
 from judgehouse.flows.deciding.graded import Graded, Measured
@@ -25,9 +26,9 @@ from judgehouse.flows.sentences.check_details import details
 from judgehouse.flows.sentences.direction import wording
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
-from judgehouse.heads.gates.contract import is_disputed
+from judgehouse.heads.gates.cross_checks import cross_check
 from judgehouse.heads.gates.slices import by_holm
-from judgehouse.heads.rubrics.gate import Terms, rule
+from judgehouse.heads.rubrics.gate import Responses, Ruling, Terms, rule
 from judgehouse.heads.rubrics.gate_slices import Part, parts
 from judgehouse.heads.rubrics.relation import Estimate
 from judgehouse.ingest.errors import InputError, unknown
@@ -94,14 +95,21 @@ def check_on(
     criteria, count = demands.on(question.criteria(project)), question.worst or USUAL_WORST
     graded = {name: Graded(project, raw, db, replace(question, criterion=name), count) for name in criteria}
     check_method(db, question, next(iter(graded.values())).condition, reporter)
+    files = file_state(project, raw, question, stale)
     findings = [
-        _find(raw, criteria[name], own, replace(question, criterion=name), demands) for name, own in graded.items()
+        _find(raw, criteria[name], own, replace(question, criterion=name), demands, files.newest)
+        for name, own in graded.items()
     ]
-    return _conclude(findings, graded, question, demands, file_state(project, raw, question, stale))
+    return _conclude(findings, graded, question, demands, files)
 
 
 def _find(
-    raw: DuckDBPyConnection, criterion: Criterion, graded: Graded, question: Question, demands: Demands
+    raw: DuckDBPyConnection,
+    criterion: Criterion,
+    graded: Graded,
+    question: Question,
+    demands: Demands,
+    batch: Batch | None,
 ) -> Finding:
     relation, is_picked = Measured(None) if demands.trust_judge else graded.measured
     name, responses = str(question.criterion), graded.responses()
@@ -112,16 +120,20 @@ def _find(
         look = look_of(raw, question, graded.item_ids, graded.lender)
     goodness = None if mark is None else criterion.goodness(mark)
     terms = Terms(goodness, demands.min_coverage, bool(criterion.scale), look or 1)
-    ruling, names = rule(responses, terms, relation, is_picked), graded.slice_names(question.by or "category")
+
+    def ruled(rows: Responses) -> Ruling:
+        return rule(rows, terms, relation, is_picked)
+
+    ruling, names = ruled(responses), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
-    with_all = graded.responses(all_labels=True)
-    has_more = not np.array_equal(with_all.label, responses.label, equal_nan=True)
-    at_hand = rule(with_all, terms, relation, is_picked) if has_more else ruling
-    sample = at_hand.means.get("labels") if ruling.adjustment != "labels" else None
-    if sample and goodness is not None and not ruling.fault and is_disputed(at_hand.fault, sample.mean, goodness):
-        ruling = replace(ruling, fault="disputed")
-    unvouched = sample if at_hand.adjustment == "labels" or ruling.fault == "disputed" else None
-    return Finding(name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [], look, unvouched)
+    newest = batch.among(([own] for own in graded.item_ids), len(responses.prompt)) if batch else None
+    objection, at_hand = cross_check(ruling, ruled, responses, graded.responses(all_labels=True), newest, goodness)
+    if objection:
+        ruling = replace(ruling, fault=objection.fault)
+    unvouched = at_hand.means["labels"] if at_hand else None
+    return Finding(
+        name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [], look, unvouched, objection
+    )
 
 
 def _conclude(
@@ -129,7 +141,8 @@ def _conclude(
 ) -> Check:
     low = by_holm({(own.name, p.name): p.chance for own in findings for p in own.parts if p.chance is not None})
     findings = [own._replace(below=[part for part in own.parts if (own.name, part.name) in low]) for own in findings]
-    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale)
+    newest_files = files.newest.files if files.newest else []
+    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale, newest_files)
     if facts.passed is None and not any(own.ruling.means for own in findings):
         raise files.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 

@@ -22,7 +22,8 @@ from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
-from judgehouse.heads.gates.contract import LATER_LOOK, is_disputed
+from judgehouse.heads.gates.contract import LATER_LOOK
+from judgehouse.heads.gates.cross_checks import cross_check
 from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed
 from judgehouse.heads.gates.slices import Slice, slices
@@ -44,8 +45,7 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
         with session.store.open() as raw:
             question = settled(raw, project, question)
             labelled = labelled_criteria(raw, question.benchmark)
-        used = {name: own for name, own in question.criteria(project).items() if name == question.criterion}
-        check_directions(project, question.benchmark, used, labelled, reporter.warn)
+        check_directions(project, question.benchmark, question.compared_on(project), labelled, reporter.warn)
         stale = unread_changes(project, session.store, question.benchmark)
         refresh(session)
         with session.store.open() as raw:
@@ -94,13 +94,15 @@ def _conclude(
     if gates.margin is not None and ((measured and not gates.trust_judge) or not np.isnan(meetings.outcome).all()):
         look = look_of(raw, question, grounds.item_ids, grounds.head.benchmark if grounds.head else None)
         gates = replace(gates, look=look)
-    decision, unvouched = decide(meetings, gates, measured, is_inverted), None
-    if decision.basis == "judge" and not np.isnan(grounds.met["outcome"][~grounds.is_random]).all():
-        at_hand = decide(grounds.meetings(all_labels=True), gates, measured, is_inverted)
-        sample, mark = at_hand.corrected, 0.5 - (gates.margin or 0)
-        if sample and not decision.fault and is_disputed(at_hand.fault, sample.win_rate, mark):
-            decision = replace(decision, fault="disputed")
-        unvouched = sample if at_hand.basis == "labels" or decision.fault == "disputed" else None
+
+    def rule(rows: Meetings) -> Decision:
+        return decide(rows, gates, measured, is_inverted)
+
+    decision, mark = rule(meetings), 0.5 - (gates.margin or 0) if gates.is_on_quality else None
+    newest = files.newest.among(grounds.items_by_row, len(meetings.prompt)) if files.newest else None
+    objection, at_hand = cross_check(decision, rule, meetings, grounds.meetings(all_labels=True), newest, mark)
+    if objection:
+        decision = replace(decision, fault=objection.fault)
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
 
     row: dict[str, Any] = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
@@ -141,7 +143,9 @@ def _conclude(
         absent,
         has_style,
         grounds.criterion,
-        unvouched,
+        at_hand.corrected if at_hand else None,
+        objection,
+        files.newest.files if files.newest else [],
     )
     verdict, row["reason"], next_step = message(facts)
     tables = Table(list(Slice._fields), list(sliced)), grounds.worst(question.worst or USUAL_WORST)

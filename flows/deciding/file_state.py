@@ -5,6 +5,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.deciding.batches import Batch, newest_batch
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences import file_state as sentences
 from judgehouse.flows.sentences.phrases import Stale
@@ -32,6 +33,8 @@ class FileState:
     """When the oldest file with each system's current responses was last written, in UTC."""
     files: dict[str, int]
     """How many files each system's current responses came from."""
+    newest: Batch | None
+    """The candidate's responses that were added last, if it has earlier ones too."""
     stale: Stale | None
     last_size: int | None
     """The `n` of the last recorded answer to the same question."""
@@ -70,4 +73,5 @@ def file_state(project: Project, raw: DuckDBPyConnection, question: Question, st
     written_at = {name: last_written(raw, project.root, benchmark, own.file_ids) for name, own in responses.items()}
     old = {system: own.old for system, own in responses.items()}
     files = {system: len(own.file_ids) for system, own in responses.items()}
-    return FileState(old, written_at, files, stale, last_size)
+    newest = newest_batch(raw, benchmark, question.system, responses[question.system].current)
+    return FileState(old, written_at, files, newest, stale, last_size)

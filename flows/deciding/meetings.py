@@ -102,6 +102,10 @@ class Grounds:
     def item_ids(self) -> list[str]:
         return scalar(self._db, "select flatten(list(item_ids)) from meetings") or []
 
+    @property
+    def items_by_row(self) -> list[list[str]]:
+        return scalar(self._db, "select list(item_ids order by prompt_id, item_ids) from meetings") or []
+
     def meetings(self, all_labels: bool = False) -> Meetings:
         """With `all_labels`, each is taken to belong to a random sample."""
         prompt = np.unique(self._column("prompt_id"), return_inverse=True)[1]

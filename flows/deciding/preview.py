@@ -55,7 +55,7 @@ _AS_RAW = f"""
     select benchmark, md5(item_id) as response_id, retired_at from items where is_old
     union all
     select benchmark, md5({KEY}), retired_at from outputs where is_old;
-    create temp table source_files (benchmark text, file_id text);
+    create temp table source_files (benchmark text, file_id text, source text, read_at timestamp);
     create temp table labels (benchmark text, item_id text, content_id text, criterion text, added_at timestamp);
     create temp view grades as from labels;
 """
@@ -77,8 +77,7 @@ def preview(
         if demands.marks:
             raise InputError("Marks are for one system. Leave out `require`, or the second system.")
         comparison = compare_on(project, raw, db, question, Gates(), None, reporter)
-    used = {name: own for name, own in question.criteria(project).items() if name == question.criterion}
-    if not (notes := _assumed_directions(used)):
+    if not (notes := _assumed_directions(question.compared_on(project))):
         return comparison
     verdict = f"Which is better depends on the direction of {question.criterion}."
     return replace(comparison, verdict=verdict, reason=f"{notes} {comparison.reason}")

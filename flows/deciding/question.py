@@ -44,6 +44,10 @@ class Question:
     def criteria(self, project: Project) -> dict[str, Criterion]:
         return directed(project.criteria(self.benchmark), self.directions)
 
+    def compared_on(self, project: Project) -> dict[str, Criterion]:
+        """Return the one criterion of a comparison, or none."""
+        return {name: own for name, own in self.criteria(project).items() if name == self.criterion}
+
 
 def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Question:
     """Return it with its names filled in, where there is one to choose."""

@@ -3,7 +3,7 @@
 create or replace temp view samples as
 select
     *, system = getvariable('system') as is_own, count(*) over same as turns,
-    row_number() over (same order by position) - 1 as turn
+    row_number() over (same order by prompt, position) - 1 as turn
 from responses
 where system in (getvariable('system'), getvariable('other_system'))
 window same as (partition by prompt_id, system);

@@ -8,16 +8,17 @@ import numpy as np
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
+from judgehouse.flows.sentences.objections import disputed, other_reading
 from judgehouse.flows.sentences.phrases import (
     Stale,
     about,
-    disputed,
     label_a_sample,
     stricter_bound,
     too_few_prompts,
     vouch_or,
 )
-from judgehouse.heads.gates.contract import bound
+from judgehouse.heads.gates.contract import Interval, bound
+from judgehouse.heads.gates.cross_checks import Objection
 from judgehouse.heads.gates.labels_needed import labels_needed
 from judgehouse.heads.gates.terms import ALARM_COVERAGE
 from judgehouse.heads.rubrics.gate import Responses, Ruling
@@ -47,11 +48,12 @@ class Finding(NamedTuple):
     look: int | None
     unvouched: Estimate | None
     """What the labels at hand give, if they would decide once they were known to be a random sample."""
+    objection: Objection | None
 
     def share(self, goodness: float) -> str:
         return figure(self.criterion, self.criterion.from_goodness(goodness))
 
-    def estimate(self, found: Estimate) -> str:
+    def estimate(self, found: Estimate | Interval) -> str:
         mean, low, high = (figure(self.criterion, value) for value in self.criterion.on_scale(*found[:3]))
         return f"{mean} (95% interval {low} to {high})"
 
@@ -74,6 +76,7 @@ class Facts(NamedTuple):
     min_coverage: float | None
     trust_judge: bool
     stale: Stale | None
+    newest_files: list[str]
 
     def is_met(self, own: Finding) -> bool | None:
         if own.mark is None and self.min_coverage is None:
@@ -157,6 +160,10 @@ def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
             return f"{said}, but {against}.", _label(own, facts)
         case "disputed" if own.unvouched:
             return f"{said}, but {disputed(own.unvouched.n, own.estimate(own.unvouched))}.", _label(own, facts)
+        case "earlier" | "repeats" if own.objection:
+            found = own.objection.estimate
+            but, step = other_reading(own.objection, own.estimate(found) if found else None, facts.newest_files)
+            return f"{said}, but {but}.", step
     return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
 
 

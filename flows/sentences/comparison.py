@@ -2,15 +2,17 @@
 
 from typing import Any, NamedTuple
 
+from judgehouse.flows.sentences.objections import disputed, other_reading
 from judgehouse.flows.sentences.phrases import (
     Stale,
     about,
-    disputed,
     label_a_sample,
     stricter_bound,
     too_few_prompts,
     vouch_or,
 )
+from judgehouse.heads.gates.contract import Interval
+from judgehouse.heads.gates.cross_checks import Objection
 from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
 from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
@@ -36,6 +38,8 @@ class Facts(NamedTuple):
     criterion: Criterion | None
     unvouched: Corrected | None
     """What the labels at hand give, if they would decide once they were known to be a random sample."""
+    objection: Objection | None
+    newest_files: list[str]
 
 
 def message(facts: Facts) -> tuple[str, str, str | None]:
@@ -113,6 +117,10 @@ def _not_shown(facts: Facts) -> _Step:
         )
     if decision.fault == "disputed" and (sample := facts.unvouched):
         return f"{finding}, but {disputed(sample.labelled, rate_in_words(Rate.by_labels(sample)))}.", _label(facts)
+    if objection := facts.objection:
+        figure = rate_in_words(objection.estimate) if objection.estimate else None
+        but, step = other_reading(objection, figure, facts.newest_files)
+        return f"{finding}, but {but}.", step
     cause = ", once the judge's errors are allowed for" * (decision.fault == "errors")
     return f"{finding}, which does not show that it {_claim(facts)}{cause}.", _more_evidence(facts)
 
@@ -229,5 +237,5 @@ def reported_rate(row: dict[str, Any]) -> Rate:
     return Rate(row["win_rate"], row["ci_low"], row["ci_high"])
 
 
-def rate_in_words(rate: Rate) -> str:
+def rate_in_words(rate: Interval) -> str:
     return f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"

@@ -48,10 +48,6 @@ def vouch_or(benchmark: str, labelled: int, otherwise: str) -> str:
     )
 
 
-def disputed(labelled: int, figure: str) -> str:
-    return f"the {labelled:,} labels at hand dispute that: as a random sample, they would give {figure}"
-
-
 def too_few_prompts(prompts: int, fewest: int) -> str:
     return f"Only {prompts:,} {'prompt has' if prompts == 1 else 'prompts have'} a verdict, and it takes {fewest}."
 

@@ -13,9 +13,12 @@ from judgehouse.heads.statistics.means import Z
 
 Doubt = Literal["unfit", "inverted", "picked", "length_unknown", "length_decides", "styles_apart"]
 """Why the judge's verdicts cannot carry a gate, whatever they are."""
+Objected = Literal["disputed", "earlier", "repeats"]
+"""Why another reading of the same rows stops a pass."""
 Fault = (
-    Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted", "disputed"]
+    Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted"]
     | Doubt
+    | Objected
 )
 
 FIRST_LOOK, LATER_LOOK = 2.05, 2.9
@@ -114,11 +117,3 @@ def _with_losses(estimate: Interval, prompts: Integers, counts: Mask, is_lost: M
     kept = mean_by_prompt(counts[counts | is_lost].astype(float), prompts[counts | is_lost])
     half_width = hypot(kept.value * (value - low), value * (kept.value - kept.share_interval[0]))
     return estimate._replace(value=kept.value * value, low=kept.value * value - half_width)
-
-
-def is_disputed(fault: Fault | None, mean: float, mark: float) -> bool:
-    """Whether labels that are not known to be random stop a pass by the judge. They can never bring one about.
-
-    `fault` and `mean` are what they would give as a random sample.
-    """
-    return fault in ("worse", "unsure", "looked", "contradicted") and mean <= mark

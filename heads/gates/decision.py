@@ -45,6 +45,18 @@ class Decision:
     def is_judge_useless(self) -> bool:
         return self.doubt in ("unfit", "inverted")
 
+    @property
+    def is_by_labels(self) -> bool:
+        return self.basis == "labels"
+
+    @property
+    def interval(self) -> Interval | None:
+        return self.rate
+
+    @property
+    def mean_of_labels(self) -> float | None:
+        return self.corrected.win_rate if self.corrected else None
+
 
 def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_inverted: bool = False) -> Decision:
     """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""

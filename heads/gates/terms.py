@@ -35,6 +35,10 @@ class Meetings(NamedTuple):
         return ~np.isnan(self.verdict)
 
     @property
+    def label(self) -> Floats:
+        return self.outcome
+
+    @property
     def length_leads(self) -> Floats:
         return self.style[self.is_covered, 0]
 

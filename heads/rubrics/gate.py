@@ -40,6 +40,10 @@ class Responses(NamedTuple):
         return ~np.isnan(self.grade)
 
     @property
+    def verdict(self) -> Floats:
+        return self.grade
+
+    @property
     def said(self) -> Said:
         return Said(self.grade, self.value, self.prompt, self.has_failed)
 
@@ -64,6 +68,18 @@ class Ruling:
     @property
     def estimate(self) -> Estimate | None:
         return self.means.get(self.adjustment)
+
+    @property
+    def is_by_labels(self) -> bool:
+        return self.adjustment == "labels"
+
+    @property
+    def interval(self) -> Interval | None:
+        return Interval(*self.estimate[:3]) if self.estimate else None
+
+    @property
+    def mean_of_labels(self) -> float | None:
+        return self.means["labels"].mean if "labels" in self.means else None
 
 
 class _Mark(NamedTuple):

@@ -31,6 +31,8 @@ RESPONSES = f"""
 """What files have given a benchmark. Pairs that were made from outputs are not among it."""
 
 _OLD = "select response_id from old_responses where benchmark = $benchmark and retired_at is null"
+IS_CURRENT = f"retired_at is null and response_id not in ({_OLD})"
+"""Of a row of `RESPONSES`."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def note_reading(db: DuckDBPyConnection, benchmark: str, reading: Reading, broug
     db.unregister("brought")
     _move_to_files(db, [] if reading.is_of_settings else kept)
     _revise_old(db, benchmark, read, reading.system)
-    record_files(db, benchmark, list(reading.files.values()))
+    moment = now()
+    record_files(db, benchmark, [file._replace(read_at=moment) for file in reading.files.values()])
     db.execute("drop table compared")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.prompts import Asked, by_prompt
+from judgehouse.ingest.prompts import Asked, as_counted, by_prompt
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.derived import write_derived
 from judgehouse.ingest.store.frame import item_of
@@ -79,7 +79,7 @@ def regroup(db: DuckDBPyConnection, benchmark: str, since: datetime | None = Non
 def _changed(rows: list[dict[str, Any]], wordings: int) -> Iterator[tuple[int, str | None]]:
     """A prompt goes by the least `prompt_id` of its items, unless another prompt has that too."""
     asked = [Asked.of(item_of(row)) for row in rows]
-    prompts = by_prompt(asked, wordings)
+    prompts = as_counted(asked, by_prompt(asked, wordings))
     users = Counter(own for places in prompts for own in {rows[place]["prompt_id"] for place in places})
     for places in prompts:
         if users[name := min(rows[place]["prompt_id"] for place in places)] > 1:

@@ -21,6 +21,7 @@ class SourceFile(NamedTuple):
     source: str
     is_in_settings: bool
     written_at: datetime | None
+    read_at: datetime | None = None
 
 
 def source_file(root: Path, path: Path, is_in_settings: bool = False, part: str | None = None) -> SourceFile:

@@ -88,7 +88,8 @@ def cell(page, text):
 def test_from_the_overview_to_a_loss_to_a_real_engines_prompt(page, varied):
     page.goto("/?benchmark=sample")
     expect(page.get_by_text("Which judge should I use")).to_be_visible()
-    page.get_by_text("Slices, trend, worst cases").first.click()
+    # Two cards have such a link, and either may be drawn first.
+    page.locator("a[href*='benchmark=sample']", has_text="Slices, trend, worst cases").click()
     expect(page.get_by_role("heading", name="Worst cases")).to_be_visible()
     page.get_by_text("Losses: 3").click()
     expect(page.get_by_text("3 items.")).to_be_visible()

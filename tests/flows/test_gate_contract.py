@@ -1,6 +1,7 @@
 """Every gate, on every kind of item, is held to one contract. The verdicts are imported, so their truth is plain."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -27,14 +28,27 @@ CASES = {
     "split": [(WIN, WIN)] * 15 + [(WIN, LOSS)] * 25,
     "erred": [(WIN, WIN, UNJUDGED)] * 40,
     "sliced": [(LOSS,) * 3] * 20 + [(WIN,) * 3] * 100,
+    "shorter": [(WIN,) * 3] * 60 + [(LOSS,) * 3] * 10 + [(WIN,) * 3],
+    "again": [(WIN,) * 3] * 40 + [(WIN,) * 3, (LOSS,) * 3, (LOSS,) * 3, (LOSS,) * 3] * 10,
+    "batches": [(WIN,) * 3] * 60 + [(WIN,) * 3, (LOSS,) * 3] * 6,
+    "repeats": [(LOSS,) * 3] * 30 + [(WIN,) * 3] * 200,
+    "spaces": [(WIN,) * 3] * 30,
 }
+# The prompt of each row, where that is not one of its own.
+PROMPTS = {
+    "again": lambda n: f"Q{n % 40}",
+    "repeats": lambda n: f"Q{n if n < 30 else 30 + n % 10}",
+    "spaces": lambda n: f"Q{n % 3}" + " " * (n // 3),
+}
+# The rows at which another file starts, which is added after the one before it.
+LATER_FILES = {"shorter": [60, 70], "again": [40], "batches": [60]}
 
 
 def rows_of(kind, case):
     """Return the items and the verdicts. The other system is right wherever the candidate is not."""
     items, verdicts = [], []
     for n, said in enumerate(CASES[case]):
-        about = {"prompt": f"Q{n}", "team": "first" if n < 20 else "rest"}
+        about = {"prompt": PROMPTS.get(case, "Q{}".format)(n), "team": "first" if n < 20 else "rest"}
         if kind == "pairs":
             sides = {"response_a": "x", "response_b": "y", "system_a": "new", "system_b": "old"}
             items.append(about | sides | {"id": f"new{n}"})
@@ -58,7 +72,10 @@ def project(tmp_path_factory):
     for kind in GATES:
         for case in CASES:
             items, verdicts = rows_of(kind, case)
-            library.add(project.root / project.write(f"{kind}-{case}.jsonl", items), benchmark=f"{kind}-{case}")
+            starts = [row * len(items) // len(CASES[case]) for row in (0, *LATER_FILES.get(case, ()))]
+            for start, end in pairwise([*starts, None]):
+                file = project.write(f"{kind}-{case}{'-later' * bool(start)}{start or ''}.jsonl", items[start:end])
+                library.add(project.root / file, benchmark=f"{kind}-{case}")
             library.import_verdicts(verdicts, benchmark=f"{kind}-{case}")
         # The file is written again, with another system in the candidate's place.
         later = json.loads(json.dumps(rows_of(kind, "stale")[0]).replace('"new', '"third'))
@@ -100,6 +117,14 @@ def test_the_contract(project, kind, gate):
     assert met("agreed", "--min-coverage", "0.95")["coverage"] == met("erred")["coverage"] == 1
     row = not_met("split")
     assert (row["missing"], "l lacks" in row["reason"]) == (25, True)
+
+    assert not_met("spaces")["reason"] == "Only 3 prompts have a verdict, and it takes 10."
+    assert "with each of the 40 counted once, it is 25.0%" in not_met("repeats")["reason"]
+
+    # Earlier files carry no gate that the latest fails, even after one row is corrected.
+    assert "give 9.1% (95% interval 1.6% to 37.7%) on 11 prompts" in not_met("shorter")["reason"]
+    assert f"added last, from {kind}-again-later" in not_met("again")["reason"]
+    met("batches")
 
     met("sliced")
     assert "where team is first" in not_met("sliced", "--by", "team")["reason"]

@@ -25,7 +25,8 @@ create table source_files (
     name_id varchar not null,
     source varchar not null,
     is_in_settings boolean not null,
-    written_at timestamp
+    written_at timestamp,
+    read_at timestamp  -- the same for the files that one command read
 );
 alter table items add column file_id varchar;  -- derived: the file that it came from; NULL for none
 alter table outputs add column file_id varchar;

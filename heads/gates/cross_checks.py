@@ -1,0 +1,121 @@
+"""Other readings of a gate's rows. Each can stop a pass, and none can bring one about."""
+
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgehouse.heads.evidence import Floats, Integers, Mask
+from judgehouse.heads.gates.contract import Fault, Interval, Objected
+from judgehouse.heads.gates.terms import Meetings
+from judgehouse.heads.rubrics.gate import Responses
+from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
+
+_SLIGHT_GAIN = 0.005
+"""Repeats that add less than this to a rate are not worth a second reading."""
+_ANY_ROW = ("is_met", "is_answered")
+"""These hold for a prompt if they do for one of its rows. Other masks must hold for all."""
+
+
+class Outcome(Protocol):
+    """What a gate makes of some rows."""
+
+    @property
+    def fault(self) -> Fault | None: ...
+
+    @property
+    def is_by_labels(self) -> bool: ...
+
+    @property
+    def interval(self) -> Interval | None:
+        """The estimate that the gate reads."""
+
+    @property
+    def mean_of_labels(self) -> float | None: ...
+
+
+Rows = TypeVar("Rows", Meetings, Responses)
+Found = TypeVar("Found", bound=Outcome)
+
+
+class Newest(NamedTuple):
+    """The candidate's responses that were added last, where it has earlier ones too."""
+
+    rows: Mask
+    are_of_files: bool
+    """Else they may be only the changed rows of a table that was given whole."""
+
+
+class Objection(NamedTuple):
+    fault: Objected
+    prompts: int
+    estimate: Interval | None
+    """What the other reading gives, on so many prompts."""
+
+
+class CrossCheck(NamedTuple, Generic[Found]):
+    objection: Objection | None
+    unvouched: Found | None
+    """What the labels at hand give, if they would decide once they were known to be a random sample."""
+
+
+def cross_check(
+    found: Found, rule: Callable[[Rows], Found], rows: Rows, all_labels: Rows, newest: Newest | None, mark: float | None
+) -> CrossCheck[Found]:
+    """`found` is `rule(rows)`, and `all_labels` takes each label for a random one. A mark means a gate on quality."""
+    has_more = not found.is_by_labels and not np.array_equal(rows.label, all_labels.label, equal_nan=True)
+    at_hand = rule(all_labels) if has_more else None
+    unvouched = at_hand if at_hand and at_hand.is_by_labels else None
+    if mark is None or found.fault:
+        return CrossCheck(None, unvouched)
+    if at_hand and _disputes(at_hand, mark):
+        return CrossCheck(_objection("disputed", all_labels, at_hand), at_hand)
+    if newest and len(np.unique(rows.prompt[newest.rows])) >= FEWEST_PROMPTS:
+        own = type(rows)._make(column[newest.rows] for column in rows)
+        if (alone := rule(own)).fault and _must_carry_the_gate(alone.fault, rows.prompt, newest):
+            return CrossCheck(_objection("earlier", own, alone), unvouched)
+    if _gain_from_repeats(rows) > _SLIGHT_GAIN and (once := rule(own := _one_row_a_prompt(rows))).fault:
+        return CrossCheck(_objection("repeats", own, once), unvouched)
+    return CrossCheck(None, unvouched)
+
+
+def _objection(fault: Objected, rows: Rows, found: Outcome) -> Objection:
+    return Objection(fault, len(np.unique(rows.prompt)), found.interval)
+
+
+def _disputes(at_hand: Outcome, mark: float) -> bool:
+    is_short = at_hand.mean_of_labels is not None and at_hand.mean_of_labels <= mark
+    return is_short and at_hand.fault in ("worse", "unsure", "looked", "contradicted")
+
+
+def _must_carry_the_gate(fault: Fault | None, prompts: Integers, newest: Newest) -> bool:
+    """New answers to the same prompts must pass alone. A further batch need only not be significantly worse."""
+    is_asked_again = np.isin(np.unique(prompts[newest.rows]), prompts[~newest.rows])
+    return bool(is_asked_again.mean() > 0.5) or (newest.are_of_files and fault == "worse")
+
+
+def _gain_from_repeats(rows: Rows) -> float:
+    """How far the mean of the rows lies above that of the prompts, by verdicts or by labels."""
+    index = np.unique(rows.prompt, return_inverse=True)[1]
+    known = (values for values in (rows.verdict, rows.label) if not np.isnan(values).all())
+    return max((float(np.nanmean(own) - np.nanmean(_means(own, index))) for own in known), default=0)
+
+
+def _one_row_a_prompt(rows: Rows) -> Rows:
+    prompts, index, sizes = np.unique(rows.prompt, return_inverse=True, return_counts=True)
+
+    def merged(name: str, column: NDArray[Any]) -> NDArray[Any]:
+        if name == "prompt":
+            return prompts
+        if column.dtype == bool:
+            return np.bincount(index, column) >= (1 if name in _ANY_ROW else sizes)
+        return np.apply_along_axis(_means, 0, column, index)
+
+    return type(rows)._make(merged(name, column) for name, column in zip(rows._fields, rows, strict=True))
+
+
+def _means(values: Floats, index: Integers) -> Floats:
+    """Of each prompt's known values, and NaN where it has none."""
+    counts = np.bincount(index, ~np.isnan(values))
+    return np.bincount(index, np.nan_to_num(values)) / np.where(counts, counts, np.nan)
