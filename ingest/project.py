@@ -52,8 +52,11 @@ class Project:
     @cached_property
     def settings(self) -> "Settings":
         from judgehouse.ingest.settings.loading import load_settings
+        from judgehouse.ingest.store.namesakes import tell_apart
 
-        return load_settings(self.root / SETTINGS_FILE)
+        settings = load_settings(self.root / SETTINGS_FILE)
+        tell_apart(settings, self.root)
+        return settings
 
     @cached_property
     def protocols(self) -> dict[str, "Protocol"]:

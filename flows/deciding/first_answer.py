@@ -1,8 +1,8 @@
 """For `compare` and `check` on files and a model: from the files to a judged benchmark in a kept project."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -49,8 +49,9 @@ class FirstAnswer:
     directions: Mapping[str, Direction] = field(default_factory=dict)
     choices: Choices = field(default_factory=Choices)
 
-    def take_one(self, file: Path, demands: Demands) -> tuple[Project, str]:
-        """Return the project, and the name of the file's benchmark."""
+    @contextmanager
+    def take_one(self, file: Path, demands: Demands) -> Iterator[tuple[Project, str]]:
+        """Give the project, and the name of the file's benchmark."""
         given.check_present([file])
         name = scratch.as_name(file.resolve().stem)
         settings, reading = self._settings([name], [file])
@@ -60,9 +61,11 @@ class FirstAnswer:
         demands.fit(reading.criteria)
         contents = given.read_one(file, self.choices.system, reading, self.reporter)
         settings["files"] = [scratch.as_seen_from(self.folder, file)]
-        return self._keep(name, settings, contents), name
+        with self._kept(name, settings, contents) as project:
+            yield project, name
 
-    def take_two(self, files: Mapping[str, Path]) -> tuple[Project, str]:
+    @contextmanager
+    def take_two(self, files: Mapping[str, Path]) -> Iterator[tuple[Project, str]]:
         """`files` has each system's file. Their benchmark is the same in either order, and holds one kind of item."""
         name = "-vs-".join(sorted(files))
         names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
@@ -75,7 +78,8 @@ class FirstAnswer:
             raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
         name = names[0 if contents.kind == PAIRS else -1]
         settings["systems"] = {system: scratch.as_seen_from(self.folder, files[system]) for system in sorted(files)}
-        return self._keep(name, settings, contents), name
+        with self._kept(name, settings, contents) as project:
+            yield project, name
 
     def judge(self, project: Project, benchmark: str, max_cost: float | None) -> None:
         options = RunOptions(Choice((benchmark,)), max_cost=max_cost, says_cost=True)
@@ -96,21 +100,16 @@ class FirstAnswer:
             step = step.replace("`judgehouse ", f"`judgehouse --project {shlex.quote(str(self.folder))} ")
         return replace(answer, next_step=step, worst_shown=WORST_SHOWN if worst is None else worst)
 
-    def _keep(self, benchmark: str, settings: Mapping[str, Any], contents: given.Contents) -> Project:
+    @contextmanager
+    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: given.Contents) -> Iterator[Project]:
         if self.choices.by is not None:
             slice_column(self.choices.by, contents.columns)
-        before = scratch.kept_benchmark(self.folder, [benchmark]).get("judges")
-        project = scratch.keep_project(self.folder, self.model, benchmark, settings)
-        if before and before != [now := self.judge_of(project, benchmark)]:
-            self.reporter.say(f"{benchmark} was judged by {', '.join(before)}, and is now judged by {now}.")
-        if self.choices.method != "baer":
-            judge = self.judge_of(project, benchmark)
-            one_of(
-                "method",
-                self.choices.method,
-                methods_to_come(project, benchmark, judge, contents.kind, contents.has_labels),
-            )
-        return project
+        with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter.say) as project:
+            if self.choices.method != "baer":
+                judge = self.judge_of(project, benchmark)
+                methods = methods_to_come(project, benchmark, judge, contents.kind, contents.has_labels)
+                one_of("method", self.choices.method, methods)
+            yield project
 
     def _is_found_unasked(self) -> bool:
         with suppress(InputError):

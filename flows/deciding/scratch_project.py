@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.records import RESERVED_JUDGES
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
+from judgehouse.ingest.store.locking import in_turn
 from judgehouse.ingest.writing import replacing
 
 _HEADING = """\
@@ -49,22 +51,39 @@ class Model(NamedTuple):
         return judge.get("provider") == self.provider and (_server(self.url) in servers if self.url else not servers)
 
 
-def keep_project(folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any]) -> Project:
+@contextmanager
+def kept_project(
+    folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any], say: Callable[[str], None]
+) -> Iterator[Project]:
     """Make or bring up to date the judge, and the benchmark with these settings, of which an empty one is removed.
 
     `model` may name one of its panels. All else stays as it is. Nothing is written if any setting is at fault.
+    The settings hold until the answer is given, so a second such command waits for its turn.
     """
-    path, document = folder / SETTINGS_FILE, _read(folder)
-    is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
-    name = model.name if is_panel else _keep_judge(document, model, benchmark, path)
-    _update(_table(document, "benchmarks", benchmark), {"replace": True, "judges": [name], **settings})
-    _checked(text := tomlkit.dumps(document))
+    _edited(folder, model, benchmark, settings)
     if not any((folder / own).exists() for own in (".gitignore", "store")):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("store/\n", encoding="utf-8")
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-    return Project(folder.resolve())
+    project = Project(folder.resolve())
+    project.store.mkdir(exist_ok=True)
+    with in_turn(project.store, say):
+        before = kept_benchmark(folder, [benchmark]).get("judges")
+        name, text = _edited(folder, model, benchmark, settings)
+        with replacing(folder / SETTINGS_FILE) as partial:
+            partial.write_text(text, encoding="utf-8")
+        if before and before != [name]:
+            say(f"{benchmark} was judged by {', '.join(before)}, and is now judged by {name}.")
+        yield project
+
+
+def _edited(folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the judge's name, and the text of the settings."""
+    document = _read(folder)
+    is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
+    name = model.name if is_panel else _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
+    _update(_table(document, "benchmarks", benchmark), {"replace": True, "judges": [name], **settings})
+    _checked(text := tomlkit.dumps(document))
+    return name, text
 
 
 def kept_benchmark(folder: Path, names: Sequence[str]) -> dict[str, Any]:

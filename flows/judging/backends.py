@@ -9,6 +9,7 @@ from judgehouse.ingest.engines import Engine, identify, open_engine
 from judgehouse.ingest.engines.server.dispatcher import servers_of
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.store.namesakes import note_caller
 
 _FEWEST_AHEAD = 256
 
@@ -43,6 +44,7 @@ class Backend:
             if not self._engine:
                 self._reporter.say(f"Starting {self.model.name} on the {self.model.engine} engine.")
                 self._engine = open_engine(self.settings, self._root, self.model)
+                note_caller(self.settings, self.model, self._root)
             return self._engine
 
     def close(self) -> None:

@@ -29,6 +29,9 @@ from judgehouse.ingest.store.marks import mark, stored_marks
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
 
+_ANSWERED = ("stop", "length")
+_FAILURES = {"too_long": "The prompt does not fit the context.", "refused": "The provider refused the prompt."}
+
 
 @dataclass(frozen=True)
 class GenerateOptions:
@@ -63,12 +66,13 @@ def generate(
             resumed = interrupted_generates(db)
         if resumed:
             reporter.warn("The last `generate` was interrupted, so the answers that it got are used again.")
-        records = [
-            _record(question, system, reply, kind)
+        answered = [
+            (question, system, reply)
             for system in options.systems or runnable
             for question, reply in _answer(session, system, questions, options.fresh, resumed)
-            if reply.finish_reason in ("stop", "length")
         ]
+        records = [_record(*own, kind) for own in answered]
+        has_answers = any(reply.finish_reason in _ANSWERED for *_, reply in answered)
         reporter.say(f"Made {session.meter.calls:,} model calls.")
         if records:
             usual = project.settings.benchmark(options.benchmark).baseline
@@ -78,7 +82,7 @@ def generate(
             # Even with no call of its own, it must enter the history, or the next would resume too.
             with session.store.open() as db:
                 session.run.begin(db)
-        if session.meter.failed_calls or not records:
+        if session.meter.failed_calls or not has_answers:
             raise JudgehouseError(session.meter.failed_calls or "Every prompt was refused, too long, or erased.")
         with session.store.open() as db:
             session.run.end(db, "succeeded")
@@ -139,9 +143,9 @@ def _answer(
             "as they are, and marked in extra.cut_off."
         )
     if reasons["too_long"]:
-        session.reporter.warn(f"{system}: {reasons['too_long']:,} prompts do not fit its context, and have no answer.")
+        session.reporter.warn(f"{system}: {reasons['too_long']:,} prompts do not fit its context, and count as failed.")
     if reasons["refused"]:
-        session.reporter.warn(f"{system}: {reasons['refused']:,} prompts were refused, and have no answer.")
+        session.reporter.warn(f"{system}: {reasons['refused']:,} prompts were refused, and count as failed.")
     return answered
 
 
@@ -156,6 +160,10 @@ def _request(question: Question, settings: SystemSettings) -> Request:
 
 def _record(question: Question, system: str, reply: Reply, kind: Kind | None) -> Item | Output:
     """An engine knows its own models' thoughts. Others, as a prompt may ask for, are set apart as a file's are."""
+    if reply.finish_reason not in _ANSWERED:
+        # It takes the place of the system's last answer, which must not decide.
+        failure = _FAILURES.get(reply.finish_reason, "The call failed.")
+        return _answered(question, False, kind, Response("", system, error=failure))
     answer, thought = set_apart(reply.text.strip())
     record = _answered(question, reply.finish_reason == "length", kind, Response(answer, system, thought=thought))
     record.written = {"question": [question.prompt, question.context, question.references], "reply": reply.text}

@@ -10,13 +10,19 @@ def head_notes(criteria: Mapping[str, CriterionHead]) -> list[str]:
     notes = []
     for name, head in criteria.items():
         if not head.validated:
-            notes.append(
-                f"{name}: Not validated: baer is the plain mean. A head needs {FEWEST_LABELS} development labels on "
-                f"{FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} of them unlike the rest, and has {head.labels}."
-            )
+            notes.append(f"{name}: Not validated: baer is the plain mean. {_lack(head.labels)}")
         elif head.labels < 100:
             notes.append(f"{name}: Fitted on only {head.labels} labels: expect the choice of head to be unsteady.")
     return notes
+
+
+def _lack(labels: int) -> str:
+    if labels < FEWEST_LABELS:
+        return f"A head needs {FEWEST_LABELS} development labels, and has {labels}."
+    return (
+        f"Its {labels:,} development labels are too much alike: they must cover {FEWEST_PROMPTS} prompts, and "
+        f"{FEWEST_PER_CLASS} must differ from the commonest label."
+    )
 
 
 def fell_back(criterion: str, reason: str) -> str:

@@ -1,9 +1,9 @@
 """The settings of anything that a model stands behind: a judge, or a system that `generate` runs."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, PositiveFloat, field_serializer, field_validator, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PrivateAttr, field_serializer, field_validator, model_validator
 
 from judgehouse.ingest.errors import unknown
 from judgehouse.ingest.settings.prices import Price, list_price
@@ -21,6 +21,15 @@ class RaySettings(Section):
     """For each worker, as is `cpus`."""
     cpus: float = Field(default=1, ge=0)
     address: str | None = None
+
+
+class Entry(NamedTuple):
+    """Where a served model stands in the settings."""
+
+    section: str
+    name: str
+    mark: str
+    """Tells its calls from those of a model with the same name on another server. Most have none."""
 
 
 class ModelSettings(Section):
@@ -45,6 +54,14 @@ class ModelSettings(Section):
     engine_args: dict[str, Any] = Field(default={}, repr=False)
     price: Price | None = None
     ray: RaySettings | None = None
+    _entry: Entry | None = PrivateAttr(default=None)
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._entry
+
+    def name_as(self, section: str, name: str, mark: str) -> None:
+        self._entry = Entry(section, name, mark)
 
     @property
     def is_served(self) -> bool:

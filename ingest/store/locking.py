@@ -41,6 +41,21 @@ def locked(folder: Path, command: str, wait: float, say: Callable[[str], None] |
         lock.release()
 
 
+@contextmanager
+def in_turn(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
+    """For commands that rewrite the settings before they hold the store. Each waits for the one before it."""
+    lock = FileLock(folder / "settings.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Waiting for another `compare` or `check` in this folder.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def mark_brief(folder: Path, is_brief: bool) -> None:
     """Say whether the holder is worth waiting for. Each holder says so anew."""
     if is_brief:

@@ -57,10 +57,10 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         with os_errors():
             paths = Path(file).expanduser(), Path(other_file).expanduser()
             systems = system_names(*paths)
-            project, name = first.take_two(dict(zip(systems, paths, strict=True)))
-            first.judge(project, name, max_cost)
-        judge = first.judge_of(project, name)
-        result = cls(project.root, reporter).compare(*systems, benchmark=name, judge=judge, **options)
+            with first.take_two(dict(zip(systems, paths, strict=True))) as (project, name):
+                first.judge(project, name, max_cost)
+                judge = first.judge_of(project, name)
+                result = cls(project.root, reporter).compare(*systems, benchmark=name, judge=judge, **options)
         return first.finish(result, options.get("worst"), surer_step(result.row))
 
     @classmethod
@@ -88,11 +88,10 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
         directions = arguments.directions(lower_is_better, higher_is_better)
         first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter, options)
-        with os_errors():
-            project, name = first.take_one(Path(file).expanduser(), demands)
+        with os_errors(), first.take_one(Path(file).expanduser(), demands) as (project, name):
             first.judge(project, name, max_cost)
-        judge = first.judge_of(project, name)
-        result = cls(project.root, reporter).check(benchmark=name, judge=judge, **options)
+            judge = first.judge_of(project, name)
+            result = cls(project.root, reporter).check(benchmark=name, judge=judge, **options)
         return first.finish(result, options.get("worst"), surer_step(result.rows))
 
 

@@ -80,4 +80,13 @@ def test_a_generate_that_was_killed_after_its_last_call_is_resumed_once(workspac
 def test_a_prompt_that_always_fails_does_not_keep_the_other_answers_for_ever(workspace, generate):
     for answer in ("good", "bad"):
         generate(lambda body, answer=answer: Fault(400) if "Q7" in str(body) else answer, code=1)
-    assert workspace.raw(ANSWERS) == [("bad", COUNT - 1)]
+    assert workspace.raw(ANSWERS) == [("", 1), ("bad", COUNT - 1)]
+
+
+def test_last_nights_answer_does_not_stand_in_for_a_call_that_failed(workspace, generate):
+    generate("good")
+    generate(lambda body: Fault(400) if "Q7" in str(body) else "good", code=1)
+    failures = "select prompt, failure_a from items where retired_at is null and failure_a is not null"
+    assert workspace.raw(failures) == [("Q7", "The call failed.")]
+    generate("good")
+    assert workspace.raw(ANSWERS) == [("good", COUNT)]

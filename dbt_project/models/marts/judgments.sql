@@ -11,10 +11,13 @@ steps as not materialized (
 ),
 
 -- Most judgments are one call, and are spared the slow joining of texts.
+-- Two judges with one model on one server share their readings.
 said_here as (
     select
         item_key,
         reading_key,
+        judge,
+        protocol,
         reply,
         prompt_tokens,
         completion_tokens
@@ -24,12 +27,14 @@ said_here as (
     select
         item_key,
         reading_key,
+        judge,
+        protocol,
         string_agg(reply, chr(10) || chr(10) order by step) as reply,
         sum(prompt_tokens)::integer as prompt_tokens,
         sum(completion_tokens)::integer as completion_tokens
     from steps
     where step_count > 1
-    group by item_key, reading_key
+    group by item_key, reading_key, judge, protocol
 ),
 
 said_elsewhere as (
@@ -58,7 +63,7 @@ select
     criteria.criterion
 from judgments
 inner join items using (item_key)
-left join said_here using (item_key, reading_key)
+left join said_here using (item_key, reading_key, judge, protocol)
 left join said_elsewhere using (import_key)
 left join {{ source('settings', 'criteria') }} as criteria
     on items.benchmark = criteria.benchmark and split_part(judgments.protocol, ':', -1) = criteria.criterion

@@ -6,10 +6,14 @@ from judgehouse.ingest.engines.base import Engine, Model
 from judgehouse.ingest.engines.server.arguments import ServerArguments
 from judgehouse.ingest.settings.models import ModelSettings
 
+MARK = "namesake"
+
 
 def identify(settings: ModelSettings, root: Path) -> Model:
     """A server does not say which weights it serves, so the user's `revision` stands for them."""
     options = ServerArguments.of(settings).options(settings)
+    if settings.entry and settings.entry.mark:
+        options = options | {MARK: settings.entry.mark}
     return Model(str(settings.model), "server", settings.revision, thinking=settings.thinking, options=options)
 
 

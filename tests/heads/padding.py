@@ -1,0 +1,51 @@
+"""Simulated comparisons in which earlier files, repeated rows or a flattering judge could carry a gate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgehouse.heads.gates.cross_checks import Newest, cross_check
+from judgehouse.heads.gates.decision import decide
+from judgehouse.heads.gates.terms import Gates, Meetings
+from tests.heads.nights import Night
+
+BETTER = Gates(require_better=True)
+
+
+@dataclass(frozen=True)
+class Padded:
+    tonight: Night
+    """Its `sample` is of labels that are not known to be random."""
+    earlier: Night | None = None
+    asks_again: bool = False
+    """Tonight's prompts are the earlier ones."""
+    copies_of_wins: int = 1
+    most_copies: int = 1
+    """Each row has up to so many copies, whatever its verdict."""
+
+    def play(self, draw):
+        rows, reliability = self.tonight.play(draw)
+        copies = np.where(rows.verdict == 1, self.copies_of_wins, 1)
+        copies *= draw.integers(1, self.most_copies + 1, len(copies))
+        rows = Meetings._make(column.repeat(copies, axis=0) for column in rows)
+        if not self.earlier:
+            return rows, None, reliability
+        earlier, _ = self.earlier.play(draw)
+        if not self.asks_again:
+            earlier = earlier._replace(prompt=earlier.prompt + self.tonight.prompts)
+        both = Meetings._make(map(np.concatenate, zip(rows, earlier, strict=True)))
+        return both, Newest(np.arange(len(both.prompt)) < len(rows.prompt), True), reliability
+
+    def passes(self, nights, seed=0):
+        """Return how often `--require-better` is met: without the cross-checks, and with them."""
+        draw, met = np.random.default_rng(seed), []
+        for _ in range(nights):
+            all_labels, newest, reliability = self.play(draw)
+            rows = all_labels._replace(outcome=np.nan * all_labels.outcome)
+
+            def rule(own, reliability=reliability):
+                return decide(own, BETTER, reliability)
+
+            objection, _ = cross_check(found := rule(rows), rule, rows, all_labels, newest, 0.5)
+            met.append((not found.fault, not found.fault and not objection))
+        return np.mean(met, axis=0)
