@@ -11,7 +11,7 @@ import judgehouse as jh
 from judgehouse.flows.building import steps
 from judgehouse.flows.deciding.first_answer import FirstAnswer
 from judgehouse.flows.deciding.given_files import system_names
-from judgehouse.flows.deciding.scratch_project import Model, keep_project
+from judgehouse.flows.deciding.scratch_project import Model, kept_project
 from judgehouse.flows.sentences.cost import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project
 from tests.projects import Workspace
@@ -195,16 +195,21 @@ def test_a_plan_ends_with_its_total_and_names_the_judges_that_it_leaves_out(cost
     assert plan_in_words(plan) == f"A run would make 1,200 calls.{ending}"
 
 
+def settings_kept(folder, model):
+    with kept_project(folder, model, "b", {}, print) as project:
+        return project.settings
+
+
 @pytest.mark.parametrize("url", ["http://127.0.0.1:1/v1?key=hunter2", "http://me:hunter2@127.0.0.1:1/v1"])
 def test_a_key_in_the_url_is_neither_kept_nor_shown(tmp_path, url):
     with pytest.raises(jh.InputError, match="environment variable") as raised:
-        keep_project(tmp_path, Model("m", url), "b", {})
+        settings_kept(tmp_path, Model("m", url))
     assert ("hunter2" in str(raised.value), list(tmp_path.iterdir())) == (False, [])
 
 
 def test_a_judges_key_and_price_stay_with_its_model_and_server(tmp_path):
     def kept(*model):
-        settings = keep_project(tmp_path, Model(*model), "b", {}).settings
+        settings = settings_kept(tmp_path, Model(*model))
         (name,) = settings.benchmark("b").judges
         return name, settings.judges[name].api_key_env, bool(settings.judges[name].price)
 

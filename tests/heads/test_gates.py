@@ -9,6 +9,7 @@ from judgehouse.heads.gates.slices import slices
 from judgehouse.heads.gates.terms import Gates
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from tests.heads.nights import Night, slice_alarms
+from tests.heads.padding import Padded
 
 MARGIN, BETTER, ALARM = Gates(require_no_worse=0.05), Gates(require_better=True), Gates(fail_if_worse=True)
 THREE_IN_FOUR = Reliability(200, 0.5, 0.12, 0, 0.5, 0.24)
@@ -93,3 +94,22 @@ def test_a_handful_of_labels_does_not_silence_the_alarm_on_a_padded_candidate():
 def test_a_slice_without_verdicts_is_not_called_small():
     (found,) = slices(np.full(28, np.nan), np.arange(28), np.full(28, "billing"), 0.5)
     assert (found.finding, found.missing) == ("too few verdicts", 28)
+
+
+@pytest.mark.parametrize(
+    "padded",
+    [
+        Padded(Night(0.45, 300), Night(0.85, 300), asks_again=True),
+        Padded(Night(0.05, 100), Night(0.9, 400)),
+        Padded(Night(0.45, 300), copies_of_wins=3),
+        Padded(Night(0.35, 300, flattery=1.5, sample=200)),
+    ],
+)
+def test_nothing_else_carries_a_candidate_that_is_no_better(padded):
+    unchecked, checked = padded.passes(20)
+    assert (unchecked >= 0.9, checked <= 0.05) == (True, True)
+
+
+def test_the_cross_checks_let_a_good_candidate_through():
+    good = Night(0.75, 300, sample=100)
+    assert Padded(good, good, asks_again=True, most_copies=3).passes(20)[1] >= 0.9
