@@ -68,6 +68,10 @@ class Client:
             return self.key_advice
         if isinstance(fault, faults.NoQuota):
             return "The account's quota or credit is used up. Run again when there is more."
+        if "max price" in fault.said:
+            return (
+                "No host is as cheap as was asked. Under --max-cost, give the judge a `price` near that of its hosts."
+            )
         model, served = str(self._settings.model), self.context.served
         if served and plain_name(model) not in served:
             return f"{unknown('model', model, served, most=12)} Correct model."

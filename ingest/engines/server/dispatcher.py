@@ -74,7 +74,7 @@ class Dispatcher:
 
     def _enqueue(self, engine: Served, orders: Sequence[Order]) -> None:
         if not (line := self._lines.get(engine)):
-            purse = Purse(engine.settings.tariff if self._funds.is_capped else None, self._funds)
+            purse = Purse(self._funds)
             line = self._lines[engine] = _Line(engine, purse, self._servers.setdefault(servers_of(engine.settings), []))
         if line not in line.neighbours:
             line.neighbours.append(line)

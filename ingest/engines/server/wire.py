@@ -19,6 +19,7 @@ from judgehouse.ingest.engines.server.dialect import most_written
 from judgehouse.ingest.engines.server.echoes import own_words
 from judgehouse.ingest.engines.server.listing import is_from_llama_cpp, read_listing
 from judgehouse.ingest.engines.server.pace import LONGEST_BACKOFF_SECONDS, pace_of
+from judgehouse.ingest.engines.server.pricing import Pricing
 from judgehouse.ingest.engines.server.purse import Charge, Tab
 from judgehouse.ingest.engines.server.replicas import Replicas
 from judgehouse.ingest.errors import EngineError
@@ -39,6 +40,7 @@ class Wire:
         self._paces = {url: pace_of(url, settings, backoff) for url in self._replicas.urls}
         self._options: dict[str, Any] = {"params": self.access.query, "allow_redirects": False}
         self.is_llama_cpp = False
+        self._pricing = Pricing(settings)
         self._session = aiohttp.ClientSession(
             headers=self.access.headers,
             timeout=aiohttp.ClientTimeout(total=self._arguments.timeout, sock_connect=10),
@@ -86,9 +88,10 @@ class Wire:
         """A rate limit uses up no attempt. We give in only when pause after pause lets nothing through."""
         prompt = request.most_prompt_tokens + sum(len(json.dumps(body[n])) for n in _BILLED_AS_PROMPT if n in body)
         budget = most_written(body)
+        body = self._pricing.with_ceiling(body) if tab.purse.is_capped else body
         while True:
             pace = self._paces[url := self._replicas.pick(request.group or request.request_id)]
-            async with tab.purse.holding(charge := Charge(prompt, budget), tab):
+            async with tab.purse.holding(charge := Charge(self._pricing, prompt, budget), tab):
                 # Providers reckon a request as a token for four characters, and its whole budget.
                 await tab.purse.unless_closed(pace.turn(prompt / 4 + budget), pace.is_free)
                 tab.charges.append(charge)
