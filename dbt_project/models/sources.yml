@@ -33,6 +33,7 @@ sources:
       - name: judges
       - name: kinds
       - name: panel_members
+      - name: prices
       - name: published_heads
       - name: published_items
       - name: random_labels

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.building.changes import Changes, find_changes, published_item_hashes
 from judgehouse.flows.building.dbt import EVIDENCE_MACRO
 from judgehouse.flows.building.freshness import fingerprint
+from judgehouse.flows.building.prices import price_rows
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
@@ -62,11 +63,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
         "store_format": format_version(raw),
         "fingerprint": fingerprint(raw, session.project),
     }
-    judges = [
-        {"judge": name, "model": judge.model, "family": judge.family}
-        | ({"input_price": p.input, "output_price": p.output, "cached_price": p.cached} if (p := judge.tariff) else {})
-        for name, judge in settings.judges.items()
-    ]
+    judges = [{"judge": name, "model": judge.model, "family": judge.family} for name, judge in settings.judges.items()]
     members = [
         {"panel": name, "member": member, "protocol": protocol or None}
         for name, panel in settings.panels.items()
@@ -83,6 +80,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.criteria", criteria)
     append(scratch, "settings.current_experts", [row for row in experts if row["benchmark"] not in changes.kept])
     append(scratch, "settings.judges", judges)
+    append(scratch, "settings.prices", price_rows(raw, settings))
     append(scratch, "settings.kinds", [{"kind": n, "is_swappable": kind.is_swappable} for n, kind in KINDS.items()])
     append(scratch, "settings.panel_members", members)
     append(scratch, "settings.systems", [{"system": n, "family": s.family} for n, s in settings.systems.items()])

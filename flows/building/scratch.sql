@@ -30,10 +30,22 @@ create table settings.current_experts (
 create table settings.judges (
     judge varchar,
     model varchar,
-    family varchar,
+    family varchar
+);
+
+-- Rates for a million tokens, for the calls in a span of time whose prompts are in a span of lengths.
+create table settings.prices (
+    judge varchar,  -- each row is for a judge or for a model, and has NULL for the other
+    model varchar,
+    from_time timestamp,
+    until_time timestamp,
+    over_tokens bigint,
+    up_to_tokens bigint,
+    is_own boolean,  -- the user's, and not a list price
     input_price double,
     output_price double,
-    cached_price double
+    cached_price double,
+    cache_write_price double
 );
 
 create table settings.criteria (

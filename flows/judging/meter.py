@@ -21,6 +21,8 @@ class Meter:
     made: Counter[str] = field(default_factory=Counter)
     """The calls that were made, by finish reason."""
     cost: float = 0.0
+    unconfirmed_cost: float = 0.0
+    """How much more the requests that got no answer may be billed."""
     last_error: str | None = None
     bills: dict[str, list[float]] | None = None
     """If given, it gets the cost of each call, by the texts that it was made for."""
@@ -40,12 +42,15 @@ class Meter:
 
     @property
     def money_left(self) -> float:
-        return math.inf if self.max_cost is None else self.max_cost - self.cost
+        return math.inf if self.max_cost is None else self.max_cost - self.cost - self.unconfirmed_cost
 
-    @property
-    def out_of_money(self) -> CapReached:
-        spent = f"having spent {self.cost:.4g}: the next call could pass it"
-        return CapReached(f"Stopped at the cost cap of {self.max_cost:g}, {spent}.")
+    def out_of_money(self, most: float) -> CapReached:
+        """`most` is what the next call could cost."""
+        spent = f"having spent {self.cost:.4g}"
+        if self.unconfirmed_cost:
+            spent += f", and up to {self.unconfirmed_cost:.4g} more on requests that got no reply"
+        said = f"Stopped at the cost cap of {self.max_cost:g}, {spent}: the next call could cost up to {most:.4g}."
+        return CapReached(f"{said} {'Run again' if self.calls else 'Raise the cap'} to go on.")
 
     @property
     def is_blind(self) -> bool:
@@ -64,24 +69,22 @@ class Meter:
             len(requests) if self.max_calls is None else min(len(requests), self.max_calls - self.calls - open_calls)
         )
         if count <= 0 and not open_calls:
-            raise CapReached(f"Stopped at the cap of {self.max_calls:,} calls.")
+            raise CapReached(f"Stopped at the cap of {self.max_calls:,} calls. Run again to go on.")
         if self.max_cost is None or price is None:
             return count
         left = self.money_left
         for index, request in enumerate(requests[:count]):
-            left -= price.of(request.most_prompt_tokens, max(request.max_tokens, FRAMING_TOKENS) + thought_tokens)
+            prompt, written = request.most_prompt_tokens, max(request.max_tokens, FRAMING_TOKENS) + thought_tokens
+            left -= (most := price.for_prompt(prompt).of(prompt, written))
             if left < 0 and index:
                 return index
             if left < 0:
-                raise self.out_of_money
+                raise self.out_of_money(most)
         return count
 
-    def spend(self, request: Request, reply: Reply, price: Price | None) -> None:
-        cost = 0.0
-        if price:
-            cost += price.of(reply.prompt_tokens or 0, reply.completion_tokens or 0, reply.cached_tokens or 0)
-            cost += price.of(reply.lost_prompt_tokens, reply.lost_completion_tokens)
-        self.cost += cost
+    def spend(self, request: Request, reply: Reply) -> None:
+        self.cost += (cost := reply.cost or 0.0)
+        self.unconfirmed_cost += reply.unconfirmed_cost
         if self.bills is not None:
             self.bills.setdefault(request.group, []).append(cost)
         if reply.error != UNPAID:

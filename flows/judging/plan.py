@@ -19,6 +19,7 @@ from judgehouse.flows.sentences.cost import plan_in_words
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.gauge import Gauge, open_gauge
+from judgehouse.ingest.engines.server.pricing import Pricing
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
@@ -46,6 +47,7 @@ class _Tally:
     too_long: int = 0
     prompt_tokens: float = 0
     completion_tokens: float = 0
+    cost: float = 0
     seen: set[str] = field(default_factory=set)
 
 
@@ -55,7 +57,7 @@ class _Rehearsal:
     def __init__(self, db: DuckDBPyConnection, project: Project, judge: str) -> None:
         self.db, self.project, self.settings = db, project, project.settings.judges[judge]
         self.model = identify(self.settings, project.root)
-        self.usage = past_usage(db, self.model.model_id)
+        self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
 
     @cached_property
     def gauge(self) -> Gauge:
@@ -86,6 +88,7 @@ class _Rehearsal:
         tally.missing += is_new
         tally.prompt_tokens += tokens * is_new
         tally.completion_tokens += written * is_new
+        tally.cost += self.pricing.expected(tokens, written) * is_new
         shown = min(written, request.max_tokens / 4) if self.settings.thinks else written
         # The call's id makes each made-up text differ, as real ones would.
         return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(shown) - 40, 0)}", "stop")
@@ -189,7 +192,7 @@ def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, An
         "too_long": counts.too_long + round(tally.too_long * scale),
         "prompt_tokens": round(prompt),
         "completion_tokens": round(completion),
-        "cost": settings.tariff.of(prompt, completion) if settings.tariff else None,
+        "cost": tally.cost * scale if settings.tariff else None,
         "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
         "basis": "estimated" if every > 1 or writes else "counted",
     }

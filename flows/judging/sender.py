@@ -8,6 +8,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple, cast
@@ -20,6 +21,7 @@ from judgehouse.ingest.engines.base import FAILURES_IN_A_ROW, UNPAID
 from judgehouse.ingest.engines.server import purse
 from judgehouse.ingest.engines.server.dispatcher import Dispatcher, Order, Served
 from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.store.calls import CallLog
 
 GATHER_SECONDS = 0.25
@@ -65,13 +67,18 @@ class Sender:
         return None
 
     def close(self) -> None:
+        """Replies that were logged and not yet settled are paid for all the same."""
         if self.open.total():
             self._dispatcher.close()
+        while not self._inbox.empty():
+            call, reply = self._inbox.get()
+            if reply:
+                self._meter.spend(call.request, reply)
 
     def _count_the_money(self) -> None:
         """A dispatcher counts a lost request for the most that it can cost, and the meter may know better."""
-        if self._stop and self._meter.calls == self._calls_before:
-            raise self._meter.out_of_money
+        if isinstance(self._stop, purse.Empty) and self._meter.calls == self._calls_before:
+            raise self._meter.out_of_money(self._stop.most)
         self._dispatcher, self._calls_before, self._stop = Dispatcher(self._meter.money_left), self._meter.calls, None
 
     def _drop(self, backend: Backend) -> None:
@@ -109,8 +116,8 @@ class Sender:
         unanswered = dict(enumerate(calls))
         try:
             with closing(engine.answer([call.request for call in calls], self._meter.money_left)) as replies:
-                for position, reply in replies:
-                    self._keep(call := unanswered.pop(position), reply)
+                for position, unpriced in replies:
+                    self._keep(call := unanswered.pop(position), reply := _priced(unpriced, backend.settings.tariff))
                     self._take(call, reply)
         finally:
             for call in unanswered.values():
@@ -154,7 +161,7 @@ class Sender:
 
     def _take(self, call: Call, reply: Reply | None) -> None:
         if reply:
-            self._meter.spend(call.request, reply, call.backend.settings.tariff)
+            self._meter.spend(call.request, reply)
         if not reply or reply.error == UNPAID:
             if not call.is_canary:
                 self.unsent[call.backend].append(call)
@@ -163,6 +170,14 @@ class Sender:
         elif reply.finish_reason == "error":
             said = f"stopped, as {call.backend.failures:,} calls in a row failed: {reply.error}"
             self.halts.setdefault(call.backend, EngineError(said))
+
+
+def _priced(reply: Reply, price: Price | None) -> Reply:
+    """A server's engine does this itself, as one call may take it several requests."""
+    if not price:
+        return reply
+    prompt = reply.prompt_tokens or 0
+    return replace(reply, cost=price.for_prompt(prompt).of(prompt, reply.completion_tokens or 0))
 
 
 def _canary(backend: Backend) -> Call:

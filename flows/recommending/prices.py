@@ -24,10 +24,10 @@ _SPENT = """
     order by all
 """
 _CACHED = """
-    select judge, protocol, coalesce(sum(cached_tokens), 0) from (
-        select distinct judge, protocol, call_id, calls.cached_tokens
+    select judge, protocol, coalesce(sum(cached_tokens), 0), coalesce(sum(cache_write_tokens), 0) from (
+        select distinct judge, protocol, call_id, calls.cached_tokens, calls.cache_write_tokens
         from judgments join judgment_calls using (judgment_id) join calls using (call_id)
-        where benchmark = ? and calls.cached_tokens > 0
+        where benchmark = ? and (calls.cached_tokens > 0 or calls.cache_write_tokens > 0)
     )
     group by all
 """
@@ -53,14 +53,16 @@ def bills(db: DuckDBPyConnection, settings: Settings, benchmark: str) -> dict[Ex
     spent = fetch(db, _SPENT, [benchmark]).rows
     uncounted = sorted({judge for judge, _, _, read, _, _ in spent if read is None} & tariffs.keys())
     shown, replies = _lengths(db, benchmark, uncounted) if uncounted else (0.0, {})
-    cached = {ExpertName(judge, protocol): count for judge, protocol, count in fetch(db, _CACHED, [benchmark]).rows}
+    cached = {ExpertName(judge, protocol): counts for judge, protocol, *counts in fetch(db, _CACHED, [benchmark]).rows}
     found = {}
     for judge, protocol, calls, read, written, items in spent:
         name, tokens = ExpertName(judge, protocol), None if read is None else read + (written or 0)
         if is_estimate := bool(judge in uncounted and read is None and calls):
             read, written = calls * (shown + INSTRUCTION_TOKENS), calls * max(replies.get(name, 0), 1)
-        is_priced = read is not None and judge in tariffs
-        cost = tariffs[judge].of(read, written or 0, cached.get(name, 0) / items) if is_priced else None
+        cost = None
+        if read is not None and judge in tariffs:
+            rates = tariffs[judge].for_prompt(read / (calls or 1))
+            cost = rates.of(read, written or 0, *(count / items for count in cached.get(name, ())))
         found[name] = Bill(cost, tokens, calls, is_estimate)
     return found
 

@@ -108,7 +108,21 @@ class Reply:
     """Those of `completion_tokens` that went on thought."""
     lost_prompt_tokens: int = 0
     lost_completion_tokens: int = 0
-    """Of this call's other requests that may be billed. One that got no answer counts for the most that it can."""
+    """Of this call's other requests that may be billed. One that got no answer counts for its whole budget."""
+    cache_write_tokens: int | None = None
+    """Those of `prompt_tokens` that were written to the provider's cache."""
+    lost_cached_tokens: int = 0
+    lost_cache_write_tokens: int = 0
+    """Among `lost_prompt_tokens`."""
+    served_model: str | None = None
+    """The model that answered, as the server names it."""
+    service_tier: str | None = None
+    cost: float | None = None
+    """Of all the call's requests, when they were made. None without a price."""
+    is_cost_reported: bool = False
+    """Whether `cost` rests on the provider's own figure."""
+    unconfirmed_cost: float = 0.0
+    """How much more than `cost` the requests that got no answer may be billed. A cap holds it back."""
 
 
 class Engine(Protocol):

@@ -45,6 +45,7 @@ select
     calls.completion_tokens,
     {{ billed('calls', 'prompt') }} as billed_prompt_tokens,
     {{ billed('calls', 'completion') }} as billed_completion_tokens,
-    coalesce(calls.cached_tokens, 0) as cached_tokens
+    {{ cost_of_call() }} as cost
 from steps
 inner join {{ ref('stg_calls') }} as calls using (call_id)
+left join {{ source('settings', 'prices') }} as prices on steps.judge = prices.judge and {{ is_price_for_call() }}

@@ -23,7 +23,7 @@ spent as (
         bool_or(uses.protocol = 'direct' and uses.x_first) as is_one_order,
         any_value(uses.billed_prompt_tokens) as prompt_tokens,
         any_value(uses.billed_completion_tokens) as completion_tokens,
-        any_value(uses.cached_tokens) as cached_tokens
+        any_value(uses.cost) as cost
     from uses
     semi join shared using (call_id)
     group by uses.benchmark, uses.judge, uses.call_id
@@ -35,7 +35,7 @@ spent as (
         uses.protocol = 'direct' and uses.x_first as is_one_order,
         uses.billed_prompt_tokens as prompt_tokens,
         uses.billed_completion_tokens as completion_tokens,
-        uses.cached_tokens
+        uses.cost
     from uses
     anti join shared using (call_id)
     union all
@@ -47,27 +47,21 @@ spent as (
         judgments.protocol = 'direct' and judgments.x_first as is_one_order,
         imports.prompt_tokens,
         imports.completion_tokens,
-        0 as cached_tokens
+        {{ cost_of_tokens('imports.prompt_tokens', 'imports.completion_tokens') }} as cost
     from judgments
     inner join {{ ref('stg_imports') }} as imports using (import_key)
-),
-
-totals as (
-    select
-        benchmark,
-        judge,
-        protocols,
-        coalesce(is_one_order, false) as is_one_order,
-        count(*) as calls,
-        case when count(prompt_tokens) = count(*) then sum(prompt_tokens) end as prompt_tokens,
-        case when count(completion_tokens) = count(*) then sum(completion_tokens) end as completion_tokens,
-        sum(cached_tokens) as cached_tokens
-    from spent
-    group by all
+    left join {{ source('settings', 'prices') }} as prices
+        on judgments.judge = prices.judge and {{ is_price_for('imports.prompt_tokens', 'imports.added_at') }}
 )
 
 select
-    totals.*,
-    {{ cost_of('totals', 'judges') }} as cost
-from totals
-left join {{ source('settings', 'judges') }} as judges using (judge)
+    benchmark,
+    judge,
+    protocols,
+    coalesce(is_one_order, false) as is_one_order,
+    count(*) as calls,
+    case when count(prompt_tokens) = count(*) then sum(prompt_tokens) end as prompt_tokens,
+    case when count(completion_tokens) = count(*) then sum(completion_tokens) end as completion_tokens,
+    {{ total_cost('cost') }} as cost
+from spent
+group by all

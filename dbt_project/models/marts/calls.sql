@@ -25,9 +25,13 @@ select
     calls.cached_tokens,
     calls.thinking_tokens,
     calls.lost_prompt_tokens,
-    calls.lost_completion_tokens
+    calls.lost_completion_tokens,
+    calls.cache_write_tokens,
+    calls.served_model,
+    {{ cost_of_call() }} as cost
 from {{ ref('stg_calls') }} as calls
 inner join models using (model_id)
+left join {{ source('settings', 'prices') }} as prices on models.name = prices.model and {{ is_price_for_call() }}
 {% if var('is_partial', false) -%}
     where calls.call_id in ({{ new_call_ids() }})
 {%- endif %}

@@ -49,3 +49,8 @@ models:
         description: Of its other requests that may be billed, such as a discarded reply or a timeout.
       - name: lost_completion_tokens
         description: Likewise. A request that got no reply counts for its whole budget.
+      - name: cache_write_tokens
+        description: Those of `prompt_tokens` that were written to the provider's cache.
+      - name: served_model
+        description: The model that answered, as the server named it in its reply.
+      - { name: cost, description: '{{ doc("cost") }}' }

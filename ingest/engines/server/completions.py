@@ -20,6 +20,8 @@ _ENDINGS: dict[FinishReason, str] = {
 """How servers word the ends of a reply that is not whole."""
 
 _STOP_TOKEN_CHARACTERS = 24
+_LONGEST_NAME = 200
+_DOLLARS_IN_A_TICK = 1e-10
 
 
 class Completion(NamedTuple):
@@ -63,11 +65,13 @@ def read_completion(payload: Any, request: Request, thinking: bool, counts_think
 
 
 def read_usage(payload: Any, counts_thinking_apart: bool) -> dict[str, Any]:
-    """Return a reply's counts as they are billed: all that is not prompt is completion."""
+    """Return the fields of a reply that its bill depends on. All that is not prompt is completion."""
     usage = payload.get("usage") or {}
     prompt, written, total = (_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
     thought = _count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    details = usage.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    cache_writes = _count(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"))
     if prompt and cached and int(cached) > prompt:
         # This server counts only the rest as the prompt.
         prompt += int(cached)
@@ -79,8 +83,31 @@ def read_usage(payload: Any, counts_thinking_apart: bool) -> dict[str, Any]:
         "prompt_tokens": prompt,
         "completion_tokens": written,
         "cached_tokens": int(cached) if cached and prompt else None,
+        # OpenAI's count may take in the part that was cached already.
+        "cache_write_tokens": min(cache_writes, prompt - int(cached or 0)) if cache_writes and prompt else None,
         "thinking_tokens": thought,
+        "cost": _reported_cost(usage),
+        "served_model": _name(payload.get("model")),
+        "service_tier": _name(payload.get("service_tier")),
     }
+
+
+def _reported_cost(usage: dict[str, Any]) -> float | None:
+    """xAI's or OpenRouter's, in US dollars. With the user's own key for a host, OpenRouter's `cost` is only its fee."""
+    if (ticks := _amount(usage.get("cost_in_usd_ticks"))) is not None:
+        return ticks * _DOLLARS_IN_A_TICK
+    if (cost := _amount(usage.get("cost"))) is None or not usage.get("is_byok"):
+        return cost
+    upstream = _amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    return None if upstream is None else cost + upstream
+
+
+def _amount(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 1e18 else None
+
+
+def _name(value: Any) -> str | None:
+    return _storable(value.strip()[:_LONGEST_NAME]) or None if isinstance(value, str) else None
 
 
 def _ending(choice: dict[str, Any]) -> FinishReason:

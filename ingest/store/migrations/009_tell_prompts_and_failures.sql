@@ -55,3 +55,20 @@ alter table checks add column look integer;
 alter table comparisons add column files_written_at timestamp;
 alter table comparisons add column other_files_written_at timestamp;
 alter table checks add column files_written_at timestamp;
+
+-- What a call cost when it was made, over all its requests. NULL without a price, and in earlier rows.
+alter table calls add column cost double;
+alter table calls add column is_cost_reported boolean;  -- by the provider, rather than worked out from a price
+alter table calls add column cache_write_tokens integer;  -- among prompt_tokens
+alter table calls add column lost_cached_tokens integer;  -- among lost_prompt_tokens, as is the next
+alter table calls add column lost_cache_write_tokens integer;
+
+-- The reply's own `model`. NULL where it had none, for a local model, and in earlier rows.
+alter table calls add column served_model varchar;
+
+-- The served models that the user has taken to be one judge, with `run --accept-model`.
+create table accepted_models (
+    model_id varchar not null,
+    served_model varchar not null,
+    accepted_at timestamp not null
+);

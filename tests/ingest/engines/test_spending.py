@@ -39,7 +39,7 @@ def test_a_call_that_must_ask_again_gets_the_last_money_before_a_new_one():
 
 def test_what_a_lost_request_proves_not_to_have_cost_is_spent_on_others():
     replies, bound = iter([Fault(500)]), question().most_prompt_tokens
-    settings = {"price": {"input": 1e6, "output": 0}, "concurrency": 1}
+    settings = {"price": {"input": 1e6, "output": 0, "cache_write": 1e6}, "concurrency": 1}
     with FakeServer(lambda _: next(replies, EVEN)) as server, engine_for(server.url, **settings) as engine:
         assert len(list(engine.answer([question(str(n)) for n in range(5)], 2 * bound))) == 5
 
