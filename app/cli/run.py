@@ -49,6 +49,9 @@ def run(
     retry_refused: Annotated[
         bool, Option("--retry-refused", help="Ask again what a judge or a content filter refused.")
     ] = False,
+    accept_model: Annotated[
+        bool, Option("--accept-model", help="Count as one judge the models that its server has answered with so far.")
+    ] = False,
     no_prefect: Annotated[
         bool, Option("--no-prefect", help="Start no Prefect server, and keep no records there.")
     ] = False,
@@ -57,7 +60,7 @@ def run(
     """Read the benchmarks' files, judge what is missing, and build."""
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
-    retries["retry_refused"] = retry_refused
+    retries |= {"retry_refused": retry_refused, "accept_model": accept_model}
     o.client(project).run(benchmark=benchmark, judge=judge, effort=effort, prefect=not no_prefect, **caps, **retries)
 
 

@@ -14,6 +14,7 @@ from judgehouse.flows.building.named_heads import lenders
 from judgehouse.flows.building.steps import build
 from judgehouse.flows.judging.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
 from judgehouse.flows.judging.meter import CapReached, Meter
+from judgehouse.flows.judging.model_changes import report_or_accept
 from judgehouse.flows.judging.refusals import refusing_judges
 from judgehouse.flows.judging.stages import stages
 from judgehouse.flows.judging.tasks import TaskFeed
@@ -44,6 +45,7 @@ class RunOptions:
     retry_skipped: bool = False
     retry_refused: bool = False
     says_cost: bool = False
+    accept_model: bool = False
 
     @property
     def retry(self) -> tuple[str, ...]:
@@ -86,19 +88,21 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
                     reporter.step("fit the heads to lend", lambda: build(session, "running"))
             tasks += _judge(session, borrowers, options, problems)
         except CapReached as reached:
-            cap = f"{reached} Run again to go on."
+            cap = str(reached)
             reporter.warn(cap)
 
         apply_retention(session)
         failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.meter.failed_calls
         live = chosen_judges(project, options.choice.judges)
-        if len(problems) >= max(len(live), 1) and not session.run.has_begun:
-            raise type(next(iter(problems.values())))(failure)
+        names = [entry["benchmark"] for entry in benchmarks]
         working = [judge for judge in live if f"Judge {judge}" not in problems]
         with session.store.open() as db:
+            report_or_accept(db, project, live, names, options.accept_model, reporter)
             # A retry asks only about what was refused before, so its share says nothing.
             new = [] if options.retry_refused else tasks
-            refusing = refusing_judges(db, project, [entry["benchmark"] for entry in benchmarks], working, new)
+            refusing = refusing_judges(db, project, names, working, new)
+        if len(problems) >= max(len(live), 1) and not session.run.has_begun:
+            raise type(next(iter(problems.values())))(failure)
         failure = "\n".join(filter(None, [failure, *refusing])) or None
         reporter.say(f"Made {session.meter.calls:,} model calls.")
         if session.run.has_begun or failure or not is_up_to_date(session):

@@ -41,6 +41,7 @@ class Running(Base[Rows]):
         retry_skipped: bool = False,
         retry_refused: bool = False,
         effort: str | None = None,
+        accept_model: bool = False,
         prefect: bool = False,
     ) -> "RunResult":
         """Read the benchmarks' files, judge what is missing, and build. Return its `calls`, `cost` and `is_capped`."""
@@ -50,7 +51,9 @@ class Running(Base[Rows]):
 
         arguments.check_count("max-calls", max_calls)
         choice = _choice(benchmark, judge, limit, effort)
-        options = RunOptions(choice, retry_too_long, max_calls, max_cost, retry_skipped, retry_refused)
+        options = RunOptions(
+            choice, retry_too_long, max_calls, max_cost, retry_skipped, retry_refused, accept_model=accept_model
+        )
         with self._project() as project:
             return (run_with_prefect if prefect else run_project)(project, options, self._reporter)
 
