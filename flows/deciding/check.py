@@ -18,6 +18,7 @@ from judgehouse.flows.deciding.graded import Graded, Measured
 from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
+from judgehouse.flows.judging.model_changes import changed_model
 from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences import check as sentences
@@ -73,6 +74,7 @@ def check(project: Project, question: Question, demands: Demands, reporter: Repo
         check_directions(project, question.benchmark, demands.on(criteria), labelled, reporter.warn)
         demands.fit(criteria)
         stale = unread_changes(project, session.store, question.benchmark)
+        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
         refresh(session)
         with session.store.open() as raw:
             with open_warehouse(project) as db:

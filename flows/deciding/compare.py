@@ -16,6 +16,7 @@ from judgehouse.flows.deciding.looks import look_of
 from judgehouse.flows.deciding.meetings import Grounds
 from judgehouse.flows.deciding.question import Question, labelled_criteria, settled
 from judgehouse.flows.deciding.views import check_method
+from judgehouse.flows.judging.model_changes import changed_model
 from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.comparison import Facts, message
@@ -47,6 +48,7 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
             labelled = labelled_criteria(raw, question.benchmark)
         check_directions(project, question.benchmark, question.compared_on(project), labelled, reporter.warn)
         stale = unread_changes(project, session.store, question.benchmark)
+        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
         refresh(session)
         with session.store.open() as raw:
             with open_warehouse(project) as db:
