@@ -60,7 +60,8 @@ def own_head(book: HeadBook, project: Project, condition: Condition, cores: Core
     versions = [{name: expert[name] for name in VERSIONS} for expert in condition.experts]
     names = condition.benchmark, condition.judge, evidence.kind, evidence.experts, evidence.pooling.identity
     judges = (project.settings.judges.get(expert.judge) for expert in evidence.experts)
-    prices = [judge.tariff.model_dump(exclude_none=True) for judge in judges if judge and judge.tariff]
+    # A call keeps the list price of its day, so today's is not among what the fit reads.
+    prices = [j.price and j.price.model_dump(mode="json", exclude_none=True) for j in judges if j and j.tariff]
     inputs = names, versions, evidence.category.tolist(), digest.hexdigest(), *prices
     counts = Counter(filter(None, condition.systems[rows].ravel()))
     systems = sorted(system for system, count in counts.items() if count >= FEWEST_LABELS)
