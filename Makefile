@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check install --constraint constraints.txt
 
-.PHONY: demo test lint test-vllm test-servers docs constraints
+.PHONY: demo test lint test-vllm test-servers test-sdks docs constraints
 
 demo: .venv/.local
 	$(BIN)/judgehouse demo
@@ -24,6 +24,9 @@ test-vllm: .venv-vllm/.ready
 test-servers: .venv-servers/.ready .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m servers tests/servers
 
+test-sdks: .venv-sdks/.ready .venv/.dev
+	PYTHONPATH=.venv-sdks $(BIN)/pytest -m sdks tests/providers
+
 # Writes the reference pages that are made from the code.
 docs: .venv/.dev
 	$(BIN)/python -m tests.reference
@@ -43,6 +46,11 @@ constraints:
 
 .venv-vllm/.ready: pyproject.toml tests/vllm/setup.sh
 	PYTHON=$(PYTHON) sh tests/vllm/setup.sh .venv-vllm
+	touch $@
+
+.venv-sdks/.ready: tests/providers/sdks.txt .venv/.dev
+	rm -rf .venv-sdks
+	$(PIP) --no-deps --target .venv-sdks --requirement $<
 	touch $@
 
 .venv-servers/.ready: tests/servers/setup.sh tests/servers/versions.txt
