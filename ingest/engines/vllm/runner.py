@@ -58,7 +58,8 @@ class VllmRunner:
         try:
             for name, index in running.items():
                 job = jobs[index]
-                self._engine.add_request(name, {"prompt_token_ids": job.tokens}, _params(job, self._stop_tokens))
+                (prompt,) = self._engine.renderer.render_cmpl([{"prompt_token_ids": job.tokens}])
+                self._engine.add_request(name, prompt, _params(job, self._stop_tokens))
             while running:
                 for result in self._engine.step():
                     if result.finished and result.request_id in running:
