@@ -24,6 +24,9 @@ class FakeServer:
     A reply waits for as long as `hold(body)` is true.
     """
 
+    path = "/v1"
+    tls = None
+
     def __init__(self, script, delay=0.0, models=None, hold=lambda body: False):
         self.script, self.delay, self.models, self.hold = script, delay, models, hold
         self.requests, self.headers = [], []
@@ -49,14 +52,16 @@ class FakeServer:
     def _do(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
+    def routes(self):
+        return [web.post(f"{self.path}/chat/completions", self._complete), web.get(f"{self.path}/models", self._list)]
+
     async def _start(self):
         app = web.Application(client_max_size=1 << 26)
-        app.router.add_post("/v1/chat/completions", self._complete)
-        app.router.add_get("/v1/models", self._list)
+        app.add_routes(self.routes())
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None, handler_cancellation=True)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self.tls).start()
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}{self.path}"
 
     async def _list(self, _):
         if not self.models:

@@ -11,6 +11,7 @@ class _Style(NamedTuple):
 
     openers: tuple[str, ...]
     before_reply: re.Pattern[str]
+    may_open_in_prompt: bool = True
 
 
 _STYLES = (
@@ -22,6 +23,9 @@ _STYLES = (
     _Style(("<|channel>",), re.compile(r"<channel\|>\s*")),
     # Mistral.
     _Style(("[THINK]",), re.compile(r"\[/THINK\]\s*")),
+    # gpt-oss on Bedrock, and Gemma 4 through Gemini's API. Any reply may also use such tags further on.
+    _Style(("<reasoning>",), re.compile(r"</reasoning>\s*"), may_open_in_prompt=False),
+    _Style(("<thought>",), re.compile(r"</thought>\s*"), may_open_in_prompt=False),
 )
 
 _BARE_CHANNELS = re.compile(r"\s*analysis.*?assistantfinal\s*", re.DOTALL)
@@ -49,7 +53,7 @@ def reply_start(text: str, thinking: bool) -> int | None:
         end = style.before_reply.search(text)
         return end.end() if end else None
     for style in _STYLES if thinking else ():
-        if end := style.before_reply.search(text):
+        if style.may_open_in_prompt and (end := style.before_reply.search(text)):
             return end.end()
     return end.end() if (end := _BARE_CHANNELS.match(text)) else 0
 

@@ -1,11 +1,11 @@
 """The settings of anything that a model stands behind: a judge, or a system that `generate` runs."""
 
 from typing import Any, Literal, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, PositiveFloat, PrivateAttr, field_serializer, field_validator, model_validator
 
 from judgehouse.ingest.errors import unknown
+from judgehouse.ingest.settings.addresses import check_url, url_from_environment
 from judgehouse.ingest.settings.prices import Price, list_price
 from judgehouse.ingest.settings.providers import ENTRIES, Provider, provider_for
 from judgehouse.ingest.settings.section import Section
@@ -73,14 +73,26 @@ class ModelSettings(Section):
 
     @property
     def addresses(self) -> list[str]:
-        return self.urls or ([self.habits.url] if self.habits.url else [])
+        """`urls`, or else the environment's address, or else the provider's. Raises EngineError for a faulty one."""
+        if self.urls:
+            return self.urls
+        url = url_from_environment(self.habits) or self.habits.url
+        return [url] if url else []
+
+    @property
+    def effort(self) -> str | None:
+        """`reasoning_effort`, or the nearest that the model takes."""
+        if self.reasoning_effort == "none" and self.habits.must_think:
+            return self.habits.lowest_effort or "none"
+        return self.reasoning_effort
 
     @property
     def thinks(self) -> bool:
         """Whether it is known to think before it replies."""
-        if self.reasoning_effort:
-            return self.reasoning_effort != "none"
-        return self.thinking or self.habits.must_think
+        if self.effort:
+            return self.effort != "none"
+        is_given_room = self.habits.thinks_given_room and "thinking_tokens" in self.engine_args
+        return self.thinking or self.habits.must_think or is_given_room
 
     @property
     def writes_verdicts(self) -> bool:
@@ -111,12 +123,7 @@ class ModelSettings(Section):
     @field_validator("urls")
     @classmethod
     def _urls_are_plain(cls, urls: list[str]) -> list[str]:
-        for parts in map(urlsplit, urls):
-            if parts.scheme not in ("http", "https") or not parts.hostname:
-                raise ValueError('write each URL in full, like "http://127.0.0.1:8000/v1"')
-            if parts.username or parts.password:
-                raise ValueError("keep secrets out of URLs: name an environment variable in api_key_env")
-        return urls
+        return list(map(check_url, urls))
 
     @model_validator(mode="after")
     def _engine_fits(self) -> Self:
@@ -129,8 +136,6 @@ class ModelSettings(Section):
             raise ValueError(f"ray runs the model on its workers: remove it, or remove {served_by}")
         if (self.is_served or self.engine) and not self.model:
             raise ValueError("model is missing: give the model's name")
-        if self.provider and not self.addresses:
-            raise ValueError('give your own address, like urls = ["https://NAME.openai.azure.com/openai/v1"]')
         if self.reasoning_effort and not self.habits.effort:
             raise ValueError(f"{self.provider} would ignore reasoning_effort: remove it, and see `thinking`")
         if not self.is_served and (stray := [name for name in _FOR_SERVERS if getattr(self, name)]):

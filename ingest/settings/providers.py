@@ -15,6 +15,10 @@ class Provider:
     """The defaults are for a server that we know nothing of: it is asked for all that vLLM can do."""
 
     url: str | None = None
+    url_env: str | None = None
+    """The variable that moves the provider's own SDK to another address."""
+    url_path: str = ""
+    """What lies between that variable's value and /chat/completions."""
     key_env: str | None = None
     headers: dict[str, str] = field(default_factory=lambda: {"Authorization": "Bearer $key"})
     """Sent where there is a key."""
@@ -30,11 +34,17 @@ class Provider:
     constraints: list[Constraint] = field(default_factory=lambda: ["choice", "schema"])
     """The ways to hold a reply to the labels, the best first."""
     must_think: bool = False
+    thinks_given_room: bool = False
+    """Whether `engine_args.thinking_tokens` alone leaves its thinking on."""
+    lowest_effort: str | None = None
+    """Sent in place of "none" to a model that must think."""
     thinking_on: dict[str, Any] | None = None
     thinking_off: dict[str, Any] | None = None
     """The request fields that switch it. None leaves that to the chat template's own switches."""
     effort: dict[str, Any] = field(default_factory=lambda: {"reasoning_effort": "$effort"})
     """In these three, `$effort` is the setting, and `$tokens` the room for thought."""
+    thinking_fallback: dict[str, Any] | None = None
+    """Tried in place of `thinking_on`, if that is refused."""
     counts_thinking_apart: bool = False
     """Whether `completion_tokens` leaves out the thought, which is billed all the same."""
     shortens: bool | None = None

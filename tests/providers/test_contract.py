@@ -11,8 +11,9 @@ from judgehouse.ingest.engines import identify, open_engine
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.protocols import Case, Side, dialogues, load_protocols, read_judgment
 from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.providers import ENTRIES
 from judgehouse.ingest.settings.schema import Settings
-from tests.providers.stand_ins import STAND_INS, AzureDeployment, LMStudio, Ollama, OpenRouter
+from tests.providers.stand_ins import STAND_INS, AzureDeployment, Gemini, LMStudio, Ollama, OpenAI, OpenRouter
 from tests.providers.stand_ins.base import KEY
 from tests.providers.stand_ins.model import CONFIDENCE, prompt_tokens, tokenize
 
@@ -139,6 +140,41 @@ def test_the_effort_reaches_a_provider_that_grades_it(start, stand_in, model):
     assert all("'high'" in str(body) for body in judge.server.requests)
 
 
+@each_of("must_think", "model", lambda stand_in: stand_in.grades_effort)
+def test_a_model_that_must_think_is_judged_by_though_told_not_to(start, stand_in, model):
+    judge = start(stand_in, model, reasoning_effort="none")
+    assert verdicts(judge.read("direct", X_WINS, Y_WINS)) == RIGHT, judge.replies
+
+
+@pytest.mark.parametrize("named", [True])
+@pytest.mark.parametrize(("stand_in", "model"), [(LMStudio, "qwen/qwen3-8b"), (OpenAI, "gpt-6-luna")])
+def test_an_effort_of_none_stops_the_thought(start, stand_in, model):
+    judge = start(stand_in, model, reasoning_effort="none")
+    assert verdicts(judge.read("direct", X_WINS, Y_WINS)) == RIGHT, judge.replies
+    assert (judge.server.bill["thinking"], judge.server.rejections) == (0, [])
+
+
+@pytest.mark.parametrize("named", [True])
+def test_gemini_3_gets_its_lowest_effort_in_place_of_none(start):
+    judge = start(Gemini, "gemini-3.8-flash", reasoning_effort="none")
+    judge.read("direct", X_WINS)
+    assert [body["reasoning_effort"] for body in judge.server.requests] == ["low"] * 2
+
+
+def test_room_that_is_set_for_gpt_6_keeps_its_thought_and_its_call_ids():
+    settings = ModelSettings(provider="openai", model="gpt-6-luna", engine_args={"thinking_tokens": 4000})
+    assert (settings.thinks, identify(settings, Path()).options) == (True, {"thinking_tokens": 4000})
+
+
+@each(lambda stand_in: stand_in.key_env and stand_in is not AzureDeployment)
+def test_a_hosted_model_has_a_list_price(stand_in):
+    assert ModelSettings(provider=stand_in.provider, model=stand_in.models[-1]).tariff.output > 0
+
+
+def test_every_provider_has_a_stand_in():
+    assert {stand_in.provider for stand_in in STAND_INS} == set(ENTRIES)
+
+
 @pytest.mark.parametrize("named", [False])
 @each(lambda stand_in: stand_in.must_think)
 def test_a_judge_that_is_said_to_think_works_with_only_an_address(start, stand_in):
@@ -221,10 +257,10 @@ def test_a_prompt_that_just_fits_is_judged(start, stand_in):
     assert verdicts(start(stand_in).read("direct", fitting)) == RIGHT[:2]
 
 
-@each(lambda stand_in: hasattr(stand_in, "throttle"))
-def test_a_rate_limit_loses_no_call(start, stand_in):
+@each_of("throttles", "mishap")
+def test_a_rate_limit_loses_no_call(start, stand_in, mishap):
     judge = start(stand_in)
-    judge.server.mishaps = iter([judge.server.throttle])
+    judge.server.mishaps = iter([getattr(judge.server, mishap)])
     assert verdicts(judge.read("direct", X_WINS)) == RIGHT[:2], judge.replies
     assert judge.counted() == judge.billed()
 
@@ -238,13 +274,14 @@ def test_a_wrong_key_stops_the_judge_at_once_and_is_not_shown(start, stand_in):
     assert len(judge.server.requests) <= 1
 
 
-@each(lambda stand_in: stand_in.exhausted_words)
-def test_a_spent_quota_stops_the_judge_at_once(start, stand_in):
+@pytest.mark.parametrize("named", [True])
+@each_of("exhaustions", "mishap")
+def test_a_spent_quota_stops_the_judge_at_once(start, stand_in, mishap):
     judge = start(stand_in, concurrency=1)
-    judge.server.mishaps = repeat(judge.server.exhaust)
-    with pytest.raises(EngineError, match=stand_in.exhausted_words):
+    judge.server.mishaps = repeat(getattr(judge.server, mishap))
+    with pytest.raises(EngineError, match=f"used up.*{stand_in.exhaustions[mishap]}"):
         judge.read("direct", X_WINS, Y_WINS)
-    assert sum(stand_in.exhausted_words in message for message in judge.server.rejections) == 1
+    assert len(judge.server.requests) == 1
 
 
 @each(lambda stand_in: stand_in.checks_model)

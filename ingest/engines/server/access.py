@@ -33,7 +33,7 @@ class Access:
         else:
             self.advice = f"Check the key in {habits.key_env}."
         if not (key or own):
-            self.advice = "It wants a key: name the variable that holds it in api_key_env."
+            self.advice = "It wants a key: name the variable that holds it in api_key_env, or --api-key-env."
 
     def hide(self, text: str) -> str:
         return self._secrets.sub("[key]", text)

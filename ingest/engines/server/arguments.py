@@ -17,8 +17,8 @@ class ServerArguments(Arguments):
     attempts: PositiveInt = 6
     backoff: PositiveFloat = 0.5
     """Seconds before the second attempt. Each later wait is twice as long."""
-    use_proxy: bool = False
-    """Honour HTTPS_PROXY and its kin."""
+    use_proxy: bool = True
+    """Honour HTTPS_PROXY and its kin, for servers on other machines."""
     extra_body: dict[str, Any] = {}
     """Further fields for every request."""
     omit: list[str] = []

@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from judgehouse.ingest.engines.base import UNPAID, Reply, Request
-from judgehouse.ingest.engines.first_token import first_token
+from judgehouse.ingest.engines.first_token import WORD_LABELS, first_token
+from judgehouse.ingest.engines.labels import IMPOSSIBLE
 from judgehouse.ingest.engines.server import faults
 from judgehouse.ingest.engines.server.completions import Completion
 from judgehouse.ingest.engines.server.context import Context
-from judgehouse.ingest.engines.server.dialect import Dialect, most_written
+from judgehouse.ingest.engines.server.dialect import USUAL_LEAST_TOKENS, Dialect, most_written
 from judgehouse.ingest.engines.server.listing import plain_name
 from judgehouse.ingest.engines.server.purse import Empty, Purse, Tab
 from judgehouse.ingest.engines.server.wire import Wire
@@ -72,6 +73,8 @@ class Client:
             return (
                 "No host is as cheap as was asked. Under --max-cost, give the judge a `price` near that of its hosts."
             )
+        if isinstance(fault, faults.CannotThink):
+            return f"This API will not let {self._settings.model} think. Remove `thinking`, or choose another model."
         model, served = str(self._settings.model), self.context.served
         if served and plain_name(model) not in served:
             return f"{unknown('model', model, served, most=12)} Correct model."
@@ -86,9 +89,7 @@ class Client:
             spoken = replace(spoken, lets_finish=True) if lets_finish else spoken
             body = spoken.body(request)
             try:
-                completion = await self.wire.send(request, body, bool(dialect.room), tab)
-            except faults.Starved:
-                completion = _NOTHING
+                completion = await self._send(request, body, dialect, tab)
             except faults.Rejected as refusal:
                 dialect = _after(refusal, dialect, body)
                 continue
@@ -100,9 +101,12 @@ class Client:
                 error = f"{said} Raise {self.context.setting}."
                 return replace(reply, finish_reason="too_long", label_logprobs=None, error=error)
             self._has_given_probabilities |= bool(reply.label_logprobs)
-            self._silences += "logprobs" in body and not completion.has_thought and len(reply.top_logprobs or ()) < 2
+            self._silences += "logprobs" in body and not completion.has_thought and _possible_tokens(reply) < 2
+            is_shortest = most_written(body) <= dialect.least_tokens
+            is_first_token = request.labels and is_shortest and not completion.has_thought
+            if is_first_token and self._is_certain(reply, request):
+                reply = replace(reply, finish_reason="stop")
             is_cut = reply.finish_reason == "length"
-            is_first_token = request.labels and most_written(body) == 1 and not completion.has_thought
             if is_first_token and not (in_writing or lets_finish) and (step := self._next_step(reply, request)):
                 in_writing, lets_finish = step == "write", step == "finish"
             elif is_cut and self._is_starved(completion, dialect) and _has_more_room(spoken, request):
@@ -113,6 +117,25 @@ class Client:
                 self._adopt(dialect, has_helped=needs_room and not is_cut)
                 self._has_answered |= not is_cut
                 return replace(reply, label_logprobs=None) if lets_finish else reply
+
+    async def _send(self, request: Request, body: dict[str, Any], dialect: Dialect, tab: Tab) -> Completion:
+        """A budget that ran out is an empty reply, unless it was one token, which some servers never write."""
+        try:
+            return await self.wire.send(request, body, bool(dialect.room), tab)
+        except faults.Starved:
+            if most_written(body) == dialect.least_tokens == 1:
+                raise
+            return _NOTHING
+
+    def _is_certain(self, reply: Reply, request: Request) -> bool:
+        """Whether the reply is a label, and the server lists every other token as impossible.
+
+        A server that never gives other odds cannot show that "A" would have gone on as a sentence.
+        """
+        label = reply.text.strip()
+        is_alone = len(reply.top_logprobs or ()) > _possible_tokens(reply) == 1
+        is_plain = self._has_given_probabilities or label.casefold() not in WORD_LABELS
+        return is_alone and is_plain and label in request.labels
 
     def _next_step(self, reply: Reply, request: Request) -> Literal["finish", "write"] | None:
         """How to ask again, if a reply of one token is no verdict. A schema would force one on a judge that declines.
@@ -140,10 +163,16 @@ class Client:
             room=max(known.room, learned.room * has_helped),
             may_grow=True,
             most_tokens=learned.most_tokens or known.most_tokens,
+            least_tokens=max(known.least_tokens, learned.least_tokens),
+            uses_thinking_fallback=known.uses_thinking_fallback or learned.uses_thinking_fallback,
             budget_field=(
                 known if learned.budget_field == self._settings.habits.budget_field else learned
             ).budget_field,
         )
+
+
+def _possible_tokens(reply: Reply) -> int:
+    return sum(logprob > IMPOSSIBLE for _, logprob in reply.top_logprobs or ())
 
 
 def _has_more_room(dialect: Dialect, request: Request) -> bool:
@@ -155,6 +184,10 @@ def _after(refusal: faults.Rejected, dialect: Dialect, body: dict[str, Any]) -> 
     """Return a better way to ask, or raise the refusal."""
     if isinstance(refusal, faults.TooLong) and dialect.room > dialect.arguments.thinking_tokens:
         return replace(dialect, room=dialect.room // 4, may_grow=False)
-    if type(refusal) is faults.Rejected and (learned := dialect.after(refusal.said, body)) != dialect:
+    if isinstance(refusal, faults.Starved):
+        return replace(dialect, least_tokens=USUAL_LEAST_TOKENS)
+    if type(refusal) is not faults.Rejected:
+        raise refusal
+    if (learned := dialect.after(refusal.said, body)) != dialect:
         return learned
-    raise refusal
+    raise faults.CannotThink(str(refusal)) if dialect.may_fall_back(refusal.said) else refusal

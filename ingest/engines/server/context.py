@@ -10,7 +10,7 @@ from judgehouse.ingest.engines.base import FRAMING_TOKENS, Reply, Request
 from judgehouse.ingest.engines.server.completions import Completion
 from judgehouse.ingest.engines.server.dialect import Dialect
 from judgehouse.ingest.engines.server.faults import Rejected
-from judgehouse.ingest.engines.server.listing import plain_name
+from judgehouse.ingest.engines.server.listing import Listed, plain_name
 from judgehouse.ingest.engines.server.purse import Tab
 from judgehouse.ingest.engines.server.wire import Wire
 from judgehouse.ingest.errors import EngineError
@@ -30,12 +30,22 @@ class Context:
     def __init__(self, settings: ModelSettings, wire: Wire) -> None:
         self._settings, self._wire, self._has_asked_ollama = settings, wire, False
         self._shortens, self.setting = settings.habits.shortens, settings.habits.context_setting
-        self.served: dict[str, int | None] = {}
-        """The models that the servers list, each with its context length if they say."""
+        self.served: dict[str, Listed] = {}
+        """The models that the servers list."""
+
+    @property
+    def _listed(self) -> Listed:
+        return self.served.get(plain_name(str(self._settings.model)), Listed())
 
     @property
     def tokens(self) -> int | None:
-        return self.served.get(plain_name(str(self._settings.model)))
+        return self._listed.context
+
+    @property
+    def shutdown_notice(self) -> str | None:
+        if not (day := self._listed.shutdown_date):
+            return None
+        return f"The provider shuts {self._settings.model} down on {day}. Choose another model before then."
 
     async def look_up(self) -> None:
         """Raises EngineError if no server is there."""

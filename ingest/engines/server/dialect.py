@@ -17,6 +17,9 @@ WRITTEN_LABEL_TOKENS = 48
 
 MOST_ROOM = 32768
 
+USUAL_LEAST_TOKENS = 16
+"""For a server that will not write a single token, and does not say how many it wants."""
+
 _OPTIONAL = {name: rf"\b{name}\b" for name in ("structured_outputs", "grammar", "plugins", "seed", "top_p")} | {
     "chat_template_kwargs": "chat_template",
     "response_format": "response[_ ]format|json_schema",
@@ -27,6 +30,7 @@ _OPTIONAL = {name: rf"\b{name}\b" for name in ("structured_outputs", "grammar", 
 """What we can do without, and how a refusal names it. `system` is the role."""
 
 _LIMIT = r"(?:or equal to|max allowed:?|at most|between \d and|<=|\[1,|\d >) ?`?(\d+)"
+_LEAST = r"max_\w*tokens.{0,80}?(?:>=|\\u003e=|at least|greater than or equal to|minimum (?:of|is)) ?`?(\d{1,3})\b"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class Dialect:
     refused: frozenset[str] = frozenset()
     most_tokens: int | None = None
     """The largest budget that the server takes."""
+    least_tokens: int = 1
+    """The smallest."""
+    uses_thinking_fallback: bool = False
     may_grow: bool = True
     """False for a call whose prompt leaves no more room in the context."""
     lets_finish: bool = False
@@ -57,7 +64,7 @@ class Dialect:
         own = request.max_tokens
         if request.labels:
             own = 1 if self.top_logprobs and not (self.room or self.lets_finish) else WRITTEN_LABEL_TOKENS
-        return min(own + self.room, self.most_tokens or own + self.room)
+        return max(self.least_tokens, min(own + self.room, self.most_tokens or own + self.room))
 
     def body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -81,10 +88,15 @@ class Dialect:
 
     def after(self, refusal: str, body: dict[str, Any]) -> Self:
         """Return the dialect that this refusal of this body asks for. It is a guess until a reply comes."""
+        if self.may_fall_back(refusal):
+            return replace(self, uses_thinking_fallback=True)
+        if (least := re.search(_LEAST, refusal)) and int(least[1]) > max(most_written(body), self.least_tokens):
+            return replace(self, least_tokens=int(least[1]))
         optional = _OPTIONAL
         if not self.settings.thinks:
             # A model that will not stop thinking is given room instead.
-            optional = optional | {name: rf"\b{name}\b|\breasoning\b" for name in self._switches.keys() - optional}
+            switches = self._switches.keys() - optional
+            optional = optional | {name: rf"\b({name}|reasoning|thinking)\b" for name in switches}
         named = {name for name, wording in optional.items() if re.search(wording, refusal, re.IGNORECASE)}
         learned = replace(self, refused=self.refused | named & {*body, "system"})
         limit, budget = re.search(_LIMIT, refusal), most_written(body)
@@ -96,9 +108,19 @@ class Dialect:
         elif "max_completion_tokens" in refusal and self.budget_field == self.settings.habits.budget_field:
             other = "max_completion_tokens" if self.budget_field == "max_tokens" else "max_tokens"
             learned = replace(learned, budget_field=other)
-        if learned == self and "response_format" in body:
+        return self._without_a_suspect(body) if learned == self else learned
+
+    def may_fall_back(self, refusal: str) -> bool:
+        """Whether this refusal is of a switch for thinking that the provider has a second form of."""
+        return bool(self.settings.thinks and self.settings.habits.thinking_fallback and "thinking" in refusal.lower())
+
+    def _without_a_suspect(self, body: dict[str, Any]) -> Self:
+        """For a refusal that names no field."""
+        if "response_format" in body:
             return replace(self, refused=self.refused | {"response_format"})
-        return learned
+        if body.get("reasoning_effort") == "none":
+            return replace(self, refused=self.refused | {"reasoning_effort"})
+        return self
 
     def with_more_room(self) -> Self:
         is_at_most = self.arguments.is_room_fixed or not self.may_grow or self.room >= (self.most_tokens or MOST_ROOM)
@@ -110,12 +132,14 @@ class Dialect:
     def _switches(self) -> dict[str, Any]:
         settings, habits = self.settings, self.settings.habits
         switches = habits.thinking_on if settings.thinks else habits.thinking_off
+        if self.uses_thinking_fallback:
+            switches = habits.thinking_fallback
         if switches is None:
             switches = {"chat_template_kwargs": thoughts.template_switches(settings.thinks)}
-        if settings.reasoning_effort:
+        if settings.effort:
             switches = switches | habits.effort
         text = json.dumps(switches).replace('"$tokens"', str(self.room))
-        return json.loads(text.replace("$effort", settings.reasoning_effort or ""))
+        return json.loads(text.replace("$effort", settings.effort or ""))
 
     def _constraint(self, labels: tuple[str, ...]) -> dict[str, Any]:
         """A schema puts JSON before the label, so it is for written verdicts. The others leave no room for thought."""

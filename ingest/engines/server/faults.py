@@ -56,16 +56,22 @@ class NoQuota(Fatal):
     pass
 
 
+class CannotThink(Fatal):
+    """Every known way to switch thinking on was refused."""
+
+
 LONGEST_WAIT_SECONDS = 120
 
 _WORDINGS: dict[type[Fault], str] = {
     # Gemini words a limit for the minute as OpenAI words an empty account, so only the codes tell.
-    NoQuota: r"insufficient_quota|credit balance|billing_(hard_limit|not_active)|PerDay|limit: 0,|API usage limit",
+    NoQuota: r"insufficient_quota|credit balance|billing_(hard_limit|not_active)|PerDay|limit: 0,|API usage limit"
+    r"|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|spending cap|credits are depleted",
     WrongKey: r"API_KEY_INVALID|api[ _-]key (is )?(not valid|expired)|(invalid|incorrect|valid) (x-)?api[ _-]key",
     WrongModel: r"model_not_found|DeploymentNotFound|not a valid model|invalid model (id|name)",
     TooLong: r"context[ _](length|size|window)|max_model_len|maximum model length|(prompt|input) is too long"
-    r"|exceeds the maximum number of tokens|request too large|request_too_large|tokens exceed the configured",
-    Starved: r"output limit was reached|integer below minimum value",
+    r"|exceeds the maximum number of tokens|request too large|request_too_large|tokens exceed the configured"
+    r"|maximum (prompt|input) length|reduce the length of the messages|`max_new_tokens` must be",
+    Starved: r"output limit was reached",
     Filtered: r"content[ _](filter|policy|management)|invalid_prompt|was flagged|PROHIBITED_CONTENT",
 }
 _STATUSES: dict[int, type[Fault]] = {401: WrongKey, 402: NoQuota, 404: WrongModel, 413: TooLong, 451: Filtered}
@@ -73,6 +79,9 @@ _HINT = re.compile(r"(?:(?:try again|retry) (?:in|after) |retryDelay\W+)(\d+(?:\
 
 
 def fault_of(status: int, said: str, problem: str, headers: Mapping[str, str]) -> Fault:
+    if status == 402 and re.search("in_flight_budget|in-flight requests", said):
+        # OpenRouter sets credit aside for each open request, and frees it as they end.
+        return Limited(problem, said, min(_wait(said, headers), LONGEST_WAIT_SECONDS))
     worded = next((kind for kind, pattern in _WORDINGS.items() if re.search(pattern, said, re.IGNORECASE)), None)
     if kind := (worded or _STATUSES.get(status) if status < 500 or worded in (TooLong, Filtered) else None):
         return kind(problem, said)

@@ -2,22 +2,29 @@
 
 import json
 from contextlib import suppress
-from typing import Any
+from datetime import date
+from typing import Any, NamedTuple
 
 _CONTEXT_KEYS = ("max_model_len", "context_length", "max_input_tokens", "n_ctx")
+_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
-def read_listing(payload: bytes) -> dict[str, int | None]:
-    """Return the models of /v1/models or of Ollama's /api/ps, each with its context length if that is given."""
-    with suppress(LookupError, TypeError, ValueError, AttributeError):
+class Listed(NamedTuple):
+    context: int | None = None
+    shutdown_date: date | None = None
+
+
+def read_listing(payload: bytes) -> dict[str, Listed]:
+    """Return the models of /v1/models or of Ollama's /api/ps."""
+    with suppress(*_MISSHAPEN):
         listing = json.loads(payload)
         entries = listing.get("data") or listing["models"]
-        return {plain_name(entry.get("id") or entry["name"]): _context(entry) for entry in entries}
+        return {plain_name(e.get("id") or e["name"]): Listed(_context(e), _shutdown_date(e)) for e in entries}
     return {}
 
 
 def is_from_llama_cpp(payload: bytes) -> bool:
-    with suppress(LookupError, TypeError, ValueError, AttributeError):
+    with suppress(*_MISSHAPEN):
         return bool(json.loads(payload)["data"][0]["owned_by"] == "llamacpp")
     return False
 
@@ -30,3 +37,9 @@ def plain_name(model: str) -> str:
 def _context(entry: dict[str, Any]) -> int | None:
     facts = entry | (entry.get("meta") or {})
     return next((int(facts[key]) for key in _CONTEXT_KEYS if facts.get(key)), None)
+
+
+def _shutdown_date(entry: dict[str, Any]) -> date | None:
+    with suppress(*_MISSHAPEN):
+        return date.fromisoformat(entry["shutdown_date"][:10])
+    return None

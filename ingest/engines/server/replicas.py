@@ -8,7 +8,7 @@ REST_SECONDS = 30
 
 class Replicas:
     def __init__(self, urls: list[str]) -> None:
-        self.urls = [url.partition("?")[0].rstrip("/").removesuffix("/chat/completions") for url in urls]
+        self.urls = urls
         self._down_until = dict.fromkeys(self.urls, 0.0)
 
     def pick(self, group: str) -> str:

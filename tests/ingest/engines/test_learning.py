@@ -8,6 +8,7 @@ from bisect import bisect
 import pytest
 
 from judgehouse.ingest.engines.server import pace
+from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from tests import fake_server
 from tests.fake_server import FakeServer, Fault
@@ -119,6 +120,84 @@ def test_a_server_that_never_gives_probabilities_is_soon_asked_only_once_for_eac
         lambda body: cut("**") if body["max_tokens"] == 1 else "**B**", [question(str(n)) for n in range(30)]
     )
     assert ({reply.text for reply in replies}, len(sent)) == ({"**B**"}, 38)
+
+
+@pytest.mark.parametrize(("label", "most_requests"), [("B", 30), ("A", 38)])
+def test_a_server_that_calls_every_other_token_impossible_is_not_paid_twice(label, most_requests):
+    def certain(body):
+        return {"A": 0, "B": 0, "The": 0} | {label: 1} if "logprobs" in body else label
+
+    replies, sent = answers(certain, [question(str(n)) for n in range(30)])
+    assert {(reply.text, reply.finish_reason, reply.label_logprobs) for reply in replies} == {(label, "stop", None)}
+    assert len(sent) == most_requests
+
+
+def test_a_server_that_is_sometimes_certain_is_believed_and_still_asked_for_probabilities():
+    def sure(body):
+        return EVEN if body["messages"][0]["content"] in ("0", "19") else {"A": 1, "B": 0}
+
+    replies, sent = answers(sure, [question(str(n)) for n in range(20)])
+    assert (len(sent), {reply.finish_reason for reply in replies}) == (20, {"stop"})
+    assert chances(replies[-1]) == pytest.approx(EVEN)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16, but got 1 instead.",
+        "max_tokens must be at least 16",
+        "`max_tokens` must be greater than or equal to 16",
+        "Could not finish the message because max_tokens or model output limit was reached.",
+    ],
+)
+def test_a_server_that_wants_16_tokens_still_gives_probabilities(refusal):
+    def fussy(body):
+        return Fault(400, refusal) if body["max_tokens"] < 16 else EVEN if "logprobs" in body else "A"
+
+    replies, sent = answers(fussy, [question(str(n)) for n in range(20)])
+    assert [chances(reply) for reply in replies] == [pytest.approx(EVEN)] * 20
+    assert [body["max_tokens"] for body in sent] == [1] + [16] * 20
+
+
+def test_a_sentence_that_16_tokens_cut_short_is_asked_for_in_writing():
+    def wordy(body):
+        if body["max_tokens"] < 16:
+            return Fault(400, "max_tokens must be at least 16")
+        return cut("The first of them") if "logprobs" in body else "B"
+
+    assert ask(wordy)[0].text == "B"
+
+
+@pytest.mark.parametrize("tag", ["reasoning", "thought"])
+def test_a_thought_in_the_reply_is_given_room(tag):
+    def tagged(body):
+        return cut(f"<{tag}>Maybe A") if body["max_tokens"] < 100 else f"<{tag}>Maybe A.</{tag}>B"
+
+    reply, _ = ask(tagged)
+    assert (reply.text, reply.finish_reason) == ("B", "stop")
+
+
+@pytest.mark.parametrize("refusal", ["Request contains an invalid argument.", "Thinking level is unsupported."])
+def test_a_switch_that_is_refused_without_its_name_is_left_out(monkeypatch, refusal):
+    def renamed(body):
+        return Fault(400, refusal) if "reasoning_effort" in body else cut() if body["max_tokens"] < 100 else "B"
+
+    monkeypatch.setenv("GEMINI_API_KEY", "key")
+    replies, sent = answers(renamed, [question("1"), question("2")], provider="gemini", model="gemini-2.5-flash")
+    assert [reply.text for reply in replies] == ["B", "B"]
+    assert [body["messages"][0]["content"] for body in sent].count("2") == 1
+
+
+def test_adaptive_thinking_gives_way_to_a_budget_and_the_judge_stops_if_both_are_refused(monkeypatch):
+    def taking(*types):
+        return lambda body: "B" if body["thinking"]["type"] in types else Fault(400, "No such thinking here.")
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    opus = {"provider": "anthropic", "model": "claude-opus-4-8", "thinking": True}
+    _, sent = answers(taking("enabled"), [question("1"), question("2")], **opus)
+    assert [body["thinking"]["type"] for body in sent] == ["adaptive", "enabled", "enabled"]
+    with pytest.raises(EngineError, match="Remove `thinking`"):
+        answers(taking(), [question()], **opus)
 
 
 def test_probabilities_at_a_channel_header_are_no_verdict():

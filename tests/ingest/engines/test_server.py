@@ -19,7 +19,7 @@ EVEN = {"A": 0.5, "B": 0.5}
 
 def engine_for(*urls, engine_args=None, **settings):
     arguments = {"backoff": 0.001, "timeout": 2} | (engine_args or {})
-    settings = ModelSettings(model="m", urls=list(urls), engine_args=arguments, **settings)
+    settings = ModelSettings(urls=list(urls), engine_args=arguments, **{"model": "m"} | settings)
     return closing(open_engine(settings, Path(), identify(settings, Path())))
 
 

@@ -15,6 +15,8 @@ ANALYSIS = "<|channel|>analysis<|message|>Maybe A.<|end|><|start|>assistant"
         ("<|channel|>final<|message|>", ""),
         ("<|channel>thought\nMaybe A.<channel|>", "<turn|>"),
         ("\n[THINK]Maybe A.[/THINK]", ""),
+        ("<reasoning>Maybe A.</reasoning>", ""),
+        ("<thought>Maybe A.</thought>\n", ""),
     ],
 )
 @pytest.mark.parametrize("thinking", [True, False])
@@ -29,6 +31,10 @@ def test_the_reply_follows_the_thought_and_an_unended_thought_has_none(thought, 
 def test_only_a_thinking_models_prompt_can_have_opened_the_thought(end):
     assert without_thought(f"Maybe A.{end}B", True) == "B"
     assert reply_start(f"Maybe A.{end}B", False) == 0
+
+
+def test_a_reply_may_put_its_reasons_in_tags_after_its_verdict():
+    assert reply_start("B <reasoning>It is right.</reasoning>", True) == 0
 
 
 def test_channels_are_told_apart_without_their_special_tokens():

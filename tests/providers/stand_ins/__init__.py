@@ -9,6 +9,7 @@ engine would make of it is tested in tests/ingest/engines/test_oddities.py, unde
 from tests.providers.stand_ins.anthropic import Anthropic
 from tests.providers.stand_ins.azure import Azure, AzureDeployment
 from tests.providers.stand_ins.gemini import Gemini
+from tests.providers.stand_ins.hosts import XAI, Bedrock, DeepSeek, Groq, Mistral, Together
 from tests.providers.stand_ins.llama_cpp import LlamaCpp
 from tests.providers.stand_ins.lmstudio import LMStudio
 from tests.providers.stand_ins.ollama import Ollama
@@ -16,4 +17,7 @@ from tests.providers.stand_ins.openai import OpenAI
 from tests.providers.stand_ins.openrouter import OpenRouter
 from tests.providers.stand_ins.vllm import VLLM
 
-STAND_INS = (OpenAI, Azure, AzureDeployment, Anthropic, Gemini, OpenRouter, Ollama, LlamaCpp, LMStudio, VLLM)
+STAND_INS = (
+    *(OpenAI, Azure, AzureDeployment, Anthropic, Gemini, OpenRouter, Groq, Mistral, Together, DeepSeek, XAI, Bedrock),
+    *(Ollama, LlamaCpp, LMStudio, VLLM),
+)

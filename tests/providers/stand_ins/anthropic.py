@@ -10,8 +10,8 @@ class Anthropic(StandIn):
     provider, key_env = "anthropic", "ANTHROPIC_API_KEY"
     models = ("claude-haiku-4-5", "claude-opus-4-7", "claude-opus-5-5")
     # https://openrouter.ai/docs/cookbook/evaluate-and-optimize/model-migrations/claude-5-5
-    must_think, switchable = ("claude-opus-5-5",), ("claude-haiku-4-5",)
-    exhausted_words = "credit balance"
+    must_think, switchable = ("claude-opus-5-5",), ("claude-haiku-4-5", "claude-opus-4-7")
+    exhaustions = {"exhaust": "credit balance"}
     checks_model = grades_effort = False
     markup = "**{}**"
 
@@ -28,7 +28,7 @@ class Anthropic(StandIn):
             raise Rejection(401, "Invalid bearer token")
 
     def thinks(self, body):
-        return self.model in self.must_think or body.get("thinking", {}).get("type") == "enabled"
+        return self.model in self.must_think or body.get("thinking", {}).get("type") in ("enabled", "adaptive")
 
     def check(self, body):
         self._check_thinking(body)
@@ -45,6 +45,11 @@ class Anthropic(StandIn):
         """The documents give these rules, and not the words of the refusals."""
         if (thinking := body.get("thinking", {})).get("type") != "enabled":
             return
+        # That it then takes "adaptive" is by the SDK's types. Some users report that this API refuses that too.
+        # These words are from https://github.com/anomalyco/opencode/issues/22863
+        if self.model == "claude-opus-4-7":
+            advice = 'Use "thinking.type.adaptive" and "output_config.effort" to control thinking behavior.'
+            raise Rejection(400, f'"thinking.type.enabled" is not supported for this model. {advice}')
         # anthropics/anthropic-sdk-python, src/anthropic/types/thinking_config_enabled_param.py
         if not 1024 <= thinking.get("budget_tokens", 0) < self.budget(body):
             raise Rejection(400, "The budget for thinking is out of range.")

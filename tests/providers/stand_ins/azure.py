@@ -7,7 +7,7 @@ class Azure(OpenAI):
 
     provider, key_env, path = "azure", "AZURE_OPENAI_API_KEY", "/openai/v1"
     refusals = {"flag_prompt": "content management policy", "filter_reply": "filter"}
-    exhausted_words = None
+    exhaustions = {}
     # https://github.com/confident-ai/deepeval/issues/843
     most_logprobs = 5
 

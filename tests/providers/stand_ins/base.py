@@ -9,6 +9,7 @@ from tests.providers.stand_ins.model import THINK_TAGS, generate, prompt_tokens,
 
 KEY = "sk-right-0123456789abcdef"
 REFUSAL = "I cannot help with that request."
+CREATED = 1_798_000_000
 
 
 class Rejection(Exception):
@@ -21,7 +22,6 @@ class StandIn(FakeServer):
 
     provider = None
     key_env = None
-    path = "/v1"
     context = 16384
     needs = {}
     """The settings that a user must give even with `provider`."""
@@ -41,8 +41,10 @@ class StandIn(FakeServer):
     """Mishaps that refuse, each with words that the stored message must keep."""
     failures = ()
     """Mishaps that fail inside a 200."""
-    exhausted_words = None
-    """Words of the mishap `exhaust`, where there is one."""
+    exhaustions = {}
+    """Mishaps that no waiting ends, each with words of its message."""
+    throttles = ()
+    """Mishaps that pass."""
 
     thought_field = None
     """Where a message shows the thought, if it does."""
@@ -58,6 +60,8 @@ class StandIn(FakeServer):
 
     def authorise(self, request):
         """Raise a Rejection unless the request may pass."""
+        if self.key_env and bearer(request) != KEY:
+            raise Rejection(401, "Unauthorized")
 
     def check(self, body):
         """Raise a Rejection for a field that the model refuses."""
@@ -79,7 +83,7 @@ class StandIn(FakeServer):
         return body.get("max_completion_tokens", body.get("max_tokens"))
 
     def listing(self):
-        return [{"id": self.model, "object": "model"}]
+        return [{"id": self.model, "object": "model", "created": CREATED, "owned_by": self.provider}]
 
     def error_body(self, rejection):
         return {"error": {"message": rejection.message, "type": "invalid_request_error"} | rejection.fields}
@@ -88,7 +92,7 @@ class StandIn(FakeServer):
         message = {"role": "assistant", "content": "".join(output.reply)}
         if self.thought_field and output.thought:
             message[self.thought_field] = "".join(token for token in output.thought if not token.startswith("<"))
-        choice = {"index": 0, "message": message, "finish_reason": "length" if output.is_cut else "stop"}
+        choice = choice_of(message, "length" if output.is_cut else "stop")
         if body.get("logprobs") and self.model in self.with_logprobs:
             choice["logprobs"] = output.logprobs(output.thought + output.reply, body.get("top_logprobs", 0))
         return choice
@@ -123,7 +127,8 @@ class StandIn(FakeServer):
         if self.tells_cached and opening in self._openings:
             spent["cached"] = min(len(tokenize(opening)), len(tokens))
         self._openings.add(opening)
-        completion = {"object": "chat.completion", "choices": [self.choice(body, output)], "usage": self.usage(spent)}
+        completion = {"id": f"chatcmpl-{len(self.requests)}", "object": "chat.completion", "created": CREATED}
+        completion |= {"model": self.model, "choices": [self.choice(body, output)], "usage": self.usage(spent)}
         if mishap := next(self.mishaps, None):
             mishap(completion)
         self.bill += spent
@@ -131,14 +136,6 @@ class StandIn(FakeServer):
 
     def routes(self):
         return [web.post(f"{self.path}/chat/completions", self._respond), web.get(f"{self.path}/models", self._respond)]
-
-    async def _start(self):
-        app = web.Application(client_max_size=1 << 26)
-        app.add_routes(self.routes())
-        self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}{self.path}"
 
     async def _respond(self, request):
         body = await request.json() if request.method == "POST" else None
@@ -151,6 +148,10 @@ class StandIn(FakeServer):
             if body:
                 self.rejections.append(rejection.message)
             return web.json_response(self.error_body(rejection), status=rejection.status, headers=rejection.headers)
+
+
+def choice_of(message, finish_reason):
+    return {"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": None}
 
 
 def bearer(request):

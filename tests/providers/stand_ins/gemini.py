@@ -10,7 +10,7 @@ class Gemini(StandIn):
     models = ("gemini-2.5-flash-lite", "gemini-2.5-flash", "gemini-2.5-pro", "gemini-3.8-flash")
     # An effort of "none" stops all but 2.5 Pro and later models: https://ai.google.dev/gemini-api/docs/openai
     must_think, switchable = ("gemini-2.5-pro", "gemini-3.8-flash"), ("gemini-2.5-flash",)
-    exhausted_words = "quota"
+    exhaustions, throttles = {"exhaust": "quota", "reach_cap": "spending cap"}, ("throttle",)
 
     def error_body(self, rejection):
         # A list: https://github.com/Vali-98/ChatterUI/issues/227
@@ -38,6 +38,9 @@ class Gemini(StandIn):
         if unknown := sorted(body.keys() & REFUSED_FIELDS):
             lines = [f'Invalid JSON payload received. Unknown name "{field}": Cannot find field.' for field in unknown]
             raise Rejection(400, "\n".join(lines))
+        # Reported in https://github.com/BerriAI/litellm/issues/37314, for an effort of "none" that is translated.
+        if self.model.startswith("gemini-3") and body.get("reasoning_effort") in ("none", "minimal"):
+            raise Rejection(400, "Thinking level is unsupported: THINKING_LEVEL_MINIMAL")
 
     def overflow(self, body, tokens):
         # https://github.com/google-gemini/gemini-cli/issues/4231
@@ -47,6 +50,10 @@ class Gemini(StandIn):
     def exhaust(self, _):
         # Both quotas are named in https://github.com/google-gemini/gemini-cli/issues/8437
         raise _over_quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier")
+
+    def reach_cap(self, _):
+        # Reported by several projects that call it.
+        raise Rejection(429, "Your project has exceeded its monthly spending cap.")
 
     def throttle(self, _):
         raise _over_quota("GenerateContentInputTokensPerModelPerMinute-FreeTier")

@@ -1,20 +1,18 @@
-from tests.providers.stand_ins.base import Rejection, StandIn
+from tests.providers.stand_ins.base import Rejection, StandIn, choice_of
 from tests.providers.stand_ins.model import GEMMA_CHANNEL, THINK_TAGS
 
 GEMMA = "google/gemma-4-12b"
 
 
 class LMStudio(StandIn):
-    """It takes max_tokens and a JSON schema, and lists no logprobs or switch for thinking.
+    """It takes max_tokens and a JSON schema, and lists no logprobs.
 
     https://github.com/lmstudio-ai/docs/tree/main/1_developer/3_openai-compat: chat-completions, structured-output
     """
 
     provider = "lmstudio"
     models = ("meta/llama-3.1-8b", "qwen/qwen3-8b", GEMMA)
-    # https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/988
-    must_think = ("qwen/qwen3-8b", GEMMA)
-    grades_effort = False
+    switchable = ("qwen/qwen3-8b", GEMMA)
     failures = ("say_nothing",)
     # With one model loaded, any name will do: https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/619
     checks_model = False
@@ -27,6 +25,10 @@ class LMStudio(StandIn):
 
     def budget(self, body):
         return body.get("max_tokens")
+
+    def thinks(self, body):
+        # Reported in https://github.com/yoy123/lmstudio-copilot-provider/issues/35
+        return self.model in self.switchable and body.get("reasoning_effort") != "none"
 
     def marks(self):
         return GEMMA_CHANNEL if self.model == GEMMA else THINK_TAGS
@@ -48,4 +50,4 @@ class LMStudio(StandIn):
 
     def say_nothing(self, completion):
         # https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/2339
-        completion["choices"] = [{"message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}]
+        completion["choices"] = [choice_of({"role": "assistant", "content": ""}, "stop")]

@@ -34,10 +34,10 @@ class Output:
             odds = {token: 0.99, " the": 0.001}
             if token == self.label:
                 odds = {token: CONFIDENCE, _other(token): 1 - CONFIDENCE}
-            listed = [{"token": text, "logprob": math.log(chance)} for text, chance in odds.items()]
+            listed = [{"token": text, "bytes": None, "logprob": math.log(chance)} for text, chance in odds.items()]
             return listed[0] | {"top_logprobs": listed[:top]}
 
-        return {"content": [position(token) for token in tokens]}
+        return {"content": [position(token) for token in tokens], "refusal": None}
 
 
 def generate(prompt, budget, *, marks, schema, seed, markup):

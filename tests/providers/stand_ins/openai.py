@@ -1,14 +1,18 @@
-from tests.providers.stand_ins.base import KEY, REFUSAL, Rejection, StandIn, bearer
+from tests.providers.stand_ins.base import KEY, REFUSAL, Rejection, StandIn, bearer, choice_of
 
 # https://github.com/openai/openai-python/blob/main/src/openai/types/chat/completion_create_params.py
 FIELDS = {
     *("model", "messages", "max_tokens", "max_completion_tokens", "temperature", "top_p", "seed", "stop", "n"),
     *("logprobs", "top_logprobs", "logit_bias", "response_format", "reasoning_effort", "stream", "store", "user"),
+    *("prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "service_tier"),
 }
 # The first value is the default: https://learn.microsoft.com/en-us/javascript/api/@azure/ai-projects/reasoningeffort
 # For gpt-5.1: https://github.com/vercel/ai/issues/10932
 # "minimal" came with gpt-5: https://github.com/davidmigloz/langchain_dart/pull/760
-EFFORTS = {
+# For GPT-6: pydantic_ai/profiles/openai.py in pydantic-ai 2.85.
+SWITCHABLE = ("gpt-6-luna", "gpt-6-sol", "gpt-6.1-terra")
+EFFORTS = dict.fromkeys(SWITCHABLE, ("medium", "none", "low", "high", "xhigh", "max")) | {
+    "gpt-6.1-sol": ("medium", "low", "high", "xhigh", "max"),
     "gpt-5.1": ("none", "low", "medium", "high"),
     "gpt-5-mini": ("medium", "minimal", "low", "high"),
     "o4-mini": ("medium", "low", "high"),
@@ -18,9 +22,10 @@ EFFORTS = {
 class OpenAI(StandIn):
     provider, key_env = "openai", "OPENAI_API_KEY"
     models = ("gpt-4.1-mini", *EFFORTS)
-    must_think, switchable, with_logprobs = ("gpt-5-mini", "o4-mini"), ("gpt-5.1",), ("gpt-4.1-mini", "gpt-5.1")
+    must_think, switchable = ("gpt-6.1-sol", "gpt-5-mini", "o4-mini"), (*SWITCHABLE, "gpt-5.1")
+    with_logprobs = ("gpt-4.1-mini", "gpt-5.1")
     refusals = {"decline": REFUSAL, "flag_prompt": "usage policy", "filter_reply": "filter"}
-    exhausted_words = "quota"
+    exhaustions, throttles = {"exhaust": "quota", "spend_credit": "credit_balance_exhausted"}, ("throttle",)
     tells_cached = tells_thinking = True
     most_logprobs = 20
 
@@ -95,12 +100,12 @@ class OpenAI(StandIn):
         # The field is seen in https://github.com/BerriAI/litellm/issues/8953. That content is then null is
         # reported in https://newreleases.io/project/github/vercel/ai/release/@ai-sdk%2Fopenai@3.0.138
         message = {"role": "assistant", "content": None, "refusal": REFUSAL}
-        completion["choices"] = [{"message": message, "finish_reason": "stop"}]
+        completion["choices"] = [choice_of(message, "stop")]
 
     def filter_reply(self, completion):
         # https://github.com/BerriAI/litellm/issues/8953
         message = {"role": "assistant", "content": None, "refusal": None}
-        completion["choices"] = [{"message": message, "finish_reason": "content_filter", "logprobs": None}]
+        completion["choices"] = [choice_of(message, "content_filter")]
 
     def flag_prompt(self, _):
         # https://github.com/alan-turing-institute/t0-1/issues/69
@@ -112,8 +117,12 @@ class OpenAI(StandIn):
         message = "You exceeded your current quota, please check your plan and billing details."
         raise Rejection(429, message, type="insufficient_quota", code="insufficient_quota")
 
+    def spend_credit(self, _):
+        # The code and its status: pydantic_ai/_model_errors.py in pydantic-ai 2.85, which has no message for it.
+        raise Rejection(429, "", code="credit_balance_exhausted")
+
     def throttle(self, _):
-        # The same page. OpenAI's client reads this header: openai/openai-python, src/openai/_base_client.py
+        # The page of error codes. OpenAI's client reads this header: openai/openai-python, src/openai/_base_client.py
         raise Rejection(429, "Rate limit reached for requests", {"retry-after-ms": "10"}, code="rate_limit_exceeded")
 
 

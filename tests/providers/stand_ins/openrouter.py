@@ -1,4 +1,6 @@
-from tests.providers.stand_ins.base import KEY, Rejection, StandIn, bearer
+from tests.providers.stand_ins.base import KEY, Rejection, StandIn, bearer, choice_of
+
+LUNA = "openai/gpt-6-luna"
 
 
 class OpenRouter(StandIn):
@@ -9,14 +11,14 @@ class OpenRouter(StandIn):
 
     provider, key_env, path = "openrouter", "OPENROUTER_API_KEY", "/api/v1"
     context = 8192
-    models = ("openai/gpt-4.1-mini", "qwen/qwen3-14b", "openai/gpt-5", "anthropic/claude-opus-5.5")
+    models = ("openai/gpt-4.1-mini", "qwen/qwen3-14b", "openai/gpt-5", "anthropic/claude-opus-5.5", LUNA)
     # https://openrouter.ai/docs/cookbook/evaluate-and-optimize/model-migrations/claude-5-5 and
     # https://github.com/dendrux/dendrux/issues/44, which also says that Qwen thinks unless told not to.
-    must_think, switchable = ("openai/gpt-5", "anthropic/claude-opus-5.5"), ("qwen/qwen3-14b",)
+    must_think, switchable = ("openai/gpt-5", "anthropic/claude-opus-5.5"), ("qwen/qwen3-14b", LUNA)
     with_logprobs = ("openai/gpt-4.1-mini",)
     refusals = {"flag_prompt": "flagged", "filter_reply": "filter"}
     failures = ("fail_at_once", "fail_midway")
-    exhausted_words = "credits"
+    exhaustions, throttles = {"exhaust": "credits"}, ("throttle", "hold_credit")
     thought_field = "reasoning"
     tells_cached = tells_thinking = True
 
@@ -31,6 +33,9 @@ class OpenRouter(StandIn):
     def listing(self):
         reasoning = {"mandatory": self.model in self.must_think}
         return [{"id": self.model, "context_length": self.context, "reasoning": reasoning}]
+
+    def complete(self, body):
+        return super().complete(body) | {"system_fingerprint": None}
 
     def unknown_model(self, name):
         # https://github.com/OpenRouterTeam/openrouter-examples/issues/74
@@ -58,7 +63,7 @@ class OpenRouter(StandIn):
 
     def filter_reply(self, completion):
         # https://github.com/sugarforever/chat-ollama/issues/695
-        completion["choices"] = [{"message": {"role": "assistant", "content": ""}, "finish_reason": "content_filter"}]
+        completion["choices"] = [choice_of({"role": "assistant", "content": ""}, "content_filter")]
 
     def fail_at_once(self, completion):
         completion.clear()
@@ -70,6 +75,11 @@ class OpenRouter(StandIn):
 
     def exhaust(self, _):
         raise Rejection(402, "Your account or API key has insufficient credits.")
+
+    def hold_credit(self, _):
+        # https://github.com/NousResearch/hermes-agent/issues/102517, where the wait is 120 s.
+        message = "This request would exceed your available credits given your current in-flight requests."
+        raise Rejection(402, message, {"Retry-After": "0"}, metadata={"reason": "in_flight_budget_exhausted"})
 
     def throttle(self, _):
         raise Rejection(429, "You are being rate limited")
