@@ -7,6 +7,7 @@ from pathlib import Path
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, identify, open_engine
 from judgehouse.ingest.engines.server.dispatcher import servers_of
+from judgehouse.ingest.engines.server.routes import route_notice
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.namesakes import note_caller
@@ -43,9 +44,19 @@ class Backend:
         with self._lock:
             if not self._engine:
                 self._reporter.say(f"Starting {self.model.name} on the {self.model.engine} engine.")
-                self._engine = open_engine(self.settings, self._root, self.model)
-                note_caller(self.settings, self.model, self._root)
+                self._engine = self._open()
             return self._engine
+
+    def _open(self) -> Engine:
+        from judgehouse.ingest.engines.server.engine import ServerEngine
+
+        if notice := route_notice(self.settings):
+            self._reporter.warn(notice)
+        engine = open_engine(self.settings, self._root, self.model)
+        note_caller(self.settings, self.model, self._root)
+        if isinstance(engine, ServerEngine) and (notice := engine.client.context.shutdown_notice):
+            self._reporter.warn(notice)
+        return engine
 
     def close(self) -> None:
         """Free the model. It is loaded again if another call needs it."""

@@ -11,10 +11,12 @@ from judgehouse.flows.building.inputs import check_judge_names
 from judgehouse.flows.building.named_heads import named_heads
 from judgehouse.flows.judging.agenda import chosen_judges
 from judgehouse.flows.judging.easy_pair import easy_protocol, easy_requests
+from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
 from judgehouse.ingest.engines.labels import IMPOSSIBLE
 from judgehouse.ingest.engines.server.engine import ServerEngine
 from judgehouse.ingest.engines.server.listing import plain_name
+from judgehouse.ingest.engines.server.routes import route_notice
 from judgehouse.ingest.errors import JudgehouseError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
@@ -34,7 +36,7 @@ class Check(NamedTuple):
     detail: str
 
 
-def examine(project: Project, judges: tuple[str, ...]) -> Iterator[Check]:
+def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Check]:
     """Faulty settings are raised, as nothing else can be tried without them."""
     project.check()
     names = chosen_judges(project, judges)
@@ -56,6 +58,8 @@ def examine(project: Project, judges: tuple[str, ...]) -> Iterator[Check]:
     for name in names:
         settings = project.settings.judges[name]
         try:
+            if notice := route_notice(settings):
+                reporter.warn(notice)
             with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
                 yield from (Check(name, *found) for found in _examine_judge(settings, engine, longest))
         except JudgehouseError as error:
@@ -76,6 +80,8 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
     served = server.context.served if server and not settings.habits.prices else {}
     is_listed = not served or plain_name(str(settings.model)) in served or settings.provider == "llama.cpp"
     misnamed = "" if is_listed else unknown("model", str(settings.model), served, most=12)
+    if server and (notice := server.context.shutdown_notice):
+        yield "shutdown", "warning", notice
     if any(reply.finish_reason == "too_long" for reply in replies):
         yield "context", "failed", f"Not even a very short item fits. Raise {context_setting}."
         return

@@ -96,7 +96,7 @@ class _Rehearsal:
     def _completion_tokens(self, request: Request) -> float:
         """As many as this model's stored calls took. Before there are any, it is a guess."""
         settings = self.settings
-        thought = THOUGHT_TOKENS[settings.reasoning_effort or "medium"] if settings.thinks else 0
+        thought = THOUGHT_TOKENS[settings.effort or "medium"] if settings.thinks else 0
         if request.labels:
             return self.usage.verdict_tokens or thought + (_JSON_TOKENS if settings.writes_verdicts else 1)
         written = self.usage.written_tokens or thought + request.max_tokens / 4

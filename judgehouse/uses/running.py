@@ -72,7 +72,8 @@ class Running(Base[Rows]):
         from judgehouse.flows.judging.doctor import examine
 
         with self._project() as project:
-            return self._records([check._asdict() for check in examine(project, arguments.names(judge))])
+            checks = examine(project, arguments.names(judge), self._reporter)
+            return self._records([check._asdict() for check in checks])
 
 
 def _choice(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "Choice":
