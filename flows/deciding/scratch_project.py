@@ -33,6 +33,7 @@ class Model(NamedTuple):
     name: str
     url: str | None = None
     provider: str | None = None
+    api_key_env: str | None = None
 
     @property
     def short_name(self) -> str:
@@ -81,6 +82,8 @@ def _edited(folder: Path, model: Model, benchmark: str, settings: Mapping[str, A
     document = _read(folder)
     is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
     name = model.name if is_panel else _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
+    if model.api_key_env:
+        _keep_key_variable(document.get("judges", {}).get(name, {}), model.api_key_env)
     _update(_table(document, "benchmarks", benchmark), {"replace": True, "judges": [name], **settings})
     _checked(text := tomlkit.dumps(document))
     return name, text
@@ -123,11 +126,18 @@ def _keep_judge(document: tomlkit.TOMLDocument, model: Model, benchmark: str, pa
     return name
 
 
+def _keep_key_variable(judge: Any, variable: str) -> None:
+    if not (judge.get("urls") or judge.get("provider")):
+        raise InputError("--api-key-env is for one model behind a server. Give --url or --provider too.")
+    _update(judge, {"api_key_env": variable})
+
+
 def _judge_for(model: Model, kept: Mapping[str, Any], benchmark: str) -> str:
     """A judge never changes its model, so a trend is one model's. Its key and price never move to another server."""
     judges, lately = kept.get("judges", {}), kept.get("benchmarks", {}).get(benchmark, {}).get("judges", [])
     same = [name for name in (*lately, *reversed(judges)) if judges.get(name, {}).get("model") == model.name]
-    fitting = [name for name in same if model.is_at(judges[name])] or [n for n in same if judges[n].keys() <= _WRITTEN]
+    written = _WRITTEN | {"api_key_env"} if model.api_key_env else _WRITTEN
+    fitting = [name for name in same if model.is_at(judges[name])] or [n for n in same if judges[n].keys() <= written]
     if fitting:
         return str(fitting[0])
     names = (model.short_name + f"-{number}" * (number > 1) for number in count(1))
