@@ -45,6 +45,7 @@ def check(
     ] = None,
     url: o.Url = None,
     provider: o.Provider = None,
+    api_key_env: o.ApiKeyEnv = None,
     system: Annotated[
         str | None, Option(metavar="NAME", help="With --model: which system, if FILE has several.")
     ] = None,
@@ -58,7 +59,7 @@ def check(
     options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
-    on_file["max_cost"] = max_cost
+    on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
     if model is not None:
         if not target or benchmark or judge or project:
             raise InputError("--model goes with a file of responses, and without --benchmark, --judge or --project.")
@@ -66,7 +67,8 @@ def check(
     if any(on_file.values()) or o.is_file(target):
         raise InputError(
             "To check a file, name its judge with --model NAME. To check a system of a project, leave out "
-            "--criterion, --url, --provider, --system, --map, --encoding and --max-cost: its judgehouse.toml says all."
+            "--criterion, --url, --provider, --api-key-env, --system, --map, --encoding and --max-cost: "
+            "its judgehouse.toml says all."
         )
     return conclude(o.client(project).check(target, benchmark=benchmark, judge=judge, **options), format)
 

@@ -23,6 +23,7 @@ def compare(
     model: o.Model = None,
     url: o.Url = None,
     provider: o.Provider = None,
+    api_key_env: o.ApiKeyEnv = None,
     benchmark: o.OneBenchmark = None,
     judge: o.OneJudge = None,
     method: Annotated[str, Option(metavar="NAME", help="Whose verdicts count: a head, pool or protocol.")] = "baer",
@@ -61,7 +62,7 @@ def compare(
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
-    on_files = o.reading(map, url=url, provider=provider, encoding=encoding, max_cost=max_cost)
+    on_files = o.reading(map, url=url, provider=provider, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost)
     if model is not None:
         if benchmark or judge or project:
             raise InputError("--model goes with two files, and without --benchmark, --judge or --project.")
@@ -69,7 +70,9 @@ def compare(
         return conclude(Client.compare_files(system, other_system, model=model, reporter=Terminal(), **options), format)
     try:
         if any(on_files.values()):
-            raise InputError("--url, --provider, --map, --encoding and --max-cost go with two files and --model NAME.")
+            raise InputError(
+                "--url, --provider, --api-key-env, --map, --encoding and --max-cost go with two files and --model NAME."
+            )
         result = o.client(project).compare(system, other_system, benchmark=benchmark, judge=judge, **options)
     except InputError:
         # A system may be named after its file, so this is said only when all else has failed.

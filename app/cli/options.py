@@ -52,6 +52,9 @@ HigherIsBetter = Annotated[
 Model = Annotated[str | None, Option(metavar="NAME", help="Judge files with this model. .judgehouse keeps its calls.")]
 Url = Annotated[str | None, Option("--url", metavar="URL", help="With --model: the server that has it.")]
 Provider = Annotated[str | None, Option(metavar="NAME", help="With --model: the provider that has it.")]
+ApiKeyEnv = Annotated[
+    str | None, Option(metavar="NAME", help="With --model: the environment variable that holds the server's key.")
+]
 MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="With --model: stop before spending more.")]
 
 

@@ -1,6 +1,7 @@
 """Checks of arguments. A message names the flag, which is also the keyword."""
 
 import inspect
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from os import PathLike
@@ -27,6 +28,15 @@ def names(given: Names) -> tuple[str, ...]:
 def check_benchmark(name: str) -> None:
     if not isinstance(name, str) or not name.strip():
         raise InputError("--benchmark needs a name.")
+
+
+def check_key_variable(name: str | None) -> None:
+    """The name is kept in the settings. One that is not set may be the key itself, so it is not repeated."""
+    if name is not None and not os.environ.get(name, "").strip():
+        raise InputError(
+            "--api-key-env names no environment variable that is set. Give the variable's name and not the key, "
+            "as in --api-key-env JUDGE_API_KEY."
+        )
 
 
 def check_fraction(flag: str, value: object, largest: float, least: float = 0) -> None:

@@ -32,6 +32,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         model: str,
         url: str | None = None,
         provider: str | None = None,
+        api_key_env: str | None = None,
         criterion: str | Mapping[str, Any] | None = None,
         map: Spellings = None,
         encoding: str | None = None,
@@ -53,7 +54,8 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         arguments.check_keywords(options, cls.compare_files, cls.compare, fixed)
         gates_of(options)
         directions = arguments.directions(lower_is_better, higher_is_better)
-        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter, options)
+        named = model, url, provider, api_key_env
+        first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
         with os_errors():
             paths = Path(file).expanduser(), Path(other_file).expanduser()
             systems = system_names(*paths)
@@ -72,6 +74,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         criterion: Criteria = (),
         url: str | None = None,
         provider: str | None = None,
+        api_key_env: str | None = None,
         map: Spellings = None,
         encoding: str | None = None,
         max_cost: float | None = None,
@@ -87,7 +90,8 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
         directions = arguments.directions(lower_is_better, higher_is_better)
-        first = _first_answer(folder, (model, url, provider), criterion, directions, map, encoding, reporter, options)
+        named = model, url, provider, api_key_env
+        first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
         with os_errors(), first.take_one(Path(file).expanduser(), demands) as (project, name):
             first.judge(project, name, max_cost)
             judge = first.judge_of(project, name)
@@ -97,7 +101,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
 
 def _first_answer(
     folder: File | None,
-    model: tuple[str, str | None, str | None],
+    model: tuple[str, str | None, str | None, str | None],
     criterion: Criteria,
     directions: Mapping[str, "Direction"],
     map: Spellings,
@@ -110,6 +114,7 @@ def _first_answer(
 
     if not model[0].strip():
         raise InputError("--model needs a name.")
+    arguments.check_key_variable(model[3])
     criteria = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
     choices = Choices(**{name: options[name] for name in Choices._fields if name in options})
