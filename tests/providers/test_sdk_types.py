@@ -66,7 +66,8 @@ def check(type_name, value):
 @pytest.mark.parametrize("thinking", [False, True])
 def test_requests_and_replies_have_the_sdks_types(start, stand_in, model, thinking):
     judge, completions = start(stand_in, model, thinking=thinking and model in stand_in.switchable), []
-    judge.server.mishaps = iter(lambda: completions.append, None)
+    complete = judge.server.complete
+    judge.server.complete = lambda body: completions.append(complete(body)) or completions[-1]
     judge.read("self_consistency", X_WINS)
     request_type, reply_type = TYPES.get(stand_in, OPENAIS)
     fields = getattr(load(request_type), "model_fields", None) or get_type_hints(load(request_type))
