@@ -92,7 +92,7 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
         return
     yield "model", "warning" if misnamed else "ok", misnamed or f"{settings.model} answers."
     yield _context(engine.context, longest, context_setting, is_hosted=bool(settings.habits.prices))
-    yield from _labels(labelled[0], direct.labels.keys(), settings)
+    yield from _labels(labelled[0], direct.labels.keys(), settings, bool(server and server.has_given_probabilities))
     yield _thinking(settings, written, was_given_room=bool(server and server.dialect.room))
     if settings.habits.prices:
         yield _price(settings)
@@ -141,10 +141,17 @@ def _context(context: int | None, longest: int, setting: str, is_hosted: bool) -
     return "context", "ok", f"{context:,} tokens."
 
 
-def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings) -> Iterator[_Found]:
+def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings, were_given: bool) -> Iterator[_Found]:
     if not reply.label_logprobs:
         if settings.writes_verdicts:
             yield "probabilities", "ok", "This model gives none, so verdicts are read from text."
+        elif were_given:
+            advice = 'To ask once, set engine_args.omit = ["logprobs"], or use a model that opens with a label.'
+            yield (
+                "probabilities",
+                "warning",
+                f"They come, but its first token is no label, so it is asked twice. {advice}",
+            )
         else:
             advice = "Enable logprobs on the server, if it has them and the model's replies open with a label."
             yield "probabilities", "warning", f"None came, so verdicts are read from text. {advice}"

@@ -10,6 +10,10 @@ def thinking(body):
     return {"message": {"content": "<think>" + "hm " * 24}, "finish_reason": "length"}
 
 
+def tagging(body):
+    return {"<": 0.6, "A": 0.2, "B": 0.2} if "logprobs" in body else "A"
+
+
 def sound(body):
     return knowing(lambda text: 3 * ("Paris" in text))(body)
 
@@ -20,6 +24,7 @@ def sound(body):
         (sound, 0, {}),
         (lambda _: "A", 0, {"probabilities": "Enable logprobs", "verdicts": "misjudges"}),
         (lambda _: {"A": 0.5, "Sure": 0.4}, 0, {"constraint": "ignores structured_outputs", "verdicts": "misjudges"}),
+        (tagging, 0, {"probabilities": "asked twice", "verdicts": "misjudges"}),
         (thinking, 1, {"thinking": "Set thinking = true", "verdicts": "misjudges"}),
         (lambda _: Fault(404, "No such model"), 1, {"model": "No such model"}),
         (lambda _: Fault(403, "Forbidden"), 1, {"model": "api_key_env"}),

@@ -26,7 +26,9 @@ def test_doctor_passes_the_server_and_names_the_setting_for_a_long_item(workspac
     configure(workspace, settings)
     workspace("add", workspace.write("in.jsonl", [LONG]), "--benchmark", "b")
     checks = doctor(workspace)
-    assert [checks[name][0] for name in ("model", "probabilities", "thinking")] == ["ok"] * 3
+    assert [checks[name][0] for name in ("model", "thinking")] == ["ok"] * 2
+    # This small model opens with "<", and only llama.cpp can hold a first token to the labels.
+    assert checks["probabilities"][1].startswith("They come, but" if release == OLLAMA else "Each label has one")
     result, detail = checks["context"]
     assert (result, detail.startswith(f"{CONTEXT} tokens")) == ("warning", True)
     assert SETTING[release.provider] in detail

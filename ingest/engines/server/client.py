@@ -27,7 +27,7 @@ class Client:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings, self.dialect, self.wire = settings, Dialect.of(settings), Wire(settings)
-        self._silences, self._has_given_probabilities, self._has_answered = 0, False, False
+        self._silences, self.has_given_probabilities, self._has_answered = 0, False, False
         self.context = Context(settings, self.wire)
         self.key_advice = f"The server did not take the key. {self.wire.access.advice}"
 
@@ -82,7 +82,7 @@ class Client:
 
     async def _negotiate(self, request: Request, tab: Tab) -> Reply:
         """What a call learns holds for others only once it has led to a reply: a refusal may be the item's fault."""
-        dialect, in_writing = self.dialect, self._silences >= _SILENCES and not self._has_given_probabilities
+        dialect, in_writing = self.dialect, self._silences >= _SILENCES and not self.has_given_probabilities
         lets_finish = False
         while True:
             spoken = replace(dialect, top_logprobs=0) if in_writing else dialect
@@ -100,7 +100,7 @@ class Client:
                 said = f"The server cut the prompt to fit its context, and counted {reply.prompt_tokens:,} tokens."
                 error = f"{said} Raise {self.context.setting}."
                 return replace(reply, finish_reason="too_long", label_logprobs=None, error=error)
-            self._has_given_probabilities |= bool(reply.label_logprobs)
+            self.has_given_probabilities |= bool(reply.label_logprobs)
             self._silences += "logprobs" in body and not completion.has_thought and _possible_tokens(reply) < 2
             is_shortest = most_written(body) <= dialect.least_tokens
             is_first_token = request.labels and is_shortest and not completion.has_thought
@@ -134,7 +134,7 @@ class Client:
         """
         label = reply.text.strip()
         is_alone = len(reply.top_logprobs or ()) > _possible_tokens(reply) == 1
-        is_plain = self._has_given_probabilities or label.casefold() not in WORD_LABELS
+        is_plain = self.has_given_probabilities or label.casefold() not in WORD_LABELS
         return is_alone and is_plain and label in request.labels
 
     def _next_step(self, reply: Reply, request: Request) -> Literal["finish", "write"] | None:
