@@ -1,6 +1,5 @@
-"""`ui --label`: its guards, and the page by keyboard in headless Chromium."""
+"""`ui --label`: the page by keyboard in headless Chromium."""
 
-import io
 import re
 
 import pytest
@@ -11,27 +10,6 @@ from tests.app import test_browser
 from tests.app.test_browser import dashboard
 from tests.projects import HOSTILE
 from tests.unlabelled import forget_labels, labels
-
-
-@pytest.fixture
-def started(monkeypatch):
-    """Nothing is bound and nothing is started. It has the environment of each server that would have been."""
-    found, environment = [], {}
-    monkeypatch.setattr("os.environ", environment)
-    monkeypatch.setattr("socket.create_server", lambda *_, **__: io.StringIO())
-    monkeypatch.setattr("os.execv", lambda *_: found.append(dict(environment)))
-    return found
-
-
-def test_beyond_loopback_labelling_needs_a_token(workspace, started, monkeypatch):
-    for token in ("", "  "):
-        monkeypatch.setenv("JUDGEHOUSE_LABEL_TOKEN", token)
-        assert "Set JUDGEHOUSE_LABEL_TOKEN" in workspace("ui", "--label", "--host", "0.0.0.0", code=2).err
-    assert not started
-    monkeypatch.setenv("JUDGEHOUSE_LABEL_TOKEN", "secret")
-    workspace("ui", "--label", "--host", "0.0.0.0")
-    workspace("ui", "--host", "0.0.0.0")
-    assert [bool(own["JUDGEHOUSE_LABELLING"]) for own in started] == [True, False]
 
 
 @test_browser.pytestmark
@@ -64,7 +42,7 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
 
         page.goto("/label")
         enter("Token", "wrong")
-        expect(main).to_contain_text("That is not the token")
+        expect(page.get_by_text("That is not the token")).to_be_visible()
         enter("Token", "sécret")
         enter("Your name", HOSTILE)
         settled("Unlabelled: 3 of 80")

@@ -3,13 +3,8 @@
 import os
 
 SWITCH = "JUDGEHOUSE_LABELLING"
-TOKEN = "JUDGEHOUSE_LABEL_TOKEN"
 
 
 def pages() -> list[str]:
     """Only `ui --label` serves the one that writes."""
     return ["guidelines", "label"] if os.environ.get(SWITCH) else ["guidelines"]
-
-
-def token() -> str:
-    return os.environ.get(TOKEN, "").strip()

@@ -10,7 +10,7 @@ import streamlit as st
 from judgehouse import JudgehouseError
 from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.labelling.card import offer, show_texts
-from judgehouse.app.dashboard.labelling.start import is_admitted, start
+from judgehouse.app.dashboard.labelling.start import start
 from judgehouse.app.dashboard.warehouse import project
 from judgehouse.flows.sentences.labelling import SECOND_LOOKS
 
@@ -78,5 +78,4 @@ def label() -> None:
 
 
 turn: int = state.get("turn", 0)
-if is_admitted():
-    (label if "sitting" in state else start)()
+(label if "sitting" in state else start)()

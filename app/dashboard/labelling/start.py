@@ -1,6 +1,4 @@
-"""What comes before the first item: the token, a name and a queue."""
-
-import hmac
+"""What comes before the first item: a name and a queue."""
 
 import streamlit as st
 
@@ -8,7 +6,6 @@ from judgehouse import InputError, Reporter
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.labelling import token
 from judgehouse.app.dashboard.warehouse import project, values
 from judgehouse.uses.labelling import QueueName
 
@@ -16,20 +13,6 @@ _QUEUES: dict[QueueName, tuple[str, str]] = {
     "random": ("A random sample", "Unlabelled items. Your labels correct `compare` and `check`, wherever you stop."),
     "disagreements": ("Where judge and label disagree", "A second look, to learn what the guidelines should say."),
 }
-
-
-def is_admitted() -> bool:
-    if token() and not st.session_state.get("is_admitted"):
-        with st.form("token", width=480):
-            given = st.text_input("Token", type="password")
-            if not st.form_submit_button("Go on"):
-                return False
-        if not hmac.compare_digest(given.strip().encode(), token().encode()):
-            st.error("That is not the token. Ask whoever started this dashboard.")
-            return False
-        st.session_state["is_admitted"] = True
-        st.rerun()
-    return True
 
 
 def start() -> None:
