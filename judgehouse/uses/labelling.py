@@ -8,7 +8,8 @@ from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.labelling.sitting import Sitting
+    from judgehouse.flows.labelling.cards import Card as Card
+    from judgehouse.flows.labelling.sitting import Sitting as Sitting
 
 QueueName = Literal["random", "disagreements"]
 
