@@ -46,7 +46,11 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
         enter("Token", "sécret")
         enter("Your name", HOSTILE)
         settled("Unlabelled: 3 of 80")
-        page.keyboard.press("t")
+        page.keyboard.down("t")
+        settled("Unlabelled: 2 of 80")
+        # The key is still held, so this is a repeat.
+        page.keyboard.down("t")
+        page.keyboard.up("t")
         settled("Unlabelled: 2 of 80")
         page.keyboard.press("Backspace")
         settled("Unlabelled: 3 of 80")

@@ -44,11 +44,11 @@ def offer(choices: Mapping[str, str | None], answer: Callable[[str], None], key:
         if st.session_state["grade"] is not None:
             answer(str(st.session_state["grade"]))
 
-    # It is the same form for every card, so the field keeps the focus.
+    # It is the same form for every card, so the field keeps the focus. Its button is the card's own.
     with st.form("grade form", clear_on_submit=True, border=False, width=320):
         row = st.container(horizontal=True, vertical_alignment="bottom")
         row.number_input(f"From {low} to {high}, then Enter", low, high, None, key="grade")
-        row.form_submit_button("Save", on_click=submit, type="primary")
+        row.form_submit_button("Save", on_click=submit, key=f"{key} save", type="primary")
 
 
 def _show(place: Any, title: str, text: str | None) -> None:

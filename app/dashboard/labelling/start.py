@@ -6,6 +6,7 @@ from judgehouse import InputError, Reporter
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.choices import choose
+from judgehouse.app.dashboard.labelling.screen import Screen
 from judgehouse.app.dashboard.warehouse import project, values
 from judgehouse.uses.labelling import QueueName
 
@@ -34,9 +35,9 @@ def start() -> None:
             return
     try:
         client = Client(project().root, Reporter())
-        st.session_state["sitting"] = client.label(name, benchmark=benchmark, queue=queue, system=systems, judge=judge)
+        sitting = client.label(name, benchmark=benchmark, queue=queue, system=systems, judge=judge)
     except InputError as error:
         parts.notes([str(error)])
     else:
-        st.session_state["annotator"] = name
+        st.session_state.update(annotator=name, screen=Screen(sitting))
         st.rerun()
