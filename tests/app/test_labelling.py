@@ -6,8 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.journal import Journal
 from tests.app import test_browser
 from tests.app.test_browser import dashboard
+from tests.processes import wait_for
 from tests.projects import HOSTILE
 from tests.unlabelled import forget_labels, labels
 
@@ -44,7 +46,14 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
         enter("Token", "wrong")
         expect(page.get_by_text("That is not the token")).to_be_visible()
         enter("Token", "sécret")
+        held_back = []
+        page.route("**/StreamlitSyntaxHighlighter*", lambda route: held_back.append(route))
         enter("Your name", HOSTILE)
+        settled("Unlabelled: 3 of 80")
+        page.keyboard.press("b")
+        # Playwright hands over a request only during one of its calls.
+        wait_for(lambda: page.evaluate("true") and held_back).pop().continue_()
+        expect(main.get_by_test_id("stSkeleton")).to_have_count(0)
         settled("Unlabelled: 3 of 80")
         page.keyboard.down("t")
         settled("Unlabelled: 2 of 80")
@@ -76,4 +85,6 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
         settled("You said: A. The label:")
         page.keyboard.press("Enter")
         expect(main).not_to_contain_text("You said")
+    # The tie, its withdrawal, three answers and a second look: no early key is among them.
+    assert len(Journal(project.root / "store").rows("votes")) == 6
     assert {item: labels(project)[item] for item in wanted} == dict.fromkeys(wanted, (1, [HOSTILE]))

@@ -74,7 +74,7 @@ def label(screen: Screen) -> None:
             parts.table(disputed)
 
 
-st.html(Path(__file__).with_name("held_keys.html"), unsafe_allow_javascript=True)
+st.html(Path(__file__).with_name("early_keys.html"), unsafe_allow_javascript=True)
 if "screen" in st.session_state:
     label(st.session_state["screen"])
 else:
