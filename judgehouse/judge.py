@@ -12,6 +12,7 @@ from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scoring import Score, Scoring
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
+from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.readers import sources_of
 from judgehouse.ingest.readers.files.memory import is_empty, item_places
 from judgehouse.uses.arguments import Data, read_options
@@ -25,14 +26,14 @@ Text = str | Sequence[Mapping[str, Any]]
 class Judge:
     """Get one from `Project.judge`. It reuses and keeps calls, and adds nothing to a benchmark.
 
-    Threads and tasks may share one, and it works while a command holds the store.
+    Threads, tasks and forked processes may share one, and it works while a command holds the store.
     """
 
     def __init__(self, scorer: Scoring, reporter: Reporter) -> None:
         self.name, self.head_id = scorer.judge, scorer.head_id
         self._scorer, self._reporter = scorer, reporter
-        # The event loop's own pool has only a few threads, and these mostly wait on a server.
-        self._pool = ThreadPoolExecutor(_TASKS_AT_ONCE, "judgehouse")
+        self._start_pool()
+        in_forked_child(self._start_pool)
         self._release = weakref.finalize(self, scorer.close)
 
     def score(self, *, prompt: Text, **fields: Any) -> Score:
@@ -68,6 +69,10 @@ class Judge:
         """Free its models and connections. A `with` block does so too."""
         self._pool.shutdown()
         self._release()
+
+    def _start_pool(self) -> None:
+        # The event loop's own pool has only a few threads, and these mostly wait on a server.
+        self._pool = ThreadPoolExecutor(_TASKS_AT_ONCE, "judgehouse")
 
     def _check_open(self) -> None:
         if not self._release.alive:

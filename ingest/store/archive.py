@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Reply
 from judgehouse.ingest.errors import StoreBusyError
+from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import REPLY_COLUMNS, as_replies, stored_replies
@@ -57,34 +58,57 @@ class Archive:
 
     def __init__(self, project: Project, run: Run) -> None:
         self._project, self._run, self._journal = project, run, Journal(project.store)
-        self._lock, self._db, self._stamps = threading.Lock(), duckdb.connect(), dict[str, object]()
+        self._journal_lock, self._lock, self._stamps = threading.Lock(), threading.Lock(), dict[str, object]()
+        self._db: DuckDBPyConnection | None = None
+        around_forks(self._closed)
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
         # The journal comes first, as a call leaves it only once it is published.
-        found = as_replies(([row[name] for name in REPLY_COLUMNS] for row in self._journal.find(call_ids)), without)
+        with self._journal_lock:
+            kept = self._journal.find(call_ids)
+        found = as_replies(([row[name] for name in REPLY_COLUMNS] for row in kept), without)
         if len(found) == len(call_ids):
             return found
         with self._lock:
-            self._catch_up()
-            return stored_replies(self._db, call_ids, without) | found
+            try:
+                return stored_replies(self._caught_up(), call_ids, without) | found
+            except BaseException:
+                # After Ctrl-C it may have an unfinished result, and would refuse every later query.
+                self._disconnect()
+                raise
 
     def begin(self) -> str:
         return self._run.run_id
 
     def close(self) -> None:
-        self._journal.close()
-        self._db.close()
+        """It opens again if it is used."""
+        with self._closed():
+            pass
 
     def write(self, tables: Tables) -> None:
         if calls := [row for call in tables["calls"] if (row := _worth_keeping(call))]:
             run = self._run.row | {"status": "succeeded", "finished_at": now()}
-            self._journal.write({"runs": [run], **tables, "calls": calls})
+            with self._journal_lock:
+                self._journal.write({"runs": [run], **tables, "calls": calls})
 
-    def _catch_up(self) -> None:
+    @contextmanager
+    def _closed(self) -> Iterator[None]:
+        """No connection may cross a fork. DuckDB's would crash the child, and SQLite's could lose its calls."""
+        with self._lock, self._journal_lock:
+            self._journal.close()
+            self._disconnect()
+            yield
+
+    def _disconnect(self) -> None:
+        db, self._db = self._db, None
+        if db:
+            db.close()
+
+    def _caught_up(self) -> DuckDBPyConnection:
         """Follow a new build, and fetch the calls that no build has published, as after an interrupted run."""
         project = self._project
-        if (stamp := _stamp(project.warehouse)) != self._stamps.get("warehouse"):
-            self._db.close()
+        if (stamp := _stamp(project.warehouse)) != self._stamps.get("warehouse") or not self._db:
+            self._disconnect()
             self._db, self._stamps = _as_published(project), {"warehouse": stamp}
         if (stamp := _stamp(*project.store.glob("raw.duckdb*"))) != self._stamps.get("raw"):
             with ExitStack() as stack:
@@ -97,6 +121,7 @@ class Archive:
                     self._db.register("later", later.to_arrow_table())
                     self._db.execute("delete from memory.calls; insert into memory.calls by name from later")
                     self._stamps["raw"] = stamp
+        return self._db
 
 
 def _worth_keeping(call: Row) -> Row | None:
