@@ -8,6 +8,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, identify, open_engine
 from judgehouse.ingest.engines.server.dispatcher import servers_of
 from judgehouse.ingest.engines.server.routes import route_notice
+from judgehouse.ingest.forks import in_forked_child, leave_to_parent
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.namesakes import note_caller
@@ -30,6 +31,7 @@ class Backend:
         """How many calls in a row have failed."""
         self.is_proven = False
         """Whether a judgment of its own could be read."""
+        in_forked_child(self._forget_engine)
 
     @property
     def batch_items(self) -> int | None:
@@ -64,6 +66,10 @@ class Backend:
             engine, self._engine = self._engine, None
         if engine:
             engine.close()
+
+    def _forget_engine(self) -> None:
+        leave_to_parent(self._engine)
+        self._engine, self._lock = None, threading.Lock()
 
 
 class Backends(dict[str, Backend]):

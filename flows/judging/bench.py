@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import duckdb
@@ -18,6 +17,7 @@ from judgehouse.flows.judging.exchanges import Advance, Inquiry, usual_calls
 from judgehouse.flows.judging.stream import Feed
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.forks import OncePerProcess
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
@@ -138,6 +138,6 @@ def evidence_in(
     return evidence_from(items, cells, experts, pooling)
 
 
-@cache
+@OncePerProcess
 def _workbench() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1}).execute(EVIDENCE_MACRO.read_text(encoding="utf-8"))

@@ -19,6 +19,7 @@ from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Integers, Mask
 from judgehouse.heads.statistics import verdicts
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions
@@ -83,7 +84,8 @@ class Scoring(ABC):
         self.criteria: dict[str, Criterion] = {}
         self._archive, self._reporter = Archive(project, Run("score", project.settings)), reporter
         self._seen, self._needed = frozenset(head.seen if head else ()), len(bench.experts)
-        self._busy, self._turns = set[str](), threading.Condition()
+        self._free_all_items()
+        in_forked_child(self._free_all_items)
         self._is_priced = all(backend.settings.tariff for backend in bench.backends.values())
 
     def score_many(self, items: Sequence[Item], meter: Meter, retry: Collection[str] = ("error",)) -> list[Score]:
@@ -153,6 +155,9 @@ class Scoring(ABC):
         if row["flipped"]:
             score, probability = 0.0 - score, 1 - probability
         return Score(self.kind.labels.get(int(verdicts(np.array(score)))), score, probability, status)
+
+    def _free_all_items(self) -> None:
+        self._busy, self._turns = set[str](), threading.Condition()
 
     @contextmanager
     def _alone_with(self, texts: set[str]) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Loads a checkpoint and gives it the fastest runner that its architecture allows."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,10 @@ from judgehouse.ingest.engines.transformers.plain_runner import PlainRunner
 from judgehouse.ingest.engines.transformers.tree_runner import TreeRunner
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
+
+if hasattr(os, "register_at_fork"):
+    # A forked child would wait for ever on the OpenMP threads of its parent.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:
