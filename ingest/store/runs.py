@@ -10,7 +10,7 @@ from typing import Any, Literal
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.database import append_new, now
+from judgehouse.ingest.store.database import append_new, now, select
 
 RunStatus = Literal["running", "succeeded", "capped", "failed", "interrupted"]
 
@@ -18,6 +18,12 @@ _MAY_HOLD_KEYS: Any = {
     table: {"__all__": {"api_key_env": True, "headers": True, "query": True, "engine_args": {"hf_token", "extra_body"}}}
     for table in ("judges", "systems")
 }
+_USAGE = """
+    select count(*) as calls, count(*) filter (finish_reason = 'error') as failed_calls,
+        sum(coalesce(prompt_tokens, 0) + coalesce(lost_prompt_tokens, 0)) as prompt_tokens,
+        sum(coalesce(completion_tokens, 0) + coalesce(lost_completion_tokens, 0)) as completion_tokens
+    from calls where run_id = ?
+"""
 _RECORDED = {"judgehouse", "duckdb", "dbt-core", "prefect", "scikit-learn", "torch", "transformers", "vllm"}
 
 
@@ -50,6 +56,10 @@ class Run:
             db.execute("update runs set status = 'interrupted' where status = 'running'")
             append_new(db, "runs", "run_id", [self.row])
             self.has_begun = True
+
+    def usage(self, db: DuckDBPyConnection) -> dict[str, Any]:
+        """Count its stored calls and their tokens, under the names that the published `runs` has."""
+        return select(db, _USAGE, self.run_id)[0]
 
     def end(self, db: DuckDBPyConnection, status: RunStatus, message: str | None = None) -> None:
         db.execute(

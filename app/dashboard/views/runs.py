@@ -12,13 +12,16 @@ RUNS = """
     with noted as (
         select unnest(from_json(?, '[{
             "command": "text", "status": "text", "started_at": "timestamp", "finished_at": "timestamp",
-            "calls": "bigint", "failed_calls": "bigint", "cost": "double"
+            "calls": "bigint", "failed_calls": "bigint", "prompt_tokens": "bigint", "completion_tokens": "bigint",
+            "cost": "double"
         }]'), recursive := true)
     ),
+    -- A run that built midway was published as running, with what it had spent by then.
+    unpublished as (from noted anti join (from runs where status != 'running') using (started_at)),
     every as (
-        from runs union all by name
-        select *, 'It ended before a build, so the other pages lack its results.' as message from noted
-        where started_at > (select max(started_at) from runs)
+        from runs anti join unpublished using (started_at) union all by name
+        select *, 'It ended before its last build, so the other pages lack its latest results.' as message
+        from unpublished
     )
     select date_trunc('second', started_at) as started_at, command, status,
         round(epoch(finished_at - every.started_at))::integer as seconds, calls, failed_calls,
@@ -32,12 +35,13 @@ def history() -> None:
     runs = rows(RUNS, to_json(cut_short(project().store)))
     paid = [run["cost"] for run in runs if run["calls"]]
     priced = [cost for cost in paid if cost is not None]
+    is_partial = priced != paid or any(run["status"] == "running" for run in runs)
     figures = {
         "Runs": f"{len(runs):,}",
         "Cut short or failed": f"{sum(run['status'] in ('capped', 'failed', 'interrupted') for run in runs):,}",
         "Calls": f"{sum(run['calls'] for run in runs):,}",
         "Tokens": f"{sum((run['prompt_tokens'] or 0) + (run['completion_tokens'] or 0) for run in runs):,}",
-        "Cost": f"{'at least ' * (priced != paid)}{sum(priced):,.2f}" if priced else "no prices",
+        "Cost": f"{'at least ' if is_partial else ''}{sum(priced):,.2f}" if priced else "no prices",
     }
     for place, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         place.metric(label, value)
