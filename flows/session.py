@@ -14,6 +14,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import Ledger, StoreLedger
 from judgehouse.ingest.store.cut_short import note_cut_short
 from judgehouse.ingest.store.database import Store, hold_store, now
+from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.locking import mark_brief
 from judgehouse.ingest.store.runs import Run, RunStatus
 
@@ -46,11 +47,15 @@ def open_session(project: Project, command: str, reporter: Reporter) -> Iterator
         except BaseException as error:
             if run.has_begun:
                 status: RunStatus = "failed" if isinstance(error, Exception) else "interrupted"
+                figures = _figures(session) | {"status": status}
                 # The fault may be the store's own, such as a full disk; the first error is the one to show.
-                with suppress(OSError):
-                    note_cut_short(store.folder, _figures(session) | {"status": status})
                 with suppress(JudgehouseError), store.open() as db:
+                    figures |= run.usage(db)
                     run.end(db, status, str(error) or None)
+                with suppress(OSError):
+                    note_cut_short(store.folder, figures)
+                    if figures["calls"]:
+                        mark_unbuilt(store.folder)
             raise
 
 
