@@ -1,8 +1,12 @@
 """The errors that users see. Each message names the cause and the fix, and is printed with no traceback."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+
+_INTERRUPTED = re.compile(r"^Query interrupted$|Invalid Input Error: .* failed: KeyboardInterrupt:")
+"""DuckDB keeps only the words. The second are those of any step in reading a Python object, such as an Arrow table."""
 
 
 class JudgehouseError(Exception):
@@ -27,9 +31,10 @@ class StoreBusyError(JudgehouseError):
 
 @contextmanager
 def os_errors() -> Iterator[None]:
-    """Word a fault of the operating system, such as a full disk."""
+    """Word a fault of the operating system, such as a full disk. Ctrl-C in any query leaves as KeyboardInterrupt."""
     try:
-        yield
+        with interruptible_queries():
+            yield
     except OSError as error:
         raise JudgehouseError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.") from error
 
@@ -40,7 +45,7 @@ def interruptible_queries() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if str(error) == "Query interrupted" or "as Arrow data failed: KeyboardInterrupt" in str(error):
+        if _INTERRUPTED.search(str(error)):
             raise KeyboardInterrupt from None
         raise
 

@@ -90,3 +90,5 @@ def main() -> None:
     except JudgehouseError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
