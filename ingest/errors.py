@@ -21,6 +21,11 @@ class InputError(JudgehouseError):
     exit_code = 2
 
 
+class DamagedWarehouse(InputError):
+    def __init__(self, message: str = "The warehouse is damaged. `judgehouse build` makes it anew.") -> None:
+        super().__init__(message)
+
+
 class EngineError(JudgehouseError):
     """A model cannot be loaded or reached, so no call to it can succeed."""
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.shown_thoughts import with_thoughts
+from judgehouse.ingest.store.permissions import RAW, make_store
 
 if TYPE_CHECKING:
     from judgehouse.ingest.protocols import Protocol
@@ -37,7 +38,11 @@ class Project:
     def start(cls, folder: Path) -> Self:
         if (settings := folder / SETTINGS_FILE).exists():
             raise InputError(f"{settings} is there already, and was left as it is.")
+        store = cls(folder).store
+        if store.exists() and not (store / RAW).exists() and any(own.name[0] != "." for own in store.iterdir()):
+            raise InputError(f"{store} has other files, and a project keeps its store there. Name another folder.")
         folder.mkdir(parents=True, exist_ok=True)
+        make_store(store)
         settings.write_bytes((Path(__file__).parent / "settings" / "template.toml").read_bytes())
         return cls(folder.resolve())
 

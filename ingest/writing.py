@@ -4,8 +4,9 @@ import csv
 import json
 import math
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -17,15 +18,23 @@ if TYPE_CHECKING:
 FORMATS = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def check_output(path: Path, inputs: Iterable[Path] = (), endings: Sequence[str] = FORMATS) -> None:
-    if path.suffix.lower() not in endings:
-        raise InputError(f"{path}: end the output's name with one of {', '.join(endings)}.")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path} is also an input, and would be overwritten. Name another output.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist. Make it first.")
+def printable(text: str, as_json: bool = False) -> str:
+    """Spell out the characters that would steer a terminal. In JSON, that changes no value."""
+    if as_json:
+        return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def keep_mode(old: Path, new: Path) -> None:
+    """Give a file the mode and the group of the one that it is to replace, if there is one."""
+    # Not every file system has modes, and only a group's members may give it a file.
+    with suppress(OSError):
+        shutil.copymode(old, new)
+        if (group := old.stat().st_gid) != new.stat().st_gid:
+            shutil.chown(new, group=group)
 
 
 @contextmanager
@@ -33,7 +42,11 @@ def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which takes the real one's place only if all goes well."""
     partial = path.with_name(f".{path.name}.partial")
     try:
+        if path.exists():
+            # What is to replace a private file must not be readable meanwhile.
+            partial.touch(0o600)
         yield partial
+        keep_mode(path, partial)
         partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
@@ -42,9 +55,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_csv(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(_cell, columns))
-    writer.writerows(map(_cell, row) for row in rows)
+    """CSV has no escapes, so only a terminal gets control characters spelled out."""
+    writer, cell = csv.writer(file, delimiter=delimiter), _printable_cell if file.isatty() else _cell
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
 
 
 def to_json(value: Any) -> str:
@@ -60,7 +74,8 @@ def write_json(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[An
     columns = distinct(columns)
     file.write("[")
     for number, row in enumerate(rows):
-        file.write(("," if number else "") + "\n" + to_json(dict(zip(columns, row, strict=True))))
+        written = printable(to_json(dict(zip(columns, row, strict=True))), as_json=True)
+        file.write(("," if number else "") + "\n" + written)
     file.write("\n]\n")
 
 
@@ -110,6 +125,10 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     return to_json(value) if isinstance(value, bool | list | tuple | dict) else value
+
+
+def _printable_cell(value: Any) -> Any:
+    return printable(cell) if isinstance(cell := _cell(value), str) else cell
 
 
 def _finite(value: Any) -> Any:

@@ -3,7 +3,6 @@
 A receipt is a hash of all that a reading depends on: the files' bytes, the settings, our code and the benchmark's rows.
 """
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -17,8 +16,8 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.changes import GIVEN
 from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 from judgehouse.ingest.store.tallies import row_tallies
-from judgehouse.ingest.writing import replacing
 
 _READERS = ("ingest/**/*.py", "flows/loading/*.py")
 
@@ -36,11 +35,8 @@ def inputs_of(project: Project, benchmark: str) -> str | None:
 class Receipts:
     def __init__(self, project: Project, db: DuckDBPyConnection) -> None:
         self._db, self._file = db, project.store / "receipts.json"
-        self._given: dict[str, str] = {}
+        self._given: dict[str, str] = read_side_file(self._file, dict) or {}
         self._look_at_rows()
-        # Without them, the files are only read again.
-        with suppress(OSError, ValueError):
-            self._given = json.loads(self._file.read_text())
 
     def has(self, benchmark: str, inputs: str | None) -> bool:
         return self._given.get(_key(benchmark)) == self._receipt(benchmark, inputs)
@@ -50,8 +46,7 @@ class Receipts:
         if read:
             self._look_at_rows()
             self._given |= {_key(name): self._receipt(name, inputs) for name, inputs in read.items()}
-            with replacing(self._file) as partial:
-                partial.write_text(json.dumps(self._given))
+            write_side_file(self._file, self._given)
 
     def _look_at_rows(self) -> None:
         self._erased = scalar(self._db, "select count(*) from erased")

@@ -9,7 +9,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.store.connection import connect, discard
+from judgehouse.ingest.store.connection import SETTINGS, connect, discard
+from judgehouse.ingest.store.permissions import make_inside, put_in_place
 from judgehouse.ingest.store.warehouse import quoted
 
 SMALL_BYTES = 16_000_000
@@ -24,12 +25,13 @@ _FORMAT = "v1.2.0"
 def compact_if_wasteful(path: Path) -> None:
     """It is only housekeeping: where it fails, as on a full disk, the file stays as it is."""
     if path.exists() and path.stat().st_size >= SMALL_BYTES:
-        fresh = path.with_name("compacted.duckdb")
+        fresh = path.parent / "build" / "compacted.duckdb"
         try:
             with suppress(JudgehouseError, duckdb.Error, OSError):
                 if _is_wasteful(path):
+                    make_inside(path.parent, "build")
                     rewrite(path, fresh)
-                    fresh.replace(path)
+                    put_in_place(fresh, path)
         finally:
             discard(fresh)
 
@@ -42,18 +44,18 @@ def _is_wasteful(path: Path) -> bool:
         return bool(db.execute(query, [MOST_FREE]).fetchall()[0][0])
 
 
-def rewrite(path: Path, fresh: Path) -> None:
+def rewrite(path: Path, fresh: Path, is_published: bool = False) -> None:
     """Rows keep their order, as the last attempt at a call is the one that counts."""
-    with _attached(path, fresh) as db:
+    with _attached(path, fresh, SETTINGS["storage_compatibility_version"] if is_published else _FORMAT) as db:
         db.execute(f'copy from database "{path.stem}" to fresh')
     with fresh.open("rb+") as file:
         os.fsync(file.fileno())
 
 
 @contextmanager
-def _attached(path: Path, fresh: Path) -> Iterator[DuckDBPyConnection]:
+def _attached(path: Path, fresh: Path, version: str) -> Iterator[DuckDBPyConnection]:
     discard(fresh)
     with connect(path) as db:
-        db.execute(f"attach {quoted(fresh)} as fresh (storage_version '{_FORMAT}')")
+        db.execute(f"attach {quoted(fresh)} as fresh (storage_version '{version}')")
         yield db
         db.execute("checkpoint fresh; detach fresh")

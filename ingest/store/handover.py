@@ -7,7 +7,10 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from judgehouse.ingest.store.erase_request import drop_request
 from judgehouse.ingest.store.journal import Journal
+from judgehouse.ingest.store.permissions import make_inside
+from judgehouse.ingest.writing import keep_mode
 
 _DRAFT, _DECIDED, _SWEEP = "draft", "decided", "sweep.txt"
 _FILES = ("warehouse.duckdb", "raw.duckdb", "build")
@@ -18,8 +21,14 @@ def draft_folder(store: Path) -> Path:
     return store / _DRAFT
 
 
+def make_draft(store: Path) -> Path:
+    return make_inside(store, _DRAFT)
+
+
 def hand_over(store: Path, taken: int) -> None:
     """`taken` is the last entry of the journal that the draft has considered."""
+    for name in _FILES:
+        keep_mode(store / name, draft_folder(store) / name)
     (draft_folder(store) / _SWEEP).write_text(str(taken))
     draft_folder(store).rename(store / _DECIDED)
     settle(store)
@@ -37,10 +46,12 @@ def settle(store: Path) -> None:
         with closing(Journal(store)) as journal:
             journal.wipe(int(sweep.read_text()))
         sweep.unlink()
-    for name in _FILES:
-        if (decided / name).exists():
-            (decided / name).replace(store / name)
-    _remove(decided)
+    if decided.exists():
+        for name in _FILES:
+            if (decided / name).exists():
+                (decided / name).replace(store / name)
+        drop_request(store)
+        _remove(decided)
 
 
 def _remove(path: Path) -> None:

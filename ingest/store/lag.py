@@ -2,19 +2,23 @@
 
 import glob
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.journal import Journal
-from judgehouse.ingest.writing import replacing
+from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 
 Listing = str
 """A hash of files' names, sizes and times. A name may be a text that was erased."""
 _Marks = dict[str, tuple[list[str], Listing | None]]
+
+_FILE = "files_read.json"
 
 
 def mark_unbuilt(store: Path) -> None:
@@ -64,7 +68,14 @@ def adopt(project: Project, benchmark: str) -> None:
         _save(project, {name: mark for name, mark in _marks(project).items() if name != benchmark})
 
 
+def files_last_read(store: Path) -> dict[str, list[str]]:
+    """Return each benchmark's `files`, as a run last read them."""
+    return {name: names for name, (names, _) in (read_side_file(store / _FILE, _parsed) or {}).items()}
+
+
 def lags(project: Project) -> Iterator[str]:
+    if (file := project.store / _FILE).exists() and read_side_file(file, _parsed) is None:
+        yield f"These results may be behind their files: store/{_FILE} is damaged. `judgehouse run` writes it again."
     for benchmark, (names, listing) in _marks(project).items():
         if listing is not None and list_files(project, names) != listing:
             yield f"These results are behind the files of {benchmark}, which were written since. Run `judgehouse run`."
@@ -77,14 +88,19 @@ def lags(project: Project) -> Iterator[str]:
 
 
 def _save(project: Project, marks: _Marks) -> None:
-    with replacing(project.store / "files_read.json") as partial:
-        partial.write_text(json.dumps(marks))
+    write_side_file(project.store / _FILE, marks)
 
 
 def _marks(project: Project) -> _Marks:
+    return read_side_file(project.store / _FILE, _parsed) or {}
+
+
+def _parsed(saved: Any) -> _Marks:
     """Earlier releases wrote their listings out."""
-    saved = json.loads(file.read_text()) if (file := project.store / "files_read.json").exists() else {}
-    return {name: (names, _hashed(own) if isinstance(own, dict) else own) for name, (names, own) in saved.items()}
+    return {
+        name: ([*map(os.fspath, names)], _hashed(own) if isinstance(own, dict) else own)
+        for name, (names, own) in saved.items()
+    }
 
 
 def _hashed(files: dict[str, list[int]]) -> Listing:

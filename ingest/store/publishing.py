@@ -1,12 +1,14 @@
 """Puts a finished warehouse in place, in one step that a crash cannot tear."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from judgehouse.ingest.store.connection import connect, discard
 from judgehouse.ingest.store.database import Row, append
+from judgehouse.ingest.store.permissions import make_inside, put_in_place
+from judgehouse.ingest.store.warehouse import is_damaged
+from judgehouse.ingest.writing import replacing
 
 
 def publish(built: Path, published: Path) -> None:
@@ -14,18 +16,25 @@ def publish(built: Path, published: Path) -> None:
     # DuckDB says nothing if, on closing, it has no room to move its log into the file.
     with connect(built) as db:
         db.execute("checkpoint")
-    with built.open("rb+") as file:
-        os.fsync(file.fileno())
-    built.replace(published)
+    put_in_place(built, published)
+
+
+def empty_if_damaged(published: Path) -> bool:
+    """Return whether it held anything. The next build then keeps nothing of it but its mode."""
+    if not (published.exists() and published.stat().st_size and is_damaged(published)):
+        return False
+    with replacing(published) as partial:
+        partial.write_bytes(b"")
+    return True
 
 
 def publish_rows(published: Path, table: str, rows: Sequence[Row], fingerprint: str) -> None:
     """Add rows that no other table derives from, without a build. The caller holds the store."""
-    copy = published.parent / "build" / published.name
-    copy.parent.mkdir(exist_ok=True)
+    copy = make_inside(published.parent, "build") / published.name
     discard(copy)
     shutil.copyfile(published, copy)
     with connect(copy) as db:
         append(db, table, rows)
-        db.execute("update build set fingerprint = ?", [fingerprint])
+        # A build that failed left none, and only one that succeeds may count as up to date.
+        db.execute("update build set fingerprint = ? where fingerprint is not null", [fingerprint])
     publish(copy, published)

@@ -1,15 +1,21 @@
 """Reading the published warehouse. It is replaced whole by each build, so readers need no lock."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.errors import InputError, interruptible_queries, one_of, unknown
+from judgehouse.ingest.errors import DamagedWarehouse, InputError, interruptible_queries, one_of, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.erase_request import refuse_if_stopped
+
+_DAMAGE = re.compile("Could not read enough bytes|Corrupt database file|not a valid DuckDB database file")
+"""DuckDB's words for it. The class of its error depends on when a query meets the damage."""
 
 
 class Table(NamedTuple):
@@ -39,16 +45,48 @@ def quoted(text: object) -> str:
 @contextmanager
 def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
     """Open the latest build, read-only. A query's fault is raised as InputError."""
+    refuse_if_stopped(project.store)
     if not project.warehouse.exists():
         raise InputError(
             "Nothing is published yet. Add data with `judgehouse add` or `judgehouse import`, "
             "then run `judgehouse run`, or `judgehouse build` if no model is to be asked."
         )
+    with _attached(project.warehouse) as db:
+        yield db
+
+
+def attach_warehouse(db: DuckDBPyConnection, warehouse: Path) -> None:
+    """Raises DamagedWarehouse for a file that is cut off, even if DuckDB would notice only at some later query."""
+    before = warehouse.stat()
+    try:
+        db.execute(f"attach {quoted(warehouse)} as warehouse (read_only)")
+    except duckdb.Error as error:
+        raise _fault(db, error) from None
+    query = "select total_blocks * block_size from pragma_database_size() where database_name = 'warehouse'"
+    # A build may have replaced the file meanwhile.
+    if db.execute(query).fetchall()[0][0] > max(before.st_size, warehouse.stat().st_size):
+        db.execute("detach warehouse")
+        raise DamagedWarehouse
+
+
+def is_damaged(warehouse: Path) -> bool:
+    """Read every value of every table, as DuckDB checks a block only when it reads it."""
+    try:
+        with _attached(warehouse) as db:
+            for schema, table in db.execute("select schema_name, table_name from duckdb_tables()").fetchall():
+                db.execute(f'select max(hash(columns(*))) from "{schema}"."{table}"').fetchall()
+    except InputError as error:
+        return isinstance(error, DamagedWarehouse)
+    return False
+
+
+@contextmanager
+def _attached(warehouse: Path) -> Iterator[DuckDBPyConnection]:
     # Attached rather than opened: a process caches an opened file by its path, and would miss a new build.
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
         try:
-            db.execute(f"attach {quoted(project.warehouse)} as warehouse (read_only); use warehouse")
-            db.execute("set enable_progress_bar = false")
+            attach_warehouse(db, warehouse)
+            db.execute("use warehouse; set enable_progress_bar = false")
             with interruptible_queries():
                 yield db
         except duckdb.Error as error:
@@ -56,7 +94,9 @@ def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
 
 
 def _fault(db: DuckDBPyConnection, error: duckdb.Error) -> InputError:
-    """An earlier release's warehouse lacks some tables and columns."""
+    if isinstance(error, duckdb.SerializationException) or _DAMAGE.search(str(error)):
+        return DamagedWarehouse()
+    # An earlier release's warehouse lacks some tables and columns.
     if isinstance(error, duckdb.CatalogException | duckdb.BinderException):
         # It takes a while to import, and no query that works needs it.
         from importlib.metadata import version

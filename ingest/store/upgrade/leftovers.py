@@ -1,15 +1,14 @@
 """Earlier releases noted no row's file, and only counted each system's responses that its latest reading lacked."""
 
-import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.database import scalar, select
+from judgehouse.ingest.store.lag import files_last_read
 from judgehouse.ingest.store.old_responses import RESPONSES, mark_old_items
 from judgehouse.ingest.store.sources import record_files, source_file
 
@@ -33,7 +32,7 @@ def files_and_old_responses(db: DuckDBPyConnection) -> None:
     store = Path(
         scalar(db, "select path from duckdb_databases() where database_name = current_database()") or ""
     ).parent
-    named = _named_in_settings(store)
+    named = files_last_read(store)
     query = "select benchmark, source from items where not paired union select benchmark, source from outputs"
     for benchmark, source in db.execute(query).fetchall():
         if source != "the data":
@@ -46,13 +45,6 @@ def files_and_old_responses(db: DuckDBPyConnection) -> None:
     for row in select(db, f"{counts} where retired_at is null and responses > 0"):
         db.execute(_MARK, row)
         mark_old_items(db, row["benchmark"])
-
-
-def _named_in_settings(store: Path) -> dict[str, list[str]]:
-    """Return each benchmark's `files`, as a run last read them."""
-    with suppress(OSError, ValueError):
-        return {name: files for name, (files, _) in json.loads((store / "files_read.json").read_text()).items()}
-    return {}
 
 
 def _is_among(source: str, files: Sequence[str]) -> bool:
