@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from judgehouse.flows.output_paths import check_harmless, check_output
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import check_name, choose_condition, fetch, kind_of, open_warehouse
-from judgehouse.ingest.writing import check_output, replacing, write_query
+from judgehouse.ingest.writing import replacing, write_query
 
 _SHARED = "item_id as id, prompt, context, category, split, extra, conversations"
 
@@ -29,8 +30,8 @@ _RUBRIC_JUDGMENTS = """
 
 
 def export_query(project: Project, query: str, path: Path) -> None:
-    """`query` may also be a table's name."""
-    check_output(path)
+    """`query` may also be a table's name. Any text that it quotes may name a file that it reads."""
+    check_output(project, path, map(Path, re.findall(r"""["']([^"']+)["']""", query)))
     with open_warehouse(project) as db:
         write_query(db, f"from {query}" if re.fullmatch(r"[\w.]+", query.strip()) else query, path)
 
@@ -49,6 +50,8 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         kind, labels = kind_of(db, benchmark), folder / f"labels{suffix}"
         if kind.has_criteria and labels.exists() and not items.exists():
             raise InputError(f"{labels} is from no earlier export. Name another folder.")
+        for path in (items, judgments, labels) if kind.has_criteria else (items, judgments):
+            check_harmless(project, path)
         folder.mkdir(parents=True, exist_ok=True)
         # A warehouse that an earlier release built has no thoughts or failures.
         optional = {
@@ -72,6 +75,7 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
 def export_head(project: Project, path: Path, head_id: str) -> None:
     if path.suffix != ".json":
         raise InputError(f"{path}: a head file's name must end with .json.")
+    check_output(project, path)
     with open_warehouse(project) as db:
         check_name(db, "head", head_id, "select head_id from heads")
         ((document,),) = fetch(db, "select parameters from heads where head_id = ?", [head_id]).rows

@@ -5,11 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection
+
 from judgehouse.flows.judging.head_choice import choose_head, open_scorer
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scorer import PlainScorer
 from judgehouse.flows.judging.scoring import Scoring
 from judgehouse.flows.loading.meeting import Failures
+from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.picking import notes
 from judgehouse.flows.picking.contests import Candidate, Outcome, by_value, contests, mean_goodness
 from judgehouse.flows.picking.knockout import knockout
@@ -26,8 +29,8 @@ from judgehouse.ingest.records import BadRow, Item
 from judgehouse.ingest.settings.criteria import Criterion, Direction
 from judgehouse.ingest.settings.directions import check_directions, directed, require_directions
 from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, open_warehouse, select_where
-from judgehouse.ingest.writing import check_output, write_rows
+from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, select_where
+from judgehouse.ingest.writing import write_rows
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,21 @@ class PickOptions:
     directions: Mapping[str, Direction]
 
 
-def pick_stored(project: Project, options: PickOptions, reporter: Reporter) -> tuple[Table, list[str]]:
+def pick_stored(
+    project: Project, db: DuckDBPyConnection, options: PickOptions, reporter: Reporter
+) -> tuple[Table, list[str]]:
     """Return the rows, and how the picks do by the labels. It calls no model."""
     _check_output(project, options, [])
-    with open_warehouse(project) as db:
-        benchmark, judge = choose_condition(db, options.benchmark, options.judge)
-        if not (kind := kind_of(db, benchmark)).has_criteria:
-            raise InputError(
-                f"{benchmark} holds {kind}. To have its judge choose, name a file with a row for each candidate: "
-                f"judgehouse pick FILE --benchmark {benchmark}"
-            )
-        criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
-        labelled = select_where(db, "rubric_labels", "distinct criterion", "1", benchmark=benchmark).rows
-        check_directions(project, benchmark, criteria, [name for (name,) in labelled], reporter.warn)
-        values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
+    benchmark, judge = choose_condition(db, options.benchmark, options.judge)
+    if not (kind := kind_of(db, benchmark)).has_criteria:
+        raise InputError(
+            f"{benchmark} holds {kind}. To have its judge choose, name a file with a row for each candidate: "
+            f"judgehouse pick FILE --benchmark {benchmark}"
+        )
+    criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
+    labelled = select_where(db, "rubric_labels", "distinct criterion", "1", benchmark=benchmark).rows
+    check_directions(project, benchmark, criteria, [name for (name,) in labelled], reporter.warn)
+    values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
     return _finish([by_value(contest, values) for contest in contests(values)], criteria, options, reporter)
 
 
@@ -126,8 +130,7 @@ def _label(item: Item, criteria: Mapping[str, Criterion]) -> float | None:
 
 def _check_output(project: Project, options: PickOptions, inputs: list[Path]) -> None:
     if options.output:
-        named = [name for entry in project.settings.benchmarks.values() for name in (*entry.heads, *entry.files)]
-        check_output(options.output, [*inputs, *(project.root / name for name in named)])
+        check_output(project, options.output, inputs)
 
 
 def _finish(

@@ -36,6 +36,7 @@ class Loading(Base[Rows]):
         from judgehouse.flows.loading.named_files import given_reading, read_as_named
         from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.database import hold_store
+        from judgehouse.ingest.store.given_files import note_given
 
         arguments.check_benchmark(benchmark)
         reading = read_options(map, label, system=system, encoding=encoding, sheet=sheet, split=split)
@@ -50,6 +51,8 @@ class Loading(Base[Rows]):
             report_understood(describe_files(sources, reading), self._reporter)
             with hold_store(project.store, "add") as store:
                 added = add_items(project, store, benchmark, records, options, self._reporter)
+                if not dry_run:
+                    note_given(project, sources)
                 if added.reread and not dry_run:
                     # Only now, as it brings in the engines.
                     from judgehouse.flows.judging.plan import report_reread
@@ -76,13 +79,16 @@ class Loading(Base[Rows]):
         from judgehouse.flows.loading.verdicts import import_verdicts
         from judgehouse.ingest.readers import read_verdicts, sources_of
         from judgehouse.ingest.store.database import hold_store
+        from judgehouse.ingest.store.given_files import note_given
 
         arguments.check_benchmark(benchmark)
         names = {"judge": judge, "protocol": protocol, "baseline": baseline}
         reading = read_options(map, label, encoding=encoding, sheet=sheet, split=split, **names)
         with self._project() as project, hold_store(project.store, "import") as store:
-            verdicts = read_verdicts(sources_of(data), reading.with_criteria(project.criteria(benchmark)))
-            return import_verdicts(project, store, benchmark, verdicts, skip_bad_rows, self._reporter)
+            verdicts = read_verdicts(sources := sources_of(data), reading.with_criteria(project.criteria(benchmark)))
+            counts = import_verdicts(project, store, benchmark, verdicts, skip_bad_rows, self._reporter)
+            note_given(project, sources)
+            return counts
 
     def generate(
         self,
@@ -104,13 +110,15 @@ class Loading(Base[Rows]):
         """
         from judgehouse.flows.loading.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
+        from judgehouse.ingest.store.given_files import note_given
 
         arguments.check_benchmark(benchmark)
         arguments.check_count("limit", limit)
         reading = read_options(map, encoding=encoding, sheet=sheet, split=split)
         with self._project() as project:
             options = GenerateOptions(benchmark, arguments.names(system), limit, baseline, fresh)
-            generate(project, sources_of(data), reading, options, self._reporter)
+            generate(project, sources := sources_of(data), reading, options, self._reporter)
+            note_given(project, sources)
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:
         """List the benchmarks in the store, after removing one if it is named. Its calls stay stored."""
@@ -137,8 +145,7 @@ class Loading(Base[Rows]):
             raise InputError(
                 "Export one thing: a table or query, --benchmark NAME, with --judge NAME its head, or --head ID."
             )
-        with self._project() as project:
-            self._warn_of_lags(project)
+        with self._published() as (project, _):
             if query:
                 export.export_query(project, query, Path(output))
             elif benchmark and not judge:

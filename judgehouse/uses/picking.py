@@ -37,11 +37,11 @@ class Picking(Base[Rows]):
         path = None if output is None else Path(output)
         directions = arguments.directions(lower_is_better, higher_is_better)
         options = PickOptions(benchmark, judge, path, as_, arguments.names(criterion), method, directions)
-        with self._project() as project:
-            if data is None:
-                self._warn_of_lags(project)
-                table, notes = pick_stored(project, options, self._reporter)
-            else:
+        if data is None:
+            with self._published() as (project, db):
+                table, notes = pick_stored(project, db, options, self._reporter)
+        else:
+            with self._project() as project:
                 reading = read_options(map, label, encoding=encoding, sheet=sheet)
                 table, notes = pick_new(project, sources_of(data), reading, options, self._reporter)
         return self._rows(Report(table, notes={(): notes}))

@@ -24,15 +24,16 @@ class Reporting(Reading[Rows]):
         """Write what the last build shows as one HTML file that opens offline, and return its path."""
         from judgehouse.app.report import as_html
         from judgehouse.flows.deciding.question import Question
+        from judgehouse.flows.output_paths import check_output
         from judgehouse.flows.reporting.gather import gather
-        from judgehouse.ingest.writing import check_output, replacing
+        from judgehouse.ingest.writing import replacing
 
         arguments.check_count("worst", worst, 0)
         if other_system and system in (None, "", other_system):
             raise InputError("Name two different systems.")
         wish = Question(system or "", other_system or "", benchmark or "", judge or "", by=by, worst=worst)
         with self._project() as project, self._warehouse() as db:
-            check_output(path := Path(output).expanduser(), endings=(".html", ".htm"))
+            check_output(project, path := Path(output).expanduser(), endings=(".html", ".htm"))
             page = as_html(gather(db, project, wish))
             with replacing(path) as partial:
                 partial.write_text(page, encoding="utf-8")
