@@ -13,6 +13,7 @@ from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.scoring import Scoring
 from judgehouse.flows.judging.work import judge_agenda
 from judgehouse.flows.loading.meeting import Failures
+from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.heads.documents import HeadDocument
@@ -32,7 +33,7 @@ from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.warehouse import Table
-from judgehouse.ingest.writing import check_output, write_rows
+from judgehouse.ingest.writing import write_rows
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,7 @@ class PredictOptions:
 def predict(project: Project, files: Names, reading: ReadOptions, options: PredictOptions, reporter: Reporter) -> Table:
     """A rerun makes only the calls that are missing."""
     if options.output:
-        named = [
-            project.root / n for entry in project.settings.benchmarks.values() for n in (*entry.heads, *entry.files)
-        ]
-        check_output(options.output, [*named, *(source.path for source in find_sources(files, Path()))])
+        check_output(project, options.output, [source.path for source in find_sources(files, Path())])
     reading = reading.with_criteria(project.criteria(options.benchmark))
     if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
         raise InputError("The file holds no item.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.labelling.order import OF_SYSTEMS, PLACES, blind, is_turned
+from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.direction import how_to_answer
 from judgehouse.flows.session import open_session
@@ -22,7 +23,7 @@ from judgehouse.ingest.store.warehouse import (
     kind_of,
     open_warehouse,
 )
-from judgehouse.ingest.writing import check_output, write_rows
+from judgehouse.ingest.writing import write_rows
 
 _TEXTS = ("prompt", "context", "response_a", "response_b", "context_a", "context_b", "response", "reference_answers")
 
@@ -77,7 +78,7 @@ class SheetOptions:
 def write_sheet(project: Project, options: SheetOptions, reporter: Reporter) -> None:
     if not options.size and not options.unsure:
         raise InputError("With --size 0 and no --unsure, the sheet would be empty.")
-    check_output(options.output)
+    check_output(project, options.output)
     if options.output.exists():
         raise InputError(f"{options.output} exists, and may hold labels. Name another file, or remove it.")
     with open_session(project, "sheet", reporter) as session:
