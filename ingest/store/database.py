@@ -1,7 +1,8 @@
 """Opening the raw store: the writer's lock, the connection, and bulk writes."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.store.changes import log_change
 from judgehouse.ingest.store.compacting import compact_if_wasteful
 from judgehouse.ingest.store.connection import connect as connect
+from judgehouse.ingest.store.erase_request import refuse_if_stopped
 from judgehouse.ingest.store.handover import settle
 from judgehouse.ingest.store.journal import FAILURE, KEYS, Journal
 from judgehouse.ingest.store.locking import locked
 from judgehouse.ingest.store.migrate import migrate
+from judgehouse.ingest.store.permissions import RAW, make_private, make_store, restricting_new_files
+from judgehouse.ingest.store.saved_marks import marks_in, save_marks
 
 Row = Mapping[str, Any]
 
@@ -33,16 +37,28 @@ class Store:
 
     def __init__(self, folder: Path, command: str = "add") -> None:
         self.folder, self._command = folder, command
-        self.path = folder / "raw.duckdb"
+        self.path = folder / RAW
         self._taken: int | None = None
         """The last entry of the journal that the store has."""
 
     @contextmanager
     def open(self) -> Iterator[DuckDBPyConnection]:
-        with connect(self.path) as db:
+        with ExitStack() as stack:
+            is_new = not self.path.exists()
+            db = stack.enter_context(connect(self.path))
+            if is_new:
+                make_private(self.path)
             if self._taken is None:
                 migrate(db)
-                self._taken = self._take_in_journal(db)
+                save_marks(self.folder, marks_in(db))
+                self.take_in_journal(db)
+                if identities := self._identities_with_keys(db):
+                    # Only now, as it is written with this module's functions.
+                    from judgehouse.ingest.store.upgrade.keys import remove_keys
+
+                    stack.close()
+                    remove_keys(self.folder, identities, self.taken)
+                    db = stack.enter_context(connect(self.path))
             yield db
 
     @contextmanager
@@ -69,9 +85,11 @@ class Store:
         with closing(Journal(self.folder)) as journal:
             journal.forget(self.taken)
 
-    def _take_in_journal(self, db: DuckDBPyConnection) -> int:
+    def take_in_journal(self, db: DuckDBPyConnection) -> bool:
+        """Return whether it had anything new."""
+        before = self.taken
         with closing(Journal(self.folder)) as journal:
-            number, tables = journal.after(0)
+            number, tables = journal.after(before)
             while tables:
                 db.begin()
                 for name in ("runs", "models", "texts", "calls"):
@@ -83,7 +101,15 @@ class Store:
                     take_in(db, tables["draws"], tables["votes"])
                 db.commit()
                 number, tables = journal.after(number)
-        return number
+        self._taken = number
+        return number > before
+
+    def _identities_with_keys(self, db: DuckDBPyConnection) -> set[str]:
+        """Return those that an earlier release wrote with their `extra_body`."""
+        with closing(Journal(self.folder)) as journal:
+            models = [*select(db, "select identity from models"), *journal.rows("models")]
+        options = {model["identity"]: json.loads(model["identity"]).get("options", {}) for model in models}
+        return {identity for identity, own in options.items() if isinstance(own.get("extra_body"), dict)}
 
 
 @contextmanager
@@ -91,9 +117,11 @@ def hold_store(
     folder: Path, command: str, wait: float = 1, say: Callable[[str], None] | None = None
 ) -> Iterator[Store]:
     """Become the store's one writer, or raise StoreBusyError. `say` is told of a longer wait."""
-    folder.mkdir(exist_ok=True)
-    with locked(folder, command, wait, say):
+    make_store(folder)
+    with restricting_new_files(folder), locked(folder, command, wait, say):
         settle(folder)
+        if command != "erase":
+            refuse_if_stopped(folder)
         yield (store := Store(folder, command))
         store.tidy()
 

@@ -1,7 +1,7 @@
 """Whether a stored model is still the one that a judge's settings name. It needs no engine, weights or network."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -13,8 +13,14 @@ from judgehouse.ingest.engines.transformers.arguments import TransformersArgumen
 from judgehouse.ingest.engines.vllm import variants
 from judgehouse.ingest.engines.vllm.arguments import VllmArguments
 from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.database import select
+
+
+def stored_identity(model: Model) -> str:
+    """Return a model as `models.identity` holds it."""
+    return json.dumps(asdict(_without_keys(model)))
 
 
 def still_names(settings: ModelSettings, root: Path, identity: str) -> bool:
@@ -27,7 +33,7 @@ def still_names(settings: ModelSettings, root: Path, identity: str) -> bool:
     except EngineError:
         # Arguments that are wrong name no other model. A run says what is wrong with them.
         return True
-    return wanted.model_id == stored.model_id
+    return _without_keys(wanted).model_id == _without_keys(stored).model_id
 
 
 def note_first_variants(db: DuckDBPyConnection, root: Path) -> None:
@@ -39,6 +45,13 @@ def note_first_variants(db: DuckDBPyConnection, root: Path) -> None:
             found[row["model_id"]] = used
     if found:
         variants.save_first_variants(root, known | found)
+
+
+def _without_keys(model: Model) -> Model:
+    """Any field of `extra_body` may be a key, so a hash stands for it. The result has another `model_id`."""
+    if not isinstance(body := model.options.get("extra_body"), dict):
+        return model
+    return replace(model, options=model.options | {"extra_body": content_id("body", body)})
 
 
 def _local(settings: ModelSettings, root: Path, stored: Model) -> Model:
