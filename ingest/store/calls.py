@@ -4,7 +4,6 @@ import json
 import threading
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import UNPAID, Model, Reply, Request
 from judgehouse.ingest.store.database import append, append_new, keys, now
+from judgehouse.ingest.store.identities import stored_identity
 from judgehouse.ingest.store.journal import KEYS, Tables
 from judgehouse.ingest.store.pieces import pieces
 from judgehouse.ingest.store.runs import Run
@@ -170,7 +170,7 @@ class CallLog:
         ]
         texts = [{"text_id": own, "text": text} for part in parts for own, text in pieces(part)]
         models = [
-            {"model_id": model_id, "name": model.name, "engine": model.engine, "identity": json.dumps(asdict(model))}
+            {"model_id": model_id, "name": model.name, "engine": model.engine, "identity": stored_identity(model)}
             for model_id, model in {each.model.model_id: each.model for each in answered}.items()
         ]
         self._ledger.write({"models": models, "texts": texts, "calls": calls})

@@ -1,6 +1,7 @@
 """Runs that ended without a build. The warehouse learns of them only at the next, so readers find them here."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,13 @@ def note_cut_short(store: Path, run: dict[str, Any]) -> None:
 
 def cut_short(store: Path) -> list[dict[str, Any]]:
     """Return them all, published since or not."""
-    lines = file.read_text(encoding="utf-8").splitlines() if (file := store / _FILE).exists() else []
-    # A full disk may have torn a line.
-    return [json.loads(line) for line in lines if line.endswith("}") and line.count("{") == 1]
+    runs = []
+    for line in file.read_bytes().splitlines() if (file := store / _FILE).exists() else []:
+        # A full disk may have torn a line.
+        with suppress(ValueError, TypeError, LookupError):
+            if (run := json.loads(line))["started_at"]:
+                runs.append(run)
+    return runs
 
 
 def holder(store: Path) -> str | None:

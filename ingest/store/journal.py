@@ -15,6 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from judgehouse.ingest.errors import JudgehouseError
+from judgehouse.ingest.store.permissions import restrict
 
 KEYS = {"runs": "run_id", "models": "model_id", "texts": "text_id", "calls": "call_id"}
 KEYS |= {"draws": "draw_id", "votes": "vote_id"}
@@ -63,6 +64,12 @@ class Journal:
     def forget(self, number: int) -> None:
         self._select("delete from entries where number <= ?", number)
 
+    def forget_models_and_failures(self, number: int) -> None:
+        """No reader looks for them here."""
+        self._select(
+            "delete from entries where number <= ? and (name = 'models' or key like ?)", number, f"{FAILURE}-%"
+        )
+
     def wipe(self, number: int) -> None:
         """Forget entries, and leave no trace of them in the files."""
         self.forget(number)
@@ -89,7 +96,10 @@ class Journal:
                 if not self._db:
                     # SQLite does not wait for another process that is setting up the same file.
                     with FileLock(self.path.with_suffix(".lock")):
+                        is_new = not self.path.exists()
                         self._db = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+                        if is_new:
+                            restrict(self.path)
                         self._db.executescript(_SCHEMA)
                 with self._db:
                     yield self._db
