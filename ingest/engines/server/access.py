@@ -6,6 +6,7 @@ from string import Template
 from urllib.parse import parse_qsl, quote_plus, urlsplit
 
 from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.records import strings
 from judgehouse.ingest.settings.models import ModelSettings
 
 _SHORTEST_SECRET = 4
@@ -24,7 +25,7 @@ class Access:
         if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
             raise EngineError("The key or a header holds a line break or a character outside ASCII. Copy it again.")
 
-        values = [key, *own.values(), *self.query.values()]
+        values = [key, *own.values(), *self.query.values(), *secrets_in(settings.engine_args.get("extra_body"))]
         secrets = {form for value in values for form in (value, quote_plus(value), *value.split()[-1:])}
         ordered = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
         self._secrets = re.compile("|".join(map(re.escape, ordered)) or "(?!)")
@@ -37,6 +38,11 @@ class Access:
 
     def hide(self, text: str) -> str:
         return self._secrets.sub("[key]", text)
+
+
+def secrets_in(extra_body: object) -> list[str]:
+    """Return the values that may be keys. Shorter ones are words such as "high", which an error needs."""
+    return [text for text in strings(extra_body, keys=False) if len(text) >= 2 * _SHORTEST_SECRET]
 
 
 def _read_key(settings: ModelSettings) -> str:
