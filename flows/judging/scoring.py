@@ -12,6 +12,7 @@ import numpy as np
 
 from judgehouse.flows.judging.bench import Bench, Hearing
 from judgehouse.flows.judging.caller import Caller, ForgivingCaller
+from judgehouse.flows.judging.erased_items import CurrentMarks, SievedLedger
 from judgehouse.flows.judging.meter import Meter
 from judgehouse.flows.judging.stream import FIRST_ITEMS, Feed, take_to_the_end
 from judgehouse.flows.reporter import Reporter
@@ -86,16 +87,21 @@ class Scoring(ABC):
         self._seen, self._needed = frozenset(head.seen if head else ()), len(bench.experts)
         self._free_all_items()
         in_forked_child(self._free_all_items)
+        self._marks = CurrentMarks(project.store)
         self._is_priced = all(backend.settings.tariff for backend in bench.backends.values())
 
     def score_many(self, items: Sequence[Item], meter: Meter, retry: Collection[str] = ("error",)) -> list[Score]:
         """An item with a failed response is put to no judge, and gets the status `error`."""
         self.check_kind(items)
-        has_failed = [any(response.failure for response in item.responses) for item in items]
-        scores = iter(
-            self._judged([item for item, failed in zip(items, has_failed, strict=True) if not failed], meter, retry)
-        )
-        return [self.no_score("error") if failed else next(scores) for failed in has_failed]
+        marks, places, scores = self._marks(), defaultdict[bool, list[int]](list), dict[int, Score]()
+        for place, item in enumerate(items):
+            if not any(response.failure for response in item.responses):
+                places[marks.cover_scored(item)].append(place)
+        for is_erased, own in places.items():
+            if is_erased:
+                self._reporter.warn(f"Items whose calls are not kept, as their texts were erased: {len(own):,}.")
+            scores |= zip(own, self._judged([items[place] for place in own], meter, retry), strict=True)
+        return [scores[place] if place in scores else self.no_score("error") for place in range(len(items))]
 
     def no_score(self, status: Status) -> Score:
         """For a row that is put to no judge."""
@@ -106,7 +112,7 @@ class Scoring(ABC):
     def _judged(self, items: Sequence[Item], meter: Meter, retry: Collection[str]) -> list[Score]:
         # For a few items, a judge that stops working gives them the status `error`.
         new_caller = ForgivingCaller if len(items) < FIRST_ITEMS else Caller
-        scores, meter.bills = list[Score](), {}
+        scores, meter.bills, ledger = list[Score](), {}, SievedLedger(self._archive, self._marks, items)
         with self._reporter.progress(self.judge, len(items) * self._needed) as advance:
             while rows := [defaultdict(lambda: None, item_row(item)) for item in items[len(scores) :][:_ITEMS_AT_ONCE]]:
                 hearings = [
@@ -114,7 +120,7 @@ class Scoring(ABC):
                     for row in rows
                 ]
                 with self._alone_with({row["content_id"] for row in rows}):
-                    take_to_the_end(new_caller(self._archive, meter, retry), self._feeds(hearings), advance)
+                    take_to_the_end(new_caller(ledger, meter, retry), self._feeds(hearings), advance)
                 for row, score in zip(rows, self._scores(rows, hearings), strict=True):
                     bills = meter.bills.pop(row["content_id"], [])
                     cost = sum(bills, 0.0) if self._is_priced else None

@@ -2,8 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -17,20 +16,15 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.compacting import rewrite
 from judgehouse.ingest.store.connection import connect, discard
 from judgehouse.ingest.store.database import Store, hold_store, scalar
+from judgehouse.ingest.store.erase_request import REQUEST, Target, drop_request, erasing, save_request, saved_request
 from judgehouse.ingest.store.erasing import Erasure
-from judgehouse.ingest.store.handover import draft_folder, hand_over
+from judgehouse.ingest.store.handover import draft_folder, hand_over, make_draft
 from judgehouse.ingest.store.lag import mark_built, mark_read
 from judgehouse.ingest.store.runs import Run
+from judgehouse.ingest.store.saved_marks import SavedMarks, marks_in, save_marks
 from judgehouse.ingest.store.searching import pattern_of, places_with
 
 SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Target:
-    benchmark: str | None
-    item_ids: Sequence[str]
-    containing: str | None
 
 
 class _Draft(Project):
@@ -39,38 +33,92 @@ class _Draft(Project):
         return draft_folder(super().store)
 
 
-def erase(project: Project, target: Target, is_sure: Callable[[], bool], reporter: Reporter) -> dict[str, int]:
+def erase(project: Project, target: Target, is_sure: bool | Callable[[], bool], reporter: Reporter) -> dict[str, int]:
     """Return how many rows each table lost or had blanked."""
     project.check()
     _check_guidelines(project, target.containing)
-    with hold_store(project.store, "erase") as store:
-        _check_that_prefect_rests(project)
-        draft = _Draft(project.root)
-        try:
-            with store.open() as db:
-                db.execute("checkpoint")
-            draft.store.mkdir()
-            working = Path(shutil.copyfile(store.path, draft.store / "working.duckdb"))
-            with connect(working) as db:
-                erasure = _delete(db, target)
-                left = places_with(db, pattern_of([target.containing])) if target.containing else []
+    with hold_store(project.store, "erase") as store, erasing(store.folder):
+        if stopped := saved_request(store.folder):
+            rows = _finish(project, store, stopped, reporter)
+            if stopped == target:
+                return rows
+        return _erase(project, store, target, is_sure, reporter)
+
+
+def finish_erase(project: Project, reporter: Reporter) -> None:
+    """Finish one that was stopped, unless another process has done so."""
+    project.check()
+    with hold_store(project.store, "erase") as store, erasing(store.folder):
+        if stopped := saved_request(store.folder):
+            _finish(project, store, stopped, reporter)
+
+
+def _finish(project: Project, store: Store, target: Target, reporter: Reporter) -> dict[str, int]:
+    reporter.warn("An erase was stopped before it finished, and is finished now.")
+    return _erase(project, store, target, True, reporter, is_shown=False)
+
+
+def _erase(
+    project: Project,
+    store: Store,
+    target: Target,
+    is_sure: bool | Callable[[], bool],
+    reporter: Reporter,
+    is_shown: bool = True,
+) -> dict[str, int]:
+    _check_that_prefect_rests(project)
+    draft = _Draft(project.root)
+    try:
+        if is_sure is True:
+            save_request(store.folder, target)
+        working = make_draft(store.folder) / "working.duckdb"
+        erasure, left, marks = _delete_in_copy(store, working, target)
+        if is_shown:
             _describe(erasure, reporter)
-            if not is_sure():
-                raise InputError("Nothing was erased. To go on without being asked, pass --yes.")
-            rewrite(working, draft.store / store.path.name)
-            discard(working)
-            is_built = project.warehouse.exists() and _build(draft, reporter)
-            # Written anew, the marks of an earlier release lose their files' names.
-            mark_read(project, {})
-            hand_over(project.store, store.taken)
-        finally:
-            shutil.rmtree(draft.store, ignore_errors=True)
-        if is_built:
-            mark_built(project.store)
+        if not (is_sure() if callable(is_sure) else is_sure):
+            raise InputError("Nothing was erased. To go on without being asked, pass --yes.")
+        save_request(store.folder, target)
+        # From here on, scorers keep these texts out. What they have stored meanwhile must go too.
+        save_marks(store.folder, marks)
+        with store.open() as db:
+            has_more = store.take_in_journal(db)
+        if has_more:
+            erasure, left, marks = _delete_in_copy(store, working, target)
+            save_marks(store.folder, marks)
+        rewrite(working, draft.store / store.path.name)
+        discard(working)
+        is_built = project.warehouse.exists() and _build(draft, reporter)
+        # Written anew, the marks of an earlier release lose their files' names.
+        mark_read(project, {})
+        hand_over(project.store, store.taken)
+    except BaseException:
+        if (request := store.folder / REQUEST).exists():
+            reporter.warn(
+                f"The erase is not finished, and the next command goes on with it. To stop that, delete {request}."
+            )
+        raise
+    finally:
+        shutil.rmtree(draft.store, ignore_errors=True)
+    if is_built:
+        mark_built(project.store)
     reporter.say("Erased. Your own files, exports and backups are as they were.")
     if left:
         reporter.warn(f"The text is also in names or settings, which stay: {', '.join(left)}.")
     return dict(+erasure.rows)
+
+
+def _delete_in_copy(store: Store, working: Path, target: Target) -> tuple[Erasure, list[str], SavedMarks]:
+    """Also return the columns that still have the text, and all of the copy's marks."""
+    with store.open() as db:
+        db.execute("checkpoint")
+    shutil.copyfile(store.path, working)
+    with connect(working) as db:
+        try:
+            erasure = _delete(db, target)
+        except InputError:
+            drop_request(store.folder)
+            raise
+        return erasure, places_with(db, pattern_of([target.containing])) if target.containing else [], marks_in(db)
 
 
 def _delete(db: DuckDBPyConnection, target: Target) -> Erasure:

@@ -102,6 +102,9 @@ class Erasure:
             {"pattern": pattern},
         )
         db.execute("insert into suspects from quoting")
+        # `score` adds no item, so its texts are only here.
+        shown = db.execute(f"select text from texts where {matches(self._columns['texts'])}", {"pattern": pattern})
+        self._marks |= {mark("text", piece) for (piece,) in shown.fetchall()}
         found = db.execute(
             f"""
             select content_id from items where {matches(self._columns["items"])}

@@ -7,11 +7,16 @@ from typing import TypeVar
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.markup import defuse
+from judgehouse.ingest.protocols.material import MARKUP
 from judgehouse.ingest.records import BadRow, Item, Label, Output, Text, Verdict, strings, transcript
-from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.database import Row, scalar
 from judgehouse.ingest.store.frame import item_row
+from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.pairing import question_of
-from judgehouse.ingest.store.upgrade.erased import earlier_texts, is_from_earlier_release
+from judgehouse.ingest.store.pieces import pieces
+from judgehouse.ingest.store.saved_marks import marks_in
+from judgehouse.ingest.store.upgrade.erased import earlier_texts
 
 T = TypeVar("T")
 
@@ -26,10 +31,60 @@ def answer_of(prompt: Text, response: Text) -> tuple[str, str]:
     return transcript(question_of(prompt)), transcript(response)
 
 
-def stored_marks(db: DuckDBPyConnection) -> set[str]:
-    # A store that is only glanced at may be of an earlier format.
-    has_table = scalar(db, "select true from duckdb_tables() where table_name = 'erased'")
-    return set((has_table and scalar(db, "select list(mark_id) from erased")) or ())
+def stored_marks(db: DuckDBPyConnection) -> frozenset[str]:
+    return marks_in(db).ids
+
+
+class Marks:
+    """Tells the records and calls that hold erased texts."""
+
+    def __init__(self, ids: frozenset[str] = frozenset(), may_be_earlier: bool = False) -> None:
+        self.ids, self._may_be_earlier = ids, may_be_earlier
+
+    def cover(self, record: object) -> bool:
+        own = _subject(record)
+        return self._is_marked(own) or self._quotes(record) or self._was_read_otherwise(own)
+
+    def cover_scored(self, item: Item) -> bool:
+        """A text that was only ever scored is known by the pieces that its calls had of it."""
+        if not self.ids:
+            return False
+        shown = [piece for text in strings(item) for _, piece in pieces(defuse(text, MARKUP))]
+        return self.cover(item) or self._quotes(shown)
+
+    def without_erased_calls(self, tables: Tables) -> Tables:
+        """Return the rows of `calls`, `texts` and `models` that may be kept."""
+        if not self.ids:
+            return tables
+        erased = {row["text_id"] for row in tables["texts"] if self._quotes(row["text"])}
+        calls = [
+            call
+            for call in tables["calls"]
+            if mark("call", call["call_id"]) not in self.ids and erased.isdisjoint(_text_ids(call))
+        ]
+        used = {text_id for call in calls for text_id in _text_ids(call)}
+        return {**tables, "calls": calls, "texts": [row for row in tables["texts"] if row["text_id"] in used]}
+
+    def _quotes(self, records: object) -> bool:
+        return any(mark("text", text) in self.ids for text in strings(records))
+
+    def _was_read_otherwise(self, record: object) -> bool:
+        """What was erased may have been an earlier release's reading of this row."""
+        if not (self._may_be_earlier and isinstance(record, Item | Output | BadRow)):
+            return False
+        texts = earlier_texts(record.written)
+        prompts = texts if isinstance(record, BadRow) else [record.prompt, *texts]
+        answers = (mark("answer", *answer_of(*both)) for both in permutations(prompts, 2))
+        return self._quotes(texts) or not self.ids.isdisjoint(answers)
+
+    def _is_marked(self, record: object) -> bool:
+        if not isinstance(record, Item | Output):
+            return False
+        responses = record.responses if isinstance(record, Item) else (record.response,)
+        marks = [mark("answer", *answer_of(record.prompt, response.text)) for response in responses]
+        if isinstance(record, Item):
+            marks.append(mark("content", item_row(record)["content_id"]))
+        return not self.ids.isdisjoint(marks)
 
 
 class Sieve:
@@ -37,14 +92,14 @@ class Sieve:
 
     def __init__(self, db: DuckDBPyConnection, benchmark: str, warn: Callable[[str], None]) -> None:
         self.left_out, self._warn = 0, warn
-        self._benchmark, self._marks, self._present, self._dropped = benchmark, stored_marks(db), set[str](), set[str]()
-        if self._marks:
+        self._benchmark, self._marks = benchmark, Marks(*marks_in(db))
+        self._present, self._dropped = set[str](), set[str]()
+        if self._marks.ids:
             query = "select list(item_id) from items where benchmark = ? and retired_at is null"
             self._present = set(scalar(db, query, benchmark) or ())
-        self._may_be_earlier = bool(self._marks) and is_from_earlier_release(db)
 
     def __call__(self, records: Iterable[T]) -> Iterator[T]:
-        if not self._marks:
+        if not self._marks.ids:
             yield from records
             return
         labels: list[T] = []
@@ -59,8 +114,8 @@ class Sieve:
             self._warn(f"Rows that were left out, as they were erased: {self.left_out:,}.")
 
     def _lets_pass(self, record: object) -> bool:
-        own = record.item if isinstance(record, Verdict) else record.id if isinstance(record, Label) else record
-        if self._is_gone(own) or self._is_marked(own) or self._quotes(record) or self._was_read_otherwise(own):
+        own = _subject(record)
+        if self._is_gone(own) or self._marks.cover(record):
             self.left_out += 1
             if isinstance(record, Item) and record.id:
                 self._dropped.add(record.id)
@@ -69,29 +124,17 @@ class Sieve:
             self._present.add(own.id)
         return True
 
-    def _quotes(self, records: object) -> bool:
-        return any(mark("text", text) in self._marks for text in strings(records))
-
-    def _was_read_otherwise(self, record: object) -> bool:
-        """What was erased may have been an earlier release's reading of this row."""
-        if not (self._may_be_earlier and isinstance(record, Item | Output | BadRow)):
-            return False
-        texts = earlier_texts(record.written)
-        prompts = texts if isinstance(record, BadRow) else [record.prompt, *texts]
-        answers = (mark("answer", *answer_of(*both)) for both in permutations(prompts, 2))
-        return self._quotes(texts) or not self._marks.isdisjoint(answers)
-
     def _is_gone(self, item_id: object) -> bool:
         if not isinstance(item_id, str):
             return False
-        is_named = item_id in self._dropped or mark("id", self._benchmark, item_id) in self._marks
+        is_named = item_id in self._dropped or mark("id", self._benchmark, item_id) in self._marks.ids
         return is_named and item_id not in self._present
 
-    def _is_marked(self, record: object) -> bool:
-        if not isinstance(record, Item | Output):
-            return False
-        responses = record.responses if isinstance(record, Item) else (record.response,)
-        marks = [mark("answer", *answer_of(record.prompt, response.text)) for response in responses]
-        if isinstance(record, Item):
-            marks.append(mark("content", item_row(record)["content_id"]))
-        return not self._marks.isdisjoint(marks)
+
+def _subject(record: object) -> object:
+    """Return the item, or the id of the item, that a record is about."""
+    return record.item if isinstance(record, Verdict) else record.id if isinstance(record, Label) else record
+
+
+def _text_ids(call: Row) -> list[str]:
+    return [text_id for message in call["messages"] for text_id in message["text_ids"]]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.errors import InputError, os_errors
+from judgehouse.ingest.project import Project
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
@@ -30,13 +31,14 @@ class Upkeep(Base[Rows]):
 
         It first reports what would go, and raises InputError unless `yes` is true or a function that returns true.
         """
-        from judgehouse.flows.loading.erase import Target, erase
+        from judgehouse.flows.loading.erase import erase
+        from judgehouse.ingest.store.erase_request import Target
 
         item_ids = [str(own) for own in arguments.names(item)]
         if bool(item_ids) == (containing is not None) or (item_ids and not benchmark):
             raise InputError("Say what to erase: either --benchmark NAME --item ID, or --containing TEXT.")
         if containing is not None and len(containing.strip()) < SHORTEST_TEXT:
             raise InputError(f"--containing: write at least {SHORTEST_TEXT} characters.")
-        with self._project() as project:
-            is_sure = yes if callable(yes) else lambda: bool(yes)
-            return erase(project, Target(benchmark, item_ids, containing), is_sure, self._reporter)
+        with os_errors():
+            is_sure = yes if callable(yes) else bool(yes)
+            return erase(Project(self.root), Target(benchmark, item_ids, containing), is_sure, self._reporter)

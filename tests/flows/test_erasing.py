@@ -2,38 +2,36 @@
 
 import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
-import duckdb
 import pytest
 
+import judgehouse as jh
 from judgehouse.ingest.engines.base import Message, Model, Reply, Request
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
-from judgehouse.ingest.store import compacting, handover, journal, lag
+from judgehouse.ingest.store import compacting, erase_request, journal, lag
 from judgehouse.ingest.store.archive import Archive
 from judgehouse.ingest.store.database import connect, hold_store
 from judgehouse.ingest.store.pieces import MOST_BYTES, pieces
 from judgehouse.ingest.store.runs import Run
 from judgehouse.ingest.store.searching import text_columns
+from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.calls import log_calls
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, judge, pairs, swapped
+from tests.traces import traces_in
 
 WORD = "Zqxjkvbw"
 SECRET = f'{WORD} "Müller" <response>'
 
 
 def traces(workspace, word=WORD):
-    store, found = workspace.root / "store", []
-    for file in (file for file in store.rglob("*") if file.is_file()):
-        found += [file.name] * (word.encode() in file.read_bytes())
-        if file.suffix == ".duckdb":
-            with duckdb.connect(file, read_only=True) as db:
-                for (table,) in db.execute("show tables").fetchall():
-                    found += [table] * (word in repr(db.execute(f"from {table}").fetchall()))
-    return found
+    return traces_in(workspace.root / "store", word)
 
 
 def rows():
@@ -145,7 +143,7 @@ def test_no_column_is_missed_not_even_a_later_one(secret):
     assert traces(secret) == []
 
 
-def test_a_kill_at_any_step_leaves_it_as_it_was_or_as_it_should_be(secret, tmp_path, monkeypatch):
+def test_after_a_kill_at_any_step_the_next_command_finishes_it(secret, tmp_path, monkeypatch):
     """The store is copied before each step that changes a file, as a kill would leave it."""
     left, is_copying = [], []
 
@@ -165,12 +163,90 @@ def test_a_kill_at_any_step_leaves_it_as_it_was_or_as_it_should_be(secret, tmp_p
             spy(owner, name)
         spy(compacting, "discard")
         secret("erase", "--containing", WORD, "--yes")
-    outcomes = set()
-    for killed in left:
-        with hold_store(killed.root / "store", "test"):
-            assert not handover.draft_folder(killed.root / "store").exists()
-        outcomes.add((killed.raw("select count(*) from items")[0][0], bool(traces(killed))))
-    assert outcomes == {(6, True), (3, False)}
+    first, *asked = left
+    assert not (first.root / "store" / erase_request.REQUEST).exists()
+    decided = [killed for killed in asked if (killed.root / "store" / "decided").exists()]
+    # Until it is decided, only the draft differs, and that is dropped.
+    for killed in (asked[0], asked[asked.index(decided[0]) - 1], *decided):
+        killed("benchmarks")
+        assert (killed.raw("select count(*) from items"), traces(killed)) == ([(3,)], [])
+
+
+def stop_an_erase(workspace, monkeypatch, *target):
+    with monkeypatch.context() as patch:
+        patch.setattr("judgehouse.flows.loading.erase.rewrite", mock.Mock(side_effect=KeyboardInterrupt))
+        assert "The erase is not finished" in workspace("erase", *target, "--yes", code=130).err
+
+
+def test_a_reader_finishes_an_erase_that_was_stopped_and_all_else_refuses(project, monkeypatch):
+    stop_an_erase(project, monkeypatch, "--containing", "Question p17")
+    for opened in (open_warehouse(Project(project.root)), hold_store(project.root / "store", "run")):
+        with pytest.raises(jh.StoreBusyError, match="An erase was stopped"), opened:
+            pass
+    query = "sql", "select prompt from items where item_id = 'p17'", "--format", "json"
+    with erase_request.erasing(project.root / "store"):
+        assert project(*query).rows == [{"prompt": "Question p17"}], "an erase that is at work holds up no reader"
+    assert (project(*query).rows, traces(project, "Question p17")) == ([], [])
+
+
+@pytest.mark.parametrize(("again", "left"), [("p0", 3), ("p1", 2)])
+def test_another_erase_finishes_the_stopped_one_first(secret, monkeypatch, again, left):
+    stop_an_erase(secret, monkeypatch, "--benchmark", "b", "--item", "p0")
+    secret("erase", "--benchmark", "b", "--item", again, "--yes")
+    assert (secret.raw("select count(*) from items"), traces(secret)) == ([(left,)], [])
+
+
+@pytest.fixture
+def grader(workspace, server):
+    """A judge that was made before anything is erased."""
+    workspace.configure(judge("j", server, ["rate"]), '[benchmarks.r.criteria]\nkind = "Is it kind?"')
+    given = [{"id": name, "prompt": "One prompt", "response": f"good {name}"} for name in (WORD, "other")]
+    workspace("add", workspace.write("in.jsonl", given), "--benchmark", "r")
+    with jh.Project(workspace.root).judge("j", benchmark="r") as made:
+        yield made
+
+
+@pytest.mark.parametrize("target", [("--benchmark", "r", "--item", WORD), ("--containing", WORD)])
+def test_an_erased_text_is_scored_and_not_kept_even_while_the_store_is_held(workspace, grader, target):
+    workspace("erase", *target, "--yes")
+    given = [{"prompt": "One prompt", "response": f"good {name}"} for name in ("new", WORD, "newer")]
+    with hold_store(workspace.root / "store", "run"):
+        assert [(score.calls, score.status) for score in grader.score_many(given)] == [(1, "ok")] * 3
+    (workspace.root / "store" / "erased.json").write_text("[")
+    assert [score.calls for score in grader.score_many(given)] == [0, 1, 0]
+    assert traces(workspace) == []
+
+
+@pytest.mark.parametrize("response", [f"Dear {WORD}", f"<response> {WORD}" + " long" * 2000], ids=["short", "long"])
+def test_a_text_that_was_only_scored_stays_out_under_another_prompt_too(workspace, grader, response):
+    grader.score(prompt="First", response=response)
+    workspace("erase", "--containing", WORD, "--yes")
+    for prompt in ("First", "Second"):
+        assert grader.score(prompt=prompt, response=response).status == "ok"
+    assert traces(workspace) == []
+
+
+def test_what_is_scored_while_an_erase_waits_for_a_yes_goes_too(workspace, grader):
+    def yes():
+        return grader.score(prompt="Meanwhile", response=f"Dear {WORD}").calls == 1
+
+    jh.Project(workspace.root).erase(containing=WORD, yes=yes)
+    assert traces(workspace) == []
+
+
+def test_a_call_that_is_answered_after_the_erase_is_not_kept(workspace, grader, server):
+    asked, erased = threading.Event(), threading.Event()
+    server.hold = lambda _: asked.set() or not erased.is_set()
+    workspace.configure(workspace.read("judgehouse.toml").replace("timeout = 2", "timeout = 600"))
+    with jh.Project(workspace.root).judge("j", benchmark="r") as patient, ThreadPoolExecutor(1) as pool:
+        score = pool.submit(patient.score, prompt="One prompt", response=f"good {WORD}")
+        try:
+            assert asked.wait(60)
+            workspace("erase", "--containing", WORD, "--yes")
+        finally:
+            erased.set()
+        assert score.result().status == "ok"
+    assert traces(workspace) == []
 
 
 def test_pieces_are_short_shared_and_join_to_the_message():

@@ -5,19 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from duckdb import DuckDBPyConnection
-
 from judgehouse.ingest.records import RawRow, Text, Turn
-from judgehouse.ingest.store.database import scalar
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant"}
 _MOST_CELLS = 30
-
-
-def is_from_earlier_release(db: DuckDBPyConnection) -> bool:
-    """Whether the store was made before format 9. A new one gets all its migrations at one moment."""
-    query = "select max(version) < 9 or min(applied_at) < max(applied_at) filter (version = 9) from migrations"
-    return bool(scalar(db, query))
 
 
 def earlier_texts(row: RawRow) -> list[Text]:
