@@ -18,7 +18,8 @@ from judgehouse.ingest.store.connection import discard
 from judgehouse.ingest.store.database import append, connect, now, scalar, select
 from judgehouse.ingest.store.lag import mark_built
 from judgehouse.ingest.store.locking import mark_brief
-from judgehouse.ingest.store.publishing import publish
+from judgehouse.ingest.store.permissions import make_inside
+from judgehouse.ingest.store.publishing import empty_if_damaged, publish
 from judgehouse.ingest.store.runs import RunStatus
 from judgehouse.ingest.store.warehouse import quoted
 
@@ -51,14 +52,11 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
         if not scalar(raw, "select count(*) from items"):
             raise InputError("There is nothing to build yet. Run `judgehouse add` or `judgehouse import` first.")
         session.run.begin(raw)
-    folder = session.store.folder / "build"
-    folder.mkdir(exist_ok=True)
+    folder = make_inside(session.store.folder, "build")
     scratch, built = folder / "scratch.duckdb", folder / "warehouse.duckdb"
     try:
         mark_brief(session.store.folder, True)
-        discard(scratch)
-        discard(built)
-        changes, problems = _derive(session, scratch, built)
+        changes, problems = _derive_past_damage(session, scratch, built)
         failure = "\n".join([*([message] if message else []), *problems]) if problems else None
         _finish(session, built, None if problems else changes, "failed" if failure else status, failure or message)
     except (JudgehouseError, OSError) as error:
@@ -71,9 +69,21 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
         raise OwnFault(f"{failure}\nEverything else was published.")
 
 
+def _derive_past_damage(session: Session, scratch: Path, built: Path) -> tuple[Changes, list[str]]:
+    """A build keeps rows of the last one, and may find only then that their file is damaged."""
+    try:
+        return _derive(session, scratch, built)
+    except JudgehouseError:
+        if not empty_if_damaged(session.project.warehouse):
+            raise
+    return _derive(session, scratch, built)
+
+
 def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list[str]]:
     """Return what was derived anew, and what went wrong in the project's own models and heads."""
     folder = scratch.parent
+    discard(scratch)
+    discard(built)
     with open_dbt() as dbt, session.reporter.progress("Building", 4) as advance:
         ours = copy_project(folder / "dbt")
         dbt.start(ours)

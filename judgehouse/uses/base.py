@@ -3,16 +3,20 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.errors import os_errors
+from judgehouse.ingest.errors import DamagedWarehouse, JudgehouseError, os_errors
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.permissions import hide_from_git
+from judgehouse.ingest.writing import printable
 from judgehouse.uses.arguments import File
 
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
     from judgehouse.flows.reading.report import Report
 
 Rows = TypeVar("Rows")
@@ -20,10 +24,10 @@ Rows = TypeVar("Rows")
 
 class Log(Reporter):
     def say(self, message: str) -> None:
-        logging.getLogger("judgehouse").info(message)
+        logging.getLogger("judgehouse").info(printable(message))
 
     def warn(self, message: str) -> None:
-        logging.getLogger("judgehouse").warning(message)
+        logging.getLogger("judgehouse").warning(printable(message))
 
 
 class Base(ABC, Generic[Rows]):
@@ -60,14 +64,40 @@ class Base(ABC, Generic[Rows]):
 
         warm_up_if_behind(Project(self.root))
 
-    def _warn_of_lags(self, project: Project) -> None:
+    @contextmanager
+    def _published(self) -> Iterator[tuple[Project, "DuckDBPyConnection"]]:
+        """Open the warehouse, which is built again if it is damaged, and warn if it is behind."""
         from judgehouse.ingest.store.lag import lags
+        from judgehouse.ingest.store.warehouse import open_warehouse
 
-        for lag in lags(project) if project.warehouse.exists() else ():
-            self._reporter.warn(lag)
+        with self._project() as project, ExitStack() as stack:
+            try:
+                db = stack.enter_context(open_warehouse(project))
+            except DamagedWarehouse:
+                self._repair(project)
+                db = stack.enter_context(open_warehouse(project))
+            for lag in lags(project):
+                self._reporter.warn(lag)
+            yield project, db
 
     @contextmanager
     def _project(self) -> Iterator[Project]:
-        """Each use reads the settings anew, as a command does."""
+        """Each use reads the settings anew, as a command does. It first finishes an erase that was stopped."""
+        from judgehouse.ingest.store.erase_request import was_stopped
+
         with os_errors():
-            yield Project(self.root)
+            hide_from_git((project := Project(self.root)).store)
+            if was_stopped(project.store):
+                from judgehouse.flows.loading.erase import finish_erase
+
+                finish_erase(project, self._reporter)
+            try:
+                yield project
+            except DamagedWarehouse:
+                self._repair(project)
+                raise JudgehouseError("The warehouse was damaged, and has been built again. Try once more.") from None
+
+    def _repair(self, project: Project) -> None:
+        from judgehouse.flows.building.repair import repair_warehouse
+
+        repair_warehouse(project, self._reporter)

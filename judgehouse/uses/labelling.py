@@ -39,6 +39,5 @@ class Labelling(Base[Rows]):
         """Test whether the last edit of the guidelines helped, on the same labelled items. It calls no model."""
         from judgehouse.flows.labelling.guidelines import measure_edits
 
-        with self._project() as project:
-            self._warn_of_lags(project)
+        with self._published() as (project, _):
             return self._rows(measure_edits(project, benchmark, judge))

@@ -140,11 +140,8 @@ class Reading(Base[Rows]):
 
     @contextmanager
     def _warehouse(self) -> Iterator["DuckDBPyConnection"]:
-        from judgehouse.ingest.store.warehouse import open_warehouse
-
         if self._build:
             yield self._build
         else:
-            with self._project() as project, open_warehouse(project) as db:
-                self._warn_of_lags(project)
+            with self._published() as (_, db):
                 yield db
