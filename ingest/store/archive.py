@@ -9,8 +9,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Reply
-from judgehouse.ingest.errors import StoreBusyError
 from judgehouse.ingest.forks import around_forks
+from judgehouse.ingest.errors import DamagedWarehouse, StoreBusyError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import REPLY_COLUMNS, as_replies, stored_replies
@@ -19,7 +19,7 @@ from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
 from judgehouse.ingest.store.marks import Sieve, T
 from judgehouse.ingest.store.migrate import migrate
 from judgehouse.ingest.store.runs import Run
-from judgehouse.ingest.store.warehouse import quoted
+from judgehouse.ingest.store.warehouse import attach_warehouse
 
 _COLUMNS = ", ".join(REPLY_COLUMNS)
 _AS_PUBLISHED = f"""
@@ -113,9 +113,8 @@ class Archive:
         if (stamp := _stamp(*project.store.glob("raw.duckdb*"))) != self._stamps.get("raw"):
             with ExitStack() as stack:
                 if raw := _if_free(project, stack):
-                    built = (
-                        scalar(self._db, "select built_at from warehouse.build") if self._stamps["warehouse"] else None
-                    )
+                    is_published = scalar(self._db, "from duckdb_databases() where database_name = 'warehouse'")
+                    built = scalar(self._db, "select built_at from warehouse.build") if is_published else None
                     later = raw.sql("from calls where answered_at >= $1 or $1 is null order by rowid", params=[built])
                     # By name, as no writer may have brought the store up to this format yet.
                     self._db.register("later", later.to_arrow_table())
@@ -144,7 +143,9 @@ def _as_published(project: Project) -> DuckDBPyConnection:
     """Return an empty store in memory, with the last build's rows under the store's own names."""
     migrate(db := duckdb.connect())
     if project.warehouse.exists():
-        db.execute(f"attach {quoted(project.warehouse)} as warehouse (read_only); {_AS_PUBLISHED}")
+        with suppress(DamagedWarehouse):
+            attach_warehouse(db, project.warehouse)
+            db.execute(_AS_PUBLISHED)
     return db
 
 
