@@ -7,6 +7,7 @@ from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import SETTINGS_FILE
+from judgehouse.ingest.store.permissions import RAW, make_store
 
 FOLDER = Path(__file__).parent
 RECORDING = FOLDER / "recorded.duckdb.gz"
@@ -22,9 +23,11 @@ def unpack(folder: Path, is_recorded: bool) -> None:
         return
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder for the demo.")
-    (folder / "store").mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    make_store(folder / "store")
     for name in ("pairs.jsonl", "answers.jsonl", "responses.jsonl") if is_recorded else ("pairs.jsonl",):
         (folder / name).write_bytes((FOLDER / name).read_bytes())
     if is_recorded:
-        (folder / "store" / "raw.duckdb").write_bytes(gzip.decompress(RECORDING.read_bytes()))
+        (raw := folder / "store" / RAW).touch(0o600)
+        raw.write_bytes(gzip.decompress(RECORDING.read_bytes()))
     (folder / SETTINGS_FILE).write_bytes(settings)

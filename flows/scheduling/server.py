@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.permissions import make_inside
 
 START_SECONDS = 300
 
@@ -59,8 +60,7 @@ def _restore_environment(before: dict[str, str]) -> None:
 
 @contextmanager
 def _own_server(project: Project, port: int | None) -> Iterator[Callable[[], None]]:
-    home = project.store / "prefect"
-    home.mkdir(parents=True, exist_ok=True)
+    home = make_inside(project.store, "prefect")
     kind, port = "brief" if port is None else "full", _free_port(port or 0)
     os.environ |= {
         "PREFECT_HOME": str(home),

@@ -3,9 +3,7 @@
 The note only saves work: without it, the next run holds the trial again, on the calls that are stored.
 """
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +15,7 @@ from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import keys, select
 from judgehouse.ingest.store.questions import SPLIT
 from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
-from judgehouse.ingest.writing import replacing
+from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 
 
 class Decision(NamedTuple):
@@ -34,15 +32,12 @@ class Decision(NamedTuple):
 
 
 def decisions(store: Path) -> dict[str, Decision]:
-    with suppress(OSError, ValueError, TypeError, AttributeError):
-        return {key: Decision(**own) for key, own in json.loads((store / "trials.json").read_text()).items()}
-    return {}
+    return read_side_file(store / "trials.json", lambda noted: {k: Decision(**own) for k, own in noted.items()}) or {}
 
 
 def save_decision(store: Path, key: str, decision: Decision) -> None:
     noted = decisions(store) | {key: decision}
-    with replacing(store / "trials.json") as partial:
-        partial.write_text(json.dumps({key: own._asdict() for key, own in noted.items()}))
+    write_side_file(store / "trials.json", {key: own._asdict() for key, own in noted.items()})
 
 
 def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettings, criterion: str | None) -> pa.Table:

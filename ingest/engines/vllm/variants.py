@@ -4,14 +4,13 @@ Those ids must not change. So the arguments that a store's calls were first made
 get an id of their own. A file in the store, derived from its history, says which came first.
 """
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.writing import replacing
+from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 
 OPTION = "variant"
 
@@ -51,10 +50,8 @@ def told_apart(plain: Model, engine_args: dict[str, Any], root: Path) -> Model:
 
 def first_variants(root: Path) -> dict[str, list[str]]:
     """Map plain model ids to the variants that they stand for."""
-    path = root / _FILE
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    return read_side_file(root / _FILE, dict) or {}
 
 
 def save_first_variants(root: Path, variants: dict[str, list[str]]) -> None:
-    with replacing(root / _FILE) as path:
-        path.write_text(json.dumps(variants), encoding="utf-8")
+    write_side_file(root / _FILE, variants)
