@@ -30,8 +30,8 @@ from judgehouse.app.cli import (
 )
 from judgehouse.app.cli.help import ByPurpose
 from judgehouse.app.cli.options import ProjectFolder
-from judgehouse.app.cli.terminal import printable
 from judgehouse.ingest.errors import JudgehouseError, os_errors
+from judgehouse.ingest.writing import printable
 
 cli = typer.Typer(
     cls=ByPurpose, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -8,10 +8,9 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from judgehouse.app.cli.options import Format
-from judgehouse.app.cli.terminal import printable
 from judgehouse.app.figures import figure
 from judgehouse.flows.sentences.fitting import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
-from judgehouse.ingest.writing import to_json, write_csv, write_json
+from judgehouse.ingest.writing import printable, to_json, write_csv, write_json
 
 if TYPE_CHECKING:
     from judgehouse.flows.reading.report import Report

@@ -8,9 +8,9 @@ from typer import Option
 
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, say, show
-from judgehouse.app.cli.terminal import printable
 from judgehouse.app.figures import number
 from judgehouse.flows.sentences.phrases import amount
+from judgehouse.ingest.writing import printable
 
 if TYPE_CHECKING:
     from judgehouse.flows.recommending.result import Advice

@@ -1,6 +1,5 @@
 """Messages and progress, on standard error."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,15 +7,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.writing import printable
 
 LOG_EVERY_SECONDS = 20
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that would steer a terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 class Terminal(Reporter):

@@ -12,6 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from judgehouse import InputError, Project
 from judgehouse.flows.judging.run import RunResult
 from judgehouse.flows.reporter import Reporter, T
+from judgehouse.ingest.writing import printable
 
 TERMINAL: ContextVar[Reporter] = ContextVar("terminal")
 """Where a person is watching, if anyone is. A flow's parameters must be plain data, so it comes this way."""
@@ -25,11 +26,11 @@ class _PrefectReporter(Reporter):
         self._terminal, self._log = TERMINAL.get(Reporter()), get_run_logger()
 
     def say(self, message: str) -> None:
-        self._log.info(message)
+        self._log.info(printable(message))
         self._terminal.say(message)
 
     def warn(self, message: str) -> None:
-        self._log.warning(message)
+        self._log.warning(printable(message))
         self._terminal.warn(message)
 
     def progress(self, title: str, total: int) -> AbstractContextManager[Callable[[float], None]]:  # type: ignore[override]
