@@ -1,10 +1,12 @@
 """Which of a file's columns holds which field."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.readers.rows import MOST_COLUMNS
 
 _SIDES = {
     "response_{}": "response output answer completion",
@@ -55,7 +57,7 @@ _SPARE = {"prompt": "input", "response": "answer"}
 """Beside another name for this field, such a column means something else: a context, or a reference."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2 * MOST_COLUMNS)
 def fold(name: str) -> str:
     """Case, spaces and punctuation make no difference to a column's name."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -69,6 +71,12 @@ _KNOWN |= {"userinput", "actualoutput", "expectedoutput", "inputs", "outputs"}
 def count_known(cells: Iterable[str], mapping: Mapping[str, str]) -> int:
     """Return how many of these cells name a field. It tells a header from a title."""
     return len({fold(cell[:200]) for cell in cells} & _KNOWN.union(map(fold, mapping.values())) - {""})
+
+
+def repeated_column(names: Iterable[str]) -> str | None:
+    """Say which column is there twice, if one is."""
+    twice = (name for name, times in Counter(names).items() if times > 1)
+    return next((f"the column {name!r} is there twice. Rename one." for name in twice), None)
 
 
 def match_columns(columns: Iterable[str], mapping: Mapping[str, str], file: str) -> dict[str, str]:

@@ -71,5 +71,6 @@ def separate(prompt: Text | None, responses: Sequence[Text]) -> tuple[Text, list
     is_repeated = all(turn.content.strip() in said for turn in asked)
     if prompt is None and all(len(own) < 2 for own in histories):
         raise MissingColumn("prompt")
-    whole = lead if is_repeated else (*asked, *(turn for turn in lead if turn not in asked))
+    known = set(asked)
+    whole = lead if is_repeated else (*asked, *(turn for turn in lead if turn not in known))
     return plain(whole, "user"), [plain(own[shared:], "assistant") for own in histories]

@@ -10,7 +10,20 @@ from judgehouse.ingest.settings.criteria import Direction
 MOST_CHARACTERS = 1_000_000
 """In one field: far past any judge's context."""
 MOST_ROW_CHARACTERS = 16_000_000
+MOST_ROW_VALUES = 1_000_000
+"""Counting those inside its lists and objects."""
+MOST_COLUMNS = 16_384
+"""As in a spreadsheet."""
 MOST_NESTING = 32
+
+MOST_DOCUMENT_CHARACTERS = 500_000_000
+"""In what is read whole: a JSON document, a sample of Inspect's or a sheet."""
+MOST_DOCUMENT_VALUES = 10_000_000
+"""Each takes some tens of bytes of memory, however few it takes in the file."""
+
+TOO_WIDE = f"it has over {MOST_COLUMNS:,} columns, the limit. Leave out those that you do not need."
+TOO_MANY_VALUES = f"it holds over {MOST_ROW_VALUES:,} values, the limit for a row. Remove its longest lists."
+TOO_LONG = f"it holds over {MOST_ROW_CHARACTERS:,} characters, the limit for a row. Remove its longest fields."
 
 
 class Source(NamedTuple):
@@ -83,23 +96,38 @@ class MissingColumn(RowError):
 class Written(float):
     """A JSON number that remembers its spelling, so that 1.10 can stay "1.10"."""
 
-    text: str
+    __slots__ = ("text",)
 
     def __init__(self, text: str) -> None:
         self.text = text
 
 
-def check_limits(value: Any, depth: int = 0) -> None:
-    if isinstance(value, str):
-        if len(value) > MOST_CHARACTERS:
-            raise RowError(f"a field has over {MOST_CHARACTERS:,} characters, the limit. Shorten or remove it.")
-        if not value.isascii():
-            try:
-                value.encode()
-            except UnicodeEncodeError:
-                raise RowError("a text holds half a character (a lone \\ud800-style escape). Remove it.") from None
-    elif isinstance(value, dict | list):
+def check_limits(row: dict[str, Any] | list[Any]) -> None:
+    """Check a row, or the messages that one of its cells spells."""
+    if isinstance(row, dict) and len(row) > MOST_COLUMNS:
+        raise RowError(TOO_WIDE)
+    values = characters = 0
+    waiting = [(row, 0)]
+    while waiting:
+        parts, depth = waiting.pop()
         if depth > MOST_NESTING:
             raise RowError(f"a field is nested over {MOST_NESTING} deep, the limit. Flatten or remove it.")
-        for part in (*value, *value.values()) if isinstance(value, dict) else value:
-            check_limits(part, depth + 1)
+        if (values := values + len(parts)) > MOST_ROW_VALUES:
+            raise RowError(TOO_MANY_VALUES)
+        for part in (*parts, *parts.values()) if isinstance(parts, dict) else parts:
+            if isinstance(part, str):
+                _check_text(part)
+                if (characters := characters + len(part)) > MOST_ROW_CHARACTERS:
+                    raise RowError(TOO_LONG)
+            elif isinstance(part, dict | list):
+                waiting.append((part, depth + 1))
+
+
+def _check_text(text: str) -> None:
+    if len(text) > MOST_CHARACTERS:
+        raise RowError(f"a field has over {MOST_CHARACTERS:,} characters, the limit. Shorten or remove it.")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise RowError("a text holds half a character (a lone \\ud800-style escape). Remove it.") from None

@@ -11,6 +11,7 @@ _TAGS |= {"<|begin_of_thought|>": "<|end_of_thought|>"}
 
 _AS_SUBJECT = re.compile(r" (?:tags?|tokens?|blocks?|is an?|is the|is used|and|marks|opens|starts)\b")
 """What follows a tag that a sentence is about."""
+_OPENER = re.compile(rf"\s*+({'|'.join(map(re.escape, _TAGS))})(?!{_AS_SUBJECT.pattern})")
 _WRAPPED = re.compile(
     r"<(response|answer)>(.*)</\1>|<\|begin_of_solution\|>(.*)<\|end_of_solution\|>|<response>(.*)", re.DOTALL
 )
@@ -43,19 +44,16 @@ def set_apart(text: Text, *, tags: bool = True) -> tuple[Text, str | None]:
 
 def _split(text: str) -> tuple[str, str]:
     """Return the answer and the thought. A thought that never ends leaves no answer."""
-    thoughts = []
-    # A model that loops may write thousands of blocks.
-    while opener := _opener(text):
-        thought, _, rest = text.lstrip().removeprefix(opener).partition(_TAGS[opener])
-        thoughts.append(thought.strip())
-        text = rest.strip()
+    thoughts, start = [], 0
+    # A model that loops may write thousands of blocks, so the text is not copied for each.
+    while opened := _OPENER.match(text, start):
+        closer = _TAGS[opened[1]]
+        end = text.find(closer, opened.end())
+        thoughts.append(text[opened.end() : None if end < 0 else end].strip())
+        start = len(text) if end < 0 else end + len(closer)
+    text = text[start:].strip() if thoughts else text
     answer, last = (text, "") if text.lstrip().startswith(tuple(_TAGS)) else _split_unopened(text)
     return _unwrapped(answer) if thoughts else answer, "\n\n".join(filter(None, (*thoughts, last)))
-
-
-def _opener(text: str) -> str | None:
-    start = text.lstrip()
-    return next((tag for tag in _TAGS if start.startswith(tag) and not _AS_SUBJECT.match(start, len(tag))), None)
 
 
 def _split_unopened(text: str) -> tuple[str, str]:

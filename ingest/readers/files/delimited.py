@@ -5,33 +5,40 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
-from typing import TYPE_CHECKING
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.files.grid import HEADER_WITHIN, grid_rows, header_fit
 from judgehouse.ingest.readers.files.opening import lines, open_text
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MOST_CHARACTERS, Row, Source
+from judgehouse.ingest.readers.rows import MOST_CHARACTERS, MOST_COLUMNS, MOST_ROW_CHARACTERS, TOO_LONG, Row, Source
 from judgehouse.ingest.records import BadRow, Origin
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-_QUOTED = re.compile(r'(?<![^,;\t|\n]) ?"[^"]*(?:""[^"]*)*(?:"|\Z)')
+_QUOTED = re.compile(r'(?<![^,;\t|\n]) ?"[^"]*+(?:""[^"]*+)*+(?:"|\Z)')
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
     csv.field_size_limit(MOST_CHARACTERS)
     with open_text(source, options.encoding) as file:
         text = lines(file, source)
-        head = list(islice(text, HEADER_WITHIN))
+        head = _head(text)
         separators = "\t,;|" if ".tsv" in source.path.name.lower() else ",;\t|"
         separator, header = _header("".join(head), separators, options.columns)
         # Someone who types ", " between the names does so between the values too.
         is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:]) and header[0][:1] != " "
-        records = csv.reader(chain(head, text), delimiter=separator, skipinitialspace=is_spaced, strict=True)
-        yield from grid_rows(_checked(records, source.name), source.name, options.columns)
+        yield from grid_rows(
+            _records(chain(head, text), separator, is_spaced, source.name), source.name, options.columns
+        )
+
+
+def _head(text: Iterator[str]) -> list[str]:
+    """Take the lines in which to look for the header."""
+    head, characters = [], 0
+    for line in islice(text, HEADER_WITHIN):
+        head.append(line)
+        if (characters := characters + len(line)) > MOST_ROW_CHARACTERS:
+            break
+    return head
 
 
 def _header(head: str, separators: str, mapping: Mapping[str, str]) -> tuple[str, list[str]]:
@@ -57,13 +64,22 @@ def _names(field: str, mapping: Mapping[str, str]) -> set[str]:
 
 def _cells(line: str, separator: str) -> list[str]:
     with suppress(csv.Error):
-        return next(csv.reader([line], delimiter=separator), [])
+        return next(csv.reader([line], delimiter=separator), [])[: MOST_COLUMNS + 1]
     return []
 
 
-def _checked(reader: "Reader", file: str) -> Iterator[Sequence[str] | BadRow]:
+def _records(text: Iterator[str], separator: str, is_spaced: bool, file: str) -> Iterator[Sequence[str] | BadRow]:
+    def within_limit(line: str) -> str:
+        """A row runs over as many lines as its quoted texts have."""
+        nonlocal characters
+        if (characters := characters + len(line)) > MOST_ROW_CHARACTERS:
+            raise InputError(f"{Origin(file, number)}: {TOO_LONG}")
+        return line
+
+    characters = 0
+    reader = csv.reader(map(within_limit, text), delimiter=separator, skipinitialspace=is_spaced, strict=True)
     for number in count(1):
-        start = reader.line_num
+        start, characters = reader.line_num, 0
         try:
             yield next(reader)
         except StopIteration:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from judgehouse.ingest.readers.cells import dig
+from judgehouse.ingest.readers.columns import repeated_column
 from judgehouse.ingest.readers.rows import RowError
 
 _WRAPPERS = ("data", "rows", "items", "records", "examples")
@@ -25,7 +26,9 @@ def rows_of(document: Any) -> list[Any]:
         return [inspect_row(document, sample) for sample in document.get("samples") or ()]
     columns, data = document.get("columns"), document.get("data")
     if isinstance(columns, list) and isinstance(data, list) and all(isinstance(cells, list) for cells in data):
-        return [_table_row(list(map(str, columns)), cells) for cells in data]
+        names = list(map(str, columns))
+        problem = repeated_column(names)
+        return [RowError(problem) if problem else _table_row(names, cells) for cells in data]
     run = document.get("testRunData", document)
     if cases := [*_listed(run, "testCases"), *_listed(run, "conversationalTestCases")]:
         return cases
@@ -38,9 +41,7 @@ def rows_of(document: Any) -> list[Any]:
 def _table_row(columns: list[str], cells: list[Any]) -> TableRow | RowError:
     if len(cells) != len(columns):
         return RowError(f"it has {len(cells)} cells, and `columns` names {len(columns)}. Give it one for each.")
-    if len(row := TableRow(zip(columns, cells, strict=True))) < len(columns):
-        return RowError(f"the column {max(columns, key=columns.count)!r} is there twice. Rename one.")
-    return row
+    return TableRow(zip(columns, cells, strict=True))
 
 
 def inspect_row(log: dict[str, Any], sample: Any) -> Any:

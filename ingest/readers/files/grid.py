@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.columns import count_known
-from judgehouse.ingest.readers.rows import Row
+from judgehouse.ingest.readers.columns import count_known, repeated_column
+from judgehouse.ingest.readers.rows import MOST_COLUMNS, TOO_WIDE, Row
 from judgehouse.ingest.records import BadRow, Origin
 
 HEADER_WITHIN = 30
@@ -19,17 +19,13 @@ def header_fit(cells: Sequence[str], mapping: Mapping[str, str]) -> tuple[int, i
 
 def grid_rows(grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mapping[str, str]) -> Iterator[Row | BadRow]:
     """Rows are numbered as a spreadsheet shows them."""
-    filled = (
-        (number, cells)
-        for number, cells in enumerate(grid, start=1)
-        if isinstance(cells, BadRow) or any(cell.strip() for cell in cells)
-    )
+    filled = _filled(grid, file)
     head = list(islice(filled, HEADER_WITHIN))
     candidates = [(number, cells) for number, cells in head if not isinstance(cells, BadRow)]
     start, header = max(candidates, key=lambda row: header_fit(row[1], mapping), default=(0, []))
     names = [name.strip() for name in header]
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"{file}, row {start}: the column {twice[0]!r} is there twice. Rename one.")
+    if problem := repeated_column(filter(None, names)):
+        raise InputError(f"{file}, row {start}: {problem}")
     named = [index for index, name in enumerate(names) if name] or [-1]
 
     for number, cells in chain(head, filled):
@@ -46,3 +42,11 @@ def grid_rows(grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mappin
             )
         else:
             yield Row(origin, {names[index]: cells[index] for index in named})
+
+
+def _filled(grid: Iterable[Sequence[str] | BadRow], file: str) -> Iterator[tuple[int, Sequence[str] | BadRow]]:
+    for number, cells in enumerate(grid, start=1):
+        if not isinstance(cells, BadRow) and len(cells) > MOST_COLUMNS:
+            raise InputError(f"{Origin(file, number)}: {TOO_WIDE}")
+        if isinstance(cells, BadRow) or any(cell.strip() for cell in cells):
+            yield number, cells

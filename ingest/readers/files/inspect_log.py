@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from copy import copy
+from io import BytesIO, TextIOWrapper
 from typing import Any
 from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -10,10 +11,10 @@ import pyarrow as pa
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.files.documents import inspect_row
-from judgehouse.ingest.readers.files.json_rows import MOST_DOCUMENT_CHARACTERS, as_row
+from judgehouse.ingest.readers.files.json_rows import as_row, exceeded_limit
 from judgehouse.ingest.readers.files.opening import open_bytes
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import Row, Source, Written
+from judgehouse.ingest.readers.rows import MOST_DOCUMENT_CHARACTERS, Row, RowError, Source, Written
 from judgehouse.ingest.records import BadRow, Origin
 
 _ZSTANDARD = 93
@@ -30,18 +31,28 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
             )
             for number, member in enumerate(samples, start=1):
                 yield as_row(inspect_row(header, _document(log, member)), Origin(source.name, number))
+    except RowError as error:
+        raise InputError(f"{source.name}: {error}") from None
     except (BadZipFile, KeyError, ValueError, RuntimeError, pa.ArrowException) as error:
         raise InputError(f"{source.name} is not a whole log of Inspect's ({str(error)[:80]}). Copy it again.") from None
 
 
 def _document(log: ZipFile, member: ZipInfo) -> Any:
-    if member.file_size > MOST_DOCUMENT_CHARACTERS:
-        raise ValueError(f"a sample has over {MOST_DOCUMENT_CHARACTERS:,} bytes, the limit")
+    limit: str | None = f"{MOST_DOCUMENT_CHARACTERS:,} bytes"
+    if member.file_size <= MOST_DOCUMENT_CHARACTERS:
+        unpacked = _unpacked(log, member)
+        if not (limit := exceeded_limit(TextIOWrapper(BytesIO(unpacked), "utf-8"))):
+            return json.loads(unpacked, parse_float=Written)
+    raise RowError(f"{member.filename} has over {limit}, the limit for one sample. Write the log without it.")
+
+
+def _unpacked(log: ZipFile, member: ZipInfo) -> bytes:
     if member.compress_type != _ZSTANDARD:
-        return json.loads(log.read(member), parse_float=Written)
+        with log.open(member) as stream:
+            return stream.read(member.file_size)
     # Before Python 3.14, zipfile cannot unpack these. It hands over the packed bytes, and Arrow unpacks them.
     packed = copy(member)
     packed.compress_type, packed.file_size = ZIP_STORED, member.compress_size
     del packed.CRC
     with pa.CompressedInputStream(pa.BufferReader(log.read(packed)), "zstd") as stream:
-        return json.loads(stream.read(member.file_size), parse_float=Written)
+        return stream.read(member.file_size)

@@ -2,17 +2,25 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.files.documents import rows_of
 from judgehouse.ingest.readers.files.opening import first_text, lines, open_text
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MOST_NESTING, MOST_ROW_CHARACTERS, Row, RowError, Source, Written
+from judgehouse.ingest.readers.rows import (
+    MOST_DOCUMENT_CHARACTERS,
+    MOST_DOCUMENT_VALUES,
+    MOST_NESTING,
+    MOST_ROW_CHARACTERS,
+    Row,
+    RowError,
+    Source,
+    Written,
+)
 from judgehouse.ingest.records import BadRow, Origin
 
-MOST_DOCUMENT_CHARACTERS = 500_000_000
-"""A JSON document is read whole. JSON Lines has no limit."""
+_CHUNK = 1 << 20
 
 _TOO_DEEP = f"it is nested over {MOST_NESTING} deep, the limit. Flatten or remove that field."
 
@@ -33,12 +41,13 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
                 if line.strip():
                     yield from _line(line, Origin(source.name, number))
             return
-        text = "" if source.path.stat().st_size > MOST_DOCUMENT_CHARACTERS else file.read(MOST_DOCUMENT_CHARACTERS)
-        if file.read(1):
+        if limit := exceeded_limit(file):
             raise InputError(
-                f"{source.name} has over {MOST_DOCUMENT_CHARACTERS:,} characters, the limit for one JSON "
-                "document. Save it as JSON Lines, with a row on each line."
+                f"{source.name} has over {limit}, the limit for one JSON document. "
+                "Save it as JSON Lines, with a row on each line."
             )
+        file.seek(0)
+        text = file.read()
     try:
         document = _decode(first_text(text))
     except ValueError as error:
@@ -48,6 +57,23 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
     del text
     for number, value in enumerate(rows_of(document), start=1):
         yield as_row(value, Origin(source.name, number))
+
+
+def exceeded_limit(document: IO[str]) -> str | None:
+    """Name the limit that a JSON document passes, without holding it in memory."""
+    characters, values, in_text, backslash = 0, 0, 0, ""
+    while chunk := document.read(_CHUNK):
+        plain = (backslash + chunk).replace("\\\\", "").replace('\\"', "")
+        backslash = "\\" if plain.endswith("\\") else ""
+        parts = plain.split('"')
+        structure = "".join(parts[in_text::2])
+        in_text = (in_text + len(parts) - 1) % 2
+        # One of these comes before each value.
+        if (values := values + sum(map(structure.count, ",[{"))) > MOST_DOCUMENT_VALUES:
+            return f"{MOST_DOCUMENT_VALUES:,} values"
+        if (characters := characters + len(chunk)) > MOST_DOCUMENT_CHARACTERS:
+            return f"{MOST_DOCUMENT_CHARACTERS:,} characters"
+    return None
 
 
 def _line(line: str, origin: Origin) -> Iterator[Row | BadRow]:

@@ -1,28 +1,37 @@
 """xlsx. Every cell becomes text, so that a sheet reads as its CSV would."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.readers.columns import count_known
 from judgehouse.ingest.readers.files.grid import HEADER_WITHIN, grid_rows
 from judgehouse.ingest.readers.files.opening import open_bytes
+from judgehouse.ingest.readers.files.workbook_limits import check_sheet, check_workbook
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import Row, Source
 from judgehouse.ingest.records import BadRow
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
+    def load(name: str) -> CalamineSheet:
+        check_sheet(source, name)
+        return book.get_sheet_by_name(name)
+
     try:
+        check_workbook(source)
         with open_bytes(source) as file, CalamineWorkbook.from_filelike(file) as book:
-            cells = book.get_sheet_by_name(_choose_sheet(book, source, options)).to_python(skip_empty_area=False)
+            cells = load(_choose_sheet(book, load, source, options)).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{source.name} is not a workbook that can be read ({error}). Save it again.") from None
-    yield from grid_rows(([_text(cell) for cell in row] for row in cells), source.name, options.columns)
+    texts = ([_text(cell) for cell in row] if row.count("") < len(row) else [] for row in cells)
+    yield from grid_rows(texts, source.name, options.columns)
 
 
-def _choose_sheet(book: CalamineWorkbook, source: Source, options: ReadOptions) -> str:
+def _choose_sheet(
+    book: CalamineWorkbook, load: Callable[[str], CalamineSheet], source: Source, options: ReadOptions
+) -> str:
     """A cover sheet or notes are passed over, but two sheets of data are not chosen between."""
     if options.sheet:
         if options.sheet not in book.sheet_names:
@@ -32,10 +41,7 @@ def _choose_sheet(book: CalamineWorkbook, source: Source, options: ReadOptions) 
     with_data = [
         name
         for name in visible
-        if any(
-            count_known(map(_text, row), options.columns) > 1
-            for row in book.get_sheet_by_name(name).to_python(nrows=HEADER_WITHIN)
-        )
+        if any(count_known(map(_text, row), options.columns) > 1 for row in load(name).to_python(nrows=HEADER_WITHIN))
     ]
     if len(with_data) > 1:
         raise InputError(f"{source.name} has data in the sheets {', '.join(with_data)}. Choose with --sheet NAME.")

@@ -13,6 +13,7 @@ from judgehouse.ingest.records import Item, Response, Text, Turn, turns
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _SIDES = ("chosen", "rejected")
+_MOST_PAIRS = 10_000
 
 
 def _preferred(fields: Fields, prompt: Text | None, sides: list[Response], dropped: Collection[str] = ()) -> Item:
@@ -45,6 +46,8 @@ def _reward_bench(fields: Fields) -> Iterator[Item]:
     chosen, rejected = ([Response(as_text(t, "a response"), _model(next(names))) for t in side] for side in texts)
     if not chosen or not rejected:
         raise RowError("it needs at least one chosen and one rejected response.")
+    if len(chosen) * len(rejected) > _MOST_PAIRS:
+        raise RowError(f"its responses make over {_MOST_PAIRS:,} pairs, the limit for a row. Keep fewer of them.")
     for sides in product(chosen, rejected):
         item = _preferred(fields, prompt_of(fields), list(sides), ("models", "chosen_model", "rejected_model"))
         # Its ids repeat across subsets, so ours come from the texts.
