@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
+
+from judgehouse.ingest.errors import JudgehouseError
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -35,7 +38,10 @@ class Cores:
             return done
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
             side_by_side = Parallel(min(cpu_count(), len(parts)), batch_size=1, pre_dispatch="all", max_nbytes=None)
-            return [*done, *side_by_side(map(delayed(work), rest))]
+            try:
+                return [*done, *side_by_side(map(delayed(work), rest))]
+            except BrokenExecutor as error:
+                raise JudgehouseError(f"A process that fits heads stopped. {error.__cause__ or error}") from None
 
     def expect(self, experts: int) -> None:
         """Say how large the next head is."""

@@ -10,9 +10,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from subprocess import PIPE
+from tempfile import TemporaryFile
 
 from judgehouse import dbt_project
+from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.lag import is_unbuilt
@@ -57,20 +59,19 @@ class Dbt:
         environment |= {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
         # -P keeps the working directory out of the import path.
         command = [sys.executable, "-P", "-m", f"{__package__}.dbt_worker"]
-        self.process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, text=True)
-        self._project = Path()
+        self._errors = errors = TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors, env=environment, text=True)
 
     def start(self, project: Path, *arguments: str) -> None:
         """Begin a dbt command, or with no arguments only parse the project. Follow it with `finish`."""
-        self._project = project
-        with suppress(BrokenPipeError):
+        # A dead worker is reported by `finish`. Windows calls its pipe an invalid argument.
+        with suppress(OSError):
             print(json.dumps([str(project), arguments]), file=self.process.stdin, flush=True)
 
     def finish(self) -> list[str]:
         """Wait for the command, and return what went wrong."""
         if not (answer := self.process.stdout and self.process.stdout.readline()):
-            log = self._project.with_name("dbt_worker.log")
-            raise JudgehouseError(f"dbt stopped without a word. See {log}; it may have run out of memory.")
+            raise JudgehouseError(f"dbt stopped. {cause_of_death(self.process.wait(), self._errors)}")
         return json.loads(answer)
 
     def run(self, project: Path, *arguments: str) -> list[str]:
@@ -79,8 +80,9 @@ class Dbt:
 
     def close(self) -> None:
         self.process.kill()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self.process.communicate()
+        self._errors.close()
 
 
 _IDLE: dict[int, Dbt] = {}

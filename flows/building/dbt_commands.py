@@ -27,7 +27,6 @@ _manifests: dict[str, Manifest] = {}
 
 def invoke(folder: Path, arguments: list[str]) -> list[str]:
     """Return what went wrong. With no arguments it only parses."""
-    os.chdir(folder)
     try:
         manifest = _manifest(folder)
     except JudgehouseError as error:

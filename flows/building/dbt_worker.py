@@ -3,20 +3,26 @@
 dbt takes seconds to import and to parse a project, so one process serves pass after pass, and build after build.
 """
 
+import faulthandler
 import gc
 import json
 import os
-import sys
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
+
+from judgehouse.flows.workers import listen_to_parent
 
 
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    # A crash in a library's own code is then told to the parent too, by the calls that led to it.
+    faulthandler.enable(os.dup(2), all_threads=False)
     commands: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=[commands], daemon=True).start()
+    # An orphan would keep the store's files locked.
+    listen_to_parent(commands.put)
     # dbt makes millions of small objects, and Python would search them for cycles again and again.
     gc.set_threshold(1_000_000)
     from judgehouse.flows.building.dbt_commands import invoke
@@ -24,18 +30,27 @@ def main() -> None:
     gc.freeze()
     while True:
         folder, arguments = json.loads(commands.get())
-        with Path(folder).with_name("dbt_worker.log").open("a") as log:
-            if not arguments:
-                log.truncate(0)
-            os.dup2(log.fileno(), 2)
-        print(json.dumps(invoke(Path(folder), arguments)), file=answers, flush=True)
+        with _working_in(Path(folder), "a" if arguments else "w"):
+            faults = invoke(Path(folder), arguments)
+        print(json.dumps(faults), file=answers, flush=True)
 
 
-def _listen(commands: SimpleQueue[str]) -> None:
-    for line in sys.stdin:
-        commands.put(line)
-    # Our parent is done or dead. An orphan would keep the store's files locked.
-    os._exit(0)
+@contextmanager
+def _working_in(folder: Path, log_mode: str) -> Iterator[None]:
+    """Between commands nothing of the store is held, as Windows could then not remove it.
+
+    An error that ends the worker is thus written where the parent reads it, and not to the log.
+    """
+    errors = os.dup(2)
+    with folder.with_name("dbt_worker.log").open(log_mode) as log:
+        os.dup2(log.fileno(), 2)
+    try:
+        os.chdir(folder)
+        yield
+    finally:
+        os.chdir(folder.anchor)
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.permissions import make_inside
@@ -69,7 +70,7 @@ def _own_server(project: Project, port: int | None) -> Iterator[Callable[[], Non
         "PREFECT_UI_ENABLED": str(kind == "full"),
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
-    command = [sys.executable, "-P", str(Path(__file__).with_name("server_process.py")), str(port), kind]
+    command = [sys.executable, "-P", "-m", f"{__package__}.server_process", str(port), kind]
     with (home / "server.log").open("w") as log:
         # In a session of its own, so that it outlives a Ctrl-C for long enough to record it.
         server = subprocess.Popen(
@@ -104,7 +105,9 @@ def _wait(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
             if connection.getresponse().status == 200:
                 return connection.close()
         time.sleep(0.1)
-    raise JudgehouseError(f"The Prefect server did not start; see {log}. `run --no-prefect` needs none.")
+    with log.open("rb") as errors:
+        cause = f"See {log}." if server.returncode is None else cause_of_death(server.returncode, errors)
+    raise JudgehouseError(f"The Prefect server did not start. {cause}\n`run --no-prefect` needs none.")
 
 
 def _reach_team_server() -> None:

@@ -1,23 +1,18 @@
-"""The process in which our own Prefect server runs: `server_process.py PORT brief|full`."""
+"""The process in which our own Prefect server runs. Its arguments are `PORT brief|full`."""
 
-import os
 import sys
-import threading
+
+from judgehouse.flows.workers import listen_to_parent
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # So not even `kill -9` leaves a server behind.
+    listen_to_parent()
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=sys.argv[2] == "brief", final=True)
     uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), log_level="error", timeout_graceful_shutdown=2)
-
-
-def _end_with_parent() -> None:
-    """Our input closes however the parent ends, so not even `kill -9` leaves a server behind."""
-    sys.stdin.read()
-    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 import os
 
 import numpy as np
+import pytest
 
 from judgehouse.flows.building import cores
 from judgehouse.heads.frozen import freeze
+from judgehouse.ingest.errors import JudgehouseError
 from tests.heads.simulation import document_of, selection_split, varied
 
 
@@ -29,3 +31,10 @@ def test_other_processes_fit_the_same_head(monkeypatch):
     here, there = (document_of(freeze(*given, each), evidence, labels) for each in (map, cores.Cores()))
     assert here.to_json() == there.to_json()
     assert os.getpid() not in cores.Cores()(process, [1, 2])
+
+
+def test_a_process_that_dies_is_reported_with_its_exit_code(monkeypatch):
+    monkeypatch.setattr(cores, "SECONDS_ALONE", 0)
+    monkeypatch.setattr(cores, "cpu_count", lambda: 2)
+    with pytest.raises(JudgehouseError, match=r"(?s)A process that fits heads stopped.*EXIT\(7\)"):
+        cores.Cores()(os._exit, [7, 7])
