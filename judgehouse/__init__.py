@@ -6,7 +6,12 @@ project.leaderboard()
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+# In a checkout without symbolic links, the links to the other folders are plain files.
+if Path(__file__).with_name("ingest").is_file():
+    __path__.append(str(Path(__file__).parents[1]))
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, StoreBusyError
