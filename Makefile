@@ -36,6 +36,8 @@ constraints:
 	$(BIN)/python -m pip list --format freeze --exclude judgehouse --exclude pip | sed 's/+cpu$$//' > constraints.txt
 
 .venv/.local: pyproject.toml constraints.txt
+	@test -d .venv || $(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' \
+		|| { echo "judgehouse needs Python 3.11 to 3.13. Name one, as in: make PYTHON=python3.13"; exit 1; }
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(PIP) --editable '.[local]'
 	touch $@

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from tests.projects import Workspace, judge, pairs
 from tests.reference import DOCS
@@ -24,13 +26,13 @@ def run(*command, **options):
     return done.stdout
 
 
-def install(source, environment):
+def install(source, environment, *more):
     """It borrows our dependencies, but not the checkout: a path that is added this way has its .pth files ignored."""
     run(sys.executable, "-m", "venv", "--without-pip", environment)
     (installed,) = environment.glob("lib/*/site-packages")
     (installed / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     flags = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile")
-    run(environment / "bin" / "python", "-m", "pip", "install", *flags, source)
+    run(environment / "bin" / "python", "-m", "pip", "install", *flags, *more, source)
     return installed
 
 
@@ -80,6 +82,35 @@ def test_an_sdist_and_a_git_url_install_the_same_files_as_the_wheel(built, tmp_p
     )
     for name, source in {"sdist": next(built[0].glob("*.tar.gz")), "git": f"git+{clone.as_uri()}"}.items():
         assert files(install(source, tmp_path / name)) == files(built[1]), name
+
+
+@pytest.fixture
+def without_links(tmp_path):
+    """A checkout as Git makes it with core.symlinks=false: each link is a file that names its target."""
+    clone = tmp_path / "without_links"
+    shutil.copytree(CHECKOUT, clone, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    for link in [path for path in (clone / "judgehouse").iterdir() if path.is_symlink()]:
+        target = link.readlink()
+        link.unlink()
+        link.write_text(str(target))
+    return clone
+
+
+def test_a_checkout_without_links_gives_the_same_wheel(built, without_links, tmp_path):
+    assert files(install(without_links, tmp_path / "environment")) == files(built[1])
+
+
+def test_a_checkout_without_links_installs_in_place(without_links, tmp_path):
+    install(without_links, tmp_path / "environment", "--editable")
+    script = "from judgehouse.flows.building import dbt; print(dbt.DBT_PROJECT)"
+    said = run(tmp_path / "environment" / "bin" / "python", "-c", script, cwd=tmp_path)
+    assert said == f"{without_links / 'dbt_project'}\n"
+
+
+def test_the_wheel_is_only_for_pythons_on_which_dbt_runs(built):
+    (ours,) = distributions(name="judgehouse", path=[str(built[1])])
+    allowed = SpecifierSet(ours.metadata["Requires-Python"])
+    assert [minor for minor in range(9, 17) if f"3.{minor}.1" in allowed] == [11, 12, 13]
 
 
 def test_the_first_releases_imports_work_and_hide_no_folder_of_the_users(built, tmp_path):
