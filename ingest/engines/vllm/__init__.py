@@ -1,6 +1,7 @@
 """`vllm.LLM` in our own run."""
 
 import os
+import sys
 from pathlib import Path
 
 from judgehouse.ingest.engines.base import Engine, Model
@@ -13,7 +14,7 @@ from judgehouse.ingest.settings.models import ModelSettings
 _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_HOST_IP": "127.0.0.1",
-    "GLOO_SOCKET_IFNAME": "lo",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "VLLM_LOGGING_LEVEL": "ERROR",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
     # A fork would inherit the store's lock and DuckDB's threads.
