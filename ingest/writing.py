@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.renaming import replace_file
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -47,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.touch(0o600)
         yield partial
         keep_mode(path, partial)
-        partial.replace(path)
+        replace_file(partial, path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     finally:

@@ -7,6 +7,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from judgehouse.ingest.renaming import replace_file
 from judgehouse.ingest.store.erase_request import drop_request
 from judgehouse.ingest.store.journal import Journal
 from judgehouse.ingest.store.permissions import make_inside
@@ -49,7 +50,7 @@ def settle(store: Path) -> None:
     if decided.exists():
         for name in _FILES:
             if (decided / name).exists():
-                (decided / name).replace(store / name)
+                replace_file(decided / name, store / name)
         drop_request(store)
         _remove(decided)
 
