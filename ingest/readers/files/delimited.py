@@ -26,9 +26,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
         separator, header = _header("".join(head), separators, options.columns)
         # Someone who types ", " between the names does so between the values too.
         is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:]) and header[0][:1] != " "
-        yield from grid_rows(
-            _records(chain(head, text), separator, is_spaced, source.name), source.name, options.columns
-        )
+        records = _records(chain(head, text), separator, is_spaced, source.name)
+        fix = "Put quotes around any text that holds the separator or a line break."
+        yield from grid_rows(records, source.name, options.columns, fix)
 
 
 def _head(text: Iterator[str]) -> list[str]:

@@ -17,8 +17,10 @@ def header_fit(cells: Sequence[str], mapping: Mapping[str, str]) -> tuple[int, i
     return known, 0 if known else sum(bool(cell.strip()) for cell in cells)
 
 
-def grid_rows(grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mapping[str, str]) -> Iterator[Row | BadRow]:
-    """Rows are numbered as a spreadsheet shows them."""
+def grid_rows(
+    grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mapping[str, str], fix: str
+) -> Iterator[Row | BadRow]:
+    """Rows are numbered as a spreadsheet shows them. `fix` is the advice for one that does not fit the header."""
     filled = _filled(grid, file)
     head = list(islice(filled, HEADER_WITHIN))
     candidates = [(number, cells) for number, cells in head if not isinstance(cells, BadRow)]
@@ -38,7 +40,7 @@ def grid_rows(grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mappin
             yield BadRow(
                 origin,
                 f"it has {len(cells)} cells where the header names {named[-1] + 1}, so a column is shifted or the "
-                "row is cut short. Put quotes around any text that holds the separator or a line break.",
+                f"row is cut short. {fix}",
             )
         else:
             yield Row(origin, {names[index]: cells[index] for index in named})

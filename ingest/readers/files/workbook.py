@@ -26,7 +26,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
     except CalamineError as error:
         raise InputError(f"{source.name} is not a workbook that can be read ({error}). Save it again.") from None
     texts = ([_text(cell) for cell in row] if row.count("") < len(row) else [] for row in cells)
-    yield from grid_rows(texts, source.name, options.columns)
+    yield from grid_rows(texts, source.name, options.columns, "Delete any stray cell, or give its column a name.")
 
 
 def _choose_sheet(

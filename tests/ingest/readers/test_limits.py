@@ -55,6 +55,12 @@ def test_a_stray_cell_far_from_the_table_is_named(tmp_path, cell, span):
         read(tmp_path, "a.xlsx", book(lambda made: made.active.__setitem__(cell, "x")))
 
 
+def test_a_stray_cell_near_the_table_is_a_bad_row(tmp_path):
+    *good, bad = read(tmp_path, "a.xlsx", book(lambda made: made.active.__setitem__("K500", "x")))
+    assert (good, bad.origin.row) == (EXPECTED[:2], 500)
+    assert "Delete any stray cell" in str(bad)
+
+
 def test_a_far_cell_does_no_harm_if_it_is_only_formatted_or_in_another_sheet(tmp_path):
     def change(made):
         made.active["ZZ100000"].number_format = "0.00"
