@@ -4,7 +4,8 @@ import sys
 import time
 from pathlib import Path
 
-_WAITS_FOR_READERS = sys.platform == "win32"
+LOCKS_OPEN_FILES = sys.platform == "win32"
+
 _TRIES = 300
 _SECONDS_BETWEEN = 0.1
 
@@ -16,7 +17,7 @@ def replace_file(fresh: Path, path: Path) -> None:
             fresh.replace(path)
             return
         except PermissionError as error:
-            if not _WAITS_FOR_READERS:
+            if not LOCKS_OPEN_FILES:
                 raise
             if not tries_left:
                 advice = "Close any program that has this file open, and try again"

@@ -21,7 +21,7 @@ def refuse(monkeypatch):
             return replace(fresh, path)
 
         monkeypatch.setattr(Path, "replace", refusing)
-        monkeypatch.setattr(renaming, "_WAITS_FOR_READERS", is_windows)
+        monkeypatch.setattr(renaming, "LOCKS_OPEN_FILES", is_windows)
         monkeypatch.setattr(renaming, "_SECONDS_BETWEEN", 0)
 
     return start
