@@ -13,6 +13,7 @@ from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.errors import DamagedWarehouse, StoreBusyError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.renaming import LOCKS_OPEN_FILES
 from judgehouse.ingest.store.calls import REPLY_COLUMNS, as_replies, stored_replies
 from judgehouse.ingest.store.database import Row, hold_store, now, scalar
 from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
@@ -22,6 +23,7 @@ from judgehouse.ingest.store.runs import Run
 from judgehouse.ingest.store.warehouse import attach_warehouse
 
 _COLUMNS = ", ".join(REPLY_COLUMNS)
+_IS_ATTACHED = "select count(*) from duckdb_databases() where database_name = 'warehouse'"
 _AS_PUBLISHED = f"""
     create temp view calls as
     select {_COLUMNS}, 0 as rowid from warehouse.calls union all select {_COLUMNS}, rowid + 1 from memory.calls;
@@ -60,6 +62,7 @@ class Archive:
         self._project, self._run, self._journal = project, run, Journal(project.store)
         self._journal_lock, self._lock, self._stamps = threading.Lock(), threading.Lock(), dict[str, object]()
         self._db: DuckDBPyConnection | None = None
+        self._is_detached = False
         around_forks(self._closed)
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
@@ -71,7 +74,12 @@ class Archive:
             return found
         with self._lock:
             try:
-                return stored_replies(self._caught_up(), call_ids, without) | found
+                found = stored_replies(db := self._caught_up(), call_ids, without) | found
+                # A judge may live for days, and on Windows no build could be published meanwhile.
+                if LOCKS_OPEN_FILES and scalar(db, _IS_ATTACHED):
+                    db.execute("detach warehouse")
+                    self._is_detached = True
+                return found
             except BaseException:
                 # After Ctrl-C it may have an unfinished result, and would refuse every later query.
                 self._disconnect()
@@ -110,6 +118,9 @@ class Archive:
         if (stamp := _stamp(project.warehouse)) != self._stamps.get("warehouse") or not self._db:
             self._disconnect()
             self._db, self._stamps = _as_published(project), {"warehouse": stamp}
+        elif self._is_detached:
+            attach_warehouse(self._db, project)
+        self._is_detached = False
         if (stamp := _stamp(*project.store.glob("raw.duckdb*"))) != self._stamps.get("raw"):
             with ExitStack() as stack:
                 if raw := _if_free(project, stack):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from judgehouse.ingest.renaming import replace_file
 from judgehouse.ingest.writing import keep_mode
 
 RAW = "raw.duckdb"
@@ -60,7 +61,7 @@ def put_in_place(fresh: Path, path: Path) -> None:
     with fresh.open("rb+") as file:
         os.fsync(file.fileno())
     keep_mode(path if path.exists() else path.with_name(RAW), fresh)
-    fresh.replace(path)
+    replace_file(fresh, path)
 
 
 def _most_rights(store: Path) -> int:

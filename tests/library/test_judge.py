@@ -4,6 +4,7 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import judgehouse as jh
@@ -40,6 +41,16 @@ def test_the_benchmarks_own_items_get_their_published_scores_for_nothing(judge, 
     scores = judge.score_many(rows)
     assert {row["id"]: found.score for row, found in zip(rows, scores, strict=True)} == pytest.approx(published)
     assert (server.requests, scores[2].status, scores[2].verdict) == ([], "too_long", None)
+
+
+def test_on_windows_it_lets_go_of_the_warehouse_between_scores(judge, project, server, monkeypatch):
+    monkeypatch.setattr("judgehouse.ingest.store.archive.LOCKS_OPEN_FILES", True)
+    for line in project.read("pairs.jsonl").splitlines()[6:8]:
+        assert judge.score_many([json.loads(line)])[0].status == "ok"
+        assert not [
+            file for file in psutil.Process().open_files() if file.path.startswith(f"{project.root}/store/ware")
+        ]
+    assert server.requests == []
 
 
 def test_threads_and_tasks_agree_and_pay_for_each_call_once(judge, server):
