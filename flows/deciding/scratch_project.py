@@ -18,6 +18,7 @@ from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.records import RESERVED_JUDGES
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
 from judgehouse.ingest.store.locking import in_turn
+from judgehouse.ingest.store.permissions import make_store
 from judgehouse.ingest.writing import replacing
 
 _HEADING = """\
@@ -62,11 +63,8 @@ def kept_project(
     The settings hold until the answer is given, so a second such command waits for its turn.
     """
     _edited(folder, model, benchmark, settings)
-    if not any((folder / own).exists() for own in (".gitignore", "store")):
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".gitignore").write_text("store/\n", encoding="utf-8")
-    project = Project(folder.resolve())
-    project.store.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    make_store((project := Project(folder.resolve())).store)
     with in_turn(project.store, say):
         before = kept_benchmark(folder, [benchmark]).get("judges")
         name, text = _edited(folder, model, benchmark, settings)

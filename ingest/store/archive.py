@@ -9,8 +9,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Reply
-from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.errors import DamagedWarehouse, StoreBusyError
+from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.renaming import LOCKS_OPEN_FILES
@@ -119,7 +119,7 @@ class Archive:
             self._disconnect()
             self._db, self._stamps = _as_published(project), {"warehouse": stamp}
         elif self._is_detached:
-            attach_warehouse(self._db, project)
+            attach_warehouse(self._db, project.warehouse)
         self._is_detached = False
         if (stamp := _stamp(*project.store.glob("raw.duckdb*"))) != self._stamps.get("raw"):
             with ExitStack() as stack:

@@ -18,7 +18,7 @@ from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.errors import EngineError, InputError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.writing import replacing
+from judgehouse.ingest.store.side_files import write_side_file
 
 PLAIN = ""
 
@@ -54,10 +54,9 @@ def tell_apart(settings: Settings, root: Path) -> None:
             continue
         alike: dict[str, dict[str, set[str]]] = defaultdict(dict)
         for name, own in served.items():
-            # A run says what is wrong with its arguments or address.
+            # A run says what is wrong with its arguments.
             with suppress(EngineError):
-                servers, plain = _servers(own), server.identify(own, root)
-                alike[key_of(section, plain.model_id)][name] = servers
+                alike[key_of(section, server.identify(own, root).model_id)][name] = _servers(own)
         for key, namesakes in alike.items():
             for name, mark in _marks(settings, namesakes, noted.get(key, {})):
                 served[name].name_as(section, name, mark)
@@ -92,8 +91,7 @@ def read_noted(root: Path) -> dict[str, Marks]:
 
 def save_noted(store: Path, noted: Mapping[str, Marks]) -> None:
     if store.is_dir():
-        with replacing(store / _FILE.name) as path:
-            path.write_bytes(_NOTED.dump_json(dict(noted), indent=1))
+        write_side_file(store / _FILE.name, _NOTED.dump_python(dict(noted)))
 
 
 def _marks(settings: Settings, servers: Mapping[str, set[str]], noted: Marks) -> Iterator[tuple[str, str]]:
@@ -128,5 +126,5 @@ def _by_server(servers: Mapping[str, set[str]]) -> list[Callers]:
 
 
 def _servers(settings: ModelSettings) -> set[str]:
-    """A query may hold a key."""
-    return {url.partition("?")[0].rstrip("/") for url in settings.addresses}
+    """A query may hold a key. A provider is one server, whatever gateway the environment names."""
+    return {url.partition("?")[0].rstrip("/") for url in settings.urls} or {str(settings.provider)}

@@ -21,7 +21,8 @@ _MAY_HOLD_KEYS: Any = {
 _USAGE = """
     select count(*) as calls, count(*) filter (finish_reason = 'error') as failed_calls,
         sum(coalesce(prompt_tokens, 0) + coalesce(lost_prompt_tokens, 0)) as prompt_tokens,
-        sum(coalesce(completion_tokens, 0) + coalesce(lost_completion_tokens, 0)) as completion_tokens
+        sum(coalesce(completion_tokens, 0) + coalesce(lost_completion_tokens, 0)) as completion_tokens,
+        sum(cost) as cost
     from calls where run_id = ?
 """
 _RECORDED = {"judgehouse", "duckdb", "dbt-core", "prefect", "scikit-learn", "torch", "transformers", "vllm"}

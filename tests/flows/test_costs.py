@@ -8,7 +8,6 @@ import pytest
 
 from judgehouse.flows.judging.sender import Sender
 from judgehouse.ingest.engines.server.completions import read_usage
-from judgehouse.ingest.settings.providers import ENTRIES
 from judgehouse.ingest.store.cut_short import cut_short
 from tests.billing_servers import XAI, Anthropic, Gemini, OpenAI, OpenRouter
 from tests.fake_server import FakeServer, Fault
@@ -24,7 +23,6 @@ def clock(monkeypatch):
         monkeypatch.setattr("judgehouse.ingest.store.calls.now", lambda: moment)
 
     monkeypatch.setenv("TEST_KEY", "sk-test")
-    monkeypatch.setitem(ENTRIES, "xai", ENTRIES.get("xai", {"prices": "x-ai", "top_logprobs": 0}))
     set_to(EVE)
     return set_to
 
