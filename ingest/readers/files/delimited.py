@@ -69,6 +69,8 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _records(text: Iterator[str], separator: str, is_spaced: bool, file: str) -> Iterator[Sequence[str] | BadRow]:
+    characters = 0
+
     def within_limit(line: str) -> str:
         """A row runs over as many lines as its quoted texts have."""
         nonlocal characters
@@ -76,7 +78,6 @@ def _records(text: Iterator[str], separator: str, is_spaced: bool, file: str) ->
             raise InputError(f"{Origin(file, number)}: {TOO_LONG}")
         return line
 
-    characters = 0
     reader = csv.reader(map(within_limit, text), delimiter=separator, skipinitialspace=is_spaced, strict=True)
     for number in count(1):
         start, characters = reader.line_num, 0
