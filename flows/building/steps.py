@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import duckdb
+
 from judgehouse.flows.building.changes import Changes, fingerprints
 from judgehouse.flows.building.dbt import Dbt, copy_project, open_dbt
 from judgehouse.flows.building.freshness import is_up_to_date
@@ -73,7 +75,7 @@ def _derive_past_damage(session: Session, scratch: Path, built: Path) -> tuple[C
     """A build keeps rows of the last one, and may find only then that their file is damaged."""
     try:
         return _derive(session, scratch, built)
-    except JudgehouseError:
+    except (JudgehouseError, duckdb.Error):
         if not empty_if_damaged(session.project.warehouse):
             raise
     return _derive(session, scratch, built)
