@@ -33,7 +33,8 @@ def staged(root):
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_git_ignores_a_new_store_and_one_that_an_earlier_release_made(project, tmp_path):
     jh.Project.init(tmp_path / "new").add(pairs(1), benchmark="b")
-    assert staged(tmp_path / "new") == ["judgehouse.toml"]
+    Workspace(tmp_path / "new" / ".judgehouse")("benchmarks")
+    assert staged(tmp_path / "new") == [".judgehouse/judgehouse.toml", "judgehouse.toml"]
     (project.root / "store" / ".gitignore").unlink()
     project("sql", "select 1")
     assert staged(project.root) == ["guidelines.md", "judgehouse.toml", "pairs.jsonl"]
