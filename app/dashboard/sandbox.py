@@ -10,11 +10,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import duckdb
 import psutil
 
+from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.store.warehouse import Table, quoted
 from judgehouse.ingest.writing import to_json
 
@@ -37,15 +40,17 @@ class Answer(NamedTuple):
 
 def run_query(warehouse: Path, query: str, seconds: float = SECONDS, memory: int = MEMORY_BYTES) -> Answer:
     command = [sys.executable, "-P", "-B", "-m", __name__, str(warehouse)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with TemporaryFile() as errors, subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors) as process:
         answer = _watched(process, query, seconds, memory)
+        if not answer:
+            return Answer(problem=f"The query's process died. {cause_of_death(process.returncode, errors)}")
     if "problem" in answer:
         return Answer(problem=answer["problem"])
     return Answer(Table(answer["columns"], [tuple(row) for row in answer["rows"]]), answer["is_cut"])
 
 
 def _watched(process: subprocess.Popen[bytes], query: str, seconds: float, memory: int) -> dict[str, Any]:
-    """It is watched from outside, as not every system enforces a process's limit on memory."""
+    """It is watched from outside, as not every system enforces a process's limit on memory. Empty if it died."""
     end, watched = time.monotonic() + seconds, psutil.Process(process.pid)
     with ThreadPoolExecutor(1) as pool:
         written = pool.submit(process.communicate, query.encode())
@@ -55,7 +60,7 @@ def _watched(process: subprocess.Popen[bytes], query: str, seconds: float, memor
                     process.kill()
                     late = f"The query took over {seconds:g} s. `judgehouse sql` has no such limit."
                     return {"problem": late if is_late else _TOO_LARGE}
-    return json.loads(written.result()[0]) if process.returncode == 0 else {"problem": _TOO_LARGE}
+    return json.loads(written.result()[0]) if process.returncode == 0 else {}
 
 
 def _answer(warehouse: str, query: str) -> dict[str, Any]:

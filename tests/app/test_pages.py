@@ -336,3 +336,9 @@ def test_the_sql_page_limits_rows_time_and_memory(judged):
     assert (len(answer.table.rows), answer.is_cut) == (ROWS, True)
     assert "took over" in run_query(warehouse, "select sum(hash(range)) from range(100000000000)", seconds=2).problem
     assert "too much memory" in run_query(warehouse, "select repeat('x', 200_000_000)", memory=150 << 20).problem
+
+
+def test_a_query_whose_process_dies_shows_its_own_error(judged, monkeypatch):
+    monkeypatch.setattr("judgehouse.app.dashboard.sandbox.__name__", "absent_module")
+    problem = run_query(judged.root / "store" / "warehouse.duckdb", "select 1").problem
+    assert ("exit code 1" in problem, "No module named absent_module" in problem) == (True, True)
