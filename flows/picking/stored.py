@@ -36,7 +36,7 @@ def stored_values(
         reporter.warn(f"Not validated on {', '.join(sorted(unfitted))}: the value is the plain mean of {judge}.")
     items = """
         select item_id, prompt, response, context, system, conversations, thought, source, position, extra
-        from items where benchmark = ? and not has_failed order by position
+        from items where benchmark = ? and not has_failed and not is_old order by position
     """
     candidates = {}
     for row in fetch(db, items, [benchmark]).records:

@@ -234,3 +234,9 @@ def test_an_answer_says_when_several_files_count_together(nights, tmp_path):
     project = nights.project.copy(tmp_path / "copy")
     project("add", project.write("more.jsonl", said("new", "good", range(200, 205))), "--benchmark", "growing")
     assert "Several files count together: 2 for new." in project("compare", "new", "old", "--benchmark", "growing").out
+
+
+def test_an_old_response_is_never_picked(nights, tmp_path):
+    project = nights.project.copy(tmp_path / "copy")
+    project("pick", "--benchmark", "criteria", "-o", "best.jsonl")
+    assert ("bad old" in project.read("best.jsonl"), "good good" in project.read("best.jsonl")) == (True, False)
