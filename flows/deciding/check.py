@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.building.freshness import fingerprint
 from judgehouse.flows.building.steps import refresh
 from judgehouse.flows.deciding.answer import USUAL_WORST
-from judgehouse.flows.deciding.batches import Batch
+from judgehouse.flows.deciding.batches import Batches
 from judgehouse.flows.deciding.checked import Check
 from judgehouse.flows.deciding.file_state import FileState, file_state
 from judgehouse.flows.deciding.graded import Graded, Measured
@@ -99,7 +99,7 @@ def check_on(
     check_method(db, question, next(iter(graded.values())).condition, reporter)
     files = file_state(project, raw, question, stale)
     findings = [
-        _find(raw, criteria[name], own, replace(question, criterion=name), demands, files.newest)
+        _find(raw, criteria[name], own, replace(question, criterion=name), demands, files.batches)
         for name, own in graded.items()
     ]
     return _conclude(findings, graded, question, demands, files)
@@ -111,7 +111,7 @@ def _find(
     graded: Graded,
     question: Question,
     demands: Demands,
-    batch: Batch | None,
+    batches: Batches | None,
 ) -> Finding:
     relation, is_picked = Measured(None) if demands.trust_judge else graded.measured
     name, responses = str(question.criterion), graded.responses()
@@ -128,13 +128,26 @@ def _find(
 
     ruling, names = ruled(responses), graded.slice_names(question.by or "category")
     sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
-    newest = batch.among(([own] for own in graded.item_ids), len(responses.prompt)) if batch else None
-    objection, at_hand = cross_check(ruling, ruled, responses, graded.responses(all_labels=True), newest, goodness)
+    recency = batches.recency(([own] for own in graded.item_ids), len(responses.prompt)) if batches else None
+    all_labels = graded.responses(all_labels=True)
+    objection, at_hand, is_held_back = cross_check(ruling, ruled, responses, all_labels, recency, goodness)
     if objection:
         ruling = replace(ruling, fault=objection.fault)
     unvouched = at_hand.means["labels"] if at_hand else None
     return Finding(
-        name, criterion, mark, responses, ruling, relation, graded.absent, sliced, [], look, unvouched, objection
+        name,
+        criterion,
+        mark,
+        responses,
+        ruling,
+        relation,
+        graded.absent,
+        sliced,
+        [],
+        look,
+        unvouched,
+        objection,
+        is_held_back,
     )
 
 
@@ -143,8 +156,7 @@ def _conclude(
 ) -> Check:
     low = by_holm({(own.name, p.name): p.chance for own in findings for p in own.parts if p.chance is not None})
     findings = [own._replace(below=[part for part in own.parts if (own.name, part.name) in low]) for own in findings]
-    newest_files = files.newest.files if files.newest else []
-    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale, newest_files)
+    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale, files.last_files)
     if facts.passed is None and not any(own.ruling.means for own in findings):
         raise files.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 

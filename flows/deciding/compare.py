@@ -21,6 +21,7 @@ from judgehouse.flows.loading.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.sentences.comparison import Facts, message
 from judgehouse.flows.sentences.comparison_details import details
+from judgehouse.flows.sentences.objections import HELD_BACK
 from judgehouse.flows.sentences.phrases import Stale
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.contract import LATER_LOOK
@@ -101,8 +102,9 @@ def _conclude(
         return decide(rows, gates, measured, is_inverted)
 
     decision, mark = rule(meetings), 0.5 - (gates.margin or 0) if gates.is_on_quality else None
-    newest = files.newest.among(grounds.items_by_row, len(meetings.prompt)) if files.newest else None
-    objection, at_hand = cross_check(decision, rule, meetings, grounds.meetings(all_labels=True), newest, mark)
+    recency = files.batches.recency(grounds.items_by_row, len(meetings.prompt)) if files.batches else None
+    all_labels = grounds.meetings(all_labels=True)
+    objection, at_hand, is_held_back = cross_check(decision, rule, meetings, all_labels, recency, mark)
     if objection:
         decision = replace(decision, fault=objection.fault)
     sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
@@ -147,9 +149,11 @@ def _conclude(
         grounds.criterion,
         at_hand.corrected if at_hand else None,
         objection,
-        files.newest.files if files.newest else [],
+        files.last_files,
     )
     verdict, row["reason"], next_step = message(facts)
+    if is_held_back and not files.stale:
+        next_step = HELD_BACK
     tables = Table(list(Slice._fields), list(sliced)), grounds.worst(question.worst or USUAL_WORST)
     said = verdict, str(row["reason"]), [*details(facts), *files.sentences(row["n"])], next_step
     return Comparison(*said, *tables, question.by, bool(question.worst), question.worst or 0, row)

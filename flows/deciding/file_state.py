@@ -5,7 +5,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.deciding.batches import Batch, newest_batch
+from judgehouse.flows.deciding.batches import Batches, batches
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences import file_state as sentences
 from judgehouse.flows.sentences.phrases import Stale
@@ -33,8 +33,7 @@ class FileState:
     """When the oldest file with each system's current responses was last written, in UTC."""
     files: dict[str, int]
     """How many files each system's current responses came from."""
-    newest: Batch | None
-    """The candidate's responses that were added last, if it has earlier ones too."""
+    batches: Batches | None
     stale: Stale | None
     last_size: int | None
     """The `n` of the last recorded answer to the same question."""
@@ -44,6 +43,10 @@ class FileState:
         """Its part of a row of `checks`, or with two systems of `comparisons`."""
         times = zip(("files_written_at", "other_files_written_at"), self.written_at.values(), strict=False)
         return {"old_responses": next(iter(self.old.values())), **dict(times)}
+
+    @property
+    def last_files(self) -> list[str]:
+        return self.batches.last_files if self.batches else []
 
     def sentences(self, size: int) -> list[str]:
         """`size` is this answer's `n`."""
@@ -73,5 +76,4 @@ def file_state(project: Project, raw: DuckDBPyConnection, question: Question, st
     written_at = {name: last_written(raw, project.root, benchmark, own.file_ids) for name, own in responses.items()}
     old = {system: own.old for system, own in responses.items()}
     files = {system: len(own.file_ids) for system, own in responses.items()}
-    newest = newest_batch(raw, benchmark, question.system, responses[question.system].current)
-    return FileState(old, written_at, files, newest, stale, last_size)
+    return FileState(old, written_at, files, batches(raw, benchmark, systems), stale, last_size)

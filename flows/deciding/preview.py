@@ -55,7 +55,7 @@ _AS_RAW = f"""
     select benchmark, md5(item_id) as response_id, retired_at from items where is_old
     union all
     select benchmark, md5({KEY}), retired_at from outputs where is_old;
-    create temp table source_files (benchmark text, file_id text, source text, read_at timestamp);
+    create temp table source_files (benchmark text, file_id text);
     create temp table labels (benchmark text, item_id text, content_id text, criterion text, added_at timestamp);
     create temp view grades as from labels;
 """

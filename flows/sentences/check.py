@@ -8,7 +8,7 @@ import numpy as np
 from judgehouse.flows.deciding.question import Question
 from judgehouse.flows.sentences.direction import Wording, wording
 from judgehouse.flows.sentences.layouts import figure
-from judgehouse.flows.sentences.objections import disputed, other_reading
+from judgehouse.flows.sentences.objections import HELD_BACK, disputed, other_reading
 from judgehouse.flows.sentences.phrases import (
     Stale,
     about,
@@ -49,6 +49,7 @@ class Finding(NamedTuple):
     unvouched: Estimate | None
     """What the labels at hand give, if they would decide once they were known to be a random sample."""
     objection: Objection | None
+    is_held_back: bool
 
     def share(self, goodness: float) -> str:
         return figure(self.criterion, self.criterion.from_goodness(goodness))
@@ -76,7 +77,7 @@ class Facts(NamedTuple):
     min_coverage: float | None
     trust_judge: bool
     stale: Stale | None
-    newest_files: list[str]
+    last_files: list[str]
 
     def is_met(self, own: Finding) -> bool | None:
         if own.mark is None and self.min_coverage is None:
@@ -96,7 +97,8 @@ def message(facts: Facts) -> tuple[str, str, str | None]:
     gates += [] if facts.min_coverage is None else [f"coverage of {facts.min_coverage:g}"]
     steps = [reason(own, facts) for own in facts.findings if facts.is_met(own) == facts.passed]
     verdict = f"Gate ({', '.join(gates)}): {'met' if facts.passed else 'NOT met'}."
-    return verdict, " ".join(dict.fromkeys(said for said, _ in steps)), steps[0][1]
+    is_held_back = not facts.stale and any(own.is_held_back for own in facts.findings)
+    return verdict, " ".join(dict.fromkeys(said for said, _ in steps)), HELD_BACK if is_held_back else steps[0][1]
 
 
 def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
@@ -160,9 +162,9 @@ def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
             return f"{said}, but {against}.", _label(own, facts)
         case "disputed" if own.unvouched:
             return f"{said}, but {disputed(own.unvouched.n, own.estimate(own.unvouched))}.", _label(own, facts)
-        case "earlier" | "repeats" if own.objection:
+        case "earlier" | "last_batch" | "repeats" if own.objection:
             found = own.objection.estimate
-            but, step = other_reading(own.objection, own.estimate(found) if found else None, facts.newest_files)
+            but, step = other_reading(own.objection, own.estimate(found) if found else None, facts.last_files)
             return f"{said}, but {but}.", step
     return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
 

@@ -39,7 +39,7 @@ class Facts(NamedTuple):
     unvouched: Corrected | None
     """What the labels at hand give, if they would decide once they were known to be a random sample."""
     objection: Objection | None
-    newest_files: list[str]
+    last_files: list[str]
 
 
 def message(facts: Facts) -> tuple[str, str, str | None]:
@@ -119,7 +119,7 @@ def _not_shown(facts: Facts) -> _Step:
         return f"{finding}, but {disputed(sample.labelled, rate_in_words(Rate.by_labels(sample)))}.", _label(facts)
     if objection := facts.objection:
         figure = rate_in_words(objection.estimate) if objection.estimate else None
-        but, step = other_reading(objection, figure, facts.newest_files)
+        but, step = other_reading(objection, figure, facts.last_files)
         return f"{finding}, but {but}.", step
     cause = ", once the judge's errors are allowed for" * (decision.fault == "errors")
     return f"{finding}, which does not show that it {_claim(facts)}{cause}.", _more_evidence(facts)

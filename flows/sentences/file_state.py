@@ -27,7 +27,7 @@ def age(written_at: Mapping[str, datetime | None], now: datetime) -> str | None:
 def pooled(files: Mapping[str, int]) -> str | None:
     if not (parts := [f"{count:,} for {system}" for system, count in files.items() if count > 1]):
         return None
-    return f"Several files count together: {' and '.join(parts)}. If only the latest should, use `replace`."
+    return f"Several files count together: {' and '.join(parts)}."
 
 
 def old_responses(counts: Mapping[str, int]) -> str | None:

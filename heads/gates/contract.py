@@ -13,7 +13,7 @@ from judgehouse.heads.statistics.means import Z
 
 Doubt = Literal["unfit", "inverted", "picked", "length_unknown", "length_decides", "styles_apart"]
 """Why the judge's verdicts cannot carry a gate, whatever they are."""
-Objected = Literal["disputed", "earlier", "repeats"]
+Objected = Literal["disputed", "earlier", "last_batch", "repeats"]
 """Why another reading of the same rows stops a pass."""
 Fault = (
     Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted"]

@@ -10,7 +10,6 @@ from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.gates.contract import Fault, Interval, Objected
 from judgehouse.heads.gates.terms import Meetings
 from judgehouse.heads.rubrics.gate import Responses
-from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 
 _SLIGHT_GAIN = 0.005
 """Repeats that add less than this to a rate are not worth a second reading."""
@@ -39,12 +38,12 @@ Rows = TypeVar("Rows", Meetings, Responses)
 Found = TypeVar("Found", bound=Outcome)
 
 
-class Newest(NamedTuple):
-    """The candidate's responses that were added last, where it has earlier ones too."""
+class Recency(NamedTuple):
+    """Of each row, where responses came in several batches."""
 
-    rows: Mask
-    are_of_files: bool
-    """Else they may be only the changed rows of a table that was given whole."""
+    is_answered_again: Mask
+    """One of its systems has a later response to its prompt."""
+    is_last_batch: Mask
 
 
 class Objection(NamedTuple):
@@ -58,26 +57,49 @@ class CrossCheck(NamedTuple, Generic[Found]):
     objection: Objection | None
     unvouched: Found | None
     """What the labels at hand give, if they would decide once they were known to be a random sample."""
+    is_held_back: bool = False
+    """The gate is not met, and would be by the latest response to each prompt."""
 
 
 def cross_check(
-    found: Found, rule: Callable[[Rows], Found], rows: Rows, all_labels: Rows, newest: Newest | None, mark: float | None
+    found: Found,
+    rule: Callable[[Rows], Found],
+    rows: Rows,
+    all_labels: Rows,
+    recency: Recency | None,
+    mark: float | None,
 ) -> CrossCheck[Found]:
     """`found` is `rule(rows)`, and `all_labels` takes each label for a random one. A mark means a gate on quality."""
     has_more = not found.is_by_labels and not np.array_equal(rows.label, all_labels.label, equal_nan=True)
     at_hand = rule(all_labels) if has_more else None
     unvouched = at_hand if at_hand and at_hand.is_by_labels else None
-    if mark is None or found.fault:
+    if mark is None:
         return CrossCheck(None, unvouched)
+    readings = _other_readings(rows, recency)
+    if found.fault:
+        return CrossCheck(None, unvouched, "earlier" in readings and not rule(readings["earlier"]).fault)
     if at_hand and _disputes(at_hand, mark):
         return CrossCheck(_objection("disputed", all_labels, at_hand), at_hand)
-    if newest and len(np.unique(rows.prompt[newest.rows])) >= FEWEST_PROMPTS:
-        own = type(rows)._make(column[newest.rows] for column in rows)
-        if (alone := rule(own)).fault and _must_carry_the_gate(alone.fault, rows.prompt, newest):
-            return CrossCheck(_objection("earlier", own, alone), unvouched)
-    if _gain_from_repeats(rows) > _SLIGHT_GAIN and (once := rule(own := _one_row_a_prompt(rows))).fault:
-        return CrossCheck(_objection("repeats", own, once), unvouched)
+    for fault, own in readings.items():
+        # A further batch is only a part of the whole, so it need not pass by itself.
+        if (other := rule(own)).fault == "worse" or (other.fault and fault != "last_batch"):
+            return CrossCheck(_objection(fault, own, other), unvouched)
     return CrossCheck(None, unvouched)
+
+
+def _other_readings(rows: Rows, recency: Recency | None) -> dict[Objected, Rows]:
+    readings: dict[Objected, Rows] = {}
+    if recency and 0 < recency.is_answered_again.mean() < 1:
+        readings["earlier"] = _take(rows, ~recency.is_answered_again)
+    if recency and 0 < recency.is_last_batch.mean() < 1:
+        readings["last_batch"] = _take(rows, recency.is_last_batch)
+    if _gain_from_repeats(rows) > _SLIGHT_GAIN:
+        readings["repeats"] = _one_row_a_prompt(rows)
+    return readings
+
+
+def _take(rows: Rows, chosen: Mask) -> Rows:
+    return type(rows)._make(column[chosen] for column in rows)
 
 
 def _objection(fault: Objected, rows: Rows, found: Outcome) -> Objection:
@@ -87,12 +109,6 @@ def _objection(fault: Objected, rows: Rows, found: Outcome) -> Objection:
 def _disputes(at_hand: Outcome, mark: float) -> bool:
     is_short = at_hand.mean_of_labels is not None and at_hand.mean_of_labels <= mark
     return is_short and at_hand.fault in ("worse", "unsure", "looked", "contradicted")
-
-
-def _must_carry_the_gate(fault: Fault | None, prompts: Integers, newest: Newest) -> bool:
-    """New answers to the same prompts must pass alone. A further batch need only not be significantly worse."""
-    is_asked_again = np.isin(np.unique(prompts[newest.rows]), prompts[~newest.rows])
-    return bool(is_asked_again.mean() > 0.5) or (newest.are_of_files and fault == "worse")
 
 
 def _gain_from_repeats(rows: Rows) -> float:

@@ -22,8 +22,8 @@ def counted_failures(is_known: Mask, has_failed: Mask, prompts: Integers) -> Mas
 
 
 def with_failures(shares: Floats, has_failed: Mask, prompts: Integers) -> Floats:
-    """`shares` is NaN outside a sample. The failures that join it get 0, and the others NaN."""
-    counted = counted_failures(~np.isnan(shares), has_failed, prompts)
+    """`shares` is NaN outside a sample. The failures that join it get 0, and the others NaN. Alone they make none."""
+    counted = counted_failures(~np.isnan(shares), has_failed, prompts) & (not has_failed.all())
     return np.where(counted, 0, np.where(has_failed, np.nan, shares))
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -18,6 +18,8 @@ from judgehouse.ingest.store.database import keys, now, scalar
 from judgehouse.ingest.store.derived import write_derived
 from judgehouse.ingest.store.outputs import IS_OLD, KEY, output_of
 from judgehouse.ingest.store.sources import SourceFile, record_files, stored_files
+
+T = TypeVar("T")
 
 RESPONSES = f"""
     select 'outputs' as held_in, rowid as row, md5({KEY}) as response_id, file_id, source, added_at, retired_at,
@@ -86,9 +88,16 @@ def note_reading(db: DuckDBPyConnection, benchmark: str, reading: Reading, broug
     db.unregister("brought")
     _move_to_files(db, [] if reading.is_of_settings else kept)
     _revise_old(db, benchmark, read, reading.system)
-    moment = now()
-    record_files(db, benchmark, [file._replace(read_at=moment) for file in reading.files.values()])
+    record_files(db, benchmark, _in_batches(reading, stored))
     db.execute("drop table compared")
+
+
+def _in_batches(reading: Reading, stored: list[SourceFile]) -> list[SourceFile]:
+    """New files are a batch, and the others stay in theirs. To add several known files makes one batch of them."""
+    known, moment, files = {file.file_id: file.read_at for file in stored}, now(), list(reading.files.values())
+    if len(files) > 1 and not reading.is_of_settings and all(file.file_id in known for file in files):
+        known = {}
+    return [file._replace(read_at=known.get(file.file_id, moment)) for file in files]
 
 
 def _move_to_files(db: DuckDBPyConnection, kept: list[str]) -> None:
@@ -147,7 +156,8 @@ def mark_old_items(db: DuckDBPyConnection, benchmark: str) -> list[str]:
             [benchmark],
         ).fetchall()
     for row, item_id, before, opening, systems, responses in pairs:
-        flags = (_is_old(text, outputs.get((opening, name), {})) for name, text in zip(systems, responses, strict=True))
+        named = zip(systems, responses, strict=True)
+        flags = (output_in_pair(text, outputs.get((opening, name), {})) for name, text in named)
         sides = "".join(side for side, is_old in zip("ab", flags, strict=True) if is_old) or None
         if sides:
             old.append(item_id)
@@ -170,9 +180,9 @@ def _outputs_beside_old(db: DuckDBPyConnection, benchmark: str) -> dict[tuple[st
     return {key: texts for key, texts in found.items() if any(texts.values())}
 
 
-def _is_old(response: str, outputs: Mapping[str, bool]) -> bool:
-    """In a pair, earlier turns that only one output had stand before its text."""
+def output_in_pair(response: str, outputs: Mapping[str, T]) -> T | None:
+    """Look up a pair's response by its output's text. Earlier turns that only one output had stand before that."""
     if response in outputs:
         return outputs[response]
     endings = [text for text in outputs if text and response.endswith(text)]
-    return bool(endings) and outputs[max(endings, key=len)]
+    return outputs[max(endings, key=len)] if endings else None

@@ -37,8 +37,8 @@ def judge_files(here, server, no_builds):
         model = model or Model("m", server.url)
         first = FirstAnswer(Path(".judgehouse"), model, criteria, map or {}, None, jh.Reporter())
         files = [Path(name) for name in names]
-        project, benchmark = first.take_two(dict(zip(system_names(*files), files, strict=True)))
-        first.judge(project, benchmark, None)
+        with first.take_two(dict(zip(system_names(*files), files, strict=True))) as (project, benchmark):
+            first.judge(project, benchmark, None)
         kept = Workspace(project.root)
         ((calls,),) = kept.raw("select count(*) - ? from calls", judge.paid)
         judge.paid += calls

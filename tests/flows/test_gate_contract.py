@@ -29,19 +29,21 @@ CASES = {
     "erred": [(WIN, WIN, UNJUDGED)] * 40,
     "sliced": [(LOSS,) * 3] * 20 + [(WIN,) * 3] * 100,
     "shorter": [(WIN,) * 3] * 60 + [(LOSS,) * 3] * 10 + [(WIN,) * 3],
-    "again": [(WIN,) * 3] * 40 + [(WIN,) * 3, (LOSS,) * 3, (LOSS,) * 3, (LOSS,) * 3] * 10,
+    "again": [(WIN,) * 3] * 120
+    + [(WIN,) * 3, (LOSS,) * 3, (LOSS,) * 3, (LOSS,) * 3] * 10
+    + [(WIN,) * 3, (LOSS,) * 3] * 5,
     "batches": [(WIN,) * 3] * 60 + [(WIN,) * 3, (LOSS,) * 3] * 6,
     "repeats": [(LOSS,) * 3] * 30 + [(WIN,) * 3] * 200,
     "spaces": [(WIN,) * 3] * 30,
 }
 # The prompt of each row, where that is not one of its own.
 PROMPTS = {
-    "again": lambda n: f"Q{n % 40}",
+    "again": lambda n: f"Q{n % 40 if n < 160 else n}",
     "repeats": lambda n: f"Q{n if n < 30 else 30 + n % 10}",
     "spaces": lambda n: f"Q{n % 3}" + " " * (n // 3),
 }
 # The rows at which another file starts, which is added after the one before it.
-LATER_FILES = {"shorter": [60, 70], "again": [40], "batches": [60]}
+LATER_FILES = {"shorter": [60, 70], "again": [120, 160], "batches": [60]}
 
 
 def rows_of(kind, case):
@@ -74,7 +76,7 @@ def project(tmp_path_factory):
             items, verdicts = rows_of(kind, case)
             starts = [row * len(items) // len(CASES[case]) for row in (0, *LATER_FILES.get(case, ()))]
             for start, end in pairwise([*starts, None]):
-                file = project.write(f"{kind}-{case}{'-later' * bool(start)}{start or ''}.jsonl", items[start:end])
+                file = project.write(f"{kind}-{case}{start or ''}.jsonl", items[start:end])
                 library.add(project.root / file, benchmark=f"{kind}-{case}")
             library.import_verdicts(verdicts, benchmark=f"{kind}-{case}")
         # The file is written again, with another system in the candidate's place.
@@ -123,7 +125,7 @@ def test_the_contract(project, kind, gate):
 
     # Earlier files carry no gate that the latest fails, even after one row is corrected.
     assert "give 9.1% (95% interval 1.6% to 37.7%) on 11 prompts" in not_met("shorter")["reason"]
-    assert f"added last, from {kind}-again-later" in not_met("again")["reason"]
+    assert "by the latest to each of 50 prompts, it is 30.0%" in not_met("again")["reason"]
     met("batches")
 
     met("sliced")

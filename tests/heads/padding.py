@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgehouse.heads.gates.cross_checks import Newest, cross_check
+from judgehouse.heads.gates.cross_checks import Recency, cross_check
 from judgehouse.heads.gates.decision import decide
 from judgehouse.heads.gates.terms import Gates, Meetings
 from tests.heads.nights import Night
@@ -34,18 +34,19 @@ class Padded:
         if not self.asks_again:
             earlier = earlier._replace(prompt=earlier.prompt + self.tonight.prompts)
         both = Meetings._make(map(np.concatenate, zip(rows, earlier, strict=True)))
-        return both, Newest(np.arange(len(both.prompt)) < len(rows.prompt), True), reliability
+        is_tonights = np.arange(len(both.prompt)) < len(rows.prompt)
+        return both, Recency(~is_tonights & self.asks_again, is_tonights), reliability
 
     def passes(self, nights, seed=0):
         """Return how often `--require-better` is met: without the cross-checks, and with them."""
         draw, met = np.random.default_rng(seed), []
         for _ in range(nights):
-            all_labels, newest, reliability = self.play(draw)
+            all_labels, recency, reliability = self.play(draw)
             rows = all_labels._replace(outcome=np.nan * all_labels.outcome)
 
             def rule(own, reliability=reliability):
                 return decide(own, BETTER, reliability)
 
-            objection, _ = cross_check(found := rule(rows), rule, rows, all_labels, newest, 0.5)
+            objection = cross_check(found := rule(rows), rule, rows, all_labels, recency, 0.5).objection
             met.append((not found.fault, not found.fault and not objection))
         return np.mean(met, axis=0)

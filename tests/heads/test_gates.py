@@ -7,6 +7,7 @@ from judgehouse.heads.gates.decision import decide
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.gates.slices import slices
 from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from tests.heads.nights import Night, slice_alarms
 from tests.heads.padding import Padded
@@ -113,3 +114,8 @@ def test_nothing_else_carries_a_candidate_that_is_no_better(padded):
 def test_the_cross_checks_let_a_good_candidate_through():
     good = Night(0.75, 300, sample=100)
     assert Padded(good, good, asks_again=True, most_copies=3).passes(20)[1] >= 0.9
+
+
+def test_failed_calls_alone_are_no_sample_of_labels():
+    unlabelled, prompts = np.full(12, np.nan), np.arange(12)
+    assert np.isnan(with_failures(unlabelled, prompts >= 0, prompts)).all()

@@ -26,7 +26,7 @@ create table source_files (
     source varchar not null,
     is_in_settings boolean not null,
     written_at timestamp,
-    read_at timestamp  -- the same for the files that one command read
+    read_at timestamp  -- when its batch of files came
 );
 alter table items add column file_id varchar;  -- derived: the file that it came from; NULL for none
 alter table outputs add column file_id varchar;
