@@ -16,6 +16,7 @@ from judgehouse.ingest.store.cut_short import note_cut_short
 from judgehouse.ingest.store.database import Store, hold_store, now
 from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.locking import mark_brief
+from judgehouse.ingest.store.namesakes import recall_callers
 from judgehouse.ingest.store.runs import Run, RunStatus
 
 
@@ -40,6 +41,7 @@ def open_session(project: Project, command: str, reporter: Reporter) -> Iterator
     """Hold the store for a command, and enter its failure or interruption in the history."""
     project.check()
     with hold_store(project.store, command, say=reporter.say) as store:
+        recall_callers(project.settings, project.root, store)
         run = Run(command, project.settings)
         session = Session(project, store, run, reporter)
         try:

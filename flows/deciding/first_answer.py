@@ -104,7 +104,7 @@ class FirstAnswer:
     def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: given.Contents) -> Iterator[Project]:
         if self.choices.by is not None:
             slice_column(self.choices.by, contents.columns)
-        with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter.say) as project:
+        with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter) as project:
             if self.choices.method != "baer":
                 judge = self.judge_of(project, benchmark)
                 methods = methods_to_come(project, benchmark, judge, contents.kind, contents.has_labels)

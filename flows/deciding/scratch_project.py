@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import tomlkit
 
+from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import SETTINGS_FILE, Project
@@ -35,6 +36,8 @@ class Model(NamedTuple):
     url: str | None = None
     provider: str | None = None
     api_key_env: str | None = None
+    may_have_moved: bool = True
+    """Else a judge with its name on another server is another judge."""
 
     @property
     def short_name(self) -> str:
@@ -55,7 +58,7 @@ class Model(NamedTuple):
 
 @contextmanager
 def kept_project(
-    folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any], say: Callable[[str], None]
+    folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
 ) -> Iterator[Project]:
     """Make or bring up to date the judge, and the benchmark with these settings, of which an empty one is removed.
 
@@ -65,13 +68,19 @@ def kept_project(
     _edited(folder, model, benchmark, settings)
     folder.mkdir(parents=True, exist_ok=True)
     make_store((project := Project(folder.resolve())).store)
-    with in_turn(project.store, say):
-        before = kept_benchmark(folder, [benchmark]).get("judges")
-        name, text = _edited(folder, model, benchmark, settings)
+    with in_turn(project.store, reporter.say) as has_waited:
+        before = _read(folder).unwrap()
+        # One model cannot have moved while another command was still asking it.
+        name, text = _edited(folder, model._replace(may_have_moved=not has_waited), benchmark, settings)
         with replacing(folder / SETTINGS_FILE) as partial:
             partial.write_text(text, encoding="utf-8")
-        if before and before != [name]:
-            say(f"{benchmark} was judged by {', '.join(before)}, and is now judged by {name}.")
+        if (judges := before.get("benchmarks", {}).get(benchmark, {}).get("judges")) and judges != [name]:
+            reporter.say(f"{benchmark} was judged by {', '.join(judges)}, and is now judged by {name}.")
+        if "model" in (judge := before.get("judges", {}).get(name, {})) and not model.is_at(judge):
+            reporter.warn(
+                f"{name} has moved to this server, and keeps the verdicts of the last one. If this is another model, "
+                f"give [judges.{name}] a new `revision` in {folder / SETTINGS_FILE}, and ask again."
+            )
         yield project
 
 
@@ -135,8 +144,8 @@ def _judge_for(model: Model, kept: Mapping[str, Any], benchmark: str) -> str:
     judges, lately = kept.get("judges", {}), kept.get("benchmarks", {}).get(benchmark, {}).get("judges", [])
     same = [name for name in (*lately, *reversed(judges)) if judges.get(name, {}).get("model") == model.name]
     written = _WRITTEN | {"api_key_env"} if model.api_key_env else _WRITTEN
-    fitting = [name for name in same if model.is_at(judges[name])] or [n for n in same if judges[n].keys() <= written]
-    if fitting:
+    movable = [name for name in same if model.may_have_moved and judges[name].keys() <= written]
+    if fitting := [name for name in same if model.is_at(judges[name])] or movable:
         return str(fitting[0])
     names = (model.short_name + f"-{number}" * (number > 1) for number in count(1))
     return next(name for name in names if "model" not in judges.get(name, {}) and name not in kept.get("panels", {}))

@@ -42,16 +42,17 @@ def locked(folder: Path, command: str, wait: float, say: Callable[[str], None] |
 
 
 @contextmanager
-def in_turn(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
-    """For commands that rewrite the settings before they hold the store. Each waits for the one before it."""
-    lock = FileLock(folder / "settings.lock")
+def in_turn(folder: Path, say: Callable[[str], None]) -> Iterator[bool]:
+    """For commands that rewrite the settings before they hold the store. Give whether this one had to wait."""
+    lock, has_waited = FileLock(folder / "settings.lock"), False
     try:
         lock.acquire(blocking=False)
     except Timeout:
         say("Waiting for another `compare` or `check` in this folder.")
         lock.acquire()
+        has_waited = True
     try:
-        yield
+        yield has_waited
     finally:
         lock.release()
 

@@ -2,6 +2,7 @@
 
 A call's id holds no address, so that a judge can move at no cost. Of namesakes, one keeps that plain id, and each other
 gets a mark in its id. A file in the store says who has made calls under which mark, and where.
+If it is lost, the store's assignments still say which judge has which.
 """
 
 from collections import defaultdict
@@ -11,18 +12,31 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
 from judgehouse.ingest.engines import server
 from judgehouse.ingest.engines.base import Model
-from judgehouse.ingest.errors import EngineError, InputError
+from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.side_files import write_side_file
+from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 
 PLAIN = ""
 
 _FILE = Path("store", "namesakes.json")
+_ASSIGNED = f"""
+    with marked as (
+        select judge, benchmark, added_at, coalesce(identity::json ->> '$.options.{server.MARK}', '') as mark
+        from assignments join experts using (expert_id) join models using (model_id)
+        where engine = 'server' and name = ? and list_contains(?, judge)
+        qualify mark = arg_max(mark, added_at) over (partition by judge)
+    ),
+    uses as (select mark, judge, benchmark, min(added_at) as since from marked group by all)
+    select mark, list(distinct judge) filter (since = first_since),
+        if(count(distinct benchmark) = count(*) and count(distinct judge) > 1, list(distinct judge), [])
+    from (select *, min(since) over (partition by mark) as first_since from uses) group by mark
+"""
 
 
 class Callers(BaseModel):
@@ -38,60 +52,68 @@ Marks = dict[str, Callers]
 _NOTED = TypeAdapter(dict[str, Marks])
 
 
-def key_of(section: str, model_id: str) -> str:
-    return f"{section} {model_id}"
-
-
 def tell_apart(settings: Settings, root: Path) -> None:
     """Give each served judge and system its mark."""
-    noted = read_noted(root)
+    noted = _read_noted(root) or {}
     has_marks = any(marks.keys() - {PLAIN} for marks in noted.values())
     for section, entries in (("judges", settings.judges), ("systems", settings.systems)):
         served = {name: own for name, own in entries.items() if own.is_served}
         for name, own in served.items():
             own.name_as(section, name, PLAIN)
-        if not has_marks and len({own.model for own in served.values()}) == len(served):
-            continue
-        alike: dict[str, dict[str, set[str]]] = defaultdict(dict)
-        for name, own in served.items():
-            # A run says what is wrong with its arguments.
-            with suppress(EngineError):
-                alike[key_of(section, server.identify(own, root).model_id)][name] = _servers(own)
-        for key, namesakes in alike.items():
-            for name, mark in _marks(settings, namesakes, noted.get(key, {})):
-                served[name].name_as(section, name, mark)
+        if has_marks or len({own.model for own in served.values()}) < len(served):
+            for key, namesakes in _by_model(section, served, root).items():
+                for name, mark in _marks(settings, namesakes, noted.get(key, {})):
+                    served[name].name_as(section, name, mark)
+
+
+def recall_callers(settings: Settings, root: Path, store: Store) -> None:
+    """Write the file anew if it is missing or damaged, so that no judge takes over another's calls."""
+    served = {name: own for name, own in settings.judges.items() if own.is_served}
+    if not (served or any(own.is_served for own in settings.systems.values())) or _read_noted(root) is not None:
+        return
+    noted = {}
+    if store.path.exists():
+        with store.open() as db:
+            for key, namesakes in _by_model("judges", served, root).items():
+                rows = db.execute(_ASSIGNED, [served[min(namesakes)].model, list(namesakes)]).fetchall()
+                noted[key] = {mark: Callers(names=first, shared_by=shared) for mark, first, shared in rows}
+    write_side_file(root / _FILE, _NOTED.dump_python(noted))
+    tell_apart(settings, root)
 
 
 def note_caller(settings: ModelSettings, model: Model, root: Path) -> None:
     """Call before a model's first request. Its name and servers leave any other mark that they had."""
-    if not (entry := settings.entry):
+    if not (entry := settings.entry) or (noted := _read_noted(root)) is None:
         return
-    plain = replace(model, options={name: own for name, own in model.options.items() if name != server.MARK})
-    noted, servers = read_noted(root), _servers(settings)
-    before, marks = _NOTED.dump_json(noted), noted.setdefault(key_of(entry.section, plain.model_id), {})
+    before, servers = _NOTED.dump_python(noted), _servers(settings)
+    marks = noted.setdefault(_key(entry.section, model), {})
     for own in marks.values():
         own.names, own.servers = sorted({*own.names} - {entry.name}), sorted({*own.servers} - servers)
     own = marks.setdefault(entry.mark, Callers())
     own.names, own.servers = sorted({*own.names, entry.name}), sorted(servers)
-    if _NOTED.dump_json(noted) != before:
-        save_noted(root / _FILE.parent, noted)
+    if (after := _NOTED.dump_python(noted)) != before:
+        write_side_file(root / _FILE, after)
 
 
-def read_noted(root: Path) -> dict[str, Marks]:
-    try:
-        return _NOTED.validate_json((root / _FILE).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except ValidationError:
-        raise InputError(
-            f"{root / _FILE} is damaged. Restore it from a copy, or delete it: of judges that have one model's name, "
-            "the first in the settings then gets the calls that were made first."
-        ) from None
+def _read_noted(root: Path) -> dict[str, Marks] | None:
+    with suppress(NotADirectoryError):
+        return read_side_file(root / _FILE, _NOTED.validate_python)
+    return None
 
 
-def save_noted(store: Path, noted: Mapping[str, Marks]) -> None:
-    if store.is_dir():
-        write_side_file(store / _FILE.name, _NOTED.dump_python(dict(noted)))
+def _by_model(section: str, served: Mapping[str, ModelSettings], root: Path) -> dict[str, dict[str, set[str]]]:
+    """Return each one's servers, grouped by the id that its calls would have with no mark."""
+    alike: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for name, own in served.items():
+        # A run says what is wrong with its arguments.
+        with suppress(EngineError):
+            alike[_key(section, server.identify(own, root))][name] = _servers(own)
+    return alike
+
+
+def _key(section: str, model: Model) -> str:
+    plain = replace(model, options={name: own for name, own in model.options.items() if name != server.MARK})
+    return f"{section} {plain.model_id}"
 
 
 def _marks(settings: Settings, servers: Mapping[str, set[str]], noted: Marks) -> Iterator[tuple[str, str]]:

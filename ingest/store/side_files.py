@@ -1,4 +1,4 @@
-"""Small JSON files beside the store. A damaged one that can be derived again counts as a missing one."""
+"""Small JSON files beside the store. All can be derived again, so a damaged one counts as a missing one."""
 
 import json
 from collections.abc import Callable

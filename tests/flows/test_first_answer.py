@@ -196,7 +196,7 @@ def test_a_plan_ends_with_its_total_and_names_the_judges_that_it_leaves_out(cost
 
 
 def settings_kept(folder, model):
-    with kept_project(folder, model, "b", {}, print) as project:
+    with kept_project(folder, model, "b", {}, jh.Reporter()) as project:
         return project.settings
 
 

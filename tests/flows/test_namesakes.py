@@ -4,10 +4,8 @@ import json
 import subprocess
 import threading
 
-import duckdb
 import pytest
 
-from judgehouse.ingest.store.upgrade.namesakes import note_first_callers
 from tests.fake_server import FakeServer, knowing
 from tests.processes import wait_for
 from tests.projects import pairs
@@ -58,14 +56,21 @@ def test_the_judge_that_leaves_a_shared_server_is_asked_at_its_new_one(run, no_b
 
 def as_after_an_upgrade(workspace):
     (workspace.root / "store" / "namesakes.json").unlink()
-    with duckdb.connect(workspace.root / "store" / "raw.duckdb") as raw:
-        note_first_callers(raw)
 
 
 def test_an_earlier_releases_calls_stay_with_their_judge(workspace, run, no_builds):
     run(one=0)
     as_after_an_upgrade(workspace)
     assert run(two=1, one=0) == [0, CALLS, 0]
+
+
+def test_a_damaged_note_gives_no_judge_anothers_calls(workspace, run, servers, no_builds):
+    run(one=0, two=1)
+    assigned = "select judge, expert_id from assignments where retired_at is null order by all"
+    before = workspace.raw(assigned)
+    workspace.write("store/namesakes.json", '{"jud')
+    assert run(two=1, one=0) == [0, 0, 0]
+    assert workspace.raw(assigned) == before
 
 
 def test_namesakes_that_an_earlier_release_kept_apart_pay_again_only_once_they_meet(workspace, run, no_builds):
@@ -106,9 +111,10 @@ def test_two_comparisons_at_once_in_one_folder_each_get_their_own_answer(workspa
     first = start("one", servers[0])
     try:
         wait_for(lambda: servers[0].requests)
-        second = start("two", servers[1])
+        second = start("one", servers[1])
         assert any("Waiting for another" in line for line in second.stderr)
     finally:
         may_answer.set()
     rows = [json.loads(process.communicate()[0])[0] for process in (first, second)]
-    assert [(row["judge"], row["wins"], row["passed"]) for row in rows] == [("one", 10, True), ("two", 10, True)]
+    assert [(row["judge"], row["wins"], row["passed"]) for row in rows] == [("one", 10, True), ("one-2", 10, True)]
+    assert len(servers[1].requests) == 20

@@ -14,7 +14,6 @@ from judgehouse.ingest.store.outputs import IS_OLD, output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.questions import regroup
 from judgehouse.ingest.store.upgrade.leftovers import files_and_old_responses
-from judgehouse.ingest.store.upgrade.namesakes import note_first_callers
 
 
 def _prompts_and_failures(db: DuckDBPyConnection) -> None:
@@ -30,7 +29,6 @@ def _prompts_and_failures(db: DuckDBPyConnection) -> None:
     files_and_old_responses(db)
     for benchmark in scalar(db, "select list(distinct benchmark) from outputs") or ():
         _note_unmet(db, benchmark)
-    note_first_callers(db)
 
 
 def _prompt(text: str, turns: str | None) -> Text:
