@@ -62,7 +62,8 @@ def attach_warehouse(db: DuckDBPyConnection, warehouse: Path) -> None:
         db.execute(f"attach {quoted(warehouse)} as warehouse (read_only)")
     except duckdb.Error as error:
         raise _fault(db, error) from None
-    query = "select total_blocks * block_size from pragma_database_size() where database_name = 'warehouse'"
+    # A sound file may lack free blocks at its end.
+    query = "select used_blocks * block_size from pragma_database_size() where database_name = 'warehouse'"
     # A build may have replaced the file meanwhile.
     if db.execute(query).fetchall()[0][0] > max(before.st_size, warehouse.stat().st_size):
         db.execute("detach warehouse")
