@@ -18,6 +18,8 @@ import duckdb
 import psutil
 
 from judgehouse.flows.workers import cause_of_death
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.store.read_only import is_one_query, lock_settings
 from judgehouse.ingest.store.warehouse import Table, quoted
 from judgehouse.ingest.writing import to_json
 
@@ -28,8 +30,6 @@ MEMORY_BYTES = 2 << 30
 
 _SECONDS_BETWEEN_LOOKS = 0.02
 _TOO_LARGE = "The query needs too much memory. `judgehouse sql` has no such limit."
-# A PIVOT is several statements to DuckDB, as it first finds the columns to make.
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
 class Answer(NamedTuple):
@@ -69,8 +69,8 @@ def _answer(warehouse: str, query: str) -> dict[str, Any]:
     off = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
     for setting in (*off, "python_enable_replacements", "enable_progress_bar"):
         db.execute(f"set {setting} = false")
-    db.execute("set lock_configuration = true")
-    if [statement.type in _READING for statement in db.extract_statements(query)] != [True]:
+    lock_settings(db)
+    if not is_one_query(db, query):
         return {"problem": "Write one query that only reads: SELECT, FROM, PIVOT, EXPLAIN, DESCRIBE or SHOW."}
     result = db.execute(query)
     found = result.fetchmany(ROWS + 1)
@@ -80,7 +80,7 @@ def _answer(warehouse: str, query: str) -> dict[str, Any]:
 if __name__ == "__main__":
     try:
         written = to_json(_answer(sys.argv[1], sys.stdin.buffer.read().decode()))
-    except duckdb.Error as error:
+    except (duckdb.Error, InputError) as error:
         written = to_json({"problem": str(error)})
     too_much = to_json({"problem": "The result is too large for this page. Use `judgehouse export`."})
     sys.stdout.buffer.write((written if len(written) <= CHARACTERS else too_much).encode())

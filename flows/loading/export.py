@@ -6,6 +6,7 @@ from pathlib import Path
 from judgehouse.flows.output_paths import check_harmless, check_output
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.read_only import check_read_only
 from judgehouse.ingest.store.warehouse import check_name, choose_condition, fetch, kind_of, open_warehouse
 from judgehouse.ingest.writing import replacing, write_query
 
@@ -32,8 +33,10 @@ _RUBRIC_JUDGMENTS = """
 def export_query(project: Project, query: str, path: Path) -> None:
     """`query` may also be a table's name. Any text that it quotes may name a file that it reads."""
     check_output(project, path, map(Path, re.findall(r"""["']([^"']+)["']""", query)))
+    query = f"from {query}" if re.fullmatch(r"[\w.]+", query.strip()) else query
     with open_warehouse(project) as db:
-        write_query(db, f"from {query}" if re.fullmatch(r"[\w.]+", query.strip()) else query, path)
+        check_read_only(db, query)
+        write_query(db, query, path)
 
 
 def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str) -> list[Path]:

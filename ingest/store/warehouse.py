@@ -13,6 +13,7 @@ from judgehouse.ingest.errors import DamagedWarehouse, InputError, interruptible
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.erase_request import refuse_if_stopped
+from judgehouse.ingest.store.read_only import lock_settings
 
 _DAMAGE = re.compile("Could not read enough bytes|Corrupt database file|not a valid DuckDB database file")
 """DuckDB's words for it. The class of its error depends on when a query meets the damage."""
@@ -88,6 +89,7 @@ def _attached(warehouse: Path) -> Iterator[DuckDBPyConnection]:
         try:
             attach_warehouse(db, warehouse)
             db.execute("use warehouse; set enable_progress_bar = false")
+            lock_settings(db)
             with interruptible_queries():
                 yield db
         except duckdb.Error as error:

@@ -125,9 +125,11 @@ class Reading(Base[Rows]):
     def sql(self, query: str, parameters: object = None) -> Rows:
         """Query the published warehouse, read-only. A list fills each `?`, and a dict each `$name`."""
         from judgehouse.flows.reading.report import Report
+        from judgehouse.ingest.store.read_only import check_read_only
         from judgehouse.ingest.store.warehouse import fetch
 
         with self._warehouse() as db:
+            check_read_only(db, query)
             return self._rows(Report(fetch(db, query, parameters)))
 
     @contextmanager
