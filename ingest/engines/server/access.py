@@ -2,8 +2,9 @@
 
 import os
 import re
+from functools import cached_property
 from string import Template
-from urllib.parse import parse_qsl, quote_plus, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.records import strings
@@ -26,9 +27,8 @@ class Access:
             raise EngineError("The key or a header holds a line break or a character outside ASCII. Copy it again.")
 
         values = [key, *own.values(), *self.query.values(), *secrets_in(settings.engine_args.get("extra_body"))]
-        secrets = {form for value in values for form in (value, quote_plus(value), *value.split()[-1:])}
-        ordered = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
-        self._secrets = re.compile("|".join(map(re.escape, ordered)) or "(?!)")
+        secrets = {form for value in values for form in (value, *value.split()[-1:])}
+        self._secrets = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
         if settings.api_key_env or not habits.key_env:
             self.advice = "Check the key in the variable that api_key_env names."
         else:
@@ -37,7 +37,20 @@ class Access:
             self.advice = "It wants a key: name the variable that holds it in api_key_env, or --api-key-env."
 
     def hide(self, text: str) -> str:
-        return self._secrets.sub("[key]", text)
+        return self._pattern.sub("[key]", text)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join("".join(map(_any_spelling, secret)) for secret in self._secrets) or "(?!)")
+
+
+def _any_spelling(character: str) -> str:
+    """Return a pattern for it as it is, percent-encoded once or more, or escaped as in JSON."""
+    forms = []
+    for own in " +" if character in " +" else character:
+        encoded = "".join(f"%(?:25)*{byte:02x}" for byte in own.encode(errors="surrogateescape"))
+        forms += [rf"(?i:{encoded}|\\+u{ord(own):04x})", (r"\\*" if own in '/"' else "") + re.escape(own)]
+    return f"(?:{'|'.join(forms)})"
 
 
 def secrets_in(extra_body: object) -> list[str]:
