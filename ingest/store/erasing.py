@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from judgehouse.ingest.markup import defuse
 from judgehouse.ingest.prompts import user_turns, wording
 from judgehouse.ingest.protocols.material import MARKUP
 from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript, turns
-from judgehouse.ingest.store.database import append_new, keys, now, scalar, select
+from judgehouse.ingest.store.database import append, append_new, keys, now, scalar, select
 from judgehouse.ingest.store.frame import item_of
 from judgehouse.ingest.store.marks import answer_of, mark
 from judgehouse.ingest.store.outputs import output_of
@@ -196,6 +197,7 @@ class Erasure:
         with keys(db, [call for call, said in iter(result.fetchone, None) if self._is_quoted_in(said)]):
             calls = self._delete("calls", f"call_id in (from suspects union all from keys) and {free}")
         self._marks |= {mark("call", call["call_id"]) for call in calls}
+        append(db, "calls", [_bill_of(call) for call in calls])
         delete_unused_texts(db)
         with keys(db, list({call["run_id"] for call in calls})):
             db.execute("update runs set message = ? where message is not null and run_id in (from keys)", [BLANK])
@@ -230,6 +232,14 @@ class Erasure:
 def delete_unused_texts(db: DuckDBPyConnection) -> None:
     used = "select unnest(flatten([m.text_ids for m in messages])) from calls"
     db.execute(f"delete from texts where text_id not in ({used})")
+
+
+def _bill_of(call: dict[str, Any]) -> dict[str, Any]:
+    """Return the row that stands in for an erased call, so that its run's totals stay. It has none of its texts."""
+    billed = ("model_id", "run_id", "answered_at", "finish_reason", "cost", "is_cost_reported")
+    bill = {name: value for name, value in call.items() if name in billed or name.endswith("_tokens")}
+    empty = {"messages": [], "labels": [], "reply": "", "temperature": 0, "sample": 0}
+    return bill | empty | {"call_id": f"erased-{uuid.uuid4().hex}"}
 
 
 def _question(item: dict[str, Any]) -> str:

@@ -1,8 +1,9 @@
 """The hashes that stay of what was erased, and the records that they keep out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import permutations
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from duckdb import DuckDBPyConnection
 
@@ -10,7 +11,7 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.markup import defuse
 from judgehouse.ingest.protocols.material import MARKUP
 from judgehouse.ingest.records import BadRow, Item, Label, Output, Text, Verdict, strings, transcript
-from judgehouse.ingest.store.database import Row, scalar
+from judgehouse.ingest.store.database import Row
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.pairing import question_of
@@ -43,20 +44,27 @@ class Marks:
 
     def cover(self, record: object) -> bool:
         own = _subject(record)
-        return self._is_marked(own) or self._quotes(record) or self._was_read_otherwise(own)
+        return self._is_marked(own) or self.quotes(record) or self._was_read_otherwise(own)
 
     def cover_scored(self, item: Item) -> bool:
         """A text that was only ever scored is known by the pieces that its calls had of it."""
         if not self.ids:
             return False
         shown = [piece for text in strings(item) for _, piece in pieces(defuse(text, MARKUP))]
-        return self.cover(item) or self._quotes(shown)
+        return self.cover(item) or self.quotes(shown)
+
+    def without_erased_vote(self, item: Item) -> Item:
+        """An annotator's name takes their labels along, and leaves the item."""
+        if not self.quotes(item.annotator):
+            return item
+        written = {name: cell for name, cell in item.written.items() if item.annotator not in strings([name, cell])}
+        return replace(item, label=None, grades={}, annotator=None, written=written)
 
     def without_erased_calls(self, tables: Tables) -> Tables:
         """Return the rows of `calls`, `texts` and `models` that may be kept."""
         if not self.ids:
             return tables
-        erased = {row["text_id"] for row in tables["texts"] if self._quotes(row["text"])}
+        erased = {row["text_id"] for row in tables["texts"] if self.quotes(row["text"])}
         calls = [
             call
             for call in tables["calls"]
@@ -65,7 +73,7 @@ class Marks:
         used = {text_id for call in calls for text_id in _text_ids(call)}
         return {**tables, "calls": calls, "texts": [row for row in tables["texts"] if row["text_id"] in used]}
 
-    def _quotes(self, records: object) -> bool:
+    def quotes(self, records: object) -> bool:
         return any(mark("text", text) in self.ids for text in strings(records))
 
     def _was_read_otherwise(self, record: object) -> bool:
@@ -75,7 +83,7 @@ class Marks:
         texts = earlier_texts(record.written)
         prompts = texts if isinstance(record, BadRow) else [record.prompt, *texts]
         answers = (mark("answer", *answer_of(*both)) for both in permutations(prompts, 2))
-        return self._quotes(texts) or not self.ids.isdisjoint(answers)
+        return self.quotes(texts) or not self.ids.isdisjoint(answers)
 
     def _is_marked(self, record: object) -> bool:
         if not isinstance(record, Item | Output):
@@ -93,17 +101,19 @@ class Sieve:
     def __init__(self, db: DuckDBPyConnection, benchmark: str, warn: Callable[[str], None]) -> None:
         self.left_out, self._warn = 0, warn
         self._benchmark, self._marks = benchmark, Marks(*marks_in(db))
-        self._present, self._dropped = set[str](), set[str]()
+        self._present, self._dropped, self._contents = set[str](), set[str](), set[str]()
+        self._votes = 0
         if self._marks.ids:
-            query = "select list(item_id) from items where benchmark = ? and retired_at is null"
-            self._present = set(scalar(db, query, benchmark) or ())
+            query = "select item_id, content_id from items where benchmark = ? and retired_at is null"
+            stored = db.execute(query, [benchmark]).fetchall()
+            self._present, self._contents = {item for item, _ in stored}, {content for _, content in stored}
 
     def __call__(self, records: Iterable[T]) -> Iterator[T]:
         if not self._marks.ids:
             yield from records
             return
         labels: list[T] = []
-        for record in records:
+        for record in map(self._cleared, records):
             # A label may come before its item.
             if isinstance(record, Label):
                 labels.append(record)
@@ -112,6 +122,22 @@ class Sieve:
         yield from filter(self._lets_pass, labels)
         if self.left_out:
             self._warn(f"Rows that were left out, as they were erased: {self.left_out:,}.")
+        if self._votes:
+            self._warn(f"Rows that were read without their labels, as their annotator was erased: {self._votes:,}.")
+
+    def _cleared(self, record: Any) -> Any:
+        """Return a record without the erased texts that are no part of its item, if it has no others."""
+        item = _subject(record)
+        if not isinstance(item, Item):
+            return record
+        own = self._marks.without_erased_vote(item)
+        # A stored item has outlived the erase, whatever else its row names, such as another annotator.
+        if self._marks.quotes(own.written) and item_row(own)["content_id"] in self._contents:
+            own = replace(own, written={})
+        if own is item or self._marks.cover(own):
+            return record
+        self._votes += own.annotator != item.annotator
+        return replace(record, item=own) if isinstance(record, Verdict) else own
 
     def _lets_pass(self, record: object) -> bool:
         own = _subject(record)

@@ -1,7 +1,8 @@
 """Finds a text in any column of any table. They are read from the store's catalog, so a new one is searched too."""
 
 import json
-import re
+import string
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -53,10 +54,20 @@ def spellings(text: str) -> set[str]:
 
 
 def pattern_of(texts: Iterable[str]) -> str:
-    """Return a pattern that DuckDB and Python read alike. It heeds neither case nor the kind of white space."""
-    forms = {form for text in texts for case in (text, text.lower(), text.upper()) for form in spellings(case)}
-    words = [[re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in form.split()] for form in sorted(forms)]
+    """Return a pattern that DuckDB and Python read alike. Case, white space and Unicode form do not count."""
+    cases = {case for text in texts for case in (text, text.lower(), text.upper())}
+    cases |= {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
+    forms = {form for case in cases for form in spellings(case)}
+    words = [["".join(map(_character, word)) for word in form.split()] for form in sorted(forms)]
     return "(?i)" + "|".join(dict.fromkeys(r"(?:[\s\xa0]|\\+[nrt])+".join(own) for own in words))
+
+
+def _character(character: str) -> str:
+    """One text may have some accents composed, and others not."""
+    if character in string.punctuation:
+        return f"\\{character}"
+    parts = unicodedata.normalize("NFD", character)
+    return character if len(parts) == 1 else f"(?:{character}|{_character(parts[0])}{parts[1:]})"
 
 
 def matches(columns: Iterable[Column]) -> str:

@@ -33,7 +33,7 @@ def past_usage(db: DuckDBPyConnection, model_id: str) -> Usage:
         db,
         f"""
         with recent as (
-            from calls where model_id = ? and prompt_tokens > 0 and error is null
+            from calls where model_id = ? and prompt_tokens > 0 and error is null and messages != []
             order by rowid desc limit {_RECENT_CALLS}
         ),
         parts as (select unnest(flatten(list_transform(messages, lambda m: m.text_ids))) as text_id from recent),

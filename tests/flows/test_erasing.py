@@ -3,6 +3,7 @@
 import json
 import shutil
 import threading
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -98,10 +99,13 @@ def test_nothing_is_left_nothing_is_asked_again_and_no_file_brings_it_back(secre
 def test_the_warehouse_is_built_anew(project):
     assert "call_messages" in traces(project, "Question p17")
     calls = project.value("select count(*) from calls")
+    spent = "select calls, failed_calls, prompt_tokens, completion_tokens, cost from runs where command = 'run'"
+    (totals,) = project.sql(spent)
     project("erase", "--benchmark", "b", "--item", "p17", "p18", "--yes")
     assert traces(project, "Question p17") == traces(project, "Question p18") == []
     assert project.value("select count(*) from items") == 78
     assert calls * 0.95 < project.value("select count(*) from calls") < calls
+    assert project.sql(spent) == [pytest.approx(totals)]
     assert "Made 0 model calls.\nNothing has changed" in project.run().err
 
 
@@ -343,3 +347,37 @@ def test_the_files_that_an_earlier_release_listed_lose_their_names(workspace):
     workspace.write("store/files_read.json", json.dumps({"b": [["in/*"], listing]}))
     workspace("erase", "--containing", WORD, "--yes")
     assert (traces(workspace), list(lag.lags(Project(workspace.root)))) == ([], [])
+
+
+@pytest.mark.parametrize("asked", ["NFC", "NFD"])
+def test_a_text_goes_however_its_accents_are_composed(workspace, asked):
+    name = f"Zoë Müller {WORD}"
+    forms = [name, unicodedata.normalize("NFD", name), name.replace("ë", "e\u0308")]
+    given = pairs(7)
+    for row, (column, form) in zip(given, [(c, form) for c in ("prompt", "note") for form in forms], strict=False):
+        row[column] = f"I am {form}"
+    workspace("add", workspace.write("in.jsonl", given), "--benchmark", "b")
+    workspace("erase", "--containing", unicodedata.normalize(asked, name), "--yes")
+    assert (workspace.raw("select item_id from items"), traces(workspace)) == ([("p6",)], [])
+
+
+@pytest.mark.parametrize("kind", ["pairs", "answers", "criteria"])
+def test_an_annotator_goes_and_their_items_stay_current(workspace, no_builds, kind):
+    graded = [{"id": f"p{n}", "prompt": f"Q{n}", "response": "good"} for n in range(3)]
+    given = {
+        "pairs": pairs(3),
+        "answers": [row | {"references": ["good"], "label": "correct"} for row in graded],
+        "criteria": [row | {"polite": "pass"} for row in graded],
+    }[kind]
+    given = [row | {"annotator": name} for row, name in zip(given, (WORD, "other", WORD), strict=True)]
+    criteria = 'criteria = { polite = "Is it polite?" }' if kind == "criteria" else ""
+    workspace.configure('[benchmarks.b]\nfiles = ["in.jsonl"]', criteria)
+    workspace.write("in.jsonl", given[:2])
+    workspace.run()
+    workspace("erase", "--containing", WORD, "--yes")
+    workspace.write("in.jsonl", [*given, given[0] | {"annotator": "other"}])
+    assert "their annotator was erased: 2." in workspace.run().err
+    current = "select list(item_id order by item_id) from {} where retired_at is null"
+    assert workspace.raw(f"{current.format('items')} and old_sides is null") == [(["p0", "p1", "p2"],)]
+    assert workspace.raw(current.format("grades" if criteria else "labels")) == [(["p0", "p1"],)]
+    assert traces(workspace) == []
