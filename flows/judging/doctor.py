@@ -12,6 +12,7 @@ from judgehouse.flows.building.named_heads import named_heads
 from judgehouse.flows.judging.agenda import chosen_judges
 from judgehouse.flows.judging.easy_pair import easy_protocol, easy_requests
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.sentences.cost import PRICE_TO_FILL_IN
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
 from judgehouse.ingest.engines.labels import IMPOSSIBLE
 from judgehouse.ingest.engines.server.engine import ServerEngine
@@ -126,7 +127,7 @@ def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> 
 
 def _price(settings: ModelSettings) -> _Found:
     if not (price := settings.tariff):
-        return "price", "warning", "None is listed for this model. Give price = { input = 0, output = 0 }."
+        return "price", "warning", f"None is listed for this model. Give {PRICE_TO_FILL_IN}."
     source = "as the settings say" if settings.price else "in US dollars, as listed"
     return "price", "ok", f"{price.input:g} in and {price.output:g} out for a million tokens, {source}."
 

@@ -23,7 +23,7 @@ from judgehouse.flows.labelling.guidelines import tell_of_edits
 from judgehouse.flows.loading.named_files import read_benchmark_files
 from judgehouse.flows.loading.retention import apply_retention
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.sentences.cost import cost_in_words
+from judgehouse.flows.sentences.cost import PRICE_TO_FILL_IN, cost_in_words
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
@@ -65,9 +65,17 @@ def check_options(project: Project, options: RunOptions) -> None:
     project.check()
     if options.max_cost is not None and not options.max_cost > 0:
         raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
-    for judge in chosen_judges(project, options.choice.judges):
-        if options.max_cost is not None and not project.settings.judges[judge].tariff:
-            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] price = {{ input = 0, output = 0 }}.")
+    chosen_judges(project, options.choice.judges)
+
+
+def _check_prices(project: Project, choice: Choice, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
+    """A cap needs the price of each judge that these benchmarks use."""
+    used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
+    for judge in (name for name in chosen_judges(project, choice.judges) if name in used):
+        if not (price := project.settings.judges[judge].tariff):
+            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
+        if not any(rates.most(1, 1) for rates in (price, *(price.tiers or ()))):
+            reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
 
 
 def run_project(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
@@ -76,6 +84,8 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
     with open_session(project, "run", reporter) as session:
         session.meter, start = Meter(options.max_calls, options.max_cost), now()
         benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.choice))
+        if options.max_cost is not None:
+            _check_prices(project, options.choice, benchmarks, reporter)
         warm_up_if_behind(project)
         problems: dict[str, JudgehouseError] = {}
         cap, tasks = None, list[TaskFeed]()

@@ -5,6 +5,9 @@ from typing import Any
 
 from judgehouse.flows.sentences.phrases import about, and_more
 
+PRICE_TO_FILL_IN = "price = { input = INPUT, output = OUTPUT }, with what you pay for a million tokens of each"
+"""It is no valid TOML, so that no made-up price gets into the settings."""
+
 
 def cost_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
     """Of the rows of `plan`."""

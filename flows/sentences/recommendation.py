@@ -7,6 +7,7 @@ from math import ceil, floor, log10
 from judgehouse.flows.recommending.adoption import Adoption
 from judgehouse.flows.recommending.prices import CHARACTERS_IN_A_TOKEN, Bill
 from judgehouse.flows.recommending.result import Advice, Measure, Option, Unit
+from judgehouse.flows.sentences.cost import PRICE_TO_FILL_IN
 from judgehouse.flows.sentences.phrases import amount, points
 from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
@@ -140,7 +141,7 @@ def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list
         unpriced = _some(sorted({expert.judge for expert, bill in bills.items() if bill.cost is None}))
         said.append(
             f"No price is known for {unpriced}, so options are compared in {' or '.join(others)}. To compare in money, "
-            "give each [judges.NAME] price = { input = 0.1, output = 0.4 }, for a million tokens."
+            f"give each [judges.NAME] {PRICE_TO_FILL_IN}."
         )
     if estimated := sorted({expert.judge for expert, bill in bills.items() if bill.is_estimate}):
         said.append(

@@ -1,5 +1,6 @@
 """Our figures and the cost cap, against the bills of the makers' stand-ins."""
 
+import re
 import time
 from datetime import UTC, datetime
 
@@ -230,3 +231,21 @@ def test_a_reported_cost_that_is_no_amount_is_left_out(cost):
 def test_a_token_is_not_both_read_from_the_cache_and_written_to_it():
     usage = {"prompt_tokens": 2000, "prompt_tokens_details": {"cached_tokens": 1500, "cache_write_tokens": 2000}}
     assert read_usage({"usage": usage}, False)["cache_write_tokens"] == 500
+
+
+def test_a_cap_needs_the_prices_of_the_judges_that_are_asked_and_says_which_is_free(workspace, server, no_builds):
+    def configure(price):
+        judges = judge("j", server, ["direct"], price), judge("unused", server, ["direct"])
+        workspace.configure(*judges, '[benchmarks.b]\nfiles = ["in.jsonl"]\njudges = ["j"]')
+
+    workspace.write("in.jsonl", pairs(1))
+    configure("")
+    said = " ".join(workspace.run("--max-cost", 1, code=2).err.split())
+    configure(re.search(r"\[judges.j] (price = {.*})", said)[1])
+    assert ("judgehouse.toml" in workspace.run("--max-cost", 1, code=2).err, server.requests) == (True, [])
+    configure("price = { input = 1, output = 0 }")
+    assert "counts as free" not in workspace.run("--max-cost", 1).err
+    assert server.requests
+    configure("price = { input = 0, output = 0 }")
+    assert "j has a price of 0, so it counts as free" in workspace.run("--max-cost", 1).err
+    assert "counts as free" not in workspace.run().err
