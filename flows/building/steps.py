@@ -141,7 +141,9 @@ def _finish(session: Session, built: Path, changes: Changes | None, status: RunS
         if status == "failed":
             db.execute("update build set fingerprint = null")
         standings = select(db, "from history where run_id = ?", run_id)
+        calls = session.run.usage(raw)["calls"]
     publish(built, session.project.warehouse)
+    session.run.published_calls = calls
     session.store.forget_journal()
     mark_built(session.store.folder)
     with session.store.transaction() as raw:

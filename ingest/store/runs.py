@@ -35,6 +35,8 @@ class Run:
         started = now()
         self.run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
         self.has_begun = False
+        self.published_calls = 0
+        """How many of its calls the warehouse has."""
         self._row = {
             "run_id": self.run_id,
             "command": command,
