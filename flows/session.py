@@ -56,7 +56,7 @@ def open_session(project: Project, command: str, reporter: Reporter) -> Iterator
                     run.end(db, status, str(error) or None)
                 with suppress(OSError):
                     note_cut_short(store.folder, figures)
-                    if figures["calls"]:
+                    if figures["calls"] != run.published_calls:
                         mark_unbuilt(store.folder)
             raise
 
