@@ -49,16 +49,17 @@ class Journal:
 
     def find(self, keys: Sequence[str]) -> list[dict[str, Any]]:
         found = self._select("select row from entries where key in (select value from json_each(?))", json.dumps(keys))
-        return [json.loads(row) for (row,) in found]
+        return [self._parsed(row, is_timed=False) for (row,) in found]
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         """Return all of a table's rows, oldest first."""
-        return [_timed(row) for (row,) in self._select("select row from entries where name = ? order by number", table)]
+        found = self._select("select row from entries where name = ? order by number", table)
+        return [self._parsed(row) for (row,) in found]
 
     def after(self, number: int, most: int = 20_000) -> tuple[int, Tables]:
         """Return the next entries, and the number of the last."""
         found = self._select("select number, name, row from entries where number > ? order by 1 limit ?", number, most)
-        tables = {table: [_timed(row) for _, name, row in found if name == table] for table in KEYS}
+        tables = {table: [self._parsed(row) for _, name, row in found if name == table] for table in KEYS}
         return (found[-1][0], tables) if found else (number, {})
 
     def forget(self, number: int) -> None:
@@ -104,8 +105,19 @@ class Journal:
                 with self._db:
                     yield self._db
         except sqlite3.Error as error:
-            raise JudgehouseError(f"Cannot use {self.path}: {error}. If it is damaged, move it away.") from None
+            raise self._unusable(str(error).partition(" with text ")[0]) from None
 
+    def _parsed(self, row: str, is_timed: bool = True) -> dict[str, Any]:
+        """SQLite keeps no checksums, so damage may show only here."""
+        try:
+            fields = json.loads(row).items()
+            return {k: datetime.fromisoformat(v) if is_timed and k.endswith("_at") else v for k, v in fields}
+        except (ValueError, TypeError, AttributeError):
+            raise self._unusable("an entry cannot be read") from None
 
-def _timed(row: str) -> dict[str, Any]:
-    return {k: datetime.fromisoformat(v) if k.endswith("_at") else v for k, v in json.loads(row).items()}
+    def _unusable(self, reason: str) -> JudgehouseError:
+        return JudgehouseError(
+            f"Cannot use {self.path}: {reason}. If it is damaged, stop all that use this project, and move "
+            f"{self.path.name}* out of the store. That loses only the labels from the browser and the calls of "
+            "`score` and `pick` that no command has taken in yet."
+        )

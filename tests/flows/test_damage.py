@@ -2,12 +2,14 @@
 
 import json
 import os
+from contextlib import closing
 
 import pytest
 
 import judgehouse as jh
 from judgehouse.ingest.engines.vllm.variants import first_variants
 from judgehouse.ingest.store.cut_short import cut_short
+from judgehouse.ingest.store.journal import Journal
 from judgehouse.ingest.store.trials import decisions
 from judgehouse.ingest.store.warehouse import is_damaged
 from tests.projects import pairs
@@ -52,3 +54,17 @@ def test_a_broken_model_of_the_projects_own_fails_every_run_whatever_comes_betwe
     project.write("models/bad.sql", "select nope from {{ ref('items') }}")
     assert "In models/" in project("compare", "new", "old").err
     assert "In models/" in project.run(code=1).err
+
+
+@pytest.mark.parametrize(
+    ("whole", "damaged"), [(b"SQLite format", b"Broken format"), (b'{"vote', b'?"vote'), (b'{"vote', b'\xff"vote')]
+)
+def test_a_damaged_journal_stops_a_writer_with_its_fix_and_no_reader(project, whole, damaged):
+    with closing(Journal(project.root / "store")) as journal:
+        journal.write({"votes": [{"vote_id": "v"}]})
+    journal.path.write_bytes(journal.path.read_bytes().replace(whole, damaged))
+    assert project(*COUNT).rows == [{"n": 80}]
+    assert "move journal.sqlite* out of the store" in " ".join(project.run(code=1).err.split())
+    for file in journal.path.parent.glob("journal.sqlite*"):
+        file.unlink()
+    assert "Made 0 model calls" in project.run().err
