@@ -71,11 +71,10 @@ def test_judges_on_their_own_servers_go_side_by_side_and_a_cap_that_is_far_narro
 
 
 def test_a_request_that_several_need_is_paid_once(workspace, server):
-    with FakeServer(knowing()) as twin:
-        judges = [patient(n, own, ["criteria"]).replace(f"{n}-model", "m") for n, own in (("j", server), ("k", twin))]
-        configure(workspace, *judges, a=pairs(10), b=pairs(10))
-        workspace.run()
-    sent = Counter(json.dumps(body) for body in server.requests + twin.requests)
+    twins = [patient(name, server, ["criteria"]).replace(f"{name}-model", "m") for name in "jk"]
+    configure(workspace, *twins, a=pairs(10), b=pairs(10))
+    workspace.run()
+    sent = Counter(json.dumps(body) for body in server.requests)
     assert (len(sent), set(sent.values()), statuses(workspace)) == (30, {1}, {"ok": 20})
     assert workspace.raw("select count(*) from assignments") == [(4,)]
 

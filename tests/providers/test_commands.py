@@ -5,7 +5,8 @@ import logging
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.deciding.scratch_project import Model, keep_project
+from judgehouse.flows.deciding.scratch_project import Model, kept_project
+from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.settings import providers
 from tests.fake_server import FakeServer, Fault, knowing
 from tests.projects import Workspace, pairs
@@ -95,7 +96,8 @@ def test_a_key_in_place_of_its_variable_is_neither_kept_nor_shown(folder, server
 
 def test_the_variable_stays_with_its_server_unless_it_is_named_again(tmp_path):
     def kept(url, variable):
-        settings = keep_project(tmp_path, Model("m", url, None, variable), "b", {}).settings
+        with kept_project(tmp_path, Model("m", url, None, variable), "b", {}, Reporter()) as project:
+            settings = project.settings
         (name,) = settings.benchmark("b").judges
         return name, settings.judges[name].api_key_env
 
