@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from judgehouse.uses import Uses
 
 if TYPE_CHECKING:
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
 
 Result = TypeVar("Result")
 

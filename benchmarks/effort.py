@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import judgehouse as jh
 from benchmarks.learning import load
 from benchmarks.study.__main__ import rebuild
-from judgehouse.flows.judging.effort import sample_size
+from judgehouse.flows.judge.effort import sample_size
 from judgehouse.heads.frozen import freeze
 from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit

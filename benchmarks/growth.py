@@ -65,7 +65,7 @@ def live_through(root: Path, nights: int) -> int:
             prompts = [writer.write("prompt") for _ in range(ITEMS)]
             rows = [{"prompt": p, "system": s, "response": writer.write("response")} for p in prompts for s in "xy"]
             project.add(rows, benchmark="nightly")
-            with mock.patch("judgehouse.flows.judging.backends.open_engine", return_value=InstantEngine()):
+            with mock.patch("judgehouse.flows.judge.backends.open_engine", return_value=InstantEngine()):
                 project.run()
     return writer.written
 

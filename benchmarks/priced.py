@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 import judgehouse as jh
-from judgehouse.flows.recommending.prices import bills
-from judgehouse.flows.recommending.trials import load_trial
+from judgehouse.flows.query.recommend.prices import bills
+from judgehouse.flows.query.recommend.trials import load_trial
 from judgehouse.heads.recommending.trial import Trial
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judging.caller import Caller
-from judgehouse.flows.judging.meter import Meter
+from judgehouse.flows.judge.caller import Caller
+from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project

@@ -18,9 +18,9 @@ from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, S
 from judgehouse.project import Project
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.checked import Check
-    from judgehouse.flows.deciding.comparison import Comparison
-    from judgehouse.flows.judging.scoring import Score
+    from judgehouse.flows.decide.checked import Check
+    from judgehouse.flows.decide.comparison import Comparison
+    from judgehouse.flows.judge.scoring import Score
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
     from judgehouse.judge import Judge

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self
 
-from judgehouse.flows.deciding.predict import read_new_items
-from judgehouse.flows.judging.meter import Meter
-from judgehouse.flows.judging.scoring import Score, Scoring
+from judgehouse.flows.decide.predict import read_new_items
+from judgehouse.flows.judge.meter import Meter
+from judgehouse.flows.judge.scoring import Score, Scoring
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.forks import in_forked_child

@@ -7,7 +7,7 @@ from judgehouse.uses import Uses
 if TYPE_CHECKING:
     import pandas as pd
 
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
 
 
 class Project(Uses["pd.DataFrame"]):

@@ -51,7 +51,7 @@ def no_builds(monkeypatch):
             session.run.begin(db)
             session.run.end(db, status, message)
 
-    monkeypatch.setattr("judgehouse.flows.judging.run.build", end)
+    monkeypatch.setattr("judgehouse.flows.judge.run.build", end)
 
 
 @pytest.fixture

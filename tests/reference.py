@@ -7,7 +7,7 @@ import typer
 import yaml
 
 from judgehouse.app.cli import cli
-from judgehouse.flows.building.dbt import DBT_PROJECT
+from judgehouse.flows.build.dbt import DBT_PROJECT
 from tests.manual import api
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -102,7 +102,7 @@ def test_a_checkout_without_links_gives_the_same_wheel(built, without_links, tmp
 
 def test_a_checkout_without_links_installs_in_place(without_links, tmp_path):
     install(without_links, tmp_path / "environment", "--editable")
-    script = "from judgehouse.flows.building import dbt; print(dbt.DBT_PROJECT)"
+    script = "from judgehouse.flows.build import dbt; print(dbt.DBT_PROJECT)"
     said = run(tmp_path / "environment" / "bin" / "python", "-c", script, cwd=tmp_path)
     assert said == f"{without_links / 'dbt_project'}\n"
 

@@ -3,7 +3,7 @@
 import duckdb
 from jinja2 import Template
 
-from judgehouse.flows.building.dbt import DBT_PROJECT
+from judgehouse.flows.build.dbt import DBT_PROJECT
 
 
 def forget_labels(project, but=()):

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, say, show, show_figures
-from judgehouse.flows.sentences.direction import direction_notes, how_to_answer, label_words, wording
+from judgehouse.flows.messages.direction import direction_notes, how_to_answer, label_words, wording
 from judgehouse.ingest.kinds import KINDS
 
 if TYPE_CHECKING:
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
 
 
 Record = dict[str, Any]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from judgehouse.app.cli.options import Format
 from judgehouse.app.figures import figure
-from judgehouse.flows.sentences.fitting import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
+from judgehouse.flows.messages.fitting import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
 from judgehouse.ingest.writing import printable, to_json, write_csv, write_json
 
 if TYPE_CHECKING:
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
     from judgehouse.ingest.store.warehouse import Table
 
 _NARROWEST = 40

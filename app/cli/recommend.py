@@ -9,11 +9,11 @@ from typer import Option
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, say, show
 from judgehouse.app.figures import number
-from judgehouse.flows.sentences.phrases import amount
+from judgehouse.flows.messages.phrases import amount
 from judgehouse.ingest.writing import printable
 
 if TYPE_CHECKING:
-    from judgehouse.flows.recommending.result import Advice
+    from judgehouse.flows.query.recommend.result import Advice
 
 _WIDTH = 80
 _MOST_ALONE = 8

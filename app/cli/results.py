@@ -10,7 +10,7 @@ from judgehouse.app.cli.printing import heading, prose, say, show, show_figures
 from judgehouse.uses.reading import Adjustment, Split, View
 
 if TYPE_CHECKING:
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
 
 OneCriterion = Annotated[str | None, Option("--criterion", metavar="NAME", help="Only this criterion of a rubric.")]
 

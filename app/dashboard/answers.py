@@ -9,8 +9,8 @@ import streamlit as st
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
-from judgehouse.flows.reading.trend import check_trend, comparison_trend, last_gate, last_with_unanswered
-from judgehouse.flows.sentences.report import left_out
+from judgehouse.flows.messages.report import left_out
+from judgehouse.flows.query.trend import check_trend, comparison_trend, last_gate, last_with_unanswered
 
 WORST = 5
 

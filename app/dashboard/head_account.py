@@ -9,7 +9,7 @@ from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.terms import TERMS
 from judgehouse.app.dashboard.warehouse import Record
 from judgehouse.app.figures import number
-from judgehouse.flows.sentences.phrases import baer_beside_its_head
+from judgehouse.flows.messages.phrases import baer_beside_its_head
 
 
 def introduce(chosen: str, head_id: str, source: str, labels: int, frozen_at: datetime) -> None:

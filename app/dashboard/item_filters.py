@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard.choices import ALL, choose, typed
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, values
-from judgehouse.flows.reading.systems import opponents, slice_columns, systems
+from judgehouse.flows.query.systems import opponents, slice_columns, systems
 from judgehouse.ingest.kinds import KINDS
 
 SPLITS = ("all", "development", "test")

@@ -2,8 +2,8 @@
 
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
-from judgehouse.flows.reading.systems import opponents, systems
-from judgehouse.flows.reading.trend import asked_before
+from judgehouse.flows.query.systems import opponents, systems
+from judgehouse.flows.query.trend import asked_before
 
 HAS_CRITERIA = "benchmark in (select benchmark from criteria)"
 HAS_TWO_SYSTEMS = """benchmark in (

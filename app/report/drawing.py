@@ -3,7 +3,7 @@
 from math import ceil, floor
 
 from judgehouse.app.figures import number
-from judgehouse.flows.reading.dossier import Chart
+from judgehouse.flows.query.dossier import Chart
 
 
 def ends(chart: Chart) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 
 from judgehouse import InputError, Project
-from judgehouse.flows.judging.run import RunResult
+from judgehouse.flows.judge.run import RunResult
 from judgehouse.flows.reporter import Reporter, T
 from judgehouse.ingest.writing import printable
 

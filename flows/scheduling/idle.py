@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from judgehouse.flows.building.freshness import is_up_to_date
-from judgehouse.flows.judging.run import READ_FILES, RunOptions, RunResult, run_project
-from judgehouse.flows.loading.retention import apply_retention
+from judgehouse.flows.build.freshness import is_up_to_date
+from judgehouse.flows.judge.run import READ_FILES, RunOptions, RunResult, run_project
+from judgehouse.flows.load.retention import apply_retention
 from judgehouse.flows.reporter import Reporter, T
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.project import Project

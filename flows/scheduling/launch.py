@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from judgehouse.flows.judging.run import RunOptions, RunResult, check_options
+from judgehouse.flows.judge.run import RunOptions, RunResult, check_options
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.scheduling.idle import run_if_idle
 from judgehouse.flows.scheduling.server import prefect_server

@@ -17,7 +17,7 @@ from judgehouse.uses.arguments import File
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from judgehouse.flows.reading.report import Report
+    from judgehouse.flows.query.report import Report
 
 Rows = TypeVar("Rows")
 
@@ -53,14 +53,14 @@ class Base(ABC, Generic[Rows]):
     def _rows(self, report: "Report") -> Rows: ...
 
     def _records(self, records: Sequence[Mapping[str, Any]], by: Sequence[str] = ()) -> Rows:
-        from judgehouse.flows.reading.report import Report
+        from judgehouse.flows.query.report import Report
         from judgehouse.ingest.store.warehouse import Table
 
         return self._rows(Report(Table.of(records), by))
 
     def _expect_a_build(self) -> None:
         """Have dbt start beside our own imports, if the store is ahead of the warehouse or there is none."""
-        from judgehouse.flows.building.dbt import warm_up_if_behind
+        from judgehouse.flows.build.dbt import warm_up_if_behind
 
         warm_up_if_behind(Project(self.root))
 
@@ -88,7 +88,7 @@ class Base(ABC, Generic[Rows]):
         with os_errors():
             hide_from_git((project := Project(self.root)).store)
             if was_stopped(project.store):
-                from judgehouse.flows.loading.erase import finish_erase
+                from judgehouse.flows.load.erase import finish_erase
 
                 finish_erase(project, self._reporter)
             try:
@@ -98,6 +98,6 @@ class Base(ABC, Generic[Rows]):
                 raise JudgehouseError("The warehouse was damaged, and has been built again. Try once more.") from None
 
     def _repair(self, project: Project) -> None:
-        from judgehouse.flows.building.repair import repair_warehouse
+        from judgehouse.flows.build.repair import repair_warehouse
 
         repair_warehouse(project, self._reporter)

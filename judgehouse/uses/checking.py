@@ -8,8 +8,8 @@ from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.check import Demands
-    from judgehouse.flows.deciding.checked import Check
+    from judgehouse.flows.decide.check import Demands
+    from judgehouse.flows.decide.checked import Check
 
 
 class Checking(Base[Rows]):
@@ -30,9 +30,9 @@ class Checking(Base[Rows]):
     ) -> "Check":
         """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
         self._expect_a_build()
-        from judgehouse.flows.deciding.check import check
-        from judgehouse.flows.deciding.question import Question
-        from judgehouse.flows.judging.refusals import warning_of_refusals
+        from judgehouse.flows.decide.check import check
+        from judgehouse.flows.decide.question import Question
+        from judgehouse.flows.judge.refusals import warning_of_refusals
 
         demands = demands_of(require, min_coverage, trust_judge, worst)
         directions = arguments.directions(lower_is_better, higher_is_better)
@@ -43,7 +43,7 @@ class Checking(Base[Rows]):
 
 
 def demands_of(require: Any, min_coverage: float | None, trust_judge: bool | None, worst: int | None) -> "Demands":
-    from judgehouse.flows.deciding.check import Demands
+    from judgehouse.flows.decide.check import Demands
 
     arguments.check_fraction("min-coverage", min_coverage, 1)
     arguments.check_count("worst", worst, 0)

@@ -10,7 +10,7 @@ from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.comparison import Comparison
+    from judgehouse.flows.decide.comparison import Comparison
     from judgehouse.heads.gates.terms import Gates
     from judgehouse.heads.stopping import Rule
     from judgehouse.ingest.project import Project
@@ -28,7 +28,7 @@ class Deciding(Base[Rows]):
         max_loss: float | None = None,
     ) -> "Judge":
         """Give a judge's or panel's frozen head on a benchmark, or the one in `head`: a .json file or a head_id."""
-        from judgehouse.flows.judging.head_choice import choose_head, open_scorer
+        from judgehouse.flows.judge.head_choice import choose_head, open_scorer
         from judgehouse.judge import Judge
 
         if head is None and (judge is None or benchmark is None):
@@ -54,8 +54,8 @@ class Deciding(Base[Rows]):
         sheet: str | None = None,
     ) -> Rows:
         """Give the rows back with their verdicts. They also join the benchmark, unless `score_only` is set."""
-        from judgehouse.flows.deciding.predict import PredictOptions, predict
-        from judgehouse.flows.reading.report import Report
+        from judgehouse.flows.decide.predict import PredictOptions, predict
+        from judgehouse.flows.query.report import Report
         from judgehouse.ingest.readers import sources_of
 
         arguments.check_benchmark(benchmark)
@@ -87,9 +87,9 @@ class Deciding(Base[Rows]):
     ) -> "Comparison":
         """Give the first system's win rate over the second. A gate that is not met raises nothing: see `passed`."""
         self._expect_a_build()
-        from judgehouse.flows.deciding.compare import compare
-        from judgehouse.flows.deciding.question import Question
-        from judgehouse.flows.judging.refusals import warning_of_refusals
+        from judgehouse.flows.decide.compare import compare
+        from judgehouse.flows.decide.question import Question
+        from judgehouse.flows.judge.refusals import warning_of_refusals
 
         if not system or not other_system:
             raise InputError("Name two different systems.")
@@ -114,7 +114,7 @@ class Deciding(Base[Rows]):
         system: Names = None,
     ) -> None:
         """Write a sheet of items for people to label. `add` reads it back."""
-        from judgehouse.flows.deciding.sheet import SheetOptions, write_sheet
+        from judgehouse.flows.decide.sheet import SheetOptions, write_sheet
 
         arguments.check_benchmark(benchmark)
         arguments.check_count("size", size, 0)

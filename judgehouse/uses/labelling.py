@@ -8,8 +8,8 @@ from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.labelling.cards import Card as Card
-    from judgehouse.flows.labelling.sitting import Sitting as Sitting
+    from judgehouse.flows.label.cards import Card as Card
+    from judgehouse.flows.label.sitting import Sitting as Sitting
 
 QueueName = Literal["random", "disagreements"]
 
@@ -25,8 +25,8 @@ class Labelling(Base[Rows]):
         judge: str | None = None,
     ) -> "Sitting":
         """Start a person's sitting at a queue, as `ui --label` does. `judge` is the one that disagrees."""
-        from judgehouse.flows.labelling.queues import Queue
-        from judgehouse.flows.labelling.sitting import Sitting
+        from judgehouse.flows.label.queues import Queue
+        from judgehouse.flows.label.sitting import Sitting
 
         arguments.check_benchmark(benchmark)
         arguments.check_choice("queue", queue, get_args(QueueName))
@@ -37,7 +37,7 @@ class Labelling(Base[Rows]):
 
     def guidelines(self, *, benchmark: str | None = None, judge: str | None = None) -> Rows:
         """Test whether the last edit of the guidelines helped, on the same labelled items. It calls no model."""
-        from judgehouse.flows.labelling.guidelines import measure_edits
+        from judgehouse.flows.label.guidelines import measure_edits
 
         with self._published() as (project, _):
             return self._rows(measure_edits(project, benchmark, judge))

@@ -31,9 +31,9 @@ class Loading(Base[Rows]):
         dry_run: bool = False,
     ) -> "Counts":
         """Add items, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
-        from judgehouse.flows.loading.account import report_understood
-        from judgehouse.flows.loading.files import AddOptions, add_items
-        from judgehouse.flows.loading.named_files import given_reading, read_as_named
+        from judgehouse.flows.load.account import report_understood
+        from judgehouse.flows.load.files import AddOptions, add_items
+        from judgehouse.flows.load.named_files import given_reading, read_as_named
         from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given
@@ -55,7 +55,7 @@ class Loading(Base[Rows]):
                     note_given(project, sources)
                 if added.reread and not dry_run:
                     # Only now, as it brings in the engines.
-                    from judgehouse.flows.judging.plan import report_reread
+                    from judgehouse.flows.judge.plan import report_reread
 
                     report_reread(project, store, added.reread, self._reporter)
             return added.counts
@@ -76,7 +76,7 @@ class Loading(Base[Rows]):
         skip_bad_rows: bool = False,
     ) -> "Counts":
         """Add verdicts that were recorded elsewhere, as `import` does. Return the counts of verdicts."""
-        from judgehouse.flows.loading.verdicts import import_verdicts
+        from judgehouse.flows.load.verdicts import import_verdicts
         from judgehouse.ingest.readers import read_verdicts, sources_of
         from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given
@@ -108,7 +108,7 @@ class Loading(Base[Rows]):
 
         One behind a plain URL is asked afresh, unless it has a `revision`. `fresh` asks the others afresh too.
         """
-        from judgehouse.flows.loading.generate import GenerateOptions, generate
+        from judgehouse.flows.load.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
         from judgehouse.ingest.store.given_files import note_given
 
@@ -122,7 +122,7 @@ class Loading(Base[Rows]):
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:
         """List the benchmarks in the store, after removing one if it is named. Its calls stay stored."""
-        from judgehouse.flows.loading.benchmarks import benchmarks
+        from judgehouse.flows.load.benchmarks import benchmarks
 
         with self._project() as project:
             return self._records(benchmarks(project, remove, self._reporter))
@@ -138,7 +138,7 @@ class Loading(Base[Rows]):
         format: Literal["jsonl", "parquet"] = "jsonl",
     ) -> list[Path]:
         """Write a table or query, a benchmark, or a frozen head. Return the files."""
-        from judgehouse.flows.loading import export
+        from judgehouse.flows.load import export
 
         arguments.check_choice("format", format, ("jsonl", "parquet"))
         if [bool(query), bool(benchmark), bool(head)].count(True) != 1 or (judge and not benchmark):

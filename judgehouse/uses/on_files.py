@@ -14,9 +14,9 @@ from judgehouse.uses.checking import Checking, demands_of
 from judgehouse.uses.deciding import Deciding, gates_of
 
 if TYPE_CHECKING:
-    from judgehouse.flows.deciding.checked import Check
-    from judgehouse.flows.deciding.comparison import Comparison
-    from judgehouse.flows.deciding.first_answer import FirstAnswer
+    from judgehouse.flows.decide.checked import Check
+    from judgehouse.flows.decide.comparison import Comparison
+    from judgehouse.flows.decide.first_answer import FirstAnswer
     from judgehouse.ingest.settings.criteria import Direction
 
 Criteria = str | Iterable[str] | Mapping[str, Any] | None
@@ -47,8 +47,8 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
 
         A criterion is a ready one's name, or "name=A question?". The other options are those of `compare`.
         """
-        from judgehouse.flows.deciding.given_files import system_names
-        from judgehouse.flows.sentences.comparison import surer_step
+        from judgehouse.flows.decide.given_files import system_names
+        from judgehouse.flows.messages.comparison import surer_step
 
         fixed = "system", "other_system", "benchmark", "judge"
         arguments.check_keywords(options, cls.compare_files, cls.compare, fixed)
@@ -85,7 +85,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         **options: Any,
     ) -> "Check":
         """Judge a file of responses and check it, as `compare_files` does two. Other options are those of `check`."""
-        from judgehouse.flows.sentences.check import surer_step
+        from judgehouse.flows.messages.check import surer_step
 
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
@@ -109,8 +109,8 @@ def _first_answer(
     reporter: Reporter | None,
     options: Mapping[str, Any],
 ) -> "FirstAnswer":
-    from judgehouse.flows.deciding.first_answer import Choices, FirstAnswer
-    from judgehouse.flows.deciding.scratch_project import Model
+    from judgehouse.flows.decide.first_answer import Choices, FirstAnswer
+    from judgehouse.flows.decide.scratch_project import Model
 
     if not model[0].strip():
         raise InputError("--model needs a name.")

@@ -29,8 +29,8 @@ class Picking(Base[Rows]):
         sheet: str | None = None,
     ) -> Rows:
         """Give the best response to each prompt, or preferences: of `data`, or else of a benchmark with criteria."""
-        from judgehouse.flows.picking.pick import PickOptions, pick_new, pick_stored
-        from judgehouse.flows.reading.report import Report
+        from judgehouse.flows.decide.pick.pick import PickOptions, pick_new, pick_stored
+        from judgehouse.flows.query.report import Report
         from judgehouse.ingest.readers import sources_of
 
         arguments.check_choice("as", as_, get_args(Shape))

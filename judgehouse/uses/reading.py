@@ -12,8 +12,8 @@ from judgehouse.uses.base import Base, Rows
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from judgehouse.flows.deciding.checked import Check
-    from judgehouse.flows.deciding.comparison import Comparison
+    from judgehouse.flows.decide.checked import Check
+    from judgehouse.flows.decide.comparison import Comparison
 
 Split = Literal["all", "development", "test"]
 Adjustment = Literal["none", "style", "labels", "errors"]
@@ -45,7 +45,7 @@ class Reading(Base[Rows]):
         criterion: str | None = None,
     ) -> Rows:
         """Show how well each method agrees with the labels, for each benchmark and judge."""
-        from judgehouse.flows.reading.leaderboard import leaderboard
+        from judgehouse.flows.query.leaderboard import leaderboard
 
         arguments.check_choice("split", split, get_args(Split))
         arguments.check_choice("view", view, get_args(View))
@@ -65,21 +65,21 @@ class Reading(Base[Rows]):
         criterion: str | None = None,
     ) -> Rows:
         """Rank the systems by win rate, rating or mean grade, or correlate that with the ratings in `against`."""
-        from judgehouse.flows.reading.ranking import ranking
+        from judgehouse.flows.query.ranking import ranking
 
         arguments.check_choice("adjustment", adjustment, get_args(Adjustment))
         with self._warehouse() as db:
             report = ranking(db, benchmark, judge, method, adjustment, self._reporter, criterion)
             if against is None:
                 return self._rows(report)
-            from judgehouse.flows.reading.correlations import correlations
+            from judgehouse.flows.query.correlations import correlations
 
             found = correlations(report.table.records, against, read_options(map, encoding=encoding))
             return self._records(found, by=["benchmark"])
 
     def audit(self, *, benchmark: str | None = None, judge: str | None = None, criterion: str | None = None) -> Rows:
         """Report each judge's and panel's biases, calibration and failures, in plain words."""
-        from judgehouse.flows.reading.leaderboard import audit
+        from judgehouse.flows.query.leaderboard import audit
 
         with self._warehouse() as db:
             return self._rows(audit(db, benchmark, judge, criterion))
@@ -94,7 +94,7 @@ class Reading(Base[Rows]):
         brief: bool = False,
     ) -> Rows:
         """Give a row for each expert on one item: its share in the verdict, and its prompts and raw replies."""
-        from judgehouse.flows.reading.explanation import explanation
+        from judgehouse.flows.query.explanation import explanation
 
         with self._warehouse() as db:
             return self._rows(explanation(db, str(item), benchmark, judge, protocol, brief))
@@ -113,9 +113,9 @@ class Reading(Base[Rows]):
         require: Mapping[str, float] | None = None,
     ) -> "Comparison | Check":
         """Give what `compare`, or for one system `check`, finds in the last build. Nothing is built or recorded."""
-        from judgehouse.flows.deciding.check import Demands
-        from judgehouse.flows.deciding.preview import preview
-        from judgehouse.flows.deciding.question import Question
+        from judgehouse.flows.decide.check import Demands
+        from judgehouse.flows.decide.preview import preview
+        from judgehouse.flows.decide.question import Question
 
         arguments.check_count("worst", worst, 0)
         question = Question(system, other_system or "", benchmark or "", judge or "", method, by, worst, criterion)
@@ -124,7 +124,7 @@ class Reading(Base[Rows]):
 
     def sql(self, query: str, parameters: object = None) -> Rows:
         """Query the published warehouse, read-only. A list fills each `?`, and a dict each `$name`."""
-        from judgehouse.flows.reading.report import Report
+        from judgehouse.flows.query.report import Report
         from judgehouse.ingest.store.read_only import check_read_only
         from judgehouse.ingest.store.warehouse import fetch
 

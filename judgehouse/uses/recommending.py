@@ -6,20 +6,20 @@ from judgehouse.uses.base import Rows
 from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
-    from judgehouse.flows.recommending.result import Recommendation
+    from judgehouse.flows.query.recommend.result import Recommendation
 
 
 class Recommending(Reading[Rows]):
     def recommend(self, *, benchmark: str | None = None, criterion: str | None = None) -> Rows:
         """Give a row for each judge, and each jury and cascade worth having. The last note is the settings to adopt."""
-        from judgehouse.flows.reading.report import Report
+        from judgehouse.flows.query.report import Report
 
         found = self.recommendation(benchmark=benchmark, criterion=criterion)
         return self._rows(Report(found.table, notes={(): [*found.sentences, *filter(None, [found.settings])]}))
 
     def recommendation(self, *, benchmark: str | None = None, criterion: str | None = None) -> "Recommendation":
         """Give what `recommend` finds as an object: its `answer`, the `advice` on each criterion, and `settings`."""
-        from judgehouse.flows.recommending.recommend import recommend
+        from judgehouse.flows.query.recommend.recommend import recommend
 
         with self._project() as project, self._warehouse() as db:
             return recommend(db, project, benchmark, criterion)

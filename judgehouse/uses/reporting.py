@@ -23,9 +23,9 @@ class Reporting(Reading[Rows]):
     ) -> Path:
         """Write what the last build shows as one HTML file that opens offline, and return its path."""
         from judgehouse.app.report import as_html
-        from judgehouse.flows.deciding.question import Question
+        from judgehouse.flows.decide.question import Question
+        from judgehouse.flows.decide.report.gather import gather
         from judgehouse.flows.output_paths import check_output
-        from judgehouse.flows.reporting.gather import gather
         from judgehouse.ingest.writing import replacing
 
         arguments.check_count("worst", worst, 0)

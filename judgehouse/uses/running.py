@@ -7,8 +7,8 @@ from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.judging.agenda import Choice
-    from judgehouse.flows.judging.run import RunResult
+    from judgehouse.flows.judge.agenda import Choice
+    from judgehouse.flows.judge.run import RunResult
 
 
 class Running(Base[Rows]):
@@ -22,7 +22,7 @@ class Running(Base[Rows]):
         effort: str | None = None,
     ) -> Rows:
         """Show what a run would do: calls stored, missing, outdated and too long; tokens, cost and time."""
-        from judgehouse.flows.judging.plan import plan
+        from judgehouse.flows.judge.plan import plan
 
         arguments.check_fraction("require-no-worse", require_no_worse, 0.5, least=0.001)
         choice = _choice(benchmark, judge, limit, effort)
@@ -46,7 +46,7 @@ class Running(Base[Rows]):
     ) -> "RunResult":
         """Read the benchmarks' files, judge what is missing, and build. Return its `calls`, `cost` and `is_capped`."""
         self._expect_a_build()
-        from judgehouse.flows.judging.run import RunOptions, run_project
+        from judgehouse.flows.judge.run import RunOptions, run_project
         from judgehouse.flows.scheduling.launch import run_with_prefect
 
         arguments.check_count("max-calls", max_calls)
@@ -59,17 +59,17 @@ class Running(Base[Rows]):
 
     def build(self) -> None:
         """Derive evidence, fit heads, score and publish, from what is stored. It calls no model."""
-        from judgehouse.flows.building.dbt import warm_up
+        from judgehouse.flows.build.dbt import warm_up
 
         warm_up()
-        from judgehouse.flows.building.steps import build_project
+        from judgehouse.flows.build.steps import build_project
 
         with self._project() as project:
             build_project(project, self._reporter)
 
     def doctor(self, *, judge: Names = None) -> Rows:
         """Check the settings, the store, and each judge with three small calls."""
-        from judgehouse.flows.judging.doctor import examine
+        from judgehouse.flows.judge.doctor import examine
 
         with self._project() as project:
             checks = examine(project, arguments.names(judge), self._reporter)
@@ -77,7 +77,7 @@ class Running(Base[Rows]):
 
 
 def _choice(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "Choice":
-    from judgehouse.flows.judging.agenda import Choice
+    from judgehouse.flows.judge.agenda import Choice
     from judgehouse.ingest.settings.schema import EFFORTS
 
     arguments.check_count("limit", limit)

@@ -14,7 +14,7 @@ SHORTEST_TEXT = 3
 class Upkeep(Base[Rows]):
     def undo(self, change: int | None = None) -> Rows:
         """List the changes to benchmarks. With one's id, take it back and return the undo, which is a change too."""
-        from judgehouse.flows.loading.undo import undo
+        from judgehouse.flows.load.undo import undo
 
         with self._project() as project:
             return self._records(undo(project, change, self._reporter))
@@ -31,7 +31,7 @@ class Upkeep(Base[Rows]):
 
         It first reports what would go, and raises InputError unless `yes` is true or a function that returns true.
         """
-        from judgehouse.flows.loading.erase import erase
+        from judgehouse.flows.load.erase import erase
         from judgehouse.ingest.store.erase_request import Target
 
         item_ids = [str(own) for own in arguments.names(item)]

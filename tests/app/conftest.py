@@ -36,7 +36,7 @@ def varied(tmp_path_factory):
     )
 
     def run(most_calls, ending, code):
-        with mock.patch("judgehouse.flows.judging.run.build", ending):
+        with mock.patch("judgehouse.flows.judge.run.build", ending):
             workspace.run("--benchmark", "support", "--judge", "paid", "--max-calls", most_calls, code=code)
 
     def unbuilt(session, status, message=None):

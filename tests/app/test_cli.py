@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from judgehouse.flows.reading.leaderboard import VIEWS
+from judgehouse.flows.query.leaderboard import VIEWS
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["sql", "from leaderboard"], ["leaderboard"]])

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import judgehouse as jh
 from judgehouse.app.report import as_html, drawing
-from judgehouse.flows.reading.dossier import Case, Chart, Dossier, Point, Section
+from judgehouse.flows.query.dossier import Case, Chart, Dossier, Point, Section
 from judgehouse.ingest.store.database import hold_store
 from tests.projects import HOSTILE
 

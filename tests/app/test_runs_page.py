@@ -2,7 +2,7 @@
 
 import pytest
 
-from judgehouse.flows.building.steps import build
+from judgehouse.flows.build.steps import build
 from tests.projects import pairs
 
 
@@ -16,7 +16,7 @@ def test_its_figures_are_whole_before_the_next_build(project, open_page, monkeyp
         app = open_page(project, "runs")
         return app.dataframe[0].value.to_dict("records"), {metric.label: metric.value for metric in app.metric}
 
-    monkeypatch.setattr("judgehouse.flows.judging.run.build", build_only_midway)
+    monkeypatch.setattr("judgehouse.flows.judge.run.build", build_only_midway)
     project.extend('[benchmarks.later]\nhead = "b"\nfiles = ["later.jsonl"]')
     project.write("later.jsonl", pairs(6, labelled=False, name="later"))
     project("add", project.write("more.jsonl", pairs(1, name="more")), "--benchmark", "b")

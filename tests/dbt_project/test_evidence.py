@@ -6,7 +6,7 @@ import duckdb
 import pytest
 from jinja2 import Template
 
-from judgehouse.flows.building.dbt import DBT_PROJECT, EVIDENCE_MACRO
+from judgehouse.flows.build.dbt import DBT_PROJECT, EVIDENCE_MACRO
 
 
 def soft(log_odds):

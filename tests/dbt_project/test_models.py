@@ -1,5 +1,5 @@
-from judgehouse.flows.building import steps
-from judgehouse.flows.building.dbt import DBT_PROJECT, open_dbt
+from judgehouse.flows.build import steps
+from judgehouse.flows.build.dbt import DBT_PROJECT, open_dbt
 
 
 def test_a_plain_dbt_build_passes_with_its_unit_tests(project, monkeypatch):

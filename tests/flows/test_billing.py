@@ -128,7 +128,7 @@ def test_a_hosted_reasoner_is_planned_run_and_billed_and_its_refusals_are_kept(w
         assert workspace.sql("select protocol, ok, refused from coverage order by 1") == [
             (protocol, 10, 2) for protocol in ("direct", "graded", "rules")
         ]
-        monkeypatch.setattr("judgehouse.flows.judging.run.build", lambda *_: None)
+        monkeypatch.setattr("judgehouse.flows.judge.run.build", lambda *_: None)
         assert "Made 6 model calls" in workspace.run("--retry-refused").err
     assert workspace.sql("select distinct error from calls where finish_reason = 'refused'") == [("Not this one.",)]
     listed = 36 * (1000 * 0.25 + 1000 * 0.025 + 300 * 2) / 1e6

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from judgehouse.flows.building import cores
+from judgehouse.flows.build import cores
 from judgehouse.heads.frozen import freeze
 from judgehouse.ingest.errors import JudgehouseError
 from tests.heads.simulation import document_of, selection_split, varied

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.labelling.cards import meanings
-from judgehouse.flows.sentences.rubric_findings import of_habits
+from judgehouse.flows.label.cards import meanings
+from judgehouse.flows.messages.rubric_findings import of_habits
 from judgehouse.heads.rubrics.assessment import Habits
 from judgehouse.heads.rubrics.relation import measure
 from judgehouse.heads.statistics.agreement import Interval

@@ -63,7 +63,7 @@ def original(tmp_path_factory, listener):
         "verdicts.jsonl", [{"id": "p0", "judge": "k", "protocol": "p", "verdict": "a", "reply": f"I saw {WORD}"}]
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("judgehouse.flows.judging.run.build", lambda *_: None)
+        patch.setattr("judgehouse.flows.judge.run.build", lambda *_: None)
         workspace.run()
     workspace("import", "verdicts.jsonl", "--benchmark", "b")
     project, case = Project(workspace.root), Case("", rows()[0]["prompt"], ())
@@ -178,7 +178,7 @@ def test_after_a_kill_at_any_step_the_next_command_finishes_it(secret, tmp_path,
 
 def stop_an_erase(workspace, monkeypatch, *target):
     with monkeypatch.context() as patch:
-        patch.setattr("judgehouse.flows.loading.erase.rewrite", mock.Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("judgehouse.flows.load.erase.rewrite", mock.Mock(side_effect=KeyboardInterrupt))
         assert "The erase is not finished" in workspace("erase", *target, "--yes", code=130).err
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 from judgehouse import Reporter
-from judgehouse.flows.building import freshness
+from judgehouse.flows.build import freshness
 from judgehouse.flows.session import open_session
 from judgehouse.heads.methods import METHODS
 from judgehouse.ingest import digests

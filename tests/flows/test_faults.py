@@ -17,7 +17,7 @@ from subprocess import PIPE
 import pytest
 
 from judgehouse.app.cli.terminal import Terminal
-from judgehouse.flows.building import dbt, steps
+from judgehouse.flows.build import dbt, steps
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import JudgehouseError

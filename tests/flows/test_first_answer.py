@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.building import steps
-from judgehouse.flows.deciding.first_answer import FirstAnswer
-from judgehouse.flows.deciding.given_files import system_names
-from judgehouse.flows.deciding.scratch_project import Model, kept_project
-from judgehouse.flows.sentences.cost import cost_in_words, plan_in_words
+from judgehouse.flows.build import steps
+from judgehouse.flows.decide.first_answer import FirstAnswer
+from judgehouse.flows.decide.given_files import system_names
+from judgehouse.flows.decide.scratch_project import Model, kept_project
+from judgehouse.flows.messages.cost import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project
 from tests.projects import Workspace
 

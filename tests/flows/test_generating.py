@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from judgehouse.flows.judging.caller import Caller
+from judgehouse.flows.judge.caller import Caller
 from tests.fake_server import Fault, knowing
 from tests.projects import judge
 

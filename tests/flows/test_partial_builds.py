@@ -5,8 +5,8 @@ import random
 import duckdb
 import pytest
 
-from judgehouse.flows.building import changes, steps
-from judgehouse.flows.building.inputs import dbt_variables
+from judgehouse.flows.build import changes, steps
+from judgehouse.flows.build.inputs import dbt_variables
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import hold_store, now
 from judgehouse.ingest.store.experts import current_experts
@@ -102,7 +102,7 @@ def built(tmp_path_factory, server):
 
 def ask(workspace, benchmark):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("judgehouse.flows.judging.run.build", lambda *_: None)
+        patch.setattr("judgehouse.flows.judge.run.build", lambda *_: None)
         workspace.run("--benchmark", benchmark)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from judgehouse.flows.deciding.predict import read_new_items
+from judgehouse.flows.decide.predict import read_new_items
 from judgehouse.ingest.readers import ReadOptions
 from tests.projects import judge, pairs
 

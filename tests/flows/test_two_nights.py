@@ -10,11 +10,11 @@ import duckdb
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.deciding.check import Demands
-from judgehouse.flows.deciding.file_state import file_state
-from judgehouse.flows.deciding.preview import preview
-from judgehouse.flows.deciding.question import Question
-from judgehouse.flows.reading.trend import comparison_trend
+from judgehouse.flows.decide.check import Demands
+from judgehouse.flows.decide.file_state import file_state
+from judgehouse.flows.decide.preview import preview
+from judgehouse.flows.decide.question import Question
+from judgehouse.flows.query.trend import comparison_trend
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import open_warehouse

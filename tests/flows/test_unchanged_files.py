@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from judgehouse.flows.loading import named_files, receipts
+from judgehouse.flows.load import named_files, receipts
 from tests.projects import pairs
 
 pytestmark = pytest.mark.usefixtures("no_builds")

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import psutil
 import pytest
 
-from judgehouse.flows.building.dbt import Dbt
+from judgehouse.flows.build.dbt import Dbt
 from judgehouse.flows.scheduling.server import _own_server
 from judgehouse.ingest.errors import JudgehouseError
 
@@ -34,7 +34,7 @@ def stand_in(tmp_path, monkeypatch):
     return write
 
 
-COMMANDS = "judgehouse.flows.building.dbt_commands"
+COMMANDS = "judgehouse.flows.build.dbt_commands"
 DEATHS = {
     "on import": ("raise ImportError('a broken dependency')", "exit code 1.*ImportError: a broken dependency$"),
     "at work": ("def invoke(*_): raise MemoryError('no room')", "exit code 1.*MemoryError: no room$"),

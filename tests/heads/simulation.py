@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, ndtri
 
-from judgehouse.flows.sentences.notes import head_notes
+from judgehouse.flows.messages.notes import head_notes
 from judgehouse.heads import Evidence, ExpertName, Pooling
 from judgehouse.heads.recommending.trial import Trial
 from judgehouse.heads.storage import to_document

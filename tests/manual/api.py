@@ -7,9 +7,9 @@ import textwrap
 from itertools import pairwise
 
 import judgehouse
-from judgehouse.flows.judging.run import RunResult
-from judgehouse.flows.labelling.sitting import Card, Sitting
-from judgehouse.flows.recommending.result import Advice, Option, Recommendation
+from judgehouse.flows.judge.run import RunResult
+from judgehouse.flows.label.sitting import Card, Sitting
+from judgehouse.flows.query.recommend.result import Advice, Option, Recommendation
 from judgehouse.ingest.store.revisions import Counts
 from judgehouse.uses import arguments, labelling, on_files, picking, reading
 

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.deciding.scratch_project import Model, kept_project
+from judgehouse.flows.decide.scratch_project import Model, kept_project
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.settings import providers
 from tests.fake_server import FakeServer, Fault, knowing

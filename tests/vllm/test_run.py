@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from judgehouse.flows.judging.run import RunOptions, run_project
+from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from tests.projects import pairs

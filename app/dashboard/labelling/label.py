@@ -14,7 +14,7 @@ from judgehouse.app.dashboard.labelling.card import offer, show_texts
 from judgehouse.app.dashboard.labelling.screen import Screen, View
 from judgehouse.app.dashboard.labelling.start import start
 from judgehouse.app.dashboard.warehouse import project
-from judgehouse.flows.sentences.labelling import SECOND_LOOKS
+from judgehouse.flows.messages.labelling import SECOND_LOOKS
 
 
 def leave() -> None:

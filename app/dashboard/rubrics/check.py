@@ -12,8 +12,8 @@ from judgehouse.app.dashboard.rubrics.criteria import (
     words_of,
 )
 from judgehouse.app.dashboard.warehouse import Record, where
-from judgehouse.flows.reading.trend import last_gate
-from judgehouse.flows.sentences.check import NO_MARK
+from judgehouse.flows.messages.check import NO_MARK
+from judgehouse.flows.query.trend import last_gate
 
 ALONE = "(no other)"
 """The choice under Against that checks a system by itself."""

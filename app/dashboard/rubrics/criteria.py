@@ -5,7 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.warehouse import Record, where
-from judgehouse.flows.sentences.direction import Wording, direction_notes, how_to_answer, label_words, wording
+from judgehouse.flows.messages.direction import Wording, direction_notes, how_to_answer, label_words, wording
 
 
 def choose_criterion(place: DeltaGenerator, benchmark: str, first: str | None = None) -> Record:

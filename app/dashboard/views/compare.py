@@ -10,7 +10,7 @@ from judgehouse.app.dashboard.rubrics import check
 from judgehouse.app.dashboard.rubrics.criteria import choose_criterion
 from judgehouse.app.dashboard.subjects import HAS_CRITERIA, HAS_TWO_SYSTEMS, last_asked, leading, rivals
 from judgehouse.app.dashboard.warehouse import CLIENT, Record
-from judgehouse.flows.reading.systems import systems
+from judgehouse.flows.query.systems import systems
 
 FILTER_OF_EACH_COUNT = {"wins": "wins", "ties": "ties", "losses": "losses", "missing": "no verdict"}
 

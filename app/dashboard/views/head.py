@@ -8,7 +8,7 @@ from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, key_of
 from judgehouse.app.dashboard.head_account import introduce, why_baer_differs
 from judgehouse.app.dashboard.rubrics import head as rubric
 from judgehouse.app.dashboard.warehouse import Record, rows, where
-from judgehouse.flows.reading.leaderboard import VIEWS
+from judgehouse.flows.query.leaderboard import VIEWS
 from judgehouse.ingest.kinds import KINDS
 
 USUAL_BUDGET = 0.25

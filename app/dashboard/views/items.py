@@ -14,7 +14,7 @@ from judgehouse.app.dashboard.item_parts import choose_expert, replies, texts, v
 from judgehouse.app.dashboard.links import confidence_band
 from judgehouse.app.dashboard.rubrics import items as rubric
 from judgehouse.app.dashboard.warehouse import CLIENT, Record
-from judgehouse.flows.reading.explanation import EXPERT_COLUMNS
+from judgehouse.flows.query.explanation import EXPERT_COLUMNS
 from judgehouse.ingest.kinds import KINDS
 
 SOURCE = """

@@ -6,7 +6,7 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, key_of
 from judgehouse.app.dashboard.rubrics import judges as rubric
 from judgehouse.app.dashboard.warehouse import Record, rows, where
-from judgehouse.flows.reading.leaderboard import VIEWS
+from judgehouse.flows.query.leaderboard import VIEWS
 from judgehouse.ingest.kinds import KINDS
 
 CAUSES = {

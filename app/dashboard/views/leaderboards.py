@@ -11,7 +11,7 @@ from judgehouse.app.dashboard.head_account import why_baer_differs
 from judgehouse.app.dashboard.item_filters import SPLITS
 from judgehouse.app.dashboard.rubrics import leaderboards as rubric
 from judgehouse.app.dashboard.warehouse import Record, rows, values, where
-from judgehouse.flows.sentences.phrases import gain_in_words
+from judgehouse.flows.messages.phrases import gain_in_words
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.uses.reading import Split
 

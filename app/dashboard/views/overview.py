@@ -12,8 +12,8 @@ from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.rubrics import check
 from judgehouse.app.dashboard.subjects import leading, usual
 from judgehouse.app.dashboard.warehouse import Record, kept
-from judgehouse.flows.sentences.check import NO_MARK
-from judgehouse.flows.sentences.phrases import amount
+from judgehouse.flows.messages.check import NO_MARK
+from judgehouse.flows.messages.phrases import amount
 from judgehouse.ingest.protocols.criteria import split_name
 
 SLICES = 3

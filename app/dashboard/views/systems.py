@@ -10,7 +10,7 @@ from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import benchmarks, choose_ranking
 from judgehouse.app.dashboard.rubrics import systems as rubric
 from judgehouse.app.dashboard.warehouse import Record, where
-from judgehouse.flows.sentences.phrases import NOT_VALIDATED, mean_of_probabilities
+from judgehouse.flows.messages.phrases import NOT_VALIDATED, mean_of_probabilities
 from judgehouse.ingest.kinds import KINDS
 
 RANKED = "benchmark in (select benchmark from system_ranking union select benchmark from rubric_systems)"

@@ -1,4 +1,4 @@
--- flows/sentences/findings.py words the rows from the other tables, and adds them after this pass.
+-- flows/messages/findings.py words the rows from the other tables, and adds them after this pass.
 select
     null::varchar as benchmark,
     null::varchar as judge,

@@ -3,7 +3,7 @@
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.labelling.cards import meanings
+from judgehouse.flows.label.cards import meanings
 from judgehouse.ingest.kinds import ANSWERS
 from judgehouse.ingest.store.database import hold_store
 from tests.projects import pairs, swapped

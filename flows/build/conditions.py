@@ -1,0 +1,117 @@
+"""Reads a condition out of dbt's first pass, as the arrays that heads take."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgehouse.flows.build.arrays import evidence_from, positions, spread
+from judgehouse.flows.build.workbench import Workbench
+from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
+from judgehouse.ingest.settings.schema import Settings
+
+_ITEMS = """
+    select part, inputs.* exclude (benchmark, judge, content_id, item_id)
+    from int_head_inputs as inputs join parts using (benchmark, judge) order by part, content_id, item_id
+"""
+_EXPERTS = """
+    select part, experts.member, experts.protocol, live.expert_id, live.protocol_version, live.model_id,
+        costs.cost, costs.tokens, costs.calls,
+        row_number() over (partition by part order by experts.member, experts.protocol) - 1 as expert
+    from int_conditions as experts
+    join parts using (benchmark, judge)
+    left join settings.current_experts as live
+        on (experts.benchmark, experts.member, experts.protocol) = (live.benchmark, live.judge, live.protocol)
+    left join int_expert_costs as costs
+        on (experts.benchmark, experts.member, experts.protocol) = (costs.benchmark, costs.judge, costs.protocol)
+    order by part, expert
+"""
+_CELLS = f"""
+    select part, expert, evidence.* exclude (benchmark, judge, protocol, strength, score_xy, score_yx)
+    from ({_EXPERTS}) as experts
+    join parts using (part)
+    join int_evidence as evidence
+        on (evidence.benchmark, evidence.judge, evidence.protocol) = (parts.benchmark, member, experts.protocol)
+    semi join int_condition_items as asked on (asked.item_key, asked.judge) = (evidence.item_key, parts.judge)
+"""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Rows are in the order of the texts' hashes, so neither a swap nor a file's order can move a fit."""
+
+    benchmark: str
+    judge: str
+    keys: Integers
+    fingerprints: Integers
+    """Short hashes of the items' texts, by which a head knows those that it was fitted on."""
+    systems: NDArray[Any]
+    """Who wrote each item's responses, in two columns. None where that is not known."""
+    evidence: Evidence
+    is_unasked: Mask
+    """Where an expert has no judgment of any status."""
+    labels: Floats
+    """Development labels alone: NaN on test items, as on unlabelled ones."""
+    is_development: Mask
+    is_selection: Mask
+    is_picked: Mask
+    """Labelled because the judge was unsure of it."""
+    is_old: Mask
+    """No longer in its file, or replaced. It measures the judge, and says nothing of a system."""
+    experts: list[dict[str, Any]]
+    """Each expert's versions and mean costs."""
+    tallies: dict[str, Floats]
+    """What rankings need beyond the evidence, with a column for each expert."""
+    unheard: list[str]
+    """A panel's members that have judged nothing here."""
+
+    @property
+    def is_labelled(self) -> Mask:
+        return ~np.isnan(self.labels)
+
+    @property
+    def trains(self) -> Mask:
+        """The rows that heads are fitted on."""
+        return (np.abs(self.labels) == 1) & ~self.evidence.skipped.any(axis=1)
+
+    @property
+    def costs(self) -> Floats:
+        """In money if every expert's is known, else in tokens, else in calls."""
+        for unit in ("cost", "tokens", "calls"):
+            if all(expert[unit] for expert in self.experts):
+                return np.array([expert[unit] for expert in self.experts], dtype=float)
+        return np.ones(len(self.experts))
+
+
+def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: str) -> Condition:
+    items, cells = (bench.columns(query, benchmark, judge) for query in (_ITEMS, _CELLS))
+    experts = bench.table(_EXPERTS, benchmark, judge).to_pylist()
+    names = tuple(ExpertName(expert["member"], expert["protocol"]) for expert in experts)
+    places = positions(items["item_key"], cells["item_key"]), cells["expert"]
+    shape = len(items["item_key"]), len(names)
+    tallies = {name: spread(cells[name], places, shape) for name in ("verdicts", "arena_wins", "arena_games")}
+    return Condition(
+        benchmark,
+        judge,
+        items["item_key"],
+        items["fingerprint"],
+        np.column_stack([items["system_a"], items["system_b"]]),
+        evidence_from(items, cells, names, _pooling(settings, judge)),
+        np.isnan(tallies["verdicts"]),
+        items["development_label"].astype(float),
+        items["is_development"],
+        items["is_selection"],
+        items["is_picked"],
+        items["is_old"],
+        experts,
+        tallies,
+        sorted(set(settings.members([judge])) - {name.judge for name in names}),
+    )
+
+
+def _pooling(settings: Settings, judge: str) -> Pooling:
+    panel = settings.panels.get(judge)
+    if not panel:
+        return Pooling()
+    return Pooling(True, panel.protocol, panel.fallback, tuple(panel.ask), tuple(panel.then), panel.sure)

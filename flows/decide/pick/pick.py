@@ -1,0 +1,156 @@
+"""The steps of `pick`, for a benchmark's stored values or a file of candidates."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.decide.pick import notes
+from judgehouse.flows.decide.pick.contests import Candidate, Outcome, by_value, contests, mean_goodness
+from judgehouse.flows.decide.pick.knockout import knockout
+from judgehouse.flows.decide.pick.stored import stored_values
+from judgehouse.flows.decide.pick.tables import SHAPES
+from judgehouse.flows.judge.head_choice import choose_head, open_scorer
+from judgehouse.flows.judge.meter import Meter
+from judgehouse.flows.judge.scorer import PlainScorer
+from judgehouse.flows.judge.scoring import Scoring
+from judgehouse.flows.load.meeting import Failures
+from judgehouse.flows.output_paths import check_output
+from judgehouse.flows.reporter import Reporter
+from judgehouse.heads.stopping import Rule
+from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
+from judgehouse.ingest.kinds import PAIRS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import Names, ReadOptions, read_responses
+from judgehouse.ingest.readers.files import find_sources
+from judgehouse.ingest.records import BadRow, Item
+from judgehouse.ingest.settings.criteria import Criterion, Direction
+from judgehouse.ingest.settings.directions import check_directions, directed, require_directions
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, select_where
+from judgehouse.ingest.writing import write_rows
+
+
+@dataclass(frozen=True)
+class PickOptions:
+    benchmark: str | None
+    judge: str | None
+    output: Path | None
+    shape: str
+    criteria: tuple[str, ...]
+    method: str
+    directions: Mapping[str, Direction]
+
+
+def pick_stored(
+    project: Project, db: DuckDBPyConnection, options: PickOptions, reporter: Reporter
+) -> tuple[Table, list[str]]:
+    """Return the rows, and how the picks do by the labels. It calls no model."""
+    _check_output(project, options, [])
+    benchmark, judge = choose_condition(db, options.benchmark, options.judge)
+    if not (kind := kind_of(db, benchmark)).has_criteria:
+        raise InputError(
+            f"{benchmark} holds {kind}. To have its judge choose, name a file with a row for each candidate: "
+            f"judgehouse pick FILE --benchmark {benchmark}"
+        )
+    criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
+    labelled = select_where(db, "rubric_labels", "distinct criterion", "1", benchmark=benchmark).rows
+    check_directions(project, benchmark, criteria, [name for (name,) in labelled], reporter.warn)
+    values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
+    return _finish([by_value(contest, values) for contest in contests(values)], criteria, options, reporter)
+
+
+def pick_new(
+    project: Project, files: Names, reading: ReadOptions, options: PickOptions, reporter: Reporter
+) -> tuple[Table, list[str]]:
+    """As `pick_stored`. It keeps its calls, builds nothing, and adds nothing to a benchmark."""
+    _check_output(project, options, [source.path for source in find_sources(files, Path())])
+    if options.method != "baer":
+        raise InputError("--method is for a benchmark's stored values. A file is scored by the judge's frozen head.")
+    declared = directed(project.criteria(options.benchmark) if options.benchmark else {}, options.directions)
+    require_directions(options.benchmark or "", _chosen(declared, options))
+    with closing(_scorer(project, options, declared, reporter)) as scorer:
+        criteria, meter = _chosen(scorer.criteria, options), Meter()
+        items = _read(files, reading.with_criteria(scorer.criteria), reporter)
+        scorer.check_context(items, reading, reporter)
+        candidates = [Candidate(item, _label(item, criteria)) for item in items]
+        if scorer.kind.is_swappable:
+            outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, meter))
+        else:
+            scores = zip(candidates, scorer.score_many(items, meter), strict=True)
+            values = {one: mean_goodness(own.values, criteria) if criteria else own.probability for one, own in scores}
+            outcomes = [by_value(contest, values) for contest in contests(candidates)]
+    reporter.say(f"Made {meter.calls:,} model calls.")
+    found = _finish(outcomes, criteria, options, reporter, meter.failed_calls)
+    if meter.failed_calls:
+        raise JudgehouseError(meter.failed_calls)
+    return found
+
+
+def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scoring:
+    benchmark, settings = options.benchmark, project.settings
+    live = settings.live_judges(benchmark)
+    judge = one_of(
+        "judge", options.judge, [*live, *(n for n in settings.panels if settings.members([n]) <= live.keys())]
+    )
+    head = choose_head(project, benchmark, judge) if benchmark else None
+    if head or criteria:
+        entry = settings.benchmark(str(benchmark))
+        return open_scorer(project, benchmark, judge, head, Rule(entry.budget, entry.max_loss), reporter, criteria)
+    return PlainScorer(project, benchmark, judge, PAIRS, reporter)
+
+
+def _chosen(criteria: Mapping[str, Criterion], options: PickOptions) -> dict[str, Criterion]:
+    for name in options.criteria:
+        if name not in criteria:
+            raise InputError(unknown("criterion", name, criteria))
+    return {name: criteria[name] for name in options.criteria or criteria}
+
+
+def _read(files: Names, reading: ReadOptions, reporter: Reporter) -> list[Item]:
+    """A failed call is no candidate."""
+    rejects, items = Rejects(skip=False, can_skip=False), []
+    for record in read_responses(files, reading):
+        if isinstance(record, BadRow):
+            rejects.add(record)
+        else:
+            items.append(record)
+    rejects.check()
+    Failures(items).report(reporter)
+    if not (items := [item for item in items if not item.responses[0].failure]):
+        raise InputError("The file holds no response.")
+    return items
+
+
+def _label(item: Item, criteria: Mapping[str, Criterion]) -> float | None:
+    return mean_goodness(item.grades, criteria) if criteria else None if item.label is None else float(item.label > 0)
+
+
+def _check_output(project: Project, options: PickOptions, inputs: list[Path]) -> None:
+    if options.output:
+        check_output(project, options.output, inputs)
+
+
+def _finish(
+    outcomes: list[Outcome],
+    criteria: Mapping[str, Criterion],
+    options: PickOptions,
+    reporter: Reporter,
+    failure: str | None = None,
+) -> tuple[Table, list[str]]:
+    if not any(outcome.best for outcome in outcomes):
+        raise JudgehouseError(failure or "No prompt has a verdict to pick by. See `judgehouse audit`, or `run` first.")
+    if len(criteria) == 1:
+        (own,) = criteria.values()
+        outcomes = [o if o.value is None else o._replace(value=round(own.from_goodness(o.value), 6)) for o in outcomes]
+    table = SHAPES[options.shape](outcomes)
+    for gap in notes.gaps(outcomes):
+        reporter.warn(gap)
+    if level := sum(bool(outcome.best) for outcome in outcomes) - len(table.rows):
+        reporter.say(f"Prompts with no row, as the judge sees no difference between their responses: {level:,}.")
+    if options.output:
+        write_rows(options.output, *table)
+        reporter.say(f"Wrote {len(table.rows):,} {options.shape} to {options.output}.")
+    return table, notes.by_the_labels(outcomes, list(criteria.values()))

@@ -1,0 +1,164 @@
+"""`predict`: scores new items with a frozen head, and gives the user's rows back with the verdicts."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from judgehouse.flows.build.steps import refresh
+from judgehouse.flows.judge.agenda import Agenda, SparingTask, Task
+from judgehouse.flows.judge.head_choice import choose_head, head_of, open_scorer
+from judgehouse.flows.judge.meter import Meter
+from judgehouse.flows.judge.scoring import Scoring
+from judgehouse.flows.judge.work import judge_agenda
+from judgehouse.flows.load.meeting import Failures
+from judgehouse.flows.output_paths import check_output
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session, open_session
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.stopping import Rule
+from judgehouse.ingest.errors import InputError, JudgehouseError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import Names, ReadOptions, read_items, read_rows
+from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.files import find_sources
+from judgehouse.ingest.readers.files.memory import item_places
+from judgehouse.ingest.readers.rows import Row
+from judgehouse.ingest.records import BadRow, Item, Origin, PassedOver
+from judgehouse.ingest.store.archive import without_erased
+from judgehouse.ingest.store.backlog import Scope
+from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria
+from judgehouse.ingest.store.frame import item_row
+from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.warehouse import Table
+from judgehouse.ingest.writing import write_rows
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    benchmark: str
+    judge: str
+    output: Path | None
+    rule: Rule
+    score_only: bool = False
+    """Else the items join the benchmark, without labels, and the warehouse is built."""
+
+
+def predict(project: Project, files: Names, reading: ReadOptions, options: PredictOptions, reporter: Reporter) -> Table:
+    """A rerun makes only the calls that are missing."""
+    if options.output:
+        check_output(project, options.output, [source.path for source in find_sources(files, Path())])
+    reading = reading.with_criteria(project.criteria(options.benchmark))
+    if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
+        raise InputError("The file holds no item.")
+    meter, places = Meter(), item_places(files, items)
+    Failures(items).report(reporter)
+    with ExitStack() as stack:
+        if options.score_only:
+            head = choose_head(project, options.benchmark, options.judge)
+            scorer = stack.enter_context(_scorer(project, head, options, reporter))
+            scorer.check_context(items, reading, reporter)
+        else:
+            with open_session(project, "predict", reporter) as session:
+                head, meter = _current_head(session, options), session.meter
+                scorer = stack.enter_context(_scorer(project, head, options, reporter))
+                scorer.check_context(items, reading, reporter)
+                _join_benchmark(session, items, head, scorer, options)
+        # Items that joined the benchmark have just had their failed calls retried.
+        scores = scorer.score_many(items, meter, retry=["error"] * options.score_only)
+    reporter.say(f"Made {meter.calls:,} model calls.")
+    table = _beside_their_rows(files, reading, items, [scorer.columns(score) for score in scores])
+    table = Table(table.columns, [(None,) * len(table.columns) if at is None else table.rows[at] for at in places])
+    if options.output:
+        write_rows(options.output, *table)
+        reporter.say(f"Wrote {len(items):,} predictions to {options.output}.")
+    if meter.failed_calls:
+        raise JudgehouseError(meter.failed_calls)
+    return table
+
+
+def read_new_items(files: Names, reading: ReadOptions) -> list[Item]:
+    """A row with several annotators gives its item once."""
+    items, rejects = dict[tuple[Origin, str], Item](), Rejects(skip=False, can_skip=False)
+    for record in read_items(files, reading):
+        if isinstance(record, Item):
+            items[record.origin, item_row(record)["item_id"]] = record
+        elif isinstance(record, BadRow):
+            rejects.add(record)
+        elif not isinstance(record, PassedOver):
+            raise InputError(
+                f"{record.origin.file} holds no pairs or answers. For systems' outputs, use `add` and `run`."
+            )
+    rejects.check()
+    return list(items.values())
+
+
+def _scorer(
+    project: Project, head: HeadDocument | None, options: PredictOptions, reporter: Reporter
+) -> closing[Scoring]:
+    return closing(open_scorer(project, options.benchmark, options.judge, head, options.rule, reporter))
+
+
+def _join_benchmark(
+    session: Session, items: list[Item], head: HeadDocument | None, scorer: Scoring, options: PredictOptions
+) -> None:
+    scorer.check_kind(items)
+    scope = Scope(options.benchmark, item_ids=_add(session, options.benchmark, items))
+    agenda, retry, problems = Agenda(), ["error"], dict[str, JudgehouseError]()
+    if head and not scorer.kind.has_criteria:
+        agenda.sparing, retry = [SparingTask(scope, [head])], ["error", "skipped"]
+    else:
+        for judge in scorer.bench.backends:
+            if protocols := [name.protocol for name in scorer.bench.experts if name.judge == judge]:
+                agenda.tasks.append(Task(judge, scope, protocols))
+    with session.store.open() as db:
+        judge_agenda(session, db, agenda, retry, problems, options.rule)
+    for problem in problems.values():
+        raise problem
+    refresh(session, "failed" if session.meter.failed_calls else "succeeded", session.meter.failed_calls)
+
+
+def _current_head(session: Session, options: PredictOptions) -> HeadDocument | None:
+    project, benchmark = session.project, options.benchmark
+    with session.store.open() as db:
+        head, has_items = head_of(db, project, benchmark, options.judge), bool(benchmark_names(db))
+    if head:
+        # Tried before the build, which would put an outdated head aside and so lose the reason.
+        open_scorer(project, benchmark, options.judge, head, options.rule, Reporter()).close()
+    if has_items and (not head or head.benchmark == benchmark):
+        refresh(session)
+        with session.store.open() as db:
+            return head_of(db, project, benchmark, options.judge)
+    return head
+
+
+def _add(session: Session, benchmark: str, items: Sequence[Item]) -> list[str]:
+    """No item that the benchmark has is edited: a new one whose id is taken gets one from its texts."""
+    ids, renamed = [], 0
+    with session.store.transaction() as db:
+        check_criteria(db, session.project, benchmark)
+        writer = ItemWriter(db, benchmark, Rejects(skip=False, can_skip=False))
+        for item in items:
+            row = item_row(item)
+            known = writer.placed(row["item_id"])
+            if known and known.content_id != row["content_id"]:
+                item, renamed = replace(item, id=None, extra=item.extra | {"source_id": item.id}), renamed + 1
+            if placed := writer.add(replace(item, label=None, grades={}), edit=False):
+                ids.append(placed.item_id)
+        writer.finish()
+        writer.rejects.check()
+    if renamed:
+        session.reporter.say(f"{renamed:,} ids were taken by other texts. The warehouse has them in extra.source_id.")
+    if any(item.label is not None or item.grades for item in items):
+        session.reporter.say("The file's labels were not read. To learn from them, use `judgehouse add`.")
+    return ids
+
+
+def _beside_their_rows(files: Names, reading: ReadOptions, items: list[Item], added: list[dict[str, Any]]) -> Table:
+    own = {row.origin: row.values for row in read_rows(files, reading) if isinstance(row, Row)}
+    columns = list({column: None for values in own.values() for column in values})
+    taken = set(map(fold, columns))
+    rows = [(*map(own[item.origin].get, columns), *more.values()) for item, more in zip(items, added, strict=True)]
+    return Table(columns + [f"predicted_{name}" if fold(name) in taken else name for name in added[0]], rows)

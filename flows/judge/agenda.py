@@ -1,0 +1,187 @@
+"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same agenda."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.build.named_heads import named_heads
+from judgehouse.flows.judge.context import left_unjudged
+from judgehouse.flows.judge.effort import Shortlist, Shortlister
+from judgehouse.flows.judge.juries import heads_of, protocols_for, serving, warn_of_misfits
+from judgehouse.flows.reporter import Reporter
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols.catalog import BUILT_IN, protocol_settings
+from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.store.backlog import Scope
+from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
+from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.lag import abandoned
+from judgehouse.ingest.store.replaced_items import with_replaced_labels
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The part of a project that a command is about. Empty means all."""
+
+    benchmarks: tuple[str, ...] = ()
+    judges: tuple[str, ...] = ()
+    """Judges or panels."""
+    limit: int | None = None
+    effort: str | None = None
+    """If not that of the settings."""
+
+
+class Task(NamedTuple):
+    """Every one of these protocols, on every item in scope."""
+
+    judge: str
+    scope: Scope
+    protocols: list[str]
+    is_trial: bool = False
+    """Its judgments are stored, but it makes no protocol count on the benchmark."""
+
+
+class SparingTask(NamedTuple):
+    """Only what these frozen heads need, on the unlabelled items in scope."""
+
+    scope: Scope
+    heads: list[HeadDocument]
+
+
+@dataclass
+class Agenda:
+    tasks: list[Task] = field(default_factory=list)
+    sparing: list[SparingTask] = field(default_factory=list)
+    shortlists: list[Shortlist] = field(default_factory=list)
+    """Where the effort has chosen the tasks' protocols."""
+
+
+def chosen_judges(project: Project, names: tuple[str, ...]) -> list[str]:
+    settings = project.settings
+    live = settings.live_judges()
+    for name in names:
+        if name not in live and name not in settings.panels:
+            raise InputError(unknown("judge with a model", name, [*live, *settings.panels]))
+    return [name for name in live if not names or name in settings.members(list(names))]
+
+
+def chosen_benchmarks(
+    db: DuckDBPyConnection, project: Project, names: tuple[str, ...], reporter: Reporter
+) -> list[dict[str, Any]]:
+    known = {entry["benchmark"]: entry for entry in list_benchmarks(db)}
+    for name in (names or (() if known else benchmark_names(db))) - known.keys():
+        raise InputError(why_empty(db, name) or unknown("benchmark", name, known))
+    if not known:
+        raise InputError("There is nothing to judge yet. Run `judgehouse add FILE --benchmark NAME` first.")
+    for name in () if names else known.keys() & abandoned(project):
+        del known[name]
+        reporter.warn(
+            f"{name} came from files, and has left the settings, so it is not judged. Its results stay until "
+            f"`judgehouse benchmarks --remove {name}`. To go on judging it, restore [benchmarks.{name}]."
+        )
+    return [entry for name, entry in known.items() if name in (names or known)]
+
+
+def make_agenda(
+    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], choice: Choice, reporter: Reporter
+) -> Agenda:
+    agenda, settings = Agenda(), project.settings
+    shortlister = Shortlister(db, project, choice.effort or settings.effort)
+    replaced = with_replaced_labels(db)
+    for benchmark in [own | {"labelled": own["labelled"] or own["benchmark"] in replaced} for own in benchmarks]:
+        name, entry = benchmark["benchmark"], settings.benchmark(benchmark["benchmark"])
+        scope = Scope(name, entry.sample, settings.splits.seed, choice.limit)
+        judges = [judge for judge in chosen_judges(project, choice.judges) if judge in settings.live_judges(name)]
+        check_criteria(db, project, name, benchmark["kind"])
+        has_criteria = KINDS[benchmark["kind"]].has_criteria
+        heads = list(named_heads(db, project, name).values())
+        if entry.heads and not heads:
+            reporter.warn(f"{name}: its `head` setting leads to no validated head yet, so it is judged on its own.")
+        for head in heads:
+            if head.kind != benchmark["kind"]:
+                raise InputError(f"{name} holds {benchmark['kind']}, and the head that it names judges {head.kind}.")
+        juries = serving(settings, name, choice.judges)
+        warn_of_misfits(project, name, juries, reporter)
+        heads = heads_of(db, name, juries, heads) if juries else heads
+        # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
+        sparing = [h for h in heads if not has_criteria and all(expert.judge in judges for expert in h.needed)]
+        if sparing:
+            agenda.sparing.append(SparingTask(scope._replace(labelled=False), sparing))
+        unjudged = left_unjudged(db, project, name, reporter) if judges else []
+        for judge in judges:
+            own = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
+            is_spared = juries or (own and all(head in sparing for head in own))
+            in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in sparing)]
+            if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
+                agenda.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
+            protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, own, unjudged)
+            agenda.shortlists += shortlists
+            if protocols:
+                agenda.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
+            elif not own and not unjudged:
+                reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
+        _warn_of_no_references(db, name, agenda.tasks, reporter)
+    return agenda
+
+
+def _protocols(
+    project: Project,
+    shortlister: Shortlister,
+    judge: str,
+    scope: Scope,
+    benchmark: dict[str, Any],
+    heads: list[HeadDocument],
+    unjudged: list[str],
+) -> tuple[list[str], list[Shortlist]]:
+    """The usual ones that the effort allows, and those that these heads need. A borrowed head needs no others."""
+    name = benchmark["benchmark"]
+    kind, known = KINDS[benchmark["kind"]], project.protocols_of(name)
+    usual = usual_protocols(project, judge, kind, bool(benchmark["labelled"]))
+    needed = [e.protocol for head in heads for e in head.needed if e.judge == judge and e.protocol in known]
+    if kind.has_criteria:
+        # It may have criteria that the head lacks.
+        usual = [protocol for protocol in known if split_name(protocol)[0] in usual]
+    elif heads and all(head.benchmark != name for head in heads):
+        usual = []
+    usual, needed = _without(unjudged, usual), _without(unjudged, needed)
+    named = needed + protocols_for(project, name, judge, project.settings.panels.values())
+    shortlists = shortlister.shortlists(judge, scope, kind, usual, usual_protocols(project, judge, kind, False), named)
+    left = {protocol for shortlist in shortlists for protocol in shortlist.left}
+    return [protocol for protocol in dict.fromkeys(usual + needed) if protocol not in left], shortlists
+
+
+def _without(criteria: list[str], protocols: list[str]) -> list[str]:
+    return [protocol for protocol in protocols if split_name(protocol)[1] not in criteria]
+
+
+def _warn_of_no_references(db: DuckDBPyConnection, benchmark: str, tasks: list[Task], reporter: Reporter) -> None:
+    asked = {name for task in tasks if task.scope.benchmark == benchmark for name in task.protocols}
+    query = "select count(*) from items where benchmark = ? and retired_at is null and reference_answers is null"
+    if any(name.startswith("grade_") or name == "grade" for name in asked) and (count := scalar(db, query, benchmark)):
+        reporter.warn(
+            f"{benchmark}: {count:,} answers have no references, which `grade` goes by. To grade without them, add "
+            'the file to a benchmark with a rubric, like [benchmarks.NAME] criteria = ["correct"].'
+        )
+
+
+def usual_protocols(project: Project, judge: str, kind: Kind, has_labels: bool) -> list[str]:
+    """Those that the judge names; else all, if labels can show which to believe; else one cheap one."""
+    settings = project.settings
+    names = settings.judges[judge].protocols
+    if names is None and has_labels:
+        names = [name for name, entry in protocol_settings(settings).items() if entry.default]
+        if (own := settings.judges[judge]).writes_verdicts:
+            # One that thinks anyway need not be asked to reason as well.
+            written = kind.written_protocols
+            suited = [name for name in written if not (own.thinks and "reason" in project.protocols[name].blocks)]
+            names = [name for name in names if name in suited or name not in BUILT_IN]
+    elif names is None:
+        names = [panel.protocol or "" for panel in settings.panels.values() if judge in panel.members]
+        names = [name for name in names if name in project.protocols]
+        if all(project.protocols[name].kind != kind.name for name in names):
+            names = [kind.cheap_protocol]
+    return [name for name in names if project.protocols[name].kind == kind.name]

@@ -1,0 +1,143 @@
+"""The experts that score new items, and the evidence in what they say."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from judgehouse.flows.build.arrays import columns, evidence_from
+from judgehouse.flows.build.dbt import EVIDENCE_MACRO
+from judgehouse.flows.judge.agenda import usual_protocols
+from judgehouse.flows.judge.backends import Backend, Backends
+from judgehouse.flows.judge.caller import Caller
+from judgehouse.flows.judge.exchanges import Advance, Inquiry, usual_calls
+from judgehouse.flows.judge.stream import Feed
+from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.forks import OncePerProcess
+from judgehouse.ingest.kinds import Kind
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import Case
+from judgehouse.ingest.store.experts import Expert
+from judgehouse.ingest.store.readings import Judged
+
+_JUDGMENTS = pa.schema(
+    dict.fromkeys(("item_key", "benchmark", "judge", "protocol"), pa.int64())
+    | dict.fromkeys(("is_identical", "is_pointwise", "x_first"), pa.bool_())
+    | {"status": pa.string(), "score": pa.float64(), "probability": pa.float64(), "steps": pa.list_(pa.float64())}
+)
+
+
+@dataclass
+class Hearing:
+    """An item, and what each expert that was asked has said of it."""
+
+    case: Case
+    category: str | None
+    systems: tuple[str | None, ...]
+    said: dict[ExpertName, list[Judged]] = field(default_factory=dict)
+
+
+class Bench:
+    """Those of some judges that have a model."""
+
+    def __init__(
+        self, project: Project, benchmark: str | None, judges: Iterable[str], guidelines: str | None, backends: Backends
+    ) -> None:
+        self.backends = {
+            name: backends[name] for name in sorted(project.settings.live_judges(benchmark).keys() & judges)
+        }
+        self.local = [backend for backend in self.backends.values() if backend.is_local]
+        self.guidelines = guidelines
+        self.experts: dict[ExpertName, Expert] = {}
+
+    def feeds(self, hearings: Sequence[Hearing]) -> list[Feed]:
+        """For each item to hear every expert that it has not. A judge's protocols go together, to share a prefix."""
+        return [
+            _JudgeFeed(backend, experts, hearings)
+            for judge, backend in self.backends.items()
+            if (experts := {name: self.experts[name] for name in sorted(self.experts) if name.judge == judge})
+        ]
+
+    def close(self) -> None:
+        for backend in self.backends.values():
+            backend.close()
+
+
+class _JudgeFeed(Feed):
+    def __init__(self, backend: Backend, experts: dict[ExpertName, Expert], hearings: Sequence[Hearing]) -> None:
+        super().__init__([backend], sum(usual_calls(expert.protocol) for expert in experts.values()))
+        self._backend, self._experts = backend, experts
+        self._hearings = (hearing for hearing in hearings if experts.keys() - hearing.said.keys())
+
+    def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
+        if not (hearing := next(self._hearings, None)):
+            return False
+        unheard = {name: expert for name, expert in self._experts.items() if name not in hearing.said}
+
+        def then(judged: list[Judged]) -> None:
+            hearing.said |= {name: [j for j in judged if j.expert_id == e.expert_id] for name, e in unheard.items()}
+            self.done += 1
+
+        distinct = {expert.expert_id: expert for expert in unheard.values()}
+        Inquiry(caller, self._backend, hearing.case, rank, advance, then).begin(list(distinct.values()))
+        return True
+
+
+def usual_experts(project: Project, benchmark: str | None, judge: str, kind: Kind) -> list[ExpertName]:
+    """Return whom a run asks for a judge or panel while there are no labels. Raises InputError if that is nobody."""
+    members, live = sorted(project.settings.members([judge])), project.settings.live_judges(benchmark)
+    if lacking := [member for member in members if member not in live]:
+        raise InputError(
+            f"{judge} cannot judge new items, as the settings give {benchmark or 'the project'} no judge {lacking[0]} "
+            "with a model."
+        )
+    if names := [ExpertName(m, protocol) for m in members for protocol in usual_protocols(project, m, kind, False)]:
+        return names
+    raise InputError(f"None of the protocols of {judge} is for {kind}. Add {kind.cheap_protocol!r} to them.")
+
+
+def evidence_of(hearings: Sequence[Hearing], experts: tuple[ExpertName, ...], kind: Kind, pooling: Pooling) -> Evidence:
+    cases = [hearing.case for hearing in hearings]
+    rows = [
+        {"item_key": key, "protocol": experts.index(name), **judgment.view._asdict(), **judgment.reading._asdict()}
+        | {"is_identical": case.is_identical, "is_pointwise": judgment.view.x_first is None}
+        for key, case in enumerate(cases)
+        for name, own in hearings[key].said.items()
+        for judgment in own
+    ]
+    categories = [hearing.category or "" for hearing in hearings]
+    lengths = [sum(len(side.text) for side in case.sides) for case in cases]
+    unasked = np.array([[name not in hearing.said for name in experts] for hearing in hearings])
+    return evidence_in(rows, experts, kind, pooling, categories, lengths).without(unasked)
+
+
+def evidence_in(
+    judgments: list[dict[str, Any]],
+    experts: tuple[ExpertName, ...],
+    kind: Kind,
+    pooling: Pooling,
+    categories: list[str],
+    lengths: list[int],
+) -> Evidence:
+    """By the macro that a build uses. A judgment's `item_key` is its item's number, and `protocol` its expert's."""
+    with _workbench().cursor() as db:
+        db.register("judgments", pa.Table.from_pylist(judgments, _JUDGMENTS))
+        cells = columns(db, "select *, protocol as expert from evidence_of('judgments')")
+    items: Mapping[str, np.ndarray] = {
+        "item_key": np.arange(len(lengths)),
+        "kind": np.array([kind.name]),
+        "category": np.array(categories),
+        "total_length": np.array(lengths),
+        "length_lead": np.zeros(len(lengths)),
+        "prompt_key": np.zeros(len(lengths), dtype=int),
+    }
+    return evidence_from(items, cells, experts, pooling)
+
+
+@OncePerProcess
+def _workbench() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1}).execute(EVIDENCE_MACRO.read_text(encoding="utf-8"))

@@ -1,0 +1,169 @@
+"""`doctor`: tries the store and each judge, and says what to change. Its few calls are not stored."""
+
+import math
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from judgehouse.flows.build.inputs import check_judge_names
+from judgehouse.flows.build.named_heads import named_heads
+from judgehouse.flows.judge.agenda import chosen_judges
+from judgehouse.flows.judge.easy_pair import easy_protocol, easy_requests
+from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
+from judgehouse.ingest.engines.labels import IMPOSSIBLE
+from judgehouse.ingest.engines.server.engine import ServerEngine
+from judgehouse.ingest.engines.server.listing import plain_name
+from judgehouse.ingest.engines.server.routes import route_notice
+from judgehouse.ingest.errors import JudgehouseError, unknown
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import read_judgment
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.store.database import hold_store, scalar
+from judgehouse.ingest.store.migrate import format_version
+
+_CHARACTERS_PER_TOKEN = 3.5
+_PROMPT_TOKENS = 200
+"""About what our own words add to an item's."""
+
+
+class Check(NamedTuple):
+    subject: str
+    check: str
+    result: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Check]:
+    """Faulty settings are raised, as nothing else can be tried without them."""
+    project.check()
+    names = chosen_judges(project, judges)
+    yield Check("project", "settings", "ok", f"Judges with a model: {len(project.settings.live_judges())}.")
+    longest = 0
+    try:
+        with hold_store(project.store, "doctor") as store, store.open() as db:
+            check_judge_names(db, project.settings)
+            for benchmark in project.settings.benchmarks:
+                named_heads(db, project, benchmark)
+            texts = "concat(prompt, context, response_a, response_b, context_a, context_b)"
+            longest = scalar(db, f"select max(length({texts})) from items where retired_at is null") or 0
+            yield Check("project", "store", "ok", f"It opens, in format {format_version(db)}.")
+        free, size = shutil.disk_usage(project.store).free, store.path.stat().st_size
+        advice = f"{free / 1e9:.1f} GB free. A build needs about twice the store's {size / 1e9:.1f} GB."
+        yield Check("project", "disk", "ok" if free > 2 * size + 1e8 else "warning", advice)
+    except JudgehouseError as error:
+        yield Check("project", "store", "failed", str(error))
+    for name in names:
+        settings = project.settings.judges[name]
+        try:
+            if notice := route_notice(settings):
+                reporter.warn(notice)
+            with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
+                yield from (Check(name, *found) for found in _examine_judge(settings, engine, longest))
+        except JudgehouseError as error:
+            yield Check(name, "model", "failed", str(error))
+
+
+_Found = tuple[str, Literal["ok", "warning", "failed"], str]
+
+
+def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Iterator[_Found]:
+    direct, (views, requests) = easy_protocol(), zip(*easy_requests(), strict=True)
+    asked = [*requests, replace(requests[0], labels=(), max_tokens=24)]
+    *labelled, written = replies = [reply for _, reply in sorted(engine.answer(asked), key=lambda pair: pair[0])]
+    server = engine.client if isinstance(engine, ServerEngine) else None
+    settings = server.dialect.settings if server else settings
+    context_setting = server.context.setting if server else "max_model_len"
+    # Azure lists no deployments, and a hosted provider not every alias.
+    served = server.context.served if server and not settings.habits.prices else {}
+    is_listed = not served or plain_name(str(settings.model)) in served or settings.provider == "llama.cpp"
+    misnamed = "" if is_listed else unknown("model", str(settings.model), served, most=12)
+    if server and (notice := server.context.shutdown_notice):
+        yield "shutdown", "warning", notice
+    if any(reply.finish_reason == "too_long" for reply in replies):
+        yield "context", "failed", f"Not even a very short item fits. Raise {context_setting}."
+        return
+    if error := next((reply.error for reply in replies if reply.error), None):
+        # A run goes on after a 403, which may be about one item. These items are harmless.
+        advice = server.key_advice if server and error.startswith("HTTP 403") else misnamed
+        yield "model", "failed", f"{advice} {error}".strip()
+        return
+    yield "model", "warning" if misnamed else "ok", misnamed or f"{settings.model} answers."
+    yield _context(engine.context, longest, context_setting, is_hosted=bool(settings.habits.prices))
+    yield from _labels(labelled[0], direct.labels.keys(), settings, bool(server and server.has_given_probabilities))
+    yield _thinking(settings, written, was_given_room=bool(server and server.dialect.room))
+    if settings.habits.prices:
+        yield _price(settings)
+    scores = [read_judgment(direct, view.x_first, [reply]).score for view, reply in zip(views, labelled, strict=True)]
+    if None in scores:
+        yield (
+            "verdicts",
+            "failed",
+            f"Its reply {labelled[0].text[:60]!r} is no verdict. Use an instruction-tuned model.",
+        )
+    elif sum(score or 0 for score in scores) <= 0:
+        yield "verdicts", "warning", "It misjudges a very easy pair. Try a larger model."
+    else:
+        yield "verdicts", "ok", "It judges an easy pair rightly."
+
+
+def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> _Found:
+    if settings.thinks:
+        return "thinking", "ok", "On, as the settings say." if settings.thinking else "On, with room for it."
+    advice = "Name its provider, or switch thinking off on the server. To keep it, set thinking = true."
+    if was_given_room:
+        return "thinking", "warning", f"It thinks though told not to, and is given room to. {advice}"
+    if (written.completion_tokens or 0) > len(written.text) + 8:
+        return (
+            "thinking",
+            "failed",
+            "It thinks though told not to. Set thinking = true, or switch it off on the server.",
+        )
+    return "thinking", "ok", "Off."
+
+
+def _price(settings: ModelSettings) -> _Found:
+    if not (price := settings.tariff):
+        return "price", "warning", f"None is listed for this model. Give {PRICE_TO_FILL_IN}."
+    source = "as the settings say" if settings.price else "in US dollars, as listed"
+    return "price", "ok", f"{price.input:g} in and {price.output:g} out for a million tokens, {source}."
+
+
+def _context(context: int | None, longest: int, setting: str, is_hosted: bool) -> _Found:
+    needed = round(longest / _CHARACTERS_PER_TOKEN) + _PROMPT_TOKENS
+    need = f"longest item needs about {needed:,}"
+    if context is None:
+        return "context", "ok" if is_hosted else "warning", f"The server does not say. The {need} tokens."
+    if context < needed:
+        return "context", "warning", f"{context:,} tokens, and the {need}. Raise {setting}."
+    return "context", "ok", f"{context:,} tokens."
+
+
+def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings, were_given: bool) -> Iterator[_Found]:
+    if not reply.label_logprobs:
+        if settings.writes_verdicts:
+            yield "probabilities", "ok", "This model gives none, so verdicts are read from text."
+        elif were_given:
+            advice = 'To ask once, set engine_args.omit = ["logprobs"], or use a model that opens with a label.'
+            yield (
+                "probabilities",
+                "warning",
+                f"They come, but its first token is no label, so it is asked twice. {advice}",
+            )
+        else:
+            advice = "Enable logprobs on the server, if it has them and the model's replies open with a label."
+            yield "probabilities", "warning", f"None came, so verdicts are read from text. {advice}"
+        return
+    yield "probabilities", "ok", "Each label has one."
+    strays = [t for t, logprob in reply.top_logprobs or [] if logprob > IMPOSSIBLE and t.strip() not in ("", *labels)]
+    share = f"The labels hold {sum(map(math.exp, reply.label_logprobs.values())):.0%} of the probability."
+    if not (settings.is_served and strays):
+        yield "constraint", "ok", "Only the labels can be answered."
+    elif "choice" in settings.habits.constraints:
+        advice = "The server ignores structured_outputs, so an unlisted label counts for nothing. vLLM honours it."
+        yield "constraint", "warning", f"{share} {advice}"
+    else:
+        yield "constraint", "ok", share

@@ -1,0 +1,85 @@
+"""Finds the frozen head that a user means, and the scorer for it."""
+
+from pathlib import Path
+from typing import NoReturn
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.build.named_heads import head_in_file, named_heads, read_document
+from judgehouse.flows.judge.grader import Grader
+from judgehouse.flows.judge.scorer import Scorer
+from judgehouse.flows.judge.scoring import Scoring
+from judgehouse.flows.reporter import Reporter
+from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.stopping import Rule
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.archive import glance
+from judgehouse.ingest.store.benchmarks import benchmark_names
+from judgehouse.ingest.store.heads import find_head, last_head
+
+
+def choose_head(
+    project: Project, benchmark: str | None, judge: str | None, source: str | None = None
+) -> HeadDocument | None:
+    """It does not wait for the store. `source` is a head's id or file, and goes before the other two."""
+    project.check()
+    with glance(project) as db:
+        if source is None:
+            return head_of(db, project, str(benchmark), str(judge))
+        head = _head_named(db, project, source)
+    if judge not in (None, head.judge):
+        raise InputError(f"The head {source} is for {head.judge}, and not for {judge}.")
+    return head
+
+
+def open_scorer(
+    project: Project,
+    benchmark: str | None,
+    judge: str | None,
+    head: HeadDocument | None,
+    rule: Rule,
+    reporter: Reporter,
+    criteria: dict[str, Criterion] | None = None,
+) -> Scoring:
+    """Criteria can be scored with no head. For pairs and answers, that raises InputError.
+
+    `criteria` stand in for the benchmark's, where flags have given them directions.
+    """
+    if not (KINDS[head.kind].has_criteria if head else project.criteria(str(benchmark))):
+        return Scorer(project, benchmark, head or refuse(str(judge), str(benchmark)), rule, reporter)
+    if rule != Rule():
+        reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
+    return Grader(project, benchmark, head.judge if head else str(judge), head, reporter, criteria)
+
+
+def head_of(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str) -> HeadDocument | None:
+    """Return the head that the settings name, or else the condition's last, if it is validated."""
+    if benchmark not in (known := {*benchmark_names(db), *project.settings.benchmarks}):
+        raise InputError(unknown("benchmark", benchmark, known))
+    head = named_heads(db, project, benchmark).get(judge)
+    if not head and (stored := last_head(db, benchmark, judge)):
+        head = read_document(stored, f"of {judge}")
+    if not head and judge not in (known := {*project.settings.judges, *project.settings.panels}):
+        raise InputError(unknown("judge", judge, known))
+    return head if head and head.validated else None
+
+
+def _head_named(db: DuckDBPyConnection, project: Project, source: str) -> HeadDocument:
+    """A file is looked for here, and then in the project."""
+    if stored := find_head(db, source):
+        head = read_document(stored, source)
+    elif source.endswith(".json"):
+        head = head_in_file(Path(source) if Path(source).exists() else project.root / source)
+    else:
+        raise InputError(f"{source!r} is neither a head_id in this store, nor a .json file.")
+    return head if head.validated else refuse(head.judge, head.benchmark)
+
+
+def refuse(judge: str, benchmark: str) -> NoReturn:
+    raise InputError(
+        f"{judge} has no frozen head on {benchmark} yet. Add labelled items, then `judgehouse run`; or name a head in "
+        "the benchmark's settings."
+    )

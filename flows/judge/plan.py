@@ -1,0 +1,198 @@
+"""`plan`: what a run would do, worked out from the store with no model call."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.build.named_heads import experts_for
+from judgehouse.flows.decide.outlook import outlooks
+from judgehouse.flows.judge.agenda import Agenda, Choice, SparingTask, Task, chosen_benchmarks, make_agenda
+from judgehouse.flows.judge.effort import Shortlist
+from judgehouse.flows.load.named_files import read_benchmark_files
+from judgehouse.flows.load.rereading import Misread
+from judgehouse.flows.messages.cost import plan_in_words
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import open_session
+from judgehouse.ingest.engines import Reply, Request, identify
+from judgehouse.ingest.engines.gauge import Gauge, open_gauge
+from judgehouse.ingest.engines.server.pricing import Pricing
+from judgehouse.ingest.errors import JudgehouseError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import Dialogue, dialogues
+from judgehouse.ingest.store.backlog import Backlog
+from judgehouse.ingest.store.calls import stored_replies
+from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.experts import make_experts
+from judgehouse.ingest.store.usage import count_calls, past_usage
+
+ITEMS_TO_WALK = 2000
+"""A larger backlog is estimated from so many of its items, evenly spread."""
+
+THOUGHT_TOKENS = {"minimal": 64, "low": 256, "medium": 768, "high": 2048, "xhigh": 4096, "max": 4096}
+"""Our guess at a thought, for each `reasoning_effort`."""
+
+_JSON_TOKENS = 8
+_TYPICAL_CLAIMS = "1. A claim of the usual length.\n2. Another one of the usual length.\n3. And the last.\n"
+
+
+@dataclass
+class _Tally:
+    found: int = 0
+    """Calls that are stored, though their judgments are not yet."""
+    missing: int = 0
+    too_long: int = 0
+    prompt_tokens: float = 0
+    completion_tokens: float = 0
+    cost: float = 0
+    seen: set[str] = field(default_factory=set)
+
+
+class _Rehearsal:
+    """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
+
+    def __init__(self, db: DuckDBPyConnection, project: Project, judge: str) -> None:
+        self.db, self.project, self.settings = db, project, project.settings.judges[judge]
+        self.model = identify(self.settings, project.root)
+        self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        return open_gauge(self.settings, self.project.root, self.model, self.usage.characters_per_token)
+
+    def walk(self, talks: Iterable[Dialogue], tally: _Tally) -> None:
+        waiting = [(talk, next(talk)) for talk in talks]
+        while waiting:
+            ids = [request.call_id(self.model) for _, needed in waiting for request in needed]
+            stored = stored_replies(self.db, ids, without=["error"])
+            asked, waiting = waiting, []
+            for talk, needed in asked:
+                with suppress(StopIteration):
+                    waiting.append((talk, talk.send([self._reply(request, stored, tally) for request in needed])))
+
+    def _reply(self, request: Request, stored: dict[str, Reply], tally: _Tally) -> Reply:
+        call_id = request.call_id(self.model)
+        is_new = call_id not in tally.seen
+        tally.seen.add(call_id)
+        if call_id in stored:
+            tally.found += is_new
+            return stored[call_id]
+        tokens = self.gauge.tokens(request)
+        if self.gauge.context and tokens + request.max_tokens > self.gauge.context:
+            tally.too_long += is_new
+            return Reply("", "too_long")
+        written = self._completion_tokens(request)
+        tally.missing += is_new
+        tally.prompt_tokens += tokens * is_new
+        tally.completion_tokens += written * is_new
+        tally.cost += self.pricing.expected(tokens, written) * is_new
+        shown = min(written, request.max_tokens / 4) if self.settings.thinks else written
+        # The call's id makes each made-up text differ, as real ones would.
+        return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(shown) - 40, 0)}", "stop")
+
+    def _completion_tokens(self, request: Request) -> float:
+        """As many as this model's stored calls took. Before there are any, it is a guess."""
+        settings = self.settings
+        thought = THOUGHT_TOKENS[settings.effort or "medium"] if settings.thinks else 0
+        if request.labels:
+            return self.usage.verdict_tokens or thought + (_JSON_TOKENS if settings.writes_verdicts else 1)
+        written = self.usage.written_tokens or thought + request.max_tokens / 4
+        return written if thought else min(written, request.max_tokens)
+
+
+def plan(project: Project, choice: Choice, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
+    """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
+    with open_session(project, "plan", reporter) as session:
+        named = [name for name in project.settings.benchmarks if name in (choice.benchmarks or [name])]
+        read_benchmark_files(project, session.store, named, reporter)
+        with session.store.open() as db:
+            chosen = chosen_benchmarks(db, project, choice.benchmarks, reporter)
+            agenda = make_agenda(db, project, chosen, choice, reporter)
+            for line in outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
+                reporter.say(line)
+            for shortlist in agenda.shortlists:
+                reporter.say(shortlist.sentence)
+            return rehearse(db, project, agenda)
+
+
+def report_reread(project: Project, store: Store, reread: Misread, reporter: Reporter) -> None:
+    """Say what it will take to judge a benchmark whose rows `add` has read anew."""
+    reporter.say(
+        f"Rows that an earlier release read otherwise, and that are now read anew: {len(reread.rows):,}. "
+        "Their splits and labels follow."
+    )
+    choice = Choice((reread.benchmark,))
+    try:
+        with store.open() as db:
+            chosen = chosen_benchmarks(db, project, choice.benchmarks, Reporter())
+            reporter.say(plan_in_words(rehearse(db, project, make_agenda(db, project, chosen, choice, Reporter()))))
+    except JudgehouseError as error:
+        reporter.warn(f"The calls that they need cannot be counted: {error}")
+
+
+def rehearse(db: DuckDBPyConnection, project: Project, agenda: Agenda) -> list[dict[str, Any]]:
+    tasks = [(task, "") for task in agenda.tasks]
+    tasks += [(_trial(db, project, own), "trial") for own in agenda.shortlists if own.is_due]
+    tasks += [(task, "at most") for sparing in agenda.sparing for task in _at_most(project, sparing)]
+    # Only a few are kept, as each may hold a tokenizer.
+    rehearsal_of = lru_cache(maxsize=8)(partial(_Rehearsal, db, project))
+    rows, seen = [], set[str]()
+    for task, basis in tasks:
+        row = _plan_task(rehearsal_of(task.judge), task, _Tally(seen=seen))
+        if task.scope.labelled is not True or row["stored"] or row["items"]:
+            rows.append(row | {"basis": basis or row["basis"]})
+    return rows
+
+
+def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Task:
+    # It brings in SciPy, which a plan without a trial need not wait for.
+    from judgehouse.flows.judge.trial import Trial
+
+    trial = Trial(db, project, shortlist)
+    return (trial.draw() or trial).task._replace(protocols=shortlist.left)
+
+
+def _at_most(project: Project, sparing: SparingTask) -> Iterator[Task]:
+    """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
+    benchmark, needs = sparing.scope.benchmark, dict[str, dict[str, None]]()
+    for head in sparing.heads:
+        members = {expert.judge for expert in head.needed}
+        models = {name: identify(project.settings.judges[name], project.root) for name in members}
+        experts_for(project, head, project.guidelines(benchmark), models)
+        for expert in head.needed:
+            needs.setdefault(expert.judge, {})[expert.protocol] = None
+    return (Task(judge, sparing.scope, list(protocols)) for judge, protocols in needs.items())
+
+
+def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, Any]:
+    db, project, settings, benchmark = rehearsal.db, rehearsal.project, rehearsal.settings, task.scope.benchmark
+    experts = {e.expert_id: e for e in make_experts(project, benchmark, rehearsal.model, task.protocols)}
+    backlog = Backlog(db, task.scope, list(experts), ["error"])
+    every = -(-len(backlog) // ITEMS_TO_WALK) or 1
+    entries = list(backlog.entries(project.guidelines(benchmark), every))
+    rehearsal.walk(
+        (talk for e in entries for expert in e.lacking for _, talk in dialogues(experts[expert].protocol, e.case)),
+        tally,
+    )
+    scale = len(backlog) / max(len(entries), 1)
+    prompt, completion = tally.prompt_tokens * scale, tally.completion_tokens * scale
+    writes = tally.missing and (settings.thinks or any(e.protocol.sees == "claims" for e in experts.values()))
+    counts, speed = count_calls(db, task.scope, task.judge, list(experts)), rehearsal.usage.tokens_per_second
+    return {
+        "benchmark": benchmark,
+        "judge": task.judge,
+        "protocols": len(experts),
+        "items": len(backlog),
+        "stored": counts.stored + round(tally.found * scale),
+        "missing": round(tally.missing * scale),
+        "outdated": counts.outdated,
+        "too_long": counts.too_long + round(tally.too_long * scale),
+        "prompt_tokens": round(prompt),
+        "completion_tokens": round(completion),
+        "cost": tally.cost * scale if settings.tariff else None,
+        "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
+        "basis": "estimated" if every > 1 or writes else "counted",
+    }

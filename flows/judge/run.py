@@ -1,0 +1,177 @@
+"""`run` as a plain function: read the files, judge what is missing, build and publish."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from judgehouse.flows.build.changes import find_changes
+from judgehouse.flows.build.dbt import warm_up_if_behind
+from judgehouse.flows.build.freshness import is_up_to_date
+from judgehouse.flows.build.inputs import check_judge_names
+from judgehouse.flows.build.named_heads import lenders
+from judgehouse.flows.build.steps import build
+from judgehouse.flows.judge.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
+from judgehouse.flows.judge.meter import CapReached, Meter
+from judgehouse.flows.judge.model_changes import report_or_accept
+from judgehouse.flows.judge.refusals import refusing_judges
+from judgehouse.flows.judge.stages import stages
+from judgehouse.flows.judge.tasks import TaskFeed
+from judgehouse.flows.judge.work import judge_agenda
+from judgehouse.flows.label.guidelines import tell_of_edits
+from judgehouse.flows.load.named_files import read_benchmark_files
+from judgehouse.flows.load.retention import apply_retention
+from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN, cost_in_words
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session, open_session
+from judgehouse.ingest.errors import InputError, JudgehouseError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.benchmarks import why_empty
+from judgehouse.ingest.store.database import now
+from judgehouse.ingest.store.experts import current_experts
+from judgehouse.ingest.store.lag import mark_built
+
+READ_FILES = "read files"
+"""The name of a run's first step."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    choice: Choice = field(default_factory=Choice)
+    retry_too_long: bool = False
+    max_calls: int | None = None
+    max_cost: float | None = None
+    retry_skipped: bool = False
+    retry_refused: bool = False
+    says_cost: bool = False
+    accept_model: bool = False
+
+    @property
+    def retry(self) -> tuple[str, ...]:
+        wanted = {"too_long": self.retry_too_long, "skipped": self.retry_skipped, "refused": self.retry_refused}
+        return "error", *(status for status, is_wanted in wanted.items() if is_wanted)
+
+
+class RunResult(NamedTuple):
+    calls: int
+    cost: float
+    """Of those calls whose judges have prices."""
+    is_capped: bool
+
+
+def check_options(project: Project, options: RunOptions) -> None:
+    """Raise InputError for all that can be known without the store."""
+    project.check()
+    if options.max_cost is not None and not options.max_cost > 0:
+        raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
+    chosen_judges(project, options.choice.judges)
+
+
+def _check_prices(project: Project, choice: Choice, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
+    """A cap needs the price of each judge that these benchmarks use."""
+    used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
+    for judge in (name for name in chosen_judges(project, choice.judges) if name in used):
+        if not (price := project.settings.judges[judge].tariff):
+            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
+        if not any(rates.most(1, 1) for rates in (price, *(price.tiers or ()))):
+            reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
+
+
+def run_project(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
+    """A judge that fails does not stop the others, or the build; the failure is raised at the end."""
+    check_options(project, options)
+    with open_session(project, "run", reporter) as session:
+        session.meter, start = Meter(options.max_calls, options.max_cost), now()
+        benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.choice))
+        if options.max_cost is not None:
+            _check_prices(project, options.choice, benchmarks, reporter)
+        warm_up_if_behind(project)
+        problems: dict[str, JudgehouseError] = {}
+        cap, tasks = None, list[TaskFeed]()
+        try:
+            borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
+            tasks += _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
+            if borrowers and not _are_lenders_fitted(session, borrowers):
+                # The last build meets any fault again, and reports it.
+                with suppress(JudgehouseError):
+                    reporter.step("fit the heads to lend", lambda: build(session, "running"))
+            tasks += _judge(session, borrowers, options, problems)
+        except CapReached as reached:
+            cap = str(reached)
+            reporter.warn(cap)
+
+        apply_retention(session)
+        failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.meter.failed_calls
+        live = chosen_judges(project, options.choice.judges)
+        names = [entry["benchmark"] for entry in benchmarks]
+        working = [judge for judge in live if f"Judge {judge}" not in problems]
+        with session.store.open() as db:
+            report_or_accept(db, project, live, names, options.accept_model, reporter)
+            # A retry asks only about what was refused before, so its share says nothing.
+            new = [] if options.retry_refused else tasks
+            refusing = refusing_judges(db, project, names, working, new)
+        if len(problems) >= max(len(live), 1) and not session.run.has_begun:
+            raise type(next(iter(problems.values())))(failure)
+        failure = "\n".join(filter(None, [failure, *refusing])) or None
+        reporter.say(f"Made {session.meter.calls:,} model calls.")
+        if session.run.has_begun or failure or not is_up_to_date(session):
+            status: Any = "failed" if failure else "capped" if cap else "succeeded"
+            reporter.step("build", lambda: build(session, status, failure or cap))
+            tell_of_edits(session, start)
+        else:
+            mark_built(project.store)
+            reporter.say("Nothing has changed since the last build.")
+        if failure:
+            raise JudgehouseError(failure)
+        return RunResult(session.meter.calls, session.meter.cost, bool(cap))
+
+
+def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bool:
+    names = [name for entry in borrowers for name in lenders(session.project, entry["benchmark"])]
+    with session.store.open() as db:
+        experts, _ = current_experts(db, session.project)
+        return set(names).isdisjoint(find_changes(db, session.project, experts).changed)
+
+
+def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:
+    settings, reporter = session.project.settings, session.reporter
+    named = [name for name in settings.benchmarks if name in (choice.benchmarks or [name])]
+    read_benchmark_files(session.project, session.store, named, reporter)
+    with session.store.open() as db:
+        check_judge_names(db, settings)
+        benchmarks = chosen_benchmarks(db, session.project, choice.benchmarks, reporter)
+        for name in set(named) - {entry["benchmark"] for entry in benchmarks}:
+            misspelt = f"[benchmarks.{name}] has no items. Is it spelled as in `judgehouse benchmarks`?"
+            reporter.warn(why_empty(db, name) or misspelt)
+    if not settings.live_judges():
+        reporter.warn("No judge has a model, so none is asked. Add one to judgehouse.toml under [judges].")
+    return benchmarks
+
+
+def _judge(
+    session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: dict[str, JudgehouseError]
+) -> list[TaskFeed]:
+    """Return the tasks that had anything to judge."""
+    done: list[TaskFeed] = []
+    with session.store.open() as db:
+        agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
+        if options.says_cost and benchmarks:
+            # It brings in SciPy's optimisers, which other runs need not wait for.
+            from judgehouse.flows.judge.plan import rehearse
+
+            session.reporter.say(cost_in_words(rehearse(db, session.project, agenda)))
+        replan = partial(make_agenda, db, session.project, benchmarks, options.choice, Reporter())
+        meter, statuses = session.meter, defaultdict[str, Counter[str]](Counter)
+
+        def has_failed(judge: str) -> bool:
+            errors = statuses[judge]["error"]
+            # Judgments that were made from stored calls succeed even while the model is down.
+            has_had_no_reply = errors > 0 and meter.calls == meter.made["error"]
+            return f"Judge {judge}" in problems or 2 * errors > statuses[judge].total() or has_had_no_reply
+
+        for stage in stages(session, db, agenda, replan, has_failed):
+            for task in judge_agenda(session, db, stage, options.retry, problems):
+                statuses[task.judge] += task.statuses
+                done.append(task)
+    return done

@@ -1,0 +1,185 @@
+"""Makes calls within the caps, logs each reply as it comes, and stops a model that does not work.
+
+Servers get their calls at once, and answer in the event loop's thread. A local model gets a batch, in the caller's
+thread, once no server has a call open.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, cast
+
+from judgehouse.flows.judge.backends import Backend
+from judgehouse.flows.judge.easy_pair import easy_requests
+from judgehouse.flows.judge.meter import Meter
+from judgehouse.ingest.engines import Engine, Reply, Request
+from judgehouse.ingest.engines.base import FAILURES_IN_A_ROW, UNPAID
+from judgehouse.ingest.engines.server import purse
+from judgehouse.ingest.engines.server.dispatcher import Dispatcher, Order, Served
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.prices import Price
+from judgehouse.ingest.store.calls import CallLog
+
+GATHER_SECONDS = 0.25
+"""While servers have plenty to do, replies are gathered for so long: a look in the store costs as much for one."""
+
+
+class Call(NamedTuple):
+    backend: Backend
+    request: Request
+    call_id: str
+    rank: int
+    is_canary: bool = False
+    """After a row of failures, an easy pair shows whether the fault is the judge's or the items'."""
+
+
+class Sender:
+    """Tells `settle` of each call's reply, or of why it cannot be made."""
+
+    def __init__(self, log: CallLog, meter: Meter, settle: Callable[[Call, Reply | EngineError], None]) -> None:
+        self._log, self._meter, self._settle = log, meter, settle
+        self.unsent: dict[Backend, list[Call]] = defaultdict(list)
+        self.halts: dict[Backend, EngineError] = {}
+        """Told only once another call is needed, so that what was answered in full still counts."""
+        self.open, self._inbox = Counter[Backend](), SimpleQueue[tuple[Call, Reply | None]]()
+        self._dispatcher, self._calls_before = Dispatcher(), 0
+        self._stop: Exception | None = None
+
+    def send(self, may_wait: bool) -> None:
+        """Send what can go, and settle what has come. Raises CapReached once nothing is open and nothing can go."""
+        if halted := [backend for backend in self.unsent if backend in self.halts and not self.open[backend]]:
+            return self._drop(halted[0])
+        if not self.open.total():
+            if not (may_wait and self.unsent):
+                return None
+            self._count_the_money()
+        served = [backend for backend in self.unsent if not backend.is_local]
+        for backend in served:
+            self._send_to(backend)
+        if self.open.total():
+            self._gather(may_wait and self.halts.keys().isdisjoint(b for b in served if not self.open[b]))
+        elif not served:
+            self._send_to(max(self.unsent, key=lambda backend: bool(backend.batch_items)))
+        return None
+
+    def close(self) -> None:
+        """Replies that were logged and not yet settled are paid for all the same."""
+        if self.open.total():
+            self._dispatcher.close()
+        while not self._inbox.empty():
+            call, reply = self._inbox.get()
+            if reply:
+                self._meter.spend(call.request, reply)
+
+    def _count_the_money(self) -> None:
+        """A dispatcher counts a lost request for the most that it can cost, and the meter may know better."""
+        if isinstance(self._stop, purse.Empty) and self._meter.calls == self._calls_before:
+            raise self._meter.out_of_money(self._stop.most)
+        self._dispatcher, self._calls_before, self._stop = Dispatcher(self._meter.money_left), self._meter.calls, None
+
+    def _drop(self, backend: Backend) -> None:
+        backend.failures = 0
+        for call in self.unsent.pop(backend):
+            self._settle(call, self.halts[backend])
+
+    def _send_to(self, backend: Backend) -> None:
+        is_in_doubt = backend.failures >= FAILURES_IN_A_ROW
+        if self._stop or backend in self.halts or (is_in_doubt and self.open[backend]):
+            return
+        calls = [_canary(backend)] if is_in_doubt else sorted(self.unsent[backend], key=lambda call: call.rank)
+        price = backend.settings.tariff if backend.is_local else None
+        thought = cast(int, backend.model.options.get("thinking_tokens", 0))
+        if not (count := self._meter.affordable([call.request for call in calls], price, thought, self.open.total())):
+            return
+        try:
+            engine = backend.load()
+            self._log.begin()
+            if not isinstance(engine, Served):
+                last_rank = sorted({call.rank for call in calls})[: engine.batch_items][-1]
+                count = sum(call.rank <= last_rank for call in calls[:count])
+            if not is_in_doubt:
+                del self.unsent[backend]
+                self.unsent |= {backend: calls[count:]} if calls[count:] else {}
+            self._make(backend, engine, calls[:count])
+        except EngineError as halt:
+            self.halts[backend] = halt
+
+    def _make(self, backend: Backend, engine: Engine, calls: list[Call]) -> None:
+        if isinstance(engine, Served):
+            self.open[backend] += len(calls)
+            orders = [Order(c.rank, c.request, partial(self._is_wanted, c), partial(self._deliver, c)) for c in calls]
+            return self._dispatcher.submit(engine, orders)
+        unanswered = dict(enumerate(calls))
+        try:
+            with closing(engine.answer([call.request for call in calls], self._meter.money_left)) as replies:
+                for position, unpriced in replies:
+                    self._keep(call := unanswered.pop(position), reply := _priced(unpriced, backend.settings.tariff))
+                    self._take(call, reply)
+        finally:
+            for call in unanswered.values():
+                self._take(call, None)
+        return None
+
+    def _is_wanted(self, call: Call) -> bool:
+        is_trusted = call.is_canary or call.backend.failures < FAILURES_IN_A_ROW
+        return is_trusted and not self._stop and call.backend not in self.halts
+
+    def _deliver(self, call: Call, reply: Reply | None, stop: Exception | None) -> None:
+        try:
+            if reply:
+                self._keep(call, reply)
+        except Exception as unsaved:
+            stop = unsaved
+        if isinstance(stop, EngineError):
+            self.halts.setdefault(call.backend, stop)
+        elif stop and not (self._stop and isinstance(stop, purse.Empty)):
+            self._stop = stop
+        self._inbox.put((call, reply))
+
+    def _keep(self, call: Call, reply: Reply) -> None:
+        self._log.add(call.call_id, call.backend.model, call.request, reply)
+        if reply.error != UNPAID:
+            call.backend.failures = call.backend.failures + 1 if reply.finish_reason == "error" else 0
+
+    def _gather(self, may_wait: bool) -> None:
+        deadline = None if may_wait else 0.0
+        with suppress(Empty):
+            while self.open.total():
+                call, reply = self._inbox.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+                self.open[call.backend] -= 1
+                if self._stop and not isinstance(self._stop, purse.Empty):
+                    raise self._stop
+                self._take(call, reply)
+                if self.open[call.backend] < call.backend.ahead:
+                    deadline = 0.0
+                elif deadline is None:
+                    deadline = time.monotonic() + GATHER_SECONDS
+
+    def _take(self, call: Call, reply: Reply | None) -> None:
+        if reply:
+            self._meter.spend(call.request, reply)
+        if not reply or reply.error == UNPAID:
+            if not call.is_canary:
+                self.unsent[call.backend].append(call)
+        elif not call.is_canary:
+            self._settle(call, reply)
+        elif reply.finish_reason == "error":
+            said = f"stopped, as {call.backend.failures:,} calls in a row failed: {reply.error}"
+            self.halts.setdefault(call.backend, EngineError(said))
+
+
+def _priced(reply: Reply, price: Price | None) -> Reply:
+    """A server's engine does this itself, as one call may take it several requests."""
+    if not price:
+        return reply
+    prompt = reply.prompt_tokens or 0
+    return replace(reply, cost=price.for_prompt(prompt).of(prompt, reply.completion_tokens or 0))
+
+
+def _canary(backend: Backend) -> Call:
+    _, request = easy_requests()[0]
+    return Call(backend, request, request.call_id(backend.model), 0, is_canary=True)

@@ -1,0 +1,117 @@
+"""Has one judge make the judgments that a benchmark lacks."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.judge.agenda import Task
+from judgehouse.flows.judge.backends import Backend
+from judgehouse.flows.judge.caller import Caller
+from judgehouse.flows.judge.clerk import Clerk
+from judgehouse.flows.judge.easy_pair import easy_protocol, easy_requests
+from judgehouse.flows.judge.exchanges import Advance, Inquiry, usual_calls
+from judgehouse.flows.judge.stream import Feed
+from judgehouse.ingest.engines import Reply
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import read_judgment
+from judgehouse.ingest.store.backlog import Backlog, Entry, Need
+from judgehouse.ingest.store.experts import Assignment, make_experts
+from judgehouse.ingest.store.readings import Judged, has_verdict
+
+GIVE_UP_AFTER = 20
+"""Unreadable judgments from a judge that has never given a readable one. After so many refusals, it is tested."""
+
+
+@dataclass(frozen=True)
+class Desk:
+    """What the feeds of one agenda share."""
+
+    project: Project
+    db: DuckDBPyConnection
+    clerk: Clerk
+    retry: Collection[str]
+
+
+class StoreFeed(Feed):
+    """Its items are a backlog, which is read when its turn comes."""
+
+    judge: str
+    need: Need
+    assignments: list[Assignment]
+    """Those that hold even if it has nothing to judge."""
+    subject: str
+    """What its failure is laid to."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.judge} on {self.need.scope.benchmark}"
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+
+class TaskFeed(StoreFeed):
+    def __init__(self, desk: Desk, task: Task, backend: Backend) -> None:
+        benchmark, self._desk, self._backend = task.scope.benchmark, desk, backend
+        self._experts = {e.expert_id: e for e in make_experts(desk.project, benchmark, backend.model, task.protocols)}
+        super().__init__([backend], sum(usual_calls(expert.protocol) for expert in self._experts.values()))
+        self.judge, self.subject, self.need = task.judge, f"Judge {task.judge}", Need(task.scope, list(self._experts))
+        self.assignments = [Assignment(benchmark, task.judge, backend.model, task.protocols, task.is_trial)]
+        self._entries: Iterator[Entry] | None = None
+        self._items, self.statuses, self._is_readable = 0, Counter[str](), False
+        self._is_tested, self._refuses_all = False, False
+
+    def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
+        if self._entries is None:
+            backlog = Backlog(self._desk.db, *self.need, self._desk.retry)
+            self._entries, self._items = backlog.entries(self._desk.project.guidelines(backlog.benchmark)), len(backlog)
+            # Another benchmark with the same items may have left it nothing to do.
+            self._desk.clerk.assignments += [] if backlog else self.assignments
+        if entry := next(self._entries, None):
+            experts = [self._experts[expert] for expert in entry.lacking]
+            Inquiry(caller, self._backend, entry.case, rank, advance, self._keep).begin(experts)
+        return entry is not None
+
+    def go_on(self, caller: Caller, advance: Advance) -> None:
+        unreadable, refused = self.statuses["unparsed"] + self.statuses["cut_off"], self.statuses["refused"]
+        needs_test = refused >= GIVE_UP_AFTER and not self._is_tested
+        is_in_doubt = unreadable >= GIVE_UP_AFTER or needs_test or self._refuses_all
+        if not is_in_doubt or self._is_readable or self.begun == self._items:
+            return
+        self._desk.clerk.save()
+        self._is_readable = has_verdict(self._desk.db, list(self._experts))
+        if self._is_readable:
+            return
+        advice = 'See what it said with: judgehouse sql "select status, reply from judgments"'
+        if unreadable >= GIVE_UP_AFTER:
+            reason = f"stopped, as none of its first {unreadable} judgments could be read. {advice}"
+            caller.give_up_on(self._backend, EngineError(reason))
+        elif self._refuses_all:
+            reason = f"stopped, as it refused its first {refused} judgments, and then a harmless pair. {advice}"
+            caller.give_up_on(self._backend, EngineError(reason))
+        else:
+            self._test(caller)
+
+    def _test(self, caller: Caller) -> None:
+        """An easy pair shows whether the judge refuses everything, or only the items that came first."""
+        view, request = easy_requests()[0]
+
+        def hear(_: list[str], replies: list[Reply]) -> None:
+            self._refuses_all = read_judgment(easy_protocol(), view.x_first, replies).status == "refused"
+
+        self._is_tested = True
+        caller.ask(self._backend, [request], 0, hear)
+
+    def summary(self) -> str:
+        counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())
+        return f"{self.statuses.total():,} judgments: {counts}."
+
+    def _keep(self, judged: list[Judged]) -> None:
+        self._desk.clerk.keep(judged)
+        self._desk.clerk.assignments += [] if self.done else self.assignments
+        self.statuses.update(judgment.reading.status for judgment in judged)
+        self.done += 1

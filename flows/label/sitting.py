@@ -1,0 +1,153 @@
+"""One person's turn at a queue. It reads the warehouse and writes to the journal, so a run may hold the store."""
+
+import math
+import uuid
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from judgehouse.flows.label.cards import Card, card_of, meanings
+from judgehouse.flows.label.order import blind, is_turned
+from judgehouse.flows.label.queues import Cell, Listing, Queue, list_queue
+from judgehouse.flows.messages import labelling as words
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.archive import if_free
+from judgehouse.ingest.store.database import now, scalar, select
+from judgehouse.ingest.store.journal import Journal
+from judgehouse.ingest.store.votes import Vote, second_looks
+from judgehouse.ingest.store.warehouse import open_warehouse
+
+
+class Sitting:
+    """`next` gives a card, and `answer` or `skip` deals with the one that it gave last."""
+
+    def __init__(self, project: Project, queue: Queue, annotator: str) -> None:
+        self.queue, self.annotator, self._root = queue, annotator, project.root
+        self.skipped: set[Cell] = set()
+        self._shown: Cell | None = None
+        self._said: dict[tuple[Cell, str], float | None] = {}
+        """Each annotator's last word, where the warehouse does not have it."""
+        if queue.is_second_look:
+            with if_free(project) as raw:
+                self._note(second_looks(raw, queue.benchmark) if raw else [])
+        with open_warehouse(project) as db:
+            self._listing: Listing = list_queue(db, project, queue)
+        last_words = {_cell(vote): Vote(**vote) for vote in self._waiting() if vote["annotator"] == annotator}
+        self._given = sorted((v for v in last_words.values() if v.value is not None), key=lambda vote: vote.given_at)
+        self.next()
+
+    def next(self) -> Card | None:
+        """Return the card that is due, or None at the queue's end. It stays the same until it is dealt with."""
+        # The journal comes first, as an answer leaves it only once it is published.
+        waiting, project = self._waiting(), Project(self._root)
+        with open_warehouse(project) as db:
+            if scalar(db, "select built_at from build") != self._listing.built_at:
+                self._listing = list_queue(db, project, self.queue)
+                self._said = self._said if self.queue.is_second_look else {}
+            self._note(waiting)
+            if self._shown not in self._listing.cells:
+                self._shown = next((cell for cell in self._open() if cell not in self.skipped), None)
+            if not self._shown:
+                return None
+            (item,) = select(db, "from items where benchmark = ? and item_id = ?", self.queue.benchmark, self._shown[0])
+        kind, criteria = self._listing.kind, self._listing.criteria
+        return card_of(kind, criteria, self._shown[1], blind(kind, item, self._is_turned(self._shown)))
+
+    def answer(self, choice: str | int | bool) -> str | None:
+        """Save one of the card's choices. After a second look, say what the label and the judge were."""
+        cell, listing = self._due(), self._listing
+        values = meanings(listing.kind, listing.criteria, cell[1], self._is_turned(cell))
+        if (value := values.get(word := str(choice).lower())) is None:
+            raise InputError(unknown("answer", word, values))
+        is_look, benchmark = self.queue.is_second_look, self.queue.benchmark
+        vote = Vote(_new_id(), benchmark, listing.built_at, *cell, self.annotator, value, is_look, now())
+        self._save(vote, [] if is_look else listing.draws(self._next_place(cell)))
+        self._given.append(vote)
+        self._shown = None
+        return words.revealed(value, listing.cells[cell], values) if is_look else None
+
+    def skip(self) -> None:
+        """Leave the card until `return_to_skipped`, or the next sitting."""
+        self.skipped.add(self._due())
+        self._shown = None
+
+    def return_to_skipped(self) -> None:
+        """Make the skipped cards due again."""
+        self.skipped, self._shown = set(), None
+
+    @property
+    def last_item(self) -> str | None:
+        """The id of the item whose answer `take_back` would withdraw."""
+        return self._given[-1].item_id if self._given else None
+
+    def take_back(self) -> None:
+        """Withdraw the last answer that stands, and show its card again."""
+        if not self._given:
+            raise InputError("There is no answer to take back. `judgehouse undo` lists those of earlier sittings.")
+        self._save(self._given[-1]._replace(vote_id=_new_id(), value=None, given_at=now()), [])
+        self._shown = _cell(self._given.pop()._asdict())
+
+    @property
+    def progress(self) -> str:
+        cells, left = self._listing.cells, self._open()
+        if self.queue.is_second_look:
+            return words.looks_so_far(len(cells), len(cells) - len(left), len(self.disputed))
+        items, first = len({item_id for item_id, _ in cells}), cells[left[0]]["place"] if left else math.inf
+        late = {vote.item_id for vote in self._given if cells.get(_cell(vote._asdict()), {}).get("place", 0) > first}
+        sample = int(min(first - 1, items)) if self._given else None
+        return words.sample_so_far(items, len({item_id for item_id, _ in left}), sample, len(late))
+
+    @property
+    def disputed(self) -> list[dict[str, Any]]:
+        """The labels against which this annotator's second look came nearer to the judge, as files spell them."""
+        found, listing = [], self._listing
+        for cell, row in listing.cells.items() if self.queue.is_second_look else ():
+            said = self._said.get((cell, self.annotator))
+            if said is not None and abs(said - row["verdict"]) < abs(said - row["label"]):
+                values = meanings(listing.kind, listing.criteria, cell[1], False)
+                spelt = {"label": words.spelt(row["label"], values), "second_look": words.spelt(said, values)}
+                found.append({"item_id": cell[0], "criterion": cell[1], **spelt})
+        return found
+
+    def _open(self) -> list[Cell]:
+        """An item needs one label from anybody, and a second look from everybody."""
+        is_done: dict[Cell, bool] = {}
+        for (cell, annotator), value in self._said.items():
+            if annotator == self.annotator or not self.queue.is_second_look:
+                is_done[cell] = is_done.get(cell, False) or value is not None
+        return [cell for cell, row in self._listing.cells.items() if not is_done.get(cell, not row["is_open"])]
+
+    def _next_place(self, cell: Cell) -> float:
+        cells = self._listing.cells
+        places = (cells[other]["place"] for other in self._open())
+        return next((place for place in places if place > cells[cell]["place"]), math.inf)
+
+    def _due(self) -> Cell:
+        if not self._shown:
+            raise InputError("No card is being shown. Call `next` first.")
+        return self._shown
+
+    def _is_turned(self, cell: Cell) -> bool:
+        return is_turned(self._listing.kind, cell[0], self.annotator, self.queue.is_second_look)
+
+    def _note(self, votes: list[dict[str, Any]]) -> None:
+        self._said |= {(_cell(vote), vote["annotator"]): vote["value"] for vote in votes}
+
+    def _waiting(self) -> list[dict[str, Any]]:
+        with closing(Journal(Project(self._root).store)) as journal:
+            own = self.queue.benchmark, self.queue.is_second_look
+            return [vote for vote in journal.rows("votes") if (vote["benchmark"], vote["is_second_look"]) == own]
+
+    def _save(self, vote: Vote, draws: list[dict[str, Any]]) -> None:
+        with closing(Journal(Project(self._root).store)) as journal:
+            journal.write({"draws": draws, "votes": [vote._asdict()]})
+        self._note([vote._asdict()])
+
+
+def _cell(vote: Mapping[str, Any]) -> Cell:
+    return vote["item_id"], vote["criterion"]
+
+
+def _new_id() -> str:
+    return f"vote-{uuid.uuid4().hex}"

@@ -1,0 +1,154 @@
+"""What `add` tells of a file: how it was understood, and what came of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.load.meeting import Failures, Met, report_met
+from judgehouse.flows.load.rereading import Misread
+from judgehouse.flows.messages.phrases import and_more
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.kinds import KINDS, PAIRS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import dialogues
+from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.readers import Understood
+from judgehouse.ingest.readers.columns import SPELLINGS
+from judgehouse.ingest.records import NO_ROWS, PassedOver, Turned
+from judgehouse.ingest.store.backlog import case_of
+from judgehouse.ingest.store.database import select
+from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.outputs import OutputWriter
+from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.revisions import Counts
+
+T = TypeVar("T")
+
+_MOST_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class Added:
+    items: ItemWriter
+    outputs: OutputWriter
+    counts: Counts
+    output_counts: Counts
+    labels: int
+    removed: int
+    old: int
+    """The items and outputs that have just left their files."""
+    has_changed: bool
+    needs_build: bool
+    met: list[Met]
+    failures: Failures
+    reread: Misread | None = None
+    """The rows that an earlier release read otherwise. A run leaves them so, and `add` reads them anew."""
+
+
+def report_understood(files: Iterable[Understood], reporter: Reporter, only_doubts: bool = False) -> None:
+    """Files that were understood alike are told of once."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[repr(file[1:])].append(file)
+    for own in alike.values():
+        first, name = own[0], and_more([file.file for file in own])
+        if not only_doubts:
+            read = {field: first.fields[field] for field in SPELLINGS if field in first.fields} | first.fields
+            fields = [field if field == column else f"{field} from {column!r}" for field, column in read.items()]
+            unused = f" Not used by judges, but kept for slicing: {_columns(first.unused)}." * bool(first.unused)
+            reporter.say(f"{name}: {first.layout}. Read: {', '.join(fields)}.{unused}")
+            if first.scores:
+                reporter.say(f"To take {_columns(first.scores)} as verdicts, use `judgehouse import`.")
+        if first.hidden:
+            fix = f"To show it, use --map 'context={first.hidden[0]}'."
+            reporter.warn(f"{name}: no judge sees {_columns(first.hidden)}, as the context is mapped to nothing. {fix}")
+        if first.like_labels:
+            fix = "If it is one, use --map label=COLUMN."
+            reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")
+
+
+def report_added(project: Project, added: Added, reporter: Reporter) -> None:
+    items, outputs, benchmark = added.items, added.outputs, added.items.benchmark
+    if any(added.output_counts):
+        reporter.say(f"{benchmark}: {sum(added.output_counts):,} outputs: {added.output_counts}.")
+    labels = "" if any(added.output_counts) and not added.labels else f" Labels read: {added.labels:,}."
+    reporter.say(f"{benchmark}: {sum(added.counts):,} {items.kind or PAIRS}: {added.counts}.{labels}")
+    if items.grades.criteria and (bare := [n for n in project.criteria(benchmark) if n not in items.grades.criteria]):
+        reporter.say(f"The files have no labels for {', '.join(bare)}. To name a column, use --map CRITERION=COLUMN.")
+    for count, news in (
+        (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),
+        (items.samples, "Rows with the same texts as an earlier one, which count as samples and share its calls"),
+        (items.edited, "Items with edited texts, whose earlier labels now only measure the judge"),
+        (
+            outputs.reworded,
+            "Outputs that replace ones with another spelling or history, or under another system prompt",
+        ),
+        (added.removed, "Items that the files no longer give, and that were removed"),
+        (added.old, "Rows that are no longer in their file, and that no gate or ranking counts"),
+    ):
+        if count:
+            reporter.say(f"{news}: {count:,}.")
+    if items.labels.replaced:
+        reporter.warn(
+            f"Earlier votes that these labels replaced: {items.labels.replaced:,}. To count yours beside them instead, "
+            "take this back with `judgehouse undo`, and add the file with --add-votes."
+        )
+    if items.orphans:
+        reporter.warn(
+            f"{items.orphans[0]}: this labels an item that was just removed. Rows that do so: {len(items.orphans):,}. "
+            "Take them out, or the file is refused when it is next read."
+        )
+    if items.blanks:
+        reporter.warn(
+            f"Rows with no label yet: {items.blanks:,}. Fill them in and add the file again: a sample is no "
+            "longer random if its hard items are left out."
+        )
+    report_met(added.met, reporter)
+    added.failures.report(reporter)
+    report_rejects(items.rejects, reporter)
+
+
+def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
+    if benchmarks:
+        reporter.say(f"{and_more(benchmarks, 3)}: the files are as they were when last read.")
+
+
+def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
+    """Under the one protocol that is asked where there are no labels."""
+    query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
+    for row in select(db, query, items.benchmark, list(items.brought)[:20]):
+        known, cheap = project.protocols_of(items.benchmark), KINDS[row["kind"]].cheap_protocol
+        name = next(name for name in known if split_name(name)[0] == cheap)
+        _, talk = next(dialogues(known[name], case_of(row, project.guidelines(items.benchmark))))
+        for request in next(talk)[:1]:
+            reporter.say(f"\nA judge will see {row['item_id']} like this, under {name}:\n")
+            reporter.say(f"{request.messages[-1].content}\n")
+            return
+
+
+def without_passed_over(records: Iterable[T | PassedOver], reporter: Reporter) -> Iterator[T]:
+    passed = defaultdict(list)
+    for record in records:
+        if isinstance(record, Turned):
+            reporter.say(f"{record.file}: turned round {record.holds}, as their good ends differ.")
+        elif isinstance(record, PassedOver):
+            passed[record.holds].append(record.file)
+        else:
+            yield record
+    for holds, files in passed.items():
+        if holds == NO_ROWS:
+            reporter.warn(f"No rows in {and_more(files)}. Check what wrote it.")
+        else:
+            reporter.say(f"Passed over {holds}: {and_more(files)}.")
+
+
+def report_rejects(rejects: Rejects, reporter: Reporter) -> None:
+    if rejects.count:
+        reporter.warn(f"{rejects.listing}\nSkipped {rejects.count:,} bad {'row' if rejects.count == 1 else 'rows'}.")
+
+
+def _columns(columns: list[str]) -> str:
+    return and_more([repr(column[:40]) for column in columns], _MOST_COLUMNS)

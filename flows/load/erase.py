@@ -1,0 +1,178 @@
+"""`erase`: makes a store without some texts beside the old one, builds it, and then puts it in that one's place."""
+
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+from filelock import FileLock, Timeout
+
+from judgehouse.flows.build.steps import build
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session
+from judgehouse.ingest.errors import InputError, JudgehouseError, StoreBusyError, unknown
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.compacting import rewrite
+from judgehouse.ingest.store.connection import connect, discard
+from judgehouse.ingest.store.database import Store, hold_store, scalar
+from judgehouse.ingest.store.erase_request import REQUEST, Target, drop_request, erasing, save_request, saved_request
+from judgehouse.ingest.store.erasing import Erasure
+from judgehouse.ingest.store.handover import draft_folder, hand_over, make_draft
+from judgehouse.ingest.store.lag import mark_built, mark_read
+from judgehouse.ingest.store.runs import Run
+from judgehouse.ingest.store.saved_marks import SavedMarks, marks_in, save_marks
+from judgehouse.ingest.store.searching import pattern_of, places_with
+
+SHOWN = 10
+
+
+class _Draft(Project):
+    @property
+    def store(self) -> Path:
+        return draft_folder(super().store)
+
+
+def erase(project: Project, target: Target, is_sure: bool | Callable[[], bool], reporter: Reporter) -> dict[str, int]:
+    """Return how many rows each table lost or had blanked."""
+    project.check()
+    _check_guidelines(project, target.containing)
+    with hold_store(project.store, "erase") as store, erasing(store.folder):
+        if stopped := saved_request(store.folder):
+            rows = _finish(project, store, stopped, reporter)
+            if stopped == target:
+                return rows
+        return _erase(project, store, target, is_sure, reporter)
+
+
+def finish_erase(project: Project, reporter: Reporter) -> None:
+    """Finish one that was stopped, unless another process has done so."""
+    project.check()
+    with hold_store(project.store, "erase") as store, erasing(store.folder):
+        if stopped := saved_request(store.folder):
+            _finish(project, store, stopped, reporter)
+
+
+def _finish(project: Project, store: Store, target: Target, reporter: Reporter) -> dict[str, int]:
+    reporter.warn("An erase was stopped before it finished, and is finished now.")
+    return _erase(project, store, target, True, reporter, is_shown=False)
+
+
+def _erase(
+    project: Project,
+    store: Store,
+    target: Target,
+    is_sure: bool | Callable[[], bool],
+    reporter: Reporter,
+    is_shown: bool = True,
+) -> dict[str, int]:
+    _check_that_prefect_rests(project)
+    draft = _Draft(project.root)
+    try:
+        if is_sure is True:
+            save_request(store.folder, target)
+        working = make_draft(store.folder) / "working.duckdb"
+        erasure, left, marks = _delete_in_copy(store, working, target)
+        if is_shown:
+            _describe(erasure, reporter)
+        if not (is_sure() if callable(is_sure) else is_sure):
+            raise InputError("Nothing was erased. To go on without being asked, pass --yes.")
+        save_request(store.folder, target)
+        # From here on, scorers keep these texts out. What they have stored meanwhile must go too.
+        save_marks(store.folder, marks)
+        with store.open() as db:
+            has_more = store.take_in_journal(db)
+        if has_more:
+            erasure, left, marks = _delete_in_copy(store, working, target)
+            save_marks(store.folder, marks)
+        rewrite(working, draft.store / store.path.name)
+        discard(working)
+        is_built = project.warehouse.exists() and _build(draft, reporter)
+        # Written anew, the marks of an earlier release lose their files' names.
+        mark_read(project, {})
+        hand_over(project.store, store.taken)
+    except BaseException:
+        if (request := store.folder / REQUEST).exists():
+            reporter.warn(
+                f"The erase is not finished, and the next command goes on with it. To stop that, delete {request}."
+            )
+        raise
+    finally:
+        shutil.rmtree(draft.store, ignore_errors=True)
+    if is_built:
+        mark_built(project.store)
+    reporter.say("Erased. Your own files, exports and backups are as they were.")
+    if left:
+        reporter.warn(f"The text is also in names or settings, which stay: {', '.join(left)}.")
+    return dict(+erasure.rows)
+
+
+def _delete_in_copy(store: Store, working: Path, target: Target) -> tuple[Erasure, list[str], SavedMarks]:
+    """Also return the columns that still have the text, and all of the copy's marks."""
+    with store.open() as db:
+        db.execute("checkpoint")
+    shutil.copyfile(store.path, working)
+    with connect(working) as db:
+        try:
+            erasure = _delete(db, target)
+        except InputError:
+            drop_request(store.folder)
+            raise
+        return erasure, places_with(db, pattern_of([target.containing])) if target.containing else [], marks_in(db)
+
+
+def _delete(db: DuckDBPyConnection, target: Target) -> Erasure:
+    known = scalar(db, "select list(distinct benchmark) from (from items union all by name from outputs)") or []
+    if target.benchmark is not None and target.benchmark not in known:
+        raise InputError(unknown("benchmark", target.benchmark, known))
+    db.begin()
+    erasure = Erasure(db)
+    if target.containing:
+        erasure.containing(target.containing)
+    else:
+        erasure.items(str(target.benchmark), target.item_ids)
+    erasure.finish()
+    db.commit()
+    return erasure
+
+
+def _describe(erasure: Erasure, reporter: Reporter) -> None:
+    if not +erasure.rows:
+        reporter.say("No row has this text. Going on still clears the logs, and the space that deleted rows left.")
+        return
+    items = {(item["benchmark"], item["item_id"]): item["prompt"] for item in erasure.gone}
+    counts = ", ".join(f"{table} {count:,}" for table, count in (+erasure.rows).items())
+    reporter.say(f"These rows would go for good, retired ones included: {counts}.")
+    for (benchmark, item_id), prompt in list(items.items())[:SHOWN]:
+        reporter.say(f"  {benchmark}  {item_id}  {' '.join(prompt.split())[:60]}")
+    if len(items) > SHOWN:
+        reporter.say(f"  and {len(items) - SHOWN:,} more items")
+    if erasure.shared_prompts:
+        reporter.warn(
+            f"Prompts that stay, as other items have them: {erasure.shared_prompts:,}. "
+            "To erase those items too, use --containing."
+        )
+
+
+def _build(draft: Project, reporter: Reporter) -> bool:
+    """Erasing does not depend on it: without a new warehouse there is none."""
+    try:
+        build(Session(draft, Store(draft.store, "erase"), Run("erase", draft.settings), Reporter()))
+    except JudgehouseError as error:
+        reporter.warn(str(error) if draft.warehouse.exists() else f"No warehouse is left: {str(error).splitlines()[0]}")
+    return draft.warehouse.exists()
+
+
+def _check_guidelines(project: Project, text: str | None) -> None:
+    for name in project.settings.benchmarks if text else ():
+        if re.search(pattern_of([str(text)]), project.guidelines(name) or ""):
+            raise InputError(f"The guidelines of {name} have this text, and every call quotes them. Edit them first.")
+
+
+def _check_that_prefect_rests(project: Project) -> None:
+    for lock in project.store.glob("prefect/server-*.lock"):
+        try:
+            with FileLock(lock, timeout=0):
+                pass
+        except Timeout:
+            raise StoreBusyError("Stop `judgehouse serve` or `run` first: erasing clears Prefect's logs.") from None

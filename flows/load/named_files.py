@@ -1,0 +1,131 @@
+"""The files that the settings give a benchmark, which every run takes in."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from judgehouse.flows.load.account import Added, report_unchanged, report_understood
+from judgehouse.flows.load.authors import read_systems
+from judgehouse.flows.load.files import AddOptions, Records, add_items
+from judgehouse.flows.load.receipts import Receipts, inputs_of
+from judgehouse.flows.messages.phrases import Stale
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items
+from judgehouse.ingest.readers.files import find_sources
+from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.lag import list_files, mark_read
+from judgehouse.ingest.store.old_responses import Reading
+from judgehouse.ingest.store.sources import source_file
+
+
+class _Listener(Reporter):
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter, self.has_warned = reporter, False
+
+    def say(self, message: str) -> None:
+        self._reporter.say(message)
+
+    def warn(self, message: str) -> None:
+        self.has_warned = True
+        self._reporter.warn(message)
+
+
+def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
+    """A reading gets no receipt if it warned, or if its files were written meanwhile."""
+    if not (named := {name: files for name in names if (files := project.settings.benchmark(name).files)}):
+        mark_read(project, {})
+        return
+    listings, read, unchanged = {}, {}, []
+    try:
+        # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
+        with store.open() as db:
+            receipts = Receipts(project, db)
+            for name, files in named.items():
+                listing, inputs = list_files(project, files), inputs_of(project, name)
+                if receipts.has(name, inputs):
+                    unchanged.append(name)
+                else:
+                    _read(project, store, name, listener := _Listener(reporter))
+                    if inputs and not listener.has_warned and list_files(project, files) == listing:
+                        read[name] = inputs
+                listings[name] = listing
+            receipts.give(read)
+    finally:
+        mark_read(project, listings)
+    report_unchanged(unchanged, reporter)
+
+
+def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | None:
+    """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
+    if not project.settings.benchmark(benchmark).files:
+        return None
+    with store.open() as db:
+        if Receipts(project, db).has(benchmark, inputs_of(project, benchmark)):
+            return None
+    try:
+        added = _read(project, store, benchmark, Reporter(), dry_run=True)
+    except InputError as error:
+        return Stale(f"the files of {benchmark} cannot be read: {str(error).splitlines()[0].rstrip('.')}")
+    if added.reread:
+        return Stale(added.reread.reason, added.reread.command)
+    return Stale(f"the files of {benchmark} have changed since a run last read them") if added.has_changed else None
+
+
+def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadOptions) -> tuple[ReadOptions, Records]:
+    """A file that the settings give the benchmark is read as they say, unless a flag says otherwise."""
+    entry = project.settings.benchmark(benchmark)
+    given = {source.path.resolve(): source for source in find_sources(files, Path())}
+    if not given.keys() <= _paths(project, entry.files):
+        return reading, read_items(files, reading)
+    encoding = entry.encoding if reading.encoding == ReadOptions.encoding else reading.encoding
+    reading = replace(
+        reading, map={**entry.map, **reading.map}, labels=entry.labels | reading.labels, encoding=encoding
+    )
+    systems = {name: _paths(project, [file]) & given.keys() for name, file in entry.systems.items()}
+    own = [read_systems({name: given[path].name}, reading, Path()) for name, paths in systems.items() for path in paths]
+    others = [source for path, source in given.items() if not any(path in paths for paths in systems.values())]
+    return reading, chain(*own, read_items(others, reading))
+
+
+def given_reading(project: Project, benchmark: str, files: Names, options: ReadOptions) -> Reading:
+    """Return the files that `add` was given. Rows from a program have none."""
+    named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
+    found = {
+        source.name: source_file(project.root, source.path, not part and source.path.resolve() in named, part)
+        for source in find_sources(files, Path())
+        if source.rows is None
+    }
+    return Reading(project.root, found, system=options.system)
+
+
+def settings_reading(project: Project, benchmark: str) -> Reading:
+    """Return the benchmark's `files` as they are now. One file may be named in several ways."""
+    sources = (
+        own for name in project.settings.benchmark(benchmark).files for own in find_sources([name], project.root)
+    )
+    found = {source.name: source_file(project.root, source.path, is_in_settings=True) for source in sources}
+    return Reading(project.root, found, is_of_settings=True)
+
+
+def _paths(project: Project, names: Sequence[str]) -> set[Path]:
+    with suppress(InputError):
+        return {source.path.resolve() for source in find_sources(names, project.root)}
+    return set()
+
+
+def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> Added:
+    entry = project.settings.benchmark(benchmark)
+    reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
+    reading = reading.with_criteria(project.criteria(benchmark))
+    files = settings_reading(project, benchmark)
+    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run, reading=files)
+    others = [name for name in entry.files if name not in entry.systems.values()]
+    records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
+    added = add_items(project, store, benchmark, records, options, reporter)
+    if added.counts.new and not dry_run:
+        report_understood(describe_files(entry.files, reading, project.root), reporter, only_doubts=True)
+    return added

@@ -1,0 +1,41 @@
+"""`undo`: lists the changes to benchmarks, or takes one back."""
+
+from typing import Any
+
+from judgehouse.flows.load.named_files import unread_changes
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.lag import mark_unbuilt
+from judgehouse.ingest.store.undoing import list_changes, undo_change
+
+
+def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[dict[str, Any]]:
+    """Return the changes, or only the undo if there is one."""
+    project.check()
+    with hold_store(project.store, "undo") as store:
+        # Not `store.transaction`, which would log the undo as an ordinary change.
+        with store.open() as db:
+            db.begin()
+            undone = None if change_id is None else undo_change(db, change_id)
+            changes = list_changes(db)
+            if undone:
+                mark_unbuilt(store.folder)
+            db.commit()
+        if not undone:
+            if not changes:
+                reporter.say("There is nothing to undo.")
+            return changes
+        reporter.say(
+            f"Undid change {change_id}. Retired: {undone.retired or 'nothing'}. Restored: "
+            f"{undone.restored or 'nothing'}. `judgehouse undo {undone.change_id}` reverses this."
+        )
+        if undone.kept:
+            later = ", ".join(map(str, undone.kept))
+            reporter.warn(f"Later changes replaced some of the same rows, and their values stay: {later}.")
+        if unread_changes(project, store, undone.benchmark):
+            reporter.warn(
+                f"The `files` of [benchmarks.{undone.benchmark}] differ from the store now, and the next run reads "
+                "them. Mend them first, or they will bring back what was undone."
+            )
+        return [change for change in changes if change["id"] == undone.change_id]

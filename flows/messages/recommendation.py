@@ -1,0 +1,181 @@
+"""What `recommend` says."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, floor, log10
+
+from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN
+from judgehouse.flows.messages.phrases import amount, points
+from judgehouse.flows.query.recommend.adoption import Adoption
+from judgehouse.flows.query.recommend.prices import CHARACTERS_IN_A_TOKEN, Bill
+from judgehouse.flows.query.recommend.result import Advice, Measure, Option, Unit
+from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
+from judgehouse.heads.recommending.choice import TOLERANCE, Choice
+from judgehouse.heads.statistics.agreement import Interval
+from judgehouse.ingest.protocols.criteria import split_name
+
+UNSETTLED = 0.03
+"""Labels that leave the gap between two options open by more than this have not settled the choice."""
+
+_MOST_NAMED = 5
+_BASELINES = {
+    "chance": "chance",
+    "constant": "always giving the commoner verdict",
+    "longer": "going by length alone",
+    "shorter": "picking the shorter response",
+    "exact_match": "an exact match with a reference",
+    "contains": "looking for a reference in the answer",
+}
+
+
+@dataclass(frozen=True)
+class Words:
+    """On one benchmark or criterion, which has `n` development labels on so many `prompts`."""
+
+    benchmark: str
+    measure: Measure
+    unit: Unit
+    n: int
+    prompts: int
+
+    def answer(self, choice: Choice, chosen: Option | None) -> str:
+        if chosen and choice.chosen:
+            quality = self._figure(choice.chosen.quality.value)
+            quality = f"{quality} accurate" if self.measure == "accuracy" else f"a Spearman correlation of {quality}"
+            return f"Use {chosen.name}: {quality}, at {_price([chosen])} for a thousand items."
+        if not (choice.baseline and choice.lead):
+            return f"More labels are needed to choose: {self.n:,} on {self.prompts:,} prompts are too few."
+        baseline = f"{_BASELINES[choice.baseline[0]]} ({self._figure(choice.baseline[1])})"
+        if choice.lead.value > TOLERANCE:
+            return f"No judge surely beats {baseline}: more labels are needed to choose."
+        return f"No judge beats {baseline}, so none is recommended."
+
+    def reasons(self, choice: Choice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
+        label = f"`judgehouse sheet --benchmark {self.benchmark} -o to_label.csv` draws items to label."
+        if not (choice.baseline and choice.lead):
+            needs = (
+                f"{FEWEST_LABELS} development labels on {FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} unlike the rest"
+            )
+            yield f"It takes at least {needs}. {label}"
+        elif not chosen:
+            luck = ", which among so many options could be luck" * (choice.lead.low > 0)
+            yield f"Over {self.n:,} development labels, the best choice leads it by {self._lead(choice.lead)}{luck}."
+            yield label if choice.lead.value > TOLERANCE else "Try another judge, or guidelines that say what counts."
+        else:
+            yield (
+                f"It is the cheapest option within {self._gap(TOLERANCE)} of the best on {self.n:,} development "
+                f"labels, and leads {_BASELINES[choice.baseline[0]]} by {self._lead(choice.lead)}."
+            )
+            if choice.chosen and choice.chosen.measured > choice.chosen.quality.value + TOLERANCE:
+                yield (
+                    f"It has {self._figure(choice.chosen.measured)} on those labels. Expect less on new items, as the "
+                    "pick of many options owes some of its lead to luck."
+                )
+            for expert, cut in chosen.cuts.items():
+                yield f"{expert} says Yes above a score of {cut:g}: the labels put the cut there, and not at zero."
+            if chosen.passed_on is not None:
+                share, sure = f"{chosen.passed_on:.0%}", f"{chosen.sure:.0%}"
+                yield f"{share} of items go on to the second turn: those on which the first is under {sure} sure."
+            if rival and choice.rival:
+                yield from self._unsettled(rival.name, choice.rival.lead)
+
+    def _unsettled(self, rival: str, lead: Interval) -> Iterator[str]:
+        if (reach := lead.high - lead.value) > max(UNSETTLED, abs(lead.value)):
+            more = _rounded_up(self.n * ((reach / UNSETTLED) ** 2 - 1))
+            yield (
+                f"More labels could change the choice: against {rival}, it is {self._lead(lead)}. About {more:,} more "
+                f"would narrow that to {self._gap(UNSETTLED)} either way."
+            )
+
+    def of_left_out(self, counts: Mapping[ExpertName, int]) -> Iterator[str]:
+        if counts:
+            names = _some(f"{'/'.join(expert)} ({count:,})" for expert, count in counts.items())
+            yield f"Left out, as they have judged too few of the {self.n:,} labelled items: {names}."
+
+    def of_head(self, judge: str, value: float) -> str:
+        return (
+            f"With weights that were learned from the labels, {judge} does better, at {self._figure(value)}. "
+            f"`judgehouse leaderboard --benchmark {self.benchmark}` shows it as baer."
+        )
+
+    def _figure(self, value: float) -> str:
+        return f"{value:.1%}" if self.measure == "accuracy" else f"{value:.3f}"
+
+    def _gap(self, value: float) -> str:
+        return f"{value:g}" if self.measure == "spearman" else "a point" if value == TOLERANCE else points(value)
+
+    def _lead(self, lead: Interval) -> str:
+        if self.measure == "spearman":
+            return f"{lead.value:+.3f} (95% interval {lead.low:+.3f} to {lead.high:+.3f})"
+        return f"{100 * lead.value:+.1f} points (95% interval {100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
+
+
+def name_of(ask: Sequence[ExpertName], then: Sequence[ExpertName], share: float, known: Collection[ExpertName]) -> str:
+    """A protocol is named only where its judge has several."""
+
+    def spelled(expert: ExpertName) -> str:
+        has_one = len({split_name(other.protocol)[0] for other in known if other.judge == expert.judge}) == 1
+        return expert.judge if has_one else f"{expert.judge}/{split_name(expert.protocol)[0]}"
+
+    first, later = (
+        " + ".join(map(spelled, stage)) if len(stage) <= _MOST_NAMED else f"a jury of {len(stage)}"
+        for stage in (ask, then)
+    )
+    return f"{first}, then {later} on {share:.0%}" if then else first
+
+
+def of_all(advice: Sequence[Advice], benchmark: str) -> str:
+    if len(advice) == 1:
+        return advice[0].answer
+    if not (chosen := [own.recommended for own in advice if own.recommended]):
+        return f"No judge is recommended for any criterion of {benchmark}."
+    judges = _some(dict.fromkeys(judge for option in chosen for judge in option.judges))
+    which = "every criterion" if len(chosen) == len(advice) else f"{len(chosen)} of the {len(advice)} criteria"
+    return f"Use {judges} for {which}, at {_price(chosen)} for a thousand items."
+
+
+def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list[str]:
+    said = []
+    if others := sorted(set(units) - {"cost"}):
+        unpriced = _some(sorted({expert.judge for expert, bill in bills.items() if bill.cost is None}))
+        said.append(
+            f"No price is known for {unpriced}, so options are compared in {' or '.join(others)}. To compare in money, "
+            f"give each [judges.NAME] {PRICE_TO_FILL_IN}."
+        )
+    if estimated := sorted({expert.judge for expert, bill in bills.items() if bill.is_estimate}):
+        said.append(
+            f"Costs are estimates for {_some(estimated)}: their verdicts came without token counts, so "
+            f"{CHARACTERS_IN_A_TOKEN} characters of text count as a token."
+        )
+    return said
+
+
+def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str]) -> Iterator[str]:
+    if without:
+        yield f"These settings leave {_some(without)} without a judge."
+    if adoption.imported:
+        yield f"To judge new items, {_some(adoption.imported)} must be given a model in the settings, and be run."
+    if adoption.replaces:
+        yield f"Remove the panel {_some(adoption.replaces)}, or `run` will ask it on {benchmark} too."
+    if adoption.is_adopted:
+        yield "judgehouse.toml has it already:"
+    else:
+        yield "To adopt it, add this to judgehouse.toml and run `judgehouse build`:"
+
+
+def _price(options: Sequence[Option]) -> str:
+    if all(option.cost is not None for option in options):
+        return f"a cost of {amount(sum(option.cost or 0 for option in options), 'cost')}"
+    unit = "tokens" if all(option.tokens is not None for option in options) else "calls"
+    return f"{amount(sum(getattr(option, unit) or 0 for option in options), unit)} {unit}"
+
+
+def _some(names: Iterable[str], most: int = 6) -> str:
+    *first, last = own if len(own := list(names)) <= most else [*own[: most - 1], f"{len(own) - most + 1} more"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _rounded_up(count: float) -> int:
+    step: int = 10 ** max(floor(log10(max(count, 1))) - 1, 1)
+    return ceil(count / step) * step
