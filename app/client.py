@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 class Client(Uses["Report"]):
     def read(self, reading: Callable[..., Result], *arguments: Any) -> Result:
-        """Call a function of `flows.reading` on the warehouse."""
+        """Call a function of `flows.query` on the warehouse."""
         with self._warehouse() as db:
             return reading(db, *arguments)
 

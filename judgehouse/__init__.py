@@ -42,8 +42,12 @@ __all__ = [
     "StoreBusyError",
 ]
 
-_HOMES = {"Comparison": "flows.deciding.comparison", "Score": "flows.judging.scoring", "Judge": "judge"}
-_HOMES |= {"Check": "flows.deciding.checked"}
+_HOMES = {
+    "Comparison": "judgehouse.flows.decide.comparison",
+    "Score": "judgehouse.flows.judge.scoring",
+    "Judge": "judgehouse.judge",
+}
+_HOMES |= {"Check": "judgehouse.flows.decide.checked"}
 _HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "heads")
 
 
@@ -51,4 +55,4 @@ def __getattr__(name: str) -> Any:
     """These names bring in DuckDB, numpy or scikit-learn, so they are imported on first use."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -36,7 +36,7 @@ def slices(blank: Chart, rows: Sequence[Row], figure: str) -> list[Chart]:
 
 
 def trend(blank: Chart, rows: Sequence[Row]) -> list[Chart]:
-    """The rows are those of `flows.reading.trend`."""
+    """The rows are those of `flows.query.trend`."""
     points = []
     for row in rows[-2 * MOST_POINTS :]:
         gate, tone = _GATES[row["passed"]]
