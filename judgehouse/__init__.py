@@ -48,7 +48,7 @@ _HOMES = {
     "Judge": "judgehouse.judge",
 }
 _HOMES |= {"Check": "judgehouse.flows.decide.checked"}
-_HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "heads")
+_HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "judgehouse.heads")
 
 
 def __getattr__(name: str) -> Any:
