@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from judgehouse.flows.build.arrays import evidence_from, positions, spread
+from judgehouse.flows.arrays import evidence_from, positions, spread
 from judgehouse.flows.build.workbench import Workbench
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
 from judgehouse.ingest.settings.schema import Settings

@@ -9,7 +9,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 from threadpoolctl import threadpool_limits
 
-from judgehouse.flows.build.arrays import positions
+from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition, load_condition
 from judgehouse.flows.build.cores import Cores
 from judgehouse.flows.build.methods import Scored, head_methods, unlearned_methods

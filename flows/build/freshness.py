@@ -17,6 +17,8 @@ from judgehouse.ingest.store.warehouse import open_warehouse
 _BUILDERS = (
     "dbt_project/duckdb_macros/*.sql",
     "heads/**/*.py",
+    "flows/arrays.py",
+    "flows/targets.py",
     "flows/build/**/*.py",
     "flows/build/*.sql",
     "flows/messages/*.py",

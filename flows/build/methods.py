@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judgehouse.flows.build.arrays import positions
+from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.used_heads import UsedHead
 from judgehouse.flows.build.workbench import Workbench

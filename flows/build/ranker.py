@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from judgehouse.flows.build.arrays import positions
+from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.methods import Scored
 from judgehouse.flows.build.workbench import Workbench

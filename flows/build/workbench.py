@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from judgehouse.flows.build.arrays import Columns, as_columns
+from judgehouse.flows.arrays import Columns, as_columns
 from judgehouse.ingest.store.database import Row, append
 
 BATCH_ROWS = 100_000

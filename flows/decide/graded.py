@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.arrays import columns
+from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign
 from judgehouse.flows.build.rubrics.lending import relation_for
 from judgehouse.flows.decide import views

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.arrays import columns
+from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign
 from judgehouse.flows.decide import views
 from judgehouse.flows.decide.graded import measured

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.arrays import Columns, columns
+from judgehouse.flows.arrays import Columns, columns
 from judgehouse.flows.build.named_heads import read_document
 from judgehouse.flows.decide.question import Question
 from judgehouse.flows.reporter import Reporter

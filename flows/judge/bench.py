@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from judgehouse.flows.build.arrays import columns, evidence_from
+from judgehouse.flows.arrays import columns, evidence_from
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.judge.agenda import usual_protocols
 from judgehouse.flows.judge.backends import Backend, Backends

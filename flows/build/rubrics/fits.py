@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from judgehouse.flows.build.arrays import columns
+from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.conditions import Condition, load_condition
 from judgehouse.flows.build.rubrics.figures import Failures, agreement_row, leaderboard_rows, system_rows
 from judgehouse.flows.build.rubrics.labels import Labels, all_labels, development_labels

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.arrays import Columns, columns, positions, spread
+from judgehouse.flows.arrays import Columns, columns, positions, spread
 from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rubrics.assessment import Votes
 from judgehouse.ingest.settings.criteria import Criterion

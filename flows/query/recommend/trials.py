@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.arrays import columns, spread
+from judgehouse.flows.arrays import columns, spread
 from judgehouse.flows.query.digest import TRIVIAL
 from judgehouse.flows.query.recommend.prices import Bill, common_unit
 from judgehouse.flows.query.recommend.result import Unit
