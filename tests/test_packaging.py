@@ -37,7 +37,7 @@ def install(source, environment, *more):
 
 
 def files(installed):
-    ours = [file for name in ("judgehouse", *OUR_NAMES) for file in (installed / name).rglob("*")]
+    ours = (installed / "judgehouse").rglob("*")
     return {f.relative_to(installed): f.read_bytes() for f in ours if f.is_file() and f.suffix != ".pyc"}
 
 
@@ -113,17 +113,8 @@ def test_the_wheel_is_only_for_pythons_on_which_dbt_runs(built):
     assert [minor for minor in range(9, 17) if f"3.{minor}.1" in allowed] == [11, 12, 13]
 
 
-def test_the_first_releases_imports_work_and_hide_no_folder_of_the_users(built, tmp_path):
-    for name in ("flows", "heads"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "mine.py").touch()
-    script = """
-import flows.mine, heads.mine, judgehouse
-from flows.orchestration.flow import run
-from heads import Evidence, ExpertName, Head, Pooling
-print(run.name, Head is judgehouse.Head)
-"""
-    assert run(built[0] / "wheel" / "bin" / "python", "-c", script, cwd=tmp_path) == "judgehouse True\n"
+def test_the_wheel_installs_one_package(built):
+    assert [path.name for path in built[1].iterdir() if path.suffix not in (".pth", ".dist-info")] == ["judgehouse"]
 
 
 def test_the_example_of_the_library(built, work, server):

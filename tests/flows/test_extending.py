@@ -14,7 +14,7 @@ from tests.reference import DOCS
 
 OWN_HEADS = """
 import numpy as np
-from heads import Head
+from judgehouse import Head
 
 
 class Median(Head):

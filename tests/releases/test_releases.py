@@ -21,6 +21,8 @@ DERIVED = {"readings": ("parser",)}
 
 def unpack(release, root):
     project = Workspace(shutil.copytree(release / "project", root))
+    # The upgrade's one step in a user's own code.
+    project.write("own_heads.py", project.read("own_heads.py").replace("from heads import", "from judgehouse import"))
     (root / "store").mkdir()
     for name in ("raw.duckdb", "warehouse.duckdb"):
         (root / "store" / name).write_bytes(gzip.decompress((release / f"{name}.gz").read_bytes()))
