@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.gates.win_rates import Gates
 from judgehouse.heads.statistics.correction import correct, labels_to_settle
 from tests.heads.nights import Night, slice_alarms
 

@@ -3,7 +3,7 @@
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
-from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.gates.win_rates import Gates
 from tests.heads.checks import Trial
 from tests.heads.nights import Night, passes_while_labelling
 

@@ -27,11 +27,10 @@ from judgehouse.flows.messages.direction import wording
 from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
+from judgehouse.heads.error_models import Estimate
 from judgehouse.heads.gates.cross_checks import cross_check
-from judgehouse.heads.gates.slices import by_holm
-from judgehouse.heads.rubrics.gate import Responses, Ruling, Terms, rule
-from judgehouse.heads.rubrics.gate_slices import Part, parts
-from judgehouse.heads.rubrics.relation import Estimate
+from judgehouse.heads.gates.grades import Responses, Ruling, Terms, rule
+from judgehouse.heads.gates.slices import Part, by_holm, parts
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion

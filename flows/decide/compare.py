@@ -26,10 +26,9 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.heads.gates.contract import LATER_LOOK
 from judgehouse.heads.gates.cross_checks import cross_check
-from judgehouse.heads.gates.decision import Decision, decide
 from judgehouse.heads.gates.power import trials_needed
 from judgehouse.heads.gates.slices import Slice, slices
-from judgehouse.heads.gates.terms import Gates, Meetings, Rate
+from judgehouse.heads.gates.win_rates import Decision, Gates, Meetings, Rate, decide
 from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
 from judgehouse.heads.statistics.means import Z

@@ -11,8 +11,8 @@ from judgehouse.flows.build.rubrics.lending import relation_for
 from judgehouse.flows.decide import views
 from judgehouse.flows.decide.question import Question
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.rubrics.gate import Responses, are_picked
-from judgehouse.heads.rubrics.relation import Relation, measure
+from judgehouse.heads.error_models import Relation, measure
+from judgehouse.heads.gates.grades import Responses, are_picked
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import select

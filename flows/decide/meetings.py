@@ -11,8 +11,8 @@ from judgehouse.flows.build.named_heads import is_foreign
 from judgehouse.flows.decide import views
 from judgehouse.flows.decide.graded import measured
 from judgehouse.flows.decide.question import Question
-from judgehouse.heads.gates.terms import Meetings
-from judgehouse.heads.rubrics.gate_pairs import as_reliability
+from judgehouse.heads.error_models import as_reliability
+from judgehouse.heads.gates.win_rates import Meetings
 from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure

@@ -15,7 +15,7 @@ from judgehouse.flows.messages.check import NO_MARK
 from judgehouse.flows.messages.direction import assumed
 from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.reporter import Reporter
-from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.gates.win_rates import Gates
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion

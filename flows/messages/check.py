@@ -17,13 +17,13 @@ from judgehouse.flows.messages.phrases import (
     too_few_prompts,
     vouch_or,
 )
+from judgehouse.heads.error_models import Estimate, Relation
 from judgehouse.heads.gates.contract import Interval, bound
 from judgehouse.heads.gates.cross_checks import Objection
-from judgehouse.heads.gates.labels_needed import labels_needed
-from judgehouse.heads.gates.terms import ALARM_COVERAGE
-from judgehouse.heads.rubrics.gate import Responses, Ruling
-from judgehouse.heads.rubrics.gate_slices import Part
-from judgehouse.heads.rubrics.relation import Estimate, Relation
+from judgehouse.heads.gates.grades import Responses, Ruling
+from judgehouse.heads.gates.power import labels_needed
+from judgehouse.heads.gates.slices import Part
+from judgehouse.heads.gates.win_rates import ALARM_COVERAGE
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.ingest.settings.criteria import Criterion
 

@@ -13,9 +13,8 @@ from judgehouse.flows.messages.phrases import (
 )
 from judgehouse.heads.gates.contract import Interval
 from judgehouse.heads.gates.cross_checks import Objection
-from judgehouse.heads.gates.decision import Decision
 from judgehouse.heads.gates.slices import Slice
-from judgehouse.heads.gates.terms import ALARM_COVERAGE, Gates, Meetings, Rate
+from judgehouse.heads.gates.win_rates import ALARM_COVERAGE, Decision, Gates, Meetings, Rate
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, Corrected
 from judgehouse.heads.statistics.reliability import Reliability
 from judgehouse.ingest.settings.criteria import Criterion

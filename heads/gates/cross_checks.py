@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.gates.contract import Fault, Interval, Objected
-from judgehouse.heads.gates.terms import Meetings
-from judgehouse.heads.rubrics.gate import Responses
+from judgehouse.heads.gates.grades import Responses
+from judgehouse.heads.gates.win_rates import Meetings
 
 _SLIGHT_GAIN = 0.005
 """Repeats that add less than this to a rate are not worth a second reading."""

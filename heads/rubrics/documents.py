@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from judgehouse.heads.rubrics.relation import Relation
+from judgehouse.heads.error_models import Relation
 
 Choice = Literal["rescaled", "ridge"]
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from judgehouse.heads.base import FOLDS, inner_folds, outer_fold
 from judgehouse.heads.documents import MOST_INVERTED
+from judgehouse.heads.error_models import Relation, measure
 from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask
 from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.rubrics.documents import CriterionHead, Line, RubricFit
 from judgehouse.heads.rubrics.lines import fit_line, fit_rising
 from judgehouse.heads.rubrics.pools import Grades, asked_about, plain_mean, pooled
-from judgehouse.heads.rubrics.relation import Relation, measure
 from judgehouse.heads.rubrics.scoring import Method, apply, grade_aligned
 from judgehouse.heads.selection import MANY_LABELS
 from judgehouse.heads.statistics import mean_by_prompt

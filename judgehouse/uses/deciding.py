@@ -11,7 +11,7 @@ from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
     from judgehouse.flows.decide.comparison import Comparison
-    from judgehouse.heads.gates.terms import Gates
+    from judgehouse.heads.gates.win_rates import Gates
     from judgehouse.heads.stopping import Rule
     from judgehouse.ingest.project import Project
     from judgehouse.judge import Judge
@@ -126,7 +126,7 @@ class Deciding(Base[Rows]):
 
 def gates_of(options: Mapping[str, Any]) -> "Gates":
     """Check the options of `compare`, of which any may be absent."""
-    from judgehouse.heads.gates.terms import Gates
+    from judgehouse.heads.gates.win_rates import Gates
 
     margin, coverage = options.get("require_no_worse"), options.get("min_coverage")
     arguments.check_fraction("require-no-worse", margin, 0.5)

@@ -15,8 +15,8 @@ import pytest
 import judgehouse as jh
 from judgehouse.flows.label.cards import meanings
 from judgehouse.flows.messages.rubric_findings import of_habits
+from judgehouse.heads.error_models import measure
 from judgehouse.heads.rubrics.assessment import Habits
-from judgehouse.heads.rubrics.relation import measure
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.ingest.kinds import RESPONSES
 from judgehouse.ingest.project import Project

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, expit, ndtr
 
+from judgehouse.heads.error_models import as_reliability, measure
 from judgehouse.heads.evidence import Evidence, ExpertName
-from judgehouse.heads.gates.decision import decide
-from judgehouse.heads.gates.terms import Meetings
+from judgehouse.heads.gates.grades import Responses, Terms, are_picked, rule
+from judgehouse.heads.gates.win_rates import Meetings, decide
 from judgehouse.heads.rubrics.fitting import Training, freeze
-from judgehouse.heads.rubrics.gate import Responses, Terms, are_picked, rule
-from judgehouse.heads.rubrics.gate_pairs import as_reliability
-from judgehouse.heads.rubrics.relation import measure
 from judgehouse.heads.rubrics.scoring import grade_aligned, plain_mean
 from tests.heads.nights import LOOKS
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from judgehouse.heads.gates.decision import decide
 from judgehouse.heads.gates.slices import slices
-from judgehouse.heads.gates.terms import Meetings
+from judgehouse.heads.gates.win_rates import Meetings, decide
 from judgehouse.heads.statistics.reliability import measure
 
 LENGTH_SPREAD = 0.5

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judgehouse.heads.gates.cross_checks import Recency, cross_check
-from judgehouse.heads.gates.decision import decide
-from judgehouse.heads.gates.terms import Gates, Meetings
+from judgehouse.heads.gates.win_rates import Gates, Meetings, decide
 from tests.heads.nights import Night
 
 BETTER = Gates(require_better=True)

@@ -8,10 +8,9 @@ import pytest
 from pydantic import TypeAdapter
 from scipy.stats import binom, binomtest
 
-from judgehouse.heads.gates.slices import by_holm
-from judgehouse.heads.rubrics.gate import Responses, Terms, are_picked, rule
-from judgehouse.heads.rubrics.gate_slices import parts
-from judgehouse.heads.rubrics.relation import Relation, by_labels, measure
+from judgehouse.heads.error_models import Relation, by_labels, measure
+from judgehouse.heads.gates.grades import Responses, Terms, are_picked, rule
+from judgehouse.heads.gates.slices import by_holm, parts
 from tests.heads.checks import Trial
 
 RATE, SCALE = Trial(), Trial(0.875, is_scale=True, labelled_mean=0.55, skill=2)

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from judgehouse.heads.gates.decision import decide
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.gates.slices import slices
-from judgehouse.heads.gates.terms import Gates
+from judgehouse.heads.gates.win_rates import Gates, decide
 from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from tests.heads.nights import Night, slice_alarms

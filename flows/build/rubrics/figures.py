@@ -9,9 +9,9 @@ import numpy as np
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.rubrics.labels import Labels
 from judgehouse.flows.build.rubrics.methods import Graded
+from judgehouse.heads.error_models import Relation, Said, system_means
 from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rubrics.assessment import Annotators, figures
-from judgehouse.heads.rubrics.relation import Relation, Said, system_means
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.ingest.settings.criteria import Criterion

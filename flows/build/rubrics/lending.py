@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from judgehouse.heads.documents import HeadDocument
+from judgehouse.heads.error_models import Relation
 from judgehouse.heads.evidence import ExpertName
-from judgehouse.heads.rubrics.relation import Relation
 from judgehouse.ingest.settings.criteria import Criterion
 
 _MEANING = ("question", "scale", "levels")

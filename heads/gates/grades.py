@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from judgehouse.heads.error_models import Adjustment, Estimate, Relation, Said, system_means, with_errors
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.gates.contract import Basis, Doubt, Fault, Interval, Observations, Requirement, evaluate
-from judgehouse.heads.gates.decision import FAR_LONGER
-from judgehouse.heads.gates.labels_needed import SPREAD_ON_A_SCALE
-from judgehouse.heads.rubrics.relation import Adjustment, Estimate, Relation, Said, system_means, with_errors
+from judgehouse.heads.gates.power import SPREAD_ON_A_SCALE
+from judgehouse.heads.gates.win_rates import FAR_LONGER
 from judgehouse.heads.statistics import mean_by_prompt, t_quantile
 
 _SLIGHT_LENGTH = log(1.2)
