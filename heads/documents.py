@@ -1,6 +1,6 @@
 """A frozen head as plain data. Stores and exported files hold this, so it is typed and versioned.
 
-Reading one needs no scikit-learn. A field that a later format adds must have a default.
+Reading one needs no scikit-learn. ingest/store/upgrade/heads.py converts earlier formats.
 """
 
 import json
@@ -60,7 +60,7 @@ class FittedExpert(BaseModel):
 class FitDocument(BaseModel):
     chosen: str
     before_challengers: str
-    paper: str | None = None
+    paper: str
     gates: tuple[Gate, ...]
     slopes: dict[str, float]
     heads: dict[str, dict[str, Any]]
@@ -98,10 +98,8 @@ class HeadDocument(BaseModel):
 
     @property
     def inverts_unguarded(self) -> bool:
-        """A head of format 1 has no stand-in, so it scores other data as it is."""
-        weights = [(abs(expert.weight or 0), expert.inverted) for expert in self.experts]
-        inverted = sum(weight for weight, is_inverted in weights if is_inverted)
-        return self.format == 1 and self.chosen == "stack" and inverted > MOST_INVERTED * sum(w for w, _ in weights)
+        """Whether it has a flaw and no stand-in, so that it scores other data as it is."""
+        return bool(self.flaw and not self.stand_in)
 
     @property
     def needed(self) -> list[FittedExpert]:

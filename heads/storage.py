@@ -68,7 +68,7 @@ def _fit(document: FitDocument) -> Fit:
     makers, chosen = {name: method.head for name, method in METHODS.items() if method.head}, document.chosen
     makers[JURY] = Jury
     heads = {name: makers[name]().restore(learned) for name, learned in document.heads.items()}
-    early, paper = document.before_challengers, document.paper or chosen
+    early, paper = document.before_challengers, document.paper
     selection = Selection(heads, document.slopes, document.gates, chosen, early, paper)
     return Fit(selection, _cascade(selection, chosen, document.cascade))
 

@@ -18,6 +18,7 @@ from judgehouse.ingest.settings.loading import read_head_file
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.experts import Expert
 from judgehouse.ingest.store.heads import current_heads, find_head
+from judgehouse.ingest.store.upgrade.heads import converted_head
 
 if TYPE_CHECKING:
     from judgehouse.heads.frozen import FrozenHead
@@ -60,10 +61,10 @@ def head_in_file(path: Path) -> HeadDocument:
 
 
 def read_document(text: str, source: object) -> HeadDocument:
-    if (written := json.loads(text)["format"]) not in range(1, FORMAT + 1):
+    if (written := (document := json.loads(text))["format"]) not in range(1, FORMAT + 1):
         raise InputError(f"The head {source} has format {written}, which needs a newer judgehouse.")
     try:
-        return HeadDocument.model_validate_json(text)
+        return HeadDocument.model_validate(converted_head(document))
     except ValidationError as error:
         place, fault = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
         raise InputError(f"The head {source} cannot be read: {place}: {fault}. Export it again.") from None

@@ -155,13 +155,7 @@ class Grounds:
         asked, head = self._question, self.head
         if not head or asked.criterion or self._project.settings.benchmark(asked.benchmark).trust_head:
             return False
-        if head.format == 1:
-            # It names no systems, so its own data are the items that it was fitted on.
-            query = "select avg(list_contains(?, ('0x' || right(content_id, 10))::bigint)::int) from items"
-            mine = "benchmark = ? and retired_at is null and ? in (system_a, system_b)"
-            is_other = (scalar(self._raw, f"{query} where {mine}", head.seen, asked.benchmark, asked.system) or 0) < 0.5
-        else:
-            is_other = self._is_foreign
+        is_other = self._is_foreign
         if asked.method == "baer":
             return head.inverts_unguarded and is_other
         return asked.method in ("stack", "baer_paper") and is_other and any(expert.inverted for expert in head.experts)

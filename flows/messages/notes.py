@@ -37,9 +37,9 @@ def stood_in(document: HeadDocument, items: int) -> str:
 
 
 def only_for_its_own_data(document: HeadDocument) -> str:
-    instead = "name the items' systems, or score with the exported head" if document.flaw else "fit a new head"
+    instead = "name the items' systems, or score with the exported head" if document.stand_in else "fit a new head"
     return (
-        f"The head {document.chosen} {document.flaw or 'inverts experts'}, and may be wrong on items that are unlike "
+        f"The head {document.chosen} {document.flaw}, and may be wrong on items that are unlike "
         f"those of {document.benchmark}. To have blend score them, {instead}."
     )
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from judgehouse import InputError
+from judgehouse.flows.build.named_heads import head_in_file, read_document
+from judgehouse.heads.documents import FORMAT
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace
 from tests.reference import DOCS
@@ -117,3 +120,17 @@ def test_every_command_flag_and_setting_remains(release, then):
 )
 def test_its_warehouse_is_read_before_any_new_build(then, command):
     assert "support" in then(*command.split()).out
+
+
+def test_its_exported_head_is_converted_when_read(release):
+    path = release / "project" / "head.json"
+    written, head = json.loads(path.read_text()), head_in_file(path)
+    assert (head.format, head.head_id, head.flaw) == (FORMAT, written["head_id"], None)
+    papers = [fit.get("paper", fit["chosen"]) for fit in (written["final"], *written["folds"])]
+    assert [fit.paper for fit in (head.final, *head.folds)] == papers
+    for expert in written["experts"]:
+        expert["inverted"] = True
+    assert read_document(json.dumps(written), path).inverts_unguarded == (written["format"] == 1)
+    del written["experts"][0]["weight"]
+    with pytest.raises(InputError, match="Export it again"):
+        read_document(json.dumps(written), path)
