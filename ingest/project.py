@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.shown_thoughts import with_thoughts
+from judgehouse.ingest.markup import with_thoughts
 from judgehouse.ingest.store.permissions import RAW, make_store
 
 if TYPE_CHECKING:

@@ -7,31 +7,49 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from judgehouse.app.cli import (
-    add,
     check,
     compare,
+    data,
+    deploy,
     explain,
-    export,
     guidelines,
-    pick,
-    predict,
     recommend,
     report,
     results,
     run,
     setup,
     ui,
-    upkeep,
 )
-from judgehouse.app.cli.help import ByPurpose
 from judgehouse.app.cli.options import ProjectFolder
 from judgehouse.ingest.errors import JudgehouseError, os_errors
 from judgehouse.ingest.writing import printable
+
+
+class ByPurpose(TyperGroup):
+    """The main help page, with its commands under headings.
+
+    Typer groups commands only in its boxed help, which is slow to load and reads badly in a log.
+    """
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        width = max(map(len, self.commands))
+        for name, command in self.commands.items():
+            purpose = getattr(command, "rich_help_panel", "")
+            groups.setdefault(purpose, []).append((name.ljust(width), command.get_short_help_str(200)))
+        formatter.write_paragraph()
+        formatter.write_heading("Commands")
+        for purpose, rows in groups.items():
+            formatter.write(f"\n {purpose}\n")
+            with formatter.indentation():
+                formatter.write_dl(rows)
+
 
 cli = typer.Typer(
     cls=ByPurpose, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -40,11 +58,11 @@ cli = typer.Typer(
 _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
     "Get an answer": [compare.compare, check.check, recommend.recommend, explain.explain, report.report],
     "Start a project": [setup.init, setup.demo, setup.doctor],
-    "Bring data in": [add.add, add.import_, add.generate, compare.sheet],
+    "Bring data in": [data.add, data.import_, data.generate, compare.sheet],
     "Judge it": [run.plan, run.run, run.build, run.serve],
     "Look closer": [results.leaderboard, results.rank, results.audit, guidelines.guidelines, ui.ui, results.sql],
-    "Put a judge to work": [predict.predict, pick.pick, export.export],
-    "Keep house": [add.benchmarks, upkeep.undo, upkeep.erase],
+    "Put a judge to work": [deploy.predict, deploy.pick, deploy.export],
+    "Keep house": [data.benchmarks, data.undo, data.erase],
 }
 
 for purpose, commands in _BY_PURPOSE.items():

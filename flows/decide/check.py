@@ -33,8 +33,7 @@ from judgehouse.heads.gates.grades import Responses, Ruling, Terms, rule
 from judgehouse.heads.gates.slices import Part, by_holm, parts
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion
-from judgehouse.ingest.settings.directions import check_directions
+from judgehouse.ingest.settings.criteria import Criterion, check_directions
 from judgehouse.ingest.store.database import append, now
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import Table, open_warehouse

@@ -34,7 +34,7 @@ from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
 from judgehouse.heads.statistics.means import Z
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.directions import check_directions
+from judgehouse.ingest.settings.criteria import check_directions
 from judgehouse.ingest.store.database import append, now
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import Table, open_warehouse

@@ -1,27 +1,35 @@
-"""For `compare` and `check` on files and a model: from the files to a judged benchmark in a kept project."""
+"""`compare` and `check` on files and a model: from the files to a judged benchmark in a kept project.
+
+The files are read in full before anything is kept or paid for.
+"""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from judgehouse.flows.decide import given_files as given
 from judgehouse.flows.decide import scratch_project as scratch
 from judgehouse.flows.decide.answer import Answer
 from judgehouse.flows.decide.check import Demands
-from judgehouse.flows.decide.question import slice_column
+from judgehouse.flows.decide.question import checked_system, slice_column
+from judgehouse.flows.decide.scratch_project import as_name
 from judgehouse.flows.judge.agenda import Choice
+from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.methods import methods_to_come
 from judgehouse.flows.judge.run import RunOptions, run_project
+from judgehouse.flows.load.summary import report_understood
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
-from judgehouse.ingest.kinds import ANSWERS, PAIRS
+from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
 from judgehouse.ingest.project import SETTINGS_FILE, Project
-from judgehouse.ingest.readers import ReadOptions, describe_files
-from judgehouse.ingest.settings.criteria import Direction
-from judgehouse.ingest.settings.directions import check_names, flags_for, require_directions
+from judgehouse.ingest.prompts import Asked
+from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
+from judgehouse.ingest.records import BadRow, Item, Output, excerpt
+from judgehouse.ingest.settings.criteria import Direction, check_names, flags_for, require_directions
+from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
+from judgehouse.ingest.store.rejects import Rejects
 
 A = TypeVar("A", bound=Answer)
 
@@ -35,6 +43,28 @@ class Choices(NamedTuple):
     method: str = "baer"
     by: str | None = None
     adjustment: str = "none"
+
+
+class Contents(NamedTuple):
+    records: list[Item | Output]
+
+    @property
+    def kind(self) -> Kind:
+        """That of the items which they give."""
+        last = self.records[-1]
+        return last.kind if isinstance(last, Item) else PAIRS
+
+    @property
+    def has_labels(self) -> bool:
+        return any(isinstance(own, Item) and (own.label is not None or own.grades) for own in self.records)
+
+    @property
+    def columns(self) -> set[str]:
+        """Those that can slice the items."""
+        outputs = [own for own in self.records if isinstance(own, Output)]
+        items = [own for own in self.records if isinstance(own, Item)]
+        items += [pair_of(outputs[a], outputs[b]) for a, b in meetings(outputs, None)]
+        return {name for item in items for name in item.extra} | {"category" for item in items if item.category}
 
 
 @dataclass(frozen=True)
@@ -52,14 +82,14 @@ class FirstAnswer:
     @contextmanager
     def take_one(self, file: Path, demands: Demands) -> Iterator[tuple[Project, str]]:
         """Give the project, and the name of the file's benchmark."""
-        given.check_present([file])
+        check_present([file])
         name = scratch.as_name(file.resolve().stem)
         settings, reading = self._settings([name], [file])
         if not reading.criteria:
             raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
         require_directions(name, demands.on(reading.criteria))
         demands.fit(reading.criteria)
-        contents = given.read_one(file, self.choices.system, reading, self.reporter)
+        contents = read_one(file, self.choices.system, reading, self.reporter)
         settings["files"] = [scratch.as_seen_from(self.folder, file)]
         with self._kept(name, settings, contents) as project:
             yield project, name
@@ -73,7 +103,7 @@ class FirstAnswer:
         require_directions(names[0], reading.criteria)
         if len(reading.criteria) > 1:
             raise InputError(f"Two files are compared on one criterion. Name one of: {', '.join(reading.criteria)}.")
-        contents = given.read_two(files, reading, self.reporter)
+        contents = read_two(files, reading, self.reporter)
         if self.choices.adjustment == "style" and contents.kind == ANSWERS:
             raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
         name = names[0 if contents.kind == PAIRS else -1]
@@ -101,7 +131,7 @@ class FirstAnswer:
         return replace(answer, next_step=step, worst_shown=WORST_SHOWN if worst is None else worst)
 
     @contextmanager
-    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: given.Contents) -> Iterator[Project]:
+    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: Contents) -> Iterator[Project]:
         if self.choices.by is not None:
             slice_column(self.choices.by, contents.columns)
         with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter) as project:
@@ -157,3 +187,72 @@ def _asking(name: str, entry: Any, question: str, has_flag: bool) -> Any:
     if entry.get("better") == "lower" and not has_flag:
         raise InputError(f"Lower was better on {name}, and its question has changed. Say again: {flags_for(name)}.")
     return {key: value for key, value in entry.items() if key != "better"} | {"question": question}
+
+
+def check_present(files: Sequence[Path]) -> None:
+    if absent := [file for file in files if not file.exists()]:
+        raise InputError(f"There is no file {absent[0]}. With --model, name a file of responses and not a system.")
+
+
+def system_names(one: Path, other: Path) -> tuple[str, str]:
+    """Name two systems by the first thing that tells their files apart: the name, a folder, or the ending."""
+    check_present([one, other])
+    if one.samefile(other):
+        raise InputError(f"{one} and {other} are the same file. Name two files, one for each system.")
+    # Links are not followed, so that `latest.csv` is the same system every night.
+    stems = [[Path(file.name.removesuffix(".gz")).stem, *file.absolute().parts[-2::-1]] for file in (one, other)]
+    for names in (*zip(*stems, strict=False), (one.name, other.name)):
+        first, second = map(as_name, names)
+        if first != second and ".." not in names:
+            return first, second
+    first, second = (f"{as_name(one.stem)}-{1 + (a > b)}" for a, b in ((one, other), (other, one)))
+    return first, second
+
+
+def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Reporter) -> Contents:
+    """Return what it holds, once it is plain that this system can be checked."""
+    report_understood(describe_files([str(file)], reading), reporter)
+    records, by_system = _contents(file, read_items([str(file)], reading)), dict[str, list[Item]]()
+    for item in (own for own in records if isinstance(own, Item)):
+        by_system.setdefault(item.responses[0].system or "default", []).append(item)
+    system = checked_system(system or "", by_system)
+    _check_context(by_system[system], reading, system if len(by_system) > 1 else "")
+    return Contents(records)
+
+
+def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> Contents:
+    """Return what they hold, once it is plain that the two can be compared."""
+    for system, file in files.items():
+        report_understood(describe_files([str(file)], replace(reading, system=system)), reporter)
+    one, other = (_contents(file, read_systems({name: str(file)}, reading, Path())) for name, file in files.items())
+    both = " and ".join(map(str, files.values()))
+    if isinstance(one[-1], Item) != isinstance(other[-1], Item) and not reading.criteria:
+        raise InputError(
+            f"Only one of {both} has a column of references or labels. Give it to both, to have each answer graded; "
+            "or to neither, to have the judge choose between them."
+        )
+    records = [*one, *other]
+    if not [own for own in shared_prompts(records, list(map(Asked.of, records))) if len(own) > 1]:
+        examples = " and ".join(f"{excerpt(own[0].prompt)} ({own[0].origin})" for own in (one, other))
+        raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
+    for own in (one, other):
+        _check_context([record for record in own if isinstance(record, Item)], reading)
+    return Contents(records)
+
+
+def _check_context(items: list[Item], reading: ReadOptions, whose: str = "") -> None:
+    """The run that follows warns of single responses without one."""
+    check_items(items, needing_context(reading.criteria, reading.map), Reporter(), whose)
+
+
+def _contents(file: Path, records: Iterable[object]) -> list[Item | Output]:
+    rejects, found = Rejects(skip=False, can_skip=False), list[Item | Output]()
+    for record in records:
+        if isinstance(record, BadRow):
+            rejects.add(record)
+        elif isinstance(record, Item | Output):
+            found.append(replace(record, written={}))
+    rejects.check()
+    if not found:
+        raise InputError(f"{file} holds no responses. Check what wrote it.")
+    return found

@@ -12,7 +12,7 @@ from judgehouse.flows.judge.head_choice import choose_head, head_of, open_scorer
 from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.judge.scoring import Scoring
 from judgehouse.flows.judge.work import judge_agenda
-from judgehouse.flows.load.meeting import Failures
+from judgehouse.flows.load.summary import Failures
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session

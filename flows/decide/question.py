@@ -8,8 +8,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.judge.context import check_gate
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion, Direction
-from judgehouse.ingest.settings.directions import directed
+from judgehouse.ingest.settings.criteria import Criterion, Direction, directed
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
 from judgehouse.ingest.store.database import scalar

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.judge.afresh import FreshLedger, interrupted_generates
 from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.stream import FIRST_ITEMS
-from judgehouse.flows.load.files import AddOptions, add_items
+from judgehouse.flows.load.add import AddOptions, add_items
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.engines import Message, Reply, Request
@@ -19,8 +19,7 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES, Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, read_questions
-from judgehouse.ingest.readers.conversations import as_chat
-from judgehouse.ingest.readers.thinking import set_apart
+from judgehouse.ingest.readers.conversations import as_chat, set_apart
 from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
 from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.archive import without_erased

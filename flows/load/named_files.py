@@ -6,15 +6,14 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from judgehouse.flows.load.account import Added, report_unchanged, report_understood
-from judgehouse.flows.load.authors import read_systems
-from judgehouse.flows.load.files import AddOptions, Records, add_items
+from judgehouse.flows.load.add import AddOptions, Records, add_items
 from judgehouse.flows.load.receipts import Receipts, inputs_of
+from judgehouse.flows.load.summary import Added, report_unchanged, report_understood
 from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items
+from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.lag import list_files, mark_read

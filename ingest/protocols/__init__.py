@@ -1,9 +1,8 @@
 """Ways of asking a judge: the prompts, the order of the calls, and how the replies are read."""
 
 from judgehouse.ingest.protocols.catalog import load_protocols
-from judgehouse.ingest.protocols.definition import Protocol
+from judgehouse.ingest.protocols.definition import Case, Protocol, Side
 from judgehouse.ingest.protocols.dialogues import Dialogue, View, dialogues, views
-from judgehouse.ingest.protocols.material import Case, Side
 from judgehouse.ingest.protocols.parsing import PARSER, Reading, read_judgment
 
 __all__ = [

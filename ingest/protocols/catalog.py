@@ -8,8 +8,7 @@ from jinja2 import TemplateError
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.protocols.criteria import for_criterion
-from judgehouse.ingest.protocols.definition import BLOCKS, Protocol
-from judgehouse.ingest.protocols.material import TEMPLATES
+from judgehouse.ingest.protocols.definition import BLOCKS, TEMPLATES, Protocol
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.settings.loading import read_text
 from judgehouse.ingest.settings.schema import ProtocolSettings, Settings

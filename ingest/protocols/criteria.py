@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from string import ascii_uppercase
 
-from judgehouse.ingest.protocols.definition import Protocol
-from judgehouse.ingest.protocols.material import TEMPLATES, template
+from judgehouse.ingest.protocols.definition import TEMPLATES, Protocol, template
 from judgehouse.ingest.settings.criteria import Criterion
 
 MOST_STEPS = 11

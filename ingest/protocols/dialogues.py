@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from judgehouse.ingest.engines.base import Message, Reply, Request
 from judgehouse.ingest.markup import defuse
-from judgehouse.ingest.protocols.claims import parse_claims
-from judgehouse.ingest.protocols.definition import Protocol
-from judgehouse.ingest.protocols.material import MARKUP, Case
+from judgehouse.ingest.protocols.definition import MARKUP, Case, Protocol
+from judgehouse.ingest.protocols.parsing import parse_claims
 
 Dialogue = Generator[list[Request], list[Reply], None]
 

@@ -1,6 +1,7 @@
 """Reads a judgment out of its calls' replies. It needs no model, so a better parser costs nothing."""
 
 import math
+import re
 from collections.abc import Sequence
 from inspect import getfile
 from pathlib import Path
@@ -11,11 +12,11 @@ from judgehouse.ingest.engines import labels as label_tokens
 from judgehouse.ingest.engines.base import Reply
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.protocols import claims, plain_text, written
+from judgehouse.ingest.protocols import written
 from judgehouse.ingest.protocols.definition import Protocol
 from judgehouse.ingest.records import Status
 
-_MODULES = (claims, first_token, label_tokens, plain_text, thoughts, written)
+_MODULES = (first_token, label_tokens, thoughts, written)
 _SOURCES = (__file__, *map(getfile, _MODULES))
 
 PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file in _SOURCES])
@@ -26,6 +27,13 @@ STEPS = (1.0, 0.5, 0.0, -0.5, -1.0)
 _FAILURES: tuple[Status, ...] = ("error", "too_long", "refused")
 _UNLISTED = math.log(0.001)
 """The most that the other of two labels is given where it was not listed, against the one that was."""
+
+MAX_CLAIMS = 8
+"""Each claim costs a call. A judge that lists more than it was asked for is checked on the first ones, which can
+fail a response but not pass it."""
+
+_LINE = re.compile(r"^\W*?(?:claim )?(\d{1,2})[.):]\**\s+(\S.*)$", re.IGNORECASE | re.MULTILINE)
+_PREMISES = re.compile(r"\s*[(\[](?:rests|depends|relies) on([^)\]]*)[)\]]\.?", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -143,17 +151,17 @@ def _verdict(labels: dict[str, float], answer: _Answer, soft: bool) -> _Verdict:
 
 
 def _claim_verdicts(listings: Sequence[Reply], checks: list[_Verdict], is_pass_fail: bool) -> list[_Verdict]:
-    graphs = [claims.parse_claims(listing.text) for listing in listings]
+    graphs = [parse_claims(listing.text) for listing in listings]
     if not all(graphs) or sum(map(len, graphs)) != len(checks):
         raise _NoVerdict("unparsed")
     # A response passes only if every claim does. One false claim settles that, and nothing else is settled by some.
     is_failed = is_pass_fail and min(checks).probability < 0.5
-    if not is_failed and any(claims.has_unchecked(listing.text) for listing in listings):
+    if not is_failed and any(has_unchecked(listing.text) for listing in listings):
         raise _NoVerdict("unparsed")
     if is_pass_fail:
         return [min(checks)]
     truths = iter(check.probability for check in checks)
-    chances = [claims.soundness(graph, [next(truths) for _ in graph]) for graph in graphs]
+    chances = [soundness(graph, [next(truths) for _ in graph]) for graph in graphs]
     return [_Verdict(math.log((chance + 1e-6) / (1 - chance + 1e-6)), chance) for chance in chances]
 
 
@@ -167,3 +175,38 @@ def _is_binary(labels: dict[str, float]) -> bool:
 
 def _sigmoid(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
+
+
+class Claim(NamedTuple):
+    """A node in the graph of a response's claims. A false claim discounts those that rest on it."""
+
+    text: str
+    premises: frozenset[int]
+    """The indexes of all earlier claims that it rests on, directly or through others."""
+
+
+def parse_claims(text: str) -> list[Claim]:
+    """Read numbered lines such as `3. So the sum is odd. (rests on 1, 2)`."""
+    claims: list[Claim] = []
+    indexes: dict[str, int] = {}
+    for number, line in _LINE.findall(text)[:MAX_CLAIMS]:
+        cited = {indexes[n] for n in re.findall(r"\d+", " ".join(_PREMISES.findall(line))) if n in indexes}
+        indexes[number] = len(claims)
+        premises = frozenset(cited).union(*(claims[index].premises for index in cited))
+        claims.append(Claim(_PREMISES.sub("", line).strip(), premises))
+    return claims
+
+
+def has_unchecked(text: str) -> bool:
+    """Whether a listing goes on past the limit, other than by repeating itself."""
+    lines = [line.strip() for _, line in _LINE.findall(text)]
+    return not set(lines[MAX_CLAIMS:]) <= set(lines[:MAX_CLAIMS])
+
+
+def soundness(claims: Sequence[Claim], truths: Sequence[float]) -> float:
+    """Return the mean chance that a claim holds together with all that it rests on."""
+    chances = [
+        truth * math.prod(truths[index] for index in claim.premises)
+        for claim, truth in zip(claims, truths, strict=True)
+    ]
+    return sum(chances) / len(chances)

@@ -1,26 +1,40 @@
 """Finds each file's layout, and streams its records. A row that cannot be taken comes as a BadRow."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.readers.annotators import by_annotator
+from judgehouse.ingest.prompts import sample_of
+from judgehouse.ingest.readers.column_use import Understood, understand
 from judgehouse.ingest.readers.columns import fold, match_columns
 from judgehouse.ingest.readers.fields import Fields
-from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.readers.labels import spelling
+from judgehouse.ingest.readers.files import find_sources, read_source
+from judgehouse.ingest.readers.labels import by_annotator, spelling
 from judgehouse.ingest.readers.layouts import LAYOUTS, Layout, scores
 from judgehouse.ingest.readers.layouts.plain import OUTPUTS, answer, question
 from judgehouse.ingest.readers.layouts.rubrics import response
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.repeats import Repeats
 from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, RowError, Source
-from judgehouse.ingest.readers.tools import BATCH_OUTPUT, BATCH_REQUESTS, Requests, batch_requests, told_rows
-from judgehouse.ingest.readers.understood import Understood, understand
-from judgehouse.ingest.records import NO_ROWS, BadRow, Item, Label, Output, PassedOver, Question, Turned, Verdict
+from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS
+from judgehouse.ingest.readers.tools.tool import Requests
+from judgehouse.ingest.readers.tools.translation import batch_requests, told_rows
+from judgehouse.ingest.records import (
+    NO_ROWS,
+    BadRow,
+    Item,
+    Label,
+    Origin,
+    Output,
+    PassedOver,
+    Question,
+    Turned,
+    Verdict,
+)
 
 T = TypeVar("T")
 
@@ -242,3 +256,85 @@ def _with_row(record: T, row: Row) -> T:
     if isinstance(own, Item | Output | Question | BadRow):
         own.written = row.told.written or row.values
     return record
+
+
+def read_systems(
+    files: Mapping[str, str], reading: ReadOptions, root: Path
+) -> Iterator[Item | Output | BadRow | PassedOver]:
+    """`files` has each system's file. Two such files often number their rows alike, so an id gets the system's name."""
+    for system, file in files.items():
+        for record in read_items([file], replace(reading, system=system), root):
+            if isinstance(record, Label) or (isinstance(record, Item) and record.kind.is_swappable):
+                raise InputError(
+                    f"{file} holds {'labels' if isinstance(record, Label) else record.kind}, and not one system's "
+                    "responses, which need the columns prompt and response. `judgehouse add` takes such a file."
+                )
+            if isinstance(record, Output):
+                yield replace(record, response=record.response._replace(system=system))
+            elif isinstance(record, Item):
+                responses = (record.responses[0]._replace(system=system),)
+                yield replace(record, responses=responses, id=record.id and f"{system}/{record.id}")
+            else:
+                yield record
+
+
+def read_ratings(names: Names, options: ReadOptions) -> dict[str, float]:
+    """A system whose rating is blank is left out."""
+    ratings: dict[str, float] = {}
+    for source in find_sources(names, Path()):
+        for row in read_source(source, options):
+            if isinstance(row, BadRow):
+                raise InputError(str(row))
+            fields = Fields(row, match_columns(row.values, options.columns, source.name), source, options)
+            try:
+                field = "rating" if fields.has("rating") else "score"
+                if not fields.has("system", field):
+                    raise RowError("it needs the columns system and rating. Name yours with --map FIELD=COLUMN.")
+                system, rating = fields.name("system"), fields.number(field)
+                if system and rating is not None and ratings.setdefault(system, rating) != rating:
+                    raise RowError(f"{system!r} has another rating in an earlier row. Keep one.")
+            except RowError as error:
+                raise InputError(f"{row.origin}: {error}") from None
+    return ratings
+
+
+class Repeats:
+    """Numbers the items that one command reads. Pass each record through it, in order."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+        self._numbers: dict[Hashable, int] = {}
+        self._first_samples: dict[str, str] = {}
+        self._first_files: dict[int, str] = {}
+        self._last: tuple[Origin, int, int] | None = None
+
+    def __call__(self, record: T) -> T:
+        item = record.item if isinstance(record, Verdict) else record
+        if isinstance(item, Item) and item.id is None:
+            item.repeat = self._number(item)
+        elif isinstance(item, Item) and item.id and (sample := sample_of(item.extra)):
+            is_first = self._first_samples.setdefault(item.id, sample) == sample
+            item.id = item.id if is_first or item.id.endswith(f"#{sample}") else f"{item.id}#{sample}"
+        return record
+
+    def _number(self, item: Item) -> int:
+        texts = hash((item.prompt, item.context, item.responses, item.references))
+        if self._last and self._last[:2] == (item.origin, texts):
+            return self._last[2]
+        is_vote = item.label is not None or item.grades or item.annotator
+        file, sample = item.origin.file, sample_of(item.extra)
+        is_from_elsewhere = self._first_files.setdefault(texts, file) != file
+        if is_vote and (texts, sample) in self._numbers:
+            number = self._numbers[texts, sample]
+        elif is_vote and is_from_elsewhere:
+            number = 0
+        elif is_from_elsewhere and (texts, sample) in self._numbers and (texts, sample, file) not in self._numbers:
+            # One file has a row's label, and another the row.
+            number = self._numbers[texts, sample, file] = self._numbers[texts, sample]
+        else:
+            number = self._counts[texts]
+            self._counts[texts] += 1
+            if is_vote:
+                self._numbers[texts, sample] = number
+        self._last = item.origin, texts, number
+        return number

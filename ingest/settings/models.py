@@ -5,9 +5,8 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import ConfigDict, Field, PositiveFloat, PrivateAttr, field_serializer, field_validator, model_validator
 
 from judgehouse.ingest.errors import unknown
-from judgehouse.ingest.settings.addresses import check_url, url_from_environment
 from judgehouse.ingest.settings.prices import Price, list_price
-from judgehouse.ingest.settings.providers import ENTRIES, Provider, provider_for
+from judgehouse.ingest.settings.providers import ENTRIES, Provider, check_url, provider_for, url_from_environment
 from judgehouse.ingest.settings.section import Section
 
 __all__ = ["ModelSettings", "RaySettings", "Section"]

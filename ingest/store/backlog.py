@@ -7,8 +7,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.markup import shown
 from judgehouse.ingest.protocols import Case, Side
-from judgehouse.ingest.shown_thoughts import shown
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.questions import SPLIT
 from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.markup import defuse
 from judgehouse.ingest.prompts import user_turns, wording
-from judgehouse.ingest.protocols.material import MARKUP
+from judgehouse.ingest.protocols.definition import MARKUP
 from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript, turns
 from judgehouse.ingest.store.database import append, append_new, keys, now, scalar, select
 from judgehouse.ingest.store.frame import item_of

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.markup import defuse
-from judgehouse.ingest.protocols.material import MARKUP
+from judgehouse.ingest.protocols.definition import MARKUP
 from judgehouse.ingest.records import BadRow, Item, Label, Output, Text, Verdict, strings, transcript
 from judgehouse.ingest.store.database import Row
 from judgehouse.ingest.store.frame import item_row

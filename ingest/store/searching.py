@@ -9,7 +9,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.markup import defuse
-from judgehouse.ingest.protocols.material import MARKUP
+from judgehouse.ingest.protocols.definition import MARKUP
 from judgehouse.ingest.store.database import scalar
 
 NAMES = {

@@ -31,9 +31,9 @@ class Loading(Base[Rows]):
         dry_run: bool = False,
     ) -> "Counts":
         """Add items, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
-        from judgehouse.flows.load.account import report_understood
-        from judgehouse.flows.load.files import AddOptions, add_items
+        from judgehouse.flows.load.add import AddOptions, add_items
         from judgehouse.flows.load.named_files import given_reading, read_as_named
+        from judgehouse.flows.load.summary import report_understood
         from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given
@@ -76,7 +76,7 @@ class Loading(Base[Rows]):
         skip_bad_rows: bool = False,
     ) -> "Counts":
         """Add verdicts that were recorded elsewhere, as `import` does. Return the counts of verdicts."""
-        from judgehouse.flows.load.verdicts import import_verdicts
+        from judgehouse.flows.load.add import import_verdicts
         from judgehouse.ingest.readers import read_verdicts, sources_of
         from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given

@@ -47,7 +47,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
 
         A criterion is a ready one's name, or "name=A question?". The other options are those of `compare`.
         """
-        from judgehouse.flows.decide.given_files import system_names
+        from judgehouse.flows.decide.first_answer import system_names
         from judgehouse.flows.messages.comparison import surer_step
 
         fixed = "system", "other_system", "benchmark", "judge"

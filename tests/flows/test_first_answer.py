@@ -9,8 +9,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.build import steps
-from judgehouse.flows.decide.first_answer import FirstAnswer
-from judgehouse.flows.decide.given_files import system_names
+from judgehouse.flows.decide.first_answer import FirstAnswer, system_names
 from judgehouse.flows.decide.scratch_project import Model, kept_project
 from judgehouse.flows.messages.cost import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project

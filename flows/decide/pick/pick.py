@@ -16,7 +16,7 @@ from judgehouse.flows.judge.head_choice import choose_head, open_scorer
 from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.judge.scorer import PlainScorer
 from judgehouse.flows.judge.scoring import Scoring
-from judgehouse.flows.load.meeting import Failures
+from judgehouse.flows.load.summary import Failures
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.stopping import Rule
@@ -26,8 +26,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item
-from judgehouse.ingest.settings.criteria import Criterion, Direction
-from judgehouse.ingest.settings.directions import check_directions, directed, require_directions
+from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, select_where
 from judgehouse.ingest.writing import write_rows

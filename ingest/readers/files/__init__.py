@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.files import delimited, hub, inspect_log, json_rows, memory, parquet, workbook
+from judgehouse.ingest.readers.files import delimited, hub, json_rows, memory, parquet, workbook
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import Names, Row, RowError, Source, check_limits
 from judgehouse.ingest.records import BadRow
@@ -15,7 +15,7 @@ from judgehouse.ingest.records import BadRow
 FORMATS: dict[str, Callable[[Source, ReadOptions], Iterator[Row | BadRow]]] = {
     ".csv": delimited.read,
     ".tsv": delimited.read,
-    ".eval": inspect_log.read,
+    ".eval": json_rows.read_eval_log,
     ".json": json_rows.read,
     ".jsonl": json_rows.read,
     ".ndjson": json_rows.read,

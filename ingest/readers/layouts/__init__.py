@@ -1,17 +1,13 @@
 """The layouts that rows come in. A new one is a file and a line in LAYOUTS."""
 
 from judgehouse.ingest.readers.layouts import (
-    alpaca_eval,
-    arena_hard,
-    battles,
-    judgebench,
+    benchmarks,
     judgments,
-    llmbar,
     plain,
     preferences,
     rubrics,
 )
-from judgehouse.ingest.readers.layouts.layout import Layout
+from judgehouse.ingest.readers.layouts.plain import Layout
 
 __all__ = ["LAYOUTS", "Layout"]
 
@@ -22,15 +18,15 @@ LAYOUTS: tuple[Layout, ...] = (
     rubrics.LABELS,
     rubrics.RESPONSES,
     plain.SHEET,
-    llmbar.RESULTS,
-    llmbar.STATISTICS,
-    llmbar.DATASET,
-    judgebench.OUTPUTS,
-    judgebench.DATASET,
-    alpaca_eval.ANNOTATIONS,
-    arena_hard.JUDGMENTS,
-    arena_hard.ANSWERS,
-    battles.BATTLES,
+    benchmarks.LLMBAR_RESULTS,
+    benchmarks.LLMBAR_STATISTICS,
+    benchmarks.LLMBAR_DATASET,
+    benchmarks.JUDGEBENCH_OUTPUTS,
+    benchmarks.JUDGEBENCH_DATASET,
+    benchmarks.ALPACA_EVAL,
+    benchmarks.ARENA_HARD_JUDGMENTS,
+    benchmarks.ARENA_HARD_ANSWERS,
+    preferences.BATTLES,
     judgments.JUDGMENTS,
     plain.PAIRS,
     preferences.HH_RLHF,

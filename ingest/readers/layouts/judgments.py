@@ -9,8 +9,7 @@ from judgehouse.ingest import kinds
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.labels import read_label
-from judgehouse.ingest.readers.layouts.layout import Layout
-from judgehouse.ingest.readers.layouts.plain import answer, pair
+from judgehouse.ingest.readers.layouts.plain import Layout, answer, pair
 from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.records import Item, Status, Verdict
 

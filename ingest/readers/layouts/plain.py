@@ -1,21 +1,26 @@
-"""Our own layouts for pairs, answers, outputs, labels and questions."""
+"""What a layout is, and our own: for pairs, answers, outputs, labels and questions."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from judgehouse.ingest import kinds
-from judgehouse.ingest.readers.cells import passage_text
-from judgehouse.ingest.readers.columns import fold
-from judgehouse.ingest.readers.conversations import read_field, separate
-from judgehouse.ingest.readers.failures import error_of
-from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.readers.column_use import check_left_out
+from judgehouse.ingest.readers.columns import SPELLINGS, fold
+from judgehouse.ingest.readers.conversations import (
+    orders_in_system,
+    read_field,
+    separate,
+    set_apart,
+    system_of,
+    with_tools,
+)
+from judgehouse.ingest.readers.fields import Fields, as_text, is_blank, passage_text
 from judgehouse.ingest.readers.labels import read_label
-from judgehouse.ingest.readers.layouts.layout import Layout
-from judgehouse.ingest.readers.left_out import check_left_out
-from judgehouse.ingest.readers.orders import orders_in_system, system_of, with_tools
 from judgehouse.ingest.readers.rows import MissingColumn, RowError
-from judgehouse.ingest.readers.thinking import set_apart
-from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn, plain, turns
+from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn, Verdict, plain, turns
 
 _COMMON = ("id", "prompt", "label", "category", "split", "annotator", "context", "system_prompt", "conversations")
 _PAIR = ("response_a", "response_b", "system_a", "system_b", "context_a", "context_b")
@@ -26,6 +31,19 @@ _TOTALS = ("total", "totals", "grandtotal", "average")
 # The names of our splits, and those that data sets use.
 _SPLITS = {name: name for name in ("selection", "calibration", "development", "test")}
 _SPLITS |= dict.fromkeys(("dev", "train", "validation", "valid", "val"), "development")
+
+_NO_ERROR = {"", "false", "no", "none", "null", "nan", "na", "nil", "ok", "success", "0", "00"}
+_MEASURE = re.compile(r"-?\d*[.,]\d+")
+_MOST_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Layout:
+    holds: str
+    """What such a file holds, in words for a message."""
+    fits: Callable[[Fields], bool]
+    items: Callable[[Fields], Iterable[Item | Output | Label]] | None = None
+    verdicts: Callable[[Fields], Iterable[Verdict]] | None = None
 
 
 def make_item(
@@ -187,3 +205,33 @@ ANSWERS = Layout(
 OUTPUTS = Layout("outputs", lambda f: f.has("response"), _outputs)
 LABELS = Layout("labels", lambda f: f.has("id", "label") and not f.has("prompt"), _labels)
 QUESTIONS = Layout("questions", lambda f: f.has("prompt") and not f.has("label"))
+
+
+def error_of(fields: Fields, response: str) -> str | None:
+    """Return why the call for this response, such as "response_a", failed.
+
+    Beside a whole response, a column that is merely named `error` may as well hold a reviewer's note.
+    """
+    field = response.replace("response", "error")
+    value = fields.get(field)
+    if fields.options.columns.get(field) == "" and not _is_answered(fields, response):
+        # The notes that `--map` dismissed were beside responses.
+        usual = {fold(name) for name in (field, *SPELLINGS[field])}
+        value = next((own for column, own in fields.values.items() if fold(column) in usual), None)
+    if field in fields.options.criteria or is_blank(value) or fold(message := str(value)) in _NO_ERROR:
+        return None
+    is_declared = field in fields.options.columns or field in fields.told.columns
+    if not is_declared and _is_answered(fields, response):
+        if _MEASURE.fullmatch(message):
+            return None
+        column = fields.columns[field]
+        raise InputError(
+            f"{fields.origin} has both a response and {message[:60]!r} under {column!r}. If that means that its call "
+            f"failed, use --map '{field}={column}'. If it is only a note, use --map {field}= with nothing after it."
+        )
+    return " ".join(message.split())[:_MOST_CHARACTERS]
+
+
+def _is_answered(fields: Fields, response: str) -> bool:
+    value = fields.get(response)
+    return not is_blank(value) and value != [] and not Response(read_field(fields, value, response)).failure

@@ -1,19 +1,25 @@
-"""Layouts with a chosen and a rejected response: RewardBench, UltraFeedback, HH-RLHF and their kin."""
+"""Preference data: a chosen and a rejected response, or two whole conversations and a vote.
+
+RewardBench, UltraFeedback and HH-RLHF are of the first kind, and Chatbot Arena and MT-Bench of the second.
+"""
 
 import re
 from collections.abc import Collection, Iterator
 from itertools import product
 
 from judgehouse.ingest import kinds
+from judgehouse.ingest.readers.conversations import read_field
 from judgehouse.ingest.readers.fields import Fields, as_text
-from judgehouse.ingest.readers.layouts.layout import Layout
-from judgehouse.ingest.readers.layouts.plain import make_item, prompt_of, text_of
+from judgehouse.ingest.readers.labels import read_label
+from judgehouse.ingest.readers.layouts.plain import Layout, make_item, prompt_of, text_of
 from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.records import Item, Response, Text, Turn, turns
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _SIDES = ("chosen", "rejected")
 _MOST_PAIRS = 10_000
+
+_CONVERSATIONS = ("conversation_a", "conversation_b")
 
 
 def _preferred(fields: Fields, prompt: Text | None, sides: list[Response], dropped: Collection[str] = ()) -> Item:
@@ -84,3 +90,26 @@ HH_RLHF = Layout(
 )
 REWARD_BENCH = Layout("RewardBench rows", _is_reward_bench, _reward_bench)
 CHOSEN_AND_REJECTED = Layout("pairs", lambda f: f.has("chosen") or f.has("rejected"), _chosen_and_rejected)
+
+
+def _battles(fields: Fields) -> Iterator[Item]:
+    sides = [
+        Response(
+            _up_to(read_field(fields, fields.values[column], column), fields.values.get("turn")), fields.name(system)
+        )
+        for column, system in zip(_CONVERSATIONS, ("system_a", "system_b"), strict=True)
+    ]
+    item = make_item(fields, kinds.PAIRS, None, sides, ("system_a", "system_b", "judge"), _CONVERSATIONS)
+    item.label = read_label(fields, fields.get("label"), kinds.PAIRS, [side.system for side in sides])[0]
+    item.annotator = fields.name("judge") or item.annotator
+    yield item
+
+
+def _up_to(conversation: Text, turn: object) -> Text:
+    """MT-Bench gives both turns even where the vote was on the first."""
+    whole = turns(conversation, "assistant")
+    asks = [index for index, said in enumerate(whole) if said.role == "user"]
+    return whole[: asks[turn]] if isinstance(turn, int) and 0 < turn < len(asks) else whole
+
+
+BATTLES = Layout("battles", lambda f: f.has_columns(*_CONVERSATIONS), _battles)

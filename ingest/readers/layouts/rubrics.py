@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 from judgehouse.ingest import kinds
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.protocols.criteria import join_name
+from judgehouse.ingest.readers.column_use import check_left_out
 from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.conversations import system_of
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank
 from judgehouse.ingest.readers.labels import meaning_of, read_label, spelling
 from judgehouse.ingest.readers.layouts import judgments, plain
-from judgehouse.ingest.readers.layouts.layout import Layout
-from judgehouse.ingest.readers.left_out import check_left_out
-from judgehouse.ingest.readers.orders import system_of
+from judgehouse.ingest.readers.layouts.plain import Layout
 from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.records import Item, Label, Verdict
 

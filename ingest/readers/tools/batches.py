@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.cells import dig
+from judgehouse.ingest.readers.fields import dig
 from judgehouse.ingest.readers.rows import Row, RowError
 from judgehouse.ingest.readers.tools.tool import File, Requests, Values
 

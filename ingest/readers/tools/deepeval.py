@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from judgehouse.ingest.readers.cells import decoded
-from judgehouse.ingest.readers.fields import is_blank
+from judgehouse.ingest.readers.fields import decoded, is_blank
 from judgehouse.ingest.readers.rows import SHARE, Score
 from judgehouse.ingest.readers.tools.tool import MALFORMED, File, Values
 from judgehouse.ingest.settings.criteria import Direction

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from judgehouse.ingest.readers.cells import decoded, dig
-from judgehouse.ingest.readers.fields import is_blank
-from judgehouse.ingest.readers.files.documents import TableRow
+from judgehouse.ingest.readers.fields import decoded, dig, is_blank
+from judgehouse.ingest.readers.files.json_rows import TableRow
 from judgehouse.ingest.readers.rows import Score
 from judgehouse.ingest.readers.tools.tool import File, Values
 

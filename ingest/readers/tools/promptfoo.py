@@ -6,9 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.cells import dig
 from judgehouse.ingest.readers.columns import fold
-from judgehouse.ingest.readers.fields import as_text, is_blank
+from judgehouse.ingest.readers.fields import as_text, dig, is_blank
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import SHARE, Score
 from judgehouse.ingest.readers.tools.tool import File, Values

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from judgehouse.ingest.readers.tools import batches, deepeval, metrics, mlflow, promptfoo, reshape, traces
+from judgehouse.ingest.readers.tools import batches, deepeval, mlflow, others, promptfoo, traces
 from judgehouse.ingest.readers.tools.tool import Tool
 
 _ASKS = "messages question input query prompt user_input text *"
@@ -44,7 +44,7 @@ _LANGFUSE = Tool(
     spread="input output",
     reads="type level statusMessage parentObservationId input output",
     failure=traces.langfuse_failure,
-    scores=metrics.langfuse,
+    scores=traces.langfuse_scores,
     span=traces.langfuse_span,
 )
 _MLFLOW = Tool(
@@ -64,16 +64,16 @@ _MLFLOW = Tool(
 )
 
 TOOLS = (
-    Tool("the table of items", ("item_id", "kind", "is_random_label", "prompt"), {}, prepare=reshape.published),
+    Tool("the table of items", ("item_id", "kind", "is_random_label", "prompt"), {}, prepare=others.published),
     Tool(
         "Inspect",
         ("epoch", "target", "input", "messages", "output.choices output.model error.message"),
         {"response": "messages", "references": "target", "system": "model output.model", "tools": "tools"},
         spread="metadata",
         keep="id epoch task metadata.*",
-        prepare=reshape.inspect,
-        failure=reshape.inspect_failure,
-        scores=metrics.inspect,
+        prepare=others.inspect,
+        failure=others.inspect_failure,
+        scores=others.inspect_scores,
         has_ids=False,
     ),
     Tool(
@@ -96,8 +96,10 @@ TOOLS = (
     ),
     BATCH_OUTPUT,
     BATCH_REQUESTS,
-    Tool("Label Studio", ("data", "annotations"), {}, "prompt", prepare=reshape.tasks, scores=metrics.label_studio),
-    Tool("Label Studio", ("annotation_id", "lead_time"), {}, prepare=reshape.annotation),
+    Tool(
+        "Label Studio", ("data", "annotations"), {}, "prompt", prepare=others.tasks, scores=others.label_studio_scores
+    ),
+    Tool("Label Studio", ("annotation_id", "lead_time"), {}, prepare=others.annotation),
     Tool(
         "Langfuse",
         ("input", "expectedOutput", "datasetId datasetName sourceTraceId"),
@@ -116,14 +118,14 @@ TOOLS = (
             "context": "retrieved_contexts reference_contexts",
         },
         "prompt",
-        prepare=reshape.ragas,
-        scores=metrics.ragas,
+        prepare=others.ragas,
+        scores=others.ragas_scores,
     ),
     Tool(
         "Ragas",
         ("question", "contexts", "answer ground_truth ground_truths"),
         {"context": "context contexts", "references": "references ground_truth ground_truths"},
-        scores=metrics.early_ragas,
+        scores=others.early_ragas_scores,
     ),
     Tool(
         "DeepEval",
@@ -164,7 +166,7 @@ TOOLS = (
         spread="inputs outputs reference_outputs",
         reads="error status parent_run_id",
         failure=traces.langsmith_failure,
-        scores=metrics.langsmith,
+        scores=traces.langsmith_scores,
         span=traces.langsmith_span,
         test=traces.langsmith_test,
         has_ids=False,
@@ -184,25 +186,25 @@ TOOLS = (
         "prompt",
         spread="inputs outputs",
     ),
-    Tool("SQuAD", ("question", "answers.text"), {"references": "answers"}, prepare=reshape.squad),
+    Tool("SQuAD", ("question", "answers.text"), {"references": "answers"}, prepare=others.squad),
     Tool(
         "Arena 55k",
         ("prompt", "response_a", "response_b", "winner_model_a", "winner_model_b"),
         {},
-        prepare=reshape.arena,
+        prepare=others.arena,
         reads="winner_tie",
     ),
     Tool(
         "HelpSteer 3",
         ("context", "response1", "response2", "overall_preference"),
         _PREFERENCE | {"prompt": "context", "category": "domain"},
-        prepare=reshape.preference,
+        prepare=others.preference,
     ),
     Tool(
         "HelpSteer 2",
         ("prompt", "response_1", "response_2", "preference_strength"),
         _PREFERENCE,
-        prepare=reshape.preference,
+        prepare=others.preference,
     ),
-    Tool("HelpSteer 2", ("prompt", "response", *reshape.RATINGS), {}, prepare=reshape.ratings),
+    Tool("HelpSteer 2", ("prompt", "response", *others.RATINGS), {}, prepare=others.ratings),
 )

@@ -1,11 +1,15 @@
-"""Langfuse's observations and LangSmith's runs: which of a trace's spans are responses, and which failed."""
+"""Langfuse's observations and LangSmith's runs: which spans are responses, which failed, and their scores."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
-from judgehouse.ingest.readers.fields import is_blank
+from judgehouse.ingest.readers.fields import decoded, is_blank
+from judgehouse.ingest.readers.rows import Score
+from judgehouse.ingest.readers.tools.others import numeric_scores
 from judgehouse.ingest.readers.tools.tool import MALFORMED, File, SpanKind, Tool, Values
 
+_NO_SCORES = ("tags", "traceTags", "observations", "metadata", "toolCallNames", "toolCalls")
 _CONTAINERS = ("SPAN", "AGENT", "CHAIN")
 _STEPS = ("EVENT", "TOOL", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
 
@@ -65,3 +69,27 @@ def _judged_kind(rows: Iterable[Values], tool: Tool, file: File) -> SpanKind:
         has_generations |= kind == "generation"
         has_scored_roots |= kind == "root" and is_scored
     return "generation" if has_generations and not has_scored_roots else "root"
+
+
+def langsmith_scores(row: Values, file: File) -> Iterator[Score]:
+    for column, value in row.items():
+        if column.startswith("feedback."):
+            yield Score(column.removeprefix("feedback."), value, column=column)
+    for name, stats in (decoded(row.get("feedback_stats")) or {}).items():
+        yield Score(name, stats.get("avg"), column="feedback_stats")
+    if any(column.startswith("reference_outputs") for column in row):
+        yield from numeric_scores(row)
+
+
+def langfuse_scores(row: Values, file: File) -> Iterator[Score]:
+    """An export has a column for each score's name, which lists its values. The API lists whole scores."""
+    for column, cell in row.items():
+        listed: Any = decoded(cell)
+        if not isinstance(listed, list) or column.startswith(("input", "output")) or column in _NO_SCORES:
+            continue
+        for entry in listed:
+            if column == "scores" and isinstance(entry, dict):
+                value = entry.get("stringValue") if entry.get("dataType") == "CATEGORICAL" else entry.get("value")
+                yield Score(entry["name"], value, reason=entry.get("comment"), column=column)
+            elif column != "scores" and isinstance(entry, str | int | float):
+                yield Score(column, entry, column=column)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.files import json_rows, workbook_limits
-from judgehouse.ingest.readers.thinking import set_apart
+from judgehouse.ingest.readers.conversations import set_apart
+from judgehouse.ingest.readers.files import json_rows, workbook
 from tests.ingest.readers.test_files import EXPECTED, HEADER, LINES, ROWS, delimited, read
 
 ROW = {"prompt": "p", "response_a": "x", "response_b": "y"}
@@ -82,7 +82,7 @@ def test_a_text_that_a_workbook_holds_once_counts_in_each_of_its_cells(tmp_path)
 
 
 def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook_limits, "MOST_DOCUMENT_CHARACTERS", 100_000)
+    monkeypatch.setattr(workbook, "MOST_DOCUMENT_CHARACTERS", 100_000)
     with pytest.raises(InputError, match="unpacks to over 100,000 bytes"):
         read(tmp_path, "a.xlsx", book_of("<row/>" * 20_000))
 

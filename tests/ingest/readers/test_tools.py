@@ -6,7 +6,7 @@ import pytest
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_questions, read_verdicts
-from judgehouse.ingest.readers.cells import decoded
+from judgehouse.ingest.readers.fields import decoded
 from judgehouse.ingest.records import BadRow, Output, PassedOver, Turn, transcript
 from judgehouse.ingest.settings.criteria import Criterion
 from tests.ingest.readers.inputs import ASK, PASS, WRITTEN, parts, written

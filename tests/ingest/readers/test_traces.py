@@ -6,9 +6,9 @@ from collections import defaultdict
 
 import pytest
 
+from judgehouse.ingest.markup import with_thoughts
 from judgehouse.ingest.readers import ReadOptions, read_items
-from judgehouse.ingest.readers.thinking import set_apart
-from judgehouse.ingest.shown_thoughts import with_thoughts
+from judgehouse.ingest.readers.conversations import set_apart
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.frame import item_row
 

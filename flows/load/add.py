@@ -1,26 +1,32 @@
-"""`add`: files into the store, whole or not at all."""
+"""`add` and `import`: items and verdicts into the store, whole or not at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.load.account import (
+from judgehouse.flows.load.rereading import Misread, Rereader, report_misread
+from judgehouse.flows.load.summary import (
     Added,
+    Failures,
+    outputs_met,
     report_added,
+    report_rejects,
+    responses_met,
     show_first_item,
     without_passed_over,
 )
-from judgehouse.flows.load.meeting import Failures, outputs_met, responses_met
-from judgehouse.flows.load.rereading import Misread, Rereader, report_misread
-from judgehouse.flows.load.systems import with_earlier_ids
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver
+from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver, Verdict
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Store, scalar
 from judgehouse.ingest.store.draws import check_sides
+from judgehouse.ingest.store.frame import item_row
+from judgehouse.ingest.store.imports import VerdictWriter
 from judgehouse.ingest.store.items import ItemWriter
 from judgehouse.ingest.store.lag import adopt, mark_unbuilt
 from judgehouse.ingest.store.marks import Sieve
@@ -32,6 +38,15 @@ from judgehouse.ingest.store.revisions import Counts
 Records = Iterable[Item | Output | Label | BadRow | PassedOver]
 
 _NEWLY_OLD = "select count(*) from old_responses where benchmark = ? and added_at >= ?"
+
+T = TypeVar("T")
+
+_UNNAMED = """
+    select content_id, item_id, system_a, source from items
+    where benchmark = ? and retired_at is null and response_b is null
+        and regexp_full_match(item_id, 'item-[0-9a-f]{24}')
+    order by position
+"""
 
 
 @dataclass(frozen=True)
@@ -167,3 +182,72 @@ def _take(
             case BadRow():
                 items.rejects.add(record)
     return labels, count
+
+
+def with_earlier_ids(db: DuckDBPyConnection, benchmark: str, records: Iterable[T | Item]) -> Iterator[T | Item]:
+    """A response without an id gets one from its texts and its system. It keeps that id when it gains a system.
+
+    Two named systems may well give the same response, so those stay two items.
+    """
+    stored: dict[str, dict[str | None, list[tuple[str, str]]]] = {}
+    for content, item_id, system, source in db.execute(_UNNAMED, [benchmark]).fetchall():
+        stored.setdefault(content, {}).setdefault(system, []).append((item_id, source))
+    for record in records:
+        if not (stored and isinstance(record, Item) and record.id is None and len(record.responses) == 1):
+            yield record
+            continue
+        (response,), earlier = record.responses, stored.get(item_row(record)["content_id"], {})
+        if response.system not in earlier and None in earlier:
+            earlier[response.system] = earlier.pop(None)
+        from_here = [system for system, samples in earlier.items() if samples[0][1] == record.origin.file]
+        system = from_here[0] if response.system is None and len(from_here) == 1 else response.system
+        samples = earlier.get(system, [])[record.repeat :]
+        yield replace(record, id=samples[0][0] if samples else None, responses=(response._replace(system=system),))
+
+
+def import_verdicts(
+    project: Project,
+    store: Store,
+    benchmark: str,
+    records: Iterable[Verdict | Item | BadRow | PassedOver],
+    skip_bad_rows: bool,
+    reporter: Reporter,
+) -> Counts:
+    """Items that the files carry are added if they are new. An import never edits an item or its label."""
+    rejects, failures = Rejects(skip_bad_rows), Failures()
+    with store.transaction() as db:
+        check_criteria(db, project, benchmark)
+        records = (sieve := Sieve(db, benchmark, reporter.warn))(records)
+        items = ItemWriter(db, benchmark, rejects)
+        verdicts = VerdictWriter(db, items)
+        rereader = Rereader(db, items)
+        for record in rereader.sift(without_passed_over(records, reporter)):
+            failures.add(record.item if isinstance(record, Verdict) else record)
+            match record:
+                case Verdict():
+                    verdicts.add(record)
+                case Item():
+                    items.add(record, edit=False)
+                case BadRow():
+                    rejects.add(record)
+        item_counts = items.finish(relabel=False)
+        counts = verdicts.finish()
+        rejects.check()
+        if not any(counts) and not sieve.left_out:
+            raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
+        if counts.new or counts.changed or item_counts.new:
+            mark_unbuilt(store.folder)
+
+    if any(item_counts):
+        reporter.say(f"{benchmark}: {sum(item_counts):,} {items.kind}: {item_counts}.")
+    reporter.say(f"{benchmark}: {sum(counts):,} verdicts: {counts}.")
+    if verdicts.outdated:
+        reporter.warn(
+            f"Verdicts on other texts than their items now have: {verdicts.outdated:,}. "
+            "They are kept, and will count if you `add` those texts."
+        )
+    if rereader.rows:
+        report_misread(Misread(benchmark, list(rereader.rows), Path()), reporter)
+    failures.report(reporter)
+    report_rejects(rejects, reporter)
+    return counts

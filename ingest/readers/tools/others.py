@@ -1,4 +1,7 @@
-"""What a path cannot say: each function gives the rows to read in the place of one of a tool's."""
+"""The rows and scores of tools that need only a few functions: Ragas, Inspect, Label Studio and public data sets.
+
+A function that reshapes a row says what a path cannot: it gives the rows to read in that one's place.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +10,10 @@ from typing import Any
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.readers.cells import decoded, dig
-from judgehouse.ingest.readers.columns import SPELLINGS, fold
-from judgehouse.ingest.readers.fields import is_blank
-from judgehouse.ingest.readers.rows import RowError
-from judgehouse.ingest.readers.tools.messages import as_chat
-from judgehouse.ingest.readers.tools.tool import File, Values
+from judgehouse.ingest.readers.columns import SPELLINGS, count_known, fold
+from judgehouse.ingest.readers.fields import decoded, dig, is_blank
+from judgehouse.ingest.readers.rows import SHARE, RowError, Score
+from judgehouse.ingest.readers.tools.tool import File, Values, as_messages
 
 RATINGS = ("helpfulness", "correctness", "coherence", "complexity", "verbosity")
 
@@ -39,6 +40,16 @@ _DERIVED = (
     "old_sides",
 )
 
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?(e-?\d+)?")
+_EARLY_RAGAS = re.compile(
+    r"faithfulness|answer_(relevancy|correctness|similarity)|context_\w*(precision|recall|relevancy)"
+)
+_NO_METRIC = re.compile(
+    r"latency|tokens|cost|time$|(^|_)id$|^(error$|repetition|unnamed|index$|reference_outputs|inputs|outputs)"
+)
+_INSPECT = {"C": 1, "I": 0, "P": 0.5, "N": 0}
+_INSPECT_ERRORS = ("grader_failed", "scoring_failed")
+
 
 def published(row: Values, file: File) -> Iterator[Values]:
     """Our own table has the columns of every kind of item, and some that a build derives."""
@@ -52,7 +63,7 @@ def published(row: Values, file: File) -> Iterator[Values]:
 
 def ragas(row: Values, file: File) -> Iterator[Values]:
     """A sample of several turns has no response of its own: it ends with it."""
-    if is_blank(row.get("response")) and isinstance(chat := as_chat(row["user_input"]), list):
+    if is_blank(row.get("response")) and isinstance(chat := as_messages(row["user_input"]), list):
         row = {key: value for key, value in row.items() if key != "user_input"} | {"response": chat}
     yield row
 
@@ -169,3 +180,40 @@ def _with_turns(row: Values) -> Values:
     first, *rest = _SPEAKER.split(row["prompt"]) if isinstance(row.get("prompt"), str) else [None]
     turns = zip(("user", *rest[::2]), (first, *rest[1::2]), strict=True)
     return row | {"prompt": [{"role": role.lower(), "content": text} for role, text in turns]} if rest else row
+
+
+def ragas_scores(row: Values, file: File) -> Iterator[Score]:
+    """Each metric is a column of numbers, under a name that its user may have chosen."""
+    return (score for score in numeric_scores(row) if not count_known([score.name], {}))
+
+
+def numeric_scores(row: Values) -> Iterator[Score]:
+    for column, value in row.items():
+        is_number = _NUMBER.fullmatch(str(value).strip()) or (is_blank(value) and _EARLY_RAGAS.fullmatch(column))
+        if is_number and not _NO_METRIC.search(column.lower()):
+            # Ragas writes a metric's settings after its name, as in "factual_correctness(mode=f1)".
+            yield Score(column.partition("(mode=")[0], value, column=column)
+
+
+def early_ragas_scores(row: Values, file: File) -> Iterator[Score]:
+    """Many files have these columns, so only the names of Ragas's own metrics count."""
+    return (Score(name, value, column=name) for name, value in row.items() if _EARLY_RAGAS.fullmatch(name))
+
+
+def inspect_scores(row: Values, file: File) -> Iterator[Score]:
+    for scorer, score in (row.get("scores") or {}).items():
+        value, reason = score.get("value"), score.get("explanation")
+        # Earlier versions mark a response as incorrect if its grader gave no grade.
+        has_failed = score.get("reason") in _INSPECT_ERRORS or str(reason).startswith("Grade not found in model output")
+        error = (reason or score["reason"]) if has_failed else None
+        for name, own in value.items() if isinstance(value, dict) else [(scorer, value)]:
+            if str(own) in _INSPECT:
+                yield Score(name, _INSPECT[own], reason=reason, error=error, better="higher", bounds=SHARE)
+            else:
+                yield Score(name, own, reason=reason, error=error)
+
+
+def label_studio_scores(row: Values, file: File) -> Iterator[Score]:
+    for prediction in row.get("predictions") or ():
+        for name, value in results(prediction).items() if isinstance(prediction, dict) else ():
+            yield Score(name, value, judge=prediction.get("model_version"))
