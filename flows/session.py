@@ -1,21 +1,16 @@
 """One command's hold on a project."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from duckdb import DuckDBPyConnection
-
-from judgehouse.flows.judge.caller import Caller
-from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.calls import Ledger, StoreLedger
 from judgehouse.ingest.store.cut_short import note_cut_short
 from judgehouse.ingest.store.database import Store, hold_store, now
 from judgehouse.ingest.store.lag import mark_unbuilt
-from judgehouse.ingest.store.locking import mark_brief
 from judgehouse.ingest.store.namesakes import recall_callers
 from judgehouse.ingest.store.runs import Run, RunStatus
 
@@ -26,14 +21,7 @@ class Session:
     store: Store
     run: Run
     reporter: Reporter
-    meter: Meter = field(default_factory=Meter)
-
-    def caller(
-        self, db: DuckDBPyConnection, retry: Collection[str] = ("error",), ledger: Ledger | None = None
-    ) -> Caller:
-        """From here on, no other command waits for this one."""
-        mark_brief(self.store.folder, False)
-        return Caller(ledger or StoreLedger(db, self.run), self.meter, retry)
+    tracker: UsageTracker = field(default_factory=UsageTracker)
 
 
 @contextmanager
@@ -62,6 +50,6 @@ def open_session(project: Project, command: str, reporter: Reporter) -> Iterator
 
 
 def _figures(session: Session) -> dict[str, object]:
-    meter, row = session.meter, {name: session.run.row[name] for name in ("command", "started_at")}
-    spent = {"calls": meter.calls, "failed_calls": meter.made["error"], "cost": meter.cost or None}
+    tracker, row = session.tracker, {name: session.run.row[name] for name in ("command", "started_at")}
+    spent = {"calls": tracker.calls, "failed_calls": tracker.made["error"], "cost": tracker.cost or None}
     return row | {"finished_at": now()} | spent

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, Self
 
 from judgehouse.flows.decide.predict import read_new_items
-from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.judge.scoring import Score, Scoring
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.readers import sources_of
@@ -51,9 +51,9 @@ class Judge:
             items = read_new_items(sources, reading := read_options(map).with_criteria(self._scorer.criteria))
             self._scorer.check_context(items, reading, self._reporter)
             places = item_places(sources, items)
-            scores = self._scorer.score_many(items, meter := Meter())
-        if meter.failed_calls:
-            self._reporter.warn(meter.failed_calls)
+            scores = self._scorer.score_many(items, tracker := UsageTracker())
+        if tracker.failed_calls:
+            self._reporter.warn(tracker.failed_calls)
         return [self._scorer.no_score("skipped") if place is None else scores[place] for place in places]
 
     async def ascore(self, *, prompt: Text, **fields: Any) -> Score:

@@ -33,7 +33,7 @@ class OwnFault(JudgehouseError):
 def refresh(session: Session, status: RunStatus = "succeeded", message: str | None = None) -> None:
     """Build if anything has changed, for a command that needs only our own tables."""
     try:
-        if session.meter.made or not is_up_to_date(session):
+        if session.tracker.made or not is_up_to_date(session):
             build(session, status, message)
     except OwnFault as fault:
         session.reporter.warn(str(fault))

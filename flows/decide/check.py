@@ -18,7 +18,7 @@ from judgehouse.flows.decide.graded import Graded, Measured
 from judgehouse.flows.decide.looks import look_of
 from judgehouse.flows.decide.question import Question, labelled_criteria, settled
 from judgehouse.flows.decide.views import check_method
-from judgehouse.flows.judge.model_changes import changed_model
+from judgehouse.flows.judge.health import changed_model
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.messages import check as sentences
 from judgehouse.flows.messages.check import Facts, Finding

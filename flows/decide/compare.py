@@ -16,7 +16,7 @@ from judgehouse.flows.decide.looks import look_of
 from judgehouse.flows.decide.meetings import Grounds
 from judgehouse.flows.decide.question import Question, labelled_criteria, settled
 from judgehouse.flows.decide.views import check_method
-from judgehouse.flows.judge.model_changes import changed_model
+from judgehouse.flows.judge.health import changed_model
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.messages.comparison import Facts, message
 from judgehouse.flows.messages.comparison_details import details

@@ -15,10 +15,10 @@ from judgehouse.flows.decide.answer import Answer
 from judgehouse.flows.decide.check import Demands
 from judgehouse.flows.decide.question import checked_system, slice_column
 from judgehouse.flows.decide.scratch_project import as_name
-from judgehouse.flows.judge.agenda import Choice
 from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.methods import methods_to_come
 from judgehouse.flows.judge.run import RunOptions, run_project
+from judgehouse.flows.judge.run_plan import RunScope
 from judgehouse.flows.load.summary import report_understood
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
@@ -112,7 +112,7 @@ class FirstAnswer:
             yield project, name
 
     def judge(self, project: Project, benchmark: str, max_cost: float | None) -> None:
-        options = RunOptions(Choice((benchmark,)), max_cost=max_cost, says_cost=True)
+        options = RunOptions(RunScope((benchmark,)), max_cost=max_cost, says_cost=True)
         try:
             run_project(project, options, self.reporter)
         except JudgehouseError as error:

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from judgehouse.flows.build.steps import refresh
-from judgehouse.flows.judge.agenda import Agenda, SparingTask, Task
 from judgehouse.flows.judge.head_choice import choose_head, head_of, open_scorer
-from judgehouse.flows.judge.meter import Meter
+from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
 from judgehouse.flows.judge.scoring import Scoring
-from judgehouse.flows.judge.work import judge_agenda
+from judgehouse.flows.judge.work import execute
 from judgehouse.flows.load.summary import Failures
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError
@@ -53,7 +53,7 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
     reading = reading.with_criteria(project.criteria(options.benchmark))
     if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
         raise InputError("The file holds no item.")
-    meter, places = Meter(), item_places(files, items)
+    tracker, places = UsageTracker(), item_places(files, items)
     Failures(items).report(reporter)
     with ExitStack() as stack:
         if options.score_only:
@@ -62,20 +62,20 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
             scorer.check_context(items, reading, reporter)
         else:
             with open_session(project, "predict", reporter) as session:
-                head, meter = _current_head(session, options), session.meter
+                head, tracker = _current_head(session, options), session.tracker
                 scorer = stack.enter_context(_scorer(project, head, options, reporter))
                 scorer.check_context(items, reading, reporter)
                 _join_benchmark(session, items, head, scorer, options)
         # Items that joined the benchmark have just had their failed calls retried.
-        scores = scorer.score_many(items, meter, retry=["error"] * options.score_only)
-    reporter.say(f"Made {meter.calls:,} model calls.")
+        scores = scorer.score_many(items, tracker, retry=["error"] * options.score_only)
+    reporter.say(f"Made {tracker.calls:,} model calls.")
     table = _beside_their_rows(files, reading, items, [scorer.columns(score) for score in scores])
     table = Table(table.columns, [(None,) * len(table.columns) if at is None else table.rows[at] for at in places])
     if options.output:
         write_rows(options.output, *table)
         reporter.say(f"Wrote {len(items):,} predictions to {options.output}.")
-    if meter.failed_calls:
-        raise JudgehouseError(meter.failed_calls)
+    if tracker.failed_calls:
+        raise JudgehouseError(tracker.failed_calls)
     return table
 
 
@@ -106,18 +106,18 @@ def _join_benchmark(
 ) -> None:
     scorer.check_kind(items)
     scope = Scope(options.benchmark, item_ids=_add(session, options.benchmark, items))
-    agenda, retry, problems = Agenda(), ["error"], dict[str, JudgehouseError]()
+    run_plan, retry, problems = RunPlan(), ["error"], dict[str, JudgehouseError]()
     if head and not scorer.kind.has_criteria:
-        agenda.sparing, retry = [SparingTask(scope, [head])], ["error", "skipped"]
+        run_plan.early_stopping, retry = [EarlyStoppingTask(scope, [head])], ["error", "skipped"]
     else:
-        for judge in scorer.bench.backends:
-            if protocols := [name.protocol for name in scorer.bench.experts if name.judge == judge]:
-                agenda.tasks.append(Task(judge, scope, protocols))
+        for judge in scorer.expert_set.backends:
+            if protocols := [name.protocol for name in scorer.expert_set.experts if name.judge == judge]:
+                run_plan.tasks.append(Task(judge, scope, protocols))
     with session.store.open() as db:
-        judge_agenda(session, db, agenda, retry, problems, options.rule)
+        execute(session, db, run_plan, retry, problems, options.rule)
     for problem in problems.values():
         raise problem
-    refresh(session, "failed" if session.meter.failed_calls else "succeeded", session.meter.failed_calls)
+    refresh(session, "failed" if session.tracker.failed_calls else "succeeded", session.tracker.failed_calls)
 
 
 def _current_head(session: Session, options: PredictOptions) -> HeadDocument | None:

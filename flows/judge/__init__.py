@@ -1,1 +1,1 @@
-"""Asking judges: what to ask (`agenda`, `plan`), asking it (`run`), and scoring with a frozen head (`scorer`)."""
+"""Asking judges: what to ask (`run_plan`, `plan`), asking it (`run`), and scoring with a frozen head (`scorer`)."""

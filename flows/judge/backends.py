@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.engines import Engine, identify, open_engine
+from judgehouse.ingest.engines import Engine, Request, identify, open_engine
 from judgehouse.ingest.engines.server.dispatcher import servers_of
 from judgehouse.ingest.engines.server.routes import route_notice
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols import Case, Protocol, Side, View, dialogues, load_protocols
 from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.namesakes import note_caller
 
 _FEWEST_AHEAD = 256
@@ -85,3 +88,16 @@ class Backends(dict[str, Backend]):
     def close(self) -> None:
         for backend in self.values():
             backend.close()
+
+
+_EASY = Case("doctor", "What is the capital of France?", (Side("Paris."), Side("A banana.")))
+
+
+@cache
+def easy_protocol() -> Protocol:
+    return load_protocols(Settings(), Path())["direct"]
+
+
+def easy_requests() -> list[tuple[View, Request]]:
+    """One for each order. x is the better response."""
+    return [(view, next(talk)[0]) for view, talk in dialogues(easy_protocol(), _EASY)]

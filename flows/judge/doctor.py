@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import named_heads
-from judgehouse.flows.judge.agenda import chosen_judges
-from judgehouse.flows.judge.easy_pair import easy_protocol, easy_requests
+from judgehouse.flows.judge.backends import easy_protocol, easy_requests
+from judgehouse.flows.judge.run_plan import chosen_judges
 from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
@@ -30,18 +30,18 @@ _PROMPT_TOKENS = 200
 """About what our own words add to an item's."""
 
 
-class Check(NamedTuple):
+class Diagnosis(NamedTuple):
     subject: str
     check: str
     result: Literal["ok", "warning", "failed"]
     detail: str
 
 
-def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Check]:
+def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Diagnosis]:
     """Faulty settings are raised, as nothing else can be tried without them."""
     project.check()
     names = chosen_judges(project, judges)
-    yield Check("project", "settings", "ok", f"Judges with a model: {len(project.settings.live_judges())}.")
+    yield Diagnosis("project", "settings", "ok", f"Judges with a model: {len(project.settings.live_judges())}.")
     longest = 0
     try:
         with hold_store(project.store, "doctor") as store, store.open() as db:
@@ -50,21 +50,21 @@ def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> It
                 named_heads(db, project, benchmark)
             texts = "concat(prompt, context, response_a, response_b, context_a, context_b)"
             longest = scalar(db, f"select max(length({texts})) from items where retired_at is null") or 0
-            yield Check("project", "store", "ok", f"It opens, in format {format_version(db)}.")
+            yield Diagnosis("project", "store", "ok", f"It opens, in format {format_version(db)}.")
         free, size = shutil.disk_usage(project.store).free, store.path.stat().st_size
         advice = f"{free / 1e9:.1f} GB free. A build needs about twice the store's {size / 1e9:.1f} GB."
-        yield Check("project", "disk", "ok" if free > 2 * size + 1e8 else "warning", advice)
+        yield Diagnosis("project", "disk", "ok" if free > 2 * size + 1e8 else "warning", advice)
     except JudgehouseError as error:
-        yield Check("project", "store", "failed", str(error))
+        yield Diagnosis("project", "store", "failed", str(error))
     for name in names:
         settings = project.settings.judges[name]
         try:
             if notice := route_notice(settings):
                 reporter.warn(notice)
             with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
-                yield from (Check(name, *found) for found in _examine_judge(settings, engine, longest))
+                yield from (Diagnosis(name, *found) for found in _examine_judge(settings, engine, longest))
         except JudgehouseError as error:
-            yield Check(name, "model", "failed", str(error))
+            yield Diagnosis(name, "model", "failed", str(error))
 
 
 _Found = tuple[str, Literal["ok", "warning", "failed"], str]

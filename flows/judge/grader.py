@@ -10,8 +10,8 @@ import numpy as np
 from judgehouse.flows.build.named_heads import askable_experts, is_foreign
 from judgehouse.flows.build.rubrics.lending import why_unusable
 from judgehouse.flows.judge.backends import Backends
-from judgehouse.flows.judge.bench import Bench, Hearing, evidence_of, usual_experts
 from judgehouse.flows.judge.context import check_items, needing_context
+from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of, usual_experts
 from judgehouse.flows.judge.scoring import Row, Score, Scoring, failure_in
 from judgehouse.flows.messages.direction import assumed
 from judgehouse.flows.reporter import Reporter
@@ -47,9 +47,9 @@ class Grader(Scoring):
                 reporter.warn(note)
         guidelines = project.guidelines(benchmark) if benchmark else head.guidelines if head else None
         members = project.settings.members([judge]) | {expert.judge for expert in (head.needed if head else ())}
-        bench = Bench(project, benchmark, members, guidelines, Backends(project, reporter))
+        expert_set = ExpertSet(project, benchmark, members, guidelines, Backends(project, reporter))
         protocols = for_criteria({n: p for n, p in project.protocols.items() if KINDS[p.kind].has_criteria}, criteria)
-        models = {name: backend.model for name, backend in bench.backends.items()}
+        models = {name: backend.model for name, backend in expert_set.backends.items()}
         fitted, changed = askable_experts(project, head, protocols, guidelines, models) if head else ({}, {})
 
         self._heads: dict[str, HeadDocument] = {}
@@ -59,16 +59,18 @@ class Grader(Scoring):
                 doubt = "no head has been fitted on enough labels"
             elif not (doubt := why_unusable(head, name, criterion, changed)):
                 self._heads[name] = head
-                bench.experts |= {(own := head.experts[at].name): fitted[own] for at in head.criteria[name].needs}
+                expert_set.experts |= {(own := head.experts[at].name): fitted[own] for at in head.criteria[name].needs}
                 continue
             doubts.setdefault(doubt, []).append(name)
             usual = usual_experts(project, benchmark, judge, RESPONSES)
             asked = [ExpertName(member, join_name(protocol, name)) for member, protocol in usual]
             if not (asked := [expert for expert in asked if expert.protocol in protocols]):
                 raise InputError(f"None of the protocols of {judge} can be put to {name}. Add 'rate' to them.")
-            bench.experts |= {e: Expert(e.protocol, protocols[e.protocol], models[e.judge], guidelines) for e in asked}
+            expert_set.experts |= {
+                e: Expert(e.protocol, protocols[e.protocol], models[e.judge], guidelines) for e in asked
+            }
 
-        super().__init__(project, judge, RESPONSES, head if self._heads else None, bench, reporter)
+        super().__init__(project, judge, RESPONSES, head if self._heads else None, expert_set, reporter)
         self.criteria, self._map = criteria, project.settings.benchmark(benchmark or "").map
         self._pooling = head.pooling if head else Pooling(judge in project.settings.panels)
         self._is_foreign = partial(is_foreign, project, head, benchmark) if head else lambda _: True
@@ -83,15 +85,15 @@ class Grader(Scoring):
         passes = {f"{name}_passes": passed for name, passed in score.passes.items()}
         return {**score.values, **passes, "status": score.status, "head_id": score.head_id}
 
-    def _scores(self, rows: Sequence[Row], hearings: Sequence[Hearing]) -> Iterator[Score]:
+    def _scores(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Iterator[Score]:
         prompts, is_seen = self._folding(rows)
         evidence = replace(
-            evidence_of(hearings, tuple(self.bench.experts), self.kind, self._pooling),
+            evidence_of(items, tuple(self.expert_set.experts), self.kind, self._pooling),
             prompt=prompts,
-            is_foreign=np.array([self._is_foreign(hearing.systems) for hearing in hearings]),
+            is_foreign=np.array([self._is_foreign(item.systems) for item in items]),
         )
         grades = {name: self._grades(name, evidence, is_seen) for name in self.criteria}
-        for at, hearing in enumerate(hearings):
+        for at, item in enumerate(items):
             known = {name: own for name, own in grades.items() if not np.isnan(own.value[at])}
             values = {n: float(c.value(known[n].value[at])) if n in known else None for n, c in self.criteria.items()}
             passes = {
@@ -101,7 +103,7 @@ class Grader(Scoring):
             }
             validated = {name: name in self._heads for name in self.criteria}
             verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None
-            yield Score(verdict, None, None, failure_in(hearing), values=values, passes=passes, validated=validated)
+            yield Score(verdict, None, None, failure_in(item), values=values, passes=passes, validated=validated)
 
     def _grades(self, name: str, evidence: Evidence, is_seen: Mask) -> Grades:
         threshold = self.criteria[name].threshold

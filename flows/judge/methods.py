@@ -1,6 +1,6 @@
 """The methods that a judge can have once it has been run, so that a misspelt one costs no call."""
 
-from judgehouse.flows.judge.agenda import usual_protocols
+from judgehouse.flows.judge.run_plan import usual_protocols
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse

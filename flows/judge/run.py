@@ -12,19 +12,17 @@ from judgehouse.flows.build.freshness import is_up_to_date
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import lenders
 from judgehouse.flows.build.steps import build
-from judgehouse.flows.judge.agenda import Choice, chosen_benchmarks, chosen_judges, make_agenda
-from judgehouse.flows.judge.meter import CapReached, Meter
-from judgehouse.flows.judge.model_changes import report_or_accept
-from judgehouse.flows.judge.refusals import refusing_judges
-from judgehouse.flows.judge.stages import stages
-from judgehouse.flows.judge.tasks import TaskFeed
-from judgehouse.flows.judge.work import judge_agenda
+from judgehouse.flows.judge.health import refusing_judges, report_or_accept
+from judgehouse.flows.judge.run_plan import RunScope, chosen_benchmarks, chosen_judges, make_run_plan
+from judgehouse.flows.judge.tasks import TaskWorkload
+from judgehouse.flows.judge.work import execute, stages
 from judgehouse.flows.label.guidelines import tell_of_edits
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.retention import apply_retention
 from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN, cost_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
+from judgehouse.flows.usage import CapReached, UsageTracker
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import why_empty
@@ -38,7 +36,7 @@ READ_FILES = "read files"
 
 @dataclass(frozen=True)
 class RunOptions:
-    choice: Choice = field(default_factory=Choice)
+    choice: RunScope = field(default_factory=RunScope)
     retry_too_long: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
@@ -68,7 +66,7 @@ def check_options(project: Project, options: RunOptions) -> None:
     chosen_judges(project, options.choice.judges)
 
 
-def _check_prices(project: Project, choice: Choice, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
+def _check_prices(project: Project, choice: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
     """A cap needs the price of each judge that these benchmarks use."""
     used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
     for judge in (name for name in chosen_judges(project, choice.judges) if name in used):
@@ -82,13 +80,13 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
     """A judge that fails does not stop the others, or the build; the failure is raised at the end."""
     check_options(project, options)
     with open_session(project, "run", reporter) as session:
-        session.meter, start = Meter(options.max_calls, options.max_cost), now()
+        session.tracker, start = UsageTracker(options.max_calls, options.max_cost), now()
         benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.choice))
         if options.max_cost is not None:
             _check_prices(project, options.choice, benchmarks, reporter)
         warm_up_if_behind(project)
         problems: dict[str, JudgehouseError] = {}
-        cap, tasks = None, list[TaskFeed]()
+        cap, tasks = None, list[TaskWorkload]()
         try:
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
             tasks += _judge(session, [entry for entry in benchmarks if entry not in borrowers], options, problems)
@@ -102,7 +100,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             reporter.warn(cap)
 
         apply_retention(session)
-        failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.meter.failed_calls
+        failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.tracker.failed_calls
         live = chosen_judges(project, options.choice.judges)
         names = [entry["benchmark"] for entry in benchmarks]
         working = [judge for judge in live if f"Judge {judge}" not in problems]
@@ -114,7 +112,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         if len(problems) >= max(len(live), 1) and not session.run.has_begun:
             raise type(next(iter(problems.values())))(failure)
         failure = "\n".join(filter(None, [failure, *refusing])) or None
-        reporter.say(f"Made {session.meter.calls:,} model calls.")
+        reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if session.run.has_begun or failure or not is_up_to_date(session):
             status: Any = "failed" if failure else "capped" if cap else "succeeded"
             reporter.step("build", lambda: build(session, status, failure or cap))
@@ -124,7 +122,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             reporter.say("Nothing has changed since the last build.")
         if failure:
             raise JudgehouseError(failure)
-        return RunResult(session.meter.calls, session.meter.cost, bool(cap))
+        return RunResult(session.tracker.calls, session.tracker.cost, bool(cap))
 
 
 def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bool:
@@ -134,7 +132,7 @@ def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bo
         return set(names).isdisjoint(find_changes(db, session.project, experts).changed)
 
 
-def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:
+def _prepare(session: Session, choice: RunScope) -> list[dict[str, Any]]:
     settings, reporter = session.project.settings, session.reporter
     named = [name for name in settings.benchmarks if name in (choice.benchmarks or [name])]
     read_benchmark_files(session.project, session.store, named, reporter)
@@ -151,27 +149,27 @@ def _prepare(session: Session, choice: Choice) -> list[dict[str, Any]]:
 
 def _judge(
     session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: dict[str, JudgehouseError]
-) -> list[TaskFeed]:
+) -> list[TaskWorkload]:
     """Return the tasks that had anything to judge."""
-    done: list[TaskFeed] = []
+    done: list[TaskWorkload] = []
     with session.store.open() as db:
-        agenda = make_agenda(db, session.project, benchmarks, options.choice, session.reporter)
+        run_plan = make_run_plan(db, session.project, benchmarks, options.choice, session.reporter)
         if options.says_cost and benchmarks:
             # It brings in SciPy's optimisers, which other runs need not wait for.
-            from judgehouse.flows.judge.plan import rehearse
+            from judgehouse.flows.judge.estimate import rehearse
 
-            session.reporter.say(cost_in_words(rehearse(db, session.project, agenda)))
-        replan = partial(make_agenda, db, session.project, benchmarks, options.choice, Reporter())
-        meter, statuses = session.meter, defaultdict[str, Counter[str]](Counter)
+            session.reporter.say(cost_in_words(rehearse(db, session.project, run_plan)))
+        replan = partial(make_run_plan, db, session.project, benchmarks, options.choice, Reporter())
+        tracker, statuses = session.tracker, defaultdict[str, Counter[str]](Counter)
 
         def has_failed(judge: str) -> bool:
             errors = statuses[judge]["error"]
             # Judgments that were made from stored calls succeed even while the model is down.
-            has_had_no_reply = errors > 0 and meter.calls == meter.made["error"]
+            has_had_no_reply = errors > 0 and tracker.calls == tracker.made["error"]
             return f"Judge {judge}" in problems or 2 * errors > statuses[judge].total() or has_had_no_reply
 
-        for stage in stages(session, db, agenda, replan, has_failed):
-            for task in judge_agenda(session, db, stage, options.retry, problems):
+        for stage in stages(session, db, run_plan, replan, has_failed):
+            for task in execute(session, db, stage, options.retry, problems):
                 statuses[task.judge] += task.statuses
                 done.append(task)
     return done

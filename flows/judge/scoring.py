@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from judgehouse.flows.judge.bench import Bench, Hearing
-from judgehouse.flows.judge.caller import Caller, ForgivingCaller
+from judgehouse.flows.judge.calls import Caller, LenientCaller
 from judgehouse.flows.judge.erased_items import CurrentMarks, SievedLedger
-from judgehouse.flows.judge.meter import Meter
-from judgehouse.flows.judge.stream import FIRST_ITEMS, Feed, take_to_the_end
+from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem
+from judgehouse.flows.judge.scheduler import FIRST_ITEMS, Workload, run_workloads
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Integers, Mask
 from judgehouse.heads.statistics import verdicts
@@ -79,18 +79,26 @@ class Scoring(ABC):
     """Threads may share one."""
 
     def __init__(
-        self, project: Project, judge: str, kind: Kind, head: HeadDocument | None, bench: Bench, reporter: Reporter
+        self,
+        project: Project,
+        judge: str,
+        kind: Kind,
+        head: HeadDocument | None,
+        expert_set: ExpertSet,
+        reporter: Reporter,
     ) -> None:
-        self.judge, self.kind, self.head_id, self.bench = judge, kind, head.head_id if head else None, bench
+        self.judge, self.kind, self.head_id, self.expert_set = judge, kind, head.head_id if head else None, expert_set
         self.criteria: dict[str, Criterion] = {}
         self._archive, self._reporter = Archive(project, Run("score", project.settings)), reporter
-        self._seen, self._needed = frozenset(head.seen if head else ()), len(bench.experts)
+        self._seen, self._needed = frozenset(head.seen if head else ()), len(expert_set.experts)
         self._free_all_items()
         in_forked_child(self._free_all_items)
         self._marks = CurrentMarks(project.store)
-        self._is_priced = all(backend.settings.tariff for backend in bench.backends.values())
+        self._is_priced = all(backend.settings.tariff for backend in expert_set.backends.values())
 
-    def score_many(self, items: Sequence[Item], meter: Meter, retry: Collection[str] = ("error",)) -> list[Score]:
+    def score_many(
+        self, items: Sequence[Item], tracker: UsageTracker, retry: Collection[str] = ("error",)
+    ) -> list[Score]:
         """An item with a failed response is put to no judge, and gets the status `error`."""
         self.check_kind(items)
         marks, places, scores = self._marks(), defaultdict[bool, list[int]](list), dict[int, Score]()
@@ -100,7 +108,7 @@ class Scoring(ABC):
         for is_erased, own in places.items():
             if is_erased:
                 self._reporter.warn(f"Items whose calls are not kept, as their texts were erased: {len(own):,}.")
-            scores |= zip(own, self._judged([items[place] for place in own], meter, retry), strict=True)
+            scores |= zip(own, self._judged([items[place] for place in own], tracker, retry), strict=True)
         return [scores[place] if place in scores else self.no_score("error") for place in range(len(items))]
 
     def no_score(self, status: Status) -> Score:
@@ -109,20 +117,22 @@ class Scoring(ABC):
         by_criterion = dict.fromkeys(self.criteria), passes, dict.fromkeys(self.criteria, False)
         return Score(None, None, None, status, 0.0 if self._is_priced else None, 0, self.head_id, *by_criterion)
 
-    def _judged(self, items: Sequence[Item], meter: Meter, retry: Collection[str]) -> list[Score]:
+    def _judged(self, items: Sequence[Item], tracker: UsageTracker, retry: Collection[str]) -> list[Score]:
         # For a few items, a judge that stops working gives them the status `error`.
-        new_caller = ForgivingCaller if len(items) < FIRST_ITEMS else Caller
-        scores, meter.bills, ledger = list[Score](), {}, SievedLedger(self._archive, self._marks, items)
+        new_caller = LenientCaller if len(items) < FIRST_ITEMS else Caller
+        scores, tracker.bills, ledger = list[Score](), {}, SievedLedger(self._archive, self._marks, items)
         with self._reporter.progress(self.judge, len(items) * self._needed) as advance:
             while rows := [defaultdict(lambda: None, item_row(item)) for item in items[len(scores) :][:_ITEMS_AT_ONCE]]:
-                hearings = [
-                    Hearing(case_of(row, self.bench.guidelines), row["category"], (row["system_a"], row["system_b"]))
+                judged_items = [
+                    JudgedItem(
+                        case_of(row, self.expert_set.guidelines), row["category"], (row["system_a"], row["system_b"])
+                    )
                     for row in rows
                 ]
                 with self._alone_with({row["content_id"] for row in rows}):
-                    take_to_the_end(new_caller(ledger, meter, retry), self._feeds(hearings), advance)
-                for row, score in zip(rows, self._scores(rows, hearings), strict=True):
-                    bills = meter.bills.pop(row["content_id"], [])
+                    run_workloads(new_caller(ledger, tracker, retry), self._workloads(judged_items), advance)
+                for row, score in zip(rows, self._scores(rows, judged_items), strict=True):
+                    bills = tracker.bills.pop(row["content_id"], [])
                     cost = sum(bills, 0.0) if self._is_priced else None
                     scores.append(replace(score, cost=cost, calls=len(bills), head_id=self.head_id))
         return scores
@@ -139,14 +149,14 @@ class Scoring(ABC):
         return {name: getattr(score, name) for name in ("verdict", "score", "probability", "head_id")}
 
     def close(self) -> None:
-        self.bench.close()
+        self.expert_set.close()
         self._archive.close()
 
-    def _feeds(self, hearings: Sequence[Hearing]) -> list[Feed]:
-        return self.bench.feeds(hearings)
+    def _workloads(self, judged_items: Sequence[JudgedItem]) -> list[Workload]:
+        return self.expert_set.workloads(judged_items)
 
     @abstractmethod
-    def _scores(self, rows: Sequence[Row], hearings: Sequence[Hearing]) -> Iterable[Score]:
+    def _scores(self, rows: Sequence[Row], judged_items: Sequence[JudgedItem]) -> Iterable[Score]:
         """Their costs and their head are filled in afterwards."""
 
     def _folding(self, rows: Sequence[Row]) -> tuple[Integers, Mask]:
@@ -168,7 +178,7 @@ class Scoring(ABC):
     @contextmanager
     def _alone_with(self, texts: set[str]) -> Iterator[None]:
         """Two threads with one item would both pay for it. A local model serves one thread at a time."""
-        wanted = {"the local models"} if self.bench.local else texts
+        wanted = {"the local models"} if self.expert_set.local else texts
         with self._turns:
             self._turns.wait_for(lambda: self._busy.isdisjoint(wanted))
             self._busy |= wanted
@@ -180,6 +190,6 @@ class Scoring(ABC):
                 self._turns.notify_all()
 
 
-def failure_in(hearing: Hearing, otherwise: Status = "ok") -> Status:
-    statuses = {judgment.reading.status for views in hearing.said.values() for judgment in views}
+def failure_in(judged_item: JudgedItem, otherwise: Status = "ok") -> Status:
+    statuses = {judgment.reading.status for views in judged_item.judgments.values() for judgment in views}
     return next(filter(statuses.__contains__, _FAILURES), otherwise)

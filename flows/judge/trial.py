@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judge.agenda import Task
-from judgehouse.flows.judge.bench import evidence_in
 from judgehouse.flows.judge.effort import FEWEST_LABELS, Shortlist, sample_size
+from judgehouse.flows.judge.expert_set import evidence_in
+from judgehouse.flows.judge.run_plan import Task
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Pooling
 from judgehouse.heads.trial import draw, weigh
 from judgehouse.ingest.engines import identify

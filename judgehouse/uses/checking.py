@@ -32,7 +32,7 @@ class Checking(Base[Rows]):
         self._expect_a_build()
         from judgehouse.flows.decide.check import check
         from judgehouse.flows.decide.question import Question
-        from judgehouse.flows.judge.refusals import warning_of_refusals
+        from judgehouse.flows.judge.health import warning_of_refusals
 
         demands = demands_of(require, min_coverage, trust_judge, worst)
         directions = arguments.directions(lower_is_better, higher_is_better)

@@ -89,7 +89,7 @@ class Deciding(Base[Rows]):
         self._expect_a_build()
         from judgehouse.flows.decide.compare import compare
         from judgehouse.flows.decide.question import Question
-        from judgehouse.flows.judge.refusals import warning_of_refusals
+        from judgehouse.flows.judge.health import warning_of_refusals
 
         if not system or not other_system:
             raise InputError("Name two different systems.")

@@ -55,7 +55,7 @@ class Loading(Base[Rows]):
                     note_given(project, sources)
                 if added.reread and not dry_run:
                     # Only now, as it brings in the engines.
-                    from judgehouse.flows.judge.plan import report_reread
+                    from judgehouse.flows.judge.estimate import report_reread
 
                     report_reread(project, store, added.reread, self._reporter)
             return added.counts
@@ -108,7 +108,7 @@ class Loading(Base[Rows]):
 
         One behind a plain URL is asked afresh, unless it has a `revision`. `fresh` asks the others afresh too.
         """
-        from judgehouse.flows.load.generate import GenerateOptions, generate
+        from judgehouse.flows.judge.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
         from judgehouse.ingest.store.given_files import note_given
 

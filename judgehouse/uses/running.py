@@ -7,8 +7,8 @@ from judgehouse.uses.arguments import Names
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.flows.judge.agenda import Choice
     from judgehouse.flows.judge.run import RunResult
+    from judgehouse.flows.judge.run_plan import RunScope
 
 
 class Running(Base[Rows]):
@@ -22,7 +22,7 @@ class Running(Base[Rows]):
         effort: str | None = None,
     ) -> Rows:
         """Show what a run would do: calls stored, missing, outdated and too long; tokens, cost and time."""
-        from judgehouse.flows.judge.plan import plan
+        from judgehouse.flows.judge.estimate import plan
 
         arguments.check_fraction("require-no-worse", require_no_worse, 0.5, least=0.001)
         choice = _choice(benchmark, judge, limit, effort)
@@ -76,11 +76,11 @@ class Running(Base[Rows]):
             return self._records([check._asdict() for check in checks])
 
 
-def _choice(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "Choice":
-    from judgehouse.flows.judge.agenda import Choice
+def _choice(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "RunScope":
+    from judgehouse.flows.judge.run_plan import RunScope
     from judgehouse.ingest.settings.schema import EFFORTS
 
     arguments.check_count("limit", limit)
     if effort is not None:
         arguments.check_choice("effort", effort, EFFORTS)
-    return Choice(arguments.names(benchmark), arguments.names(judge), limit, effort)
+    return RunScope(arguments.names(benchmark), arguments.names(judge), limit, effort)

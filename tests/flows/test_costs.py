@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import duckdb
 import pytest
 
-from judgehouse.flows.judge.sender import Sender
+from judgehouse.flows.judge.calls import Sender
 from judgehouse.ingest.engines.server.completions import read_usage
 from judgehouse.ingest.store.cut_short import cut_short
 from tests.billing_servers import XAI, Anthropic, Gemini, OpenAI, OpenRouter
@@ -204,7 +204,7 @@ def test_an_interrupted_run_counts_the_replies_that_it_saved_and_had_not_read(wo
 
     gather = Sender._gather
     monkeypatch.setattr(Sender, "_gather", gather_once_all_are_in)
-    monkeypatch.setattr("judgehouse.flows.judge.caller.Caller._settle", interrupt)
+    monkeypatch.setattr("judgehouse.flows.judge.calls.Caller._settle", interrupt)
     with Gemini() as server:
         workspace.configure(server.settings())
         add(workspace, 5)

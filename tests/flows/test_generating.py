@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from judgehouse.flows.judge.caller import Caller
+from judgehouse.flows.judge.calls import Caller
 from tests.fake_server import Fault, knowing
 from tests.projects import judge
 
@@ -57,7 +57,7 @@ def test_an_interrupted_generate_is_resumed_once(workspace, generate, monkeypatc
     answer = Caller.answer
 
     def until_interrupted(caller, *given):
-        if caller.meter.calls:
+        if caller.tracker.calls:
             raise KeyboardInterrupt
         return answer(caller, *given)
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from judgehouse.flows.judge import stream
+from judgehouse.flows.judge import scheduler
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import registry
@@ -80,7 +80,7 @@ def test_a_request_that_several_need_is_paid_once(workspace, server):
 
 
 def test_few_items_are_open_at_once_and_their_later_requests_go_first(workspace, server, monkeypatch):
-    monkeypatch.setattr(stream, "REQUESTS_AT_A_TIME", 4)
+    monkeypatch.setattr(scheduler, "REQUESTS_AT_A_TIME", 4)
     monkeypatch.setattr("judgehouse.flows.judge.backends._FEWEST_AHEAD", 4)
     configure(workspace, patient("j", server, ["reasoning"], "concurrency = 2"), b=pairs(30))
     workspace.run()

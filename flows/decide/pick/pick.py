@@ -13,12 +13,12 @@ from judgehouse.flows.decide.pick.knockout import knockout
 from judgehouse.flows.decide.pick.stored import stored_values
 from judgehouse.flows.decide.pick.tables import SHAPES
 from judgehouse.flows.judge.head_choice import choose_head, open_scorer
-from judgehouse.flows.judge.meter import Meter
 from judgehouse.flows.judge.scorer import PlainScorer
 from judgehouse.flows.judge.scoring import Scoring
 from judgehouse.flows.load.summary import Failures
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
 from judgehouse.ingest.kinds import PAIRS
@@ -71,20 +71,20 @@ def pick_new(
     declared = directed(project.criteria(options.benchmark) if options.benchmark else {}, options.directions)
     require_directions(options.benchmark or "", _chosen(declared, options))
     with closing(_scorer(project, options, declared, reporter)) as scorer:
-        criteria, meter = _chosen(scorer.criteria, options), Meter()
+        criteria, tracker = _chosen(scorer.criteria, options), UsageTracker()
         items = _read(files, reading.with_criteria(scorer.criteria), reporter)
         scorer.check_context(items, reading, reporter)
         candidates = [Candidate(item, _label(item, criteria)) for item in items]
         if scorer.kind.is_swappable:
-            outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, meter))
+            outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, tracker))
         else:
-            scores = zip(candidates, scorer.score_many(items, meter), strict=True)
+            scores = zip(candidates, scorer.score_many(items, tracker), strict=True)
             values = {one: mean_goodness(own.values, criteria) if criteria else own.probability for one, own in scores}
             outcomes = [by_value(contest, values) for contest in contests(candidates)]
-    reporter.say(f"Made {meter.calls:,} model calls.")
-    found = _finish(outcomes, criteria, options, reporter, meter.failed_calls)
-    if meter.failed_calls:
-        raise JudgehouseError(meter.failed_calls)
+    reporter.say(f"Made {tracker.calls:,} model calls.")
+    found = _finish(outcomes, criteria, options, reporter, tracker.failed_calls)
+    if tracker.failed_calls:
+        raise JudgehouseError(tracker.failed_calls)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Names a judge that refuses nearly everything, as one behind a content filter may. A few refusals are no fault."""
+"""A server that answers with another model under the same name: a run says so, and no gate passes."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -7,13 +7,74 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judge.tasks import TaskFeed
+from judgehouse.flows.judge.tasks import TaskWorkload
+from judgehouse.flows.messages.phrases import Stale, and_more
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import keys, scalar
+from judgehouse.ingest.store.database import Store, keys, scalar
 from judgehouse.ingest.store.experts import current_experts
+from judgehouse.ingest.store.served_models import ServedModel, accept, unaccepted_mix
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
+
+_REMEDY = (
+    "give the judge a new `revision` in the settings, so that a run judges everything again; "
+    "or keep the verdicts of all its models with `judgehouse run --accept-model`."
+)
+
+
+class _Change(NamedTuple):
+    judge: str
+    model_id: str
+    served: list[ServedModel]
+
+    @property
+    def reason(self) -> str:
+        *earlier, last = (f"{own.name} (from {own.first_at:%Y-%m-%d}, {own.calls:,} calls)" for own in self.served)
+        return f"the server of {self.judge} has answered as {and_more(earlier, 3)} and as {last}"
+
+
+class _MixedModels(Stale):
+    @property
+    def sentence(self) -> str:
+        return f"The judge's model has changed: {self.reason}."
+
+    def step(self, usual: str) -> str:
+        return _REMEDY
+
+
+def changed_model(project: Project, store: Store, benchmark: str, judge: str) -> Stale | None:
+    """Why a gate cannot pass, if so. A panel answers for each of its members, and a judge for all its benchmarks."""
+    with store.open() as db:
+        changes = _changes(db, project, project.settings.members([judge]), [benchmark])
+    return _MixedModels("; ".join(change.reason for change in changes)) if changes else None
+
+
+def report_or_accept(
+    db: DuckDBPyConnection,
+    project: Project,
+    judges: Collection[str],
+    benchmarks: Collection[str],
+    accepts: bool,
+    reporter: Reporter,
+) -> None:
+    for change in _changes(db, project, judges, benchmarks):
+        if accepts:
+            accept(db, change.model_id, change.served)
+            reporter.say(f"Accepted as one judge: {change.reason}.")
+        else:
+            reporter.warn(f"{_MixedModels(change.reason).sentence} For a gate to pass, {_REMEDY}")
+
+
+def _changes(
+    db: DuckDBPyConnection, project: Project, judges: Collection[str], benchmarks: Collection[str]
+) -> list[_Change]:
+    experts, _ = current_experts(db, project)
+    models = {
+        row["model_id"]: row["judge"] for row in experts if row["judge"] in judges and row["benchmark"] in benchmarks
+    }
+    return [_Change(judge, model, served) for model, judge in models.items() if (served := unaccepted_mix(db, model))]
+
 
 NEARLY_ALL = 0.9
 FEWEST_ITEMS = 10
@@ -61,7 +122,7 @@ def refusing_judges(
     project: Project,
     benchmarks: Collection[str],
     judges: Collection[str],
-    new: Iterable[TaskFeed],
+    new: Iterable[TaskWorkload],
 ) -> list[str]:
     """Return a sentence for each judge that has refused nearly all of a benchmark, or of the `new` tasks' items."""
     if not scalar(db, "select true from readings where status = 'refused' limit 1"):
@@ -88,10 +149,10 @@ def warning_of_refusals(project: Project, benchmark: str | None, reporter: Repor
                     reporter.warn(refusals.sentence())
 
 
-def _of_tasks(feeds: Iterable[TaskFeed]) -> list[Refusals]:
+def _of_tasks(workloads: Iterable[TaskWorkload]) -> list[Refusals]:
     statuses, items = dict[tuple[str, str], Counter[str]](), Counter[tuple[str, str]]()
-    for feed in feeds:
-        key = feed.need.scope.benchmark, feed.judge
-        statuses[key] = statuses.get(key, Counter()) + feed.statuses
-        items[key] = max(items[key], feed.done)
+    for workload in workloads:
+        key = workload.need.scope.benchmark, workload.judge
+        statuses[key] = statuses.get(key, Counter()) + workload.statuses
+        items[key] = max(items[key], workload.done)
     return [Refusals(*key, items[key], own["refused"], own.total()) for key, own in statuses.items()]

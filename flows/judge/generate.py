@@ -1,15 +1,17 @@
 """`generate`: has configured systems answer a file of prompts, through the same engines and stored calls."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judge.afresh import FreshLedger, interrupted_generates
 from judgehouse.flows.judge.backends import Backend
-from judgehouse.flows.judge.stream import FIRST_ITEMS
+from judgehouse.flows.judge.calls import open_caller
+from judgehouse.flows.judge.scheduler import FIRST_ITEMS
 from judgehouse.flows.load.add import AddOptions, add_items
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
@@ -24,6 +26,8 @@ from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, 
 from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.archive import without_erased
 from judgehouse.ingest.store.calls import StoreLedger
+from judgehouse.ingest.store.database import keys, scalar
+from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.marks import mark, stored_marks
 from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
@@ -72,7 +76,7 @@ def generate(
         ]
         records = [_record(*own, kind) for own in answered]
         has_answers = any(reply.finish_reason in _ANSWERED for *_, reply in answered)
-        reporter.say(f"Made {session.meter.calls:,} model calls.")
+        reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if records:
             usual = project.settings.benchmark(options.benchmark).baseline
             adding = AddOptions(baseline=options.baseline, usual_baseline=usual, is_generated=True)
@@ -81,8 +85,8 @@ def generate(
             # Even with no call of its own, it must enter the history, or the next would resume too.
             with session.store.open() as db:
                 session.run.begin(db)
-        if session.meter.failed_calls or not has_answers:
-            raise JudgehouseError(session.meter.failed_calls or "Every prompt was refused, too long, or erased.")
+        if session.tracker.failed_calls or not has_answers:
+            raise JudgehouseError(session.tracker.failed_calls or "Every prompt was refused, too long, or erased.")
         with session.store.open() as db:
             session.run.end(db, "succeeded")
 
@@ -118,7 +122,9 @@ def _answer(
     with (
         session.store.open() as db,
         closing(Backend(settings, session.project.root, session.reporter)) as backend,
-        session.caller(db, ledger=FreshLedger(StoreLedger(db, session.run), resumed) if fresh else None) as caller,
+        open_caller(
+            session, db, ledger=FreshLedger(StoreLedger(db, session.run), resumed) if fresh else None
+        ) as caller,
         session.reporter.progress(f"{system} answers", len(questions)) as advance,
     ):
         if erased := stored_marks(db):
@@ -187,3 +193,39 @@ def _answered(question: Question, is_cut: bool, kind: Kind | None, response: Res
         split=question.split,
         extra=extra,
     )
+
+
+# The caller holds the store, so a run that is still "running" was killed.
+_INTERRUPTED = """
+    select list(run_id) from runs
+    where command = 'generate' and status in ('running', 'interrupted') and started_at > coalesce(
+        (select max(started_at) from runs where command = 'generate' and status in ('succeeded', 'failed')), '-infinity'
+    )
+"""
+_LAST_MADE_BY = """
+    select call_id from calls where call_id in (from keys)
+    group by call_id having list_contains(?::varchar[], arg_max(run_id, rowid))
+"""
+
+
+def interrupted_generates(db: DuckDBPyConnection) -> list[str]:
+    """Return those since the last that came to an end. One that failed is not resumed: its fault may be for good."""
+    return scalar(db, _INTERRUPTED) or []
+
+
+class FreshLedger(NamedTuple):
+    """Reuses only the replies of this run, and of those that it resumes."""
+
+    store: StoreLedger
+    resumed: list[str]
+
+    def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
+        with keys(self.store.db, call_ids):
+            recent = self.store.db.execute(_LAST_MADE_BY, [[self.store.run.run_id, *self.resumed]]).fetchall()
+        return self.store.replies([call_id for (call_id,) in recent], without)
+
+    def begin(self) -> str:
+        return self.store.begin()
+
+    def write(self, tables: Tables) -> None:
+        self.store.write(tables)

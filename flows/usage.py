@@ -15,7 +15,7 @@ class CapReached(Exception):
 
 
 @dataclass
-class Meter:
+class UsageTracker:
     max_calls: int | None = None
     max_cost: float | None = None
     made: Counter[str] = field(default_factory=Counter)

@@ -10,11 +10,10 @@ import pyarrow as pa
 
 from judgehouse.flows.arrays import columns, evidence_from
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
-from judgehouse.flows.judge.agenda import usual_protocols
 from judgehouse.flows.judge.backends import Backend, Backends
-from judgehouse.flows.judge.caller import Caller
-from judgehouse.flows.judge.exchanges import Advance, Inquiry, usual_calls
-from judgehouse.flows.judge.stream import Feed
+from judgehouse.flows.judge.calls import Caller
+from judgehouse.flows.judge.run_plan import usual_protocols
+from judgehouse.flows.judge.scheduler import Advance, Inquiry, Workload, usual_calls
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.forks import OncePerProcess
@@ -32,16 +31,16 @@ _JUDGMENTS = pa.schema(
 
 
 @dataclass
-class Hearing:
+class JudgedItem:
     """An item, and what each expert that was asked has said of it."""
 
     case: Case
     category: str | None
     systems: tuple[str | None, ...]
-    said: dict[ExpertName, list[Judged]] = field(default_factory=dict)
+    judgments: dict[ExpertName, list[Judged]] = field(default_factory=dict)
 
 
-class Bench:
+class ExpertSet:
     """Those of some judges that have a model."""
 
     def __init__(
@@ -54,10 +53,10 @@ class Bench:
         self.guidelines = guidelines
         self.experts: dict[ExpertName, Expert] = {}
 
-    def feeds(self, hearings: Sequence[Hearing]) -> list[Feed]:
+    def workloads(self, items: Sequence[JudgedItem]) -> list[Workload]:
         """For each item to hear every expert that it has not. A judge's protocols go together, to share a prefix."""
         return [
-            _JudgeFeed(backend, experts, hearings)
+            _JudgeWorkload(backend, experts, items)
             for judge, backend in self.backends.items()
             if (experts := {name: self.experts[name] for name in sorted(self.experts) if name.judge == judge})
         ]
@@ -67,23 +66,23 @@ class Bench:
             backend.close()
 
 
-class _JudgeFeed(Feed):
-    def __init__(self, backend: Backend, experts: dict[ExpertName, Expert], hearings: Sequence[Hearing]) -> None:
+class _JudgeWorkload(Workload):
+    def __init__(self, backend: Backend, experts: dict[ExpertName, Expert], items: Sequence[JudgedItem]) -> None:
         super().__init__([backend], sum(usual_calls(expert.protocol) for expert in experts.values()))
         self._backend, self._experts = backend, experts
-        self._hearings = (hearing for hearing in hearings if experts.keys() - hearing.said.keys())
+        self._items = (item for item in items if experts.keys() - item.judgments.keys())
 
     def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
-        if not (hearing := next(self._hearings, None)):
+        if not (item := next(self._items, None)):
             return False
-        unheard = {name: expert for name, expert in self._experts.items() if name not in hearing.said}
+        unheard = {name: expert for name, expert in self._experts.items() if name not in item.judgments}
 
         def then(judged: list[Judged]) -> None:
-            hearing.said |= {name: [j for j in judged if j.expert_id == e.expert_id] for name, e in unheard.items()}
+            item.judgments |= {name: [j for j in judged if j.expert_id == e.expert_id] for name, e in unheard.items()}
             self.done += 1
 
         distinct = {expert.expert_id: expert for expert in unheard.values()}
-        Inquiry(caller, self._backend, hearing.case, rank, advance, then).begin(list(distinct.values()))
+        Inquiry(caller, self._backend, item.case, rank, advance, then).begin(list(distinct.values()))
         return True
 
 
@@ -100,18 +99,18 @@ def usual_experts(project: Project, benchmark: str | None, judge: str, kind: Kin
     raise InputError(f"None of the protocols of {judge} is for {kind}. Add {kind.cheap_protocol!r} to them.")
 
 
-def evidence_of(hearings: Sequence[Hearing], experts: tuple[ExpertName, ...], kind: Kind, pooling: Pooling) -> Evidence:
-    cases = [hearing.case for hearing in hearings]
+def evidence_of(items: Sequence[JudgedItem], experts: tuple[ExpertName, ...], kind: Kind, pooling: Pooling) -> Evidence:
+    cases = [item.case for item in items]
     rows = [
         {"item_key": key, "protocol": experts.index(name), **judgment.view._asdict(), **judgment.reading._asdict()}
         | {"is_identical": case.is_identical, "is_pointwise": judgment.view.x_first is None}
         for key, case in enumerate(cases)
-        for name, own in hearings[key].said.items()
+        for name, own in items[key].judgments.items()
         for judgment in own
     ]
-    categories = [hearing.category or "" for hearing in hearings]
+    categories = [item.category or "" for item in items]
     lengths = [sum(len(side.text) for side in case.sides) for case in cases]
-    unasked = np.array([[name not in hearing.said for name in experts] for hearing in hearings])
+    unasked = np.array([[name not in item.judgments for name in experts] for item in items])
     return evidence_in(rows, experts, kind, pooling, categories, lengths).without(unasked)
 
 

@@ -1,5 +1,6 @@
 """`plan`: what a run would do, worked out from the store with no model call."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,13 +9,13 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.named_heads import experts_for
-from judgehouse.flows.decide.outlook import outlooks
-from judgehouse.flows.judge.agenda import Agenda, Choice, SparingTask, Task, chosen_benchmarks, make_agenda
+from judgehouse.flows.build.named_heads import experts_for, is_foreign, named_heads, read_document
 from judgehouse.flows.judge.effort import Shortlist
+from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, RunScope, Task, chosen_benchmarks, make_run_plan
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.rereading import Misread
 from judgehouse.flows.messages.cost import plan_in_words
+from judgehouse.flows.messages.power import outlook
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import Reply, Request, identify
@@ -25,8 +26,9 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
 from judgehouse.ingest.store.backlog import Backlog
 from judgehouse.ingest.store.calls import stored_replies
-from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.database import Store, select
 from judgehouse.ingest.store.experts import make_experts
+from judgehouse.ingest.store.heads import current_heads
 from judgehouse.ingest.store.usage import count_calls, past_usage
 
 ITEMS_TO_WALK = 2000
@@ -103,19 +105,19 @@ class _Rehearsal:
         return written if thought else min(written, request.max_tokens)
 
 
-def plan(project: Project, choice: Choice, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
+def plan(project: Project, choice: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
     """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
     with open_session(project, "plan", reporter) as session:
         named = [name for name in project.settings.benchmarks if name in (choice.benchmarks or [name])]
         read_benchmark_files(project, session.store, named, reporter)
         with session.store.open() as db:
             chosen = chosen_benchmarks(db, project, choice.benchmarks, reporter)
-            agenda = make_agenda(db, project, chosen, choice, reporter)
+            run_plan = make_run_plan(db, project, chosen, choice, reporter)
             for line in outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
                 reporter.say(line)
-            for shortlist in agenda.shortlists:
+            for shortlist in run_plan.shortlists:
                 reporter.say(shortlist.sentence)
-            return rehearse(db, project, agenda)
+            return rehearse(db, project, run_plan)
 
 
 def report_reread(project: Project, store: Store, reread: Misread, reporter: Reporter) -> None:
@@ -124,19 +126,19 @@ def report_reread(project: Project, store: Store, reread: Misread, reporter: Rep
         f"Rows that an earlier release read otherwise, and that are now read anew: {len(reread.rows):,}. "
         "Their splits and labels follow."
     )
-    choice = Choice((reread.benchmark,))
+    choice = RunScope((reread.benchmark,))
     try:
         with store.open() as db:
             chosen = chosen_benchmarks(db, project, choice.benchmarks, Reporter())
-            reporter.say(plan_in_words(rehearse(db, project, make_agenda(db, project, chosen, choice, Reporter()))))
+            reporter.say(plan_in_words(rehearse(db, project, make_run_plan(db, project, chosen, choice, Reporter()))))
     except JudgehouseError as error:
         reporter.warn(f"The calls that they need cannot be counted: {error}")
 
 
-def rehearse(db: DuckDBPyConnection, project: Project, agenda: Agenda) -> list[dict[str, Any]]:
-    tasks = [(task, "") for task in agenda.tasks]
-    tasks += [(_trial(db, project, own), "trial") for own in agenda.shortlists if own.is_due]
-    tasks += [(task, "at most") for sparing in agenda.sparing for task in _at_most(project, sparing)]
+def rehearse(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> list[dict[str, Any]]:
+    tasks = [(task, "") for task in run_plan.tasks]
+    tasks += [(_trial(db, project, own), "trial") for own in run_plan.shortlists if own.is_due]
+    tasks += [(task, "at most") for sparing in run_plan.early_stopping for task in _at_most(project, sparing)]
     # Only a few are kept, as each may hold a tokenizer.
     rehearsal_of = lru_cache(maxsize=8)(partial(_Rehearsal, db, project))
     rows, seen = [], set[str]()
@@ -155,7 +157,7 @@ def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Ta
     return (trial.draw() or trial).task._replace(protocols=shortlist.left)
 
 
-def _at_most(project: Project, sparing: SparingTask) -> Iterator[Task]:
+def _at_most(project: Project, sparing: EarlyStoppingTask) -> Iterator[Task]:
     """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
     benchmark, needs = sparing.scope.benchmark, dict[str, dict[str, None]]()
     for head in sparing.heads:
@@ -196,3 +198,29 @@ def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, An
         "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
         "basis": "estimated" if every > 1 or writes else "counted",
     }
+
+
+_SIZES = """
+    select benchmark, count(distinct prompt_id) as prompts,
+        list(distinct system_a) || list(distinct system_b) as systems
+    from items where retired_at is null and system_a is not null and list_contains(?, benchmark)
+    group by benchmark order by benchmark
+"""
+
+
+def outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str], margin: float) -> Iterator[str]:
+    """Benchmarks of one size that no labels have measured share a sentence."""
+    unmeasured = defaultdict(list)
+    for size in select(db, _SIZES, list(benchmarks)):
+        name = size["benchmark"]
+        own = (read_document(stored, name) for stored in current_heads(db, name))
+        heads = named_heads(db, project, name) or {head.judge: head for head in own if head.validated}
+        for judge, head in heads.items():
+            is_lent = head.stand_in and is_foreign(project, head, name, size["systems"])
+            yield outlook(
+                [name], judge, size["prompts"], head.stand_in_reliability if is_lent else head.reliability, margin
+            )
+        if not heads:
+            unmeasured[size["prompts"]].append(name)
+    for prompts, names in unmeasured.items():
+        yield outlook(names, "any judge", prompts, None, margin)

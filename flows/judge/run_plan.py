@@ -1,4 +1,4 @@
-"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same agenda."""
+"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same run_plan."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from judgehouse.ingest.store.replaced_items import with_replaced_labels
 
 
 @dataclass(frozen=True)
-class Choice:
+class RunScope:
     """The part of a project that a command is about. Empty means all."""
 
     benchmarks: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Task(NamedTuple):
     """Its judgments are stored, but it makes no protocol count on the benchmark."""
 
 
-class SparingTask(NamedTuple):
+class EarlyStoppingTask(NamedTuple):
     """Only what these frozen heads need, on the unlabelled items in scope."""
 
     scope: Scope
@@ -53,9 +53,9 @@ class SparingTask(NamedTuple):
 
 
 @dataclass
-class Agenda:
+class RunPlan:
     tasks: list[Task] = field(default_factory=list)
-    sparing: list[SparingTask] = field(default_factory=list)
+    early_stopping: list[EarlyStoppingTask] = field(default_factory=list)
     shortlists: list[Shortlist] = field(default_factory=list)
     """Where the effort has chosen the tasks' protocols."""
 
@@ -86,10 +86,10 @@ def chosen_benchmarks(
     return [entry for name, entry in known.items() if name in (names or known)]
 
 
-def make_agenda(
-    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], choice: Choice, reporter: Reporter
-) -> Agenda:
-    agenda, settings = Agenda(), project.settings
+def make_run_plan(
+    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], choice: RunScope, reporter: Reporter
+) -> RunPlan:
+    run_plan, settings = RunPlan(), project.settings
     shortlister = Shortlister(db, project, choice.effort or settings.effort)
     replaced = with_replaced_labels(db)
     for benchmark in [own | {"labelled": own["labelled"] or own["benchmark"] in replaced} for own in benchmarks]:
@@ -110,22 +110,22 @@ def make_agenda(
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
         sparing = [h for h in heads if not has_criteria and all(expert.judge in judges for expert in h.needed)]
         if sparing:
-            agenda.sparing.append(SparingTask(scope._replace(labelled=False), sparing))
+            run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), sparing))
         unjudged = left_unjudged(db, project, name, reporter) if judges else []
         for judge in judges:
             own = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
             is_spared = juries or (own and all(head in sparing for head in own))
             in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in sparing)]
             if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
-                agenda.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
+                run_plan.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
             protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, own, unjudged)
-            agenda.shortlists += shortlists
+            run_plan.shortlists += shortlists
             if protocols:
-                agenda.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
+                run_plan.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
             elif not own and not unjudged:
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
-        _warn_of_no_references(db, name, agenda.tasks, reporter)
-    return agenda
+        _warn_of_no_references(db, name, run_plan.tasks, reporter)
+    return run_plan
 
 
 def _protocols(
