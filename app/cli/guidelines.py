@@ -3,7 +3,7 @@
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import prose, show_figures
 from judgehouse.app.cli.terminal import Terminal
-from judgehouse.flows.messages.guidelines import NO_EDIT, answers
+from judgehouse.flows.messages.labelling import NO_EDIT, answers
 
 
 def guidelines(

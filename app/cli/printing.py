@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgehouse.app.cli.options import Format
 from judgehouse.app.figures import figure
-from judgehouse.flows.messages.fitting import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
+from judgehouse.flows.messages.wrapping import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
 from judgehouse.ingest.writing import printable, to_json, write_csv, write_json
 
 if TYPE_CHECKING:

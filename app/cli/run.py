@@ -7,7 +7,7 @@ from typer import Option
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import show_figures
 from judgehouse.app.cli.terminal import Terminal
-from judgehouse.flows.messages.cost import plan_in_words
+from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.ingest.project import Project
 
 Effort = Annotated[

@@ -19,7 +19,7 @@ from judgehouse.flows.build.ranker import Ranker
 from judgehouse.flows.build.rubrics.fits import RubricFits
 from judgehouse.flows.build.used_heads import UnfitHead, UsedHead, named_head, own_head
 from judgehouse.flows.build.workbench import Workbench
-from judgehouse.flows.messages.notes import absent_members, only_ties, stood_in, unused_head
+from judgehouse.flows.messages.notes import absent_members, notes_of, only_ties, stood_in, unused_head
 from judgehouse.flows.session import Session
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.frontier import frontier
@@ -108,13 +108,16 @@ class _Fits:
         except UnfitHead as reason:
             notes.append(unused_head(str(reason)))
         if used and used.is_stood_in.any():
-            notes.append(stood_in(used.document, int(used.is_stood_in.sum())))
+            notes.append(stood_in(used.document.chosen, used.document.flaw, "blend", int(used.is_stood_in.sum())))
         for note in notes:
-            self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note}")
-        row = {"benchmark": condition.benchmark, "judge": condition.judge, "notes": notes}
+            self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note.text}")
+        key = {"benchmark": condition.benchmark, "judge": condition.judge}
+        row = key | {"notes": [note.text for note in notes]}
         if used:
+            notes += notes_of(used.document)
             row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
         self._bench.add_rows("conditions", [row])
+        self._bench.add_rows("findings", [key | note.as_finding() for note in notes])
         return used
 
 

@@ -22,6 +22,7 @@ _BUILDERS = (
     "flows/build/**/*.py",
     "flows/build/*.sql",
     "flows/messages/*.py",
+    "flows/query/audit.py",
     "ingest/store/replaced_items.py",
 )
 """The code that decides what is published. Its text is hashed, so no change of procedure can go unnoticed."""

@@ -215,5 +215,6 @@ create table fitted.findings (
     judge varchar,
     topic varchar,
     is_warning boolean,
-    finding varchar
+    finding varchar,
+    criterion varchar
 );

@@ -11,7 +11,7 @@ from judgehouse.flows.build.freshness import is_up_to_date
 from judgehouse.flows.build.inputs import check_judge_names, dbt_variables, write_inputs
 from judgehouse.flows.build.merging import merge
 from judgehouse.flows.build.panels import check_panel_protocols
-from judgehouse.flows.messages.findings import findings
+from judgehouse.flows.query.audit import derive_findings
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
@@ -106,7 +106,7 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
         _check(dbt.run(ours, "run-operation", "second_pass", *options))
         with connect(built) as db:
             db.execute(f"attach {quoted(scratch)} (read_only); set search_path = 'warehouse,scratch'")
-            append(db, "findings", [finding._asdict() for finding in sorted(findings(db))])
+            append(db, "findings", derive_findings(db))
         if changes.is_partial:
             merge(session.project.warehouse, built, changes.kept)
         problems += _build_custom_models(session.project, dbt, folder)

@@ -11,7 +11,7 @@ from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import named_heads
 from judgehouse.flows.judge.backends import easy_protocol, easy_requests
 from judgehouse.flows.judge.run_plan import chosen_judges
-from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN
+from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
 from judgehouse.ingest.engines.labels import IMPOSSIBLE

@@ -10,7 +10,7 @@ from functools import cached_property
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.messages import effort as sentences
+from judgehouse.flows.messages import runs as sentences
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project

@@ -14,7 +14,7 @@ from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import RunPlan
 from judgehouse.flows.judge.scheduler import stream
 from judgehouse.flows.judge.tasks import BacklogWorkload, JudgmentWriter, RunContext, TaskWorkload
-from judgehouse.flows.messages.effort import postponed
+from judgehouse.flows.messages.runs import postponed
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
 from judgehouse.flows.usage import CapReached

@@ -11,7 +11,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
-from judgehouse.flows.messages.guidelines import COLUMNS, answers, how_it_was_tested
+from judgehouse.flows.messages.labelling import COLUMNS, answers, how_it_was_tested
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import StoreBusyError

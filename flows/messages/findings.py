@@ -1,78 +1,36 @@
-"""The audit: each finding is a query of a build's tables, and a function that words one of its rows."""
+"""The audit's findings in words. Each function words one measurement, and decides whether it is a warning."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
-
-from duckdb import DuckDBPyConnection
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judgehouse.flows.messages.phrases import interval_in_points, points
-from judgehouse.ingest.store.database import Row, select
+from judgehouse.heads.targets import Target
 
-_Said = tuple[str, bool, str]
-_CAUSES = ("unparsed", "cut_off", "too_long", "refused", "error")
+if TYPE_CHECKING:
+    from judgehouse.heads.rubrics.assessment import Annotators, Habits
+    from judgehouse.heads.statistics.agreement import Interval
 
-_ACCURACIES = """
-    select benchmark, judge,
-        max((accuracy, method))
-            filter (kind = 'baseline' and method in ('longer', 'shorter', 'exact_match', 'contains')) as trivial,
-        max(accuracy) filter (kind in ('protocol', 'member_protocol')) as expert,
-        max(accuracy) filter (kind = 'pool' and method = 'vote') as vote,
-        max(accuracy) filter (kind = 'head' and method = 'baer') as baer,
-        max(accuracy) filter (kind = 'ablation' and method = 'without_inversion') as upright
-    from int_accuracy where split = 'all' group by all having baer is not null
-"""
-_INVERSIONS = f"""
-    select benchmark, judge, baer, upright, count(*) filter (is_inverted) as inverted, count(*) as experts
-    from conditions join head_experts using (head_id) join ({_ACCURACIES}) using (benchmark, judge)
-    where chosen = 'stack' and upright is not null group by all having inverted > 0
-"""
-# A panel has no order of its own, so it answers for its members.
-_ORDERS = """
-    select biases.* replace (conditions.judge as judge), if(is_panel, biases.judge || '/', '') || method as name
-    from biases join conditions on biases.benchmark = conditions.benchmark and list_contains(members, biases.judge)
-    where measure in ('first_shown', 'letter_a')
-    qualify row_number() over (
-        partition by biases.benchmark, conditions.judge, measure order by abs(value - 0.5) desc, name
-    ) = 1
-"""
-_FAILURES = f"""
-    select conditions.benchmark, conditions.judge, sum(columns({["judgments", *_CAUSES]}))
-    from conditions
-    join coverage on conditions.benchmark = coverage.benchmark and list_contains(members, coverage.judge)
-    group by all
-"""
-_CALIBRATION = """
-    select benchmark, judge, sum(n) as decided, sum(n * confidence) / decided as claimed,
-        sum(n * accuracy) / decided as achieved,
-        bool_or(abs(confidence - accuracy) >= 0.05 and confidence not between ci_low and ci_high) as is_off
-    from calibration where kind = 'head' and method = 'baer' group by benchmark, judge
-"""
+Row = Mapping[str, Any]
+
+CAUSES = ("unparsed", "cut_off", "too_long", "refused", "error")
+"""The statuses of a judgment that gave no verdict."""
+
+_NEAR_CHANCE = {"spearman": 0.2, "balanced_accuracy": 0.6}
+_MEASURES = {"spearman": "Spearman correlation", "balanced_accuracy": "balanced accuracy"}
+_LENIENT = 0.05
+"""As a share of the scale."""
+_FOLLOWS_LENGTH = 0.1
+_RELIABLE = 0.667
+"""Under this alpha, Krippendorff advises against drawing conclusions."""
 
 
-class Finding(NamedTuple):
-    benchmark: str
-    judge: str
+class AuditFinding(NamedTuple):
     topic: str
     is_warning: bool
     finding: str
 
 
-def findings(db: DuckDBPyConnection) -> Iterator[Finding]:
-    queries: dict[str, Callable[[Row], _Said]] = {
-        f"from ({_ACCURACIES}) where trivial is not null": _baseline,
-        _INVERSIONS: _inversion,
-        _ORDERS: _order,
-        "from biases where kind = 'pool' and method = 'vote' and ci_low is not null": _against_labels,
-        "from self_preference where kind = 'pool' and method = 'mean' and delta_spread is not null": _self_preference,
-        "from scratch.fitted.findings": lambda row: (row["topic"], row["is_warning"], row["finding"]),
-        _FAILURES: _failures,
-        _CALIBRATION: _calibration,
-        "select benchmark, judge, unnest(notes) as note from conditions": lambda row: ("head", True, row["note"]),
-    }
-    return (Finding(r["benchmark"], r["judge"], *say(r)) for query, say in queries.items() for r in select(db, query))
-
-
-def _baseline(row: Row) -> _Said:
+def of_baseline(row: Row) -> AuditFinding:
     (accuracy, name), baer = row["trivial"], f"{row['baer']:.1%}"
     beaten = [rival for rival in ("baer", "expert", "vote") if row[rival] is not None and accuracy > row[rival]]
     endings = {
@@ -82,57 +40,139 @@ def _baseline(row: Row) -> _Said:
     }
     ending = endings[beaten[0]] if beaten else f"This judge scores {baer} with baer."
     is_warning = "baer" in beaten or ("expert" if row["vote"] is None else "vote") in beaten
-    return "baseline", is_warning, f'The trivial baseline "{name}" scores {accuracy:.1%} with no judge at all. {ending}'
+    text = f'The trivial baseline "{name}" scores {accuracy:.1%} with no judge at all. {ending}'
+    return AuditFinding("baseline", is_warning, text)
 
 
-def _inversion(row: Row) -> _Said:
-    said = f"The head inverts {row['inverted']} of {row['experts']} experts, which are worse than chance. "
-    said += f"It scores {row['baer']:.1%}, and {row['upright']:.1%} without them."
-    if owes := row["baer"] - row["upright"] >= 0.01:
-        said += " It owes that gain to inversion, which will not carry over to data built another way."
-    return "inversion", owes, said
+def of_inversion(row: Row) -> AuditFinding:
+    text = f"The head inverts {row['inverted']} of {row['experts']} experts, which are worse than chance. "
+    text += f"It scores {row['baer']:.1%}, and {row['upright']:.1%} without them."
+    if depends_on_it := row["baer"] - row["upright"] >= 0.01:
+        text += " It owes that gain to inversion, which will not carry over to data built another way."
+    return AuditFinding("inversion", depends_on_it, text)
 
 
-def _order(row: Row) -> _Said:
-    topic, said = "position", f"Under the protocol that leans most ({row['name']}), the response shown first wins"
+def of_order(row: Row) -> AuditFinding:
+    topic, text = "position", f"Under the protocol that leans most ({row['name']}), the response shown first wins"
     if row["measure"] == "letter_a":
-        topic, said = "letter", f"Over all four arrangements ({row['name']}), the letter A wins"
+        topic, text = "letter", f"Over all four arrangements ({row['name']}), the letter A wins"
     interval = f"95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%}, {row['n']} items"
-    return topic, _is_biased(row), f"{said} {row['value']:.1%} of verdicts, where 50% is fair ({interval})."
+    text += f" {row['value']:.1%} of verdicts, where 50% is fair ({interval})."
+    return AuditFinding(topic, _is_biased(row), text)
 
 
-def _against_labels(row: Row) -> _Said:
+def of_bias(row: Row) -> AuditFinding:
     is_length = row["measure"] == "longer"
     topic, does = ("length", "picks the longer response") if is_length else ("leniency", "calls an answer correct")
-    said = f"The vote {does} {points(row['value'])} {'less' if row['value'] < 0 else 'more'} often than the labels do"
-    return topic, _is_biased(row), f"{said} ({interval_in_points(row)}, {row['n']} items)."
+    text = f"The vote {does} {points(row['value'])} {'less' if row['value'] < 0 else 'more'} often than the labels do"
+    return AuditFinding(topic, _is_biased(row), f"{text} ({interval_in_points(row)}, {row['n']} items).")
+
+
+def of_self_preference(row: Row) -> AuditFinding:
+    bias = row["self_preference"]
+    family = "To measure self-preference, give judges and systems a family in the settings."
+    if row["ci_low"] is not None:
+        family = f"It rates its own family {points(bias)} {'lower' if bias < 0 else 'higher'} than the others"
+        family += f" ({interval_in_points(row)})."
+    spread = f"a spread of {points(row['delta_spread'])} over {row['systems']} systems"
+    text = f"Its win rates differ from the labels' with {spread}. {family}"
+    return AuditFinding("self-preference", (row["ci_low"] or 0) > 0, text)
+
+
+def of_failures(row: Row) -> AuditFinding:
+    failed, total = sum(row[cause] for cause in CAUSES), row["judgments"]
+    if not failed:
+        return AuditFinding("failures", False, f"All {total} judgments gave a verdict.")
+    causes = ", ".join(f"{row[cause]} {cause}" for cause in CAUSES if row[cause])
+    return AuditFinding("failures", failed > 0.02 * total, f"{failed} of {total} judgments gave no verdict: {causes}.")
+
+
+def of_calibration(row: Row) -> AuditFinding:
+    text = f"baer is {row['claimed']:.1%} sure on average, and right on {row['achieved']:.1%} of the "
+    text += f"{row['decided']} items that it decides."
+    if row["is_off"]:
+        text += " In some band of confidence it is off by 5 points or more."
+    return AuditFinding("calibration", row["is_off"], text)
+
+
+def of_habits(habits: "Habits", target: Target) -> Iterator[AuditFinding]:
+    yield _against_constant(habits, target) if target.scale else _against_chance(habits)
+    yield _leniency(habits.leniency, target)
+    if excess := habits.length:
+        text = f"The plain mean's rank correlation with length, less that of the labels, is {_written(excess, '+.2f')}."
+        if is_off := _is_significantly_beyond(excess, _FOLLOWS_LENGTH):
+            way = "longer" if (excess.value > 0) != target.is_lower_better else "shorter"
+            text = f"This judge follows length: it favours {way} responses. {text}"
+        yield AuditFinding("length", is_off, text)
+
+
+def of_annotators(agreement: "Annotators") -> Iterator[AuditFinding]:
+    if not (alpha := agreement.alpha):
+        return
+    is_noisy = alpha.value < _RELIABLE
+    text = f"The annotators agree {'poorly' if is_noisy else 'well'}: Krippendorff's alpha is {_written(alpha)}."
+    if gap := agreement.gap:
+        form = ".1%" if agreement.measure == "balanced_accuracy" else ".2f"
+        text += f" Against the other annotators, one of them has a {_MEASURES[agreement.measure]} of"
+        text += f" {agreement.annotator_score:{form}}, and baer of {agreement.judge_score:{form}}. "
+        if gap.high < 0:
+            text += "The judge is the limit: an annotator does better."
+        elif gap.low > 0:
+            text += "The labels are the limit: the judge does better than an annotator."
+        else:
+            text += f"These labels cannot tell the judge from an annotator: the gap is {_written(gap, f'+{form}')}."
+    yield AuditFinding("annotators", is_noisy, text)
 
 
 def _is_biased(row: Row) -> bool:
     return not row["ci_low"] <= row["unbiased"] <= row["ci_high"] and abs(row["value"] - row["unbiased"]) >= 0.05
 
 
-def _self_preference(row: Row) -> _Said:
-    lead, own = row["self_preference"], "To measure self-preference, give judges and systems a family in the settings."
-    if row["ci_low"] is not None:
-        own = f"It rates its own family {points(lead)} {'lower' if lead < 0 else 'higher'} than the others"
-        own += f" ({interval_in_points(row)})."
-    spread = f"a spread of {points(row['delta_spread'])} over {row['systems']} systems"
-    return "self-preference", (row["ci_low"] or 0) > 0, f"Its win rates differ from the labels' with {spread}. {own}"
+def _against_constant(habits: "Habits", target: Target) -> AuditFinding:
+    error, trivial = (share * (target.high - target.low) for share in (habits.error, habits.constant_error))
+    text = f"baer's RMSE is {error:.3f} over {habits.n:,} items, and that of the mean label is {trivial:.3f}."
+    if habits.score:
+        text += f" Its Spearman correlation is {_written(habits.score)}."
+    if not habits.beats_constant:
+        return _no_better_than_constant(text)
+    if not habits.score or habits.score.value < _NEAR_CHANCE["spearman"]:
+        return AuditFinding("chance", True, f"This judge is near chance. {text}")
+    return AuditFinding("chance", False, f"This judge beats a constant. {text}")
 
 
-def _failures(row: Row) -> _Said:
-    failed, total = sum(row[cause] for cause in _CAUSES), row["judgments"]
-    causes = ", ".join(f"{row[cause]} {cause}" for cause in _CAUSES if row[cause])
-    said = f"{failed} of {total} judgments gave no verdict: {causes}."
-    return "failures", failed > 0.02 * total, said if failed else f"All {total} judgments gave a verdict."
+def _against_chance(habits: "Habits") -> AuditFinding:
+    if not (score := habits.score):
+        text = f"All {habits.n:,} labels are alike, so they cannot tell this judge from a constant."
+        return AuditFinding("chance", True, text)
+    text = f"baer's balanced accuracy is {_written(score, '.1%')} over {habits.n:,} items, and a coin's is 50%."
+    if score.value < _NEAR_CHANCE["balanced_accuracy"]:
+        return AuditFinding("chance", True, f"This judge is near chance. {text}")
+    if score.low <= 0.5:
+        return _no_better_than_constant(text)
+    return AuditFinding("chance", False, f"This judge beats chance. {text}")
 
 
-def _calibration(row: Row) -> _Said:
-    said = f"baer is {row['claimed']:.1%} sure on average, and right on {row['achieved']:.1%} of the "
-    said += f"{row['decided']} items that it decides."
-    return (
-        "calibration",
-        row["is_off"],
-        said + " In some band of confidence it is off by 5 points or more." * row["is_off"],
-    )
+def _no_better_than_constant(figures: str) -> AuditFinding:
+    text = f"This judge is no better than a constant, as far as these labels show. {figures}"
+    return AuditFinding("chance", True, text)
+
+
+def _leniency(excess: "Interval", target: Target) -> AuditFinding:
+    unit = target.high - target.low if target.scale else 100
+    scaled = excess._make(unit * end for end in excess)
+    if target.scale:
+        text = f"The plain mean, less the label, averages {_written(scaled, '+.2f')}."
+    else:
+        rate = "share of Yes" if target.is_lower_better else "rate of passes"
+        text = f"The plain mean's {rate}, less that of the labels, is {_written(scaled, '+.1f', ' points')}."
+    if is_off := _is_significantly_beyond(excess, _LENIENT):
+        text = f"This judge is {'lenient' if (excess.value > 0) != target.is_lower_better else 'harsh'}. {text}"
+    return AuditFinding("leniency", is_off, text)
+
+
+def _is_significantly_beyond(estimate: "Interval", least: float) -> bool:
+    return abs(estimate.value) >= least and not estimate.low <= 0 <= estimate.high
+
+
+def _written(estimate: "Interval", form: str = ".2f", unit: str = "") -> str:
+    return f"{estimate.value:{form}}{unit} (95% interval {estimate.low:{form}} to {estimate.high:{form}})"

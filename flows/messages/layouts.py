@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from judgehouse.flows.messages.direction import wording
-from judgehouse.flows.messages.fitting import USUAL_WIDTH, fit_table
+from judgehouse.flows.messages.wrapping import USUAL_WIDTH, fit_table
 
 if TYPE_CHECKING:
     from judgehouse.flows.decide.checked import Check

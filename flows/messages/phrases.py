@@ -59,7 +59,8 @@ def stricter_bound(look: int) -> str:
 
 
 def and_more(names: Sequence[str], most: int = 1) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
 def about(count: float) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from judgehouse.flows.messages.cost import PRICE_TO_FILL_IN
 from judgehouse.flows.messages.phrases import amount, points
+from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.query.recommend.adoption import Adoption
 from judgehouse.flows.query.recommend.prices import CHARACTERS_IN_A_TOKEN, Bill
 from judgehouse.flows.query.recommend.result import Advice, Measure, Option, Unit

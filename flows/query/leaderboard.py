@@ -116,7 +116,7 @@ def leaderboard(
 def audit(db: DuckDBPyConnection, benchmark: str | None, judge: str | None, criterion: str | None = None) -> Report:
     check_condition(db, benchmark, judge)
     order = "benchmark, judge, is_warning desc, topic, finding"
-    table = select_where(db, "findings", "*", order, benchmark=benchmark, judge=judge)
+    table = select_where(db, "findings", "* exclude (criterion)", order, benchmark=benchmark, judge=judge)
     if criterion is None:
         return Report(table)
     check_rubrics(db, benchmark, judge, criterion, "--criterion")

@@ -14,7 +14,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.label.cards import meanings
-from judgehouse.flows.messages.rubric_findings import of_habits
+from judgehouse.flows.messages.findings import of_habits
 from judgehouse.heads.error_models import measure
 from judgehouse.heads.rubrics.assessment import Habits
 from judgehouse.heads.statistics.agreement import Interval

@@ -11,7 +11,7 @@ import judgehouse as jh
 from judgehouse.flows.build import steps
 from judgehouse.flows.decide.first_answer import FirstAnswer, system_names
 from judgehouse.flows.decide.scratch_project import Model, kept_project
-from judgehouse.flows.messages.cost import cost_in_words, plan_in_words
+from judgehouse.flows.messages.runs import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project
 from tests.projects import Workspace
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from judgehouse.flows.messages.rubric_findings import of_habits
+from judgehouse.flows.messages.findings import of_habits
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
 from judgehouse.heads.rubrics.assessment import habits
 from judgehouse.heads.rubrics.baselines import baselines

@@ -6,7 +6,7 @@ from judgehouse import Reporter, StoreBusyError
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.warehouse import project
-from judgehouse.flows.messages.guidelines import NO_EDIT, answers
+from judgehouse.flows.messages.labelling import NO_EDIT, answers
 
 try:
     report = Client(project().root, Reporter()).guidelines()

@@ -9,4 +9,6 @@ models:
       - name: is_warning
         description: Whether it should give pause.
       - name: finding
-        description: The finding, in words.
+        description: The finding, in words. One on a criterion begins with its name.
+      - name: criterion
+        description: The criterion that it is about. NULL if it holds for the whole condition.

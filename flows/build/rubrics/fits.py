@@ -15,8 +15,8 @@ from judgehouse.flows.build.rubrics.methods import Graded, judged_methods, trivi
 from judgehouse.flows.build.rubrics.used_heads import RubricHead, named_head, own_head
 from judgehouse.flows.build.used_heads import UnfitHead
 from judgehouse.flows.build.workbench import Workbench
-from judgehouse.flows.messages import rubric_findings, rubric_notes
-from judgehouse.flows.messages.notes import absent_members, unused_head
+from judgehouse.flows.messages.findings import AuditFinding, of_annotators, of_habits
+from judgehouse.flows.messages.notes import absent_members, fell_back, notes_of, stood_in, unused_head
 from judgehouse.flows.session import Session
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Floats, Integers, Mask
@@ -75,14 +75,16 @@ class RubricFits:
         except UnfitHead as reason:
             notes.append(unused_head(str(reason)))
         if used:
-            notes += [rubric_notes.fell_back(name, why) for name, why in used.unusable.items()]
-            stood_in = {name: int(used.is_stood_in(name).sum()) for name in self._criteria}
-            notes += [rubric_notes.stood_in(name, items) for name, items in stood_in.items() if items]
+            notes += [fell_back(name, why) for name, why in used.unusable.items()]
+            counts = {name: int(used.is_stood_in(name).sum()) for name in self._criteria}
+            notes += [stood_in("ridge", "inverts experts", "rescaled", n, name) for name, n in counts.items() if n]
             chosen = ", ".join(sorted(set(map(used.chosen, self._criteria))))
             row = {"head_id": used.document.head_id, "head_source": used.source, "chosen": chosen}
         for note in notes:
-            self._session.reporter.warn(f"{condition.judge} on {self._benchmark}: {note}")
-        self._add("conditions", [row], judge=condition.judge, notes=notes)
+            self._session.reporter.warn(f"{condition.judge} on {self._benchmark}: {note.text}")
+        self._add("conditions", [row], judge=condition.judge, notes=[note.text for note in notes])
+        notes += notes_of(used.document) if used else []
+        self._add("findings", [note.as_finding() for note in notes], judge=condition.judge)
         return used
 
     def _write_methods(self, condition: Condition, name: str, methods: list[Graded]) -> None:
@@ -105,16 +107,16 @@ class RubricFits:
             self._bench.add_arrays("rubric_predictions", joined, {"judge": condition.judge, "criterion": name})
 
     def _assess(self, condition: Condition, name: str, methods: list[Graded], labels: Labels) -> None:
-        criterion, evidence, said = self._criteria[name], condition.evidence, list[rubric_findings.Said]()
+        criterion, evidence, said = self._criteria[name], condition.evidence, list[AuditFinding]()
         about, is_scale = {"judge": condition.judge, "criterion": name}, bool(criterion.scale)
         grades = {method.name: method.grades for method in methods if method.kind != "protocol"}
         self._add("rubric_leaderboard", leaderboard_rows(condition, criterion, methods, labels), **about)
         if "baer" in grades and (found := habits(grades, labels.label, evidence.prompt, evidence.length, is_scale)):
-            said += rubric_findings.of_habits(found, criterion)
+            said += of_habits(found, criterion)
         if len(labels.votes.item):
             agreed = annotators(labels.votes, grades.get("baer"), evidence.prompt, is_scale)
             self._add("rubric_agreement", [agreement_row(agreed, labels)], **about)
-            said += rubric_findings.of_annotators(agreed)
+            said += of_annotators(agreed)
         rows = [{"topic": topic, "is_warning": warns, "finding": f"{name}: {words}"} for topic, warns, words in said]
         self._add("findings", rows, **about)
 

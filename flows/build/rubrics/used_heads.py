@@ -13,7 +13,7 @@ from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.named_heads import is_foreign, read_document, what_changed
 from judgehouse.flows.build.rubrics.lending import why_unusable
 from judgehouse.flows.build.used_heads import VERSIONS, UnfitHead
-from judgehouse.flows.messages import rubric_notes
+from judgehouse.flows.messages.notes import criterion_notes
 from judgehouse.heads.documents import FittedExpert, HeadDocument
 from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.frozen import FEWEST_LABELS
@@ -81,7 +81,7 @@ def own_head(book: HeadBook, project: Project, condition: Condition, labels: Map
             chosen=", ".join(sorted({head.chosen for head in criteria.values()})),
             validated=any(head.validated for head in criteria.values()),
             labels=len(evidence),
-            notes=rubric_notes.head_notes(criteria),
+            notes=[note.text for note in criterion_notes(criteria)],
             experts=[
                 FittedExpert.model_validate(expert._asdict() | version | unmeasured | {"needed": index in needed})
                 for index, (expert, version) in enumerate(zip(evidence.experts, versions, strict=True))

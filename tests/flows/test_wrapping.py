@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from judgehouse.flows.messages.fitting import INTERVAL, fit_prose, fit_table
 from judgehouse.flows.messages.standings import standing_in_words
+from judgehouse.flows.messages.wrapping import INTERVAL, fit_prose, fit_table
 
 
 @given(st.lists(st.text("ab 字\n", max_size=120), min_size=1, max_size=4), st.integers(0, 14))

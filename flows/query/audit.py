@@ -1,0 +1,68 @@
+"""The audit: a build derives its findings from the other tables, and readers look them up by target."""
+
+from collections.abc import Callable
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.messages import findings as words
+from judgehouse.flows.messages.findings import AuditFinding, Row
+from judgehouse.ingest.store.warehouse import fetch
+
+_ACCURACIES = """
+    select benchmark, judge,
+        max((accuracy, method))
+            filter (kind = 'baseline' and method in ('longer', 'shorter', 'exact_match', 'contains')) as trivial,
+        max(accuracy) filter (kind in ('protocol', 'member_protocol')) as expert,
+        max(accuracy) filter (kind = 'pool' and method = 'vote') as vote,
+        max(accuracy) filter (kind = 'head' and method = 'baer') as baer,
+        max(accuracy) filter (kind = 'ablation' and method = 'without_inversion') as upright
+    from int_accuracy where split = 'all' group by all having baer is not null
+"""
+_INVERSIONS = f"""
+    select benchmark, judge, baer, upright, count(*) filter (is_inverted) as inverted, count(*) as experts
+    from conditions join head_experts using (head_id) join ({_ACCURACIES}) using (benchmark, judge)
+    where chosen = 'stack' and upright is not null group by all having inverted > 0
+"""
+# A panel has no order of its own, so it answers for its members.
+_ORDERS = """
+    select biases.* replace (conditions.judge as judge), if(is_panel, biases.judge || '/', '') || method as name
+    from biases join conditions on biases.benchmark = conditions.benchmark and list_contains(members, biases.judge)
+    where measure in ('first_shown', 'letter_a')
+    qualify row_number() over (
+        partition by biases.benchmark, conditions.judge, measure order by abs(value - 0.5) desc, name
+    ) = 1
+"""
+_FAILURES = f"""
+    select conditions.benchmark, conditions.judge, sum(columns({["judgments", *words.CAUSES]}))
+    from conditions
+    join coverage on conditions.benchmark = coverage.benchmark and list_contains(members, coverage.judge)
+    group by all
+"""
+_CALIBRATION = """
+    select benchmark, judge, sum(n) as decided, sum(n * confidence) / decided as claimed,
+        sum(n * accuracy) / decided as achieved,
+        bool_or(abs(confidence - accuracy) >= 0.05 and confidence not between ci_low and ci_high) as is_off
+    from calibration where kind = 'head' and method = 'baer' group by benchmark, judge
+"""
+_WORDINGS: dict[str, Callable[[Row], AuditFinding]] = {
+    f"from ({_ACCURACIES}) where trivial is not null": words.of_baseline,
+    _INVERSIONS: words.of_inversion,
+    _ORDERS: words.of_order,
+    "from biases where kind = 'pool' and method = 'vote' and ci_low is not null": words.of_bias,
+    "from self_preference where kind = 'pool' and method = 'mean' and delta_spread is not null": (
+        words.of_self_preference
+    ),
+    _FAILURES: words.of_failures,
+    _CALIBRATION: words.of_calibration,
+}
+"""Each query of a build's tables, with the function that words one of its rows."""
+
+
+def derive_findings(db: DuckDBPyConnection) -> list[dict[str, Any]]:
+    """Return the rows of `findings`: those that the fits wrote, and those that follow from dbt's second pass."""
+    rows = fetch(db, "from scratch.fitted.findings").records
+    for query, word in _WORDINGS.items():
+        for row in fetch(db, query).records:
+            rows.append({"benchmark": row["benchmark"], "judge": row["judge"], **word(row)._asdict()})
+    return sorted(rows, key=lambda row: [row[name] for name in ("benchmark", "judge", *AuditFinding._fields)])
