@@ -12,9 +12,9 @@ from benchmarks.twins import Twins
 from judgehouse.ingest.engines import identify
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import PARSER
+from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.database import connect
 from judgehouse.ingest.store.experts import Assignment, assign
-from judgehouse.ingest.store.runs import Run
 
 PROTOCOLS = [f"p{number}" for number in range(10)]
 

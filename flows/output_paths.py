@@ -57,7 +57,7 @@ def _settings_files(project: Project) -> Iterator[Path]:
 def _is_input(project: Project, path: Path) -> bool:
     # They take a while to import, and an output that is new needs none of them.
     from judgehouse.ingest.readers.files import find_sources
-    from judgehouse.ingest.store.archive import if_free
+    from judgehouse.ingest.store.call_cache import if_free
     from judgehouse.ingest.store.given_files import named_sources, was_given
 
     if was_given(project, path):

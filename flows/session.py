@@ -8,11 +8,12 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.calls import Run, RunStatus
 from judgehouse.ingest.store.cut_short import note_cut_short
-from judgehouse.ingest.store.database import Store, hold_store, now
+from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.namesakes import recall_callers
-from judgehouse.ingest.store.runs import Run, RunStatus
+from judgehouse.ingest.store.writer import Store, hold_store
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.markup import with_thoughts
-from judgehouse.ingest.store.permissions import RAW, make_store
+from judgehouse.ingest.store.files import RAW, make_store
 
 if TYPE_CHECKING:
     from judgehouse.ingest.protocols import Protocol

@@ -5,13 +5,14 @@ import json
 import math
 import re
 import shutil
+import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.renaming import replace_file
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -143,3 +144,27 @@ def _finite(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     return float(value) if hasattr(value, "as_integer_ratio") else str(value)
+
+
+LOCKS_OPEN_FILES = sys.platform == "win32"
+
+_TRIES = 300
+_SECONDS_BETWEEN = 0.1
+
+
+def replace_file(fresh: Path, path: Path) -> None:
+    """Put one file in the place of another. Windows refuses while anyone has either open.
+
+    A query or a virus scanner holds a file only briefly, so they are waited for.
+    """
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            fresh.replace(path)
+            return
+        except PermissionError as error:
+            if not LOCKS_OPEN_FILES:
+                raise
+            if not tries_left:
+                advice = "Close any program that has this file open, and try again"
+                raise PermissionError(error.errno, f"{error.strerror}. {advice}", str(path)) from None
+            time.sleep(_SECONDS_BETWEEN)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import SETTINGS_FILE
-from judgehouse.ingest.store.permissions import RAW, make_store
+from judgehouse.ingest.store.files import RAW, make_store
 
 FOLDER = Path(__file__).parent
 RECORDING = FOLDER / "recorded.duckdb.gz"

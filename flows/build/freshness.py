@@ -7,9 +7,8 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build import dbt
 from judgehouse.flows.session import Session
-from judgehouse.ingest.digests import code_files, file_digest
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.ids import code_files, content_id, file_digest
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import PARSER
 from judgehouse.ingest.store.warehouse import open_warehouse
@@ -23,7 +22,7 @@ _BUILDERS = (
     "flows/build/*.sql",
     "flows/messages/*.py",
     "flows/query/audit.py",
-    "ingest/store/replaced_items.py",
+    "ingest/store/retired.py",
 )
 """The code that decides what is published. Its text is hashed, so no change of procedure can go unnoticed."""
 

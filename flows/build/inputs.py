@@ -15,12 +15,11 @@ from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import check_criteria
-from judgehouse.ingest.store.database import append, keys, now, scalar
+from judgehouse.ingest.store.database import append, keys, now, revise, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.readings import read_again
-from judgehouse.ingest.store.replaced_items import REPLACED
-from judgehouse.ingest.store.revisions import revise
+from judgehouse.ingest.store.retired import REPLACED
 
 
 def check_judge_names(raw: DuckDBPyConnection, settings: Settings) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.store.connection import connect, discard
-from judgehouse.ingest.store.database import keys, scalar
+from judgehouse.ingest.store.database import connect, discard, keys, scalar
 from judgehouse.ingest.store.warehouse import quoted
 
 MOST_DEAD_ROWS = 0.25

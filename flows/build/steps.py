@@ -16,14 +16,13 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.connection import discard
-from judgehouse.ingest.store.database import append, connect, now, scalar, select
+from judgehouse.ingest.store.calls import RunStatus
+from judgehouse.ingest.store.database import append, connect, discard, now, scalar, select
+from judgehouse.ingest.store.files import make_inside
 from judgehouse.ingest.store.lag import mark_built
-from judgehouse.ingest.store.locking import mark_brief
-from judgehouse.ingest.store.permissions import make_inside
 from judgehouse.ingest.store.publishing import empty_if_damaged, publish
-from judgehouse.ingest.store.runs import RunStatus
 from judgehouse.ingest.store.warehouse import quoted
+from judgehouse.ingest.store.writer import mark_brief
 
 
 class OwnFault(JudgehouseError):

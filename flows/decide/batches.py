@@ -12,10 +12,9 @@ from judgehouse.heads.gates.cross_checks import Recency
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.ingest.prompts import opening_id
 from judgehouse.ingest.records import transcript
-from judgehouse.ingest.store.old_responses import IS_CURRENT, RESPONSES, output_in_pair
+from judgehouse.ingest.store.frame import QUESTION
 from judgehouse.ingest.store.outputs import IS_OLD, output_of
-from judgehouse.ingest.store.questions import QUESTION
-from judgehouse.ingest.store.sources import stored_files
+from judgehouse.ingest.store.sources import IS_CURRENT, RESPONSES, output_in_pair, stored_files
 
 _HAS_BATCHES = f"""
     select 1 from ({RESPONSES}) where {IS_CURRENT} and list_has_any(systems, $systems)

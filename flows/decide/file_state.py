@@ -12,8 +12,7 @@ from judgehouse.flows.messages.phrases import Stale
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import now, scalar
-from judgehouse.ingest.store.old_responses import system_responses
-from judgehouse.ingest.store.sources import last_written
+from judgehouse.ingest.store.sources import last_written, system_responses
 
 FAR_FEWER = 0.8
 """An answer on less than this share of the last one's items says so."""

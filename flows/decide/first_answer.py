@@ -28,8 +28,8 @@ from judgehouse.ingest.prompts import Asked
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.records import BadRow, Item, Output, excerpt
 from judgehouse.ingest.settings.criteria import Direction, check_names, flags_for, require_directions
+from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
-from judgehouse.ingest.store.rejects import Rejects
 
 A = TypeVar("A", bound=Answer)
 

@@ -26,12 +26,11 @@ from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.readers.files.memory import item_places
 from judgehouse.ingest.readers.rows import Row
 from judgehouse.ingest.records import BadRow, Item, Origin, PassedOver
-from judgehouse.ingest.store.archive import without_erased
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria
+from judgehouse.ingest.store.call_cache import without_erased
 from judgehouse.ingest.store.frame import item_row
-from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.items import ItemWriter, Rejects
 from judgehouse.ingest.store.warehouse import Table
 from judgehouse.ingest.writing import write_rows
 

@@ -18,8 +18,8 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.records import RESERVED_JUDGES
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
-from judgehouse.ingest.store.locking import in_turn
-from judgehouse.ingest.store.permissions import make_store
+from judgehouse.ingest.store.files import make_store
+from judgehouse.ingest.store.writer import in_turn
 from judgehouse.ingest.writing import replacing
 
 _HEADING = """\

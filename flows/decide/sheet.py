@@ -14,7 +14,7 @@ from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
-from judgehouse.ingest.store.draws import record_draws
+from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.warehouse import (
     check_name,
     check_systems,

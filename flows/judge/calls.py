@@ -21,7 +21,7 @@ from judgehouse.ingest.engines.server.dispatcher import Dispatcher, Order, Serve
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.store.calls import CallLog, Ledger, StoreLedger
-from judgehouse.ingest.store.locking import mark_brief
+from judgehouse.ingest.store.writer import mark_brief
 
 GATHER_SECONDS = 0.25
 """While servers have plenty to do, replies are gathered for so long: a look in the store costs as much for one."""

@@ -22,8 +22,9 @@ from judgehouse.ingest.errors import JudgehouseError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.settings.models import ModelSettings
-from judgehouse.ingest.store.database import hold_store, scalar
+from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.migrate import format_version
+from judgehouse.ingest.store.writer import hold_store
 
 _CHARACTERS_PER_TOKEN = 3.5
 _PROMPT_TOKENS = 200

@@ -19,7 +19,7 @@ from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.experts import current_experts
-from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
+from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 from judgehouse.ingest.store.trials import Decision, decisions, development_labels, mostly_judged
 
 FEWEST_LABELS = 40

@@ -9,11 +9,10 @@ from judgehouse.ingest.engines import Reply
 from judgehouse.ingest.errors import StoreBusyError
 from judgehouse.ingest.records import Item
 from judgehouse.ingest.store.calls import Ledger
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.files import RAW
 from judgehouse.ingest.store.journal import Tables
-from judgehouse.ingest.store.marks import Marks
-from judgehouse.ingest.store.permissions import RAW
-from judgehouse.ingest.store.saved_marks import MARKS_FILE, SavedMarks, marks_in, save_marks, saved_marks
+from judgehouse.ingest.store.marks import MARKS_FILE, Marks, SavedMarks, marks_in, save_marks, saved_marks
+from judgehouse.ingest.store.writer import hold_store
 
 
 class CurrentMarks:

@@ -24,12 +24,12 @@ from judgehouse.ingest.engines.server.pricing import Pricing
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
-from judgehouse.ingest.store.backlog import Backlog
+from judgehouse.ingest.store.backlog import Backlog, count_calls, past_usage
 from judgehouse.ingest.store.calls import stored_replies
-from judgehouse.ingest.store.database import Store, select
+from judgehouse.ingest.store.database import select
 from judgehouse.ingest.store.experts import make_experts
 from judgehouse.ingest.store.heads import current_heads
-from judgehouse.ingest.store.usage import count_calls, past_usage
+from judgehouse.ingest.store.writer import Store
 
 ITEMS_TO_WALK = 2000
 """A larger backlog is estimated from so many of its items, evenly spread."""

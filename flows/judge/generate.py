@@ -24,12 +24,12 @@ from judgehouse.ingest.readers import Names, ReadOptions, read_questions
 from judgehouse.ingest.readers.conversations import as_chat, set_apart
 from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
 from judgehouse.ingest.settings.schema import SystemSettings
-from judgehouse.ingest.store.archive import without_erased
+from judgehouse.ingest.store.call_cache import without_erased
 from judgehouse.ingest.store.calls import StoreLedger
 from judgehouse.ingest.store.database import keys, scalar
+from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.marks import mark, stored_marks
-from judgehouse.ingest.store.rejects import Rejects
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
 
 _ANSWERED = ("stop", "length")

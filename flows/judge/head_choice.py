@@ -16,8 +16,8 @@ from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
-from judgehouse.ingest.store.archive import glance
 from judgehouse.ingest.store.benchmarks import benchmark_names
+from judgehouse.ingest.store.call_cache import glance
 from judgehouse.ingest.store.heads import find_head, last_head
 
 

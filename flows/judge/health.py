@@ -12,10 +12,11 @@ from judgehouse.flows.messages.phrases import Stale, and_more
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import Store, keys, scalar
+from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.served_models import ServedModel, accept, unaccepted_mix
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
+from judgehouse.ingest.store.writer import Store
 
 _REMEDY = (
     "give the judge a new `revision` in the settings, so that a run judges everything again; "

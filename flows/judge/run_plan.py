@@ -20,7 +20,7 @@ from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.lag import abandoned
-from judgehouse.ingest.store.replaced_items import with_replaced_labels
+from judgehouse.ingest.store.retired import with_replaced_labels
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,10 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import Item, Status
 from judgehouse.ingest.settings.criteria import Criterion
-from judgehouse.ingest.store.archive import Archive
 from judgehouse.ingest.store.backlog import case_of
+from judgehouse.ingest.store.call_cache import CallCache
+from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.frame import item_row
-from judgehouse.ingest.store.runs import Run
 
 Row = dict[str, Any]
 """An item, as a row of the store's `items`."""
@@ -89,7 +89,7 @@ class Scoring(ABC):
     ) -> None:
         self.judge, self.kind, self.head_id, self.expert_set = judge, kind, head.head_id if head else None, expert_set
         self.criteria: dict[str, Criterion] = {}
-        self._archive, self._reporter = Archive(project, Run("score", project.settings)), reporter
+        self._archive, self._reporter = CallCache(project, Run("score", project.settings)), reporter
         self._seen, self._needed = frozenset(head.seen if head else ()), len(expert_set.experts)
         self._free_all_items()
         in_forked_child(self._free_all_items)

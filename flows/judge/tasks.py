@@ -17,7 +17,7 @@ from judgehouse.ingest.engines import Reply
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
-from judgehouse.ingest.store.backlog import Backlog, Entry, Need
+from judgehouse.ingest.store.backlog import Backlog, BacklogItem, Need
 from judgehouse.ingest.store.calls import CallLog
 from judgehouse.ingest.store.experts import Assignment, assign, make_experts
 from judgehouse.ingest.store.lag import mark_unbuilt
@@ -92,7 +92,7 @@ class TaskWorkload(BacklogWorkload):
         super().__init__([backend], sum(usual_calls(expert.protocol) for expert in self._experts.values()))
         self.judge, self.subject, self.need = task.judge, f"Judge {task.judge}", Need(task.scope, list(self._experts))
         self.assignments = [Assignment(benchmark, task.judge, backend.model, task.protocols, task.is_trial)]
-        self._entries: Iterator[Entry] | None = None
+        self._entries: Iterator[BacklogItem] | None = None
         self._items, self.statuses, self._is_readable = 0, Counter[str](), False
         self._is_tested, self._refuses_all = False, False
 

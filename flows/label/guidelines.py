@@ -16,9 +16,9 @@ from judgehouse.flows.query.report import Report
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import StoreBusyError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.archive import if_free
+from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.edits import Edit, last_edits, readings_across
+from judgehouse.ingest.store.readings import Edit, last_edits, readings_across
 from judgehouse.ingest.store.votes import second_looks
 from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, open_warehouse
 

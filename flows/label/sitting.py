@@ -12,7 +12,7 @@ from judgehouse.flows.label.queues import Cell, Listing, Queue, list_queue
 from judgehouse.flows.messages import labelling as words
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.archive import if_free
+from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.journal import Journal
 from judgehouse.ingest.store.votes import Vote, second_looks

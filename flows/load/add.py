@@ -23,17 +23,16 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver, Verdict
 from judgehouse.ingest.store.benchmarks import check_criteria
-from judgehouse.ingest.store.database import Store, scalar
-from judgehouse.ingest.store.draws import check_sides
+from judgehouse.ingest.store.database import Counts, scalar
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.imports import VerdictWriter
-from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.items import ItemWriter, Rejects
+from judgehouse.ingest.store.labels import check_sides
 from judgehouse.ingest.store.lag import adopt, mark_unbuilt
 from judgehouse.ingest.store.marks import Sieve
-from judgehouse.ingest.store.old_responses import Reading, mark_old_items, note_reading
 from judgehouse.ingest.store.outputs import OutputWriter
-from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.revisions import Counts
+from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_reading
+from judgehouse.ingest.store.writer import Store
 
 Records = Iterable[Item | Output | Label | BadRow | PassedOver]
 
@@ -64,7 +63,7 @@ class AddOptions:
     is_generated: bool = False
     dry_run: bool = False
     """Change nothing, and show an item as a judge will see it."""
-    reading: Reading = field(default_factory=Reading)
+    reading: FilesRead = field(default_factory=FilesRead)
     """The files behind the records. Responses that came from one of them, and that it lacks now, become old."""
 
 

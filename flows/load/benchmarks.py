@@ -5,8 +5,8 @@ from typing import Any
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
-from judgehouse.ingest.store.database import hold_store
 from judgehouse.ingest.store.lag import mark_unbuilt
+from judgehouse.ingest.store.writer import hold_store
 
 
 def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list[dict[str, Any]]:

@@ -13,16 +13,23 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, JudgehouseError, StoreBusyError, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.compacting import rewrite
-from judgehouse.ingest.store.connection import connect, discard
-from judgehouse.ingest.store.database import Store, hold_store, scalar
-from judgehouse.ingest.store.erase_request import REQUEST, Target, drop_request, erasing, save_request, saved_request
-from judgehouse.ingest.store.erasing import Erasure
-from judgehouse.ingest.store.handover import draft_folder, hand_over, make_draft
+from judgehouse.ingest.store.calls import Run
+from judgehouse.ingest.store.database import connect, discard, rewrite, scalar
+from judgehouse.ingest.store.erasing import Erasure, pattern_of, places_with
+from judgehouse.ingest.store.handover import (
+    REQUEST,
+    Target,
+    draft_folder,
+    drop_request,
+    erasing,
+    hand_over,
+    make_draft,
+    save_request,
+    saved_request,
+)
 from judgehouse.ingest.store.lag import mark_built, mark_read
-from judgehouse.ingest.store.runs import Run
-from judgehouse.ingest.store.saved_marks import SavedMarks, marks_in, save_marks
-from judgehouse.ingest.store.searching import pattern_of, places_with
+from judgehouse.ingest.store.marks import SavedMarks, marks_in, save_marks
+from judgehouse.ingest.store.writer import Store, hold_store
 
 SHOWN = 10
 

@@ -15,10 +15,9 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.store.database import Store
 from judgehouse.ingest.store.lag import list_files, mark_read
-from judgehouse.ingest.store.old_responses import Reading
-from judgehouse.ingest.store.sources import source_file
+from judgehouse.ingest.store.sources import FilesRead, source_file
+from judgehouse.ingest.store.writer import Store
 
 
 class _Listener(Reporter):
@@ -90,7 +89,7 @@ def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadO
     return reading, chain(*own, read_items(others, reading))
 
 
-def given_reading(project: Project, benchmark: str, files: Names, options: ReadOptions) -> Reading:
+def given_reading(project: Project, benchmark: str, files: Names, options: ReadOptions) -> FilesRead:
     """Return the files that `add` was given. Rows from a program have none."""
     named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
     found = {
@@ -98,16 +97,16 @@ def given_reading(project: Project, benchmark: str, files: Names, options: ReadO
         for source in find_sources(files, Path())
         if source.rows is None
     }
-    return Reading(project.root, found, system=options.system)
+    return FilesRead(project.root, found, system=options.system)
 
 
-def settings_reading(project: Project, benchmark: str) -> Reading:
+def settings_reading(project: Project, benchmark: str) -> FilesRead:
     """Return the benchmark's `files` as they are now. One file may be named in several ways."""
     sources = (
         own for name in project.settings.benchmark(benchmark).files for own in find_sources([name], project.root)
     )
     found = {source.name: source_file(project.root, source.path, is_in_settings=True) for source in sources}
-    return Reading(project.root, found, is_of_settings=True)
+    return FilesRead(project.root, found, is_of_settings=True)
 
 
 def _paths(project: Project, names: Sequence[str]) -> set[Path]:

@@ -9,14 +9,13 @@ from functools import cache
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.digests import code_files, file_digest
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.ids import code_files, content_id, file_digest
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.changes import GIVEN
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
+from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.tallies import row_tallies
 
 _READERS = ("ingest/**/*.py", "flows/load/*.py")

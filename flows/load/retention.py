@@ -5,7 +5,7 @@ from datetime import timedelta
 from judgehouse.flows.session import Session
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.lag import mark_unbuilt
-from judgehouse.ingest.store.retention import delete_retired
+from judgehouse.ingest.store.retired import delete_retired
 
 
 def apply_retention(session: Session) -> None:

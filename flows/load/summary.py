@@ -18,12 +18,10 @@ from judgehouse.ingest.readers import Understood
 from judgehouse.ingest.readers.columns import SPELLINGS
 from judgehouse.ingest.records import NO_ROWS, Item, Origin, Output, PassedOver, Text, Turned, excerpt
 from judgehouse.ingest.store.backlog import case_of
-from judgehouse.ingest.store.database import select
-from judgehouse.ingest.store.items import ItemWriter
+from judgehouse.ingest.store.database import Counts, select
+from judgehouse.ingest.store.frame import QUESTION
+from judgehouse.ingest.store.items import ItemWriter, Rejects
 from judgehouse.ingest.store.outputs import OutputWriter
-from judgehouse.ingest.store.questions import QUESTION
-from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.revisions import Counts
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from typing import Any
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import hold_store
 from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.undoing import list_changes, undo_change
+from judgehouse.ingest.store.writer import hold_store
 
 
 def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[dict[str, Any]]:

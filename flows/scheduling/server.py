@@ -15,7 +15,7 @@ from filelock import FileLock
 from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.permissions import make_inside
+from judgehouse.ingest.store.files import make_inside
 
 START_SECONDS = 300
 

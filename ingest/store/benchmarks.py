@@ -9,7 +9,7 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.changes import GIVEN, NOTED
 from judgehouse.ingest.store.database import now, scalar, select
-from judgehouse.ingest.store.grades import check_scales
+from judgehouse.ingest.store.labels import check_scales
 
 
 def list_benchmarks(db: DuckDBPyConnection) -> list[dict[str, Any]]:

@@ -12,9 +12,8 @@ from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Protocol
-from judgehouse.ingest.store.database import append_new, now, scalar, select
+from judgehouse.ingest.store.database import append_new, now, revise, scalar, select
 from judgehouse.ingest.store.identities import note_first_variants, still_names
-from judgehouse.ingest.store.revisions import revise
 
 
 @dataclass(frozen=True)

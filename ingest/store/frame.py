@@ -1,13 +1,23 @@
-"""An item's identity, and the text frame in which the store keeps signed values."""
+"""An item's identity: its ids, the text frame in which signed values are kept, and the prompt that it counts as.
+
+Most items count as their own `prompt_id`, and have NULL for `question_id` and `split_id`. The first may change as other
+rows come. The second never does, so that no test label becomes a development label.
+"""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
+
+from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.prompts import opening_id
+from judgehouse.ingest.prompts import Asked, as_counted, by_prompt, opening_id
 from judgehouse.ingest.records import Item, Origin, Response, Text, Turn, transcript
+from judgehouse.ingest.store.database import scalar, select, write_derived
 
 
 class Placed(NamedTuple):
@@ -92,3 +102,74 @@ def item_of(row: Mapping[str, Any]) -> Item:
         split=row["split"],
         extra=json.loads(row["extra"] or "{}"),
     )
+
+
+QUESTION = "coalesce(question_id, prompt_id)"
+SPLIT = "coalesce(split_id, prompt_id)"
+
+_OPENINGS_AT_ONCE = 5000
+
+# Openings whose items are all asked in one way need no look.
+_VARIED = """
+    create or replace temp table varied as
+    with own as (
+        select opening_id, question_id, split_id,
+            if(response_b is not null and conversations is not null, content_id, null) as later_turns,
+            md5_number_lower(concat_ws(chr(0), prompt_id, context, context_a, context_b, later_turns)) as way
+        from items
+        where benchmark = $1 and opening_id in (
+            select opening_id from items
+            where benchmark = $1 and ($2::timestamp is null or added_at >= $2 or retired_at >= $2)
+        )
+    )
+    select opening_id, row_number() over () - 1 as place from own
+    group by opening_id having min(way) != max(way) or count(question_id) + count(split_id) > 0
+"""
+_ITEMS = """
+    select rowid as row, *
+    from items semi join (from varied where place >= $2 and place < $3) using (opening_id)
+    where benchmark = $1 and retired_at is null order by opening_id, position
+"""
+_INHERIT = f"""
+    with own as (
+        select rowid as row, item_id, prompt_id, retired_at, {QUESTION} as question, {SPLIT} as split,
+            added_at >= $2 and split_id is null as is_new
+        from items semi join varied using (opening_id) where benchmark = $1
+    ),
+    by_item as (select item_id, prompt_id, arg_max(split, row) as as_before from own where not is_new group by all),
+    by_question as (
+        select question, arg_min(split, (retired_at is not null, row)) as as_others
+        from own where not is_new group by all
+    )
+    select row, coalesce(as_before, as_others, question) as split_id
+    from own left join by_item using (item_id, prompt_id) left join by_question using (question)
+    where is_new and split_id != prompt_id
+"""
+
+
+def regroup(db: DuckDBPyConnection, benchmark: str, since: datetime | None = None) -> None:
+    """Look at the prompts of the items that were added or retired since then. With None, at all, and move no split."""
+    db.execute(_VARIED, [benchmark, since])
+    if not (count := scalar(db, "select count(*) from varied")):
+        return
+    query = "select count(distinct opening_id) from items where benchmark = ? and retired_at is null"
+    wordings = scalar(db, query, benchmark)
+    for start in range(0, count, _OPENINGS_AT_ONCE):
+        rows = select(db, _ITEMS, benchmark, start, start + _OPENINGS_AT_ONCE)
+        openings = (list(own) for _, own in groupby(rows, key=lambda row: row["opening_id"]))
+        write_derived(db, "items", "question_id", dict(found for own in openings for found in _changed(own, wordings)))
+    if since:
+        write_derived(db, "items", "split_id", dict(db.execute(_INHERIT, [benchmark, since]).fetchall()))
+
+
+def _changed(rows: list[dict[str, Any]], wordings: int) -> Iterator[tuple[int, str | None]]:
+    """A prompt goes by the least `prompt_id` of its items, unless another prompt has that too."""
+    asked = [Asked.of(item_of(row)) for row in rows]
+    prompts = as_counted(asked, by_prompt(asked, wordings))
+    users = Counter(own for places in prompts for own in {rows[place]["prompt_id"] for place in places})
+    for places in prompts:
+        if users[name := min(rows[place]["prompt_id"] for place in places)] > 1:
+            name = min(content_id("prompt", asked[place].prompt, asked[place].context) for place in places)
+        for row in map(rows.__getitem__, places):
+            if (own := None if name == row["prompt_id"] else name) != row["question_id"]:
+                yield row["row"], own

@@ -9,7 +9,7 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import Names
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
+from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.sources import source_file
 
 _FILE = "files_given.json"

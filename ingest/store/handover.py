@@ -1,17 +1,70 @@
-"""Replaces the store's files by others that were made beside them.
+"""What lets an erase survive a kill: its saved request, and the handover of the store that it has made.
 
-Renaming their folder decides it. If the process is killed after that, the store's next holder does the rest.
+The request stays to the end. The new files are made in a folder beside the old ones, and renaming that folder decides
+the handover. If the process is killed after that, the store's next holder does the rest.
 """
 
 import shutil
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from judgehouse.ingest.renaming import replace_file
-from judgehouse.ingest.store.erase_request import drop_request
+from filelock import FileLock, Timeout
+
+from judgehouse.ingest.errors import JudgehouseError, StoreBusyError
+from judgehouse.ingest.store.files import make_inside, read_side_file, write_side_file
 from judgehouse.ingest.store.journal import Journal
-from judgehouse.ingest.store.permissions import make_inside
-from judgehouse.ingest.writing import keep_mode
+from judgehouse.ingest.writing import keep_mode, replace_file
+
+REQUEST = "erasing.json"
+_LOCK = "erasing.lock"
+
+
+class Target(NamedTuple):
+    benchmark: str | None
+    item_ids: list[str]
+    containing: str | None
+
+
+def save_request(store: Path, target: Target) -> None:
+    write_side_file(store / REQUEST, target._asdict())
+
+
+def saved_request(store: Path) -> Target | None:
+    if not (path := store / REQUEST).exists():
+        return None
+    if target := read_side_file(path, lambda fields: Target(**fields)):
+        return target
+    raise JudgehouseError(f"An erase did not finish, and {path} is damaged. Delete that file, and erase again.")
+
+
+def drop_request(store: Path) -> None:
+    (store / REQUEST).unlink(missing_ok=True)
+
+
+@contextmanager
+def erasing(store: Path) -> Iterator[None]:
+    """Show readers that the erase is still at work."""
+    with FileLock(store / _LOCK):
+        yield
+
+
+def was_stopped(store: Path) -> bool:
+    """Whether there is a request that no process is working on."""
+    if not (store / REQUEST).exists():
+        return False
+    try:
+        with FileLock(store / _LOCK, timeout=0):
+            return (store / REQUEST).exists()
+    except Timeout:
+        return False
+
+
+def refuse_if_stopped(store: Path) -> None:
+    if was_stopped(store):
+        raise StoreBusyError("An erase was stopped before it finished. `judgehouse build` finishes it.")
+
 
 _DRAFT, _DECIDED, _SWEEP = "draft", "decided", "sweep.txt"
 _FILES = ("warehouse.duckdb", "raw.duckdb", "build")

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.store.database import Row, append, keys, now, scalar, select
-from judgehouse.ingest.store.revisions import revise
+from judgehouse.ingest.store.database import Row, append, keys, now, revise, scalar, select
 
 _MOST_UNSAVED = 50
 

@@ -3,9 +3,8 @@
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.records import RESERVED_JUDGES, BadRow, Origin, Verdict
-from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.database import Counts, StagedRows, scalar
 from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.revisions import Counts, Revision
 
 KEY = ("benchmark", "item_id", "content_id", "judge", "protocol", "x_first", "letters", "sample")
 
@@ -15,7 +14,7 @@ class VerdictWriter:
         self.db, self.items = db, items
         self.outdated = 0
         """Verdicts on other texts than their item now has. They are kept, and do not count."""
-        self._revision = Revision(db, "imports", KEY)
+        self._staged = StagedRows(db, "imports", KEY)
 
     def add(self, verdict: Verdict) -> None:
         if verdict.judge in RESERVED_JUDGES:
@@ -31,7 +30,7 @@ class VerdictWriter:
         if placed.flipped and score is not None and probability is not None:
             score, probability, steps = 0.0 - score, 1 - probability, steps and steps[::-1]
         is_ordered = verdict.shown and self.items.kind and self.items.kind.is_swappable
-        self._revision.add(
+        self._staged.add(
             {
                 "benchmark": self.items.benchmark,
                 "item_id": placed.item_id,
@@ -56,18 +55,18 @@ class VerdictWriter:
 
     def finish(self) -> Counts:
         """Call after the items' own `finish`."""
-        self._revision.flush()
+        self._staged.flush()
         self._drop_repeats()
         self.outdated = scalar(
             self.db,
-            f"select count(*) from {self._revision.staged} anti join (from items where retired_at is null) "
+            f"select count(*) from {self._staged.name} anti join (from items where retired_at is null) "
             "using (benchmark, item_id, content_id)",
         )
-        return self._revision.apply()
+        return self._staged.apply()
 
     def _drop_repeats(self) -> None:
         """A row given twice counts once. Two that differ cannot both be the same judgment."""
-        staged, value = self._revision.staged, f"hash({', '.join(self._revision.values)})"
+        staged, value = self._staged.name, f"hash({', '.join(self._staged.values)})"
         self.db.execute(f"""
             create temp table repeats as
             select rowid as id, source, row, first(source) over same as first_source,

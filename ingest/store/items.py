@@ -10,15 +10,41 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.prompts import Asked, orders_of
 from judgehouse.ingest.records import BadRow, Item, Label, Origin
-from judgehouse.ingest.store.database import append, keys, now, scalar, select
-from judgehouse.ingest.store.frame import Placed, item_of, item_row
-from judgehouse.ingest.store.grades import GradeWriter
-from judgehouse.ingest.store.labels import LabelWriter
-from judgehouse.ingest.store.questions import SPLIT, regroup
-from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.replacing import replaced
-from judgehouse.ingest.store.rereadings import Successors, carry_over
-from judgehouse.ingest.store.revisions import CHUNK_ROWS, Counts
+from judgehouse.ingest.store.database import CHUNK_ROWS, Counts, append, keys, now, scalar, select
+from judgehouse.ingest.store.frame import SPLIT, Placed, item_of, item_row, regroup
+from judgehouse.ingest.store.labels import GradeWriter, LabelWriter
+from judgehouse.ingest.store.pairing import replaced
+from judgehouse.ingest.store.retired import Successors, carry_over
+
+SHOWN = 10
+
+
+class Rejects:
+    """Rows that cannot be taken. They stop the whole command, or are counted and left out."""
+
+    def __init__(self, skip: bool, can_skip: bool = True) -> None:
+        self.skip = skip
+        self._fix = "Mend the file" + (", or pass --skip-bad-rows to take the rest" if can_skip else "")
+        self.count = 0
+        self.first: list[BadRow] = []
+
+    def add(self, row: BadRow) -> None:
+        self.count += 1
+        if len(self.first) < SHOWN:
+            self.first.append(row)
+        else:
+            self.check(at_least=True)
+
+    def check(self, at_least: bool = False) -> None:
+        """Raise InputError if there is a bad row that may not be skipped."""
+        if self.count and not self.skip:
+            more = "More bad rows follow. " if at_least else ""
+            raise InputError(f"{self.listing}\n{more}Nothing was added. {self._fix}.")
+
+    @property
+    def listing(self) -> str:
+        return "\n".join(map(str, self.first))
+
 
 CHUNK_CHARACTERS = 20_000_000
 

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.store.permissions import restrict
+from judgehouse.ingest.store.files import restrict
 
 KEYS = {"runs": "run_id", "models": "model_id", "texts": "text_id", "calls": "call_id"}
 KEYS |= {"draws": "draw_id", "votes": "vote_id"}

@@ -11,8 +11,8 @@ from typing import Any
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.journal import Journal
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
 
 Listing = str
 """A hash of files' names, sizes and times. A name may be a text that was erased."""

@@ -1,9 +1,13 @@
-"""The hashes that stay of what was erased, and the records that they keep out."""
+"""The hashes that stay of what was erased, and the records that they keep out.
+
+A copy is kept beside the store for scorers, which cannot wait for it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from duckdb import DuckDBPyConnection
 
@@ -12,12 +16,40 @@ from judgehouse.ingest.markup import defuse
 from judgehouse.ingest.protocols.definition import MARKUP
 from judgehouse.ingest.records import BadRow, Item, Label, Output, Text, Verdict, strings, transcript
 from judgehouse.ingest.store.database import Row
+from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import pieces
-from judgehouse.ingest.store.saved_marks import marks_in
 from judgehouse.ingest.store.upgrade.erased import earlier_texts
+
+MARKS_FILE = "erased.json"
+
+
+class SavedMarks(NamedTuple):
+    ids: frozenset[str]
+    may_be_earlier: bool
+    """Whether the store was made before format 9, so that a mark may be of an earlier reading of a row."""
+
+
+def marks_in(db: DuckDBPyConnection) -> SavedMarks:
+    # A store that is only glanced at may be of an earlier format.
+    if not db.execute("from duckdb_tables() where table_name = 'erased'").fetchall():
+        return SavedMarks(frozenset(), False)
+    ids = frozenset(mark for (mark,) in db.execute("select mark_id from erased").fetchall())
+    # A new store gets all its migrations at one moment.
+    query = "select max(version) < 9 or min(applied_at) < max(applied_at) filter (version = 9) from migrations"
+    return SavedMarks(ids, bool(ids and db.execute(query).fetchall()[0][0]))
+
+
+def saved_marks(store: Path) -> SavedMarks | None:
+    return read_side_file(store / MARKS_FILE, lambda own: SavedMarks(frozenset(own["ids"]), own["may_be_earlier"]))
+
+
+def save_marks(store: Path, marks: SavedMarks) -> None:
+    if marks != saved_marks(store):
+        write_side_file(store / MARKS_FILE, {"ids": sorted(marks.ids), "may_be_earlier": marks.may_be_earlier})
+
 
 T = TypeVar("T")
 

@@ -19,8 +19,8 @@ from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.database import Store
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
+from judgehouse.ingest.store.files import read_side_file, write_side_file
+from judgehouse.ingest.store.writer import Store
 
 PLAIN = ""
 

@@ -13,14 +13,11 @@ from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.prompts import Asked, orders_of
 from judgehouse.ingest.records import BadRow, Item, Origin, Output, Response, Text, Turn
-from judgehouse.ingest.store.database import keys, now, scalar
-from judgehouse.ingest.store.derived import write_derived
+from judgehouse.ingest.store.database import Counts, StagedRows, keys, now, revise, scalar, write_derived
 from judgehouse.ingest.store.frame import item_row
+from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.marks import mark, stored_marks
-from judgehouse.ingest.store.pairing import meetings, pair_of, rivals
-from judgehouse.ingest.store.rejects import Rejects
-from judgehouse.ingest.store.replacing import replaced
-from judgehouse.ingest.store.revisions import Counts, Revision, revise
+from judgehouse.ingest.store.pairing import meetings, pair_of, replaced, rivals
 
 KEY = "concat(prompt_id, system, '#', slot)"
 """Tells a benchmark's current outputs apart."""
@@ -102,11 +99,11 @@ class OutputWriter:
         with keys(self.db, list({row.key for row in gone} - set(self.brought))):
             query = f"update outputs set retired_at = ? where {_CURRENT} and {KEY} in (from keys)"
             self.db.execute(query, [now(), self.benchmark])
-        revision = Revision(self.db, "outputs", ["benchmark", "prompt_id", "system", "slot"])
+        staged = StagedRows(self.db, "outputs", ["benchmark", "prompt_id", "system", "slot"])
         for row in self._rows:
             named = {"benchmark": self.benchmark, "system": row.output.response.system, "slot": row.slot}
-            revision.add(named | {"prompt_id": row.prompt_id, "record": row.record, "source": row.output.origin.file})
-        return revision.apply()
+            staged.add(named | {"prompt_id": row.prompt_id, "record": row.record, "source": row.output.origin.file})
+        return staged.apply()
 
     def pairs(self, baseline: str | None) -> Iterator[Pair]:
         """Yield every pair that the benchmark's outputs now make, and note whom each output did not meet.

@@ -1,4 +1,4 @@
-"""Which outputs meet, and the pair that two of them make."""
+"""Which outputs meet, the pair that two of them make, and which stored responses a system's new ones replace."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from math import lcm
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
-from judgehouse.ingest.prompts import Asked, by_wording, loosely, orders_of, split_wording, user_turns
+from judgehouse.ingest.prompts import Asked, by_prompt, by_wording, loosely, orders_of, split_wording, user_turns
 from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerpt, plain, transcript, turns
 
 Meeting = tuple[int, int]
@@ -162,3 +162,20 @@ def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[R
 
 def _is_alike(one: Turn, other: Turn) -> bool:
     return one.role == other.role and loosely(one.content) == loosely(other.content)
+
+
+def replaced(old: Sequence[Asked], new: Sequence[Asked]) -> Iterator[tuple[list[int], list[int]]]:
+    """Yield the places of each system's old and new rows on each prompt that has both.
+
+    The two sets meet as two systems' rows would.
+    """
+    rows, by_system = [*old, *new], defaultdict(list)
+    for place, row in enumerate(rows):
+        by_system[row.system].append(place)
+    for places in by_system.values():
+        if places[0] < len(old) <= places[-1]:
+            for own in by_prompt([rows[place]._replace(system=place < len(old)) for place in places]):
+                olds = [places[at] for at in own if places[at] < len(old)]
+                news = [places[at] - len(old) for at in own if places[at] >= len(old)]
+                if olds and news:
+                    yield olds, news

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from duckdb import DuckDBPyConnection
+
 from judgehouse.ingest.ids import content_id
 
 MOST_BYTES = 4000
@@ -46,3 +48,8 @@ def messages_of(calls: str) -> str:
         )
         left join texts using (text_id) group by call_id
     """
+
+
+def delete_unused_texts(db: DuckDBPyConnection) -> None:
+    used = "select unnest(flatten([m.text_ids for m in messages])) from calls"
+    db.execute(f"delete from texts where text_id not in ({used})")

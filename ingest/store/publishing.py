@@ -4,9 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from judgehouse.ingest.store.connection import connect, discard
-from judgehouse.ingest.store.database import Row, append
-from judgehouse.ingest.store.permissions import make_inside, put_in_place
+from judgehouse.ingest.store.database import Row, append, connect, discard
+from judgehouse.ingest.store.files import make_inside, put_in_place
 from judgehouse.ingest.store.warehouse import is_damaged
 from judgehouse.ingest.writing import replacing
 

@@ -13,9 +13,9 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.settings.schema import SplitSettings
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import keys, select
-from judgehouse.ingest.store.questions import SPLIT
-from judgehouse.ingest.store.replaced_items import IS_TO_BE_JUDGED
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
+from judgehouse.ingest.store.files import read_side_file, write_side_file
+from judgehouse.ingest.store.frame import SPLIT
+from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 
 
 class Decision(NamedTuple):

@@ -9,13 +9,11 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.changes import GIVEN, NOTED, enter, log_earlier_changes
-from judgehouse.ingest.store.database import now, scalar, select
-from judgehouse.ingest.store.derived import DERIVED
-from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.old_responses import mark_old_items
+from judgehouse.ingest.store.database import DERIVED, now, scalar, select
+from judgehouse.ingest.store.frame import regroup
+from judgehouse.ingest.store.items import ItemWriter, Rejects
 from judgehouse.ingest.store.outputs import OutputWriter
-from judgehouse.ingest.store.questions import regroup
-from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.sources import mark_old_items
 
 _ON_ITEMS = [table for table, key in GIVEN.items() if "content_id" in key]
 

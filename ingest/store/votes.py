@@ -15,7 +15,7 @@ from judgehouse.ingest.store.changes import GIVEN, log_change
 from judgehouse.ingest.store.database import Row, append, keys, now, scalar, select
 from judgehouse.ingest.store.frame import Placed
 from judgehouse.ingest.store.labels import majority
-from judgehouse.ingest.store.rereadings import Successors
+from judgehouse.ingest.store.retired import Successors
 
 
 class Vote(NamedTuple):

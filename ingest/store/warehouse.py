@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.errors import DamagedWarehouse, InputError, interruptible_queries, one_of, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.erase_request import refuse_if_stopped
+from judgehouse.ingest.store.handover import refuse_if_stopped
 from judgehouse.ingest.store.read_only import lock_settings
 
 _DAMAGE = re.compile("Could not read enough bytes|Corrupt database file|not a valid DuckDB database file")

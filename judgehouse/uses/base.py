@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import DamagedWarehouse, JudgehouseError, os_errors
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.permissions import hide_from_git
+from judgehouse.ingest.store.files import hide_from_git
 from judgehouse.ingest.writing import printable
 from judgehouse.uses.arguments import File
 
@@ -83,7 +83,7 @@ class Base(ABC, Generic[Rows]):
     @contextmanager
     def _project(self) -> Iterator[Project]:
         """Each use reads the settings anew, as a command does. It first finishes an erase that was stopped."""
-        from judgehouse.ingest.store.erase_request import was_stopped
+        from judgehouse.ingest.store.handover import was_stopped
 
         with os_errors():
             hide_from_git((project := Project(self.root)).store)

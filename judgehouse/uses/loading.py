@@ -9,7 +9,7 @@ from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
 from judgehouse.uses.base import Base, Rows
 
 if TYPE_CHECKING:
-    from judgehouse.ingest.store.revisions import Counts
+    from judgehouse.ingest.store.database import Counts
 
 
 class Loading(Base[Rows]):
@@ -35,8 +35,8 @@ class Loading(Base[Rows]):
         from judgehouse.flows.load.named_files import given_reading, read_as_named
         from judgehouse.flows.load.summary import report_understood
         from judgehouse.ingest.readers import describe_files, sources_of
-        from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given
+        from judgehouse.ingest.store.writer import hold_store
 
         arguments.check_benchmark(benchmark)
         reading = read_options(map, label, system=system, encoding=encoding, sheet=sheet, split=split)
@@ -78,8 +78,8 @@ class Loading(Base[Rows]):
         """Add verdicts that were recorded elsewhere, as `import` does. Return the counts of verdicts."""
         from judgehouse.flows.load.add import import_verdicts
         from judgehouse.ingest.readers import read_verdicts, sources_of
-        from judgehouse.ingest.store.database import hold_store
         from judgehouse.ingest.store.given_files import note_given
+        from judgehouse.ingest.store.writer import hold_store
 
         arguments.check_benchmark(benchmark)
         names = {"judge": judge, "protocol": protocol, "baseline": baseline}

@@ -32,7 +32,7 @@ class Upkeep(Base[Rows]):
         It first reports what would go, and raises InputError unless `yes` is true or a function that returns true.
         """
         from judgehouse.flows.load.erase import erase
-        from judgehouse.ingest.store.erase_request import Target
+        from judgehouse.ingest.store.handover import Target
 
         item_ids = [str(own) for own in arguments.names(item)]
         if bool(item_ids) == (containing is not None) or (item_ids and not benchmark):

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from judgehouse.ingest.store.database import hold_store
 from judgehouse.ingest.store.journal import Journal
+from judgehouse.ingest.store.writer import hold_store
 from tests.app import test_browser
 from tests.app.test_browser import dashboard
 from tests.processes import wait_for

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 import judgehouse as jh
 from judgehouse.app.report import as_html, drawing
 from judgehouse.flows.query.dossier import Case, Chart, Dossier, Point, Section
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 from tests.projects import HOSTILE
 
 CHROMIUM = shutil.which("chromium")

@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 
 import judgehouse as jh
 from judgehouse.app import dashboard
-from judgehouse.ingest.store.database import Store
+from judgehouse.ingest.store.writer import Store
 from tests.fake_server import Fault
 from tests.projects import pairs
 from tests.traces import traces_in

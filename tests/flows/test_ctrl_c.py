@@ -11,7 +11,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.ingest.errors import interruptible_queries
-from judgehouse.ingest.store import archive
+from judgehouse.ingest.store import call_cache
 from judgehouse.ingest.store.cut_short import cut_short
 from judgehouse.ingest.store.database import append, keys, scalar
 from judgehouse.ingest.store.lag import is_unbuilt, mark_built
@@ -90,6 +90,6 @@ def test_scoring_raises_the_interrupt_and_the_judge_still_works(workspace, serve
         with pytest.raises(KeyboardInterrupt), ctrl_c(is_reading_a_schema):
             scorer.score(prompt="Well?", response="good")
         # Between a query and the fetching of its rows, which leaves the connection busy.
-        with pytest.raises(KeyboardInterrupt), mock.patch.object(archive, "stored_replies", half_a_query):
+        with pytest.raises(KeyboardInterrupt), mock.patch.object(call_cache, "stored_replies", half_a_query):
             scorer.score(prompt="Well?", response="good")
         assert scorer.score(prompt="Well?", response="good").status == "ok"

@@ -15,13 +15,14 @@ import judgehouse as jh
 from judgehouse.ingest.engines.base import Message, Model, Reply, Request
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
-from judgehouse.ingest.store import compacting, erase_request, journal, lag
-from judgehouse.ingest.store.archive import Archive
-from judgehouse.ingest.store.database import connect, hold_store
+from judgehouse.ingest.store import database, handover, journal, lag, writer
+from judgehouse.ingest.store.call_cache import CallCache
+from judgehouse.ingest.store.calls import Run
+from judgehouse.ingest.store.database import connect
+from judgehouse.ingest.store.erasing import text_columns
 from judgehouse.ingest.store.pieces import MOST_BYTES, pieces
-from judgehouse.ingest.store.runs import Run
-from judgehouse.ingest.store.searching import text_columns
 from judgehouse.ingest.store.warehouse import open_warehouse
+from judgehouse.ingest.store.writer import hold_store
 from tests.calls import log_calls
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, judge, pairs, swapped
@@ -67,9 +68,9 @@ def original(tmp_path_factory, listener):
         workspace.run()
     workspace("import", "verdicts.jsonl", "--benchmark", "b")
     project, case = Project(workspace.root), Case("", rows()[0]["prompt"], ())
-    with closing(Archive(project, Run("score", project.settings))) as archive:
+    with closing(CallCache(project, Run("score", project.settings))) as cache:
         request = Request((Message("user", (case.task, "Scored")),))
-        log_calls(archive, Model("m", "server"), [(request, Reply(WORD, "stop"))])
+        log_calls(cache, Model("m", "server"), [(request, Reply(WORD, "stop"))])
     for log in ("prefect/server.log", "build/dbt/logs/dbt.log"):
         workspace.write(f"store/{log}", WORD)
     return workspace
@@ -165,10 +166,10 @@ def test_after_a_kill_at_any_step_the_next_command_finishes_it(secret, tmp_path,
     with monkeypatch.context() as patch:
         for owner, name in ((Path, "rename"), (Path, "replace"), (shutil, "rmtree"), (journal.Journal, "_select")):
             spy(owner, name)
-        spy(compacting, "discard")
+        spy(database, "discard")
         secret("erase", "--containing", WORD, "--yes")
     first, *asked = left
-    assert not (first.root / "store" / erase_request.REQUEST).exists()
+    assert not (first.root / "store" / handover.REQUEST).exists()
     decided = [killed for killed in asked if (killed.root / "store" / "decided").exists()]
     # Until it is decided, only the draft differs, and that is dropped.
     for killed in (asked[0], asked[asked.index(decided[0]) - 1], *decided):
@@ -188,7 +189,7 @@ def test_a_reader_finishes_an_erase_that_was_stopped_and_all_else_refuses(projec
         with pytest.raises(jh.StoreBusyError, match="An erase was stopped"), opened:
             pass
     query = "sql", "select prompt from items where item_id = 'p17'", "--format", "json"
-    with erase_request.erasing(project.root / "store"):
+    with handover.erasing(project.root / "store"):
         assert project(*query).rows == [{"prompt": "Question p17"}], "an erase that is at work holds up no reader"
     assert (project(*query).rows, traces(project, "Question p17")) == ([], [])
 
@@ -269,7 +270,7 @@ def test_a_wasteful_store_is_written_anew_with_its_rows_in_order(secret, monkeyp
     with connect(raw) as db:
         db.execute("drop table ballast")
     size, calls = raw.stat().st_size, secret.raw("from calls order by rowid")
-    monkeypatch.setattr(compacting, "SMALL_BYTES", 0)
+    monkeypatch.setattr(writer, "SMALL_BYTES", 0)
     secret("benchmarks")
     assert raw.stat().st_size < size
     assert secret.raw("from calls order by rowid") == calls

@@ -22,7 +22,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import FakeServer, Fault, knowing
 from tests.processes import wait_for
 from tests.projects import Workspace, judge, pairs

@@ -7,8 +7,8 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.messages.file_state import age
-from judgehouse.ingest.store.old_responses import system_responses
-from judgehouse.ingest.store.replaced_items import REPLACED
+from judgehouse.ingest.store.retired import REPLACED
+from judgehouse.ingest.store.sources import system_responses
 from judgehouse.ingest.store.upgrade.leftovers import files_and_old_responses
 from tests.projects import judge, pairs
 

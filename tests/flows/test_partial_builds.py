@@ -8,9 +8,10 @@ import pytest
 from judgehouse.flows.build import changes, steps
 from judgehouse.flows.build.inputs import dbt_variables
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import hold_store, now
+from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.experts import current_experts
-from judgehouse.ingest.store.retention import delete_retired
+from judgehouse.ingest.store.retired import delete_retired
+from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import FakeServer, Fault, knowing
 from tests.projects import Workspace, judge, pairs, swapped
 from tests.rubric_rows import CRITERIA, responses

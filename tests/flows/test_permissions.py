@@ -9,7 +9,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.app import sample
-from judgehouse.ingest.store import compacting
+from judgehouse.ingest.store import writer
 from tests.projects import Workspace, judge, pairs
 
 
@@ -70,7 +70,7 @@ def test_every_rewrite_keeps_the_modes_that_the_user_set(project, monkeypatch):
     wanted = {"raw.duckdb": 0o640, "warehouse.duckdb": 0o664, "files_read.json": 0o604, "build": 0o710}
     for name, mode in (wanted | {".": 0o750, "../items.parquet": 0o640}).items():
         (project.root / "store" / name).chmod(mode)
-    monkeypatch.setattr(compacting, "SMALL_BYTES", 0)
+    monkeypatch.setattr(writer, "SMALL_BYTES", 0)
     for command in ("compare new old", "erase --containing p17 --yes", "export items -o items.parquet"):
         project(*command.split())
         assert modes(project.root / "store").items() >= wanted.items(), command

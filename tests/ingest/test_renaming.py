@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from judgehouse.ingest import renaming
+from judgehouse.ingest import writing
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.publishing import publish
 from judgehouse.ingest.writing import write_rows
@@ -21,8 +21,8 @@ def refuse(monkeypatch):
             return replace(fresh, path)
 
         monkeypatch.setattr(Path, "replace", refusing)
-        monkeypatch.setattr(renaming, "LOCKS_OPEN_FILES", is_windows)
-        monkeypatch.setattr(renaming, "_SECONDS_BETWEEN", 0)
+        monkeypatch.setattr(writing, "LOCKS_OPEN_FILES", is_windows)
+        monkeypatch.setattr(writing, "_SECONDS_BETWEEN", 0)
 
     return start
 

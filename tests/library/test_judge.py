@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import Fault
 from tests.projects import pairs, swapped
 
@@ -44,7 +44,7 @@ def test_the_benchmarks_own_items_get_their_published_scores_for_nothing(judge, 
 
 
 def test_on_windows_it_lets_go_of_the_warehouse_between_scores(judge, project, server, monkeypatch):
-    monkeypatch.setattr("judgehouse.ingest.store.archive.LOCKS_OPEN_FILES", True)
+    monkeypatch.setattr("judgehouse.ingest.store.call_cache.LOCKS_OPEN_FILES", True)
     for line in project.read("pairs.jsonl").splitlines()[6:8]:
         assert judge.score_many([json.loads(line)])[0].status == "ok"
         assert not [

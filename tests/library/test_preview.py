@@ -5,7 +5,7 @@ import re
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 
 
 def figures(row):

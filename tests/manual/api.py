@@ -10,7 +10,7 @@ import judgehouse
 from judgehouse.flows.judge.run import RunResult
 from judgehouse.flows.label.sitting import Card, Sitting
 from judgehouse.flows.query.recommend.result import Advice, Option, Recommendation
-from judgehouse.ingest.store.revisions import Counts
+from judgehouse.ingest.store.database import Counts
 from judgehouse.uses import arguments, labelling, on_files, picking, reading
 
 LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]

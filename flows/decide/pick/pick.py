@@ -27,7 +27,7 @@ from judgehouse.ingest.readers import Names, ReadOptions, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item
 from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
-from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, select_where
 from judgehouse.ingest.writing import write_rows
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.store.side_files import read_side_file, write_side_file
+from judgehouse.ingest.store.files import read_side_file, write_side_file
 
 OPTION = "variant"
 

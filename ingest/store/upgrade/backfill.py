@@ -8,11 +8,10 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.prompts import opening_id
 from judgehouse.ingest.records import FAILURE_MARKER, Text, Turn
-from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.derived import CHUNK_ROWS, write_derived
+from judgehouse.ingest.store.database import CHUNK_ROWS, scalar, write_derived
+from judgehouse.ingest.store.frame import regroup
 from judgehouse.ingest.store.outputs import IS_OLD, output_of
 from judgehouse.ingest.store.pairing import question_of
-from judgehouse.ingest.store.questions import regroup
 from judgehouse.ingest.store.upgrade.leftovers import files_and_old_responses
 
 

@@ -9,11 +9,10 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.engines.server.access import secrets_in
-from judgehouse.ingest.store.compacting import rewrite
-from judgehouse.ingest.store.connection import connect, discard
+from judgehouse.ingest.store.database import connect, discard, rewrite
+from judgehouse.ingest.store.files import RAW, make_inside, put_in_place
 from judgehouse.ingest.store.identities import stored_identity
 from judgehouse.ingest.store.journal import Journal
-from judgehouse.ingest.store.permissions import RAW, make_inside, put_in_place
 from judgehouse.ingest.store.publishing import empty_if_damaged
 
 _COLUMNS = """

@@ -9,8 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.lag import files_last_read
-from judgehouse.ingest.store.old_responses import RESPONSES, mark_old_items
-from judgehouse.ingest.store.sources import record_files, source_file
+from judgehouse.ingest.store.sources import RESPONSES, mark_old_items, record_files, source_file
 
 # Where the count fits the rows from before the last write, those are the old ones. Else any may be, until the file is
 # read again. Among several files, the count may be no more than the rows of the others.

@@ -15,8 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.records import TOOL_ROLES, BadRow, Item, Output, Question, Response, Text, turns
-from judgehouse.ingest.store.database import keys, select
-from judgehouse.ingest.store.derived import write_derived
+from judgehouse.ingest.store.database import keys, select, write_derived
 from judgehouse.ingest.store.frame import item_of, placed
 from judgehouse.ingest.store.outputs import output_of
 

@@ -5,7 +5,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.heads.statistics.paired import paired_gain
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import knowing
 
 

@@ -5,7 +5,7 @@ import pytest
 import judgehouse as jh
 from judgehouse.flows.label.cards import meanings
 from judgehouse.ingest.kinds import ANSWERS
-from judgehouse.ingest.store.database import hold_store
+from judgehouse.ingest.store.writer import hold_store
 from tests.projects import pairs, swapped
 from tests.unlabelled import derived, forget_labels, labels, sample
 

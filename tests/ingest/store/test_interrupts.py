@@ -9,8 +9,9 @@ from judgehouse.ingest.engines import Message, Reply, Request, identify
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store import calls
-from judgehouse.ingest.store.database import Store, append, scalar
-from judgehouse.ingest.store.runs import Run
+from judgehouse.ingest.store.calls import Run
+from judgehouse.ingest.store.database import append, scalar
+from judgehouse.ingest.store.writer import Store
 from tests.calls import log_calls
 
 

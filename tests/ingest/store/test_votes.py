@@ -4,9 +4,8 @@ import pytest
 
 from judgehouse.ingest.kinds import ANSWERS
 from judgehouse.ingest.records import Item, Label, Origin, Response
-from judgehouse.ingest.store.database import Store
-from judgehouse.ingest.store.items import ItemWriter
-from judgehouse.ingest.store.rejects import Rejects
+from judgehouse.ingest.store.items import ItemWriter, Rejects
+from judgehouse.ingest.store.writer import Store
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The store for those who must not keep it from a writer, and cannot wait for one."""
+"""Access to the store that never waits for the write lock: brief reads, and a call cache for scoring."""
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,14 +13,14 @@ from judgehouse.ingest.errors import DamagedWarehouse, StoreBusyError
 from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.renaming import LOCKS_OPEN_FILES
-from judgehouse.ingest.store.calls import REPLY_COLUMNS, as_replies, stored_replies
-from judgehouse.ingest.store.database import Row, hold_store, now, scalar
+from judgehouse.ingest.store.calls import REPLY_COLUMNS, Run, as_replies, stored_replies
+from judgehouse.ingest.store.database import Row, now, scalar
 from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
 from judgehouse.ingest.store.marks import Sieve, T
 from judgehouse.ingest.store.migrate import migrate
-from judgehouse.ingest.store.runs import Run
 from judgehouse.ingest.store.warehouse import attach_warehouse
+from judgehouse.ingest.store.writer import hold_store
+from judgehouse.ingest.writing import LOCKS_OPEN_FILES
 
 _COLUMNS = ", ".join(REPLY_COLUMNS)
 _IS_ATTACHED = "select count(*) from duckdb_databases() where database_name = 'warehouse'"
@@ -55,8 +55,11 @@ def without_erased(project: Project, benchmark: str, records: Sequence[T], warn:
         return list(Sieve(db, benchmark, warn)(records) if db else records)
 
 
-class Archive:
-    """Finds calls wherever they were kept, and keeps new ones in the journal. Threads may share it."""
+class CallCache:
+    """A call cache that does not wait for the write lock. Threads may share it.
+
+    It finds calls in the journal, the warehouse and the store, and keeps new ones in the journal.
+    """
 
     def __init__(self, project: Project, run: Run) -> None:
         self._project, self._run, self._journal = project, run, Journal(project.store)

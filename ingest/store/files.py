@@ -1,13 +1,18 @@
-"""Who can read the store. A new one is private and ignored by git, and later files take the raw store's mode."""
+"""The store's folder: who can read it, and the small JSON files in it.
 
+A new store is private and ignored by git, and later files take the raw store's mode.
+The JSON files can be derived again, so a damaged one counts as a missing one.
+"""
+
+import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
-from judgehouse.ingest.renaming import replace_file
-from judgehouse.ingest.writing import keep_mode
+from judgehouse.ingest.writing import keep_mode, replace_file, replacing
 
 RAW = "raw.duckdb"
 
@@ -68,3 +73,21 @@ def _most_rights(store: Path) -> int:
     """Those who may read the raw store may also enter folders."""
     mode = stat.S_IMODE((store / RAW).stat().st_mode) if (store / RAW).exists() else 0
     return 0o700 | mode | (mode & 0o044) >> 2
+
+
+T = TypeVar("T")
+
+
+def read_side_file(path: Path, parse: Callable[[Any], T]) -> T | None:
+    """`parse` gets the JSON value, and may take its shape for granted."""
+    with suppress(FileNotFoundError, ValueError, TypeError, LookupError, AttributeError):
+        return parse(json.loads(path.read_bytes()))
+    return None
+
+
+def write_side_file(path: Path, value: object) -> None:
+    with replacing(path) as partial:
+        if not path.exists():
+            partial.touch()
+            restrict(partial)
+        partial.write_text(json.dumps(value), encoding="utf-8")

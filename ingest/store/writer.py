@@ -1,0 +1,207 @@
+"""The store's one writer: its lock, its connection and its transactions. The OS frees the lock however it ends."""
+
+import json
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+from filelock import FileLock, Timeout
+
+from judgehouse.ingest.errors import JudgehouseError, StoreBusyError
+from judgehouse.ingest.store.changes import log_change
+from judgehouse.ingest.store.database import append_new, connect, discard, now, rewrite, select
+from judgehouse.ingest.store.files import (
+    RAW,
+    make_inside,
+    make_private,
+    make_store,
+    put_in_place,
+    restricting_new_files,
+)
+from judgehouse.ingest.store.handover import refuse_if_stopped, settle
+from judgehouse.ingest.store.journal import FAILURE, KEYS, Journal
+from judgehouse.ingest.store.marks import marks_in, save_marks
+from judgehouse.ingest.store.migrate import migrate
+
+SMALL_BYTES = 16_000_000
+"""A smaller file is not worth the time."""
+
+MOST_FREE = 0.25
+
+_FINAL = f"(finish_reason != 'error' or starts_with(call_id, '{FAILURE}'))"
+"""The calls that no later attempt replaces."""
+
+
+class Store:
+    """The right to write to a project's store. Get one from `hold_store`."""
+
+    def __init__(self, folder: Path, command: str = "add") -> None:
+        self.folder, self._command = folder, command
+        self.path = folder / RAW
+        self._taken: int | None = None
+        """The last entry of the journal that the store has."""
+
+    @contextmanager
+    def open(self) -> Iterator[DuckDBPyConnection]:
+        with ExitStack() as stack:
+            is_new = not self.path.exists()
+            db = stack.enter_context(connect(self.path))
+            if is_new:
+                make_private(self.path)
+            if self._taken is None:
+                migrate(db)
+                save_marks(self.folder, marks_in(db))
+                self.take_in_journal(db)
+                if identities := self._identities_with_keys(db):
+                    # Only now, as it is written with this module's functions.
+                    from judgehouse.ingest.store.upgrade.keys import remove_keys
+
+                    stack.close()
+                    remove_keys(self.folder, identities, self.taken)
+                    db = stack.enter_context(connect(self.path))
+            yield db
+
+    @contextmanager
+    def transaction(self, *, is_trial: bool = False) -> Iterator[DuckDBPyConnection]:
+        """Open the store for a change that happens whole or not at all. It is logged for `undo`, or else a trial."""
+        with self.open() as db:
+            db.begin()
+            start = now()
+            yield db
+            log_change(db, self._command, start, now())
+            db.execute("rollback" if is_trial else "commit")
+
+    @property
+    def taken(self) -> int:
+        return self._taken or 0
+
+    def tidy(self) -> None:
+        """Call while the store is not open."""
+        if self._taken is not None:
+            compact_if_wasteful(self.path)
+
+    def forget_journal(self) -> None:
+        """Call once all that was taken in is published."""
+        with closing(Journal(self.folder)) as journal:
+            journal.forget(self.taken)
+
+    def take_in_journal(self, db: DuckDBPyConnection) -> bool:
+        """Return whether it had anything new."""
+        before = self.taken
+        with closing(Journal(self.folder)) as journal:
+            number, tables = journal.after(before)
+            while tables:
+                db.begin()
+                for name in ("runs", "models", "texts", "calls"):
+                    append_new(db, name, KEYS[name], tables[name], _FINAL if name == "calls" else "true")
+                if tables["draws"] or tables["votes"]:
+                    # Only now, as it is written with this module's functions.
+                    from judgehouse.ingest.store.votes import take_in
+
+                    take_in(db, tables["draws"], tables["votes"])
+                db.commit()
+                number, tables = journal.after(number)
+        self._taken = number
+        return number > before
+
+    def _identities_with_keys(self, db: DuckDBPyConnection) -> set[str]:
+        """Return those that an earlier release wrote with their `extra_body`."""
+        with closing(Journal(self.folder)) as journal:
+            models = [*select(db, "select identity from models"), *journal.rows("models")]
+        options = {model["identity"]: json.loads(model["identity"]).get("options", {}) for model in models}
+        return {identity for identity, own in options.items() if isinstance(own.get("extra_body"), dict)}
+
+
+@contextmanager
+def hold_store(
+    folder: Path, command: str, wait: float = 1, say: Callable[[str], None] | None = None
+) -> Iterator[Store]:
+    """Become the store's one writer, or raise StoreBusyError. `say` is told of a longer wait."""
+    make_store(folder)
+    with restricting_new_files(folder), locked(folder, command, wait, say):
+        settle(folder)
+        if command != "erase":
+            refuse_if_stopped(folder)
+        yield (store := Store(folder, command))
+        store.tidy()
+
+
+def compact_if_wasteful(path: Path) -> None:
+    """It is only housekeeping: where it fails, as on a full disk, the file stays as it is."""
+    if path.exists() and path.stat().st_size >= SMALL_BYTES:
+        fresh = path.parent / "build" / "compacted.duckdb"
+        try:
+            with suppress(JudgehouseError, duckdb.Error, OSError):
+                if _is_wasteful(path):
+                    make_inside(path.parent, "build")
+                    rewrite(path, fresh)
+                    put_in_place(fresh, path)
+        finally:
+            discard(fresh)
+
+
+def _is_wasteful(path: Path) -> bool:
+    with connect(path) as db:
+        db.execute("checkpoint")
+        query = "select free_blocks > ? * total_blocks or tags['storage_version'] like 'v1.0.%' "
+        query += "from pragma_database_size() join duckdb_databases() using (database_name) where path is not null"
+        return bool(db.execute(query, [MOST_FREE]).fetchall()[0][0])
+
+
+BRIEF = ("benchmarks", "build", "check", "compare", "plan", "sheet")
+"""The commands that call no model. They wait for each other, and for any command's build."""
+
+
+@contextmanager
+def locked(folder: Path, command: str, wait: float, say: Callable[[str], None] | None) -> Iterator[None]:
+    """Raises StoreBusyError, which names the holder, where the wait could be hours."""
+    lock, holder, has_said = FileLock(folder / "writer.lock"), folder / "writer.txt", False
+    while True:
+        with suppress(Timeout):
+            lock.acquire(timeout=wait)
+            break
+        who = "another judgehouse command"
+        with suppress(FileNotFoundError):
+            who = holder.read_text(encoding="utf-8")
+        if command not in BRIEF or not (folder / "writer.brief").exists():
+            raise StoreBusyError(f"The store is held by {who}. Try again when that has finished.")
+        if say and not has_said:
+            say(f"Waiting for {who}.")
+        has_said = True
+    try:
+        mark_brief(folder, command in BRIEF)
+        process = f"process {os.getpid()} on {socket.gethostname()}, since {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+        holder.write_text(f"`judgehouse {command}` ({process})", encoding="utf-8")
+        yield
+    finally:
+        holder.unlink(missing_ok=True)
+        lock.release()
+
+
+@contextmanager
+def in_turn(folder: Path, say: Callable[[str], None]) -> Iterator[bool]:
+    """For commands that rewrite the settings before they hold the store. Give whether this one had to wait."""
+    lock, has_waited = FileLock(folder / "settings.lock"), False
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Waiting for another `compare` or `check` in this folder.")
+        lock.acquire()
+        has_waited = True
+    try:
+        yield has_waited
+    finally:
+        lock.release()
+
+
+def mark_brief(folder: Path, is_brief: bool) -> None:
+    """Say whether the holder is worth waiting for. Each holder says so anew."""
+    if is_brief:
+        (folder / "writer.brief").touch()
+    else:
+        (folder / "writer.brief").unlink(missing_ok=True)
