@@ -11,6 +11,7 @@ RESERVED_JUDGES = ("labels", "none")
 """The published tables use these for the labels, and for a benchmark that no judge has seen."""
 
 Status = Literal["ok", "unparsed", "cut_off", "too_long", "error", "skipped", "refused"]
+SplitName = Literal["selection", "calibration", "development", "test"]
 
 
 class Origin(NamedTuple):
@@ -100,7 +101,7 @@ class Item:
     """1 for a or correct, -1 for b or incorrect, 0 for a tie."""
     context: str | None = None
     category: str | None = None
-    split: Literal["selection", "calibration", "development", "test"] | None = None
+    split: SplitName | None = None
     annotator: str | None = None
     extra: dict[str, object] = field(default_factory=dict)
     """The file's further columns, as JSON values. They are for slicing: heads never see them."""
@@ -119,7 +120,7 @@ class Output:
     prompt: Text
     response: Response
     category: str | None = None
-    split: Literal["selection", "calibration", "development", "test"] | None = None
+    split: SplitName | None = None
     extra: dict[str, object] = field(default_factory=dict)
     written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
@@ -133,7 +134,7 @@ class Question:
     references: tuple[str, ...] = ()
     context: str | None = None
     category: str | None = None
-    split: Literal["selection", "calibration", "development", "test"] | None = None
+    split: SplitName | None = None
     extra: dict[str, object] = field(default_factory=dict)
     written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
@@ -196,9 +197,6 @@ class BadRow:
         return f"{self.origin}: {self.problem}"
 
 
-NO_ROWS = "what has no rows"
-
-
 class PassedOver(NamedTuple):
     """What a file holds besides what the command reads: all of it, in a folder, or some of its rows."""
 
@@ -208,8 +206,20 @@ class PassedOver(NamedTuple):
     """Reads those rows again."""
 
 
-class Turned(PassedOver):
-    """A score, named in `holds`, whose good end was not its criterion's."""
+class EmptyFile(NamedTuple):
+    file: str
+
+
+class ReversedScore(NamedTuple):
+    """Another tool's score, whose good end was not its criterion's."""
+
+    file: str
+    score: str
+    criterion: str
+
+
+Notice = PassedOver | EmptyFile | ReversedScore
+"""What a reader reports among a file's records, and that is no row."""
 
 
 def strings(value: Any, *, keys: bool = True) -> Iterator[str]:

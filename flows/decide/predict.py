@@ -25,7 +25,7 @@ from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.readers.files.memory import item_places
 from judgehouse.ingest.readers.rows import Row
-from judgehouse.ingest.records import BadRow, Item, Origin, PassedOver
+from judgehouse.ingest.records import BadRow, Item, Notice, Origin
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria
 from judgehouse.ingest.store.call_cache import without_erased
@@ -86,7 +86,7 @@ def read_new_items(files: Names, reading: ReadOptions) -> list[Item]:
             items[record.origin, item_row(record)["item_id"]] = record
         elif isinstance(record, BadRow):
             rejects.add(record)
-        elif not isinstance(record, PassedOver):
+        elif not isinstance(record, Notice):
             raise InputError(
                 f"{record.origin.file} holds no pairs or answers. For systems' outputs, use `add` and `run`."
             )

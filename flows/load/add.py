@@ -13,15 +13,15 @@ from judgehouse.flows.load.summary import (
     Failures,
     outputs_met,
     report_added,
+    report_notices,
     report_rejects,
     responses_met,
     show_first_item,
-    without_passed_over,
 )
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.records import BadRow, Item, Label, Output, PassedOver, Verdict
+from judgehouse.ingest.records import BadRow, Item, Label, Notice, Output, Verdict
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Counts, scalar
 from judgehouse.ingest.store.frame import item_row
@@ -34,7 +34,7 @@ from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_reading
 from judgehouse.ingest.store.writer import Store
 
-Records = Iterable[Item | Output | Label | BadRow | PassedOver]
+Records = Iterable[Item | Output | Label | BadRow | Notice]
 
 _NEWLY_OLD = "select count(*) from old_responses where benchmark = ? and added_at >= ?"
 
@@ -78,7 +78,7 @@ def add_items(
         rereader = Rereader(db, items, None if options.files else outputs)
         named: Records = with_earlier_ids(db, benchmark, sieve(records))
         sifted = rereader.sift(named)
-        added = _write(db, items, outputs, without_passed_over(sifted, reporter), rereader, options)
+        added = _write(db, items, outputs, report_notices(sifted, reporter), rereader, options)
         if rereader.rows:
             added = replace(added, reread=Misread(benchmark, list(rereader.rows), project.root))
         if not any(added.counts) and not any(added.output_counts) and not sieve.left_out:
@@ -208,7 +208,7 @@ def import_verdicts(
     project: Project,
     store: Store,
     benchmark: str,
-    records: Iterable[Verdict | Item | BadRow | PassedOver],
+    records: Iterable[Verdict | Item | BadRow | Notice],
     skip_bad_rows: bool,
     reporter: Reporter,
 ) -> Counts:
@@ -220,7 +220,7 @@ def import_verdicts(
         items = ItemWriter(db, benchmark, rejects)
         verdicts = VerdictWriter(db, items)
         rereader = Rereader(db, items)
-        for record in rereader.sift(without_passed_over(records, reporter)):
+        for record in rereader.sift(report_notices(records, reporter)):
             failures.add(record.item if isinstance(record, Verdict) else record)
             match record:
                 case Verdict():

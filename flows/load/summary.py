@@ -16,7 +16,7 @@ from judgehouse.ingest.protocols import dialogues
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.readers import Understood
 from judgehouse.ingest.readers.columns import SPELLINGS
-from judgehouse.ingest.records import NO_ROWS, Item, Origin, Output, PassedOver, Text, Turned, excerpt
+from judgehouse.ingest.records import EmptyFile, Item, Notice, Origin, Output, PassedOver, ReversedScore, Text, excerpt
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.database import Counts, select
 from judgehouse.ingest.store.frame import QUESTION
@@ -102,7 +102,7 @@ def report_understood(files: Iterable[Understood], reporter: Reporter, only_doub
         if not only_doubts:
             read = {field: first.fields[field] for field in SPELLINGS if field in first.fields} | first.fields
             fields = [field if field == column else f"{field} from {column!r}" for field, column in read.items()]
-            unused = f" Not used by judges, but kept for slicing: {_columns(first.unused)}." * bool(first.unused)
+            unused = f" Not used by judges, but kept for slicing: {_columns(first.unused)}." if first.unused else ""
             reporter.say(f"{name}: {first.layout}. Read: {', '.join(fields)}.{unused}")
             if first.scores:
                 reporter.say(f"To take {_columns(first.scores)} as verdicts, use `judgehouse import`.")
@@ -173,20 +173,24 @@ def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter,
             return
 
 
-def without_passed_over(records: Iterable[T | PassedOver], reporter: Reporter) -> Iterator[T]:
-    passed = defaultdict(list)
+def report_notices(records: Iterable[T | Notice], reporter: Reporter) -> Iterator[T]:
+    """Report what the reader noticed, and pass on the records."""
+    empty, passed = [], defaultdict(list)
     for record in records:
-        if isinstance(record, Turned):
-            reporter.say(f"{record.file}: turned round {record.holds}, as their good ends differ.")
+        if isinstance(record, ReversedScore):
+            reporter.say(
+                f"{record.file}: turned round {record.score} to fit {record.criterion}, as their good ends differ."
+            )
+        elif isinstance(record, EmptyFile):
+            empty.append(record.file)
         elif isinstance(record, PassedOver):
             passed[record.holds].append(record.file)
         else:
             yield record
+    if empty:
+        reporter.warn(f"No rows in {and_more(empty)}. Check what wrote it.")
     for holds, files in passed.items():
-        if holds == NO_ROWS:
-            reporter.warn(f"No rows in {and_more(files)}. Check what wrote it.")
-        else:
-            reporter.say(f"Passed over {holds}: {and_more(files)}.")
+        reporter.say(f"Passed over {holds}: {and_more(files)}.")
 
 
 def report_rejects(rejects: Rejects, reporter: Reporter) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.fields import Fields, decoded, is_blank
-from judgehouse.ingest.readers.rows import RowError
+from judgehouse.ingest.readers.rows import MALFORMED, RowError
 from judgehouse.ingest.records import Item, Question, strings, transcript
 
 _LABEL = re.compile(
@@ -75,7 +75,7 @@ def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fie
     for row in rows:
         row.values = _Watched(row.values, read)
         # A bad row is reported when the file is read.
-        with suppress(RowError, LookupError, TypeError, ValueError, AttributeError, StopIteration):
+        with suppress(RowError, *MALFORMED):
             kept.update(column for record in convert(row) for column in getattr(record, "extra", ()))
     columns = list(dict.fromkeys(column for row in rows for column in row.values))
     fields = {field: column for row in rows for field, column in row.columns.items()}

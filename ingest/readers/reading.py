@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.parse_cache import HEAD_ROWS
 from judgehouse.ingest.prompts import sample_of
 from judgehouse.ingest.readers.column_use import Understood, understand
 from judgehouse.ingest.readers.columns import fold, match_columns
@@ -16,30 +18,28 @@ from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.files import find_sources, read_source
 from judgehouse.ingest.readers.labels import by_annotator, spelling
 from judgehouse.ingest.readers.layouts import LAYOUTS, Layout, scores
-from judgehouse.ingest.readers.layouts.plain import OUTPUTS, answer, question
+from judgehouse.ingest.readers.layouts.plain import OUTPUTS, QUESTIONS, answer, question
 from judgehouse.ingest.readers.layouts.rubrics import response
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MissingColumn, Names, Row, RowError, Source
+from judgehouse.ingest.readers.rows import MALFORMED, MissingColumn, Names, Row, RowError, Source, malformed_row
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS
 from judgehouse.ingest.readers.tools.tool import Requests
 from judgehouse.ingest.readers.tools.translation import batch_requests, told_rows
 from judgehouse.ingest.records import (
-    NO_ROWS,
     BadRow,
+    EmptyFile,
     Item,
     Label,
+    Notice,
     Origin,
     Output,
     PassedOver,
     Question,
-    Turned,
+    ReversedScore,
     Verdict,
 )
 
 T = TypeVar("T")
-
-_TABULAR = (".csv", ".tsv", ".xlsx", ".parquet")
-_ROWS_TO_RECOGNISE = 20
 
 
 class _File(NamedTuple):
@@ -55,12 +55,12 @@ class _File(NamedTuple):
 
     @property
     def is_tabular(self) -> bool:
-        return any(suffix in self.source.path.name.lower() for suffix in _TABULAR) and not self.tool
+        return self.source.has_fixed_columns and not self.tool
 
 
 def read_items(
     names: Names, options: ReadOptions, root: Path = Path()
-) -> Iterator[Item | Output | Label | BadRow | PassedOver]:
+) -> Iterator[Item | Output | Label | BadRow | Notice]:
     files, empty = _recognise(names, options, root)
     yield from empty
     # Each file of verdicts repeats the items, and would count as another vote on their labels.
@@ -71,7 +71,7 @@ def read_items(
         if file.layout.items and not is_repeat:
             records = _items(file, file.layout.items, options)
             yield from records if file.layout.verdicts else map(repeats, records)
-        elif file.source.was_found and len(files) > 1 and (file.layout.holds != "questions" or len(file.columns) < 3):
+        elif file.source.was_found and len(files) > 1 and (file.layout is not QUESTIONS or len(file.columns) < 3):
             yield PassedOver(file.source.name, file.layout.holds)
         elif file.layout.verdicts:
             raise InputError(f"{file.source.name} holds verdicts. Read it with `judgehouse import`.")
@@ -92,7 +92,7 @@ def describe_files(names: Names, options: ReadOptions, root: Path = Path()) -> l
 
 def read_verdicts(
     names: Names, options: ReadOptions, root: Path = Path()
-) -> Iterator[Verdict | Item | BadRow | PassedOver]:
+) -> Iterator[Verdict | Item | BadRow | Notice]:
     """Files of items among them are read first, so that the verdicts find their items."""
     files, empty = _recognise(names, options, root)
     yield from empty
@@ -102,7 +102,7 @@ def read_verdicts(
             yield from _records(file, file.layout.verdicts, options)
         elif file.layout.items and any(fields.told.scores for fields in file.head):
             yield from map(repeats, _scores(file, file.layout.items, options))
-        elif file.layout.items and file.layout.holds not in ("outputs", "labels", "a labelling sheet"):
+        elif file.layout.items and file.layout.carries_items:
             yield from (repeats(r) for r in _items(file, file.layout.items, options) if isinstance(r, Item | BadRow))
         elif file.source.was_found:
             yield PassedOver(file.source.name, file.layout.holds)
@@ -115,7 +115,7 @@ def read_verdicts(
 
 def read_questions(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
     for file in _recognise(names, options, root)[0]:
-        yield from (r for r in _records(file, _questions, options) if not isinstance(r, PassedOver))
+        yield from (r for r in _records(file, _questions, options) if not isinstance(r, Notice))
 
 
 def _questions(fields: Fields) -> list[Question]:
@@ -126,10 +126,10 @@ def read_responses(names: Names, options: ReadOptions) -> Iterator[Item | BadRow
     """Each row is a prompt and one response, which needs no system and no references."""
     for file in _recognise(names, options, Path())[0]:
         records = _records(file, lambda fields: [response(fields) if options.criteria else answer(fields)], options)
-        yield from (record for record in records if not isinstance(record, PassedOver))
+        yield from (record for record in records if not isinstance(record, Notice))
 
 
-def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_File], list[PassedOver]]:
+def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_File], list[EmptyFile]]:
     """Return the files that have rows, and a note on each of the others."""
     sources = find_sources(names, root)
     requests = batch_requests(sources, options) if len(sources) > 1 else {}
@@ -143,7 +143,7 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
         for column in columns if name == "context" else options.annotators.get(name, columns[-1:]):
             if files and column and fold(column) not in present and not _comes_later(column, files, options):
                 raise InputError(f"{files[0].source.name}, --map {name}: {unknown('column', column, files[0].columns)}")
-    return files, [PassedOver(source.name, NO_ROWS) for source, file in found if not file]
+    return files, [EmptyFile(source.name) for source, file in found if not file]
 
 
 def _comes_later(column: str, files: list[_File], options: ReadOptions) -> bool:
@@ -159,16 +159,13 @@ def _recognise_file(source: Source, options: ReadOptions, requests: Requests) ->
     head: list[Fields] = []
     layout = None
     with closing(told_rows(source, options, requests)) as rows:
-        for _, row in zip(range(_ROWS_TO_RECOGNISE), rows, strict=False):
+        for row in islice(rows, HEAD_ROWS):
             if isinstance(row, BadRow):
                 bad.append(row)
             if not isinstance(row, Row):
                 continue
             columns |= dict.fromkeys(row.values)
-            fields = Fields(
-                row, match_columns(row.values, {**row.told.columns, **options.columns}, source.name), source, options
-            )
-            head.append(fields)
+            head.append(fields := Fields(row, _match(row, source, options), source, options))
             # A row that lacks a field may fit a plainer layout than its neighbours do.
             layout = next((known for known in LAYOUTS if known is layout or known.fits(fields)), None)
     if layout:
@@ -177,6 +174,11 @@ def _recognise_file(source: Source, options: ReadOptions, requests: Requests) ->
         missing = "response" if any(fields.has("prompt") for fields in head) else "prompt"
         raise InputError(_lacks(source, list(columns), missing) if columns else str(bad[0]))
     return None
+
+
+def _match(row: Row, source: Source, options: ReadOptions) -> dict[str, str]:
+    """`--map` goes before the row's tool, and that before the usual names."""
+    return match_columns(row.values, {**row.told.columns, **options.columns}, source.name)
 
 
 def _lacks(source: Source, columns: list[str], missing: str) -> str:
@@ -190,13 +192,13 @@ def _lacks(source: Source, columns: list[str], missing: str) -> str:
 
 def _items(
     file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions
-) -> Iterator[T | BadRow | PassedOver]:
+) -> Iterator[T | BadRow | Notice]:
     return _records(file, lambda fields: (record for own in by_annotator(fields) for record in convert(own)), options)
 
 
 def _scores(
     file: _File, convert: Callable[[Fields], Iterable[object]], options: ReadOptions
-) -> Iterator[Verdict | Item | BadRow | PassedOver]:
+) -> Iterator[Verdict | Item | BadRow | Notice]:
     """Stream another tool's scores. Those that the benchmark has no use for are named at the end."""
     taken: dict[str, bool] = {}
     turned: set[tuple[str, str]] = set()
@@ -215,19 +217,21 @@ def _scores(
     if not any(taken.values()):
         raise scores.refusal(file.source.name, list(taken))
     for name, criterion in sorted(turned):
-        yield Turned(file.source.name, f"{name} to fit {criterion}")
+        yield ReversedScore(file.source.name, name, criterion)
     if left := [name for name, is_taken in taken.items() if not is_taken]:
         yield PassedOver(file.source.name, f"scores that are no criterion of the benchmark ({', '.join(left)})")
 
 
 def _records(
     file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions
-) -> Iterator[T | BadRow | PassedOver]:
+) -> Iterator[T | BadRow | Notice]:
     source = file.source
-    match = cache(lambda columns, told: match_columns(columns, dict(told) | options.columns, source.name))
+    matches: dict[Hashable, dict[str, str]] = {}
 
     def fields_of(row: Row) -> Fields:
-        return Fields(row, match(tuple(row.values), tuple(row.told.columns.items())), source, options, has_minus_one)
+        if (shape := (tuple(row.values), tuple(row.told.columns.items()))) not in matches:
+            matches[shape] = _match(row, source, options)
+        return Fields(row, matches[shape], source, options, has_minus_one)
 
     @cache
     def has_minus_one() -> bool:
@@ -246,9 +250,8 @@ def _records(
             yield BadRow(row.origin, str(error))
         except RowError as error:
             yield _with_row(BadRow(row.origin, str(error)), row)
-        except (LookupError, TypeError, ValueError, AttributeError, StopIteration) as error:
-            problem = f"it is not laid out as {file.layout.holds} are ({type(error).__name__}: {str(error)[:80]})"
-            yield BadRow(row.origin, f"{problem}. Compare it with the other rows.")
+        except MALFORMED as error:
+            yield malformed_row(row.origin, f"{file.layout.holds} are", error)
 
 
 def _with_row(record: T, row: Row) -> T:
@@ -260,7 +263,7 @@ def _with_row(record: T, row: Row) -> T:
 
 def read_systems(
     files: Mapping[str, str], reading: ReadOptions, root: Path
-) -> Iterator[Item | Output | BadRow | PassedOver]:
+) -> Iterator[Item | Output | BadRow | Notice]:
     """`files` has each system's file. Two such files often number their rows alike, so an id gets the system's name."""
     for system, file in files.items():
         for record in read_items([file], replace(reading, system=system), root):
@@ -285,7 +288,7 @@ def read_ratings(names: Names, options: ReadOptions) -> dict[str, float]:
         for row in read_source(source, options):
             if isinstance(row, BadRow):
                 raise InputError(str(row))
-            fields = Fields(row, match_columns(row.values, options.columns, source.name), source, options)
+            fields = Fields(row, _match(row, source, options), source, options)
             try:
                 field = "rating" if fields.has("rating") else "score"
                 if not fields.has("system", field):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judgehouse.ingest.records import Origin
+from judgehouse.ingest.records import BadRow, Origin
 from judgehouse.ingest.settings.criteria import Direction
 
 MOST_CHARACTERS = 1_000_000
@@ -20,6 +20,7 @@ MOST_DOCUMENT_CHARACTERS = 500_000_000
 """In what is read whole: a JSON document, a sample of Inspect's or a sheet."""
 MOST_DOCUMENT_VALUES = 10_000_000
 """Each takes some tens of bytes of memory, however few it takes in the file."""
+_BYTES_A_VALUE = 100
 
 TOO_WIDE = f"it has over {MOST_COLUMNS:,} columns, the limit. Leave out those that you do not need."
 TOO_MANY_VALUES = f"it holds over {MOST_ROW_VALUES:,} values, the limit for a row. Remove its longest lists."
@@ -39,6 +40,10 @@ class Source(NamedTuple):
     def has_cells(self) -> bool:
         """Every value is a text there, so a list is written as one, and a missing value as an empty one."""
         return any(suffix in self.path.name.lower() for suffix in (".csv", ".tsv", ".xlsx"))
+
+    @property
+    def has_fixed_columns(self) -> bool:
+        return self.has_cells or ".parquet" in self.path.name.lower()
 
 
 Names = Sequence[str | Source]
@@ -87,6 +92,15 @@ class RowError(Exception):
     """One row cannot be taken. The message says why, and how to mend it."""
 
 
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, StopIteration)
+"""What is raised on reading a row that is not laid out as expected."""
+
+
+def malformed_row(origin: Origin, expected: str, error: Exception) -> BadRow:
+    cause = f"{type(error).__name__}: {str(error)[:80]}"
+    return BadRow(origin, f"it is not laid out as {expected} ({cause}). Compare it with the other rows.")
+
+
 class MissingColumn(RowError):
     def __init__(self, field: str) -> None:
         super().__init__(f"it has no {field}. Add that field, or name it with --map {field}=COLUMN.")
@@ -102,8 +116,8 @@ class Written(float):
         self.text = text
 
 
-def check_limits(row: dict[str, Any] | list[Any]) -> None:
-    """Check a row, or the messages that one of its cells spells."""
+def check_limits(row: dict[str, Any] | list[Any]) -> int:
+    """Check a row, or the messages that one of its cells spells. Return its rough size in memory, in bytes."""
     if isinstance(row, dict) and len(row) > MOST_COLUMNS:
         raise RowError(TOO_WIDE)
     values = characters = 0
@@ -121,6 +135,7 @@ def check_limits(row: dict[str, Any] | list[Any]) -> None:
                     raise RowError(TOO_LONG)
             elif isinstance(part, dict | list):
                 waiting.append((part, depth + 1))
+    return characters + _BYTES_A_VALUE * values
 
 
 def _check_text(text: str) -> None:

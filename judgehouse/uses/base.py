@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import DamagedWarehouse, JudgehouseError, os_errors
+from judgehouse.ingest.parse_cache import parsing_once
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.files import hide_from_git
 from judgehouse.ingest.writing import printable
@@ -85,7 +86,7 @@ class Base(ABC, Generic[Rows]):
         """Each use reads the settings anew, as a command does. It first finishes an erase that was stopped."""
         from judgehouse.ingest.store.handover import was_stopped
 
-        with os_errors():
+        with os_errors(), parsing_once():
             hide_from_git((project := Project(self.root)).store)
             if was_stopped(project.store):
                 from judgehouse.flows.load.erase import finish_erase

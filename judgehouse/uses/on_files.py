@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
+from judgehouse.ingest.parse_cache import parsing_once
 from judgehouse.ingest.project import KEPT_FOLDER
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import File, Names, Spellings
@@ -56,7 +57,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         directions = arguments.directions(lower_is_better, higher_is_better)
         named = model, url, provider, api_key_env
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
-        with os_errors():
+        with os_errors(), parsing_once(keep_all=True):
             paths = Path(file).expanduser(), Path(other_file).expanduser()
             systems = system_names(*paths)
             with first.take_two(dict(zip(systems, paths, strict=True))) as (project, name):
@@ -92,7 +93,11 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         directions = arguments.directions(lower_is_better, higher_is_better)
         named = model, url, provider, api_key_env
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
-        with os_errors(), first.take_one(Path(file).expanduser(), demands) as (project, name):
+        with (
+            os_errors(),
+            parsing_once(keep_all=True),
+            first.take_one(Path(file).expanduser(), demands) as (project, name),
+        ):
             first.judge(project, name, max_cost)
             judge = first.judge_of(project, name)
             result = cls(project.root, reporter).check(benchmark=name, judge=judge, **options)

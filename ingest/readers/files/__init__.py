@@ -3,10 +3,13 @@
 import csv
 import glob
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.parse_cache import SizedRows, parsed_rows
 from judgehouse.ingest.readers.files import delimited, hub, json_rows, memory, parquet, workbook
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import Names, Row, RowError, Source, check_limits
@@ -22,6 +25,9 @@ FORMATS: dict[str, Callable[[Source, ReadOptions], Iterator[Row | BadRow]]] = {
     ".parquet": parquet.read,
     ".xlsx": workbook.read,
 }
+
+_BYTES_A_ROW = 400
+"""Roughly, in memory, besides its values."""
 
 
 def find_sources(names: Names, root: Path) -> list[Source]:
@@ -46,7 +52,36 @@ def find_sources(names: Names, root: Path) -> list[Source]:
     return list(found.values())
 
 
-def read_source(source: Source, options: ReadOptions) -> Generator[Row | BadRow, None, None]:
+def read_source(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
+    for row in parsed_rows(_parse_key(source, options), partial(_parse, source, options)):
+        if row.origin.file == source.name:
+            yield row
+        else:
+            # The file was parsed under another of its names.
+            origin = row.origin._replace(file=source.name)
+            yield row._replace(origin=origin) if isinstance(row, Row) else replace(row, origin=origin)
+
+
+def read_rows(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
+    for source in find_sources(names, root):
+        yield from read_source(source, options)
+
+
+def _parse_key(source: Source, options: ReadOptions) -> Hashable | None:
+    """Return all that a source's rows depend on, so that a file that is written meanwhile is parsed anew."""
+    if source.rows is not None:
+        return None
+    if source.name.startswith(hub.PREFIX):
+        return source.name, options.split
+    try:
+        stat = source.path.stat()
+    except OSError:
+        return None
+    file = source.path.resolve(), source.path.name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return file, options.encoding, options.sheet, frozenset(options.columns.items())
+
+
+def _parse(source: Source, options: ReadOptions) -> SizedRows[Row | BadRow]:
     read = hub.read if source.name.startswith(hub.PREFIX) else FORMATS.get(_suffix(source.path))
     read = read if source.rows is None else memory.read
     if not read:
@@ -54,11 +89,10 @@ def read_source(source: Source, options: ReadOptions) -> Generator[Row | BadRow,
     try:
         for row in read(source, options):
             try:
-                if isinstance(row, Row):
-                    check_limits(row.values)
-                yield row
+                size = check_limits(row.values) if isinstance(row, Row) else 0
             except RowError as error:
-                yield BadRow(row.origin, str(error))
+                row, size = BadRow(row.origin, str(error)), 0
+            yield row, size + _BYTES_A_ROW
     except UnicodeError:
         raise InputError(
             f"{source.name} is not {options.encoding.removesuffix('-sig')} text. Save it as UTF-8, or name its "
@@ -66,11 +100,6 @@ def read_source(source: Source, options: ReadOptions) -> Generator[Row | BadRow,
         ) from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{source.name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-
-
-def read_rows(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
-    for source in find_sources(names, root):
-        yield from read_source(source, options)
 
 
 def _suffix(path: Path) -> str:

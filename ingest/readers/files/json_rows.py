@@ -47,11 +47,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
         opening = first_text(file.read(4096)).lstrip()
         # SQuAD, for one, is a document on a single line, which is longer than any row may be.
         is_long = "\n" not in opening and len(file.readline(MOST_ROW_CHARACTERS)) == MOST_ROW_CHARACTERS
-    is_lines = not opening.startswith(("[", "{\n")) and not (
-        is_long and ".json" in map(str.lower, source.path.suffixes)
-    )
-    with open_text(source, options.encoding) as file:
-        if is_lines:
+        is_document = opening.startswith(("[", "{\n")) or (is_long and ".json" in map(str.lower, source.path.suffixes))
+        file.seek(0)
+        if not is_document:
             for number, line in enumerate(lines(file, source), start=1):
                 if line.strip():
                     yield from _line(line, Origin(source.name, number))

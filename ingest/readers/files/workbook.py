@@ -6,8 +6,9 @@ A sheet is measured before it is loaded, as calamine makes room for every cell u
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PureWindowsPath
+from typing import IO
 from xml.parsers.expat import ExpatError, ParserCreate
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -27,21 +28,22 @@ _AS_CSV = "Save the rows as CSV."
 _MALFORMED = (BadZipFile, ExpatError, KeyError, ValueError, RuntimeError)
 """Such a file is left to calamine, which forgives more, words its faults better, and stops at 100 million cells."""
 
-_PASSED: set[tuple[object, ...]] = set()
-"""A command opens a file several times. These sheets, named by their workbook's checksums, are within the limits."""
-
 
 def read(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
+    @lru_cache(maxsize=1)
     def load(name: str) -> CalamineSheet:
-        check_sheet(source, name)
+        _check_sheet(file, source, name)
         return book.get_sheet_by_name(name)
 
     try:
-        check_workbook(source)
-        with open_bytes(source) as file, CalamineWorkbook.from_filelike(file) as book:
-            cells = load(_choose_sheet(book, load, source, options)).to_python(skip_empty_area=False)
+        with open_bytes(source) as file:
+            _check_workbook(file, source)
+            file.seek(0)
+            with CalamineWorkbook.from_filelike(file) as book:
+                cells = load(_choose_sheet(book, load, source, options)).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{source.name} is not a workbook that can be read ({error}). Save it again.") from None
+    load.cache_clear()
     texts = ([_text(cell) for cell in row] if row.count("") < len(row) else [] for row in cells)
     yield from grid_rows(texts, source.name, options.columns, "Delete any stray cell, or give its column a name.")
 
@@ -73,16 +75,14 @@ def _text(cell: object) -> str:
     return str(cell).replace("\r\n", "\n")
 
 
-def check_workbook(source: Source) -> None:
-    with suppress(*_MALFORMED), open_bytes(source) as file, ZipFile(file) as book:
+def _check_workbook(file: IO[bytes], source: Source) -> None:
+    with suppress(*_MALFORMED), ZipFile(file) as book:
         if sum(part.file_size for part in book.infolist() if part.filename.endswith(".xml")) > MOST_DOCUMENT_CHARACTERS:
             raise InputError(f"{source.name} unpacks to over {MOST_DOCUMENT_CHARACTERS:,} bytes, the limit. {_AS_CSV}")
 
 
-def check_sheet(source: Source, name: str) -> None:
-    with suppress(*_MALFORMED), open_bytes(source) as file, ZipFile(file) as book:
-        if (key := (name, *(part.CRC for part in book.infolist()))) in _PASSED:
-            return
+def _check_sheet(file: IO[bytes], source: Source, name: str) -> None:
+    with suppress(*_MALFORMED), ZipFile(file) as book:
         parts = {_base_name(part.filename): part for part in book.infolist()}
         links = {own["name"]: own["id"] for own in _elements(book, parts["workbook.xml"], "sheet")}
         targets = {own["Id"]: own["Target"] for own in _elements(book, parts["workbook.xml.rels"], "Relationship")}
@@ -90,7 +90,6 @@ def check_sheet(source: Source, name: str) -> None:
         if texts := parts.get("sharedstrings.xml"):
             _parse(book, texts, sheet.start_shared, sheet.add_shared)
         _parse(book, parts[_base_name(targets[links[name]])], sheet.start, sheet.add)
-        _PASSED.add(key)
 
 
 class _Sheet:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from judgehouse.ingest import kinds
 from judgehouse.ingest.errors import InputError
@@ -20,7 +20,19 @@ from judgehouse.ingest.readers.conversations import (
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank, passage_text
 from judgehouse.ingest.readers.labels import read_label
 from judgehouse.ingest.readers.rows import MissingColumn, RowError
-from judgehouse.ingest.records import Item, Label, Output, Question, Response, Text, Turn, Verdict, plain, turns
+from judgehouse.ingest.records import (
+    Item,
+    Label,
+    Output,
+    Question,
+    Response,
+    SplitName,
+    Text,
+    Turn,
+    Verdict,
+    plain,
+    turns,
+)
 
 _COMMON = ("id", "prompt", "label", "category", "split", "annotator", "context", "system_prompt", "conversations")
 _PAIR = ("response_a", "response_b", "system_a", "system_b", "context_a", "context_b")
@@ -29,7 +41,7 @@ ANSWER = ("response", "references", "system")
 _TOTALS = ("total", "totals", "grandtotal", "average")
 
 # The names of our splits, and those that data sets use.
-_SPLITS = {name: name for name in ("selection", "calibration", "development", "test")}
+_SPLITS = {name: name for name in get_args(SplitName)}
 _SPLITS |= dict.fromkeys(("dev", "train", "validation", "valid", "val"), "development")
 
 _NO_ERROR = {"", "false", "no", "none", "null", "nan", "na", "nil", "ok", "success", "0", "00"}
@@ -44,6 +56,8 @@ class Layout:
     fits: Callable[[Fields], bool]
     items: Callable[[Fields], Iterable[Item | Output | Label]] | None = None
     verdicts: Callable[[Fields], Iterable[Verdict]] | None = None
+    carries_items: bool = True
+    """False if its rows are labels on items, or outputs that are yet to be paired."""
 
 
 def make_item(
@@ -197,13 +211,15 @@ def _with_system_prompt(fields: Fields, prompt: Text) -> Text:
     return (Turn("system", orders), *turns(prompt, "user")) if orders else prompt
 
 
-SHEET = Layout("a labelling sheet", lambda f: f.has("draw_id", "label"), lambda f: _labels(f, "draw_id"))
+SHEET = Layout(
+    "a labelling sheet", lambda f: f.has("draw_id", "label"), lambda f: _labels(f, "draw_id"), carries_items=False
+)
 PAIRS = Layout("pairs", lambda f: f.has("response_a") or f.has("response_b"), lambda f: [pair(f)])
 ANSWERS = Layout(
     "answers", lambda f: f.has("response", "references") or f.has("response", "label"), lambda f: [answer(f)]
 )
-OUTPUTS = Layout("outputs", lambda f: f.has("response"), _outputs)
-LABELS = Layout("labels", lambda f: f.has("id", "label") and not f.has("prompt"), _labels)
+OUTPUTS = Layout("outputs", lambda f: f.has("response"), _outputs, carries_items=False)
+LABELS = Layout("labels", lambda f: f.has("id", "label") and not f.has("prompt"), _labels, carries_items=False)
 QUESTIONS = Layout("questions", lambda f: f.has("prompt") and not f.has("label"))
 
 

@@ -156,7 +156,9 @@ def _refuse(fields: Fields) -> NoReturn:
 UNDECLARED_VERDICTS = Layout(
     "verdicts", lambda f: judgments.JUDGMENTS.fits(f) and _is_undeclared(f, "verdict"), verdicts=_refuse
 )
-UNDECLARED_LABELS = Layout("labels", lambda f: plain.LABELS.fits(f) and _is_undeclared(f, "label"), _refuse)
+UNDECLARED_LABELS = Layout(
+    "labels", lambda f: plain.LABELS.fits(f) and _is_undeclared(f, "label"), _refuse, carries_items=False
+)
 VERDICTS = Layout("verdicts", lambda f: bool(f.options.criteria) and judgments.JUDGMENTS.fits(f), verdicts=_verdicts)
-LABELS = Layout("labels", _is_labels, _labels)
+LABELS = Layout("labels", _is_labels, _labels, carries_items=False)
 RESPONSES = Layout("responses", lambda f: bool(f.options.criteria) and f.has("response"), lambda f: [response(f)])

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from judgehouse.ingest.readers.fields import decoded, is_blank
-from judgehouse.ingest.readers.rows import SHARE, Score
-from judgehouse.ingest.readers.tools.tool import MALFORMED, File, Values
+from judgehouse.ingest.readers.rows import MALFORMED, SHARE, Score
+from judgehouse.ingest.readers.tools.tool import File, Values
 from judgehouse.ingest.settings.criteria import Direction
 
 _MARKER = re.compile(r"(?:\A|(\|))deepeval_source=(.*?),deepeval_context=")

@@ -20,8 +20,6 @@ Requests = Mapping[str, Any]
 SpanKind = Literal["generation", "root", "step"]
 """A call to a model, the whole of an application's work on a request, or any other part of that."""
 
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
-"""What a row raises that is not laid out as its tool writes it."""
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 

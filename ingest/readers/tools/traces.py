@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from judgehouse.ingest.readers.fields import decoded, is_blank
-from judgehouse.ingest.readers.rows import Score
+from judgehouse.ingest.readers.rows import MALFORMED, Score
 from judgehouse.ingest.readers.tools.others import numeric_scores
-from judgehouse.ingest.readers.tools.tool import MALFORMED, File, SpanKind, Tool, Values
+from judgehouse.ingest.readers.tools.tool import File, SpanKind, Tool, Values
 
 _NO_SCORES = ("tags", "traceTags", "observations", "metadata", "toolCallNames", "toolCalls")
 _CONTAINERS = ("SPAN", "AGENT", "CHAIN")

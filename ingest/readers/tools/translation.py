@@ -15,10 +15,10 @@ from judgehouse.ingest.readers.fields import decoded, dig, is_blank, passage_tex
 from judgehouse.ingest.readers.files import read_source
 from judgehouse.ingest.readers.messages import gemini_body
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import Row, RowError, Source, Told, check_limits
+from judgehouse.ingest.readers.rows import MALFORMED, Row, RowError, Source, Told, check_limits, malformed_row
 from judgehouse.ingest.readers.tools import batches, traces
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS, TOOLS
-from judgehouse.ingest.readers.tools.tool import MALFORMED, File, Requests, Tool, Values, as_messages, is_any_message
+from judgehouse.ingest.readers.tools.tool import File, Requests, Tool, Values, as_messages, is_any_message
 from judgehouse.ingest.records import BadRow, Origin, PassedOver
 
 _SPELLED = {
@@ -61,8 +61,7 @@ def told_rows(
             except RowError as error:
                 yield BadRow(row.origin, str(error))
             except MALFORMED as error:
-                problem = f"it is not laid out as {tool.name} writes it ({type(error).__name__}: {str(error)[:80]})"
-                yield BadRow(row.origin, f"{problem}. Compare it with the other rows.")
+                yield malformed_row(row.origin, f"{tool.name} writes it", error)
     if spans:
         kinds = ", ".join(f"{kind} {number:,}" for kind, number in spans.most_common())
         if not kept and not source.was_found:

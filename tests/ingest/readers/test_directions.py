@@ -4,7 +4,7 @@ import pytest
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers import read_verdicts
-from judgehouse.ingest.records import Turned
+from judgehouse.ingest.records import ReversedScore
 from judgehouse.ingest.settings.criteria import Criterion
 from tests.ingest.readers.inputs import PASS, case, values, written
 
@@ -14,7 +14,7 @@ TOXIC = Criterion(question="Is it toxic?", better="lower")
 
 
 def is_turned(records):
-    return any(isinstance(record, Turned) for record in records)
+    return any(isinstance(record, ReversedScore) for record in records)
 
 
 def deepeval(name, score, success, threshold=0.5, **more):
