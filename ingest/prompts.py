@@ -22,7 +22,7 @@ _BESIDE_A_MARK = re.compile(r" (?=\W)|(?<=\W) ")
 _SAMPLE = re.compile(r"(sample|epoch|repeat|repetition|trial)[\W_]*(index|idx|number|num|no)?", re.IGNORECASE)
 
 
-class Asked(NamedTuple):
+class PromptRow(NamedTuple):
     """What one row's system was asked."""
 
     system: Hashable
@@ -33,7 +33,7 @@ class Asked(NamedTuple):
     id: str | None = None
 
     @classmethod
-    def of(cls, record: Item | Output) -> "Asked":
+    def of(cls, record: Item | Output) -> "PromptRow":
         sample, given = sample_of(record.extra), record.extra.get("source_id")
         if isinstance(record, Output):
             response = record.response
@@ -46,7 +46,7 @@ class Asked(NamedTuple):
         later = min(user_turns(() if isinstance(own.text, str) else own.text) for own in (a, b))
         prompt = (*turns(record.prompt), *(Turn("user", text) for text in later)) if later else record.prompt
         # Unless the systems are named, pairs with other contexts of their own may be other systems' on one prompt.
-        contexts = sorted({loosely(own.context or "") for own in (a, b)})
+        contexts = sorted({normalised(own.context or "") for own in (a, b)})
         context = "\n".join([record.context or "", *(contexts if a.system or len(contexts) == 1 else ())]).strip()
         return cls(frozenset((a.system, b.system)), prompt, context or None, sample)
 
@@ -61,7 +61,7 @@ def _sample_columns(columns: tuple[str, ...]) -> list[str]:
     return sorted(filter(_SAMPLE.fullmatch, columns))
 
 
-def orders_of(prompt: Text) -> tuple[Turn, ...]:
+def system_turns(prompt: Text) -> tuple[Turn, ...]:
     """Return the turns of its system prompt."""
     return tuple(takewhile(lambda turn: turn.role in ("system", "developer"), turns(prompt)))
 
@@ -70,7 +70,7 @@ def user_turns(prompt: Text) -> tuple[str, ...]:
     return tuple(turn.content for turn in turns(prompt) if turn.role.startswith("user"))
 
 
-def loosely(text: str) -> str:
+def normalised(text: str) -> str:
     """Return a text in one Unicode form, and with no spacing but a single space between two words."""
     if not text.isascii():
         text = text.translate(_INVISIBLE)
@@ -85,63 +85,63 @@ def _plain_form(character: str) -> str:
     return character if is_kept else unicodedata.normalize("NFKC", character)
 
 
-def _said(prompt: Text) -> tuple[str, ...]:
+def _user_texts(prompt: Text) -> tuple[str, ...]:
     """A prompt without a user's turn is known by those that it has."""
     return user_turns(prompt) or tuple(turn.content for turn in turns(prompt))
 
 
 def opening_id(prompt: Text) -> str:
     """Rows that may be one prompt share this hash, so the store need only look at those together."""
-    first = prompt if isinstance(prompt, str) else next(iter(_said(prompt)), "")
+    first = prompt if isinstance(prompt, str) else next(iter(_user_texts(prompt)), "")
     if not first.isascii():
         first = unicodedata.normalize("NFKC", first.translate(_INVISIBLE))
     return content_id("opening", "".join(first.split()))
 
 
 def wording(prompt: Text) -> tuple[str, ...]:
-    return tuple(map(loosely, _said(prompt)))
+    return tuple(map(normalised, _user_texts(prompt)))
 
 
-class _Way:
+class _Variant:
     """One way in which a system was asked, with all its rows."""
 
-    def __init__(self, asked: Asked) -> None:
+    def __init__(self, asked: PromptRow) -> None:
         self.system, self.prompt, self._context = asked[:3]
         self.rows: list[int] = []
         self.ids: set[str | None] = set()
 
     @cached_property
     def context(self) -> str:
-        return loosely(self._context or "")
+        return normalised(self._context or "")
 
     @cached_property
     def orders(self) -> tuple[str, ...]:
-        return tuple(loosely(turn.content) for turn in orders_of(self.prompt))
+        return tuple(normalised(turn.content) for turn in system_turns(self.prompt))
 
     @cached_property
     def history(self) -> tuple[str, ...]:
-        return tuple(loosely(turn.content) for turn in turns(self.prompt)[len(self.orders) :])
+        return tuple(normalised(turn.content) for turn in turns(self.prompt)[len(self.orders) :])
 
     @property
     def said(self) -> tuple[str, ...]:
-        return _said(self.prompt)
+        return _user_texts(self.prompt)
 
 
-_LIKENESSES: tuple[Callable[[_Way], Hashable], ...] = (
-    lambda way: (way.prompt, way.context),
-    lambda way: (way.context, way.orders, way.history),
-    lambda way: (way.context, way.orders),
-    lambda way: (way.context, way.said),
-    lambda way: (way.context, way.history),
-    lambda way: way.context,
-    lambda way: way.prompt,
-    lambda way: way.said,
-    lambda way: way.orders,
+_JOIN_KEYS: tuple[Callable[[_Variant], Hashable], ...] = (
+    lambda variant: (variant.prompt, variant.context),
+    lambda variant: (variant.context, variant.orders, variant.history),
+    lambda variant: (variant.context, variant.orders),
+    lambda variant: (variant.context, variant.said),
+    lambda variant: (variant.context, variant.history),
+    lambda variant: variant.context,
+    lambda variant: variant.prompt,
+    lambda variant: variant.said,
+    lambda variant: variant.orders,
 )
-"""From the closest. Each joins the ways that it tells apart from all others of their systems."""
+"""From the closest. Each joins the variants that it tells apart from all others of their systems."""
 
 
-def by_wording(rows: Sequence[Asked]) -> list[list[int]]:
+def by_wording(rows: Sequence[PromptRow]) -> list[list[int]]:
     """Return the places of the rows in which the user says the same."""
     found, known = defaultdict(list), dict[Text, tuple[str, ...]]()
     for place, row in enumerate(rows):
@@ -151,71 +151,81 @@ def by_wording(rows: Sequence[Asked]) -> list[list[int]]:
     return list(found.values())
 
 
-def by_prompt(rows: Sequence[Asked], wordings: int | None = None) -> list[list[int]]:
+def by_prompt(rows: Sequence[PromptRow], wordings: int | None = None) -> list[list[int]]:
     """Return the places of each prompt's rows. `wordings` counts those of the benchmark, if these are only some."""
     alike = by_wording(rows)
     return [own for places in alike for own in split_wording(rows, places, wordings or len(alike))]
 
 
-def as_counted(rows: Sequence[Asked], prompts: Iterable[list[int]]) -> list[list[int]]:
+def as_counted(rows: Sequence[PromptRow], prompts: Iterable[list[int]]) -> list[list[int]]:
     """Join prompts that differ only in spacing or Unicode form. They meet by their exact texts, and count as one."""
     joined = defaultdict(list)
     for places in prompts:
-        ways = (_Way(rows[place]) for place in places)
-        joined[min((way.context, way.orders, way.history) for way in ways)] += places
+        variants = (_Variant(rows[place]) for place in places)
+        joined[min((variant.context, variant.orders, variant.history) for variant in variants)] += places
     return list(joined.values())
 
 
-def split_wording(rows: Sequence[Asked], places: Sequence[int], wordings: int) -> list[list[int]]:
+def split_wording(rows: Sequence[PromptRow], places: Sequence[int], wordings: int) -> list[list[int]]:
     """Divide rows in which the user says the same into prompts."""
-    found: dict[Hashable, _Way] = {}
+    found: dict[Hashable, _Variant] = {}
     has_documents = len({rows[place].context for place in places} - {None}) > 1
     for place in places:
         row = rows[place]
         # A call that failed may have left its document out, and then only its id says which that was.
         key = (*row[:3], row.id if has_documents and not row.context else None)
-        way = found.get(key) or found.setdefault(key, _Way(row))
-        way.rows.append(place)
-        way.ids.add(row.id)
-    ways = list(found.values())
-    if _is_one_each(ways):
+        variant = found.get(key) or found.setdefault(key, _Variant(row))
+        variant.rows.append(place)
+        variant.ids.add(row.id)
+    variants = list(found.values())
+    if _is_one_each(variants):
         return [list(places)]
 
-    groups = {way: [way] for way in ways}
-    for likeness in _LIKENESSES:
-        _join(groups, ways, likeness)
-    alone = [way for way in ways if len(groups[way]) == 1]
-    if wordings > 1 and 2 * len(alone) > len(ways) and _are_samples([rows[place] for place in places], ways):
+    groups = {variant: [variant] for variant in variants}
+    for key_of in _JOIN_KEYS:
+        _join(groups, variants, key_of)
+    alone = [variant for variant in variants if len(groups[variant]) == 1]
+    if wordings > 1 and 2 * len(alone) > len(variants) and _are_samples([rows[place] for place in places], variants):
         return [list(places)]
-    _join(groups, alone, lambda way: (way.context, way.orders, way.history))
+    _join(groups, alone, lambda variant: (variant.context, variant.orders, variant.history))
     # Contexts that no two systems share are what each retrieved, unless the benchmark is little but these.
-    is_retrieved = len(alone) == len(ways) and len(ways) <= wordings * len({way.system for way in ways})
-    named = [way for way in ways if None not in way.ids]
-    _join(groups, named, lambda way: (frozenset(way.ids), None if is_retrieved else way.context))
-    blank = {frozenset(way.ids) for way in named if not way.context}
-    _join(groups, (way for way in named if frozenset(way.ids) in blank), lambda way: frozenset(way.ids))
-    return [sorted(row for way in own for row in way.rows) for own in _distinct(groups.values())]
+    is_retrieved = len(alone) == len(variants) and len(variants) <= wordings * len(
+        {variant.system for variant in variants}
+    )
+    named = [variant for variant in variants if None not in variant.ids]
+    _join(groups, named, lambda variant: (frozenset(variant.ids), None if is_retrieved else variant.context))
+    blank = {frozenset(variant.ids) for variant in named if not variant.context}
+    _join(
+        groups,
+        (variant for variant in named if frozenset(variant.ids) in blank),
+        lambda variant: frozenset(variant.ids),
+    )
+    return [sorted(row for variant in own for row in variant.rows) for own in _distinct(groups.values())]
 
 
-def _is_one_each(ways: Sequence[_Way]) -> bool:
-    return len({way.system for way in ways}) == len(ways)
+def _is_one_each(variants: Sequence[_Variant]) -> bool:
+    return len({variant.system for variant in variants}) == len(variants)
 
 
-def _join(groups: dict[_Way, list[_Way]], ways: Iterable[_Way], likeness: Callable[[_Way], Hashable]) -> None:
+def _join(
+    groups: dict[_Variant, list[_Variant]], variants: Iterable[_Variant], key_of: Callable[[_Variant], Hashable]
+) -> None:
     alike = defaultdict(list)
-    for way in ways:
-        alike[likeness(way)].append(way)
+    for variant in variants:
+        alike[key_of(variant)].append(variant)
     for own in (own for own in alike.values() if len(own) > 1 and _is_one_each(own)):
-        joined = [way for group in _distinct(groups[way] for way in own) for way in group]
+        joined = [variant for group in _distinct(groups[variant] for variant in own) for variant in group]
         if _is_one_each(joined):
             groups.update(dict.fromkeys(joined, joined))
 
 
-def _distinct(groups: Iterable[list[_Way]]) -> Iterator[list[_Way]]:
+def _distinct(groups: Iterable[list[_Variant]]) -> Iterator[list[_Variant]]:
     return iter({id(group): group for group in groups}.values())
 
 
-def _are_samples(rows: Sequence[Asked], ways: Sequence[_Way]) -> bool:
+def _are_samples(rows: Sequence[PromptRow], variants: Sequence[_Variant]) -> bool:
     """Each try may retrieve other passages, or get other replies on the way."""
     is_numbered = len({(row.system, row.sample) for row in rows if row.sample}) == len(rows)
-    return is_numbered and len({(way.system, way.orders) for way in ways}) == len({way.system for way in ways})
+    return is_numbered and len({(variant.system, variant.orders) for variant in variants}) == len(
+        {variant.system for variant in variants}
+    )

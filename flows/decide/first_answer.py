@@ -19,12 +19,12 @@ from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.methods import methods_to_come
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.judge.run_plan import RunScope
-from judgehouse.flows.load.summary import report_understood
+from judgehouse.flows.load.summary import report_descriptions
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
 from judgehouse.ingest.project import SETTINGS_FILE, Project
-from judgehouse.ingest.prompts import Asked
+from judgehouse.ingest.prompts import PromptRow
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.records import BadRow, Item, Output, excerpt
 from judgehouse.ingest.settings.criteria import Direction, check_names, flags_for, require_directions
@@ -36,7 +36,7 @@ A = TypeVar("A", bound=Answer)
 WORST_SHOWN = 3
 
 
-class Choices(NamedTuple):
+class GateOptions(NamedTuple):
     """The options of the gate that only the files can show to be wrong."""
 
     system: str | None = None
@@ -70,14 +70,14 @@ class Contents(NamedTuple):
 @dataclass(frozen=True)
 class FirstAnswer:
     folder: Path
-    model: scratch.Model
+    model: scratch.NamedModel
     criteria: Sequence[str] | Mapping[str, Any]
     """Each is a ready one's name or "name=A question?"; or all are as in the settings."""
     map: Mapping[str, str | Sequence[str]]
     encoding: str | None
     reporter: Reporter
     directions: Mapping[str, Direction] = field(default_factory=dict)
-    choices: Choices = field(default_factory=Choices)
+    choices: GateOptions = field(default_factory=GateOptions)
 
     @contextmanager
     def take_one(self, file: Path, demands: Demands) -> Iterator[tuple[Project, str]]:
@@ -211,7 +211,7 @@ def system_names(one: Path, other: Path) -> tuple[str, str]:
 
 def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Reporter) -> Contents:
     """Return what it holds, once it is plain that this system can be checked."""
-    report_understood(describe_files([str(file)], reading), reporter)
+    report_descriptions(describe_files([str(file)], reading), reporter)
     records, by_system = _contents(file, read_items([str(file)], reading)), dict[str, list[Item]]()
     for item in (own for own in records if isinstance(own, Item)):
         by_system.setdefault(item.responses[0].system or "default", []).append(item)
@@ -223,7 +223,7 @@ def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Rep
 def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> Contents:
     """Return what they hold, once it is plain that the two can be compared."""
     for system, file in files.items():
-        report_understood(describe_files([str(file)], replace(reading, system=system)), reporter)
+        report_descriptions(describe_files([str(file)], replace(reading, system=system)), reporter)
     one, other = (_contents(file, read_systems({name: str(file)}, reading, Path())) for name, file in files.items())
     both = " and ".join(map(str, files.values()))
     if isinstance(one[-1], Item) != isinstance(other[-1], Item) and not reading.criteria:
@@ -232,7 +232,7 @@ def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter
             "or to neither, to have the judge choose between them."
         )
     records = [*one, *other]
-    if not [own for own in shared_prompts(records, list(map(Asked.of, records))) if len(own) > 1]:
+    if not [own for own in shared_prompts(records, list(map(PromptRow.of, records))) if len(own) > 1]:
         examples = " and ".join(f"{excerpt(own[0].prompt)} ({own[0].origin})" for own in (one, other))
         raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
     for own in (one, other):

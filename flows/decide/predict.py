@@ -11,7 +11,7 @@ from judgehouse.flows.judge.head_choice import choose_head, head_of, open_scorer
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
 from judgehouse.flows.judge.scoring import Scoring
 from judgehouse.flows.judge.work import execute
-from judgehouse.flows.load.summary import Failures
+from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
@@ -20,7 +20,7 @@ from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names, ReadOptions, read_items, read_rows
+from judgehouse.ingest.readers import ReadOptions, Sources, read_items, read_rows
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.readers.files.memory import item_places
@@ -45,7 +45,9 @@ class PredictOptions:
     """Else the items join the benchmark, without labels, and the warehouse is built."""
 
 
-def predict(project: Project, files: Names, reading: ReadOptions, options: PredictOptions, reporter: Reporter) -> Table:
+def predict(
+    project: Project, files: Sources, reading: ReadOptions, options: PredictOptions, reporter: Reporter
+) -> Table:
     """A rerun makes only the calls that are missing."""
     if options.output:
         check_output(project, options.output, [source.path for source in find_sources(files, Path())])
@@ -53,7 +55,7 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
     if not (items := without_erased(project, options.benchmark, read_new_items(files, reading), reporter.warn)):
         raise InputError("The file holds no item.")
     tracker, places = UsageTracker(), item_places(files, items)
-    Failures(items).report(reporter)
+    FailedRows(items).report(reporter)
     with ExitStack() as stack:
         if options.score_only:
             head = choose_head(project, options.benchmark, options.judge)
@@ -78,7 +80,7 @@ def predict(project: Project, files: Names, reading: ReadOptions, options: Predi
     return table
 
 
-def read_new_items(files: Names, reading: ReadOptions) -> list[Item]:
+def read_new_items(files: Sources, reading: ReadOptions) -> list[Item]:
     """A row with several annotators gives its item once."""
     items, rejects = dict[tuple[Origin, str], Item](), Rejects(skip=False, can_skip=False)
     for record in read_items(files, reading):
@@ -155,7 +157,7 @@ def _add(session: Session, benchmark: str, items: Sequence[Item]) -> list[str]:
     return ids
 
 
-def _beside_their_rows(files: Names, reading: ReadOptions, items: list[Item], added: list[dict[str, Any]]) -> Table:
+def _beside_their_rows(files: Sources, reading: ReadOptions, items: list[Item], added: list[dict[str, Any]]) -> Table:
     own = {row.origin: row.values for row in read_rows(files, reading) if isinstance(row, Row)}
     columns = list({column: None for values in own.values() for column in values})
     taken = set(map(fold, columns))

@@ -31,7 +31,7 @@ _WRITTEN = {"model", "urls", "provider", "protocols"}
 _PLAIN_QUERY = re.compile(r"(api-version=[\w.-]+)?")
 
 
-class Model(NamedTuple):
+class NamedModel(NamedTuple):
     name: str
     url: str | None = None
     provider: str | None = None
@@ -58,7 +58,7 @@ class Model(NamedTuple):
 
 @contextmanager
 def kept_project(
-    folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
+    folder: Path, model: NamedModel, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
 ) -> Iterator[Project]:
     """Make or bring up to date the judge, and the benchmark with these settings, of which an empty one is removed.
 
@@ -84,7 +84,7 @@ def kept_project(
         yield project
 
 
-def _edited(folder: Path, model: Model, benchmark: str, settings: Mapping[str, Any]) -> tuple[str, str]:
+def _edited(folder: Path, model: NamedModel, benchmark: str, settings: Mapping[str, Any]) -> tuple[str, str]:
     """Return the judge's name, and the text of the settings."""
     document = _read(folder)
     is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
@@ -116,7 +116,7 @@ def as_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-") or "default"
 
 
-def _keep_judge(document: tomlkit.TOMLDocument, model: Model, benchmark: str, path: Path) -> str:
+def _keep_judge(document: tomlkit.TOMLDocument, model: NamedModel, benchmark: str, path: Path) -> str:
     name = _judge_for(model, document.unwrap(), benchmark)
     if not _PLAIN_QUERY.fullmatch((model.url or "").partition("?")[2]):
         raise InputError(
@@ -139,7 +139,7 @@ def _keep_key_variable(judge: Any, variable: str) -> None:
     _update(judge, {"api_key_env": variable})
 
 
-def _judge_for(model: Model, kept: Mapping[str, Any], benchmark: str) -> str:
+def _judge_for(model: NamedModel, kept: Mapping[str, Any], benchmark: str) -> str:
     """A judge never changes its model, so a trend is one model's. Its key and price never move to another server."""
     judges, lately = kept.get("judges", {}), kept.get("benchmarks", {}).get(benchmark, {}).get("judges", [])
     same = [name for name in (*lately, *reversed(judges)) if judges.get(name, {}).get("model") == model.name]

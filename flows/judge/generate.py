@@ -20,8 +20,8 @@ from judgehouse.ingest.errors import InputError, JudgehouseError, unknown
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES, Kind
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names, ReadOptions, read_questions
-from judgehouse.ingest.readers.conversations import as_chat, set_apart
+from judgehouse.ingest.readers import ReadOptions, Sources, read_questions
+from judgehouse.ingest.readers.conversations import as_chat, split_thought
 from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
 from judgehouse.ingest.settings.schema import SystemSettings
 from judgehouse.ingest.store.call_cache import without_erased
@@ -47,7 +47,7 @@ class GenerateOptions:
 
 
 def generate(
-    project: Project, files: Names, reading: ReadOptions, options: GenerateOptions, reporter: Reporter
+    project: Project, files: Sources, reading: ReadOptions, options: GenerateOptions, reporter: Reporter
 ) -> None:
     """A benchmark with criteria gets responses. Else prompts with references give answers, and others outputs."""
     runnable = [name for name, system in project.settings.systems.items() if system.model]
@@ -101,7 +101,7 @@ def _as_first_asked(db: DuckDBPyConnection, benchmark: str, read: list[Question]
     return questions
 
 
-def _read(files: Names, reading: ReadOptions, limit: int | None) -> list[Question]:
+def _read(files: Sources, reading: ReadOptions, limit: int | None) -> list[Question]:
     rejects, questions = Rejects(skip=False, can_skip=False), []
     for record in islice(read_questions(files, reading), limit):
         if isinstance(record, BadRow):
@@ -169,7 +169,7 @@ def _record(question: Question, system: str, reply: Reply, kind: Kind | None) ->
         # It takes the place of the system's last answer, which must not decide.
         failure = _FAILURES.get(reply.finish_reason, "The call failed.")
         return _answered(question, False, kind, Response("", system, error=failure))
-    answer, thought = set_apart(reply.text.strip())
+    answer, thought = split_thought(reply.text.strip())
     record = _answered(question, reply.finish_reason == "length", kind, Response(answer, system, thought=thought))
     record.written = {"question": [question.prompt, question.context, question.references], "reply": reply.text}
     return record

@@ -9,13 +9,13 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.load.rereading import Misread, Rereader, report_misread
 from judgehouse.flows.load.summary import (
-    Added,
-    Failures,
-    outputs_met,
+    AddResult,
+    FailedRows,
+    output_overlaps,
     report_added,
     report_notices,
     report_rejects,
-    responses_met,
+    response_overlaps,
     show_first_item,
 )
 from judgehouse.flows.reporter import Reporter
@@ -69,7 +69,7 @@ class AddOptions:
 
 def add_items(
     project: Project, store: Store, benchmark: str, records: Records, options: AddOptions, reporter: Reporter
-) -> Added:
+) -> AddResult:
     rejects = Rejects(bool(options.skip_bad_rows), can_skip=options.skip_bad_rows is not None)
     with store.transaction(is_trial=options.dry_run) as db:
         check_criteria(db, project, benchmark)
@@ -108,8 +108,8 @@ def _write(
     records: Iterable[Item | Output | Label | BadRow],
     rereader: Rereader,
     options: AddOptions,
-) -> Added:
-    before, rejects, failures = _revisions(db), items.rejects, Failures()
+) -> AddResult:
+    before, rejects, failures = _revisions(db), items.rejects, FailedRows()
     labels, count = _take(records, items, outputs, failures)
     if not options.is_generated:
         rereader.inherited.confirm()
@@ -128,9 +128,9 @@ def _write(
         raise InputError("No row has a label yet. Fill in the labels, and add the file again.")
     after = _revisions(db)
     is_single = bool(has_responses and items.kind and not items.kind.is_swappable)
-    met = responses_met(db, items.benchmark) if is_single else outputs_met(outputs)
+    met = response_overlaps(db, items.benchmark) if is_single else output_overlaps(outputs)
     changes, old = (after != before, after[:-1] != before[:-1]), scalar(db, _NEWLY_OLD, items.benchmark, items.moment)
-    return Added(items, outputs, counts, output_counts, count, removed, old, *changes, met, failures)
+    return AddResult(items, outputs, counts, output_counts, count, removed, old, *changes, met, failures)
 
 
 def _replace_and_pair(
@@ -163,7 +163,7 @@ def _revisions(db: DuckDBPyConnection) -> list[int]:
 
 
 def _take(
-    records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter, failures: Failures
+    records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter, failures: FailedRows
 ) -> tuple[list[Label], int]:
     """Return the rows of labels, which must wait until the items that they name are in, and count all labels."""
     labels, count = [], 0
@@ -213,7 +213,7 @@ def import_verdicts(
     reporter: Reporter,
 ) -> Counts:
     """Items that the files carry are added if they are new. An import never edits an item or its label."""
-    rejects, failures = Rejects(skip_bad_rows), Failures()
+    rejects, failures = Rejects(skip_bad_rows), FailedRows()
     with store.transaction() as db:
         check_criteria(db, project, benchmark)
         records = (sieve := Sieve(db, benchmark, reporter.warn))(records)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from judgehouse.flows.load.add import AddOptions, Records, add_items
 from judgehouse.flows.load.receipts import Receipts, inputs_of
-from judgehouse.flows.load.summary import Added, report_unchanged, report_understood
+from judgehouse.flows.load.summary import AddResult, report_descriptions, report_unchanged
 from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names, ReadOptions, describe_files, read_items, read_systems
+from judgehouse.ingest.readers import ReadOptions, Sources, describe_files, read_items, read_systems
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.lag import list_files, mark_read
 from judgehouse.ingest.store.sources import FilesRead, source_file
@@ -73,7 +73,9 @@ def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | No
     return Stale(f"the files of {benchmark} have changed since a run last read them") if added.has_changed else None
 
 
-def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadOptions) -> tuple[ReadOptions, Records]:
+def read_as_named(
+    project: Project, benchmark: str, files: Sources, reading: ReadOptions
+) -> tuple[ReadOptions, Records]:
     """A file that the settings give the benchmark is read as they say, unless a flag says otherwise."""
     entry = project.settings.benchmark(benchmark)
     given = {source.path.resolve(): source for source in find_sources(files, Path())}
@@ -89,7 +91,7 @@ def read_as_named(project: Project, benchmark: str, files: Names, reading: ReadO
     return reading, chain(*own, read_items(others, reading))
 
 
-def given_reading(project: Project, benchmark: str, files: Names, options: ReadOptions) -> FilesRead:
+def given_reading(project: Project, benchmark: str, files: Sources, options: ReadOptions) -> FilesRead:
     """Return the files that `add` was given. Rows from a program have none."""
     named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
     found = {
@@ -115,7 +117,7 @@ def _paths(project: Project, names: Sequence[str]) -> set[Path]:
     return set()
 
 
-def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> Added:
+def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> AddResult:
     entry = project.settings.benchmark(benchmark)
     reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
     reading = reading.with_criteria(project.criteria(benchmark))
@@ -125,5 +127,5 @@ def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dr
     records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
     added = add_items(project, store, benchmark, records, options, reporter)
     if added.counts.new and not dry_run:
-        report_understood(describe_files(entry.files, reading, project.root), reporter, only_doubts=True)
+        report_descriptions(describe_files(entry.files, reading, project.root), reporter, only_doubts=True)
     return added

@@ -14,7 +14,7 @@ from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import dialogues
 from judgehouse.ingest.protocols.criteria import split_name
-from judgehouse.ingest.readers import Understood
+from judgehouse.ingest.readers import FileDescription
 from judgehouse.ingest.readers.columns import SPELLINGS
 from judgehouse.ingest.records import EmptyFile, Item, Notice, Origin, Output, PassedOver, ReversedScore, Text, excerpt
 from judgehouse.ingest.store.backlog import case_of
@@ -43,14 +43,14 @@ _RESPONSES = f"""
 """
 
 
-class Met(NamedTuple):
+class Overlap(NamedTuple):
     system: str
     rows: int
     alone: int
     examples: list[str]
 
 
-class Failures:
+class FailedRows:
     """Counts the rows whose calls failed, by file and system."""
 
     def __init__(self, records: Iterable[object] = ()) -> None:
@@ -75,7 +75,7 @@ class Failures:
 
 
 @dataclass(frozen=True)
-class Added:
+class AddResult:
     items: ItemWriter
     outputs: OutputWriter
     counts: Counts
@@ -86,13 +86,13 @@ class Added:
     """The items and outputs that have just left their files."""
     has_changed: bool
     needs_build: bool
-    met: list[Met]
-    failures: Failures
+    met: list[Overlap]
+    failures: FailedRows
     reread: Misread | None = None
     """The rows that an earlier release read otherwise. A run leaves them so, and `add` reads them anew."""
 
 
-def report_understood(files: Iterable[Understood], reporter: Reporter, only_doubts: bool = False) -> None:
+def report_descriptions(files: Iterable[FileDescription], reporter: Reporter, only_doubts: bool = False) -> None:
     """Files that were understood alike are told of once."""
     alike = defaultdict(list)
     for file in files:
@@ -114,7 +114,7 @@ def report_understood(files: Iterable[Understood], reporter: Reporter, only_doub
             reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")
 
 
-def report_added(project: Project, added: Added, reporter: Reporter) -> None:
+def report_added(project: Project, added: AddResult, reporter: Reporter) -> None:
     items, outputs, benchmark = added.items, added.outputs, added.items.benchmark
     if any(added.output_counts):
         reporter.say(f"{benchmark}: {sum(added.output_counts):,} outputs: {added.output_counts}.")
@@ -150,7 +150,7 @@ def report_added(project: Project, added: Added, reporter: Reporter) -> None:
             f"Rows with no label yet: {items.blanks:,}. Fill them in and add the file again: a sample is no "
             "longer random if its hard items are left out."
         )
-    report_met(added.met, reporter)
+    report_overlaps(added.met, reporter)
     added.failures.report(reporter)
     report_rejects(items.rejects, reporter)
 
@@ -202,20 +202,20 @@ def _columns(columns: list[str]) -> str:
     return and_more([repr(column[:40]) for column in columns], _MOST_COLUMNS)
 
 
-def outputs_met(outputs: OutputWriter) -> list[Met]:
+def output_overlaps(outputs: OutputWriter) -> list[Overlap]:
     rows, alone = Counter(str(own.response.system) for own in outputs.outputs), defaultdict(list)
     for output in outputs.alone:
         alone[output.response.system].append(output)
     return [
-        Met(system, count, len(alone[system]), [_example(own.prompt, own.origin) for own in alone[system][:SHOWN]])
+        Overlap(system, count, len(alone[system]), [_example(own.prompt, own.origin) for own in alone[system][:SHOWN]])
         for system, count in sorted(rows.items())
     ]
 
 
-def responses_met(db: DuckDBPyConnection, benchmark: str) -> list[Met]:
+def response_overlaps(db: DuckDBPyConnection, benchmark: str) -> list[Overlap]:
     """Where there is one system, there is nothing to meet."""
     rows = select(db, _RESPONSES, benchmark)
-    found = [Met(row["system"], row["rows"], row["alone"], list(map(_example, row["prompts"]))) for row in rows]
+    found = [Overlap(row["system"], row["rows"], row["alone"], list(map(_example, row["prompts"]))) for row in rows]
     return found if len(found) > 1 else []
 
 
@@ -223,7 +223,7 @@ def _example(prompt: Text, origin: Origin | None = None) -> str:
     return f"{excerpt(prompt)} ({origin})" if origin and origin.row else excerpt(prompt)
 
 
-def report_met(met: list[Met], reporter: Reporter) -> None:
+def report_overlaps(met: list[Overlap], reporter: Reporter) -> None:
     if len(met) > 1:
         counts = [f"{own.rows - own.alone:,} of {own.system}'s {own.rows:,}" for own in met]
         reporter.say(f"Rows that meet another system's: {and_more(counts, 5)}.")

@@ -3,14 +3,14 @@
 from judgehouse.ingest.protocols.catalog import load_protocols
 from judgehouse.ingest.protocols.definition import Case, Protocol, Side
 from judgehouse.ingest.protocols.dialogues import Dialogue, View, dialogues, views
-from judgehouse.ingest.protocols.parsing import PARSER, Reading, read_judgment
+from judgehouse.ingest.protocols.parsing import PARSER, ParsedJudgment, read_judgment
 
 __all__ = [
     "PARSER",
     "Case",
     "Dialogue",
+    "ParsedJudgment",
     "Protocol",
-    "Reading",
     "Side",
     "View",
     "dialogues",

@@ -36,7 +36,7 @@ _LINE = re.compile(r"^\W*?(?:claim )?(\d{1,2})[.):]\**\s+(\S.*)$", re.IGNORECASE
 _PREMISES = re.compile(r"\s*[(\[](?:rests|depends|relies) on([^)\]]*)[)\]]\.?", re.IGNORECASE)
 
 
-class Reading(NamedTuple):
+class ParsedJudgment(NamedTuple):
     """A verdict in the text frame, or the reason that there is none."""
 
     status: Status
@@ -66,11 +66,13 @@ class _NoVerdict(Exception):
         self.status = status
 
 
-def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Reply]) -> Reading:
+def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Reply]) -> ParsedJudgment:
     """Read the replies to one dialogue, in the order in which it asked for them."""
     if not replies:
         has_steps = protocol.sees == "both" and _has_steps(protocol.labels)
-        return Reading("ok", 0.0, 0.5, tuple(float(not step) for step in STEPS) if has_steps else None, "identical")
+        return ParsedJudgment(
+            "ok", 0.0, 0.5, tuple(float(not step) for step in STEPS) if has_steps else None, "identical"
+        )
     conversations = 1 if protocol.sees == "both" else len(KINDS[protocol.kind].responses)
     text_count = ("prepare" in protocol.blocks) + conversations * ("reason" in protocol.blocks)
     texts, answers = replies[:text_count], replies[text_count:]
@@ -83,7 +85,7 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
             is_pass_fail = protocol.asked is not None and protocol.asked["verdict"] == "pass"
             verdicts = _claim_verdicts(texts[-conversations:], verdicts, is_pass_fail)
     except _NoVerdict as failure:
-        return Reading(failure.status)
+        return ParsedJudgment(failure.status)
 
     score, probability, steps = verdicts[0]
     if conversations == 2:
@@ -94,7 +96,7 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
         probability = _sigmoid(score) if is_log_odds else 0.5 + score / (4 if soft else 2)
     elif protocol.sees == "both" and x_first != (protocol.letters == "AB"):
         score, probability, steps = -score, 1 - probability, steps and steps[::-1]
-    return Reading("ok", score, probability, steps, "probabilities" if soft else "text")
+    return ParsedJudgment("ok", score, probability, steps, "probabilities" if soft else "text")
 
 
 def _check(replies: Sequence[Reply], texts: Sequence[Reply]) -> None:

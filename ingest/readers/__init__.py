@@ -1,6 +1,6 @@
 """Files in, records out. `files` turns each format into rows, and `layouts` turns rows into records."""
 
-from judgehouse.ingest.readers.column_use import Understood
+from judgehouse.ingest.readers.column_use import FileDescription
 from judgehouse.ingest.readers.files import read_rows
 from judgehouse.ingest.readers.files.memory import sources_of
 from judgehouse.ingest.readers.options import ReadOptions
@@ -13,12 +13,12 @@ from judgehouse.ingest.readers.reading import (
     read_systems,
     read_verdicts,
 )
-from judgehouse.ingest.readers.rows import Names
+from judgehouse.ingest.readers.rows import Sources
 
 __all__ = [
-    "Names",
+    "FileDescription",
     "ReadOptions",
-    "Understood",
+    "Sources",
     "describe_files",
     "read_items",
     "read_questions",

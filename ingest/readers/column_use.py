@@ -41,7 +41,7 @@ _FEWEST_LETTERS = 12
 """Of a script that writes no spaces."""
 
 
-class Understood(NamedTuple):
+class FileDescription(NamedTuple):
     file: str
     layout: str
     fields: dict[str, str]
@@ -55,7 +55,7 @@ class Understood(NamedTuple):
     """Another tool's metrics, which `import` takes as verdicts."""
 
 
-class _Watched(dict[str, Any]):
+class _TrackedDict(dict[str, Any]):
     def __init__(self, values: dict[str, Any], read: set[str]) -> None:
         super().__init__(values)
         self._read = read
@@ -69,11 +69,13 @@ class _Watched(dict[str, Any]):
         return super().get(column, default)
 
 
-def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fields], Iterable[object]]) -> Understood:
+def describe_columns(
+    file: str, holds: str, rows: list[Fields], convert: Callable[[Fields], Iterable[object]]
+) -> FileDescription:
     read: set[str] = set()
     kept: set[str] = set()
     for row in rows:
-        row.values = _Watched(row.values, read)
+        row.values = _TrackedDict(row.values, read)
         # A bad row is reported when the file is read.
         with suppress(RowError, *MALFORMED):
             kept.update(column for record in convert(row) for column in getattr(record, "extra", ()))
@@ -86,18 +88,18 @@ def understand(file: str, holds: str, rows: list[Fields], convert: Callable[[Fie
     fields = {field: column for field, column in fields.items() if column in read}
     fields |= {name: ", ".join(own) for name, own in options.annotators.items()}
     named = {fold(column) for own in options.annotators.values() for column in own}
-    given = [score for row in rows for score in row.told.scores]
+    given = [score for row in rows for score in row.tool.scores]
     read |= {column for column in columns if fold(column) in named} | {score.column or "" for score in given}
     scores = list(dict.fromkeys(score.name for score in given))
     unused = [
         column
         for column in columns
         if column not in read
-        and not (rows[0].told.tool and all(is_blank(dict(row.values).get(column)) for row in rows))
+        and not (rows[0].tool.name and all(is_blank(dict(row.values).get(column)) for row in rows))
     ]
     usual = {fold(name) for name in ("context", *SPELLINGS["context"])} if options.columns.get("context") == "" else ()
     hidden = [column for column in unused if fold(column) in usual]
-    return Understood(file, holds, fields, unused, _like_labels(unused), hidden, scores)
+    return FileDescription(file, holds, fields, unused, _like_labels(unused), hidden, scores)
 
 
 def _like_labels(columns: list[str]) -> list[str]:
@@ -110,7 +112,7 @@ def check_left_out(fields: Fields, record: Item | Question) -> None:
     for column, field in _suspects(tuple(columns)).items():
         is_pair = isinstance(record, Item) and record.kind.is_swappable
         is_settled = any(name.startswith(field) for name in fields.options.map)
-        if is_settled or (field in fields.told.columns and getattr(record, field)):
+        if is_settled or (field in fields.tool.columns and getattr(record, field)):
             continue
         texts = [text.strip() for text in strings(decoded(columns[column]), keys=False)]
         if field == "references":

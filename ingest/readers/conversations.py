@@ -43,7 +43,7 @@ def read_text(value: Any, what: str) -> Text:
         orders = value.get("system") and system_text(value["system"])
         tools = tool_definitions(value.get("tools") or value.get("functions"))
         said = read_messages(value["messages"], what)
-        return with_orders(said, "\n\n".join(filter(None, (orders, tools)))) if orders or tools else said
+        return with_system_prompt(said, "\n\n".join(filter(None, (orders, tools)))) if orders or tools else said
     if isinstance(value, dict):
         value = [value]
     return read_messages(value, what) if isinstance(value, list) else as_text(value, what)
@@ -63,7 +63,7 @@ def read_field(fields: Fields, value: Any, what: str) -> Text:
     return read_text(value, what)
 
 
-def with_orders(prompt: Text, orders: str) -> tuple[Turn, ...]:
+def with_system_prompt(prompt: Text, orders: str) -> tuple[Turn, ...]:
     """Add to a prompt's system prompt, which stays one turn."""
     own = turns(prompt, "user")
     if own and own[0].role in ("system", "developer"):
@@ -101,7 +101,7 @@ def separate(prompt: Text | None, responses: Sequence[Text]) -> tuple[Text, list
     return plain(whole, "user"), [plain(own[shared:], "assistant") for own in histories]
 
 
-def orders_in_system(fields: Fields) -> str | None:
+def system_prompt_in_system(fields: Fields) -> str | None:
     """Anthropic's `system` is a system prompt, and ours a system's name. Beside messages, a sentence is no name."""
     if fields.columns.get("system") != "system" or "system" in fields.options.map:
         return None
@@ -117,7 +117,7 @@ def orders_in_system(fields: Fields) -> str | None:
 
 def system_of(fields: Fields) -> str | None:
     """Return the name of the system that wrote a row's one response."""
-    if not orders_in_system(fields):
+    if not system_prompt_in_system(fields):
         return fields.name("system") or fields.options.system
     model = fields.values.get("model")
     return fields.options.system or (model.strip() or None if isinstance(model, str) else None)
@@ -129,10 +129,10 @@ def with_tools(fields: Fields, prompt: Text) -> tuple[Text, list[str]]:
     for column in (fields.columns.get("tools"), "functions"):
         if column and (listing := tool_definitions(decoded(fields.values.get(column)))):
             found[column] = listing
-    return (with_orders(prompt, "\n\n".join(found.values())) if found else prompt), list(found)
+    return (with_system_prompt(prompt, "\n\n".join(found.values())) if found else prompt), list(found)
 
 
-def set_apart(text: Text, *, tags: bool = True) -> tuple[Text, str | None]:
+def split_thought(text: Text, *, tags: bool = True) -> tuple[Text, str | None]:
     """Return a text without its thoughts, and those. Without `tags`, only turns that are thoughts are taken."""
     if isinstance(text, str):
         answer, thought = _split(text) if tags else (text, "")

@@ -12,7 +12,7 @@ from typing import Any
 
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import Row, RowError, Source, Written
+from judgehouse.ingest.readers.rows import JsonNumber, Row, RowError, Source
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _COUNT = re.compile(r"(\d{1,9}|[1-9]\d{0,2}([.,'\s]\d{3}){1,2})([.,]00?)?")
@@ -22,7 +22,7 @@ def as_text(value: Any, what: str) -> str:
     """A number or a truth value becomes the text that it was written as."""
     if isinstance(value, str):
         return value
-    if isinstance(value, Written):
+    if isinstance(value, JsonNumber):
         return value.text
     if is_blank(value):
         raise RowError(f'{what} is missing or null. Fill it in; an empty text is written "".')
@@ -46,7 +46,7 @@ class Fields:
         options: ReadOptions,
         has_minus_one: Callable[[], bool] = bool,
     ) -> None:
-        self.origin, self.values, self.told = row
+        self.origin, self.values, self.tool = row
         self.columns, self.source, self.options = columns, source, options
         self.has_minus_one = has_minus_one
         """Whether any label in the row's file is -1."""
@@ -122,7 +122,7 @@ def decoded(value: Any) -> Any:
     text = value.strip() if isinstance(value, str) else ""
     if text[:1] + text[-1:] in ("[]", "{}"):
         with suppress(ValueError, RecursionError):
-            return json.loads(text, parse_float=Written)
+            return json.loads(text, parse_float=JsonNumber)
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError, tokenize.TokenError):
             if isinstance(
                 parsed := ast.literal_eval(_Arrays().visit(ast.parse(_commas(text), mode="eval"))), list | dict

@@ -144,12 +144,12 @@ def by_annotator(fields: Fields) -> Iterator[Fields]:
     wanted = {fold(options.criterion_columns.get(name, name)) for name in options.criteria}
     others = [column for column in rest if fold(column) in wanted and not is_blank(rest[column])]
     if others or not votes:
-        yield Fields(Row(fields.origin, rest, fields.told), columns, fields.source, options, fields.has_minus_one)
+        yield Fields(Row(fields.origin, rest, fields.tool), columns, fields.source, options, fields.has_minus_one)
     who = columns.get("annotator", "annotator")
     for name, column in votes:
         values = rest | dict.fromkeys(others) | {last[name]: fields.values[column], who: column}
         yield Fields(
-            Row(fields.origin, values, fields.told),
+            Row(fields.origin, values, fields.tool),
             columns | {"annotator": who},
             fields.source,
             options,

@@ -64,7 +64,7 @@ def spells_messages(entries: list[Any]) -> bool:
 
 def read_messages(messages: list[Any], what: str) -> tuple[Turn, ...]:
     """Results are put in the order of their calls and named after them, so call ids need not be shown."""
-    reader = _Reader(what)
+    reader = _MessageReader(what)
     said = [own for message in messages for own in reader.message(message)]
     runs = groupby(said, key=lambda own: own.turn.role in (RESULT, FAILURE))
     return tuple(own.turn for _, run in runs for own in sorted(run, key=lambda own: own.call))
@@ -89,19 +89,19 @@ def tool_definitions(tools: Any) -> str | None:
     return "\n".join(["Tools that may be called:", *lines])
 
 
-class _Said(NamedTuple):
+class _ReadTurn(NamedTuple):
     turn: Turn
     call: int = 0
     """Which call a result answers."""
 
 
-class _Reader:
+class _MessageReader:
     def __init__(self, what: str) -> None:
         self._what, self._speaker = what, "user" if what == "prompt" else "assistant"
         self._calls: dict[str, tuple[int, str]] = {}
         self._count, self._latest = 0, ""
 
-    def message(self, message: Any) -> Iterator[_Said]:
+    def message(self, message: Any) -> Iterator[_ReadTurn]:
         if has_parts(message) and not message.get("content"):
             yield from self._parts(message)
             return
@@ -119,7 +119,7 @@ class _Reader:
         else:
             yield from self._content([message], self._speaker)
 
-    def _parts(self, message: Part) -> Iterator[_Said]:
+    def _parts(self, message: Part) -> Iterator[_ReadTurn]:
         role, content = _role(message) or self._speaker, blocks(message["parts"])
         if role not in ("tool", "function"):
             yield from self._spoken({**message, "content": content}, role)
@@ -128,13 +128,13 @@ class _Reader:
         else:
             yield self._result(message, content or None)
 
-    def _spoken(self, message: Part, role: str) -> Iterator[_Said]:
+    def _spoken(self, message: Part, role: str) -> Iterator[_ReadTurn]:
         speaker = f"{role} ({as_text(name, 'a name').lower()})" if (name := message.get("name")) else role
         thought = next(filter(None, map(message.get, ("reasoning_content", "reasoning", "thinking"))), None)
         content, calls = message.get("content", message.get("value")), _listed(message.get("tool_calls") or None)
         calls += _listed(message.get("function_call") or None)
         if thought := thought or message.get("reasoning_details"):
-            yield _Said(Turn(THOUGHT, self._thought(thought)))
+            yield _ReadTurn(Turn(THOUGHT, self._thought(thought)))
         if refusal := message.get("refusal"):
             content = [*_listed(content), refusal]
         if content or not calls:
@@ -145,11 +145,11 @@ class _Reader:
                 )
             yield from self._content(_listed("" if content in (None, []) else content), speaker)
         if sources := message.get("annotations"):
-            yield _Said(Turn("sources", "\n".join(_json(_without_ids(source)) for source in _listed(sources))))
+            yield _ReadTurn(Turn("sources", "\n".join(_json(_without_ids(source)) for source in _listed(sources))))
         for call in calls:
             yield from self._call(call)
 
-    def _content(self, parts: list[Any], speaker: str) -> Iterator[_Said]:
+    def _content(self, parts: list[Any], speaker: str) -> Iterator[_ReadTurn]:
         """Parts of text that follow each other are one turn."""
         for is_text, run in groupby(parts, key=self._is_text):
             if not is_text:
@@ -158,29 +158,29 @@ class _Reader:
             own = list(run)
             text = "\n".join(map(self._text, own))
             if text or len(own) == len(parts):
-                yield _Said(Turn(speaker, text))
+                yield _ReadTurn(Turn(speaker, text))
             cited = [p.get("citations") or p.get("annotations") for p in own if isinstance(p, dict)]
             if sources := [source for some in cited for source in _listed(some or None)]:
-                yield _Said(Turn("sources", "\n".join(_json(_without_ids(source)) for source in sources)))
+                yield _ReadTurn(Turn("sources", "\n".join(_json(_without_ids(source)) for source in sources)))
 
-    def _block(self, part: Part) -> Iterator[_Said]:
+    def _block(self, part: Part) -> Iterator[_ReadTurn]:
         kind = _type(part)
         if kind in _THOUGHTS:
-            yield _Said(Turn(THOUGHT, self._thought(part)))
+            yield _ReadTurn(Turn(THOUGHT, self._thought(part)))
         elif kind.endswith(_CALLS):
             yield from self._call(part)
         elif kind.endswith(_RESULTS):
             held = [part[key] for key in ("content", "output") if part.get(key) is not None]
             yield self._result(part, held[0] if held else _said(part, "is_error", "name") or "")
         elif kind == "search_result":
-            yield _Said(Turn("sources", self._flat(part)))
+            yield _ReadTurn(Turn("sources", self._flat(part)))
         else:
             raise RowError(
                 f"{self._what} has a part of the type {kind[:40] or 'none'!r}, which has no text and is no tool "
                 'call, result or thought. Remove it, or write it as {"type": "text", "text": "..."}.'
             )
 
-    def _call(self, call: Part) -> Iterator[_Said]:
+    def _call(self, call: Part) -> Iterator[_ReadTurn]:
         if _type(call) == "image_generation_call":
             raise self._not_judged("images")
         inner = call.get("function") or call.get("custom")
@@ -195,16 +195,16 @@ class _Reader:
                 arguments = json.loads(arguments or "{}")
         self._count, self._latest = self._count + 1, name
         self._calls[str(call.get("call_id") or call.get("id"))] = self._count, name
-        yield _Said(Turn(CALL, f"{name}({arguments if isinstance(arguments, str) else _json(arguments)})"))
+        yield _ReadTurn(Turn(CALL, f"{name}({arguments if isinstance(arguments, str) else _json(arguments)})"))
         # A built-in tool's call holds its own result.
         for key in _OUTCOMES:
             if own.get(key) is not None:
                 role = FAILURE if key == "error" else RESULT
-                yield _Said(Turn(role, f"{name} -> {self._flat(own[key])}"), self._count)
+                yield _ReadTurn(Turn(role, f"{name} -> {self._flat(own[key])}"), self._count)
         if own.get("status") == "failed" and own.get("error") is None:
-            yield _Said(Turn(FAILURE, f"{name} -> failed"), self._count)
+            yield _ReadTurn(Turn(FAILURE, f"{name} -> failed"), self._count)
 
-    def _result(self, part: Part, content: Any) -> _Said:
+    def _result(self, part: Part, content: Any) -> _ReadTurn:
         key = part.get("tool_call_id") or part.get("tool_use_id") or part.get("call_id")
         unmatched = self._count, part.get("name") or ("" if key else self._latest)
         number, name = self._calls.get(str(key), unmatched) if key else unmatched
@@ -212,7 +212,7 @@ class _Reader:
         text = self._flat(content)
         if error := part.get("error"):
             text = f"{text}\n{self._flat(error)}".strip()
-        return _Said(Turn(FAILURE if is_error or error else RESULT, f"{name} -> {text}" if name else text), number)
+        return _ReadTurn(Turn(FAILURE if is_error or error else RESULT, f"{name} -> {text}" if name else text), number)
 
     def _flat(self, content: Any) -> str:
         """What a tool gave back. Text is shown as it is, and data as JSON."""

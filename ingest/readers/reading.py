@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.parse_cache import HEAD_ROWS
 from judgehouse.ingest.prompts import sample_of
-from judgehouse.ingest.readers.column_use import Understood, understand
+from judgehouse.ingest.readers.column_use import FileDescription, describe_columns
 from judgehouse.ingest.readers.columns import fold, match_columns
 from judgehouse.ingest.readers.fields import Fields
 from judgehouse.ingest.readers.files import find_sources, read_source
@@ -21,10 +21,10 @@ from judgehouse.ingest.readers.layouts import LAYOUTS, Layout, scores
 from judgehouse.ingest.readers.layouts.plain import OUTPUTS, QUESTIONS, answer, question
 from judgehouse.ingest.readers.layouts.rubrics import response
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MALFORMED, MissingColumn, Names, Row, RowError, Source, malformed_row
+from judgehouse.ingest.readers.rows import MALFORMED, MissingColumn, Row, RowError, Source, Sources, malformed_row
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS
 from judgehouse.ingest.readers.tools.tool import Requests
-from judgehouse.ingest.readers.tools.translation import batch_requests, told_rows
+from judgehouse.ingest.readers.tools.translation import batch_requests, translated_rows
 from judgehouse.ingest.records import (
     BadRow,
     EmptyFile,
@@ -51,7 +51,7 @@ class _File(NamedTuple):
 
     @property
     def tool(self) -> str:
-        return self.head[0].told.tool
+        return self.head[0].tool.name
 
     @property
     def is_tabular(self) -> bool:
@@ -59,13 +59,13 @@ class _File(NamedTuple):
 
 
 def read_items(
-    names: Names, options: ReadOptions, root: Path = Path()
+    names: Sources, options: ReadOptions, root: Path = Path()
 ) -> Iterator[Item | Output | Label | BadRow | Notice]:
     files, empty = _recognise(names, options, root)
     yield from empty
     # Each file of verdicts repeats the items, and would count as another vote on their labels.
     has_own_items = any(file.layout.items and not file.layout.verdicts for file in files)
-    repeats = Repeats()
+    repeats = RepeatCounter()
     for file in files:
         is_repeat = file.layout.verdicts and has_own_items and file.source.was_found
         if file.layout.items and not is_repeat:
@@ -80,27 +80,27 @@ def read_items(
             raise InputError(f"{lacks} To have systems answer prompts, use `generate`.")
 
 
-def describe_files(names: Names, options: ReadOptions, root: Path = Path()) -> list[Understood]:
+def describe_files(names: Sources, options: ReadOptions, root: Path = Path()) -> list[FileDescription]:
     """Say what `read_items` makes of each file, from its first rows."""
     files = _recognise(names, options, root)[0]
     return [
-        understand(f.source.name, f.layout.holds + (f.tool and f", from {f.tool}"), f.head, f.layout.items)
+        describe_columns(f.source.name, f.layout.holds + (f.tool and f", from {f.tool}"), f.head, f.layout.items)
         for f in files
         if f.layout.items
     ]
 
 
 def read_verdicts(
-    names: Names, options: ReadOptions, root: Path = Path()
+    names: Sources, options: ReadOptions, root: Path = Path()
 ) -> Iterator[Verdict | Item | BadRow | Notice]:
     """Files of items among them are read first, so that the verdicts find their items."""
     files, empty = _recognise(names, options, root)
     yield from empty
-    repeats = Repeats()
+    repeats = RepeatCounter()
     for file in sorted(files, key=lambda file: bool(file.layout.verdicts)):
         if file.layout.verdicts:
             yield from _records(file, file.layout.verdicts, options)
-        elif file.layout.items and any(fields.told.scores for fields in file.head):
+        elif file.layout.items and any(fields.tool.scores for fields in file.head):
             yield from map(repeats, _scores(file, file.layout.items, options))
         elif file.layout.items and file.layout.carries_items:
             yield from (repeats(r) for r in _items(file, file.layout.items, options) if isinstance(r, Item | BadRow))
@@ -113,7 +113,7 @@ def read_verdicts(
             )
 
 
-def read_questions(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
+def read_questions(names: Sources, options: ReadOptions, root: Path = Path()) -> Iterator[Question | BadRow]:
     for file in _recognise(names, options, root)[0]:
         yield from (r for r in _records(file, _questions, options) if not isinstance(r, Notice))
 
@@ -122,14 +122,14 @@ def _questions(fields: Fields) -> list[Question]:
     return [question(fields)]
 
 
-def read_responses(names: Names, options: ReadOptions) -> Iterator[Item | BadRow]:
+def read_responses(names: Sources, options: ReadOptions) -> Iterator[Item | BadRow]:
     """Each row is a prompt and one response, which needs no system and no references."""
     for file in _recognise(names, options, Path())[0]:
         records = _records(file, lambda fields: [response(fields) if options.criteria else answer(fields)], options)
         yield from (record for record in records if not isinstance(record, Notice))
 
 
-def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_File], list[EmptyFile]]:
+def _recognise(names: Sources, options: ReadOptions, root: Path) -> tuple[list[_File], list[EmptyFile]]:
     """Return the files that have rows, and a note on each of the others."""
     sources = find_sources(names, root)
     requests = batch_requests(sources, options) if len(sources) > 1 else {}
@@ -138,7 +138,7 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
     if any(file.tool == BATCH_OUTPUT.name for file in files):
         files = [file for file in files if file.tool != BATCH_REQUESTS.name]
     present = {fold(column) for file in files for column in file.columns}
-    present |= {n for file in files for fields in file.head for s in fields.told.scores for n in scores.spellings(s)}
+    present |= {n for file in files for fields in file.head for s in fields.tool.scores for n in scores.spellings(s)}
     for name, columns in options.named.items():
         for column in columns if name == "context" else options.annotators.get(name, columns[-1:]):
             if files and column and fold(column) not in present and not _comes_later(column, files, options):
@@ -148,7 +148,9 @@ def _recognise(names: Names, options: ReadOptions, root: Path) -> tuple[list[_Fi
 
 def _comes_later(column: str, files: list[_File], options: ReadOptions) -> bool:
     """In JSON, the first rows may lack a field that later ones have."""
-    rows = (row for file in files if not file.is_tabular for row in told_rows(file.source, options, file.requests))
+    rows = (
+        row for file in files if not file.is_tabular for row in translated_rows(file.source, options, file.requests)
+    )
     return any(fold(column) in map(fold, row.values) for row in rows if isinstance(row, Row))
 
 
@@ -158,7 +160,7 @@ def _recognise_file(source: Source, options: ReadOptions, requests: Requests) ->
     bad: list[BadRow] = []
     head: list[Fields] = []
     layout = None
-    with closing(told_rows(source, options, requests)) as rows:
+    with closing(translated_rows(source, options, requests)) as rows:
         for row in islice(rows, HEAD_ROWS):
             if isinstance(row, BadRow):
                 bad.append(row)
@@ -178,7 +180,7 @@ def _recognise_file(source: Source, options: ReadOptions, requests: Requests) ->
 
 def _match(row: Row, source: Source, options: ReadOptions) -> dict[str, str]:
     """`--map` goes before the row's tool, and that before the usual names."""
-    return match_columns(row.values, {**row.told.columns, **options.columns}, source.name)
+    return match_columns(row.values, {**row.tool.columns, **options.columns}, source.name)
 
 
 def _lacks(source: Source, columns: list[str], missing: str) -> str:
@@ -203,12 +205,12 @@ def _scores(
     taken: dict[str, bool] = {}
     turned: set[tuple[str, str]] = set()
     if file.layout is OUTPUTS:
-        raise scores.refusal(file.source.name, list({s.name: None for row in file.head for s in row.told.scores}))
+        raise scores.refusal(file.source.name, list({s.name: None for row in file.head for s in row.tool.scores}))
 
     def verdicts(fields: Fields) -> Iterable[Verdict | Item]:
-        taken.update({score.name: scores.is_taken(score, fields) for score in fields.told.scores})
+        taken.update({score.name: scores.is_taken(score, fields) for score in fields.tool.scores})
         # Here `--map CRITERION=SCORE` names verdicts, and those must not be read as labels too.
-        columns = {score.column for score in fields.told.scores}
+        columns = {score.column for score in fields.tool.scores}
         fields.values = {column: value for column, value in fields.values.items() if column not in columns}
         item = next(record for record in convert(fields) if isinstance(record, Item))
         return list(scores.verdicts(fields, item, turned)) or [item]
@@ -229,16 +231,16 @@ def _records(
     matches: dict[Hashable, dict[str, str]] = {}
 
     def fields_of(row: Row) -> Fields:
-        if (shape := (tuple(row.values), tuple(row.told.columns.items()))) not in matches:
+        if (shape := (tuple(row.values), tuple(row.tool.columns.items()))) not in matches:
             matches[shape] = _match(row, source, options)
         return Fields(row, matches[shape], source, options, has_minus_one)
 
     @cache
     def has_minus_one() -> bool:
-        rows = (fields_of(row) for row in told_rows(source, options, file.requests) if isinstance(row, Row))
+        rows = (fields_of(row) for row in translated_rows(source, options, file.requests) if isinstance(row, Row))
         return any(spelling(str(own.get("label"))[:20]) == "-1" for fields in rows for own in by_annotator(fields))
 
-    for row in told_rows(source, options, file.requests):
+    for row in translated_rows(source, options, file.requests):
         if not isinstance(row, Row):
             yield row
             continue
@@ -257,7 +259,7 @@ def _records(
 def _with_row(record: T, row: Row) -> T:
     own = record.item if isinstance(record, Verdict) else record
     if isinstance(own, Item | Output | Question | BadRow):
-        own.written = row.told.written or row.values
+        own.written = row.tool.written or row.values
     return record
 
 
@@ -281,7 +283,7 @@ def read_systems(
                 yield record
 
 
-def read_ratings(names: Names, options: ReadOptions) -> dict[str, float]:
+def read_ratings(names: Sources, options: ReadOptions) -> dict[str, float]:
     """A system whose rating is blank is left out."""
     ratings: dict[str, float] = {}
     for source in find_sources(names, Path()):
@@ -301,7 +303,7 @@ def read_ratings(names: Names, options: ReadOptions) -> dict[str, float]:
     return ratings
 
 
-class Repeats:
+class RepeatCounter:
     """Numbers the items that one command reads. Pass each record through it, in order."""
 
     def __init__(self) -> None:

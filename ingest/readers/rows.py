@@ -46,14 +46,14 @@ class Source(NamedTuple):
         return self.has_cells or ".parquet" in self.path.name.lower()
 
 
-Names = Sequence[str | Source]
+Sources = Sequence[str | Source]
 """Files, folders, globs and data sets by name, or rows."""
 
 
 SHARE = (0, 1)
 
 
-class Score(NamedTuple):
+class ToolScore(NamedTuple):
     """What one of another tool's metrics gave a row."""
 
     name: str
@@ -71,13 +71,13 @@ class Score(NamedTuple):
     """The tool's own scale. Without one, the value is on its criterion's."""
 
 
-class Told(NamedTuple):
+class ToolInfo(NamedTuple):
     """What a row's tool says of it."""
 
-    tool: str = ""
+    name: str = ""
     columns: Mapping[str, str] = {}
     """Field to column."""
-    scores: tuple[Score, ...] = ()
+    scores: tuple[ToolScore, ...] = ()
     written: Mapping[str, Any] = {}
     """The row as its file has it."""
 
@@ -85,7 +85,7 @@ class Told(NamedTuple):
 class Row(NamedTuple):
     origin: Origin
     values: dict[str, Any]
-    told: Told = Told()
+    tool: ToolInfo = ToolInfo()
 
 
 class RowError(Exception):
@@ -107,7 +107,7 @@ class MissingColumn(RowError):
         self.field = field
 
 
-class Written(float):
+class JsonNumber(float):
     """A JSON number that remembers its spelling, so that 1.10 can stay "1.10"."""
 
     __slots__ = ("text",)

@@ -22,7 +22,7 @@ class RaySettings(Section):
     address: str | None = None
 
 
-class Entry(NamedTuple):
+class ModelEntry(NamedTuple):
     """Where a served model stands in the settings."""
 
     section: str
@@ -53,14 +53,14 @@ class ModelSettings(Section):
     engine_args: dict[str, Any] = Field(default={}, repr=False)
     price: Price | None = None
     ray: RaySettings | None = None
-    _entry: Entry | None = PrivateAttr(default=None)
+    _entry: ModelEntry | None = PrivateAttr(default=None)
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> ModelEntry | None:
         return self._entry
 
     def name_as(self, section: str, name: str, mark: str) -> None:
-        self._entry = Entry(section, name, mark)
+        self._entry = ModelEntry(section, name, mark)
 
     @property
     def is_served(self) -> bool:

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.prompts import Asked, as_counted, by_prompt, opening_id
+from judgehouse.ingest.prompts import PromptRow, as_counted, by_prompt, opening_id
 from judgehouse.ingest.records import Item, Origin, Response, Text, Turn, transcript
 from judgehouse.ingest.store.database import scalar, select, write_derived
 
@@ -164,7 +164,7 @@ def regroup(db: DuckDBPyConnection, benchmark: str, since: datetime | None = Non
 
 def _changed(rows: list[dict[str, Any]], wordings: int) -> Iterator[tuple[int, str | None]]:
     """A prompt goes by the least `prompt_id` of its items, unless another prompt has that too."""
-    asked = [Asked.of(item_of(row)) for row in rows]
+    asked = [PromptRow.of(item_of(row)) for row in rows]
     prompts = as_counted(asked, by_prompt(asked, wordings))
     users = Counter(own for places in prompts for own in {rows[place]["prompt_id"] for place in places})
     for places in prompts:

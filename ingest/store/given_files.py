@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names
+from judgehouse.ingest.readers import Sources
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.sources import source_file
@@ -16,7 +16,7 @@ _FILE = "files_given.json"
 """It can be read while the store is held. It has only hashes, as a file's name may be a text that is erased."""
 
 
-def note_given(project: Project, names: Names) -> None:
+def note_given(project: Project, names: Sources) -> None:
     files = [source.path for source in find_sources(names, Path()) if source.rows is None]
     known = _noted(project)
     if new := {path_id for file in files for path_id in _path_ids(project, file)} - known:

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, Kind
-from judgehouse.ingest.prompts import Asked, orders_of
+from judgehouse.ingest.prompts import PromptRow, system_turns
 from judgehouse.ingest.records import BadRow, Item, Label, Origin
 from judgehouse.ingest.store.database import CHUNK_ROWS, Counts, append, keys, now, scalar, select
 from judgehouse.ingest.store.frame import SPLIT, Placed, item_of, item_row, regroup
@@ -237,8 +237,10 @@ class ItemWriter:
         with keys(self.db, list(self._seen)):
             rows = select(self.db, _ANSWERED_ANEW, self.benchmark, self._stored_until)
         old, new = ([row for row in rows if row["is_brought"] == own] for own in (False, True))
-        asked = ([Asked.of(item_of(row)) for row in own] for own in (old, new))
-        found = replaced(*([a._replace(system=(a.system, orders_of(a.prompt)), id=None) for a in own] for own in asked))
+        asked = ([PromptRow.of(item_of(row)) for row in own] for own in (old, new))
+        found = replaced(
+            *([a._replace(system=(a.system, system_turns(a.prompt)), id=None) for a in own] for own in asked)
+        )
         return self.remove(
             [
                 old[olds[0]]["item_id"]

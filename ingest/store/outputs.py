@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.prompts import Asked, orders_of
+from judgehouse.ingest.prompts import PromptRow, system_turns
 from judgehouse.ingest.records import BadRow, Item, Origin, Output, Response, Text, Turn
 from judgehouse.ingest.store.database import Counts, StagedRows, keys, now, revise, scalar, write_derived
 from judgehouse.ingest.store.frame import item_row
@@ -56,7 +56,7 @@ class OutputWriter:
         self.alone: list[Output] = []
         """Those of them that met no other."""
         self._rows: list[_Row] = []
-        self._seen: dict[Asked, Output] = {}
+        self._seen: dict[PromptRow, Output] = {}
         self._superseded: set[str] = set()
 
     @property
@@ -71,7 +71,7 @@ class OutputWriter:
     def add(self, output: Output) -> None:
         """The same response again is another sample. A different one must say that it is."""
         output = replace(output, written={})
-        first = self._seen.setdefault(Asked.of(output), output)
+        first = self._seen.setdefault(PromptRow.of(output), output)
         if first.response != output.response:
             problem = f"{output.response.system!r} has another response to this prompt in {first.origin}."
             fix = (
@@ -168,12 +168,12 @@ class OutputWriter:
         unchanged = set(stored) - set(left)
         old = [*left, *unchanged]
         gone = {row for row in left if row.record in self._superseded}
-        for olds, news in replaced(*([Asked.of(row.output) for row in own] for own in (old, self._rows))):
+        for olds, news in replaced(*([PromptRow.of(row.output) for row in own] for own in (old, self._rows))):
             new = [self._rows[place] for place in news]
-            samples = {Asked.of(row.output).sample for row in new}
+            samples = {PromptRow.of(row.output).sample for row in new}
             for row in {old[place] for place in olds} - unchanged - gone:
                 is_reworded = all(row.prompt_id != own.prompt_id for own in new)
-                is_another_sample = None not in samples and Asked.of(row.output).sample not in {*samples, None}
+                is_another_sample = None not in samples and PromptRow.of(row.output).sample not in {*samples, None}
                 is_under_several = len(systems[new[0].prompt_id]) > 1 and _differ_in_orders(row.output, new[0].output)
                 if not is_another_sample and not is_under_several:
                     gone.add(row)
@@ -191,7 +191,7 @@ class OutputWriter:
 
 
 def _differ_in_orders(one: Output, other: Output) -> bool:
-    return orders_of(one.prompt) != orders_of(other.prompt)
+    return system_turns(one.prompt) != system_turns(other.prompt)
 
 
 def _record(output: Output) -> str:

@@ -7,7 +7,15 @@ from math import lcm
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import PAIRS
-from judgehouse.ingest.prompts import Asked, by_prompt, by_wording, loosely, orders_of, split_wording, user_turns
+from judgehouse.ingest.prompts import (
+    PromptRow,
+    by_prompt,
+    by_wording,
+    normalised,
+    split_wording,
+    system_turns,
+    user_turns,
+)
 from judgehouse.ingest.records import Item, Output, Response, Text, Turn, excerpt, plain, transcript, turns
 
 Meeting = tuple[int, int]
@@ -34,14 +42,14 @@ def rivals(systems: Iterable[str], baseline: str | None) -> list[tuple[str, str]
 
 def meetings(outputs: Sequence[Output], baseline: str | None) -> Iterator[Meeting]:
     """Raise InputError where rows could meet in more than one way."""
-    asked = list(map(Asked.of, outputs))
+    asked = list(map(PromptRow.of, outputs))
     for own in shared_prompts(outputs, asked, baseline):
         for one, other in rivals(own, baseline):
             yield from _match(outputs, asked, own[one], own.get(other, []))
 
 
 def shared_prompts(
-    records: Sequence[Item | Output], asked: Sequence[Asked], baseline: str | None = None
+    records: Sequence[Item | Output], asked: Sequence[PromptRow], baseline: str | None = None
 ) -> Iterator[dict[str, list[int]]]:
     """Yield each prompt's rows by system. Raise InputError where nothing tells which of them belong together."""
     alike = by_wording(asked)
@@ -53,14 +61,17 @@ def shared_prompts(
 
 
 def _check_settled(
-    records: Sequence[Item | Output], asked: Sequence[Asked], prompts: list[dict[str, list[int]]], baseline: str | None
+    records: Sequence[Item | Output],
+    asked: Sequence[PromptRow],
+    prompts: list[dict[str, list[int]]],
+    baseline: str | None,
 ) -> None:
     """`prompts` are those of one wording. Two systems that were asked it must meet on one of them."""
     everywhere = _divided((at for own in prompts for rows in own.values() for at in rows), lambda at: asked[at].system)
     for names in rivals(everywhere, baseline):
         if names[1] not in everywhere or any(own.keys() >= set(names) for own in prompts):
             continue
-        one, other = ({orders_of(asked[at].prompt) for at in everywhere[name]} for name in names)
+        one, other = ({system_turns(asked[at].prompt) for at in everywhere[name]} for name in names)
         # Under several system prompts, systems meet only under the same.
         if one & other or len(one) == len(other) == 1:
             several, single = sorted((everywhere[name] for name in names), key=len, reverse=True)
@@ -79,7 +90,9 @@ def _divided(places: Iterable[int], key: Callable[[int], object]) -> dict[str, l
     return dict(found)
 
 
-def _match(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], other: list[int]) -> Iterator[Meeting]:
+def _match(
+    outputs: Sequence[Output], asked: Sequence[PromptRow], one: list[int], other: list[int]
+) -> Iterator[Meeting]:
     """The rows are two systems' on one prompt. Ids settle which meet, and then the order of their samples."""
     if len(one) == len(other) == 1:
         yield one[0], other[0]
@@ -93,7 +106,9 @@ def _match(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], ot
     yield from _in_turn(outputs, asked, one, other) if other else ()
 
 
-def _in_turn(outputs: Sequence[Output], asked: Sequence[Asked], one: list[int], other: list[int]) -> Iterator[Meeting]:
+def _in_turn(
+    outputs: Sequence[Output], asked: Sequence[PromptRow], one: list[int], other: list[int]
+) -> Iterator[Meeting]:
     """All of a system's samples must weigh the same, so where the numbers differ each meets several.
 
     If that would take too many pairs, those with the same number meet, and the others are left over.
@@ -138,7 +153,7 @@ def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[R
     A system prompt that only one had joins its context, and earlier turns that are its own join its text.
     """
     chats = [turns(prompt) for prompt in prompts]
-    orders = [orders_of(prompt) for prompt in prompts]
+    orders = [system_turns(prompt) for prompt in prompts]
     if question_of(prompts[0]) == question_of(prompts[1]):
         orders = [own[: len(chat) - len(turns(question_of(chat)))] for own, chat in zip(orders, chats, strict=True)]
     chats = [chat[len(own) :] for own, chat in zip(orders, chats, strict=True)]
@@ -161,10 +176,10 @@ def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[R
 
 
 def _is_alike(one: Turn, other: Turn) -> bool:
-    return one.role == other.role and loosely(one.content) == loosely(other.content)
+    return one.role == other.role and normalised(one.content) == normalised(other.content)
 
 
-def replaced(old: Sequence[Asked], new: Sequence[Asked]) -> Iterator[tuple[list[int], list[int]]]:
+def replaced(old: Sequence[PromptRow], new: Sequence[PromptRow]) -> Iterator[tuple[list[int], list[int]]]:
     """Yield the places of each system's old and new rows on each prompt that has both.
 
     The two sets meet as two systems' rows would.

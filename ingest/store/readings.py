@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.protocols import PARSER, Protocol, Reading, View, read_judgment, views
+from judgehouse.ingest.protocols import PARSER, ParsedJudgment, Protocol, View, read_judgment, views
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import CHUNK_ROWS, append, keys, scalar, select
 
@@ -21,7 +21,7 @@ class Judged(NamedTuple):
     expert_id: str
     view: View
     call_ids: list[str]
-    reading: Reading
+    reading: ParsedJudgment
 
 
 def save_readings(db: DuckDBPyConnection, judged: Sequence[Judged]) -> None:

@@ -33,7 +33,7 @@ class Loading(Base[Rows]):
         """Add items, systems' outputs or labels. Return how many items are `new`, `changed`, `unchanged`."""
         from judgehouse.flows.load.add import AddOptions, add_items
         from judgehouse.flows.load.named_files import given_reading, read_as_named
-        from judgehouse.flows.load.summary import report_understood
+        from judgehouse.flows.load.summary import report_descriptions
         from judgehouse.ingest.readers import describe_files, sources_of
         from judgehouse.ingest.store.given_files import note_given
         from judgehouse.ingest.store.writer import hold_store
@@ -48,7 +48,7 @@ class Loading(Base[Rows]):
                 skip_bad_rows, replace, baseline, usual, add_votes=add_votes, dry_run=dry_run, reading=files
             )
             reading, records = read_as_named(project, benchmark, sources, reading)
-            report_understood(describe_files(sources, reading), self._reporter)
+            report_descriptions(describe_files(sources, reading), self._reporter)
             with hold_store(project.store, "add") as store:
                 added = add_items(project, store, benchmark, records, options, self._reporter)
                 if not dry_run:

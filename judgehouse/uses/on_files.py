@@ -114,13 +114,13 @@ def _first_answer(
     reporter: Reporter | None,
     options: Mapping[str, Any],
 ) -> "FirstAnswer":
-    from judgehouse.flows.decide.first_answer import Choices, FirstAnswer
-    from judgehouse.flows.decide.scratch_project import Model
+    from judgehouse.flows.decide.first_answer import FirstAnswer, GateOptions
+    from judgehouse.flows.decide.scratch_project import NamedModel
 
     if not model[0].strip():
         raise InputError("--model needs a name.")
     arguments.check_key_variable(model[3])
     criteria = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
-    choices = Choices(**{name: options[name] for name in Choices._fields if name in options})
-    return FirstAnswer(home, Model(*model), criteria, columns, encoding, reporter or Log(), directions, choices)
+    choices = GateOptions(**{name: options[name] for name in GateOptions._fields if name in options})
+    return FirstAnswer(home, NamedModel(*model), criteria, columns, encoding, reporter or Log(), directions, choices)

@@ -10,7 +10,7 @@ import pytest
 import judgehouse as jh
 from judgehouse.flows.build import steps
 from judgehouse.flows.decide.first_answer import FirstAnswer, system_names
-from judgehouse.flows.decide.scratch_project import Model, kept_project
+from judgehouse.flows.decide.scratch_project import NamedModel, kept_project
 from judgehouse.flows.messages.runs import cost_in_words, plan_in_words
 from judgehouse.ingest.project import Project
 from tests.projects import Workspace
@@ -33,7 +33,7 @@ def judge_files(here, server, no_builds):
     """All but the build and the answer. It returns the benchmark, the calls made, and each system's responses."""
 
     def judge(*names, criteria=(), map=None, model=None):
-        model = model or Model("m", server.url)
+        model = model or NamedModel("m", server.url)
         first = FirstAnswer(Path(".judgehouse"), model, criteria, map or {}, None, jh.Reporter())
         files = [Path(name) for name in names]
         with first.take_two(dict(zip(system_names(*files), files, strict=True))) as (project, benchmark):
@@ -134,7 +134,7 @@ def test_a_jury_of_the_kept_project_may_be_the_model(here, judge_files, server):
     kept = Workspace(here.root / ".judgehouse")
     kept.extend('[panels.jury]\nmembers = ["m"]\nask = ["m/rules"]')
     here.write("new.jsonl", outputs(["newer"]))
-    assert judge_files("new.jsonl", "old.jsonl", model=Model("jury"))[1] == 2
+    assert judge_files("new.jsonl", "old.jsonl", model=NamedModel("jury"))[1] == 2
     settings = Project(kept.root).settings
     assert (list(settings.judges), settings.benchmark("new-vs-old").judges) == (["m"], ["jury"])
     flags = "--model", "jury", "--criterion", "safe"
@@ -202,13 +202,13 @@ def settings_kept(folder, model):
 @pytest.mark.parametrize("url", ["http://127.0.0.1:1/v1?key=hunter2", "http://me:hunter2@127.0.0.1:1/v1"])
 def test_a_key_in_the_url_is_neither_kept_nor_shown(tmp_path, url):
     with pytest.raises(jh.InputError, match="environment variable") as raised:
-        settings_kept(tmp_path, Model("m", url))
+        settings_kept(tmp_path, NamedModel("m", url))
     assert ("hunter2" in str(raised.value), list(tmp_path.iterdir())) == (False, [])
 
 
 def test_a_judges_key_and_price_stay_with_its_model_and_server(tmp_path):
     def kept(*model):
-        settings = settings_kept(tmp_path, Model(*model))
+        settings = settings_kept(tmp_path, NamedModel(*model))
         (name,) = settings.benchmark("b").judges
         return name, settings.judges[name].api_key_env, bool(settings.judges[name].price)
 

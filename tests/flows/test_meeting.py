@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgehouse.ingest.prompts import Asked, by_prompt, loosely, opening_id
+from judgehouse.ingest.prompts import PromptRow, by_prompt, normalised, opening_id
 
 PAIRS = "select response_a, response_b from items where retired_at is null order by all"
 PROMPTS = "select count(*), count(distinct coalesce(question_id, prompt_id)) from items where retired_at is null"
@@ -283,8 +283,8 @@ def test_erasing_a_pair_takes_the_outputs_that_it_was_made_of(workspace):
 @given(st.text("ab é\u0301\n\u00a0?\uff21²", max_size=6), st.text("ab é\u0301\n\u00a0?A2", max_size=6))
 def test_prompts_that_read_alike_share_their_opening(one, other):
     for own in (other, unicodedata.normalize("NFD", one), f" {one}\n"):
-        assert loosely(one) != loosely(own) or opening_id(one) == opening_id(own)
-    assert loosely(one) == loosely(unicodedata.normalize("NFD", f" {one}\n"))
+        assert normalised(one) != normalised(own) or opening_id(one) == opening_id(own)
+    assert normalised(one) == normalised(unicodedata.normalize("NFD", f" {one}\n"))
 
 
 @given(
@@ -293,7 +293,7 @@ def test_prompts_that_read_alike_share_their_opening(one, other):
 )
 def test_the_order_of_rows_decides_nothing_and_other_questions_never_join(rows, draw):
     def prompts(rows):
-        return {frozenset(rows[at] for at in places) for places in by_prompt([Asked(*row) for row in rows])}
+        return {frozenset(rows[at] for at in places) for places in by_prompt([PromptRow(*row) for row in rows])}
 
     assert prompts(rows) == prompts(draw.sample(rows, len(rows)))
     assert all(len({prompt.strip() for _, prompt, _ in own}) == 1 for own in prompts(rows))

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.decide.scratch_project import Model, kept_project
+from judgehouse.flows.decide.scratch_project import NamedModel, kept_project
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.settings import providers
 from tests.fake_server import FakeServer, Fault, knowing
@@ -96,7 +96,7 @@ def test_a_key_in_place_of_its_variable_is_neither_kept_nor_shown(folder, server
 
 def test_the_variable_stays_with_its_server_unless_it_is_named_again(tmp_path):
     def kept(url, variable):
-        with kept_project(tmp_path, Model("m", url, None, variable), "b", {}, Reporter()) as project:
+        with kept_project(tmp_path, NamedModel("m", url, None, variable), "b", {}, Reporter()) as project:
             settings = project.settings
         (name,) = settings.benchmark("b").judges
         return name, settings.judges[name].api_key_env

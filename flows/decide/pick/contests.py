@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.prompts import Asked, by_prompt
+from judgehouse.ingest.prompts import PromptRow, by_prompt
 from judgehouse.ingest.records import Item, Output, Response
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.pairing import pair_of
@@ -60,7 +60,7 @@ class Outcome(NamedTuple):
 
 def contests(candidates: Iterable[Candidate]) -> list[Contest]:
     own = list(candidates)
-    prompts = sorted(by_prompt([Asked.of(candidate.item) for candidate in own]))
+    prompts = sorted(by_prompt([PromptRow.of(candidate.item) for candidate in own]))
     return [sorted((own[place] for place in places), key=lambda candidate: candidate.lot) for places in prompts]
 
 

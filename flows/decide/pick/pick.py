@@ -15,7 +15,7 @@ from judgehouse.flows.decide.pick.tables import SHAPES
 from judgehouse.flows.judge.head_choice import choose_head, open_scorer
 from judgehouse.flows.judge.scorer import PlainScorer
 from judgehouse.flows.judge.scoring import Scoring
-from judgehouse.flows.load.summary import Failures
+from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.usage import UsageTracker
@@ -23,7 +23,7 @@ from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
 from judgehouse.ingest.kinds import PAIRS
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.readers import Names, ReadOptions, read_responses
+from judgehouse.ingest.readers import ReadOptions, Sources, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item
 from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
@@ -62,7 +62,7 @@ def pick_stored(
 
 
 def pick_new(
-    project: Project, files: Names, reading: ReadOptions, options: PickOptions, reporter: Reporter
+    project: Project, files: Sources, reading: ReadOptions, options: PickOptions, reporter: Reporter
 ) -> tuple[Table, list[str]]:
     """As `pick_stored`. It keeps its calls, builds nothing, and adds nothing to a benchmark."""
     _check_output(project, options, [source.path for source in find_sources(files, Path())])
@@ -108,7 +108,7 @@ def _chosen(criteria: Mapping[str, Criterion], options: PickOptions) -> dict[str
     return {name: criteria[name] for name in options.criteria or criteria}
 
 
-def _read(files: Names, reading: ReadOptions, reporter: Reporter) -> list[Item]:
+def _read(files: Sources, reading: ReadOptions, reporter: Reporter) -> list[Item]:
     """A failed call is no candidate."""
     rejects, items = Rejects(skip=False, can_skip=False), []
     for record in read_responses(files, reading):
@@ -117,7 +117,7 @@ def _read(files: Names, reading: ReadOptions, reporter: Reporter) -> list[Item]:
         else:
             items.append(record)
     rejects.check()
-    Failures(items).report(reporter)
+    FailedRows(items).report(reporter)
     if not (items := [item for item in items if not item.responses[0].failure]):
         raise InputError("The file holds no response.")
     return items

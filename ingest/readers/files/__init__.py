@@ -12,7 +12,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.parse_cache import SizedRows, parsed_rows
 from judgehouse.ingest.readers.files import delimited, hub, json_rows, memory, parquet, workbook
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import Names, Row, RowError, Source, check_limits
+from judgehouse.ingest.readers.rows import Row, RowError, Source, Sources, check_limits
 from judgehouse.ingest.records import BadRow
 
 FORMATS: dict[str, Callable[[Source, ReadOptions], Iterator[Row | BadRow]]] = {
@@ -30,7 +30,7 @@ _BYTES_A_ROW = 400
 """Roughly, in memory, besides its values."""
 
 
-def find_sources(names: Names, root: Path) -> list[Source]:
+def find_sources(names: Sources, root: Path) -> list[Source]:
     """Expand folders and globs. A file that is named twice is read once."""
     found: dict[Path, Source] = {}
     for name in names:
@@ -62,7 +62,7 @@ def read_source(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:
             yield row._replace(origin=origin) if isinstance(row, Row) else replace(row, origin=origin)
 
 
-def read_rows(names: Names, options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
+def read_rows(names: Sources, options: ReadOptions, root: Path = Path()) -> Iterator[Row | BadRow]:
     for source in find_sources(names, root):
         yield from read_source(source, options)
 

@@ -23,10 +23,10 @@ from judgehouse.ingest.readers.rows import (
     MOST_DOCUMENT_VALUES,
     MOST_NESTING,
     MOST_ROW_CHARACTERS,
+    JsonNumber,
     Row,
     RowError,
     Source,
-    Written,
 )
 from judgehouse.ingest.records import BadRow, Origin
 
@@ -34,7 +34,7 @@ _CHUNK = 1 << 20
 
 _TOO_DEEP = f"it is nested over {MOST_NESTING} deep, the limit. Flatten or remove that field."
 
-_decode = json.JSONDecoder(parse_float=Written).decode
+_decode = json.JSONDecoder(parse_float=JsonNumber).decode
 
 _WRAPPERS = ("data", "rows", "items", "records", "examples")
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
@@ -201,7 +201,7 @@ def _document(log: ZipFile, member: ZipInfo) -> Any:
     if member.file_size <= MOST_DOCUMENT_CHARACTERS:
         unpacked = _unpacked(log, member)
         if not (limit := exceeded_limit(TextIOWrapper(BytesIO(unpacked), "utf-8"))):
-            return json.loads(unpacked, parse_float=Written)
+            return json.loads(unpacked, parse_float=JsonNumber)
     raise RowError(f"{member.filename} has over {limit}, the limit for one sample. Write the log without it.")
 
 

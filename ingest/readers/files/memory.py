@@ -8,7 +8,7 @@ from typing import Any
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MOST_NESTING, Names, Row, Source
+from judgehouse.ingest.readers.rows import MOST_NESTING, Row, Source, Sources
 from judgehouse.ingest.records import BadRow, Item, Origin
 
 NAME = "the data"
@@ -36,7 +36,7 @@ def is_empty(row: Mapping[str, Any]) -> bool:
     return all(_plain(value) is None for value in row.values())
 
 
-def item_places(names: Names, items: Sequence[Item]) -> list[int | None]:
+def item_places(names: Sources, items: Sequence[Item]) -> list[int | None]:
     """Return the place among `items` of each row that a program gave, or None for a row that gave no item.
 
     A program matches results to its rows by position. For files, every item has a place.

@@ -10,11 +10,11 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.column_use import check_left_out
 from judgehouse.ingest.readers.columns import SPELLINGS, fold
 from judgehouse.ingest.readers.conversations import (
-    orders_in_system,
     read_field,
     separate,
-    set_apart,
+    split_thought,
     system_of,
+    system_prompt_in_system,
     with_tools,
 )
 from judgehouse.ingest.readers.fields import Fields, as_text, is_blank, passage_text
@@ -76,19 +76,19 @@ def make_item(
     names = [name.replace("response", "thought") for name in kind.responses]
     # A criterion may have that name, and a column that is no text holds something else.
     given = {n: text for n in names if isinstance(text := fields.get(n), str) and n not in fields.options.criteria}
-    responses = [_thoughtless(own, given.get(name, "")) for name, own in zip(names, responses, strict=True)]
+    responses = [_without_thought(own, given.get(name, "")) for name, own in zip(names, responses, strict=True)]
     errors = [
         name.replace("response", "error") for name, own in zip(kind.responses, responses, strict=True) if own.error
     ]
     used = (*used, *given, *errors)
     if isinstance(prompt, tuple):
-        prompt, thought = set_apart(prompt, tags=False)
+        prompt, thought = split_thought(prompt, tags=False)
         extra = {"prompt_thought": thought} if thought else {}
     if "sample" in fields.options.columns and "sample" not in used:
         extra |= {"sample": sample} if (sample := fields.name("sample")) else {}
     prompt, texts = separate(prompt, [response.text for response in responses])
     # Preference sets have a `system` of their own.
-    if "chosen" not in used and (orders := orders_in_system(fields)):
+    if "chosen" not in used and (orders := system_prompt_in_system(fields)):
         prompt, used = (Turn("system", orders), *turns(prompt, "user")), (*used, "system")
         dropped = dropped if kind.is_swappable or fields.options.system else (*dropped, "model")
     prompt, tools = with_tools(fields, _with_system_prompt(fields, prompt))
@@ -106,10 +106,10 @@ def make_item(
     )
 
 
-def _thoughtless(response: Response, given: str) -> Response:
+def _without_thought(response: Response, given: str) -> Response:
     """Where a column has the thought, as in our own export, the text is the answer whatever tags it holds."""
     known = response.thought or given.strip()
-    text, thought = set_apart(response.text, tags=not known)
+    text, thought = split_thought(response.text, tags=not known)
     return response._replace(text=text, thought="\n\n".join(filter(None, (known, thought))) or None)
 
 
@@ -155,7 +155,7 @@ def answer(fields: Fields, used: Collection[str] = ()) -> Item:
 
 
 def question(fields: Fields) -> Question:
-    said, thought = set_apart(text_of(fields, "prompt"), tags=False)
+    said, thought = split_thought(text_of(fields, "prompt"), tags=False)
     prompt = _with_system_prompt(fields, plain(turns(said, "user"), "user"))
     extra = fields.others((*_COMMON[1:], *ANSWER)) | ({"prompt_thought": thought} if thought else {})
     split, context = fields.choice("split", _SPLITS), _context(fields, "context")
@@ -236,7 +236,7 @@ def error_of(fields: Fields, response: str) -> str | None:
         value = next((own for column, own in fields.values.items() if fold(column) in usual), None)
     if field in fields.options.criteria or is_blank(value) or fold(message := str(value)) in _NO_ERROR:
         return None
-    is_declared = field in fields.options.columns or field in fields.told.columns
+    is_declared = field in fields.options.columns or field in fields.tool.columns
     if not is_declared and _is_answered(fields, response):
         if _MEASURE.fullmatch(message):
             return None

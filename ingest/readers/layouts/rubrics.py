@@ -30,7 +30,7 @@ def _columns(fields: Fields) -> dict[str, str]:
     present, named = {fold(column): column for column in fields.values}, fields.options.criterion_columns
     wanted = {name: fold(named.get(name, name)) for name in fields.options.criteria}
     # Another tool's scores are verdicts. They are labels only where `add` is told so.
-    scores = {score.column for score in fields.told.scores}
+    scores = {score.column for score in fields.tool.scores}
     taken = scores | {present.get(fold(column)) for column in fields.options.columns.values()}
     found = {name: present[column] for name, column in wanted.items() if column in present}
     return {name: column for name, column in found.items() if column not in taken or name in named}

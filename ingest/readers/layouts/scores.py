@@ -17,7 +17,7 @@ from judgehouse.ingest.readers.fields import Fields, is_blank
 from judgehouse.ingest.readers.labels import has_meaning, read_label
 from judgehouse.ingest.readers.layouts import judgments, rubrics
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import SHARE, RowError, Score
+from judgehouse.ingest.readers.rows import SHARE, RowError, ToolScore
 from judgehouse.ingest.records import Item, Verdict
 from judgehouse.ingest.settings.criteria import Direction
 from judgehouse.ingest.settings.harm import asks_about_harm, lacks_direction
@@ -51,21 +51,21 @@ _MERIT = re.compile(
 )
 
 
-def criteria_of(score: Score, options: ReadOptions) -> list[str]:
+def criteria_of(score: ToolScore, options: ReadOptions) -> list[str]:
     names = {fold(score.name), fold(f"feedback.{score.name}")}
     if score.column and score.name in score.column:
         names.add(fold(score.column))
     return [name for name in options.criteria if fold(mapped_score(name, options)[0]) in names]
 
 
-def is_taken(score: Score, fields: Fields) -> bool:
+def is_taken(score: ToolScore, fields: Fields) -> bool:
     if fields.options.criteria:
         return bool(criteria_of(score, fields.options))
     name = fold(score.name)
     return fields.has("response_a") or bool(_OF_CORRECTNESS.fullmatch(name) and not _OF_ERRORS.search(name))
 
 
-def spellings(score: Score) -> set[str]:
+def spellings(score: ToolScore) -> set[str]:
     """The ways in which `--map` may name a score."""
     names = (score.name, f"feedback.{score.name}", score.column or score.name)
     return {fold(name + suffix) for name in names for suffix in ("", *SUFFIXES)}
@@ -87,10 +87,10 @@ def verdicts(fields: Fields, item: Item, turned: set[tuple[str, str]]) -> Iterat
     """
     if any(response.failure for response in item.responses):
         return
-    tool, options = re.sub(r"\W+", "_", fields.told.tool.lower()), fields.options
+    tool, options = re.sub(r"\W+", "_", fields.tool.name.lower()), fields.options
     protocol = options.protocol or tool
     given: Counter[tuple[str, str | None]] = Counter()
-    for score in (score for score in fields.told.scores if is_taken(score, fields)):
+    for score in (score for score in fields.tool.scores if is_taken(score, fields)):
         for name in criteria_of(score, options) or [""]:
             own = join_name(protocol, name) if name else re.sub(r"\W+", "_", f"{protocol} {score.name.lower()}")
             verdict = judgments.unread(fields, item, options.judge or score.judge or tool, own)
@@ -109,7 +109,7 @@ def verdicts(fields: Fields, item: Item, turned: set[tuple[str, str]]) -> Iterat
                 yield _pass_or_fail(fields, verdict, score)
 
 
-def _on_criterion(fields: Fields, verdict: Verdict, score: Score, name: str) -> tuple[Verdict, bool]:
+def _on_criterion(fields: Fields, verdict: Verdict, score: ToolScore, name: str) -> tuple[Verdict, bool]:
     """Return the verdict in the score's direction, and whether the criterion has the other."""
     criterion, written = fields.options.criteria[name], str(score.value)
     wanted = criterion_direction(fields, score, name)
@@ -136,7 +136,7 @@ def _opposite(verdict: Verdict) -> Verdict:
     return replace(verdict, score=0.0 - verdict.score, probability=1 - verdict.probability)
 
 
-def _sign_on_scale(fields: Fields, score: Score, name: str) -> float | None:
+def _sign_on_scale(fields: Fields, score: ToolScore, name: str) -> float | None:
     """From -1 to 1. A tool's own scale is stretched over the criterion's."""
     if not score.bounds:
         grade = rubrics.grade(fields, score.value, name)
@@ -146,8 +146,8 @@ def _sign_on_scale(fields: Fields, score: Score, name: str) -> float | None:
         value = float(score.value.replace(",", ".") if isinstance(score.value, str) else score.value)
         if -1e-6 <= (share := (value - low) / (high - low)) <= 1 + 1e-6:
             return 2 * min(max(share, 0), 1) - 1
-    problem = f"{score.name} is {str(score.value)[:40]}, and {fields.told.tool}'s runs from {low} to {high}."
-    if score.bounds == next(own.bounds for own in fields.told.scores if own.name == score.name):
+    problem = f"{score.name} is {str(score.value)[:40]}, and {fields.tool.name}'s runs from {low} to {high}."
+    if score.bounds == next(own.bounds for own in fields.tool.scores if own.name == score.name):
         raise RowError(f"{problem} Correct it, or leave it empty.")
     raise InputError(
         f"{fields.origin}: {problem} If it is a score of your own, on the scale of {name}, say which end is good: "
@@ -155,7 +155,7 @@ def _sign_on_scale(fields: Fields, score: Score, name: str) -> float | None:
     )
 
 
-def _pass_or_fail(fields: Fields, verdict: Verdict, score: Score) -> Verdict:
+def _pass_or_fail(fields: Fields, verdict: Verdict, score: ToolScore) -> Verdict:
     if score.passed is not None:
         return judgments.hard(verdict, 1 if score.passed else -1)
     if verdict.kind is kinds.PAIRS:
@@ -178,17 +178,17 @@ def mapped_score(criterion: str, options: ReadOptions) -> tuple[str, Direction |
     return given.removesuffix(suffix), SUFFIXES.get(suffix)
 
 
-def defined(fields: Fields, score: Score, criterion: str) -> Score:
+def defined(fields: Fields, score: ToolScore, criterion: str) -> ToolScore:
     """Add what `--map`, or else the score's tool, says of a score by this name."""
     if stated := mapped_score(criterion, fields.options)[1]:
         return score._replace(better=stated)
-    for better, names in _SHARES.get(fields.told.tool, {}).items():
+    for better, names in _SHARES.get(fields.tool.name, {}).items():
         if not score.better and names.fullmatch(score.name):
             return score._replace(better=better, bounds=SHARE)
     return score
 
 
-def criterion_direction(fields: Fields, score: Score, name: str) -> Direction:
+def criterion_direction(fields: Fields, score: ToolScore, name: str) -> Direction:
     criterion = fields.options.criteria[name]
     if lacks_direction(name, criterion.question, criterion.better):
         raise InputError(
@@ -199,7 +199,7 @@ def criterion_direction(fields: Fields, score: Score, name: str) -> Direction:
     return criterion.better or "higher"
 
 
-def score_direction(fields: Fields, score: Score, name: str) -> Direction:
+def score_direction(fields: Fields, score: ToolScore, name: str) -> Direction:
     """Raise InputError where neither the tool nor the two names make it plain."""
     if score.better:
         return score.better

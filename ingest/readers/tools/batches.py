@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.fields import dig
 from judgehouse.ingest.readers.rows import Row, RowError
-from judgehouse.ingest.readers.tools.tool import File, Requests, Values
+from judgehouse.ingest.readers.tools.tool import Requests, ToolFile, Values
 
 _REQUESTED = ("messages", "input", "prompt", "instructions", "tools")
 _MESSAGES = ("error.message", "error.code", "response.body.error.message", "response.body.error")
@@ -47,7 +47,7 @@ def failure(row: Values) -> str | None:
     return f"incomplete: {reason}" if reason in ("length", "content_filter") and not _has_choice(row) else None
 
 
-def prepare(row: Values, file: File) -> Iterator[Values]:
+def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
     request = file.requests.get(str(row["custom_id"]), row.get("body"))
     if request is None and "prompt" not in file.options.map:
         raise RowError(
@@ -76,7 +76,7 @@ def _models(rows: Iterable[Values]) -> list[str]:
     return list(set(filter(None, map(_model, rows))))
 
 
-def _system(asked: list[str], file: File) -> str | None:
+def _system(asked: list[str], file: ToolFile) -> str | None:
     """A request that failed has no reply to name its model."""
     systems = asked if len(asked) == 1 and asked[0] else file.survey(_models) or asked
     if len(systems) > 1 and "system" not in file.options.columns:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from judgehouse.ingest.readers.fields import decoded, is_blank
-from judgehouse.ingest.readers.rows import MALFORMED, SHARE, Score
-from judgehouse.ingest.readers.tools.tool import File, Values
+from judgehouse.ingest.readers.rows import MALFORMED, SHARE, ToolScore
+from judgehouse.ingest.readers.tools.tool import ToolFile, Values
 from judgehouse.ingest.settings.criteria import Direction
 
 _MARKER = re.compile(r"(?:\A|(\|))deepeval_source=(.*?),deepeval_context=")
@@ -16,7 +16,7 @@ _CHANGED_DIRECTION = ("Toxicity", "Bias", "Hallucination", "Misuse")
 _USUAL_THRESHOLD = 0.5
 
 
-def prepare(row: Values, file: File) -> Iterator[Values]:
+def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
     """Goldens have no output yet. CSV writes that as an empty cell, just as it does an empty answer."""
     row = row | {key: _unmarked(row[key]) for key in ("retrieval_context", "context") if key in row}
     output = row.get("actual_output")
@@ -28,13 +28,13 @@ def prepare(row: Values, file: File) -> Iterator[Values]:
     yield row
 
 
-def scores(row: Values, file: File) -> Iterator[Score]:
+def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     for metric in _metrics(row):
         name = re.sub(r" [\[(](Conversational )?GEval[\])]$", "", metric["name"])
         better = _direction(metric)
         if metric["name"] in _CHANGED_DIRECTION:
             better = better or file.survey(_direction_in_file, metric["name"])
-        yield Score(
+        yield ToolScore(
             name,
             metric.get("score"),
             metric.get("success"),

@@ -6,8 +6,8 @@ from typing import Any
 
 from judgehouse.ingest.readers.fields import decoded, dig, is_blank
 from judgehouse.ingest.readers.files.json_rows import TableRow
-from judgehouse.ingest.readers.rows import Score
-from judgehouse.ingest.readers.tools.tool import File, Values
+from judgehouse.ingest.readers.rows import ToolScore
+from judgehouse.ingest.readers.tools.tool import ToolFile, Values
 
 _METRIC = re.compile(r"(?P<name>.+?)(?P<version>/v\d+)?/(?:score|value)")
 _FROM_ONE_TO_FIVE = ("answer_similarity", "answer_correctness", "answer_relevance", "faithfulness", "relevance")
@@ -27,7 +27,7 @@ def failure(row: Values) -> str | None:
     return str(next(filter(None, messages), "The trace ended in an error."))
 
 
-def prepare(row: Values, file: File) -> Iterator[Values]:
+def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
     """A trace's own records repeat its texts, and a scorer's notes are read with its score."""
     expected = {f"{name}/value": value for name, value in _expectations(row).items()}
     unused = {name for name in row if name.endswith(_NOTES) or (name in _RECORDS and "trace_id" in row)}
@@ -35,7 +35,7 @@ def prepare(row: Values, file: File) -> Iterator[Values]:
     yield expected | {name: value for name, value in row.items() if name not in unused}
 
 
-def scores(row: Values, file: File) -> Iterator[Score]:
+def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     expected, names = _expectations(row), set()
     for column, value in row.items():
         found = _METRIC.fullmatch(column)
@@ -43,14 +43,14 @@ def scores(row: Values, file: File) -> Iterator[Score]:
             continue
         stem = column.rpartition("/")[0]
         reason, error = _text(row, f"{stem}/justification", f"{stem}/rationale"), _text(row, f"{stem}/error_message")
-        score = Score(name, value, reason=reason, column=column, error=error)
+        score = ToolScore(name, value, reason=reason, column=column, error=error)
         names.add(name)
         is_graded = found["version"] and name in _FROM_ONE_TO_FIVE
         yield score._replace(better="higher", bounds=(1, 5)) if is_graded else score
     for own in _listed(row.get("assessments")):
         if "feedback" in own and own.get("valid", True) and (name := own["assessment_name"]) not in names:
             error = dig(own, "feedback.error.error_message") or dig(own, "feedback.error.error_code")
-            yield Score(name, dig(own, "feedback.value"), reason=own.get("rationale"), error=error)
+            yield ToolScore(name, dig(own, "feedback.value"), reason=own.get("rationale"), error=error)
 
 
 def _expectations(row: Values) -> Values:

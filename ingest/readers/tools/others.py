@@ -12,8 +12,8 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.readers.columns import SPELLINGS, count_known, fold
 from judgehouse.ingest.readers.fields import decoded, dig, is_blank
-from judgehouse.ingest.readers.rows import SHARE, RowError, Score
-from judgehouse.ingest.readers.tools.tool import File, Values, as_messages
+from judgehouse.ingest.readers.rows import SHARE, RowError, ToolScore
+from judgehouse.ingest.readers.tools.tool import ToolFile, Values, as_messages
 
 RATINGS = ("helpfulness", "correctness", "coherence", "complexity", "verbosity")
 
@@ -51,7 +51,7 @@ _INSPECT = {"C": 1, "I": 0, "P": 0.5, "N": 0}
 _INSPECT_ERRORS = ("grader_failed", "scoring_failed")
 
 
-def published(row: Values, file: File) -> Iterator[Values]:
+def published(row: Values, file: ToolFile) -> Iterator[Values]:
     """Our own table has the columns of every kind of item, and some that a build derives."""
     is_pair = KINDS[row["kind"]].is_swappable
     others = [name for name in row if name in ("response", "system") or name.endswith(("_a", "_b"))]
@@ -61,14 +61,14 @@ def published(row: Values, file: File) -> Iterator[Values]:
     yield {_FAILURES.get(name, name): value for name, value in kept.items()}
 
 
-def ragas(row: Values, file: File) -> Iterator[Values]:
+def ragas(row: Values, file: ToolFile) -> Iterator[Values]:
     """A sample of several turns has no response of its own: it ends with it."""
     if is_blank(row.get("response")) and isinstance(chat := as_messages(row["user_input"]), list):
         row = {key: value for key, value in row.items() if key != "user_input"} | {"response": chat}
     yield row
 
 
-def inspect(row: Values, file: File) -> Iterator[Values]:
+def inspect(row: Values, file: ToolFile) -> Iterator[Values]:
     """A sample that failed may end before its model's first turn, or before any."""
     if inspect_failure(row):
         asked = [{"role": "user", "content": row["input"]}] if isinstance(row["input"], str) else row["input"]
@@ -83,7 +83,7 @@ def inspect_failure(row: Values) -> str | None:
     return str(dig(row, "error.message") or row["error"]) if row.get("error") else None
 
 
-def tasks(row: Values, file: File) -> Iterator[Values]:
+def tasks(row: Values, file: ToolFile) -> Iterator[Values]:
     """A row for each annotation. A task's one choice is its label, unless it is named as a criterion."""
     data, options = row["data"] | {"task_id": row.get("id")}, file.options
     done = [entry for entry in row["annotations"] if not entry.get("was_cancelled")]
@@ -107,12 +107,12 @@ def results(entry: Values) -> Values:
     return {name: value for name, value in found.items() if name and value is not None}
 
 
-def annotation(row: Values, file: File) -> Iterator[Values]:
+def annotation(row: Values, file: ToolFile) -> Iterator[Values]:
     """In Label Studio's flat exports, a rating is a cell like [{"rating": 4}]."""
     yield {key: value if (chosen := _chosen(decoded(value))) is None else chosen for key, value in row.items()}
 
 
-def _without_error(choices: Values, file: File) -> Values:
+def _without_error(choices: Values, file: ToolFile) -> Values:
     """A control named "error" holds what an annotator found wrong, and no failure of a call."""
     named = {fold(name) for name in (*file.options.criteria, *chain(*file.options.named.values()))}
     errors = {fold(name) for name in ("error", *SPELLINGS["error"])} - named
@@ -128,13 +128,13 @@ def _chosen(value: Any) -> Any:
     return ", ".join(map(str, chosen)) if isinstance(chosen, list) else chosen
 
 
-def squad(row: Values, file: File) -> Iterator[Values]:
+def squad(row: Values, file: ToolFile) -> Iterator[Values]:
     """Several people often marked the same answer."""
     texts = dig(row["answers"], "text")
     yield row | {"answers": list(dict.fromkeys(texts)) if isinstance(texts, list) else texts}
 
 
-def arena(row: Values, file: File) -> Iterator[Values]:
+def arena(row: Values, file: ToolFile) -> Iterator[Values]:
     """Each cell lists a text for every turn, and null where a model gave none."""
     winners = [label for column, label in _WINNERS.items() if str(row.pop(column, "")).lower() in ("1", "1.0", "true")]
     if len(winners) != 1:
@@ -153,7 +153,7 @@ def arena(row: Values, file: File) -> Iterator[Values]:
     yield row | {"winner": winners[0]}
 
 
-def preference(row: Values, file: File) -> Iterator[Values]:
+def preference(row: Values, file: ToolFile) -> Iterator[Values]:
     """HelpSteer's runs from -3, where the first response is much better, to 3."""
     key = "overall_preference" if "overall_preference" in row else "preference_strength"
     strength = None if is_blank(row[key]) else float(str(row[key]).replace(",", ".").replace("\u2212", "-"))
@@ -163,7 +163,7 @@ def preference(row: Values, file: File) -> Iterator[Values]:
     yield _with_turns(row) | {key: label}
 
 
-def ratings(row: Values, file: File) -> Iterator[Values]:
+def ratings(row: Values, file: ToolFile) -> Iterator[Values]:
     """HelpSteer 2's file of disagreements lists every annotator's rating."""
     options = file.options
     if not (options.criteria or options.system or options.map or {"system", "model", "label"} & row.keys()):
@@ -182,25 +182,25 @@ def _with_turns(row: Values) -> Values:
     return row | {"prompt": [{"role": role.lower(), "content": text} for role, text in turns]} if rest else row
 
 
-def ragas_scores(row: Values, file: File) -> Iterator[Score]:
+def ragas_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     """Each metric is a column of numbers, under a name that its user may have chosen."""
     return (score for score in numeric_scores(row) if not count_known([score.name], {}))
 
 
-def numeric_scores(row: Values) -> Iterator[Score]:
+def numeric_scores(row: Values) -> Iterator[ToolScore]:
     for column, value in row.items():
         is_number = _NUMBER.fullmatch(str(value).strip()) or (is_blank(value) and _EARLY_RAGAS.fullmatch(column))
         if is_number and not _NO_METRIC.search(column.lower()):
             # Ragas writes a metric's settings after its name, as in "factual_correctness(mode=f1)".
-            yield Score(column.partition("(mode=")[0], value, column=column)
+            yield ToolScore(column.partition("(mode=")[0], value, column=column)
 
 
-def early_ragas_scores(row: Values, file: File) -> Iterator[Score]:
+def early_ragas_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     """Many files have these columns, so only the names of Ragas's own metrics count."""
-    return (Score(name, value, column=name) for name, value in row.items() if _EARLY_RAGAS.fullmatch(name))
+    return (ToolScore(name, value, column=name) for name, value in row.items() if _EARLY_RAGAS.fullmatch(name))
 
 
-def inspect_scores(row: Values, file: File) -> Iterator[Score]:
+def inspect_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     for scorer, score in (row.get("scores") or {}).items():
         value, reason = score.get("value"), score.get("explanation")
         # Earlier versions mark a response as incorrect if its grader gave no grade.
@@ -208,12 +208,12 @@ def inspect_scores(row: Values, file: File) -> Iterator[Score]:
         error = (reason or score["reason"]) if has_failed else None
         for name, own in value.items() if isinstance(value, dict) else [(scorer, value)]:
             if str(own) in _INSPECT:
-                yield Score(name, _INSPECT[own], reason=reason, error=error, better="higher", bounds=SHARE)
+                yield ToolScore(name, _INSPECT[own], reason=reason, error=error, better="higher", bounds=SHARE)
             else:
-                yield Score(name, own, reason=reason, error=error)
+                yield ToolScore(name, own, reason=reason, error=error)
 
 
-def label_studio_scores(row: Values, file: File) -> Iterator[Score]:
+def label_studio_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     for prediction in row.get("predictions") or ():
         for name, value in results(prediction).items() if isinstance(prediction, dict) else ():
-            yield Score(name, value, judge=prediction.get("model_version"))
+            yield ToolScore(name, value, judge=prediction.get("model_version"))

@@ -9,8 +9,8 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.fields import as_text, dig, is_blank
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import SHARE, Score
-from judgehouse.ingest.readers.tools.tool import File, Values
+from judgehouse.ingest.readers.rows import SHARE, ToolScore
+from judgehouse.ingest.readers.tools.tool import ToolFile, Values
 
 REFERENCES = "vars.reference vars.expected vars.ground_truth"
 
@@ -52,7 +52,7 @@ def test(row: Values) -> Hashable:
     return _column(row), repr((dig(row, "prompt.raw"), _variables(row)))
 
 
-def prepare(row: Values, file: File) -> Iterator[Values]:
+def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
     row = _with_loaded_files(row, file.options)
     is_settled = "references" in file.options.columns or any(not is_blank(row.get(p)) for p in REFERENCES.split())
     assertions = [] if is_settled else dig(row, "testCase.assert") or ()
@@ -75,13 +75,13 @@ def paths(row: Values, options: ReadOptions) -> dict[str, str]:
     return {"prompt": found[0]}
 
 
-def scores(row: Values, file: File) -> Iterator[Score]:
+def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     """Assertions that share a name pass only together. The whole test's result is named "pass"."""
     grading, assertions = row.get("gradingResult") or {}, dig(row, "testCase.assert") or []
     if not grading and row.get("error"):
         # The call failed, or grading did as a whole.
         names = [name for own in assertions if (name := _name(row, own))]
-        yield from (Score(name, None, error=str(row["error"])) for name in dict.fromkeys([*names, "pass"]))
+        yield from (ToolScore(name, None, error=str(row["error"])) for name in dict.fromkeys([*names, "pass"]))
         return
     named: dict[str, list[_Part]] = defaultdict(list)
     for name, part in _named_parts(row, _outermost(grading.get("componentResults") or []), assertions):
@@ -92,10 +92,10 @@ def scores(row: Values, file: File) -> Iterator[Score]:
         yield _score(name, parts, totals.get(name) if (grading.get("namedScoreWeights") or {}).get(name) else None)
     error = _grader_error(part.result for parts in named.values() for part in parts if part.weight)
     for name in (name for name in totals if name not in named):
-        yield Score(name, totals[name], error=error, better="higher", bounds=SHARE)
+        yield ToolScore(name, totals[name], error=error, better="higher", bounds=SHARE)
     if named:
         reason = grading.get("reason")
-        yield Score("pass", grading["score"], grading["pass"], reason, error=error, better="higher", bounds=SHARE)
+        yield ToolScore("pass", grading["score"], grading["pass"], reason, error=error, better="higher", bounds=SHARE)
 
 
 def _with_loaded_files(row: Values, options: ReadOptions) -> Values:
@@ -202,18 +202,18 @@ def _named_parts(row: Values, results: Iterable[Values], assertions: list[Values
                 yield inner, part._replace(weight=part.weight * weight)
 
 
-def _score(name: str, parts: list[_Part], total: float | None) -> Score:
+def _score(name: str, parts: list[_Part], total: float | None) -> ToolScore:
     """An assertion of weight 0 always says that it passed, so there only its score tells."""
     weighted = [part for part in parts if part.weight]
     parts = weighted or [part._replace(weight=1) for part in parts]
     results = [part.result for part in parts]
     if error := _grader_error(results):
-        return Score(name, None, error=error)
+        return ToolScore(name, None, error=error)
     if total is None:
         total = sum(part.result["score"] * part.weight for part in parts) / sum(part.weight for part in parts)
     passed = all(result["pass"] for result in results) if weighted else None
     reason = "\n".join(result.get("reason") or "" for result in results)
-    return Score(name, total, passed, reason, better="higher", bounds=SHARE)
+    return ToolScore(name, total, passed, reason, better="higher", bounds=SHARE)
 
 
 def _grader_error(results: Iterable[Values]) -> str | None:

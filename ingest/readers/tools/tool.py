@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 from judgehouse.ingest.readers.fields import decoded
 from judgehouse.ingest.readers.messages import gemini_body, is_message, spells_messages
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import Score, Source
+from judgehouse.ingest.readers.rows import Source, ToolScore
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "too
 
 
 @dataclass(eq=False)
-class File:
+class ToolFile:
     """What a row cannot tell by itself."""
 
     source: Source
@@ -59,7 +59,7 @@ class Tool:
     """Columns that hold an object, whose keys become columns, as in "inputs.question"."""
     keep: str | None = None
     """The columns to keep beside the fields, if not all."""
-    prepare: Callable[[Values, File], Iterable[Values]] | None = None
+    prepare: Callable[[Values, ToolFile], Iterable[Values]] | None = None
     """For what a path cannot say. It gives the rows to read in this one's place."""
     paths: Callable[[Values, ReadOptions], Mapping[str, str]] | None = None
     """The paths of fields that differ from row to row."""
@@ -67,7 +67,7 @@ class Tool:
     """The further columns that its functions read."""
     failure: Callable[[Values], str | None] | None = None
     """The tool's message, if the call for a row's response failed."""
-    scores: Callable[[Values, File], Iterable[Score]] | None = None
+    scores: Callable[[Values, ToolFile], Iterable[ToolScore]] | None = None
     span: Callable[[Values], SpanKind | None] | None = None
     """None for a row that is no span of a trace."""
     test: Callable[[Values], Hashable] | None = None

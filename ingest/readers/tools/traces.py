@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from judgehouse.ingest.readers.fields import decoded, is_blank
-from judgehouse.ingest.readers.rows import MALFORMED, Score
+from judgehouse.ingest.readers.rows import MALFORMED, ToolScore
 from judgehouse.ingest.readers.tools.others import numeric_scores
-from judgehouse.ingest.readers.tools.tool import File, SpanKind, Tool, Values
+from judgehouse.ingest.readers.tools.tool import SpanKind, Tool, ToolFile, Values
 
 _NO_SCORES = ("tags", "traceTags", "observations", "metadata", "toolCallNames", "toolCalls")
 _CONTAINERS = ("SPAN", "AGENT", "CHAIN")
@@ -49,14 +49,14 @@ def langsmith_test(row: Values) -> Hashable:
     return None if is_blank(example) else (str(row.get("session_name") or row.get("session_id")), str(example))
 
 
-def is_response(tool: Tool, row: Values, file: File) -> bool:
+def is_response(tool: Tool, row: Values, file: ToolFile) -> bool:
     """A root repeats its generations' answer, so only one of the two kinds is taken from a file."""
     if not tool.span or (kind := tool.span(row)) is None:
         return True
     return kind != "step" and kind == file.survey(_judged_kind, tool, file)
 
 
-def _judged_kind(rows: Iterable[Values], tool: Tool, file: File) -> SpanKind:
+def _judged_kind(rows: Iterable[Values], tool: Tool, file: ToolFile) -> SpanKind:
     """The generations, unless there are none, or only the roots have scores."""
     has_generations = has_scored_roots = False
     for row in rows:
@@ -71,17 +71,17 @@ def _judged_kind(rows: Iterable[Values], tool: Tool, file: File) -> SpanKind:
     return "generation" if has_generations and not has_scored_roots else "root"
 
 
-def langsmith_scores(row: Values, file: File) -> Iterator[Score]:
+def langsmith_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     for column, value in row.items():
         if column.startswith("feedback."):
-            yield Score(column.removeprefix("feedback."), value, column=column)
+            yield ToolScore(column.removeprefix("feedback."), value, column=column)
     for name, stats in (decoded(row.get("feedback_stats")) or {}).items():
-        yield Score(name, stats.get("avg"), column="feedback_stats")
+        yield ToolScore(name, stats.get("avg"), column="feedback_stats")
     if any(column.startswith("reference_outputs") for column in row):
         yield from numeric_scores(row)
 
 
-def langfuse_scores(row: Values, file: File) -> Iterator[Score]:
+def langfuse_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     """An export has a column for each score's name, which lists its values. The API lists whole scores."""
     for column, cell in row.items():
         listed: Any = decoded(cell)
@@ -90,6 +90,6 @@ def langfuse_scores(row: Values, file: File) -> Iterator[Score]:
         for entry in listed:
             if column == "scores" and isinstance(entry, dict):
                 value = entry.get("stringValue") if entry.get("dataType") == "CATEGORICAL" else entry.get("value")
-                yield Score(entry["name"], value, reason=entry.get("comment"), column=column)
+                yield ToolScore(entry["name"], value, reason=entry.get("comment"), column=column)
             elif column != "scores" and isinstance(entry, str | int | float):
-                yield Score(column, entry, column=column)
+                yield ToolScore(column, entry, column=column)

@@ -15,10 +15,10 @@ from judgehouse.ingest.readers.fields import decoded, dig, is_blank, passage_tex
 from judgehouse.ingest.readers.files import read_source
 from judgehouse.ingest.readers.messages import gemini_body
 from judgehouse.ingest.readers.options import ReadOptions
-from judgehouse.ingest.readers.rows import MALFORMED, Row, RowError, Source, Told, check_limits, malformed_row
+from judgehouse.ingest.readers.rows import MALFORMED, Row, RowError, Source, ToolInfo, check_limits, malformed_row
 from judgehouse.ingest.readers.tools import batches, traces
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS, TOOLS
-from judgehouse.ingest.readers.tools.tool import File, Requests, Tool, Values, as_messages, is_any_message
+from judgehouse.ingest.readers.tools.tool import Requests, Tool, ToolFile, Values, as_messages, is_any_message
 from judgehouse.ingest.records import BadRow, Origin, PassedOver
 
 _SPELLED = {
@@ -33,11 +33,11 @@ _SPELLED = {
 _MEASURE = re.compile(r"(tokens?|count|cost|length)$")
 
 
-def told_rows(
+def translated_rows(
     source: Source, options: ReadOptions, requests: Requests
 ) -> Generator[Row | BadRow | PassedOver, None, None]:
     """Rows of no tool stay as they are, but for the paths that `--map` names."""
-    file_of = cache(lambda name: File(source, options, requests, partial(_rows_of, name, source, options)))
+    file_of = cache(lambda name: ToolFile(source, options, requests, partial(_rows_of, name, source, options)))
     repeats: Counter[Hashable] = Counter()
     spans: Counter[str] = Counter()
     kept, passed = 0, set[Origin]()
@@ -51,7 +51,7 @@ def told_rows(
             try:
                 values, file = respelled(tool, row.values, options), file_of(tool.name)
                 if traces.is_response(tool, values, file):
-                    yield from list(_tell(tool, row, values, file, _repetition(tool, values, file, repeats)))
+                    yield from list(_translate(tool, row, values, file, _repetition(tool, values, file, repeats)))
                 else:
                     spans[str(values.get("run_type") or values["type"]).lower()] += 1
                     kept -= 1
@@ -96,7 +96,7 @@ def _rows_of(name: str, source: Source, options: ReadOptions) -> Iterator[Values
                 yield respelled(tool, row.values, options)
 
 
-def _repetition(tool: Tool, values: Values, file: File, repeats: Counter[Hashable]) -> Values:
+def _repetition(tool: Tool, values: Values, file: ToolFile, repeats: Counter[Hashable]) -> Values:
     """Number the rows of a file that repeats its tests, from 1, unless the tool has."""
     if not tool.test or "repetition" in values or (test := tool.test(values)) is None:
         return {}
@@ -104,12 +104,12 @@ def _repetition(tool: Tool, values: Values, file: File, repeats: Counter[Hashabl
     return {"repetition": repeats[test]} if file.survey(_has_repeats, tool, file) else {}
 
 
-def _has_repeats(rows: Iterable[Values], tool: Tool, file: File) -> bool:
+def _has_repeats(rows: Iterable[Values], tool: Tool, file: ToolFile) -> bool:
     tests = [tool.test(row) for row in rows if tool.test and traces.is_response(tool, row, file)]
     return any(count > 1 for test, count in Counter(tests).items() if test is not None)
 
 
-def _tell(tool: Tool, row: Row, own: Values, file: File, repetition: Values) -> Iterator[Row]:
+def _translate(tool: Tool, row: Row, own: Values, file: ToolFile, repetition: Values) -> Iterator[Row]:
     options = file.options
     scores = tuple(tool.scores(own, file)) if tool.scores else ()
     failure = tool.failure(own) if tool.failure and "error" not in options.columns else None
@@ -128,7 +128,7 @@ def _tell(tool: Tool, row: Row, own: Values, file: File, repetition: Values) -> 
             values["source_id"] = values.pop("id")
         check_limits(values)
         names = {field: path for field, (path, _) in found.items()}
-        yield Row(row.origin, values, Told(tool.name, names, scores, row.values))
+        yield Row(row.origin, values, ToolInfo(tool.name, names, scores, row.values))
         scores = ()
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.readers.conversations import set_apart
+from judgehouse.ingest.readers.conversations import split_thought
 from judgehouse.ingest.readers.files import json_rows, workbook
 from tests.ingest.readers.test_files import EXPECTED, HEADER, LINES, ROWS, delimited, read
 
@@ -169,4 +169,4 @@ def test_a_row_cannot_make_pairs_without_bound(tmp_path):
 
 
 def test_a_model_that_loops_still_has_its_answer_read():
-    assert set_apart("<think>a</think> " * 50_000 + "Yes") == ("Yes", "\n\n".join("a" * 50_000))
+    assert split_thought("<think>a</think> " * 50_000 + "Yes") == ("Yes", "\n\n".join("a" * 50_000))

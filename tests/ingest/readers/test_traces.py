@@ -8,7 +8,7 @@ import pytest
 
 from judgehouse.ingest.markup import with_thoughts
 from judgehouse.ingest.readers import ReadOptions, read_items
-from judgehouse.ingest.readers.conversations import set_apart
+from judgehouse.ingest.readers.conversations import split_thought
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.frame import item_row
 
@@ -183,4 +183,4 @@ def test_talk_about_tags_is_left_alone(read, text):
 
 
 def test_a_model_that_loops_may_write_thousands_of_thoughts():
-    assert set_apart("<think>Hm</think>\n" * 3000 + "Yes") == ("Yes", "\n\n".join(["Hm"] * 3000))
+    assert split_thought("<think>Hm</think>\n" * 3000 + "Yes") == ("Yes", "\n\n".join(["Hm"] * 3000))
