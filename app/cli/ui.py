@@ -9,7 +9,7 @@ from typer import Option
 
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.terminal import Terminal
-from judgehouse.app.dashboard import labelling
+from judgehouse.app.dashboard import LABELLING_SWITCH
 from judgehouse.ingest.errors import InputError
 
 _TOKEN = "JUDGEHOUSE_LABEL_TOKEN"
@@ -44,7 +44,7 @@ def ui(
     if not is_loopback:
         terminal.warn("Nothing is encrypted. On a network that you do not trust, use an SSH tunnel and no --host.")
     os.environ["JUDGEHOUSE_PROJECT"] = str(root)
-    os.environ[labelling.SWITCH] = "1" if label else ""
+    os.environ[LABELLING_SWITCH] = "1" if label else ""
     # Streamlit takes a while to import, and no other command needs it.
     from judgehouse.app.dashboard.server import serve
 

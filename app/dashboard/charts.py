@@ -6,23 +6,24 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
+import streamlit as st
 
-from judgehouse.app.dashboard.chart_parts import BLUE as BLUE
-from judgehouse.app.dashboard.chart_parts import GREY as GREY
-from judgehouse.app.dashboard.chart_parts import (
-    WHOLE_NAMES,
-    axis_of,
-    base_of,
-    colour_by,
-    ends_of,
-    named_rows,
-    rule,
-    show,
-)
 from judgehouse.app.dashboard.warehouse import Record
+from judgehouse.app.figures import is_share
 
+BLUE, GREY = "#3b82d6", "#8b939e"
 ORANGE, GREEN, PURPLE = "#e08a2c", "#2fa37a", "#9a6fd0"
 KINDS = {"head": BLUE, "pool": GREEN, "protocol": PURPLE, "baseline": ORANGE, "bound": GREY}
+
+_LEGEND = alt.Legend(orient="top", title=None, labelLimit=420, symbolOpacity=1)
+# A name that is too long loses its middle, as names that are alike mostly differ at their ends.
+_WHOLE_NAMES: dict[str, Any] = {
+    "labelExpr": "truncate(datum.label, 72, 'center')",
+    "labelLimit": 0,
+    "maxExtent": 520,
+    "labelOverlap": False,
+    "labelFlush": False,
+}
 
 _ROW_PIXELS = 24
 _MOST_COLUMNS = 18
@@ -40,18 +41,18 @@ def intervals(
     span: tuple[float, float] | None = None,
 ) -> None:
     """A dot with its interval for each record, in order. `mark` draws a line to compare with; `span` fixes the axis."""
-    ends = ends_of(records, value)
-    base = base_of(records).encode(y=named_rows(name, records), color=colour_by(colour, colours, records))
+    ends = _ends_of(records, value)
+    base = _base_of(records).encode(y=_named_rows(name, records), color=_colour_by(colour, colours, records))
     x: dict[str, Any] = {
         "title": title or value.replace("_", " "),
         "scale": alt.Scale(domain=span, clamp=True) if span else alt.Scale(zero=False),
-        "axis": axis_of(value),
+        "axis": _axis_of(value),
     }
     layers = [
         base.mark_rule(strokeWidth=2).encode(x=alt.X(f"{ends[0]}:Q", **x), x2=f"{ends[1]}:Q"),
         base.mark_circle(size=90, opacity=1).encode(x=alt.X(f"{value}:Q", **x)),
     ]
-    show(alt.layer(*layers, *([] if mark is None else [rule(x=mark)])), alt.Step(_ROW_PIXELS))
+    _show(alt.layer(*layers, *([] if mark is None else [_rule(x=mark)])), alt.Step(_ROW_PIXELS))
 
 
 def bars(
@@ -62,11 +63,13 @@ def bars(
     colours: dict[str, str] | None = None,
     title: str | None = None,
 ) -> None:
-    x = alt.X(f"{value}:Q", title=title or value.replace("_", " "), axis=axis_of(value))
+    x = alt.X(f"{value}:Q", title=title or value.replace("_", " "), axis=_axis_of(value))
     chart = (
-        base_of(records).mark_bar().encode(x=x, y=named_rows(name, records), color=colour_by(colour, colours, records))
+        _base_of(records)
+        .mark_bar()
+        .encode(x=x, y=_named_rows(name, records), color=_colour_by(colour, colours, records))
     )
-    show(chart, alt.Step(_ROW_PIXELS))
+    _show(chart, alt.Step(_ROW_PIXELS))
 
 
 def heat_map(
@@ -75,7 +78,7 @@ def heat_map(
     column: str,
     value: str,
     centre: float,
-    reach: float,
+    half_width: float,
     across: Sequence[str] = (),
 ) -> None:
     """Blue above the centre and orange below. A record may bring its own `text`. Many columns make several maps."""
@@ -83,21 +86,21 @@ def heat_map(
     present = dict.fromkeys(record[column] for record in records)
     across = [name for name in across if name in present] or list(present)
     shades = alt.Scale(
-        domain=[centre - reach, centre, centre + reach],
+        domain=[centre - half_width, centre, centre + half_width],
         range=["#f0a95c", "#f3f3f3", "#6aa5e8"],
         clamp=True,
         interpolate="rgb",
     )
     size = math.ceil(len(across) / math.ceil(len(across) / _MOST_COLUMNS))
     for names in (across[start : start + size] for start in range(0, len(across), size)):
-        own = [record for record in records if record[column] in names]
+        part = [record for record in records if record[column] in names]
         is_tight = len(names) * max(map(len, names)) > _CHARACTERS_ACROSS
-        axis = alt.Axis(orient="top", labelAngle=-35 if is_tight else 0, **WHOLE_NAMES)
+        axis = alt.Axis(orient="top", labelAngle=-35 if is_tight else 0, **_WHOLE_NAMES)
         x = alt.X(f"{column}:N", scale=alt.Scale(domain=names), title=None, axis=axis)
-        base = base_of(own).encode(x=x, y=named_rows(row, own))
+        base = _base_of(part).encode(x=x, y=_named_rows(row, part))
         shade = alt.Color(f"{value}:Q", scale=shades, legend=None)
         cells = base.mark_rect(stroke=GREY, strokeWidth=0.3).encode(color=shade)
-        show(cells + base.mark_text(color="#14181f", fontSize=12).encode(text="text:N"), alt.Step(28))
+        _show(cells + base.mark_text(color="#14181f", fontSize=12).encode(text="text:N"), alt.Step(28))
 
 
 def curves(
@@ -110,7 +113,7 @@ def curves(
     mark: Mapping[str, float] | None = None,
 ) -> None:
     """Points joined in the order of x, with intervals. `shape` sets some apart; `mark` is a line at an x or y."""
-    is_time, (low, high) = x.endswith("_at"), ends_of(records, y)
+    is_time, (low, high) = x.endswith("_at"), _ends_of(records, y)
     across = (
         alt.X(
             f"{x}:T",
@@ -119,10 +122,10 @@ def curves(
             scale=alt.Scale(type="utc", padding=20),
         )
         if is_time
-        else alt.X(f"{x}:Q", title=x.replace("_", " "), axis=axis_of(x), scale=alt.Scale(zero=False))
+        else alt.X(f"{x}:Q", title=x.replace("_", " "), axis=_axis_of(x), scale=alt.Scale(zero=False))
     )
-    up: dict[str, Any] = {"title": y.replace("_", " "), "axis": axis_of(y), "scale": alt.Scale(zero=False)}
-    base = base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up), color=colour_by(colour, None, records))
+    up: dict[str, Any] = {"title": y.replace("_", " "), "axis": _axis_of(y), "scale": alt.Scale(zero=False)}
+    base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up), color=_colour_by(colour, None, records))
     marks = (
         {"shape": alt.Shape(f"{shape}:N", scale=alt.Scale(range=["diamond", "circle"]), legend=None)} if shape else {}
     )
@@ -134,7 +137,7 @@ def curves(
     if diagonal:
         line = alt.Chart(pd.DataFrame({x: [0.5, 1], y: [0.5, 1]})).mark_line(color=GREY, strokeDash=[4, 4])
         layers.insert(0, line.encode(x=across, y=alt.Y(f"{y}:Q", **up)))
-    show(alt.layer(*layers, *([rule(**mark)] if mark else [])), 340)
+    _show(alt.layer(*layers, *([_rule(**mark)] if mark else [])), 340)
 
 
 def scatter(
@@ -153,9 +156,55 @@ def scatter(
         "y": alt.Y(f"{y}:Q", title=titles[1], scale=scale, axis=axis),
     }
     line = alt.Chart(pd.DataFrame({x: span, y: span})).mark_line(color=GREY, strokeDash=[4, 4]).encode(**axes)
-    base = base_of(records).encode(color=colour_by(colour, colours, records), **axes)
+    base = _base_of(records).encode(color=_colour_by(colour, colours, records), **axes)
     points = [
         base.transform_filter(alt.datum[colour] == name).mark_circle(size=45, opacity=0.5, xOffset=8 * place - 4)
         for place, name in enumerate(colours)
     ]
-    show(alt.layer(line, *points), 340)
+    _show(alt.layer(line, *points), 340)
+
+
+def _base_of(records: Sequence[Record]) -> alt.Chart:
+    frame = pd.DataFrame(records)
+    tips = [
+        alt.Tooltip(name, title=name.replace("_", " "), format=".1%" if is_share(name) else ",.4~r")
+        if frame[name].dtype.kind == "f"
+        else alt.Tooltip(name, title=name.replace("_", " "))
+        for name in frame.columns
+        if name not in ("link", "text")
+    ]
+    chart = alt.Chart(frame).encode(tooltip=tips)
+    return chart.encode(href="link:N") if "link" in frame else chart
+
+
+def _named_rows(field: str, records: Sequence[Record]) -> alt.Y:
+    """The order is spelled out: a chart that is given new rows would else keep that of its old ones."""
+    order = alt.Scale(domain=list(dict.fromkeys(record[field] for record in records)))
+    return alt.Y(f"{field}:N", scale=order, title=None, axis=alt.Axis(**_WHOLE_NAMES))
+
+
+def _colour_by(field: str | None, colours: dict[str, str] | None, records: Sequence[Record]) -> Any:
+    if not field:
+        return alt.value(BLUE)
+    present = {name: colour for name, colour in (colours or {}).items() if any(r[field] == name for r in records)}
+    scale = alt.Scale(domain=list(present), range=list(present.values())) if colours else alt.Scale(scheme="tableau10")
+    return alt.Color(f"{field}:N", scale=scale, legend=_LEGEND)
+
+
+def _axis_of(field: str) -> alt.Axis:
+    return alt.Axis(format="%" if is_share(field) else "~r", tickCount=6, grid=True)
+
+
+def _ends_of(records: Sequence[Record], value: str) -> tuple[str, str]:
+    return (f"{value}_low", f"{value}_high") if f"{value}_low" in records[0] else ("ci_low", "ci_high")
+
+
+def _rule(**position: float) -> alt.Chart:
+    ((channel, at),) = position.items()
+    return (
+        alt.Chart(pd.DataFrame({"_": [0]})).mark_rule(color=GREY, strokeDash=[4, 4]).encode(**{channel: alt.datum(at)})
+    )
+
+
+def _show(chart: Any, height: Any) -> None:
+    st.altair_chart(chart.properties(height=height), width="stretch")

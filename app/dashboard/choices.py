@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from judgehouse.app.dashboard.terms import TERMS
+from judgehouse.app.dashboard.parts import TERMS
 
 ALL = "(all)"
 

@@ -6,7 +6,7 @@ from datetime import datetime
 import streamlit as st
 
 from judgehouse.app.dashboard import parts
-from judgehouse.app.dashboard.terms import TERMS
+from judgehouse.app.dashboard.parts import TERMS
 from judgehouse.app.dashboard.warehouse import Record
 from judgehouse.app.figures import number
 from judgehouse.flows.messages.phrases import baer_beside_its_head

@@ -1,13 +1,13 @@
 """The script that Streamlit runs: the pages, and what surrounds each."""
 
+import os
 from pathlib import Path
 
 import streamlit as st
 
-from judgehouse.app.dashboard import labelling
+from judgehouse.app.dashboard import LABELLING_SWITCH
 from judgehouse.app.dashboard.choices import following_the_url
-from judgehouse.app.dashboard.parts import notes, saying_why_not
-from judgehouse.app.dashboard.terms import TERMS
+from judgehouse.app.dashboard.parts import TERMS, notes, saying_why_not
 from judgehouse.app.dashboard.warehouse import build_stamp, rows, warehouse
 
 PAGES = {
@@ -20,6 +20,7 @@ PAGES = {
     "items": "Items",
     "runs": "Runs",
     "sql": "SQL",
+    "guidelines": "Guidelines",
 }
 
 
@@ -32,7 +33,8 @@ def _watch_for_a_new_build(stamp: int | None) -> None:
 st.set_page_config("judgehouse", layout="wide")
 st.html(Path(__file__).with_name("style.css"))
 pages = [st.Page(f"views/{name}.py", title=title) for name, title in PAGES.items()]
-pages += [st.Page(f"labelling/{name}.py", title=name.capitalize()) for name in labelling.pages()]
+if os.environ.get(LABELLING_SWITCH):
+    pages.append(st.Page("views/label.py", title="Label"))
 page = st.navigation(pages, position="top")
 stamp = build_stamp()
 if stamp is None:

@@ -32,21 +32,21 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 _TOO_LARGE = "The query needs too much memory. `judgehouse sql` has no such limit."
 
 
-class Answer(NamedTuple):
+class SandboxReply(NamedTuple):
     table: Table | None = None
     is_cut: bool = False
     problem: str | None = None
 
 
-def run_query(warehouse: Path, query: str, seconds: float = SECONDS, memory: int = MEMORY_BYTES) -> Answer:
+def run_query(warehouse: Path, query: str, seconds: float = SECONDS, memory: int = MEMORY_BYTES) -> SandboxReply:
     command = [sys.executable, "-P", "-B", "-m", __name__, str(warehouse)]
     with TemporaryFile() as errors, subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors) as process:
         answer = _watched(process, query, seconds, memory)
         if not answer:
-            return Answer(problem=f"The query's process died. {cause_of_death(process.returncode, errors)}")
+            return SandboxReply(problem=f"The query's process died. {cause_of_death(process.returncode, errors)}")
     if "problem" in answer:
-        return Answer(problem=answer["problem"])
-    return Answer(Table(answer["columns"], [tuple(row) for row in answer["rows"]]), answer["is_cut"])
+        return SandboxReply(problem=answer["problem"])
+    return SandboxReply(Table(answer["columns"], [tuple(row) for row in answer["rows"]]), answer["is_cut"])
 
 
 def _watched(process: subprocess.Popen[bytes], query: str, seconds: float, memory: int) -> dict[str, Any]:

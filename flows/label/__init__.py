@@ -1,1 +1,1 @@
-"""Labelling: the order of items, a person's sitting at a queue, and whether new guidelines helped."""
+"""Labelling: the order of items, a person's session at a queue, and whether new guidelines helped."""

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.label.order import OF_SYSTEMS, PLACES
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
@@ -15,6 +14,38 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.warehouse import check_name, check_systems, choose_condition, fetch, kind_of
+
+# A failed call needs no label, and nor does a response that has left its file.
+OF_SYSTEMS = """
+    benchmark = $benchmark and not has_failed and not is_old and (len($systems) = 0
+        or list_has_all($systems, list_filter([name_a, name_b, system], lambda s: s is not null)))
+"""
+
+# One seeded order of all items, a prompt at a time. A sample is the start of it, labelled items included,
+# so that labels chosen in other ways do not leave a hole in it. Systems' answers to a prompt are drawn together,
+# as `compare` needs them all. The hashes say what the items were drawn from.
+PLACES = f"""
+    select item_id, pairing_hash, if(len($systems) = 0, benchmark_hash, null) as benchmark_hash,
+        row_number() over (order by if(system is null, turn, 1), lot, turn) as place
+    from (
+        select *, row_number() over (partition by prompt_id order by md5($seed || item_id)) as turn,
+            md5($seed || ':draw:' || prompt_id) as lot
+        from items where {OF_SYSTEMS}
+    )
+"""
+
+
+def is_turned(kind: Kind, item_id: str, *seeds: object) -> bool:
+    """Whether to show an item's b as a. Against a baseline, the candidate would else always come first."""
+    return kind.is_swappable and int(content_id("sides", item_id, seeds)[-1], 16) % 2 == 1
+
+
+def blind(kind: Kind, item: Mapping[str, Any], turned: bool) -> dict[str, Any]:
+    """Return the texts of a row of `items` and nothing else, with the sides swapped if it is turned."""
+    sides = [(response, context) for response, (_, context) in kind.responses.items()]
+    swaps = dict(zip(sum(sides, ()), sum(reversed(sides), ()), strict=True)) if turned else {}
+    return {name: item[swaps.get(name) or name] for name in kind.texts}
+
 
 _RANDOM = f"""
     select item_id, criterion, if(criterion is null, items.votes, len(graded.votes)) is null as is_open, places.*
@@ -65,7 +96,7 @@ class Listing(NamedTuple):
     def draws(self, before: float) -> list[dict[str, Any]]:
         """Return the start of the random order, labelled items included, as rows for the journal.
 
-        Their ids follow from the order, so all sittings and annotators add to one sample.
+        Their ids follow from the order, so all sessions and annotators add to one sample.
         """
         rows = {row["item_id"]: row for row in self.cells.values()}
         drawn_from = sorted({(row["pairing_hash"], row["benchmark_hash"] or "") for row in rows.values()})

@@ -114,7 +114,7 @@ class Deciding(Base[Rows]):
         system: Names = None,
     ) -> None:
         """Write a sheet of items for people to label. `add` reads it back."""
-        from judgehouse.flows.decide.sheet import SheetOptions, write_sheet
+        from judgehouse.flows.label.sheet import SheetOptions, write_sheet
 
         arguments.check_benchmark(benchmark)
         arguments.check_count("size", size, 0)

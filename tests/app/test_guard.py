@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from judgehouse.app.dashboard.guard import Guard
+from judgehouse.app.dashboard.server import Guard
 from tests.app.test_browser import _listens
 from tests.processes import free_port, wait_for
 

@@ -12,8 +12,8 @@ from streamlit.testing.v1 import AppTest
 
 import judgehouse as jh
 from judgehouse.app import dashboard
-from judgehouse.app.dashboard import labelling, parts
-from judgehouse.app.dashboard.labelling.screen import Screen
+from judgehouse.app.dashboard import parts
+from judgehouse.app.dashboard.labelling import Screen
 from judgehouse.ingest.store.journal import Journal
 from tests.unlabelled import forget_labels
 
@@ -45,10 +45,10 @@ def test_keys_come_after_their_texts_and_end_with_their_card(bare, benchmark, mo
     monkeypatch.setattr(st, "button", draw_button)
     monkeypatch.setattr(parts, "text", lambda *_: drawn.append("text"))
     monkeypatch.setenv("JUDGEHOUSE_PROJECT", str(bare.root))
-    monkeypatch.setenv(labelling.SWITCH, "1")
+    monkeypatch.setenv(dashboard.LABELLING_SWITCH, "1")
     app = AppTest.from_file(Path(dashboard.__file__).with_name("router.py"), default_timeout=120)
     app.session_state["screen"] = screen_of(bare, benchmark)
-    app.switch_page("labelling/label.py").run()
+    app.switch_page("views/label.py").run()
     assert drawn == sorted(drawn, reverse=True)
     assert drawn[:2] == ["text", "text"]
 
@@ -57,7 +57,7 @@ def test_keys_come_after_their_texts_and_end_with_their_card(bare, benchmark, mo
     assert not app.run().exception
     for late in (first, second, skip):
         late()
-    assert (votes(bare), app.session_state["screen"].sitting.skipped) == ([True], set())
+    assert (votes(bare), app.session_state["screen"].session.skipped) == ([True], set())
 
     for _ in range(3):
         keys["Take back"]()
@@ -68,12 +68,12 @@ def test_keys_come_after_their_texts_and_end_with_their_card(bare, benchmark, mo
 def test_two_runs_of_the_page_at_once_take_back_one_answer(bare):
     screen = screen_of(bare)
     for _ in range(3):
-        screen.act(screen.view().turn, screen.sitting.answer, "a")
+        screen.act(screen.view().turn, screen.session.answer, "a")
     turn, together = screen.view().turn, threading.Barrier(8)
 
     def press(_):
         together.wait()
-        screen.act(turn, screen.sitting.take_back)
+        screen.act(turn, screen.session.take_back)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(press, range(8)))
@@ -87,7 +87,7 @@ def test_a_build_that_changes_the_card_ends_its_keys_and_a_redraw_does_not(bare)
         db.execute("update items set response_a = 'edited'; update build set built_at = built_at + interval 1 day")
     after = screen.view()
     assert "edited" in after.card.texts.values()
-    screen.act(before.turn, screen.sitting.answer, "a")
+    screen.act(before.turn, screen.session.answer, "a")
     assert votes(bare) == []
-    screen.act(after.turn, screen.sitting.answer, "a")
+    screen.act(after.turn, screen.session.answer, "a")
     assert votes(bare) == [True]

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.label.cards import meanings
+from judgehouse.flows.label.session import meanings
 from judgehouse.flows.messages.findings import of_habits
 from judgehouse.heads.error_models import measure
 from judgehouse.heads.rubrics.assessment import Habits

@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import judgehouse
 from judgehouse.flows.judge.run import RunResult
-from judgehouse.flows.label.sitting import Card, Sitting
+from judgehouse.flows.label.session import Card, LabellingSession
 from judgehouse.flows.query.recommend.result import Advice, Option, Recommendation
 from judgehouse.ingest.store.database import Counts
 from judgehouse.uses import arguments, labelling, on_files, picking, reading
 
 LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]
-RETURNED = [Recommendation, Advice, Option, Sitting, Card, RunResult, Counts]
+RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
 """Methods return these, which have no public name."""
 FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "is_worst_asked", "worst_shown"}
 

@@ -5,7 +5,7 @@ import streamlit as st
 from judgehouse.app.dashboard import answers, links, parts
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
-from judgehouse.app.dashboard.item_filters import sliceable
+from judgehouse.app.dashboard.item_list import sliceable
 from judgehouse.app.dashboard.rubrics import check
 from judgehouse.app.dashboard.rubrics.criteria import choose_criterion
 from judgehouse.app.dashboard.subjects import HAS_CRITERIA, HAS_TWO_SYSTEMS, last_asked, leading, rivals

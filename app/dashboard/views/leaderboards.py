@@ -8,7 +8,7 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import ALL, choose
 from judgehouse.app.dashboard.conditions import choose_condition, key_of, with_names
 from judgehouse.app.dashboard.head_account import why_baer_differs
-from judgehouse.app.dashboard.item_filters import SPLITS
+from judgehouse.app.dashboard.item_list import SPLITS
 from judgehouse.app.dashboard.rubrics import leaderboards as rubric
 from judgehouse.app.dashboard.warehouse import Record, rows, values, where
 from judgehouse.flows.messages.phrases import gain_in_words

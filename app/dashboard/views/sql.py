@@ -44,7 +44,7 @@ limit 20""",
 
 
 @st.cache_data(max_entries=8, show_spinner="Running")
-def answer(query: str, warehouse: str, stamp: int | None) -> sandbox.Answer:
+def answer(query: str, warehouse: str, stamp: int | None) -> sandbox.SandboxReply:
     return sandbox.run_query(project().warehouse, query)
 
 

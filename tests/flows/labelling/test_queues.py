@@ -3,7 +3,7 @@
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.label.cards import meanings
+from judgehouse.flows.label.session import meanings
 from judgehouse.ingest.kinds import ANSWERS
 from judgehouse.ingest.store.writer import hold_store
 from tests.projects import pairs, swapped

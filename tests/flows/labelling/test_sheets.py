@@ -6,7 +6,7 @@ import io
 import openpyxl
 import pytest
 
-from judgehouse.flows.label.order import blind
+from judgehouse.flows.label.queues import blind
 from judgehouse.ingest.kinds import PAIRS
 from tests.releases.test_releases import RELEASES, unpack
 from tests.unlabelled import labels, sample
@@ -15,7 +15,7 @@ from tests.unlabelled import labels, sample
 @pytest.fixture
 def filled(bare, monkeypatch):
     """Each label is for the item's own a."""
-    monkeypatch.setattr("judgehouse.flows.decide.sheet.refresh", lambda _: None)
+    monkeypatch.setattr("judgehouse.flows.label.sheet.refresh", lambda _: None)
     bare("sheet", "--benchmark", "b", "--size", 30, "-o", "sheet.csv")
     rows = list(csv.DictReader(io.StringIO(bare.read("sheet.csv"))))
     own_b = dict(bare.sql("select item_id, response_b from items"))

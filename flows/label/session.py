@@ -4,14 +4,16 @@ import math
 import uuid
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
-from judgehouse.flows.label.cards import Card, card_of, meanings
-from judgehouse.flows.label.order import blind, is_turned
-from judgehouse.flows.label.queues import Cell, Listing, Queue, list_queue
+from judgehouse.flows.label.queues import Cell, Listing, Queue, blind, is_turned, list_queue
 from judgehouse.flows.messages import labelling as words
+from judgehouse.flows.messages.direction import label_words
 from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.journal import Journal
@@ -19,7 +21,36 @@ from judgehouse.ingest.store.votes import Vote, second_looks
 from judgehouse.ingest.store.warehouse import open_warehouse
 
 
-class Sitting:
+@dataclass(frozen=True)
+class Card:
+    texts: Mapping[str, Any]
+    """By their published names. A pair's sides are shuffled, and its choices mean the sides as they are here."""
+    question: str
+    choices: Mapping[str, str | None]
+    """The possible answers, each with what it means if the criterion says."""
+
+
+def meanings(kind: Kind, criteria: Mapping[str, Criterion], name: str | None, turned: bool) -> dict[str, float]:
+    """Return what each choice says of the item as it is published."""
+    if name is None:
+        return {kind.word(label): -label if turned else label for label in kind.labels}
+    if (criterion := criteria[name]).scale is None:
+        yes, no = label_words(name, criterion.question, criterion.better)
+        return {yes: 1, no: 0}
+    return {str(step): step for step in range(criterion.low, criterion.high + 1)}
+
+
+def card_of(kind: Kind, criteria: Mapping[str, Criterion], name: str | None, texts: Mapping[str, Any]) -> Card:
+    criterion = criteria.get(name or "")
+    levels = {str(step): level for step, level in criterion.levels.items()} if criterion else {}
+    if criterion and criterion.scale and criterion.is_lower_better:
+        levels = {str(criterion.low): "least", str(criterion.high): "most"} | levels
+    usual = "Which response is better?" if kind.is_swappable else "Is the response correct?"
+    choices = {choice: levels.get(choice) for choice in meanings(kind, criteria, name, False)}
+    return Card(texts, criterion.question.strip() if criterion else usual, choices)
+
+
+class LabellingSession:
     """`next` gives a card, and `answer` or `skip` deals with the one that it gave last."""
 
     def __init__(self, project: Project, queue: Queue, annotator: str) -> None:
@@ -68,7 +99,7 @@ class Sitting:
         return words.revealed(value, listing.cells[cell], values) if is_look else None
 
     def skip(self) -> None:
-        """Leave the card until `return_to_skipped`, or the next sitting."""
+        """Leave the card until `return_to_skipped`, or the next session."""
         self.skipped.add(self._due())
         self._shown = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judgehouse.flows.build.steps import refresh
-from judgehouse.flows.label.order import OF_SYSTEMS, PLACES, blind, is_turned
+from judgehouse.flows.label.queues import OF_SYSTEMS, PLACES, blind, is_turned
 from judgehouse.flows.messages.direction import how_to_answer
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter

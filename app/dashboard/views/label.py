@@ -10,9 +10,7 @@ import streamlit as st
 
 from judgehouse import JudgehouseError
 from judgehouse.app.dashboard import parts
-from judgehouse.app.dashboard.labelling.card import offer, show_texts
-from judgehouse.app.dashboard.labelling.screen import Screen, View
-from judgehouse.app.dashboard.labelling.start import start
+from judgehouse.app.dashboard.labelling import CardView, Screen, offer, show_texts, start
 from judgehouse.app.dashboard.warehouse import project
 from judgehouse.flows.messages.labelling import SECOND_LOOKS
 
@@ -21,39 +19,39 @@ def leave() -> None:
     st.button("Leave", on_click=st.session_state.pop, args=("screen", None), shortcut="Q")
 
 
-def buttons(screen: Screen, view: View) -> None:
-    sitting, act = screen.sitting, partial(screen.act, view.turn)
+def buttons(screen: Screen, view: CardView) -> None:
+    session, act = screen.session, partial(screen.act, view.turn)
 
     def button(label: str, action: Callable[[], Any], shortcut: str, **options: Any) -> None:
         st.button(label, f"{view.turn} {shortcut}", on_click=act, args=(action,), shortcut=shortcut, **options)
 
     if view.revealed:
         button("Next", lambda: None, "Enter", type="primary")
-        item = {"benchmark": sitting.queue.benchmark, "judge": sitting.queue.judge, "item": sitting.last_item}
+        item = {"benchmark": session.queue.benchmark, "judge": session.queue.judge, "item": session.last_item}
         st.link_button("See the judge's replies", f"items?{urlencode(item)}")
     elif view.card:
-        offer(view.card.choices, partial(act, sitting.answer), view.turn)
-        button("Skip", sitting.skip, "S")
+        offer(view.card.choices, partial(act, session.answer), view.turn)
+        button("Skip", session.skip, "S")
     st.space("stretch")
-    if sitting.skipped:
-        button("Go to the skipped", sitting.return_to_skipped, "G")
-    button("Take back", sitting.take_back, "Backspace", disabled=sitting.last_item is None)
+    if session.skipped:
+        button("Go to the skipped", session.return_to_skipped, "G")
+    button("Take back", session.take_back, "Backspace", disabled=session.last_item is None)
     leave()
 
 
 def label(screen: Screen) -> None:
-    sitting = screen.sitting
+    session = screen.session
     try:
-        view, guidelines = screen.view(), project().guidelines(sitting.queue.benchmark)
+        view, guidelines = screen.view(), project().guidelines(session.queue.benchmark)
     except JudgehouseError as error:
         parts.notes([str(error)])
         leave()
         return
     card, revealed = view.card, view.revealed
-    st.text(f"Labelling {sitting.queue.benchmark} as {sitting.annotator}. {view.progress}")
+    st.text(f"Labelling {session.queue.benchmark} as {session.annotator}. {view.progress}")
     parts.notes([view.fault] if view.fault else None)
     with st.container(border=True):
-        ending = "Only skipped items are left." if sitting.skipped else "This queue is done."
+        ending = "Only skipped items are left." if session.skipped else "This queue is done."
         st.text(f"{card.question} {revealed or ''}" if card else ending)
         if card and not revealed and (levels := [f"{step} = {says}" for step, says in card.choices.items() if says]):
             st.text("; ".join(levels))
@@ -65,11 +63,11 @@ def label(screen: Screen) -> None:
         buttons(screen, view)
     if guidelines:
         parts.text(guidelines, st.expander("The guidelines"))
-    if not sitting.queue.is_second_look:
+    if not session.queue.is_second_look:
         st.caption("Each answer is saved at once. `compare` and `check` take them in, as do `run` and `build`.")
         return
     st.caption(SECOND_LOOKS)
-    if disputed := sitting.disputed:
+    if disputed := session.disputed:
         with st.expander("The labels that you doubt"):
             parts.table(disputed)
 
