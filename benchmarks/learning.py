@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import judgehouse as jh
 from judgehouse.heads.frozen import is_enough
-from judgehouse.heads.methods.pools import MeanPool, Vote
+from judgehouse.heads.methods.pools import MajorityVote, MeanPool
 from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit
 from tests import public_data
@@ -45,7 +45,7 @@ def load(db: duckdb.DuckDBPyConnection, benchmark: str, judge: str, among: str) 
 def accuracies(evidence: jh.Evidence, labels: np.ndarray, size: int, seed: int) -> list[float]:
     """Of `mean`, `baer` and `baer_paper`."""
     known, rest = np.split(np.random.default_rng([size, seed]).permutation(len(labels)), [size])
-    heads = [MeanPool(), Vote(), Vote()]
+    heads = [MeanPool(), MajorityVote(), MajorityVote()]
     if is_enough(evidence.take(known), labels[known]):
         found = select(evidence.take(known), labels[known], np.arange(size) % 4 == 0)
         heads[1:] = found.heads[found.chosen], found.heads[found.paper]

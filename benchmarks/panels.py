@@ -29,7 +29,7 @@ def pooled(own: list, judges: list[str]) -> tuple[Figure, float]:
     figures, cost = [], 0.0
     for trial in own:
         stage = tuple(at for at, expert in enumerate(trial.experts) if expert.judge in judges)
-        figures.append(trial.figure(trial.said(trial.mean(stage))))
+        figures.append(trial.figure(trial.comparable(trial.mean(stage))))
         cost += 1000 * trial.costs[list(stage)].sum()
     return Figure(np.mean([f.value for f in figures]), np.mean([f.effects for f in figures], axis=0)), cost
 

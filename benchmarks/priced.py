@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 
 import judgehouse as jh
-from judgehouse.flows.query.recommend.prices import bills
-from judgehouse.flows.query.recommend.trials import load_trial
-from judgehouse.heads.recommending.trial import Trial
+from judgehouse.flows.query.recommend_inputs import bills, load_trial
+from judgehouse.flows.targets import published_targets
+from judgehouse.heads.recommend import JuryTrial
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.warehouse import fetch, open_warehouse
+from judgehouse.ingest.store.warehouse import open_warehouse
 from tests import public_data
 
 
@@ -27,9 +27,8 @@ def priced_project(folder: Path) -> jh.Project:
     return project
 
 
-def trials(project: jh.Project, benchmark: str) -> list[Trial]:
+def trials(project: jh.Project, benchmark: str) -> list[JuryTrial]:
     """One for each criterion, or just one. They have every label, and costs in dollars."""
     with open_warehouse(own := Project(project.root)) as db:
-        criteria = fetch(db, "from criteria where benchmark = ? order by position", [benchmark]).records
         prices = bills(db, own.settings, benchmark)
-        return [load_trial(db, benchmark, criterion, prices).trial for criterion in criteria or [None]]
+        return [load_trial(db, benchmark, target, prices).trial for target in published_targets(db, benchmark)]

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.priced import priced_project, trials
-from judgehouse.heads.recommending.choice import choose
+from judgehouse.heads.recommend import choose
 from tests.heads.simulation import trial_of
 
 SEEDS = 20
@@ -29,7 +29,7 @@ def outcome(trial, test: np.ndarray) -> list[float]:
     held, lineup = trial.take(test), chosen.lineup
     first, later = (trial.costs[list(stage)].sum() for stage in (lineup.ask, lineup.then))
     cost = (first + later * held.passed_on(lineup).mean()) / (first + later * chosen.passed_on)
-    return [chosen.measured, chosen.quality.value, held.interval(held.said(held.scores(lineup))).value, cost]
+    return [chosen.measured, chosen.quality.value, held.interval(held.comparable(held.scores(lineup))).value, cost]
 
 
 def on_public_data(folder: Path) -> None:

@@ -14,7 +14,7 @@ judgehouse:
         # No file that dbt writes outlives a crash. The warehouse is synced as it is published.
         fsync_mode: none
       plugins:
-        - module: judgehouse.flows.build.dbt_plugin
+        - module: judgehouse.flows.build.dbt_commands
       attach:
         - { path: ../../raw.duckdb, alias: raw, read_only: true }
         - { path: ../scratch.duckdb, alias: scratch }

@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from judgehouse.heads.targets import CORRECTNESS, PREFERENCE, Target
-from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
+from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import fetch, kind_of
 
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion
 
-__all__ = ["CORRECTNESS", "PREFERENCE", "Target", "criterion_targets", "published_targets", "targets_of"]
+__all__ = [
+    "CORRECTNESS",
+    "PREFERENCE",
+    "Target",
+    "criterion_targets",
+    "kind_targets",
+    "published_targets",
+    "targets_of",
+]
 
-_ONLY_TARGET = {PAIRS: PREFERENCE, ANSWERS: CORRECTNESS}
+_BUILT_IN = {target.name: target for target in (PREFERENCE, CORRECTNESS)}
 _CRITERIA = """
     select criterion, question, scale_low, scale_high, better, threshold
     from criteria where benchmark = ? order by position
@@ -24,7 +32,11 @@ _CRITERIA = """
 
 def targets_of(project: Project, benchmark: str, kind: Kind) -> list[Target]:
     """Return the targets of a benchmark that holds this kind of item, as the settings define them now."""
-    return [_ONLY_TARGET[kind]] if kind in _ONLY_TARGET else criterion_targets(project.criteria(benchmark))
+    return kind_targets(kind) + criterion_targets(project.criteria(benchmark))
+
+
+def kind_targets(kind: Kind) -> list[Target]:
+    return [_BUILT_IN[name] for name in kind.targets]
 
 
 def criterion_targets(criteria: Mapping[str, "Criterion"]) -> list[Target]:
@@ -33,9 +45,7 @@ def criterion_targets(criteria: Mapping[str, "Criterion"]) -> list[Target]:
 
 def published_targets(db: DuckDBPyConnection, benchmark: str) -> list[Target]:
     """Return the targets of a published benchmark, as the last build knew them."""
-    if (kind := kind_of(db, benchmark)) in _ONLY_TARGET:
-        return [_ONLY_TARGET[kind]]
-    return [
+    return kind_targets(kind_of(db, benchmark)) + [
         Target(name, question, "criterion", None if low is None else (low, high), better, threshold)
         for name, question, low, high, better, threshold in fetch(db, _CRITERIA, [benchmark]).rows
     ]

@@ -1,15 +1,17 @@
-"""What all heads have in common."""
+"""What all heads and methods have in common: the base class, the registry's entry, and shared fitting."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, Self
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator
 
-from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask
+from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask, Prediction
 from judgehouse.heads.newton import minimise
 from judgehouse.heads.statistics import TIED_UNDER, root_mean_square
 
@@ -128,3 +130,68 @@ def calibration_slope(scores: Floats, labels: Floats) -> float:
     size = float(root_mean_square(scores))
     (weight,), _ = fit_logistic(scores[present, None] / size, labels[present], 2.0, symmetric=True)
     return max(float(weight), 0.0) / size
+
+
+class Calls(NamedTuple):
+    """A judge's single `direct` and `relabelled` calls, with a row for each item. NaN where there is none."""
+
+    views: Floats
+    """The probability of the letter A: a first as A; b first and a as A; b first as A; a first and b as A."""
+    may_fit: Mask
+    """Development items whose calls gave probabilities."""
+    single: Prediction
+    """The one call that a single-pass judge would make."""
+    is_b_first: Mask
+    """In that call."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """Give it a `head`, a `score`, or both."""
+
+    kind: Literal["head", "pool", "baseline", "ablation"]
+    """What the published tables call it."""
+    head: Callable[[], Head] | None = None
+    """Learns from labels, so it is cross-fitted, and frozen with its condition's other heads."""
+    score: Callable[[Evidence, Calls], Prediction | None] | None = None
+    """Reads no label, so each build works it out anew. None means that its evidence is not there."""
+    protocols: tuple[str, ...] = ()
+    """Those that it cannot do without."""
+    needs_swap: bool = False
+    """It suits only kinds of item that have two sides."""
+    reads_calls: Literal["one", "all"] | None = None
+    """It reads one judge's single calls, and pays for so many of them."""
+    may_be_chosen: bool = False
+    """Whether it challenges for `baer`, in the order of the registry."""
+    margin: float | None = 0.02
+    """What it must then lead by, on the selection split and on the calibration split."""
+    version: int = 1
+    """Raise it when the fit changes, so that heads are fitted anew. Pinned ones stay as they are."""
+
+    def suits(self, evidence: Evidence) -> bool:
+        return (
+            (evidence.is_swappable or not self.needs_swap)
+            and not (self.reads_calls and evidence.pooling.is_panel)
+            and {expert.protocol for expert in evidence.experts}.issuperset(self.protocols)
+            and (self.head is None or self.head().applies(evidence))
+        )
+
+
+FEWEST_IN_CATEGORY = 5
+MOST_CATEGORIES = 64
+
+
+def squash(values: Floats, scale: Floats) -> Floats:
+    """Put experts on one scale, which also bounds what each can add. Missing evidence becomes 0."""
+    return np.where(np.isnan(values), 0.0, np.tanh(values / scale))
+
+
+def common_categories(evidence: Evidence) -> NDArray[np.str_]:
+    counts = Counter(evidence.category[evidence.category != ""].tolist())
+    ranked = sorted(counts, key=lambda name: (-counts[name], name))[:MOST_CATEGORIES]
+    return np.array(sorted(name for name in ranked if counts[name] >= FEWEST_IN_CATEGORY), dtype=str)
+
+
+def in_category(evidence: Evidence, categories: NDArray[np.str_]) -> Floats:
+    """Return one column for each category. An item of any other is in none."""
+    return (evidence.category[:, None] == categories.astype(str)).astype(float)

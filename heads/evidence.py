@@ -43,7 +43,7 @@ class Pooling:
     """The one protocol that speaks for each member."""
     fallback: str | None = None
     ask: tuple[str, ...] = ()
-    """A jury's experts, each as `split_cut` reads it. With these, the head is not learned: see `heads.jury`."""
+    """A jury's experts, each as `split_cut` reads it. With these, the head is a `Jury`, and is not learned."""
     then: tuple[str, ...] = ()
     sure: float = 1.0
 

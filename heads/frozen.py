@@ -11,7 +11,7 @@ from scipy.special import expit
 from judgehouse.heads.base import FOLDS, outer_fold
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Mask, Pooling, Prediction
 from judgehouse.heads.methods import METHODS
-from judgehouse.heads.methods.pools import Vote
+from judgehouse.heads.methods.pools import MajorityVote
 from judgehouse.heads.selection import Selection, select
 from judgehouse.heads.statistics import hard
 from judgehouse.heads.stopping import Cascade, Rule
@@ -60,7 +60,7 @@ class FrozenHead:
         """Return every fitted method's scores. Only `baer` scores an item that was stopped early."""
         evidence = evidence.aligned(self.experts)
         if not self.final:
-            return {"baer": hard(Vote().decision_function(evidence))}
+            return {"baer": hard(MajorityVote().decision_function(evidence))}
         names = [name for name in self.final.selection.heads if name in METHODS and not METHODS[name].score]
         found = {name: _blank(len(evidence)) for name in [*names, "with_routing", "baer_paper", "baer"]}
         for (selection, cascade), rows in self.fits(evidence, is_development):
@@ -104,7 +104,7 @@ class FrozenHead:
     def shares(self, evidence: Evidence, is_development: Mask) -> Floats:
         """Return what each of its experts added to `baer`'s score."""
         evidence = evidence.aligned(self.experts)
-        shares = np.zeros(evidence.preference.shape) if self.final else Vote().shares(evidence)
+        shares = np.zeros(evidence.preference.shape) if self.final else MajorityVote().shares(evidence)
         for (_, cascade), rows in self.fits(evidence, is_development):
             shares[rows] = cascade.head.shares(evidence.take(rows))
         return shares

@@ -7,7 +7,7 @@ import numpy as np
 from judgehouse.heads.documents import MOST_INVERTED
 from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.frozen import FrozenHead
-from judgehouse.heads.jury import JURY
+from judgehouse.heads.methods.pools import JURY
 from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from judgehouse.heads.stopping import Cascade

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from judgehouse.heads.base import Head, calibration_slope, inner_folds
 from judgehouse.heads.documents import Gate
 from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.jury import JURY, Jury
 from judgehouse.heads.methods import METHODS
+from judgehouse.heads.methods.pools import JURY, Jury
 from judgehouse.heads.methods.stack import below_chance
 from judgehouse.heads.statistics import TIED_UNDER, credit, mean_by_prompt
 

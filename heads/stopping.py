@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from judgehouse.heads.base import Head, calibration_slope, fit_logistic
+from judgehouse.heads.base import Head, calibration_slope, fit_logistic, squash
 from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.methods.features import squash
 from judgehouse.heads.statistics import TIED_UNDER, root_mean_square, verdicts
 
 LEVELS = tuple(step / 8 for step in range(33))

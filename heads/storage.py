@@ -8,10 +8,9 @@ import numpy as np
 from judgehouse.heads.documents import FitDocument, HeadDocument
 from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.frozen import Fit, FrozenHead
-from judgehouse.heads.jury import JURY, Jury
 from judgehouse.heads.lending import terms_of
 from judgehouse.heads.methods import METHODS
-from judgehouse.heads.methods.pools import Vote
+from judgehouse.heads.methods.pools import JURY, Jury, MajorityVote
 from judgehouse.heads.methods.stack import Stack, expert_accuracy
 from judgehouse.heads.selection import Selection
 from judgehouse.heads.stopping import Cascade
@@ -74,7 +73,7 @@ def _fit(document: FitDocument) -> Fit:
 
 
 def _describe(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[Any]:
-    heads = head.final.selection.heads if head.final else {"vote": Vote()}
+    heads = head.final.selection.heads if head.final else {"vote": MajorityVote()}
     blank = np.full(len(head.experts), np.nan)
     stack, accuracy = heads.get("stack"), expert_accuracy(evidence, labels)
     weights = stack.weights_ + stack.damped_weights_ if isinstance(stack, Stack) else blank

@@ -42,6 +42,23 @@ class Target:
         return self.type == "preference"
 
     @property
+    def is_signed(self) -> bool:
+        """Whether its values are scores about zero, of which only the sign counts. Else they are shares of a scale."""
+        return self.criterion is None
+
+    @property
+    def cut(self) -> float:
+        """The probability of Yes above which an expert's own verdict is Yes."""
+        return self.threshold or 0.5
+
+    def protocol(self, name: str) -> str:
+        """Return what a protocol is called when it is put to this target, as in `rate:coherence`."""
+        return f"{name}:{self.criterion}" if self.criterion else name
+
+    def is_asked_by(self, protocol: str) -> bool:
+        return protocol.endswith(self.protocol(""))
+
+    @property
     def is_lower_better(self) -> bool:
         return self.better == "lower"
 

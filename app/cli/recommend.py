@@ -13,7 +13,7 @@ from judgehouse.flows.messages.phrases import amount
 from judgehouse.ingest.writing import printable
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.recommend.result import Advice
+    from judgehouse.flows.recommendation import Advice
 
 _WIDTH = 80
 _MOST_ALONE = 8

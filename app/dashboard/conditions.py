@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept, rows, values, where
-from judgehouse.flows.query.recommend.standing import best_first
+from judgehouse.flows.query.judge_order import best_first
 
 JUDGED = "judge != 'none'"
 

@@ -7,17 +7,38 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
+from dbt.adapters.duckdb.plugins import BasePlugin
 from dbt.cli.main import dbtRunner
 from dbt.contracts.graph.manifest import Manifest
+from duckdb import DuckDBPyConnection
 from platformdirs import user_cache_path
 
 from judgehouse.flows.build.dbt import digest
-from judgehouse.flows.build.dbt_plugin import Plugin
+from judgehouse.heads.statistics import Sums
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.ids import content_id
+
+
+class Plugin(BasePlugin):
+    """Gives dbt's connection the statistics, which have their one home in Python."""
+
+    opened: ClassVar[list[DuckDBPyConnection]] = []
+    """dbt would keep these, and so the files' locks, until its process ends."""
+
+    def configure_connection(self, conn: DuckDBPyConnection) -> None:
+        conn.create_function("estimate", _estimate)
+        self.opened.append(conn)
+
+
+def _estimate(sums: list[float], is_share: bool) -> list[float]:
+    mean = Sums(*sums).mean()
+    if is_share:
+        return list(mean.share_interval)
+    return [*mean.interval, mean.p_value] if mean.prompts > 1 else []
+
 
 _QUIET = ("--log-level", "none", "--log-level-file", "none", "--no-write-json", "--no-populate-cache")
 _KEPT_PARSES = 5

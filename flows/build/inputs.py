@@ -1,7 +1,10 @@
-"""Readies the raw store for a build, and writes what the settings say where dbt can read it."""
+"""Readies the raw store for a build, checks the names in the settings, and writes the settings where dbt reads them."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, date, datetime, time
 from importlib.metadata import version
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -9,17 +12,22 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.build.changes import Changes, find_changes, published_item_hashes
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.build.freshness import fingerprint
-from judgehouse.flows.build.prices import price_rows
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols.catalog import protocol_settings
+from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.prices import Price, Rates, list_price
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import check_criteria
-from judgehouse.ingest.store.database import append, keys, now, revise, scalar
+from judgehouse.ingest.store.database import Row, append, keys, now, revise, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.readings import read_again
 from judgehouse.ingest.store.retired import REPLACED
+from judgehouse.ingest.store.warehouse import open_warehouse
 
 
 def check_judge_names(raw: DuckDBPyConnection, settings: Settings) -> None:
@@ -111,3 +119,85 @@ def _warn_of_kin(session: Session) -> None:
                 session.reporter.warn(
                     f"Panel {name}: {' and '.join(members)} are of one family, {family}, and may share their errors."
                 )
+
+
+_UNPRICED_DAYS = "select answered_at::date from calls where cost is null union select added_at::date from imports"
+_ANY_LENGTH = 2**62
+
+
+def price_rows(raw: DuckDBPyConnection, settings: Settings) -> list[Row]:
+    """Return the rows of `settings.prices`: the user's own, and the list's of each day for calls that have no cost."""
+    days = [day for (day,) in raw.execute(_UNPRICED_DAYS).fetchall()]
+    rows = [{"judge": name, **row} for name, judge in settings.judges.items() for row in _price_spans(judge, days)]
+    by_model = defaultdict[str | None, list[list[Row]]](list)
+    judging = {judge.model for judge in settings.judges.values()}
+    for entry in (*settings.judges.values(), *(s for s in settings.systems.values() if s.model not in judging)):
+        by_model[entry.model].append(list(_price_spans(entry, days)))
+    # Two prices for one model leave it open which a call was made at, so it keeps the cost that it has.
+    agreed = {model: first for model, (first, *others) in by_model.items() if all(rest == first for rest in others)}
+    return [*rows, *({"model": model, **row} for model, spans in agreed.items() for row in spans)]
+
+
+def _price_spans(entry: ModelSettings, days: Sequence[date]) -> Iterator[Row]:
+    start = (entry.price and entry.price.since) or date.min
+    runs = groupby(sorted({*days, start}), key=lambda day: _price_on(entry, day))
+    changes = [(datetime.combine(next(run), time.min), price) for price, run in runs]
+    for (since, price), (until, _) in pairwise([*changes, (datetime.max, None)]):
+        if price:
+            span = {"from_time": since, "until_time": until, "is_own": price is entry.price}
+            lengths = [-1, *sorted({tier.over for tier in price.tiers or ()}), _ANY_LENGTH]
+            for over, up_to in pairwise(lengths):
+                yield span | {"over_tokens": over, "up_to_tokens": up_to} | _rate_columns(price.for_prompt(up_to))
+
+
+def _price_on(entry: ModelSettings, day: date) -> Price | None:
+    if entry.price and day >= (entry.price.since or day):
+        return entry.price
+    if not (entry.habits.prices and entry.model):
+        return None
+    return list_price(entry.habits.prices, entry.model, datetime.combine(day, time(12), UTC))
+
+
+def _rate_columns(rates: Rates) -> dict[str, float]:
+    cache = {"cached_price": rates.cached, "cache_write_price": rates.written}
+    return {"input_price": rates.input, "output_price": rates.output, **cache}
+
+
+_PUBLISHED_PROTOCOLS = """
+    select distinct conditions.judge, protocol from conditions
+    join coverage on conditions.benchmark = coverage.benchmark and list_contains(members, coverage.judge)
+    where conditions.benchmark in (from keys)
+"""
+
+
+def check_panel_protocols(scratch: DuckDBPyConnection, project: Project, kept: Collection[str]) -> None:
+    """Find misspelt protocols in the panels' settings. Only a build can, as imported ones are declared nowhere.
+
+    Call it before the fits, which would give a panel a head for its misspelt settings.
+    """
+    if not (panels := project.settings.panels):
+        return
+    stored = _stored_protocols(scratch, project, kept)
+    for name, panel in panels.items():
+        known = {spelling for whole in stored[name] for spelling in (whole, split_name(whole)[0])}
+        if known and panel.protocol and panel.protocol not in known:
+            raise InputError(f"[panels.{name}]: {unknown('protocol', panel.protocol, known)}")
+        for member, protocol in panel.experts:
+            if protocol not in stored[member] and split_name(protocol)[0] not in protocol_settings(project.settings):
+                raise InputError(f"[panels.{name}]: {unknown(f'protocol of {member}', protocol, stored[member])}")
+
+
+def _stored_protocols(
+    scratch: DuckDBPyConnection, project: Project, kept: Collection[str]
+) -> defaultdict[str, set[str]]:
+    """By judge or panel, over all benchmarks: a protocol that one of them lacks is not misspelt."""
+    rows, protocols = (
+        scratch.execute("select distinct judge, protocol from int_conditions").fetchall(),
+        defaultdict(set),
+    )
+    if kept:
+        with open_warehouse(project) as warehouse, keys(warehouse, list(kept)):
+            rows += warehouse.execute(_PUBLISHED_PROTOCOLS).fetchall()
+    for judge, protocol in rows:
+        protocols[judge].add(protocol)
+    return protocols

@@ -12,11 +12,11 @@ from judgehouse.flows.build.workbench import Workbench
 from judgehouse.heads.base import Head
 from judgehouse.heads.evidence import ExpertName, Floats, Mask, Prediction
 from judgehouse.heads.methods import METHODS, Calls
-from judgehouse.heads.methods.pools import MeanPool, Vote
+from judgehouse.heads.methods.pools import MajorityVote, MeanPool
 from judgehouse.heads.statistics import hard
 from judgehouse.heads.stopping import Rule
 
-_POOLS = {"vote": Vote(), "mean": MeanPool()}
+_POOLS = {"vote": MajorityVote(), "mean": MeanPool()}
 _CALLS = """
     select part, item_key, view_0, view_1, view_2, view_3, one_order_score, one_order_probability, is_identical,
         coalesce(is_soft, false) as is_soft, coalesce(is_y_first, false) as is_y_first
@@ -44,10 +44,10 @@ class Scored(NamedTuple):
 
 def head_methods(used: UsedHead, condition: Condition, rule: Rule) -> Iterator[Scored]:
     head, evidence, head_id = used.head, used.evidence, used.document.head_id
-    fitted = head.final.selection.heads if head.final else {"vote": Vote()}
+    fitted = head.final.selection.heads if head.final else {"vote": MajorityVote()}
     stands_for = {"baer": used.chosen, "baer_paper": head.final.selection.paper if head.final else ""}
     absent = condition.evidence.aligned(head.experts).absent
-    is_sure = head.is_sure(evidence, used.is_seen, absent) if head.final else _is_sure(Vote(), condition)
+    is_sure = head.is_sure(evidence, used.is_seen, absent) if head.final else _is_sure(MajorityVote(), condition)
     for name, prediction in head.predict(evidence, used.is_seen).items():
         reader = fitted.get(stands_for.get(name, name))
         if name == "baer" or not np.isnan(prediction.score).all():
@@ -71,7 +71,7 @@ def _is_sure(pool: Head, condition: Condition) -> Mask:
 def unlearned_methods(bench: Workbench, condition: Condition) -> Iterator[Scored]:
     """Those that read no label, and each member's part in a panel's vote."""
     evidence, (calls, is_identical) = condition.evidence, _calls(bench, condition)
-    pooled = Vote().needs(evidence)
+    pooled = MajorityVote().needs(evidence)
     for name, method in METHODS.items():
         needs = evidence.with_protocol(*method.protocols) if method.protocols else pooled
         if method.score and needs.any() and method.suits(evidence) and (found := method.score(evidence, calls)):
@@ -79,10 +79,10 @@ def unlearned_methods(bench: Workbench, condition: Condition) -> Iterator[Scored
             found = Prediction(np.where(is_tied, 0, found.score), np.where(is_tied, 0.5, found.probability))
             is_sure = _is_sure(_POOLS[name], condition) if name in _POOLS else None
             yield Scored(method.kind, name, found, evidence.names(needs), method.reads_calls == "one", None, is_sure)
-    for member, own in Vote().members(evidence).items() if evidence.pooling.is_panel else ():
+    for member, own in MajorityVote().members(evidence).items() if evidence.pooling.is_panel else ():
         for kind, voters in (("member_vote", own), ("without_member", pooled & ~own)):
             if voters.any():
-                yield Scored(kind, member, hard(Vote().unless_stopped(evidence, voters)))
+                yield Scored(kind, member, hard(MajorityVote().unless_stopped(evidence, voters)))
 
 
 def _calls(bench: Workbench, condition: Condition) -> tuple[Calls, Mask]:

@@ -12,7 +12,7 @@ from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.methods import Scored
 from judgehouse.flows.build.workbench import Workbench
 from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.rankings.standings import Entries, Field, Standing
+from judgehouse.heads.rankings import Games, JudgedGames, Standing
 from judgehouse.ingest.store.database import Row
 
 _STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
@@ -40,7 +40,7 @@ class Ranker:
         self._systems = sorted({*items["system_a"], *items["system_b"]} - {""})
         numbers = {name: number for number, name in enumerate(self._systems)}
         a, b = (np.array([numbers.get(n, -1) for n in items[side]], dtype=int) for side in ("system_a", "system_b"))
-        self._entries = Entries(
+        self._games = Games(
             a,
             b if items["is_pair"].all() else None,
             items["prompt_key"],
@@ -48,7 +48,7 @@ class Ranker:
             np.where(items["is_random_label"], items["outcome"], np.nan),
             np.column_stack([items["has_a_failed"], items["has_b_failed"]]).astype(bool),
         )
-        self._field: tuple[bytes, Field] | None = None
+        self._judged: tuple[bytes, JudgedGames] | None = None
 
     def by_labels(self) -> None:
         outcome = self._items["outcome"]
@@ -91,9 +91,9 @@ class Ranker:
 
     def _rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
         """Most methods judge the same items as the one before."""
-        has_verdict, last = ~np.isnan(probability), self._field
+        has_verdict, last = ~np.isnan(probability), self._judged
         if not last or last[0] != has_verdict.tobytes():
-            last = self._field = has_verdict.tobytes(), Field(self._entries, has_verdict)
+            last = self._judged = has_verdict.tobytes(), JudgedGames(self._games, has_verdict)
         return last[1].rank(probability, weight, steady)
 
     def _protocols(self, condition: Condition) -> Iterator[tuple[str, str, Floats, Floats]]:

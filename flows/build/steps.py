@@ -8,9 +8,8 @@ import duckdb
 from judgehouse.flows.build.changes import Changes, fingerprints
 from judgehouse.flows.build.dbt import Dbt, copy_project, open_dbt
 from judgehouse.flows.build.freshness import is_up_to_date
-from judgehouse.flows.build.inputs import check_judge_names, dbt_variables, write_inputs
+from judgehouse.flows.build.inputs import check_judge_names, check_panel_protocols, dbt_variables, write_inputs
 from judgehouse.flows.build.merging import merge
-from judgehouse.flows.build.panels import check_panel_protocols
 from judgehouse.flows.query.audit import derive_findings
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session

@@ -74,7 +74,7 @@ def _report(db: DuckDBPyConnection, trials: Sequence[_Trial]) -> Report:
 
 def _rows(db: DuckDBPyConnection, trial: _Trial) -> Iterator[dict[str, Any]]:
     # scipy takes a while to import, and most runs follow no edit.
-    from judgehouse.heads.statistics.paired import paired_gain
+    from judgehouse.heads.statistics.means import paired_gain
 
     edit = trial.edit
     db.register("readings", trial.readings)

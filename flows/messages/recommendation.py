@@ -6,12 +6,10 @@ from math import ceil, floor, log10
 
 from judgehouse.flows.messages.phrases import amount, points
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
-from judgehouse.flows.query.recommend.adoption import Adoption
-from judgehouse.flows.query.recommend.prices import CHARACTERS_IN_A_TOKEN, Bill
-from judgehouse.flows.query.recommend.result import Advice, Measure, Option, Unit
+from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Adoption, Advice, Bill, Measure, Option, Unit
 from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
-from judgehouse.heads.recommending.choice import TOLERANCE, Choice
+from judgehouse.heads.recommend import TOLERANCE, JuryChoice
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.ingest.protocols.criteria import split_name
 
@@ -30,7 +28,7 @@ _BASELINES = {
 
 
 @dataclass(frozen=True)
-class Words:
+class AdviceWords:
     """On one benchmark or criterion, which has `n` development labels on so many `prompts`."""
 
     benchmark: str
@@ -39,33 +37,38 @@ class Words:
     n: int
     prompts: int
 
-    def answer(self, choice: Choice, chosen: Option | None) -> str:
+    def answer(self, choice: JuryChoice, chosen: Option | None) -> str:
         if chosen and choice.chosen:
             quality = self._figure(choice.chosen.quality.value)
             quality = f"{quality} accurate" if self.measure == "accuracy" else f"a Spearman correlation of {quality}"
             return f"Use {chosen.name}: {quality}, at {_price([chosen])} for a thousand items."
-        if not (choice.baseline and choice.lead):
+        if not (choice.baseline and choice.difference):
             return f"More labels are needed to choose: {self.n:,} on {self.prompts:,} prompts are too few."
         baseline = f"{_BASELINES[choice.baseline[0]]} ({self._figure(choice.baseline[1])})"
-        if choice.lead.value > TOLERANCE:
+        if choice.difference.value > TOLERANCE:
             return f"No judge surely beats {baseline}: more labels are needed to choose."
         return f"No judge beats {baseline}, so none is recommended."
 
-    def reasons(self, choice: Choice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
+    def reasons(self, choice: JuryChoice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
         label = f"`judgehouse sheet --benchmark {self.benchmark} -o to_label.csv` draws items to label."
-        if not (choice.baseline and choice.lead):
+        if not (choice.baseline and choice.difference):
             needs = (
                 f"{FEWEST_LABELS} development labels on {FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} unlike the rest"
             )
             yield f"It takes at least {needs}. {label}"
         elif not chosen:
-            luck = ", which among so many options could be luck" * (choice.lead.low > 0)
-            yield f"Over {self.n:,} development labels, the best choice leads it by {self._lead(choice.lead)}{luck}."
-            yield label if choice.lead.value > TOLERANCE else "Try another judge, or guidelines that say what counts."
+            luck = ", which among so many options could be luck" if choice.difference.low > 0 else ""
+            gap = self._signed(choice.difference)
+            yield f"Over {self.n:,} development labels, the best choice leads it by {gap}{luck}."
+            yield (
+                label
+                if choice.difference.value > TOLERANCE
+                else "Try another judge, or guidelines that say what counts."
+            )
         else:
             yield (
                 f"It is the cheapest option within {self._gap(TOLERANCE)} of the best on {self.n:,} development "
-                f"labels, and leads {_BASELINES[choice.baseline[0]]} by {self._lead(choice.lead)}."
+                f"labels, and leads {_BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
             )
             if choice.chosen and choice.chosen.measured > choice.chosen.quality.value + TOLERANCE:
                 yield (
@@ -78,14 +81,14 @@ class Words:
                 share, sure = f"{chosen.passed_on:.0%}", f"{chosen.sure:.0%}"
                 yield f"{share} of items go on to the second turn: those on which the first is under {sure} sure."
             if rival and choice.rival:
-                yield from self._unsettled(rival.name, choice.rival.lead)
+                yield from self._unsettled(rival.name, choice.rival.difference)
 
-    def _unsettled(self, rival: str, lead: Interval) -> Iterator[str]:
-        if (reach := lead.high - lead.value) > max(UNSETTLED, abs(lead.value)):
-            more = _rounded_up(self.n * ((reach / UNSETTLED) ** 2 - 1))
+    def _unsettled(self, rival: str, difference: Interval) -> Iterator[str]:
+        if (half_width := difference.high - difference.value) > max(UNSETTLED, abs(difference.value)):
+            more = _rounded_up(self.n * ((half_width / UNSETTLED) ** 2 - 1))
             yield (
-                f"More labels could change the choice: against {rival}, it is {self._lead(lead)}. About {more:,} more "
-                f"would narrow that to {self._gap(UNSETTLED)} either way."
+                f"More labels could change the choice: against {rival}, it is {self._signed(difference)}. About "
+                f"{more:,} more would narrow that to {self._gap(UNSETTLED)} either way."
             )
 
     def of_left_out(self, counts: Mapping[ExpertName, int]) -> Iterator[str]:
@@ -105,10 +108,11 @@ class Words:
     def _gap(self, value: float) -> str:
         return f"{value:g}" if self.measure == "spearman" else "a point" if value == TOLERANCE else points(value)
 
-    def _lead(self, lead: Interval) -> str:
+    def _signed(self, difference: Interval) -> str:
+        value, low, high = difference
         if self.measure == "spearman":
-            return f"{lead.value:+.3f} (95% interval {lead.low:+.3f} to {lead.high:+.3f})"
-        return f"{100 * lead.value:+.1f} points (95% interval {100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
+            return f"{value:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+        return f"{100 * value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
 
 
 def name_of(ask: Sequence[ExpertName], then: Sequence[ExpertName], share: float, known: Collection[ExpertName]) -> str:
@@ -128,7 +132,7 @@ def name_of(ask: Sequence[ExpertName], then: Sequence[ExpertName], share: float,
 def of_all(advice: Sequence[Advice], benchmark: str) -> str:
     if len(advice) == 1:
         return advice[0].answer
-    if not (chosen := [own.recommended for own in advice if own.recommended]):
+    if not (chosen := [part.recommended for part in advice if part.recommended]):
         return f"No judge is recommended for any criterion of {benchmark}."
     judges = _some(dict.fromkeys(judge for option in chosen for judge in option.judges))
     which = "every criterion" if len(chosen) == len(advice) else f"{len(chosen)} of the {len(advice)} criteria"
@@ -136,19 +140,19 @@ def of_all(advice: Sequence[Advice], benchmark: str) -> str:
 
 
 def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list[str]:
-    said = []
+    notes = []
     if others := sorted(set(units) - {"cost"}):
         unpriced = _some(sorted({expert.judge for expert, bill in bills.items() if bill.cost is None}))
-        said.append(
+        notes.append(
             f"No price is known for {unpriced}, so options are compared in {' or '.join(others)}. To compare in money, "
             f"give each [judges.NAME] {PRICE_TO_FILL_IN}."
         )
     if estimated := sorted({expert.judge for expert, bill in bills.items() if bill.is_estimate}):
-        said.append(
+        notes.append(
             f"Costs are estimates for {_some(estimated)}: their verdicts came without token counts, so "
             f"{CHARACTERS_IN_A_TOKEN} characters of text count as a token."
         )
-    return said
+    return notes
 
 
 def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str]) -> Iterator[str]:
@@ -172,7 +176,9 @@ def _price(options: Sequence[Option]) -> str:
 
 
 def _some(names: Iterable[str], most: int = 6) -> str:
-    *first, last = own if len(own := list(names)) <= most else [*own[: most - 1], f"{len(own) - most + 1} more"]
+    *first, last = (
+        listed if len(listed := list(names)) <= most else [*listed[: most - 1], f"{len(listed) - most + 1} more"]
+    )
     return f"{', '.join(first)} and {last}" if first else last
 
 

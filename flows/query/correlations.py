@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from judgehouse.heads.rankings.standings import correlate
+from judgehouse.heads.rankings import correlate
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers import ReadOptions, read_ratings, sources_of
 

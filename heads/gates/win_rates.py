@@ -8,7 +8,7 @@ import numpy as np
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.gates.contract import Basis, Doubt, Fault, Interval, Observations, Requirement, evaluate
-from judgehouse.heads.rankings.ratings import League, styles_overlap
+from judgehouse.heads.rankings import BradleyTerry, styles_overlap
 from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import Corrected, correct
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
@@ -189,7 +189,7 @@ def _at_equal_style(meetings: Meetings) -> Rate | None:
     if not (rows := meetings.is_covered).any():
         return None
     ones, verdicts, prompts = np.ones(rows.sum(), dtype=int), meetings.verdict[rows], meetings.prompt[rows]
-    _, ratings = League(0 * ones, ones, prompts, 2, meetings.style[rows]).rate(verdicts, ones.astype(float))
+    _, ratings = BradleyTerry(0 * ones, ones, prompts, 2, meetings.style[rows]).rate(verdicts, ones.astype(float))
     # A clean sweep says nothing of what style adds.
     return Rate.of(mean_by_prompt(verdicts, prompts) if ratings.is_damped.any() else ratings.win_rates[0])
 

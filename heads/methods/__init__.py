@@ -1,7 +1,7 @@
 """The registry of methods. A new one is a module with a `Method`, and a line here."""
 
+from judgehouse.heads.base import Calls, Method
 from judgehouse.heads.methods import blend, challengers, debiasing, pools, route, stack
-from judgehouse.heads.methods.method import Calls, Method
 
 __all__ = ["METHODS", "Calls", "Method"]
 

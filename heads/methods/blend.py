@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
-from judgehouse.heads.base import Head
+from judgehouse.heads.base import Head, Method
 from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.methods.method import Method
 from judgehouse.heads.methods.pools import MeanPool
 from judgehouse.heads.newton import minimise
 

@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from judgehouse.heads.base import Head
+from judgehouse.heads.base import Head, Method
 from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.methods.method import Method
 from judgehouse.heads.statistics import credit
 
 

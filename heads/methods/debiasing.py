@@ -10,8 +10,8 @@ from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.isotonic import IsotonicRegression
 
+from judgehouse.heads.base import Calls, Method
 from judgehouse.heads.evidence import Evidence, Floats, Integers, Prediction
-from judgehouse.heads.methods.method import Calls, Method
 
 
 def log_odds(probabilities: Floats) -> Floats:

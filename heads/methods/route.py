@@ -5,10 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from judgehouse.heads.base import Head, fit_logistic
+from judgehouse.heads.base import Head, Method, common_categories, fit_logistic, in_category, squash
 from judgehouse.heads.evidence import Evidence, Floats
-from judgehouse.heads.methods.features import common_categories, in_category, squash
-from judgehouse.heads.methods.method import Method
 from judgehouse.heads.statistics import TIED_UNDER, root_mean_square, verdicts
 
 

@@ -5,10 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from judgehouse.heads.base import Head, fit_logistic, inner_folds
+from judgehouse.heads.base import Head, Method, common_categories, fit_logistic, in_category, inner_folds, squash
 from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.methods.features import common_categories, in_category, squash
-from judgehouse.heads.methods.method import Method
 from judgehouse.heads.statistics import credit, root_mean_square
 
 PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)

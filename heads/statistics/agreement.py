@@ -45,8 +45,8 @@ class Figure:
 
     def lead_over(self, other: "Figure", prompts: Integers) -> Interval:
         spread = mean_by_prompt(self.effects - other.effects, prompts)
-        lead, reach = self.value - other.value, t_quantile(spread.prompts) * spread.error
-        return Interval(lead, lead - reach, lead + reach)
+        difference, half_width = self.value - other.value, t_quantile(spread.prompts) * spread.error
+        return Interval(difference, difference - half_width, difference + half_width)
 
 
 def pearson(values: Floats, labels: Floats) -> Figure | None:
@@ -72,8 +72,8 @@ def spearman(values: Floats, labels: Floats) -> Figure | None:
 def rmse(values: Floats, labels: Floats, prompts: Integers) -> Interval:
     """Squared errors are skewed, so the interval is taken on their logarithm."""
     squared = mean_by_prompt((values - labels) ** 2, prompts)
-    reach = min(t_quantile(squared.prompts) * squared.error / max(squared.value, _NOTHING) / 2, Z**2)
-    return Interval(root := sqrt(squared.value), root * exp(-reach), root * exp(reach))
+    half_width = min(t_quantile(squared.prompts) * squared.error / max(squared.value, _NOTHING) / 2, Z**2)
+    return Interval(root := sqrt(squared.value), root * exp(-half_width), root * exp(half_width))
 
 
 def accuracy(passes: Floats, labels: Floats, prompts: Integers) -> Interval:
@@ -98,12 +98,12 @@ def balanced_accuracy(passes: Floats, labels: Floats) -> Figure | None:
 
 def kappa(passes: Floats, labels: Floats) -> Figure | None:
     """Cohen's. None where both always say the same one thing."""
-    said, true = float(passes.mean()), float(labels.mean())
-    if (chance := said * (1 - true) + true * (1 - said)) < _NOTHING:
+    predicted, true = float(passes.mean()), float(labels.mean())
+    if (chance := predicted * (1 - true) + true * (1 - predicted)) < _NOTHING:
         return None
     errors = (passes != labels).astype(float)
     ratio = float(errors.mean()) / chance
-    effects = (ratio * (passes * (1 - 2 * true) + labels * (1 - 2 * said)) - errors) / chance
+    effects = (ratio * (passes * (1 - 2 * true) + labels * (1 - 2 * predicted)) - errors) / chance
     return Figure(1 - ratio, effects, most_trials=max(2 * min(true, 1 - true) * len(labels), 1))
 
 

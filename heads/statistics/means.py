@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from math import sqrt
+from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +35,8 @@ class Mean:
     @property
     def interval(self) -> tuple[float, float]:
         """Student's. It says nothing with a single prompt."""
-        reach = t_quantile(self.prompts) * self.error
-        return self.value - reach, self.value + reach
+        half_width = t_quantile(self.prompts) * self.error
+        return self.value - half_width, self.value + half_width
 
     @property
     def error_about_zero(self) -> float:
@@ -56,10 +56,10 @@ class Mean:
     def share_interval(self) -> tuple[float, float]:
         """Wilson's, on the effective number of trials."""
         share = min(max(self.value, 0.0), 1.0)
-        spread, reach = share * (1 - share), t_quantile(self.prompts) * self.error
-        n = self.trials or (spread * (Z / reach) ** 2 if min(reach, spread) > _NOTHING else self.prompts)
-        centre, reach = share + Z**2 / (2 * n), Z * sqrt(spread / n + Z**2 / (4 * n**2))
-        return max((centre - reach) / (1 + Z**2 / n), 0.0), min((centre + reach) / (1 + Z**2 / n), 1.0)
+        spread, half_width = share * (1 - share), t_quantile(self.prompts) * self.error
+        n = self.trials or (spread * (Z / half_width) ** 2 if min(half_width, spread) > _NOTHING else self.prompts)
+        centre, half_width = share + Z**2 / (2 * n), Z * sqrt(spread / n + Z**2 / (4 * n**2))
+        return max((centre - half_width) / (1 + Z**2 / n), 0.0), min((centre + half_width) / (1 + Z**2 / n), 1.0)
 
 
 class Sums(NamedTuple):
@@ -109,3 +109,19 @@ class Prompts:
 def mean_by_prompt(values: Floats, prompts: Integers, weights: Floats | None = None) -> Mean:
     """There must be at least one value."""
     return Prompts(prompts).mean(values, np.ones(len(values)) if weights is None else weights)
+
+
+class Gain(NamedTuple):
+    gain: float
+    ci_low: float
+    ci_high: float
+
+
+def paired_gain(before: Floats, after: Floats, prompts: Integers) -> Gain:
+    """Both are each item's credit, from 0 to 1. For right and wrong it is McNemar's test, with prompts as units.
+
+    Often few items change, or none. So the variance is taken as if one more had, or the interval could be a point.
+    """
+    mean = mean_by_prompt(after - before, prompts)
+    half_width = t_quantile(mean.prompts) * hypot(mean.error_about_zero, 1 / mean.prompts)
+    return Gain(mean.value, max(mean.value - half_width, -1.0), min(mean.value + half_width, 1.0))

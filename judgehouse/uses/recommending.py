@@ -6,7 +6,7 @@ from judgehouse.uses.base import Rows
 from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.recommend.result import Recommendation
+    from judgehouse.flows.recommendation import Recommendation
 
 
 class Recommending(Reading[Rows]):
@@ -19,7 +19,7 @@ class Recommending(Reading[Rows]):
 
     def recommendation(self, *, benchmark: str | None = None, criterion: str | None = None) -> "Recommendation":
         """Give what `recommend` finds as an object: its `answer`, the `advice` on each criterion, and `settings`."""
-        from judgehouse.flows.query.recommend.recommend import recommend
+        from judgehouse.flows.query.recommend import recommend
 
         with self._project() as project, self._warehouse() as db:
             return recommend(db, project, benchmark, criterion)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import judgehouse as jh
-from judgehouse.heads.rankings.standings import DIFFERENT_OPPONENTS
+from judgehouse.heads.rankings import DIFFERENT_OPPONENTS
 from tests.projects import Workspace
 
 SETTINGS = """

@@ -5,7 +5,7 @@ from scipy.special import expit, ndtri
 
 from judgehouse.flows.messages.notes import head_notes
 from judgehouse.heads import Evidence, ExpertName, Pooling
-from judgehouse.heads.recommending.trial import Trial
+from judgehouse.heads.recommend import JuryTrial
 from judgehouse.heads.storage import to_document
 
 
@@ -66,4 +66,4 @@ def trial_of(accuracies, count, costs=None, seed=0):
     leanings = np.tanh(labels[:, None] * ndtri(accuracies) + draw.normal(size=(count, len(accuracies))))
     experts = tuple(ExpertName(f"j{number}", "p") for number in range(len(accuracies)))
     costs = np.ones(len(experts)) if costs is None else np.asarray(costs, dtype=float)
-    return Trial(experts, leanings, costs, labels, draw.integers(0, 2**60, count))
+    return JuryTrial(experts, leanings, costs, labels, draw.integers(0, 2**60, count))

@@ -6,25 +6,24 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from judgehouse.heads.rankings.ratings import ELO_PER_LOG_ODDS
-from judgehouse.heads.rankings.standings import Entries, Field, correlate
+from judgehouse.heads.rankings import ELO_PER_LOG_ODDS, Games, JudgedGames, correlate
 from judgehouse.heads.statistics import mean_by_prompt
 from judgehouse.heads.statistics.correction import correct, labels_to_settle
 
 STRENGTHS = np.array([0.6, 0.1, -0.2, -0.5])
 
 
-def rank(entries, probability, weight, steady):
-    return Field(entries, ~np.isnan(probability)).rank(probability, weight, steady)
+def rank(games, probability, weight, steady):
+    return JudgedGames(games, ~np.isnan(probability)).rank(probability, weight, steady)
 
 
 def standings(a, b, probability, prompt=None, style=None, adjustment="none"):
     count = len(a)
     style = np.zeros((count, 1)) if style is None else style
-    entries = Entries(
+    games = Games(
         np.array(a), np.array(b), np.arange(count) if prompt is None else prompt, style, np.full(count, np.nan)
     )
-    return [s for s in rank(entries, np.array(probability, float), np.ones(count), None) if s.adjustment == adjustment]
+    return [s for s in rank(games, np.array(probability, float), np.ones(count), None) if s.adjustment == adjustment]
 
 
 def round_robin(prompts):

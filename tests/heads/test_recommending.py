@@ -8,16 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import spearmanr
 
 from judgehouse.heads import Pooling
-from judgehouse.heads.jury import Jury
-from judgehouse.heads.recommending.choice import choose
-from judgehouse.heads.recommending.cuts import fit_cut, fit_cuts
-from judgehouse.heads.recommending.trial import Lineup, Trial
+from judgehouse.heads.methods.pools import Jury
+from judgehouse.heads.recommend import JuryTrial, Lineup, choose, fit_cut, fit_cuts
 from judgehouse.heads.stopping import Cascade, Rule
 from tests.heads.simulation import evidence_of, trial_of, truth
 
 
 def quality(trial, lineup):
-    return trial.interval(trial.said(trial.scores(lineup))).value
+    return trial.interval(trial.comparable(trial.scores(lineup))).value
 
 
 def test_the_cheaper_of_two_near_equals_is_chosen():
@@ -86,7 +84,7 @@ def test_the_jurys_head_scores_and_asks_as_the_search_reckoned_with_ties_and_fai
         values[draw.random(300) < 0.3], values[draw.random(300) < 0.1] = np.nan, 0
     evidence = evidence_of(columns, pooling=Pooling(True, ask=("a/p", "a/q", "b/p"), then=("c/p",), sure=sure))
     costs = np.array([5.0, 5, 5, 1, 1])
-    trial = Trial(evidence.experts, 2 * evidence.probability - 1, costs, labels, evidence.prompt)
+    trial = JuryTrial(evidence.experts, 2 * evidence.probability - 1, costs, labels, evidence.prompt)
     lineup, cascade = Lineup((0, 1, 2), (3,), sure), Cascade.fit(Jury(), 1.0, evidence, labels, costs)
     assert_allclose(cascade.predict(cascade.replay(evidence, Rule()))[0], trial.scores(lineup), atol=1e-9)
     assert_allclose(Jury().decision_function(evidence.swapped()), -trial.scores(lineup), atol=1e-9)

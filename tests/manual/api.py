@@ -9,7 +9,7 @@ from itertools import pairwise
 import judgehouse
 from judgehouse.flows.judge.run import RunResult
 from judgehouse.flows.label.session import Card, LabellingSession
-from judgehouse.flows.query.recommend.result import Advice, Option, Recommendation
+from judgehouse.flows.recommendation import Advice, Option, Recommendation
 from judgehouse.ingest.store.database import Counts
 from judgehouse.uses import arguments, labelling, on_files, picking, reading
 

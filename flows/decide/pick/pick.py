@@ -1,34 +1,35 @@
-"""The steps of `pick`, for a benchmark's stored values or a file of candidates."""
+"""The steps of `pick`, for a benchmark's published values or a file of candidates."""
 
-from collections.abc import Mapping
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.decide.pick import notes
-from judgehouse.flows.decide.pick.contests import Candidate, Outcome, by_value, contests, mean_goodness
-from judgehouse.flows.decide.pick.knockout import knockout
-from judgehouse.flows.decide.pick.stored import stored_values
-from judgehouse.flows.decide.pick.tables import SHAPES
+from judgehouse.flows.decide.pick.contests import Candidate, ContestResult, by_value, contests, knockout, mean_goodness
+from judgehouse.flows.decide.pick.output import SHAPES, by_the_labels, gaps
 from judgehouse.flows.judge.head_choice import choose_head, open_scorer
 from judgehouse.flows.judge.scorer import PlainScorer
 from judgehouse.flows.judge.scoring import Scoring
 from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import Target, criterion_targets, kind_targets
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
-from judgehouse.ingest.kinds import PAIRS
+from judgehouse.ingest.kinds import PAIRS, RESPONSES
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions, Sources, read_responses
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.records import BadRow, Item
+from judgehouse.ingest.records import BadRow, Item, Origin, Response, Text, Turn
 from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
 from judgehouse.ingest.store.items import Rejects
-from judgehouse.ingest.store.warehouse import Table, choose_condition, kind_of, select_where
+from judgehouse.ingest.store.warehouse import Table, check_name, choose_condition, fetch, kind_of, select_where
 from judgehouse.ingest.writing import write_rows
 
 
@@ -49,16 +50,17 @@ def pick_stored(
     """Return the rows, and how the picks do by the labels. It calls no model."""
     _check_output(project, options, [])
     benchmark, judge = choose_condition(db, options.benchmark, options.judge)
-    if not (kind := kind_of(db, benchmark)).has_criteria:
+    if not (declared := project.criteria(benchmark)):
         raise InputError(
-            f"{benchmark} holds {kind}. To have its judge choose, name a file with a row for each candidate: "
-            f"judgehouse pick FILE --benchmark {benchmark}"
+            f"{benchmark} holds {kind_of(db, benchmark)}. To have its judge choose, name a file with a row for each "
+            f"candidate: judgehouse pick FILE --benchmark {benchmark}"
         )
-    criteria = _chosen(directed(project.criteria(benchmark), options.directions), options)
+    criteria = _chosen(directed(declared, options.directions), options)
     labelled = select_where(db, "rubric_labels", "distinct criterion", "1", benchmark=benchmark).rows
     check_directions(project, benchmark, criteria, [name for (name,) in labelled], reporter.warn)
-    values = stored_values(db, benchmark, judge, options.method, criteria, reporter)
-    return _finish([by_value(contest, values) for contest in contests(values)], criteria, options, reporter)
+    targets = criterion_targets(criteria)
+    values = _published_values(db, benchmark, judge, options.method, targets, reporter)
+    return _finish([by_value(contest, values) for contest in contests(values)], targets, options, reporter)
 
 
 def pick_new(
@@ -71,21 +73,22 @@ def pick_new(
     declared = directed(project.criteria(options.benchmark) if options.benchmark else {}, options.directions)
     require_directions(options.benchmark or "", _chosen(declared, options))
     with closing(_scorer(project, options, declared, reporter)) as scorer:
-        criteria, tracker = _chosen(scorer.criteria, options), UsageTracker()
+        targets = kind_targets(scorer.kind) + criterion_targets(_chosen(scorer.criteria, options))
+        tracker = UsageTracker()
         items = _read(files, reading.with_criteria(scorer.criteria), reporter)
         scorer.check_context(items, reading, reporter)
-        candidates = [Candidate(item, _label(item, criteria)) for item in items]
+        candidates = [Candidate(item, _label(item, targets)) for item in items]
         if scorer.kind.is_swappable:
             outcomes = knockout(contests(candidates), lambda pairs: scorer.score_many(pairs, tracker))
         else:
             scores = zip(candidates, scorer.score_many(items, tracker), strict=True)
-            values = {one: mean_goodness(own.values, criteria) if criteria else own.probability for one, own in scores}
+            values = {one: _goodness(score.values, score.probability, targets) for one, score in scores}
             outcomes = [by_value(contest, values) for contest in contests(candidates)]
     reporter.say(f"Made {tracker.calls:,} model calls.")
-    found = _finish(outcomes, criteria, options, reporter, tracker.failed_calls)
+    picks = _finish(outcomes, targets, options, reporter, tracker.failed_calls)
     if tracker.failed_calls:
         raise JudgehouseError(tracker.failed_calls)
-    return found
+    return picks
 
 
 def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scoring:
@@ -123,8 +126,13 @@ def _read(files: Sources, reading: ReadOptions, reporter: Reporter) -> list[Item
     return items
 
 
-def _label(item: Item, criteria: Mapping[str, Criterion]) -> float | None:
-    return mean_goodness(item.grades, criteria) if criteria else None if item.label is None else float(item.label > 0)
+def _label(item: Item, targets: Sequence[Target]) -> float | None:
+    return _goodness(item.grades, None if item.label is None else float(item.label > 0), targets)
+
+
+def _goodness(by_name: Mapping[str, float | None], overall: float | None, targets: Sequence[Target]) -> float | None:
+    """`overall` is the value of the one target that a pair or an answer has."""
+    return mean_goodness({target.name: by_name.get(target.name, overall) for target in targets}, targets)
 
 
 def _check_output(project: Project, options: PickOptions, inputs: list[Path]) -> None:
@@ -133,23 +141,65 @@ def _check_output(project: Project, options: PickOptions, inputs: list[Path]) ->
 
 
 def _finish(
-    outcomes: list[Outcome],
-    criteria: Mapping[str, Criterion],
+    outcomes: list[ContestResult],
+    targets: Sequence[Target],
     options: PickOptions,
     reporter: Reporter,
     failure: str | None = None,
 ) -> tuple[Table, list[str]]:
     if not any(outcome.best for outcome in outcomes):
         raise JudgehouseError(failure or "No prompt has a verdict to pick by. See `judgehouse audit`, or `run` first.")
-    if len(criteria) == 1:
-        (own,) = criteria.values()
-        outcomes = [o if o.value is None else o._replace(value=round(own.from_goodness(o.value), 6)) for o in outcomes]
+    if len(targets) == 1:
+        to_scale = targets[0].from_goodness
+        outcomes = [o if o.value is None else o._replace(value=round(to_scale(o.value), 6)) for o in outcomes]
     table = SHAPES[options.shape](outcomes)
-    for gap in notes.gaps(outcomes):
+    for gap in gaps(outcomes):
         reporter.warn(gap)
     if level := sum(bool(outcome.best) for outcome in outcomes) - len(table.rows):
         reporter.say(f"Prompts with no row, as the judge sees no difference between their responses: {level:,}.")
     if options.output:
         write_rows(options.output, *table)
         reporter.say(f"Wrote {len(table.rows):,} {options.shape} to {options.output}.")
-    return table, notes.by_the_labels(outcomes, list(criteria.values()))
+    return table, by_the_labels(outcomes, targets)
+
+
+def _published_values(
+    db: DuckDBPyConnection,
+    benchmark: str,
+    judge: str,
+    method: str,
+    targets: Sequence[Target],
+    reporter: Reporter,
+) -> dict[Candidate, float | None]:
+    known = "select distinct method from rubric_predictions where benchmark = ? and judge = ?"
+    check_name(db, "method", method, known, [benchmark, judge])
+    values, labels, unfitted = defaultdict[str, Any](dict), defaultdict[str, Any](dict), set()
+    condition = {"benchmark": benchmark, "judge": judge, "method": method}
+    published = select_where(db, "rubric_predictions", "item_id, criterion, value, label, head_id", "all", **condition)
+    for item_id, criterion, value, label, head_id in published.rows:
+        values[item_id][criterion], labels[item_id][criterion] = value, label
+        if method == "baer" and head_id is None and any(target.name == criterion for target in targets):
+            unfitted.add(criterion)
+    if unfitted:
+        reporter.warn(f"Not validated on {', '.join(sorted(unfitted))}: the value is the plain mean of {judge}.")
+    items = """
+        select item_id, prompt, response, context, system, conversations, thought, source, position, extra
+        from items where benchmark = ? and not has_failed and not is_old order by position
+    """
+    candidates = {}
+    for row in fetch(db, items, [benchmark]).records:
+        label, value = (mean_goodness(by_item[row["item_id"]], targets) for by_item in (labels, values))
+        candidates[Candidate(_item(row), label)] = value
+    return candidates
+
+
+def _item(row: Mapping[str, Any]) -> Item:
+    chats = json.loads(row["conversations"] or "{}")
+
+    def text(column: str, chat: str) -> Text:
+        return tuple(Turn(**turn) for turn in chats[chat]) if chat in chats else row[column]
+
+    origin = Origin(row["source"], row["position"])
+    response = Response(text("response", "response_a"), row["system"], thought=row["thought"])
+    prompt, extra = text("prompt", "prompt"), json.loads(row["extra"] or "{}")
+    return Item(origin, RESPONSES, prompt, (response,), id=row["item_id"], context=row["context"], extra=extra)

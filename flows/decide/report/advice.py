@@ -5,8 +5,8 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.decide.report import charts
 from judgehouse.flows.messages import report as words
 from judgehouse.flows.query.dossier import Chart, Point, Section
-from judgehouse.flows.query.recommend.recommend import recommend
-from judgehouse.flows.query.recommend.result import Advice, Option
+from judgehouse.flows.query.recommend import recommend
+from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.ingest.project import Project
 
 

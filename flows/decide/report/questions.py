@@ -6,8 +6,8 @@ from functools import partial
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.decide.question import Question
-from judgehouse.flows.query.recommend.recommend import recommend
-from judgehouse.flows.query.recommend.standing import best_first
+from judgehouse.flows.query.judge_order import best_first
+from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.systems import opponents, slice_columns, systems
 from judgehouse.flows.query.trend import asked_before
 from judgehouse.ingest.errors import InputError, unknown

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import judgehouse as jh
-from judgehouse.heads.statistics.paired import paired_gain
+from judgehouse.heads.statistics.means import paired_gain
 from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import knowing
 

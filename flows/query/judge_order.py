@@ -7,7 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.query.recommend.result import Recommendation
+from judgehouse.flows.recommendation import Recommendation
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.warehouse import fetch
 

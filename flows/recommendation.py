@@ -1,13 +1,37 @@
-"""What `recommend` returns."""
+"""What `recommend` returns, and the plain data from which it is worded."""
 
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from judgehouse.ingest.store.warehouse import Table
 
 Measure = Literal["accuracy", "spearman"]
 Unit = Literal["cost", "tokens", "calls"]
+
+CHARACTERS_IN_A_TOKEN = 4
+
+
+class Bill(NamedTuple):
+    """What an expert takes to judge one item. None stands for an amount that is not known."""
+
+    cost: float | None
+    tokens: float | None
+    calls: float | None
+    is_estimate: bool = False
+    """Its verdicts came without token counts, so its cost goes by the length of the texts."""
+
+
+class Adoption(NamedTuple):
+    """The settings that adopt a recommendation: one new table, which can be added to any judgehouse.toml."""
+
+    panel: str
+    settings: str
+    is_adopted: bool
+    replaces: list[str]
+    """The other panels that serve this benchmark."""
+    imported: list[str]
+    """The judges that cannot be asked about new items."""
 
 
 @dataclass(frozen=True)
@@ -79,22 +103,22 @@ class Recommendation:
 
     @property
     def sentences(self) -> list[str]:
-        said = [
-            f"{own.criterion}: {sentence}" if len(self.advice) > 1 else sentence
-            for own in self.advice
-            for sentence in (own.answer, *own.notes)
+        sentences = [
+            f"{advice.criterion}: {sentence}" if len(self.advice) > 1 else sentence
+            for advice in self.advice
+            for sentence in (advice.answer, *advice.notes)
         ]
-        return list(dict.fromkeys([self.answer, *said, *self.notes]))
+        return list(dict.fromkeys([self.answer, *sentences, *self.notes]))
 
     @property
     def table(self) -> Table:
         """A row for each option. `quality` goes by the name of its measure."""
-        measures, records = sorted({own.measure for own in self.advice}), []
-        for own in self.advice:
-            for option in own.options:
+        measures, records = sorted({advice.measure for advice in self.advice}), []
+        for advice in self.advice:
+            for option in advice.options:
                 fields = asdict(option) | {"ask": option.with_cuts(option.ask), "then": option.with_cuts(option.then)}
                 del fields["cuts"]
                 first = {name: fields.pop(name) for name in ("judges", "method")}
-                quality = dict.fromkeys(measures) | {own.measure: fields.pop("quality")}
-                records.append({"benchmark": self.benchmark, "criterion": own.criterion} | first | quality | fields)
+                quality = dict.fromkeys(measures) | {advice.measure: fields.pop("quality")}
+                records.append({"benchmark": self.benchmark, "criterion": advice.criterion} | first | quality | fields)
         return Table.of(records)

@@ -1,1 +1,0 @@
-"""`recommend`: which judge, jury or cascade to use, from the published verdicts. It calls no model."""

@@ -1,1 +1,0 @@
-"""Systems by their win rates (`standings`) and Bradley-Terry `ratings`."""
