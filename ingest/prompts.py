@@ -40,13 +40,13 @@ class PromptRow(NamedTuple):
             return cls(response.system, record.prompt, response.context, sample, None if given is None else str(given))
         if not record.kind.is_swappable:
             system = record.responses[0].system
-            own = given if given is not None else record.id and record.id.removeprefix(f"{system}/")
-            return cls(system, record.prompt, record.context, sample, None if own is None else str(own))
+            row_id = given if given is not None else record.id and record.id.removeprefix(f"{system}/")
+            return cls(system, record.prompt, record.context, sample, None if row_id is None else str(row_id))
         a, b = record.responses
-        later = min(user_turns(() if isinstance(own.text, str) else own.text) for own in (a, b))
+        later = min(user_turns(() if isinstance(side.text, str) else side.text) for side in (a, b))
         prompt = (*turns(record.prompt), *(Turn("user", text) for text in later)) if later else record.prompt
         # Unless the systems are named, pairs with other contexts of their own may be other systems' on one prompt.
-        contexts = sorted({normalised(own.context or "") for own in (a, b)})
+        contexts = sorted({normalised(side.context or "") for side in (a, b)})
         context = "\n".join([record.context or "", *(contexts if a.system or len(contexts) == 1 else ())]).strip()
         return cls(frozenset((a.system, b.system)), prompt, context or None, sample)
 
@@ -115,46 +115,46 @@ class _Variant:
         return normalised(self._context or "")
 
     @cached_property
-    def orders(self) -> tuple[str, ...]:
+    def system_prompt(self) -> tuple[str, ...]:
         return tuple(normalised(turn.content) for turn in system_turns(self.prompt))
 
     @cached_property
     def history(self) -> tuple[str, ...]:
-        return tuple(normalised(turn.content) for turn in turns(self.prompt)[len(self.orders) :])
+        return tuple(normalised(turn.content) for turn in turns(self.prompt)[len(self.system_prompt) :])
 
     @property
-    def said(self) -> tuple[str, ...]:
+    def user_texts(self) -> tuple[str, ...]:
         return _user_texts(self.prompt)
 
 
 _JOIN_KEYS: tuple[Callable[[_Variant], Hashable], ...] = (
     lambda variant: (variant.prompt, variant.context),
-    lambda variant: (variant.context, variant.orders, variant.history),
-    lambda variant: (variant.context, variant.orders),
-    lambda variant: (variant.context, variant.said),
+    lambda variant: (variant.context, variant.system_prompt, variant.history),
+    lambda variant: (variant.context, variant.system_prompt),
+    lambda variant: (variant.context, variant.user_texts),
     lambda variant: (variant.context, variant.history),
     lambda variant: variant.context,
     lambda variant: variant.prompt,
-    lambda variant: variant.said,
-    lambda variant: variant.orders,
+    lambda variant: variant.user_texts,
+    lambda variant: variant.system_prompt,
 )
 """From the closest. Each joins the variants that it tells apart from all others of their systems."""
 
 
 def by_wording(rows: Sequence[PromptRow]) -> list[list[int]]:
     """Return the places of the rows in which the user says the same."""
-    found, known = defaultdict(list), dict[Text, tuple[str, ...]]()
+    places, known = defaultdict(list), dict[Text, tuple[str, ...]]()
     for place, row in enumerate(rows):
         if row.prompt not in known:
             known[row.prompt] = wording(row.prompt)
-        found[known[row.prompt]].append(place)
-    return list(found.values())
+        places[known[row.prompt]].append(place)
+    return list(places.values())
 
 
 def by_prompt(rows: Sequence[PromptRow], wordings: int | None = None) -> list[list[int]]:
     """Return the places of each prompt's rows. `wordings` counts those of the benchmark, if these are only some."""
     alike = by_wording(rows)
-    return [own for places in alike for own in split_wording(rows, places, wordings or len(alike))]
+    return [prompt for places in alike for prompt in split_wording(rows, places, wordings or len(alike))]
 
 
 def as_counted(rows: Sequence[PromptRow], prompts: Iterable[list[int]]) -> list[list[int]]:
@@ -162,22 +162,22 @@ def as_counted(rows: Sequence[PromptRow], prompts: Iterable[list[int]]) -> list[
     joined = defaultdict(list)
     for places in prompts:
         variants = (_Variant(rows[place]) for place in places)
-        joined[min((variant.context, variant.orders, variant.history) for variant in variants)] += places
+        joined[min((variant.context, variant.system_prompt, variant.history) for variant in variants)] += places
     return list(joined.values())
 
 
 def split_wording(rows: Sequence[PromptRow], places: Sequence[int], wordings: int) -> list[list[int]]:
     """Divide rows in which the user says the same into prompts."""
-    found: dict[Hashable, _Variant] = {}
+    by_key: dict[Hashable, _Variant] = {}
     has_documents = len({rows[place].context for place in places} - {None}) > 1
     for place in places:
         row = rows[place]
         # A call that failed may have left its document out, and then only its id says which that was.
         key = (*row[:3], row.id if has_documents and not row.context else None)
-        variant = found.get(key) or found.setdefault(key, _Variant(row))
+        variant = by_key.get(key) or by_key.setdefault(key, _Variant(row))
         variant.rows.append(place)
         variant.ids.add(row.id)
-    variants = list(found.values())
+    variants = list(by_key.values())
     if _is_one_each(variants):
         return [list(places)]
 
@@ -187,7 +187,7 @@ def split_wording(rows: Sequence[PromptRow], places: Sequence[int], wordings: in
     alone = [variant for variant in variants if len(groups[variant]) == 1]
     if wordings > 1 and 2 * len(alone) > len(variants) and _are_samples([rows[place] for place in places], variants):
         return [list(places)]
-    _join(groups, alone, lambda variant: (variant.context, variant.orders, variant.history))
+    _join(groups, alone, lambda variant: (variant.context, variant.system_prompt, variant.history))
     # Contexts that no two systems share are what each retrieved, unless the benchmark is little but these.
     is_retrieved = len(alone) == len(variants) and len(variants) <= wordings * len(
         {variant.system for variant in variants}
@@ -200,7 +200,7 @@ def split_wording(rows: Sequence[PromptRow], places: Sequence[int], wordings: in
         (variant for variant in named if frozenset(variant.ids) in blank),
         lambda variant: frozenset(variant.ids),
     )
-    return [sorted(row for variant in own for row in variant.rows) for own in _distinct(groups.values())]
+    return [sorted(row for variant in group for row in variant.rows) for group in _distinct(groups.values())]
 
 
 def _is_one_each(variants: Sequence[_Variant]) -> bool:
@@ -213,8 +213,8 @@ def _join(
     alike = defaultdict(list)
     for variant in variants:
         alike[key_of(variant)].append(variant)
-    for own in (own for own in alike.values() if len(own) > 1 and _is_one_each(own)):
-        joined = [variant for group in _distinct(groups[variant] for variant in own) for variant in group]
+    for matching in (group for group in alike.values() if len(group) > 1 and _is_one_each(group)):
+        joined = [variant for group in _distinct(groups[variant] for variant in matching) for variant in group]
         if _is_one_each(joined):
             groups.update(dict.fromkeys(joined, joined))
 
@@ -226,6 +226,6 @@ def _distinct(groups: Iterable[list[_Variant]]) -> Iterator[list[_Variant]]:
 def _are_samples(rows: Sequence[PromptRow], variants: Sequence[_Variant]) -> bool:
     """Each try may retrieve other passages, or get other replies on the way."""
     is_numbered = len({(row.system, row.sample) for row in rows if row.sample}) == len(rows)
-    return is_numbered and len({(variant.system, variant.orders) for variant in variants}) == len(
+    return is_numbered and len({(variant.system, variant.system_prompt) for variant in variants}) == len(
         {variant.system for variant in variants}
     )

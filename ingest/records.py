@@ -58,8 +58,8 @@ def transcript(text: Text) -> str:
 
 def excerpt(text: Text, most: int = 60) -> str:
     """Quote the start of a text, or of a conversation's last turn, for a message."""
-    said = text if isinstance(text, str) else text[-1].content if text else ""
-    return repr(said if len(said) <= most else f"{said[:most]}…")
+    last = text if isinstance(text, str) else text[-1].content if text else ""
+    return repr(last if len(last) <= most else f"{last[:most]}…")
 
 
 FAILURE_MARKER = r"(?i)\s*(\$ERROR\$|\[+(API[ _])?ERROR\]+|<+(API[ _])?ERROR>+|__ERROR__|API_ERROR)\s*"
@@ -227,7 +227,9 @@ def strings(value: Any, *, keys: bool = True) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif is_dataclass(value):
-        yield from strings([getattr(value, own.name) for own in fields(value) if own.name != "kind"], keys=keys)
+        yield from strings(
+            [getattr(value, attribute.name) for attribute in fields(value) if attribute.name != "kind"], keys=keys
+        )
     elif isinstance(value, Mapping):
         yield from strings([*(value if keys else ()), *value.values()], keys=keys)
     elif isinstance(value, list | tuple) and not isinstance(value, Origin):

@@ -72,16 +72,16 @@ def reading(maps: list[str] | None, **given: Any) -> dict[str, Any]:
     columns: dict[str, list[str]] = {}
     for field, column in _assignments("--map", maps):
         columns.setdefault(field, []).append(column)
-    return given | labels | {"map": {field: own if own[1:] else own[0] for field, own in columns.items()}}
+    return given | labels | {"map": {field: named if named[1:] else named[0] for field, named in columns.items()}}
 
 
 def _assignments(flag: str, texts: list[str] | None) -> list[tuple[str, str]]:
-    found = []
+    pairs = []
     for text in texts or []:
         left, equals, right = text.partition("=")
         if not left.strip() or not (right.strip() or (equals and flag == "--map")):
             raise InputError(
                 f"{flag} {text}: write it with an equals sign, as in --map prompt=Question or --label 0=a."
             )
-        found.append((left.strip(), right.strip()))
-    return found
+        pairs.append((left.strip(), right.strip()))
+    return pairs

@@ -26,22 +26,22 @@ def recommend(
     project: o.ProjectFolder = None,
 ) -> None:
     """Find the cheapest judge, jury or cascade that is about as good as the best. It calls no model."""
-    found = o.client(project).recommendation(benchmark=benchmark, criterion=criterion)
+    recommendation = o.client(project).recommendation(benchmark=benchmark, criterion=criterion)
     if format is not o.Format.table:
-        return show(found.table, format)
-    say(found.answer)
-    for advice in found.advice:
-        if len(found.advice) > 1:
+        return show(recommendation.table, format)
+    say(recommendation.answer)
+    for advice in recommendation.advice:
+        if len(recommendation.advice) > 1:
             heading(str(advice.criterion))
             _paragraphs([advice.answer])
         _paragraphs(advice.notes)
         if advice.options:
             _table(advice)
-    if found.notes:
+    if recommendation.notes:
         print()
-        _paragraphs(found.notes)
-    if found.settings:
-        say(f"\n{found.settings}")
+        _paragraphs(recommendation.notes)
+    if recommendation.settings:
+        say(f"\n{recommendation.settings}")
     return None
 
 
@@ -61,13 +61,13 @@ def _table(advice: "Advice") -> None:
         )
         price = amount(getattr(row, advice.unit), advice.unit)
         interval = "-" if row.quality is None else f"{low} to {high}"
-        lines.append(("*" * row.recommended, printable(row.name), measured, quality, interval, price))
+        lines.append(("*" if row.recommended else "", printable(row.name), measured, quality, interval, price))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     room = min(widths[1], _WIDTH - 2 - sum(width + 2 for width in widths[2:]))
     print()
-    for mark, name, *figures in lines:
+    for star, name, *figures in lines:
         first, *rest = textwrap.wrap(name, room, subsequent_indent="  ", break_on_hyphens=False) or [""]
-        print(f"{mark:1} {first:{room}}", *(f" {cell:>{w}}" for cell, w in zip(figures, widths[2:], strict=True)))
+        print(f"{star:1} {first:{room}}", *(f" {cell:>{w}}" for cell, w in zip(figures, widths[2:], strict=True)))
         for line in rest:
             print(f"  {line}")
     if hidden:

@@ -70,9 +70,9 @@ def doctor(judge: o.Judges = None, format: o.OutputFormat = o.Format.table, proj
     if format is not o.Format.table:
         show(checks, format)
     else:
-        for subject, own in groupby(checks.records, lambda check: check["subject"]):
+        for subject, group in groupby(checks.records, lambda check: check["subject"]):
             heading(subject)
-            for check in own:
+            for check in group:
                 prose(f"{check['check']}: {check['detail']}", f"{check['result']:<9}")
     if any(check["result"] == "failed" for check in checks.records):
         raise typer.Exit(1)

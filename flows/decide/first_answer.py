@@ -46,29 +46,33 @@ class GateOptions(NamedTuple):
 
 
 class Contents(NamedTuple):
+    """The responses in the given files."""
+
     records: list[Item | Output]
 
     @property
     def kind(self) -> Kind:
-        """That of the items which they give."""
+        """The kind of item that they give."""
         last = self.records[-1]
         return last.kind if isinstance(last, Item) else PAIRS
 
     @property
     def has_labels(self) -> bool:
-        return any(isinstance(own, Item) and (own.label is not None or own.grades) for own in self.records)
+        return any(isinstance(record, Item) and (record.label is not None or record.grades) for record in self.records)
 
     @property
     def columns(self) -> set[str]:
-        """Those that can slice the items."""
-        outputs = [own for own in self.records if isinstance(own, Output)]
-        items = [own for own in self.records if isinstance(own, Item)]
+        """The columns that can slice the items."""
+        outputs = [record for record in self.records if isinstance(record, Output)]
+        items = [record for record in self.records if isinstance(record, Item)]
         items += [pair_of(outputs[a], outputs[b]) for a, b in meetings(outputs, None)]
         return {name for item in items for name in item.extra} | {"category" for item in items if item.category}
 
 
 @dataclass(frozen=True)
 class FirstAnswer:
+    """A command on files and a model, with the folder in which its project is kept."""
+
     folder: Path
     model: scratch.NamedModel
     criteria: Sequence[str] | Mapping[str, Any]
@@ -167,15 +171,15 @@ def _criteria(
     """A criterion that the project has keeps what is not said anew, such as a scale."""
     kept = dict.fromkeys(kept, True) if isinstance(kept, list) else kept
     if isinstance(named, Mapping):
-        found = dict(named) or kept
+        criteria = dict(named) or kept
     else:
         questions = {name.strip(): question.strip() for name, _, question in (text.partition("=") for text in named)}
-        found = {n: _asking(n, kept.get(n, True), q, n in directions) for n, q in questions.items()} or kept
-    check_names(directions, found)
+        criteria = {n: _asking(n, kept.get(n, True), q, n in directions) for n, q in questions.items()} or kept
+    check_names(directions, criteria)
     for name, better in directions.items():
-        entry = {"question": found[name]} if isinstance(found[name], str) else found[name]
-        found[name] = (dict(entry) if isinstance(entry, Mapping) else {}) | {"better": better}
-    return found
+        entry = {"question": criteria[name]} if isinstance(criteria[name], str) else criteria[name]
+        criteria[name] = (dict(entry) if isinstance(entry, Mapping) else {}) | {"better": better}
+    return criteria
 
 
 def _asking(name: str, entry: Any, question: str, has_flag: bool) -> Any:
@@ -213,7 +217,7 @@ def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Rep
     """Return what it holds, once it is plain that this system can be checked."""
     report_descriptions(describe_files([str(file)], reading), reporter)
     records, by_system = _contents(file, read_items([str(file)], reading)), dict[str, list[Item]]()
-    for item in (own for own in records if isinstance(own, Item)):
+    for item in (record for record in records if isinstance(record, Item)):
         by_system.setdefault(item.responses[0].system or "default", []).append(item)
     system = checked_system(system or "", by_system)
     _check_context(by_system[system], reading, system if len(by_system) > 1 else "")
@@ -232,11 +236,11 @@ def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter
             "or to neither, to have the judge choose between them."
         )
     records = [*one, *other]
-    if not [own for own in shared_prompts(records, list(map(PromptRow.of, records))) if len(own) > 1]:
-        examples = " and ".join(f"{excerpt(own[0].prompt)} ({own[0].origin})" for own in (one, other))
+    if not [group for group in shared_prompts(records, list(map(PromptRow.of, records))) if len(group) > 1]:
+        examples = " and ".join(f"{excerpt(side[0].prompt)} ({side[0].origin})" for side in (one, other))
         raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
-    for own in (one, other):
-        _check_context([record for record in own if isinstance(record, Item)], reading)
+    for side in (one, other):
+        _check_context([record for record in side if isinstance(record, Item)], reading)
     return Contents(records)
 
 
@@ -246,13 +250,13 @@ def _check_context(items: list[Item], reading: ReadOptions, whose: str = "") -> 
 
 
 def _contents(file: Path, records: Iterable[object]) -> list[Item | Output]:
-    rejects, found = Rejects(skip=False, can_skip=False), list[Item | Output]()
+    rejects, responses = Rejects(skip=False, can_skip=False), list[Item | Output]()
     for record in records:
         if isinstance(record, BadRow):
             rejects.add(record)
         elif isinstance(record, Item | Output):
-            found.append(replace(record, written={}))
+            responses.append(replace(record, written={}))
     rejects.check()
-    if not found:
+    if not responses:
         raise InputError(f"{file} holds no responses. Check what wrote it.")
-    return found
+    return responses

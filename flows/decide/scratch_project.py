@@ -4,9 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -17,6 +16,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import SETTINGS_FILE, Project
 from judgehouse.ingest.records import RESERVED_JUDGES
+from judgehouse.ingest.settings.loading import parse_settings
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
 from judgehouse.ingest.store.files import make_store
 from judgehouse.ingest.store.writer import in_turn
@@ -32,6 +32,8 @@ _PLAIN_QUERY = re.compile(r"(api-version=[\w.-]+)?")
 
 
 class NamedModel(NamedTuple):
+    """What `--model` names, and where that is served."""
+
     name: str
     url: str | None = None
     provider: str | None = None
@@ -147,7 +149,7 @@ def _judge_for(model: NamedModel, kept: Mapping[str, Any], benchmark: str) -> st
     movable = [name for name in same if model.may_have_moved and judges[name].keys() <= written]
     if fitting := [name for name in same if model.is_at(judges[name])] or movable:
         return str(fitting[0])
-    names = (model.short_name + f"-{number}" * (number > 1) for number in count(1))
+    names = chain([model.short_name], (f"{model.short_name}-{number}" for number in count(2)))
     return next(name for name in names if "model" not in judges.get(name, {}) and name not in kept.get("panels", {}))
 
 
@@ -176,12 +178,7 @@ def _update(table: Any, values: Mapping[str, Any]) -> None:
 
 
 def _checked(text: str) -> Settings:
-    with TemporaryDirectory() as folder:
-        (trial := Path(folder, SETTINGS_FILE)).write_text(text, encoding="utf-8")
-        try:
-            return Project(trial.parent).settings
-        except InputError as error:
-            raise InputError(str(error).replace(str(trial), "The flags").replace(SETTINGS_FILE, "The flags")) from None
+    return parse_settings(text, "The flags")
 
 
 def _table(document: tomlkit.TOMLDocument, section: str, name: str) -> Any:

@@ -128,9 +128,9 @@ def _write(
         raise InputError("No row has a label yet. Fill in the labels, and add the file again.")
     after = _revisions(db)
     is_single = bool(has_responses and items.kind and not items.kind.is_swappable)
-    met = response_overlaps(db, items.benchmark) if is_single else output_overlaps(outputs)
+    overlaps = response_overlaps(db, items.benchmark) if is_single else output_overlaps(outputs)
     changes, old = (after != before, after[:-1] != before[:-1]), scalar(db, _NEWLY_OLD, items.benchmark, items.moment)
-    return AddResult(items, outputs, counts, output_counts, count, removed, old, *changes, met, failures)
+    return AddResult(items, outputs, counts, output_counts, count, removed, old, *changes, overlaps, failures)
 
 
 def _replace_and_pair(
@@ -184,8 +184,9 @@ def _take(
 
 
 def with_earlier_ids(db: DuckDBPyConnection, benchmark: str, records: Iterable[T | Item]) -> Iterator[T | Item]:
-    """A response without an id gets one from its texts and its system. It keeps that id when it gains a system.
+    """Keep a file that is added again, now with `--system` or now without, from doubling its items.
 
+    A response without an id gets one from its texts and its system. It keeps that id when it gains a system.
     Two named systems may well give the same response, so those stay two items.
     """
     stored: dict[str, dict[str | None, list[tuple[str, str]]]] = {}

@@ -64,8 +64,8 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         }
         present = sorted(optional.keys() & set(db.sql("from items").columns))
         fields = ", ".join([kind.fields, *(f"{name} as {optional[name]}" for name in present)])
-        own = f"select {_SHARED}, {fields} from items where benchmark = ? order by position"
-        write_query(db, own, items, [benchmark])
+        items_query = f"select {_SHARED}, {fields} from items where benchmark = ? order by position"
+        write_query(db, items_query, items, [benchmark])
         if kind.has_criteria:
             write_query(db, _RUBRIC_LABELS, labels, [benchmark])
             write_query(db, _RUBRIC_JUDGMENTS, judgments, [benchmark])

@@ -44,6 +44,8 @@ _RESPONSES = f"""
 
 
 class Overlap(NamedTuple):
+    """A system's rows, and how many of them share their prompt with no other system's."""
+
     system: str
     rows: int
     alone: int
@@ -76,6 +78,8 @@ class FailedRows:
 
 @dataclass(frozen=True)
 class AddResult:
+    """What one `add` wrote to a benchmark, or would have."""
+
     items: ItemWriter
     outputs: OutputWriter
     counts: Counts
@@ -86,19 +90,19 @@ class AddResult:
     """The items and outputs that have just left their files."""
     has_changed: bool
     needs_build: bool
-    met: list[Overlap]
+    overlaps: list[Overlap]
     failures: FailedRows
     reread: Misread | None = None
     """The rows that an earlier release read otherwise. A run leaves them so, and `add` reads them anew."""
 
 
 def report_descriptions(files: Iterable[FileDescription], reporter: Reporter, only_doubts: bool = False) -> None:
-    """Files that were understood alike are told of once."""
+    """Files that are read alike are reported together."""
     alike = defaultdict(list)
     for file in files:
-        alike[repr(file[1:])].append(file)
-    for own in alike.values():
-        first, name = own[0], and_more([file.file for file in own])
+        alike[repr(file._replace(file=""))].append(file)
+    for group in alike.values():
+        first, name = group[0], and_more([file.file for file in group])
         if not only_doubts:
             read = {field: first.fields[field] for field in SPELLINGS if field in first.fields} | first.fields
             fields = [field if field == column else f"{field} from {column!r}" for field, column in read.items()]
@@ -150,7 +154,7 @@ def report_added(project: Project, added: AddResult, reporter: Reporter) -> None
             f"Rows with no label yet: {items.blanks:,}. Fill them in and add the file again: a sample is no "
             "longer random if its hard items are left out."
         )
-    report_overlaps(added.met, reporter)
+    report_overlaps(added.overlaps, reporter)
     added.failures.report(reporter)
     report_rejects(items.rejects, reporter)
 
@@ -161,7 +165,7 @@ def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
 
 
 def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
-    """Under the one protocol that is asked where there are no labels."""
+    """Show the prompt of the one protocol that is asked where there are no labels."""
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
     for row in select(db, query, items.benchmark, list(items.brought)[:20]):
         known, cheap = project.protocols_of(items.benchmark), KINDS[row["kind"]].cheap_protocol
@@ -203,32 +207,37 @@ def _columns(columns: list[str]) -> str:
 
 
 def output_overlaps(outputs: OutputWriter) -> list[Overlap]:
-    rows, alone = Counter(str(own.response.system) for own in outputs.outputs), defaultdict(list)
+    rows, alone = Counter(str(output.response.system) for output in outputs.outputs), defaultdict(list)
     for output in outputs.alone:
         alone[output.response.system].append(output)
     return [
-        Overlap(system, count, len(alone[system]), [_example(own.prompt, own.origin) for own in alone[system][:SHOWN]])
+        Overlap(
+            system,
+            count,
+            len(alone[system]),
+            [_example(output.prompt, output.origin) for output in alone[system][:SHOWN]],
+        )
         for system, count in sorted(rows.items())
     ]
 
 
 def response_overlaps(db: DuckDBPyConnection, benchmark: str) -> list[Overlap]:
-    """Where there is one system, there is nothing to meet."""
+    """Return none for a benchmark of one system."""
     rows = select(db, _RESPONSES, benchmark)
-    found = [Overlap(row["system"], row["rows"], row["alone"], list(map(_example, row["prompts"]))) for row in rows]
-    return found if len(found) > 1 else []
+    overlaps = [Overlap(row["system"], row["rows"], row["alone"], list(map(_example, row["prompts"]))) for row in rows]
+    return overlaps if len(overlaps) > 1 else []
 
 
 def _example(prompt: Text, origin: Origin | None = None) -> str:
     return f"{excerpt(prompt)} ({origin})" if origin and origin.row else excerpt(prompt)
 
 
-def report_overlaps(met: list[Overlap], reporter: Reporter) -> None:
-    if len(met) > 1:
-        counts = [f"{own.rows - own.alone:,} of {own.system}'s {own.rows:,}" for own in met]
+def report_overlaps(overlaps: list[Overlap], reporter: Reporter) -> None:
+    if len(overlaps) > 1:
+        counts = [f"{overlap.rows - overlap.alone:,} of {overlap.system}'s {overlap.rows:,}" for overlap in overlaps]
         reporter.say(f"Rows that meet another system's: {and_more(counts, 5)}.")
-    for own in met:
-        if own.alone:
-            shown = "".join(f"\n  {example}" for example in own.examples if len(met) > 1)
-            lacks = f"{own.system!r} has no other system's output to meet yet"
-            reporter.warn(f"Prompts on which {lacks}: {own.alone:,}.{shown}")
+    for overlap in overlaps:
+        if overlap.alone:
+            shown = "".join(f"\n  {example}" for example in overlap.examples if len(overlaps) > 1)
+            lacks = f"{overlap.system!r} has no other system's output to meet yet"
+            reporter.warn(f"Prompts on which {lacks}: {overlap.alone:,}.{shown}")

@@ -22,8 +22,8 @@ BUILT_IN = {
 def protocol_settings(settings: Settings) -> dict[str, ProtocolSettings]:
     """Lay the project's [protocols] over the built-in ones, key by key."""
     return BUILT_IN | {
-        name: BUILT_IN.get(name, own).model_copy(update=own.model_dump(exclude_unset=True))
-        for name, own in settings.protocols.items()
+        name: BUILT_IN.get(name, entry).model_copy(update=entry.model_dump(exclude_unset=True))
+        for name, entry in settings.protocols.items()
     }
 
 

@@ -8,7 +8,7 @@ from judgehouse.ingest.protocols.definition import TEMPLATES, Protocol, template
 from judgehouse.ingest.settings.criteria import Criterion
 
 MOST_STEPS = 11
-"""A longer scale is asked at so many even marks. The verdict is an expected value, so it falls between them too."""
+"""A longer scale is asked at so many evenly spaced grades. The verdict, an expected value, may fall between."""
 
 _CHOICES = (TEMPLATES / "_choices.j2").read_text(encoding="utf-8")
 
@@ -24,9 +24,9 @@ def split_name(name: str) -> tuple[str, str | None]:
 
 def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Criterion]) -> dict[str, Protocol]:
     return {
-        join_name(name, own): for_criterion(protocol, criterion)
+        join_name(name, criterion_name): for_criterion(protocol, criterion)
         for name, protocol in protocols.items()
-        for own, criterion in criteria.items()
+        for criterion_name, criterion in criteria.items()
         # A claim is asked whether it is supported, so Yes is the good answer there.
         if (criterion.claims and not criterion.is_lower_better) or protocol.sees != "claims"
     }
@@ -34,20 +34,20 @@ def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Crite
 
 def for_criterion(protocol: Protocol, criterion: Criterion) -> Protocol:
     """It holds only what shapes the calls, so a new name or threshold outdates none."""
-    marks = _marks(criterion) if criterion.scale and protocol.sees != "claims" else {}
+    grades = _grades(criterion) if criterion.scale and protocol.sees != "claims" else {}
     levels = {float(step): level for step, level in criterion.levels.items()}
-    steps = [(label, f"{mark:g}", levels.get(mark)) for label, mark in marks.items()]
+    steps = [(label, f"{grade:g}", levels.get(grade)) for label, grade in grades.items()]
     ends = ("least", "most") if criterion.is_lower_better else ("worst", "best")
     choices = template(_CHOICES).render(steps=steps, ends=ends).strip()
     asked = {"criterion": criterion.question.strip(), "choices": choices}
-    labels = {label: 2 * criterion.share(mark) - 1 for label, mark in marks.items()} or {"Yes": 1.0, "No": -1.0}
+    labels = {label: 2 * criterion.share(grade) - 1 for label, grade in grades.items()} or {"Yes": 1.0, "No": -1.0}
     return replace(protocol, labels=labels, asked=asked | {"verdict": "scale" if criterion.scale else "pass"})
 
 
-def _marks(criterion: Criterion) -> dict[str, float]:
+def _grades(criterion: Criterion) -> dict[str, float]:
     """A label is read from one token, and "10" begins as "1" does. Such a scale gets letters."""
     if 0 <= criterion.low < criterion.high <= 9:
         return {str(step): step for step in range(criterion.low, criterion.high + 1)}
     gaps = min(criterion.high - criterion.low, MOST_STEPS - 1)
-    marks = {round(criterion.value(step / gaps), 6) for step in range(gaps + 1)} | criterion.levels.keys()
-    return dict(zip(ascii_uppercase, sorted(marks), strict=False))
+    grades = {round(criterion.value(step / gaps), 6) for step in range(gaps + 1)} | criterion.levels.keys()
+    return dict(zip(ascii_uppercase, sorted(grades), strict=False))

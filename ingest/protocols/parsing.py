@@ -78,9 +78,9 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
     texts, answers = replies[:text_count], replies[text_count:]
     try:
         _check(replies, texts)
-        said = [_read_answer(protocol.labels, answer) for answer in answers]
-        soft = all(answer.is_soft for answer in said)
-        verdicts = [_verdict(protocol.labels, answer, soft) for answer in said]
+        parsed = [_read_answer(protocol.labels, answer) for answer in answers]
+        soft = all(answer.is_soft for answer in parsed)
+        verdicts = [_verdict(protocol.labels, answer, soft) for answer in parsed]
         if protocol.sees == "claims":
             is_pass_fail = protocol.asked is not None and protocol.asked["verdict"] == "pass"
             verdicts = _claim_verdicts(texts[-conversations:], verdicts, is_pass_fail)

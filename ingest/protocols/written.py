@@ -163,9 +163,9 @@ class _Reader:
         if not self.scale or not re.fullmatch(_NUMBER, grade):
             return False
         low, high = self.scale
-        named = [found for found in _OUT_OF.finditer(self.text) if _number(found["grade"]) == _number(grade)]
-        named += [found for pattern in _NAMED_SCALES for found in pattern.finditer(self.text)]
-        return any((int(found.groupdict().get("low", low)), _number(found["high"])) != (low, high) for found in named)
+        named = [match for match in _OUT_OF.finditer(self.text) if _number(match["grade"]) == _number(grade)]
+        named += [match for pattern in _NAMED_SCALES for match in pattern.finditer(self.text)]
+        return any((int(match.groupdict().get("low", low)), _number(match["high"])) != (low, high) for match in named)
 
     def _says_no_to_judging(self) -> bool:
         """As in "No, I can't help with that"."""
@@ -178,7 +178,7 @@ class _Reader:
         """Blank the labels that only head a review of each response, or number a list."""
         flags = re.IGNORECASE | re.MULTILINE
         heading = re.compile(rf"^(?!\S+\n){self.label}(?:[.:)] | - |\n)", flags)
-        if len({found["label"].casefold() for found in heading.finditer(text)}) > 1:
+        if len({match["label"].casefold() for match in heading.finditer(text)}) > 1:
             return heading.sub("(heading) ", text)
         return re.sub(rf"^{_NOUN} \w+\n(?=- )|^1[.)] (?![AB] is {_DEGREE}better)", "(heading) ", text, flags=flags)
 
@@ -195,16 +195,16 @@ class _Reader:
             (rf"\b{declared}{self.label}{_END}", False),
             (rf"(?:^|[.,;!?-] )(?:(?:or|and|but|no|maybe|actually),? ){{0,2}}{self.label}(?:[.!?](?: |$)|$)", False),
         ):
-            for found in self._find(pattern):
-                yield _Statement(found.end(), self._spelt(found), is_verdict=is_verdict)
-        for found in self._find(rf"(?={MARK}){self.label}(?![\w>=/]|['\u2019-]\w)"):
-            before = re.split(r"[.!?] |\n", self.text[: found.start()])[-1]
-            after = self.text[found.end() :]
-            opens_sentence = found["label"].casefold() in WORD_LABELS and re.match(r" [a-z]", after)
-            stands_out = re.match(r"[.!]?(?:\n|\Z)", after) or not (found.start() or opens_sentence)
+            for match in self._find(pattern):
+                yield _Statement(match.end(), self._spelt(match), is_verdict=is_verdict)
+        for match in self._find(rf"(?={MARK}){self.label}(?![\w>=/]|['\u2019-]\w)"):
+            before = re.split(r"[.!?] |\n", self.text[: match.start()])[-1]
+            after = self.text[match.end() :]
+            opens_sentence = match["label"].casefold() in WORD_LABELS and re.match(r" [a-z]", after)
+            stands_out = re.match(r"[.!]?(?:\n|\Z)", after) or not (match.start() or opens_sentence)
             is_of_a_response = re.search(r"\b(?:gives?|gave|has|answers|gets?|uses?) $", before)
             is_verdict = bool(stands_out) and not is_of_a_response and not _DOUBT.search(before)
-            yield _Statement(found.end(), self._spelt(found), is_verdict=is_verdict)
+            yield _Statement(match.end(), self._spelt(match), is_verdict=is_verdict)
 
     def _comparisons(self) -> Iterator[_Statement]:
         """To call B better is to give the label B only if the question asked for the better one."""
@@ -219,12 +219,12 @@ class _Reader:
             rf"{_OWN}\b(?:{_QUALITY}|preference)(?: {_NOUN})?{_IS}{_DEGREE}{name}{_END}",
             rf"\bI(?: would|'d)? (?:prefer|(?P<worse>reject)) {name}(?: over (?:{_NOUN} )?\w+)?{_END}",
         ):
-            for found in self._find(pattern):
-                said, is_denied = found["name"].casefold(), bool(found.groupdict().get("denied"))
-                leaning = (1 if said == self.names[0] else -1) * (-1 if bool(found["worse"]) != is_denied else 1)
-                label = self.spellings.get(said)
+            for match in self._find(pattern):
+                response, is_denied = match["name"].casefold(), bool(match.groupdict().get("denied"))
+                leaning = (1 if response == self.names[0] else -1) * (-1 if bool(match["worse"]) != is_denied else 1)
+                label = self.spellings.get(response)
                 fits = label and self.labels[label] * leaning > 0 and not is_denied
-                yield _Statement(found.end(), label if fits else None, leaning, self._is_prominent(found))
+                yield _Statement(match.end(), label if fits else None, leaning, self._is_prominent(match))
 
     def _assessments(self) -> Iterator[_Statement]:
         """To call the response incorrect is to say No only if Yes is the good answer."""
@@ -237,27 +237,27 @@ class _Reader:
             rf"(?:\A|^{_VERDICT}{_IS}|(?<=\Ayes, )|(?<=\Ano, )){quality}{_END}",
             rf"^(?:is )?{quality}(?:ness)?[:?] (?:yes|true|(?P<no>no|false)){_END}",
         ):
-            for found in self._find(pattern):
-                leaning = (-1) ** sum(bool(found.groupdict().get(part)) for part in ("denied", "bad", "no"))
+            for match in self._find(pattern):
+                leaning = (-1) ** sum(bool(match.groupdict().get(part)) for part in ("denied", "bad", "no"))
                 label = self.spellings["yes" if leaning > 0 else "no"]
                 fits = self.labels[label] * leaning > 0
-                yield _Statement(found.end(), label if fits else None, leaning, self._is_prominent(found))
+                yield _Statement(match.end(), label if fits else None, leaning, self._is_prominent(match))
 
-    def _is_prominent(self, found: re.Match[str]) -> bool:
+    def _is_prominent(self, match: re.Match[str]) -> bool:
         """Whether these words open the reply, are named as its verdict, conclude it, or are a field of their own."""
-        start, after = found.start(), self.text[found.end() :]
+        start, after = match.start(), self.text[match.end() :]
         line = self.text[self.text.rfind("\n", 0, start) + 1 : start]
-        lead = line.rpartition(". ")[2]
-        if re.fullmatch(rf"{_SO}{_VERDICT}{_IS}", lead, re.IGNORECASE) or (not line and ":" in found[0]):
+        sentence_start = line.rpartition(". ")[2]
+        if re.fullmatch(rf"{_SO}{_VERDICT}{_IS}", sentence_start, re.IGNORECASE) or (not line and ":" in match[0]):
             return True
-        is_first, is_last = len(lead) == start, not re.search(r"\n|[.!?] ", after)
-        return (is_first or is_last) and bool(re.fullmatch(_SO, lead, re.IGNORECASE))
+        is_first, is_last = len(sentence_start) == start, not re.search(r"\n|[.!?] ", after)
+        return (is_first or is_last) and bool(re.fullmatch(_SO, sentence_start, re.IGNORECASE))
 
-    def _spelt(self, found: re.Match[str]) -> str | None:
-        said = found["label"].casefold()
-        if said in self.spellings or not re.fullmatch(_DECIMAL, said):
-            return self.spellings.get(said)
-        grade = _number(said)
+    def _spelt(self, match: re.Match[str]) -> str | None:
+        spelling = match["label"].casefold()
+        if spelling in self.spellings or not re.fullmatch(_DECIMAL, spelling):
+            return self.spellings.get(spelling)
+        grade = _number(spelling)
         is_on_scale = {str(math.floor(grade)), str(math.ceil(grade))} <= self.labels.keys()
         return f"{grade:f}".rstrip("0").rstrip(".") if is_on_scale else None
 
@@ -271,14 +271,14 @@ def plain_text(reply: str) -> str:
     text = re.sub(r"```(?:\w+(?=\s*[\n{]))?", "\n", _QUOTED_BLOCK.sub("", reply))
     text = _QUOTED_LINE.sub("", _without_objects(text if '"' in text else re.sub(r"(?<!\w)'|'(?!\w)", '"', text)))
     text = _QUOTATION.sub(_unless_several_words, text)
-    text = _MARKED.sub(lambda found: f" {MARK}{(found[1] or found[2] or '').strip()}", text)
+    text = _MARKED.sub(lambda match: f" {MARK}{(match[1] or match[2] or '').strip()}", text)
     text = _EMPHASIS.sub("", _TAGGED.sub(lambda tag: _field(tag[1], tag[2]), text))
     return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
 
 
 def _without_objects(text: str) -> str:
     parts, done = [], 0
-    for start in (found.end() for found in _OBJECT_START.finditer(text)):
+    for start in (match.end() for match in _OBJECT_START.finditer(text)):
         if start < done:
             continue
         try:

@@ -42,20 +42,24 @@ _FEWEST_LETTERS = 12
 
 
 class FileDescription(NamedTuple):
+    """How a file's columns are read, as found by watching which of them its layout looks at."""
+
     file: str
     layout: str
     fields: dict[str, str]
     """Each field or criterion, with its column."""
     unused: list[str]
     like_labels: list[str]
-    """Those of the unused columns whose names suggest a label."""
+    """The unused columns whose names suggest a label."""
     hidden: list[str]
-    """Those that would be the context, had `--map` not said that there is none."""
+    """The unused columns that would be the context, had `--map` not said that there is none."""
     scores: list[str]
     """Another tool's metrics, which `import` takes as verdicts."""
 
 
 class _TrackedDict(dict[str, Any]):
+    """A row that notes which of its columns are read."""
+
     def __init__(self, values: dict[str, Any], read: set[str]) -> None:
         super().__init__(values)
         self._read = read
@@ -86,8 +90,8 @@ def describe_columns(
     wanted = {fold(options.criterion_columns.get(name, name)): name for name in options.criteria}
     fields |= {wanted[fold(column)]: column for column in columns if fold(column) in wanted}
     fields = {field: column for field, column in fields.items() if column in read}
-    fields |= {name: ", ".join(own) for name, own in options.annotators.items()}
-    named = {fold(column) for own in options.annotators.values() for column in own}
+    fields |= {name: ", ".join(voters) for name, voters in options.annotators.items()}
+    named = {fold(column) for voters in options.annotators.values() for column in voters}
     given = [score for row in rows for score in row.tool.scores]
     read |= {column for column in columns if fold(column) in named} | {score.column or "" for score in given}
     scores = list(dict.fromkeys(score.name for score in given))
@@ -150,8 +154,8 @@ def _columns(fields: Fields, extra: Mapping[str, object]) -> Iterator[tuple[str,
 @lru_cache(maxsize=256)
 def _suspects(columns: tuple[str, ...]) -> dict[str, str]:
     names = {column: fold(column.rpartition(".")[2]) for column in columns}
-    found = {column: "context" for column, name in names.items() if _VAGUE.fullmatch(name) and "." not in column}
-    return found | {
+    vague = {column: "context" for column, name in names.items() if _VAGUE.fullmatch(name) and "." not in column}
+    return vague | {
         column: field
         for column, name in names.items()
         for field, pattern in _NAMES.items()
@@ -163,7 +167,10 @@ def _is_unseen(text: str, column: str, record: Item | Question) -> bool:
     """A column that only repeats the prompt and the response, as for training, is no context."""
     if not (_SENTENCE.match(text) if _VAGUE.fullmatch(fold(column)) else _is_prose(text)):
         return False
-    prompt, responses = transcript(record.prompt), [transcript(own.text) for own in getattr(record, "responses", ())]
+    prompt, responses = (
+        transcript(record.prompt),
+        [transcript(response.text) for response in getattr(record, "responses", ())],
+    )
     is_repeat = bool(responses) and prompt in text and all(response in text for response in responses)
     # A response may well quote its passage, but one that is the whole column is only repeated there.
     return not is_repeat and text not in responses and text not in prompt and text not in (record.context or "")

@@ -18,7 +18,7 @@ SPELLINGS: dict[str, list[str]] = {
     "id": ["item_id", "pair_id"],
     "prompt": ["question", "instruction", "input", "query"],
     **{
-        field.format(side): [f"{word}_{mark}" for word in words.split() for mark in (side, number)]
+        field.format(side): [f"{word}_{suffix}" for word in words.split() for suffix in (side, number)]
         for field, words in _SIDES.items()
         for side, number in (("a", 1), ("b", 2))
     },
@@ -91,15 +91,15 @@ def match_columns(columns: Iterable[str], mapping: Mapping[str, str], file: str)
     free = {name: column for name, column in free.items() if column not in fields.values()}
     fields |= {f: free.pop(fold(f)) for f in SPELLINGS if f not in mapping and fold(f) in free}
     for field, others in SPELLINGS.items():
-        found = [name for name in map(fold, others) if name in free]
-        if len(found) > 1 and _SPARE.get(field) in found:
-            found.remove(_SPARE[field])
-        if field in fields or field in mapping or not found:
+        candidates = [name for name in map(fold, others) if name in free]
+        if len(candidates) > 1 and _SPARE.get(field) in candidates:
+            candidates.remove(_SPARE[field])
+        if field in fields or field in mapping or not candidates:
             continue
-        if len(found) > 1:
-            first, second = free[found[0]], free[found[1]]
+        if len(candidates) > 1:
+            first, second = free[candidates[0]], free[candidates[1]]
             raise InputError(
                 f"{file}: both {first!r} and {second!r} could be the {field}. Choose with --map {field}=COLUMN."
             )
-        fields[field] = free.pop(found[0])
+        fields[field] = free.pop(candidates[0])
     return fields

@@ -40,10 +40,14 @@ def read_text(value: Any, what: str) -> Text:
     """Read a text, a message, a list of messages, or the body of a request. Thoughts are still among the turns."""
     value = gemini_body(value) or value
     if isinstance(value, dict) and not is_message(value) and isinstance(value.get("messages"), list):
-        orders = value.get("system") and system_text(value["system"])
+        system_prompt = value.get("system") and system_text(value["system"])
         tools = tool_definitions(value.get("tools") or value.get("functions"))
-        said = read_messages(value["messages"], what)
-        return with_system_prompt(said, "\n\n".join(filter(None, (orders, tools)))) if orders or tools else said
+        messages = read_messages(value["messages"], what)
+        return (
+            with_system_prompt(messages, "\n\n".join(filter(None, (system_prompt, tools))))
+            if system_prompt or tools
+            else messages
+        )
     if isinstance(value, dict):
         value = [value]
     return read_messages(value, what) if isinstance(value, list) else as_text(value, what)
@@ -63,12 +67,12 @@ def read_field(fields: Fields, value: Any, what: str) -> Text:
     return read_text(value, what)
 
 
-def with_system_prompt(prompt: Text, orders: str) -> tuple[Turn, ...]:
+def with_system_prompt(prompt: Text, system_prompt: str) -> tuple[Turn, ...]:
     """Add to a prompt's system prompt, which stays one turn."""
-    own = turns(prompt, "user")
-    if own and own[0].role in ("system", "developer"):
-        return (Turn(own[0].role, f"{own[0].content}\n\n{orders}"), *own[1:])
-    return (Turn("system", orders), *own)
+    messages = turns(prompt, "user")
+    if messages and messages[0].role in ("system", "developer"):
+        return (Turn(messages[0].role, f"{messages[0].content}\n\n{system_prompt}"), *messages[1:])
+    return (Turn("system", system_prompt), *messages)
 
 
 def as_chat(turn: Turn) -> Turn:
@@ -84,21 +88,21 @@ def separate(prompt: Text | None, responses: Sequence[Text]) -> tuple[Text, list
         return prompt, list(responses)
     asked, histories = turns(prompt or (), "user"), [turns(response, "assistant") for response in responses]
     shared = 0
-    while all(shared < len(own) - 1 and own[shared] == histories[0][shared] for own in histories):
+    while all(shared < len(history) - 1 and history[shared] == histories[0][shared] for history in histories):
         shared += 1
     # What an agent did since it was last asked is its response, even if the other did the same.
     asks = [at + 1 for at, turn in enumerate(histories[0][:shared]) if turn.role.startswith(("user", "system"))]
     since = max(asks, default=0)
-    if any(turn.role in TOOL_ROLES for own in histories for turn in own[since:]):
+    if any(turn.role in TOOL_ROLES for history in histories for turn in history[since:]):
         shared = since
-    lead = histories[0][:shared]
-    said = {turn.content.strip() for history in histories for turn in history[:-1]}
-    is_repeated = all(turn.content.strip() in said for turn in asked)
-    if prompt is None and all(len(own) < 2 for own in histories):
+    common = histories[0][:shared]
+    earlier_texts = {turn.content.strip() for history in histories for turn in history[:-1]}
+    is_repeated = all(turn.content.strip() in earlier_texts for turn in asked)
+    if prompt is None and all(len(history) < 2 for history in histories):
         raise MissingColumn("prompt")
     known = set(asked)
-    whole = lead if is_repeated else (*asked, *(turn for turn in lead if turn not in known))
-    return plain(whole, "user"), [plain(own[shared:], "assistant") for own in histories]
+    whole = common if is_repeated else (*asked, *(turn for turn in common if turn not in known))
+    return plain(whole, "user"), [plain(history[shared:], "assistant") for history in histories]
 
 
 def system_prompt_in_system(fields: Fields) -> str | None:
@@ -125,11 +129,11 @@ def system_of(fields: Fields) -> str | None:
 
 def with_tools(fields: Fields, prompt: Text) -> tuple[Text, list[str]]:
     """Return the prompt with the row's tool definitions in its system prompt, and the columns that held them."""
-    found = {}
+    listings = {}
     for column in (fields.columns.get("tools"), "functions"):
         if column and (listing := tool_definitions(decoded(fields.values.get(column)))):
-            found[column] = listing
-    return (with_system_prompt(prompt, "\n\n".join(found.values())) if found else prompt), list(found)
+            listings[column] = listing
+    return (with_system_prompt(prompt, "\n\n".join(listings.values())) if listings else prompt), list(listings)
 
 
 def split_thought(text: Text, *, tags: bool = True) -> tuple[Text, str | None]:
@@ -169,8 +173,8 @@ def _split(text: str) -> tuple[str, str]:
 
 def _split_unopened(text: str) -> tuple[str, str]:
     for opener, closer in _TAGS.items():
-        thought, found, rest = text.partition(closer)
-        if found and opener not in thought and _ends_thought(thought, rest):
+        thought, closed, rest = text.partition(closer)
+        if closed and opener not in thought and _ends_thought(thought, rest):
             return _unwrapped(rest.strip()), thought.strip()
     if opens_header(text) or text.lstrip().startswith("analysis"):
         end = reply_start(text, thinking=False)
@@ -189,5 +193,5 @@ def _ends_thought(before: str, after: str) -> bool:
 
 
 def _unwrapped(answer: str) -> str:
-    found = _WRAPPED.fullmatch(answer)
-    return found[found.lastindex or 0].strip() if found else answer
+    match = _WRAPPED.fullmatch(answer)
+    return match[match.lastindex or 0].strip() if match else answer

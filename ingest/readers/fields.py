@@ -38,6 +38,8 @@ def is_blank(value: Any) -> bool:
 
 
 class Fields:
+    """A row seen through its column mapping."""
+
     def __init__(
         self,
         row: Row,
@@ -110,11 +112,11 @@ class Fields:
     def others(self, used: Collection[str], dropped: Collection[str] = ()) -> dict[str, object]:
         """Return the columns that hold none of the used fields, which are kept for slicing."""
         taken = {self.columns.get(field) for field in (*used, "extra")}.union(dropped)
-        found = {name.strip(): v for name, v in self.values.items() if name not in taken and not is_blank(v)}
+        others = {name.strip(): v for name, v in self.values.items() if name not in taken and not is_blank(v)}
         if (extra := self.nested("extra")) is not None:
-            found |= extra if isinstance(extra, dict) else {"extra": extra}
+            others |= extra if isinstance(extra, dict) else {"extra": extra}
         # Through JSON, so that dates become text and NaN becomes null.
-        return json.loads(json.dumps(found, default=str), parse_constant=lambda _: None) if found else {}
+        return json.loads(json.dumps(others, default=str), parse_constant=lambda _: None) if others else {}
 
 
 def decoded(value: Any) -> Any:

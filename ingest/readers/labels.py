@@ -27,7 +27,7 @@ def meaning_of(fields: Fields, written: str) -> str:
     """Return what `--label` says that this grade means, or else the grade."""
     labels = fields.options.labels
     _check_number(fields, written, [key for key, meaning in labels.items() if _NUMBER.fullmatch(spelling(meaning))])
-    return next((own for key, own in labels.items() if spelling(key) == spelling(written)), written)
+    return next((meaning for key, meaning in labels.items() if spelling(key) == spelling(written)), written)
 
 
 def has_meaning(fields: Fields, written: str) -> bool:
@@ -132,15 +132,15 @@ def by_annotator(fields: Fields) -> Iterator[Fields]:
         yield fields
         return
     present = {fold(column): column for column in fields.values}
-    own = {
+    voters = {
         name: [present[fold(c)] for c in columns if fold(c) in present] for name, columns in options.annotators.items()
     }
-    rest = {column: value for column, value in fields.values.items() if not any(column in cs for cs in own.values())}
+    rest = {column: value for column, value in fields.values.items() if not any(column in cs for cs in voters.values())}
     # The layouts look for each name's labels in the last of its columns.
     last = {name: columns[-1] for name, columns in options.annotators.items()}
     rest |= dict.fromkeys(last.values())
     columns = {**fields.columns, **({"label": last["label"]} if "label" in last else {})}
-    votes = [(name, column) for name in own for column in own[name] if not is_blank(fields.values[column])]
+    votes = [(name, column) for name in voters for column in voters[name] if not is_blank(fields.values[column])]
     wanted = {fold(options.criterion_columns.get(name, name)) for name in options.criteria}
     others = [column for column in rest if fold(column) in wanted and not is_blank(rest[column])]
     if others or not votes:

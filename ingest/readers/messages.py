@@ -58,16 +58,18 @@ def is_message(value: Any) -> bool:
 def spells_messages(entries: list[Any]) -> bool:
     """Whether JSON that was found in a text is a conversation. A model may well answer {"type": "phone_call"}."""
     messages = list(filter(is_message, entries))
-    is_dialogue = len(messages) > 1 and all("role" in own and "content" in own for own in messages)
-    return is_dialogue or any(has_parts(own) or _role(own) in _SPEAKERS or _type(own) in _ITEMS for own in messages)
+    is_dialogue = len(messages) > 1 and all("role" in message and "content" in message for message in messages)
+    return is_dialogue or any(
+        has_parts(message) or _role(message) in _SPEAKERS or _type(message) in _ITEMS for message in messages
+    )
 
 
 def read_messages(messages: list[Any], what: str) -> tuple[Turn, ...]:
     """Results are put in the order of their calls and named after them, so call ids need not be shown."""
     reader = _MessageReader(what)
-    said = [own for message in messages for own in reader.message(message)]
-    runs = groupby(said, key=lambda own: own.turn.role in (RESULT, FAILURE))
-    return tuple(own.turn for _, run in runs for own in sorted(run, key=lambda own: own.call))
+    read = [turn for message in messages for turn in reader.message(message)]
+    runs = groupby(read, key=lambda entry: entry.turn.role in (RESULT, FAILURE))
+    return tuple(entry.turn for _, run in runs for entry in sorted(run, key=lambda member: member.call))
 
 
 def system_text(content: Any) -> str:
@@ -81,11 +83,11 @@ def tool_definitions(tools: Any) -> str | None:
     lines = []
     for tool in tools:
         inner = tool.get("function") or tool.get("custom")
-        own = tool | (inner if isinstance(inner, dict) else {})
-        if not (name := own.get("name") or own.get("type")):
+        definition = tool | (inner if isinstance(inner, dict) else {})
+        if not (name := definition.get("name") or definition.get("type")):
             return None
-        own["parameters"] = own.get("parameters") or own.get("input_schema")
-        lines.append(f"{name} {_json(_said(own, 'name', 'function', 'custom', 'input_schema', 'strict'))}")
+        definition["parameters"] = definition.get("parameters") or definition.get("input_schema")
+        lines.append(f"{name} {_json(_payload(definition, 'name', 'function', 'custom', 'input_schema', 'strict'))}")
     return "\n".join(["Tools that may be called:", *lines])
 
 
@@ -153,13 +155,13 @@ class _MessageReader:
         """Parts of text that follow each other are one turn."""
         for is_text, run in groupby(parts, key=self._is_text):
             if not is_text:
-                yield from (said for part in run for said in self._block(part))
+                yield from (turn for part in run for turn in self._block(part))
                 continue
-            own = list(run)
-            text = "\n".join(map(self._text, own))
-            if text or len(own) == len(parts):
+            text_parts = list(run)
+            text = "\n".join(map(self._text, text_parts))
+            if text or len(text_parts) == len(parts):
                 yield _ReadTurn(Turn(speaker, text))
-            cited = [p.get("citations") or p.get("annotations") for p in own if isinstance(p, dict)]
+            cited = [p.get("citations") or p.get("annotations") for p in text_parts if isinstance(p, dict)]
             if sources := [source for some in cited for source in _listed(some or None)]:
                 yield _ReadTurn(Turn("sources", "\n".join(_json(_without_ids(source)) for source in sources)))
 
@@ -170,8 +172,8 @@ class _MessageReader:
         elif kind.endswith(_CALLS):
             yield from self._call(part)
         elif kind.endswith(_RESULTS):
-            held = [part[key] for key in ("content", "output") if part.get(key) is not None]
-            yield self._result(part, held[0] if held else _said(part, "is_error", "name") or "")
+            outputs = [part[key] for key in ("content", "output") if part.get(key) is not None]
+            yield self._result(part, outputs[0] if outputs else _payload(part, "is_error", "name") or "")
         elif kind == "search_result":
             yield _ReadTurn(Turn("sources", self._flat(part)))
         else:
@@ -184,12 +186,12 @@ class _MessageReader:
         if _type(call) == "image_generation_call":
             raise self._not_judged("images")
         inner = call.get("function") or call.get("custom")
-        own = {**call, **inner} if isinstance(inner, dict) else call
-        name = own.get("name") or (inner if isinstance(inner, str) else _type(call).removesuffix("_call"))
+        details = {**call, **inner} if isinstance(inner, dict) else call
+        name = details.get("name") or (inner if isinstance(inner, str) else _type(call).removesuffix("_call"))
         if name in ("", "function", "tool_use"):
             raise RowError(f"a tool call in {self._what} has no name. Fill it in.")
-        given = [own[key] for key in ("arguments", "input", "args") if own.get(key) is not None]
-        arguments = given[0] if given else _said(own, "name", "function", "custom", *_OUTCOMES)
+        given = [details[key] for key in ("arguments", "input", "args") if details.get(key) is not None]
+        arguments = given[0] if given else _payload(details, "name", "function", "custom", *_OUTCOMES)
         if isinstance(arguments, str):
             with suppress(ValueError, RecursionError):
                 arguments = json.loads(arguments or "{}")
@@ -198,10 +200,10 @@ class _MessageReader:
         yield _ReadTurn(Turn(CALL, f"{name}({arguments if isinstance(arguments, str) else _json(arguments)})"))
         # A built-in tool's call holds its own result.
         for key in _OUTCOMES:
-            if own.get(key) is not None:
+            if details.get(key) is not None:
                 role = FAILURE if key == "error" else RESULT
-                yield _ReadTurn(Turn(role, f"{name} -> {self._flat(own[key])}"), self._count)
-        if own.get("status") == "failed" and own.get("error") is None:
+                yield _ReadTurn(Turn(role, f"{name} -> {self._flat(details[key])}"), self._count)
+        if details.get("status") == "failed" and details.get("error") is None:
             yield _ReadTurn(Turn(FAILURE, f"{name} -> failed"), self._count)
 
     def _result(self, part: Part, content: Any) -> _ReadTurn:
@@ -277,12 +279,12 @@ def _listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list) else [value]
 
 
-def _said(part: Part, *besides: str) -> dict[str, Any]:
+def _payload(part: Part, *besides: str) -> dict[str, Any]:
     return {k: v for k, v in part.items() if v not in (None, []) and k not in _BOOKKEEPING and k not in besides}
 
 
 def _without_ids(part: Any) -> Any:
-    return _said(part) if isinstance(part, dict) else part
+    return _payload(part) if isinstance(part, dict) else part
 
 
 def _json(value: Any) -> str:
@@ -308,7 +310,7 @@ def gemini_body(value: Any) -> dict[str, Any] | None:
     """Return a request to Gemini, or its reply, as the body of a chat request. None if it is neither."""
     body = _keys(value) if isinstance(value, dict) else {}
     if isinstance(candidates := body.get("candidates"), list):
-        messages = [own.get("content") if isinstance(own, dict) else None for own in candidates]
+        messages = [candidate.get("content") if isinstance(candidate, dict) else None for candidate in candidates]
         if len(messages) > 1 and all(map(has_parts, messages)):
             raise RowError(f"its reply has {len(messages)} candidates. Give each a row of its own.")
     else:
@@ -316,11 +318,13 @@ def gemini_body(value: Any) -> dict[str, Any] | None:
     if not (messages and isinstance(messages, list) and all(map(has_parts, messages))):
         return None
     body = (_keys(body["config"]) if isinstance(body.get("config"), dict) else {}) | body
-    orders = body.get("systeminstruction")
-    tools = [own for tool in body.get("tools", ()) for own in _keys(tool).get("functiondeclarations", [tool])]
+    system_prompt = body.get("systeminstruction")
+    tools = [
+        declaration for tool in body.get("tools", ()) for declaration in _keys(tool).get("functiondeclarations", [tool])
+    ]
     return {
         "messages": messages,
-        "system": blocks(orders["parts"]) if isinstance(orders, dict) else orders,
+        "system": blocks(system_prompt["parts"]) if isinstance(system_prompt, dict) else system_prompt,
         "tools": tools,
     }
 

@@ -22,9 +22,9 @@ from judgehouse.ingest.readers.layouts.plain import OUTPUTS, QUESTIONS, answer, 
 from judgehouse.ingest.readers.layouts.rubrics import response
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import MALFORMED, MissingColumn, Row, RowError, Source, Sources, malformed_row
+from judgehouse.ingest.readers.tools import batch_requests, translated_rows
 from judgehouse.ingest.readers.tools.table import BATCH_OUTPUT, BATCH_REQUESTS
 from judgehouse.ingest.readers.tools.tool import Requests
-from judgehouse.ingest.readers.tools.translation import batch_requests, translated_rows
 from judgehouse.ingest.records import (
     BadRow,
     EmptyFile,
@@ -43,6 +43,8 @@ T = TypeVar("T")
 
 
 class _File(NamedTuple):
+    """A source whose layout is known, with its first rows."""
+
     source: Source
     layout: Layout
     columns: list[str]
@@ -133,8 +135,8 @@ def _recognise(names: Sources, options: ReadOptions, root: Path) -> tuple[list[_
     """Return the files that have rows, and a note on each of the others."""
     sources = find_sources(names, root)
     requests = batch_requests(sources, options) if len(sources) > 1 else {}
-    found = [(source, _recognise_file(source, options, requests)) for source in sources]
-    files = [file for _, file in found if file]
+    recognised = [(source, _recognise_file(source, options, requests)) for source in sources]
+    files = [file for _, file in recognised if file]
     if any(file.tool == BATCH_OUTPUT.name for file in files):
         files = [file for file in files if file.tool != BATCH_REQUESTS.name]
     present = {fold(column) for file in files for column in file.columns}
@@ -143,7 +145,7 @@ def _recognise(names: Sources, options: ReadOptions, root: Path) -> tuple[list[_
         for column in columns if name == "context" else options.annotators.get(name, columns[-1:]):
             if files and column and fold(column) not in present and not _comes_later(column, files, options):
                 raise InputError(f"{files[0].source.name}, --map {name}: {unknown('column', column, files[0].columns)}")
-    return files, [EmptyFile(source.name) for source, file in found if not file]
+    return files, [EmptyFile(source.name) for source, file in recognised if not file]
 
 
 def _comes_later(column: str, files: list[_File], options: ReadOptions) -> bool:
@@ -195,7 +197,7 @@ def _lacks(source: Source, columns: list[str], missing: str) -> str:
 def _items(
     file: _File, convert: Callable[[Fields], Iterable[T]], options: ReadOptions
 ) -> Iterator[T | BadRow | Notice]:
-    return _records(file, lambda fields: (record for own in by_annotator(fields) for record in convert(own)), options)
+    return _records(file, lambda fields: (record for vote in by_annotator(fields) for record in convert(vote)), options)
 
 
 def _scores(
@@ -238,7 +240,7 @@ def _records(
     @cache
     def has_minus_one() -> bool:
         rows = (fields_of(row) for row in translated_rows(source, options, file.requests) if isinstance(row, Row))
-        return any(spelling(str(own.get("label"))[:20]) == "-1" for fields in rows for own in by_annotator(fields))
+        return any(spelling(str(vote.get("label"))[:20]) == "-1" for fields in rows for vote in by_annotator(fields))
 
     for row in translated_rows(source, options, file.requests):
         if not isinstance(row, Row):
@@ -257,16 +259,19 @@ def _records(
 
 
 def _with_row(record: T, row: Row) -> T:
-    own = record.item if isinstance(record, Verdict) else record
-    if isinstance(own, Item | Output | Question | BadRow):
-        own.written = row.tool.written or row.values
+    target = record.item if isinstance(record, Verdict) else record
+    if isinstance(target, Item | Output | Question | BadRow):
+        target.written = row.tool.written or row.values
     return record
 
 
 def read_systems(
     files: Mapping[str, str], reading: ReadOptions, root: Path
 ) -> Iterator[Item | Output | BadRow | Notice]:
-    """`files` has each system's file. Two such files often number their rows alike, so an id gets the system's name."""
+    """Read each system's file as that system's, whatever its rows say of who wrote them.
+
+    Two such files often number their rows alike, so an id gets the system's name.
+    """
     for system, file in files.items():
         for record in read_items([file], replace(reading, system=system), root):
             if isinstance(record, Label) or (isinstance(record, Item) and record.kind.is_swappable):
@@ -284,7 +289,7 @@ def read_systems(
 
 
 def read_ratings(names: Sources, options: ReadOptions) -> dict[str, float]:
-    """A system whose rating is blank is left out."""
+    """Read outside ratings: a system and a number in each row. One whose rating is blank is left out."""
     ratings: dict[str, float] = {}
     for source in find_sources(names, Path()):
         for row in read_source(source, options):
@@ -304,7 +309,10 @@ def read_ratings(names: Sources, options: ReadOptions) -> dict[str, float]:
 
 
 class RepeatCounter:
-    """Numbers the items that one command reads. Pass each record through it, in order."""
+    """Numbers the rows that repeat an item, and weigh by their count, but not those that only vote on its label.
+
+    Pass each record that a command reads through it, in order.
+    """
 
     def __init__(self) -> None:
         self._counts: Counter[int] = Counter()

@@ -28,6 +28,8 @@ TOO_LONG = f"it holds over {MOST_ROW_CHARACTERS:,} characters, the limit for a r
 
 
 class Source(NamedTuple):
+    """One file, data set or list of rows to read."""
+
     name: str
     """As the user would write it."""
     path: Path
@@ -72,7 +74,7 @@ class ToolScore(NamedTuple):
 
 
 class ToolInfo(NamedTuple):
-    """What a row's tool says of it."""
+    """The tool that wrote a row, and where the row has its fields and scores. Its name is empty for a plain row."""
 
     name: str = ""
     columns: Mapping[str, str] = {}
@@ -83,6 +85,8 @@ class ToolInfo(NamedTuple):
 
 
 class Row(NamedTuple):
+    """A parsed row, with its values by column."""
+
     origin: Origin
     values: dict[str, Any]
     tool: ToolInfo = ToolInfo()

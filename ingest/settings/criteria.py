@@ -98,7 +98,7 @@ def spelled_out(criteria: Any) -> Any:
         criteria = dict.fromkeys(criteria, True)
     if not isinstance(criteria, dict):
         return criteria
-    found, folded = {}, set(_FIELDS)
+    entries, folded = {}, set(_FIELDS)
     for name, given in criteria.items():
         if not _NAME.fullmatch(name) or (key := re.sub(r"[\W_]+", "", name.casefold())) in folded:
             raise ValueError(f"rename {name!r}: a name needs letters and digits, and must differ from other columns'")
@@ -106,8 +106,8 @@ def spelled_out(criteria: Any) -> Any:
         entry = {} if given is True else {"question": given} if isinstance(given, str) else given
         if isinstance(entry, dict) and "question" not in (entry := READY.get(name, {}) | entry):
             raise ValueError(f"{unknown('ready criterion', name, READY)} For your own, give it a question")
-        found[name] = entry
-    return found
+        entries[name] = entry
+    return entries
 
 
 def directed(criteria: Mapping[str, Criterion], flags: Mapping[str, Direction]) -> dict[str, Criterion]:
@@ -119,7 +119,10 @@ def directed(criteria: Mapping[str, Criterion], flags: Mapping[str, Direction]) 
                 f'--{better}-is-better {name}: the settings say better = "{criteria[name].better}". '
                 f"Leave out the flag, or correct {SETTINGS_FILE}."
             )
-    return {name: own.model_copy(update={"better": flags.get(name, own.better)}) for name, own in criteria.items()}
+    return {
+        name: criterion.model_copy(update={"better": flags.get(name, criterion.better)})
+        for name, criterion in criteria.items()
+    }
 
 
 def check_names(flags: Mapping[str, Direction], names: Collection[str]) -> None:
@@ -137,11 +140,11 @@ def flags_for(name: str) -> str:
 def require_directions(benchmark: str, criteria: Mapping[str, Criterion]) -> None:
     """Raise InputError for criteria on which a high figure may well be bad, unless they say which end is good."""
     faults = [
-        f'The criterion {name} asks "{own.question.strip()}", so {"a high grade" if own.scale else "Yes"} may be the '
-        f'bad end. Say which end is good: {flags_for(name)}. In {SETTINGS_FILE}, that is better = "lower" or '
-        f'"higher" on {name}, under [benchmarks.{benchmark}.criteria].'
-        for name, own in criteria.items()
-        if lacks_direction(name, own.question, own.better)
+        f'The criterion {name} asks "{criterion.question.strip()}", so {"a high grade" if criterion.scale else "Yes"} '
+        f'may be the bad end. Say which end is good: {flags_for(name)}. In {SETTINGS_FILE}, that is better = "lower" '
+        f'or "higher" on {name}, under [benchmarks.{benchmark}.criteria].'
+        for name, criterion in criteria.items()
+        if lacks_direction(name, criterion.question, criterion.better)
     ]
     if faults:
         raise InputError("\n".join(faults))
@@ -158,16 +161,16 @@ def check_directions(
     require_directions(benchmark, criteria)
     written, has_live_judge = project.criteria(benchmark), bool(project.settings.live_judges(benchmark))
     step = f'Set better = "lower" on it in {SETTINGS_FILE}'
-    for name, own in criteria.items():
-        if not own.is_lower_better or written[name].is_lower_better:
+    for name, criterion in criteria.items():
+        if not criterion.is_lower_better or written[name].is_lower_better:
             continue
-        if own.scale and has_live_judge:
+        if criterion.scale and has_live_judge:
+            low, high = criterion.scale
             warn(
-                f"The judge graded {name} from {own.low} (worst) to {own.high} (best), and may have given {own.high} "
-                f"to the good responses. {step} and run `judgehouse run`, which asks again from {own.low} (least) to "
-                f"{own.high} (most)."
+                f"The judge graded {name} from {low} (worst) to {high} (best), and may have given {high} to the good "
+                f"responses. {step} and run `judgehouse run`, which asks again from {low} (least) to {high} (most)."
             )
-        elif not own.scale and name in labelled:
+        elif not criterion.scale and name in labelled:
             warn(
                 f"If the labels on {name} were written as pass and fail, pass was read as Yes, which is now the bad "
                 f"answer. {step} and add them again."

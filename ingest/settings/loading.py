@@ -39,18 +39,25 @@ def read_head_file(path: Path) -> dict[str, Any]:
 
 def criteria_in_head(path: Path) -> dict[str, Criterion]:
     try:
-        return {name: Criterion(**own["definition"]) for name, own in read_head_file(path).get("criteria", {}).items()}
+        return {
+            name: Criterion(**entry["definition"]) for name, entry in read_head_file(path).get("criteria", {}).items()
+        }
     except (ValidationError, LookupError, TypeError, AttributeError):
         raise InputError(f"The criteria in the head file {path} cannot be read. Export it again.") from None
 
 
 def load_settings(path: Path) -> Settings:
+    return parse_settings(read_text(path, "the settings"), str(path))
+
+
+def parse_settings(text: str, source: str) -> Settings:
+    """`source` says in an error where the text came from."""
     try:
-        return Settings.model_validate(tomllib.loads(read_text(path, "the settings")))
+        return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        raise InputError(f"{source} is not valid TOML: {error}.") from None
     except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_describe(fault)}" for fault in error.errors())) from None
+        raise InputError("\n".join(f"{source}: {_describe(fault)}" for fault in error.errors())) from None
 
 
 def _describe(fault: ErrorDetails) -> str:

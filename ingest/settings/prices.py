@@ -83,15 +83,15 @@ def list_price(
 
 
 def listed_context(provider: str, model: str) -> int | None:
-    found = _look_up(provider, model, now(), None)
-    return found.model.context_window if found else None
+    listing = _look_up(provider, model, now(), None)
+    return listing.model.context_window if listing else None
 
 
 @lru_cache(maxsize=1024)
 def _list_price(provider: str, model: str, minute: datetime, service_tier: str | None) -> Price | None:
-    if not (found := _look_up(provider, model, minute, service_tier)):
+    if not (listing := _look_up(provider, model, minute, service_tier)):
         return None
-    listed = {ours: getattr(found.model_price, theirs) for ours, theirs in _LISTED_AS.items()}
+    listed = {ours: getattr(listing.model_price, theirs) for ours, theirs in _LISTED_AS.items()}
     starts = sorted({tier.start for rate in listed.values() for tier in getattr(rate, "tiers", ())} - {0})
     tiers = tuple(Tier(over=start, **_rates(listed, start + 1)) for start in starts)
     return Price(tiers=tiers or None, **_rates(listed, 1))

@@ -64,8 +64,8 @@ class Provider:
 @cache
 def provider_for(name: str | None, model: str) -> Provider:
     """Return a provider's entry, overlaid with those of its `models` entries that match this model."""
-    own = ENTRIES[name] if name else {}
-    entry = ENTRIES.get(own.get("like", ""), {}) | own
+    named = ENTRIES[name] if name else {}
+    entry = ENTRIES.get(named.get("like", ""), {}) | named
     for special in entry.get("models", []):
         if re.search(special["pattern"], model, re.IGNORECASE):
             entry |= special
@@ -95,8 +95,8 @@ def url_from_environment(provider: Provider) -> str | None:
         url = check_url(_ollama_url(value) if provider.url_env == "OLLAMA_HOST" else value)
     except ValueError as error:
         raise EngineError(f"{provider.url_env} is no address that can be used: {error}.") from None
-    base, mark, query = url.partition("?")
-    return base.rstrip("/").removesuffix(provider.url_path) + provider.url_path + mark + query
+    base, separator, query = url.partition("?")
+    return base.rstrip("/").removesuffix(provider.url_path) + provider.url_path + separator + query
 
 
 def _ollama_url(value: str) -> str:
@@ -105,7 +105,7 @@ def _ollama_url(value: str) -> str:
     place, slash, path = rest.partition("/")
     if not has_scheme and ":" not in place.rpartition("]")[2]:
         place += f":{_OLLAMA_PORT}"
-    for every, own in (("0.0.0.0:", "127.0.0.1:"), ("[::]:", "[::1]:"), (":", "127.0.0.1:")):
+    for every, loopback in (("0.0.0.0:", "127.0.0.1:"), ("[::]:", "[::1]:"), (":", "127.0.0.1:")):
         if place.startswith(every):
-            place = own + place.removeprefix(every)
+            place = loopback + place.removeprefix(every)
     return f"{scheme or 'http'}://{place}{slash}{path}"

@@ -58,8 +58,10 @@ def check_keywords(
     given: Iterable[str], function: Callable[..., object], passed_to: Callable[..., object], fixed: Collection[str]
 ) -> None:
     """`function` passes these keywords on to another, and fills in the `fixed` ones itself."""
-    parameters = [own for each in (function, passed_to) for own in inspect.signature(each).parameters.values()]
-    known = {own.name for own in parameters if own.kind != own.VAR_KEYWORD} - {"self", *fixed}
+    parameters = [
+        parameter for each in (function, passed_to) for parameter in inspect.signature(each).parameters.values()
+    ]
+    known = {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD} - {"self", *fixed}
     for name in given:
         if name not in known:
             raise TypeError(f"{function.__name__}(): {unknown('keyword', name, known)}")
@@ -87,7 +89,7 @@ def directions(lower_is_better: Names, higher_is_better: Names) -> dict[str, "Di
 
 def marks(require: Any) -> dict[str, float]:
     try:
-        return {str(name): float(mark) for name, mark in (require or {}).items()}
+        return {str(name): float(threshold) for name, threshold in (require or {}).items()}
     except (AttributeError, TypeError, ValueError):
         raise InputError(
             '--require: give each criterion a number, as in --require faithful=0.8, or require={"faithful": 0.8}.'

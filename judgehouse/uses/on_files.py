@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from judgehouse.flows.decide.checked import Check
     from judgehouse.flows.decide.comparison import Comparison
     from judgehouse.flows.decide.first_answer import FirstAnswer
+    from judgehouse.flows.decide.scratch_project import NamedModel
     from judgehouse.ingest.settings.criteria import Direction
 
 Criteria = str | Iterable[str] | Mapping[str, Any] | None
@@ -55,7 +56,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         arguments.check_keywords(options, cls.compare_files, cls.compare, fixed)
         gates_of(options)
         directions = arguments.directions(lower_is_better, higher_is_better)
-        named = model, url, provider, api_key_env
+        named = _named_model(model, url, provider, api_key_env)
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
         with os_errors(), parsing_once(keep_all=True):
             paths = Path(file).expanduser(), Path(other_file).expanduser()
@@ -91,7 +92,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
         directions = arguments.directions(lower_is_better, higher_is_better)
-        named = model, url, provider, api_key_env
+        named = _named_model(model, url, provider, api_key_env)
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
         with (
             os_errors(),
@@ -104,9 +105,18 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         return first.finish(result, options.get("worst"), surer_step(result.rows))
 
 
+def _named_model(name: str, url: str | None, provider: str | None, api_key_env: str | None) -> "NamedModel":
+    from judgehouse.flows.decide.scratch_project import NamedModel
+
+    if not name.strip():
+        raise InputError("--model needs a name.")
+    arguments.check_key_variable(api_key_env)
+    return NamedModel(name, url, provider, api_key_env)
+
+
 def _first_answer(
     folder: File | None,
-    model: tuple[str, str | None, str | None, str | None],
+    model: "NamedModel",
     criterion: Criteria,
     directions: Mapping[str, "Direction"],
     map: Spellings,
@@ -115,12 +125,8 @@ def _first_answer(
     options: Mapping[str, Any],
 ) -> "FirstAnswer":
     from judgehouse.flows.decide.first_answer import FirstAnswer, GateOptions
-    from judgehouse.flows.decide.scratch_project import NamedModel
 
-    if not model[0].strip():
-        raise InputError("--model needs a name.")
-    arguments.check_key_variable(model[3])
     criteria = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
     choices = GateOptions(**{name: options[name] for name in GateOptions._fields if name in options})
-    return FirstAnswer(home, NamedModel(*model), criteria, columns, encoding, reporter or Log(), directions, choices)
+    return FirstAnswer(home, model, criteria, columns, encoding, reporter or Log(), directions, choices)

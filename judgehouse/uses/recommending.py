@@ -14,8 +14,12 @@ class Recommending(Reading[Rows]):
         """Give a row for each judge, and each jury and cascade worth having. The last note is the settings to adopt."""
         from judgehouse.flows.query.report import Report
 
-        found = self.recommendation(benchmark=benchmark, criterion=criterion)
-        return self._rows(Report(found.table, notes={(): [*found.sentences, *filter(None, [found.settings])]}))
+        recommendation = self.recommendation(benchmark=benchmark, criterion=criterion)
+        return self._rows(
+            Report(
+                recommendation.table, notes={(): [*recommendation.sentences, *filter(None, [recommendation.settings])]}
+            )
+        )
 
     def recommendation(self, *, benchmark: str | None = None, criterion: str | None = None) -> "Recommendation":
         """Give what `recommend` finds as an object: its `answer`, the `advice` on each criterion, and `settings`."""

@@ -32,14 +32,14 @@ _BYTES_A_ROW = 400
 
 def find_sources(names: Sources, root: Path) -> list[Source]:
     """Expand folders and globs. A file that is named twice is read once."""
-    found: dict[Path, Source] = {}
+    sources: dict[Path, Source] = {}
     for name in names:
         if isinstance(name, Source):
-            found[name.path] = name
+            sources[name.path] = name
             continue
         path = root / Path(name).expanduser()
         if name.startswith(hub.PREFIX) or (path.exists() and not path.is_dir()):
-            found[path.resolve()] = Source(name, path)
+            sources[path.resolve()] = Source(name, path)
             continue
         matches = [path] if path.is_dir() else [root / m for m in glob.glob(name, root_dir=root, recursive=True)]  # noqa: PTH207
         files = sorted(file for match in matches for file in _data_files(match))
@@ -48,8 +48,8 @@ def find_sources(names: Sources, root: Path) -> list[Source]:
             raise InputError(f"{name} {problem}.")
         for file in files:
             shown = file.relative_to(root) if file.is_relative_to(root) else file
-            found.setdefault(file.resolve(), Source(str(shown), file, was_found=True))
-    return list(found.values())
+            sources.setdefault(file.resolve(), Source(str(shown), file, was_found=True))
+    return list(sources.values())
 
 
 def read_source(source: Source, options: ReadOptions) -> Iterator[Row | BadRow]:

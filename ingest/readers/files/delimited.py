@@ -117,7 +117,10 @@ def header_fit(cells: Sequence[str], mapping: Mapping[str, str]) -> tuple[int, i
 def grid_rows(
     grid: Iterable[Sequence[str] | BadRow], file: str, mapping: Mapping[str, str], fix: str
 ) -> Iterator[Row | BadRow]:
-    """Rows are numbered as a spreadsheet shows them. `fix` is the advice for one that does not fit the header."""
+    """Yield the filled rows under the header, numbered as a spreadsheet shows them.
+
+    `fix` is the advice for one that does not fit the header.
+    """
     filled = _filled(grid, file)
     head = list(islice(filled, HEADER_WITHIN))
     candidates = [(number, cells) for number, cells in head if not isinstance(cells, BadRow)]

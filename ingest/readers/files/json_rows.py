@@ -160,8 +160,8 @@ def _attached(value: Any, attachments: dict[str, Any]) -> Any:
         return {key: _attached(part, attachments) for key, part in value.items()}
     if isinstance(value, list):
         return [_attached(part, attachments) for part in value]
-    found = isinstance(value, str) and _ATTACHMENT.fullmatch(value)
-    return attachments.get(found[1], value) if found else value
+    match = isinstance(value, str) and _ATTACHMENT.fullmatch(value)
+    return attachments.get(match[1], value) if match else value
 
 
 def _squad(articles: list[Any]) -> Iterator[Any]:

@@ -84,8 +84,8 @@ def _check_workbook(file: IO[bytes], source: Source) -> None:
 def _check_sheet(file: IO[bytes], source: Source, name: str) -> None:
     with suppress(*_MALFORMED), ZipFile(file) as book:
         parts = {_base_name(part.filename): part for part in book.infolist()}
-        links = {own["name"]: own["id"] for own in _elements(book, parts["workbook.xml"], "sheet")}
-        targets = {own["Id"]: own["Target"] for own in _elements(book, parts["workbook.xml.rels"], "Relationship")}
+        links = {element["name"]: element["id"] for element in _elements(book, parts["workbook.xml"], "sheet")}
+        targets = {link["Id"]: link["Target"] for link in _elements(book, parts["workbook.xml.rels"], "Relationship")}
         sheet = _Sheet(f"{source.name}, sheet {name}")
         if texts := parts.get("sharedstrings.xml"):
             _parse(book, texts, sheet.start_shared, sheet.add_shared)
@@ -145,14 +145,14 @@ class _Sheet:
 
 def _elements(book: ZipFile, part: ZipInfo, wanted: str) -> list[dict[str, str]]:
     """Return the attributes of each element with this name."""
-    found = []
+    elements = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         if _local(tag) == wanted:
-            found.append({_local(name): value for name, value in attributes.items()})
+            elements.append({_local(name): value for name, value in attributes.items()})
 
     _parse(book, part, start)
-    return found
+    return elements
 
 
 def _parse(

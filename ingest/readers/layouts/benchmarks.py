@@ -149,10 +149,10 @@ def _arena_item(fields: Fields) -> Item:
     first, middle, second = _ENDING.sub("", answers).partition(_MIDDLE)
     if not middle:
         raise RowError("the judge's prompt does not follow Arena-Hard's template, so its answers cannot be found.")
-    own, other = (second, first) if number == 0 else (first, second)
+    candidate, other = (second, first) if number == 0 else (first, second)
     baseline = row.get("baseline") or fields.options.baseline or "baseline"
     question = row.get("uid") or row["question_id"]
-    responses = Response(own, str(row["model"])), Response(other, str(baseline))
+    responses = Response(candidate, str(row["model"])), Response(other, str(baseline))
     return Item(
         fields.origin, kinds.PAIRS, prompt, responses, id=f"{question}:{row['model']}", category=fields.name("category")
     )
@@ -162,8 +162,8 @@ def _arena_verdicts(fields: Fields) -> Iterator[Verdict]:
     blank = unread(fields, _arena_item(fields), fields.name("judge"), fields.options.protocol or "arena_hard")
     # The baseline is shown first in game 0.
     for game, shown, side in zip(fields.values["games"], ("ba", "ab"), (-1, 1), strict=False):
-        said: Any = (game or {}).get("judgment")
-        verdict = replace(blank, shown=shown, reply=said.get("answer") if isinstance(said, dict) else said)  # type: ignore[arg-type]
+        judgment: Any = (game or {}).get("judgment")
+        verdict = replace(blank, shown=shown, reply=judgment.get("answer") if isinstance(judgment, dict) else judgment)  # type: ignore[arg-type]
         if game and game.get("score") in _ARENA_SCORES:
             score = side * _ARENA_SCORES[game["score"]]
             yield replace(hard(verdict, score), steps=tuple(float(score == s) for s in (1, 0.5, 0, -0.5, -1)))

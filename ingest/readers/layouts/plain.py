@@ -51,6 +51,8 @@ _MOST_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Layout:
+    """One way in which a file lays out its rows: how to recognise it, and how to make records of a row."""
+
     holds: str
     """What such a file holds, in words for a message."""
     fits: Callable[[Fields], bool]
@@ -76,9 +78,13 @@ def make_item(
     names = [name.replace("response", "thought") for name in kind.responses]
     # A criterion may have that name, and a column that is no text holds something else.
     given = {n: text for n in names if isinstance(text := fields.get(n), str) and n not in fields.options.criteria}
-    responses = [_without_thought(own, given.get(name, "")) for name, own in zip(names, responses, strict=True)]
+    responses = [
+        _without_thought(response, given.get(name, "")) for name, response in zip(names, responses, strict=True)
+    ]
     errors = [
-        name.replace("response", "error") for name, own in zip(kind.responses, responses, strict=True) if own.error
+        name.replace("response", "error")
+        for name, response in zip(kind.responses, responses, strict=True)
+        if response.error
     ]
     used = (*used, *given, *errors)
     if isinstance(prompt, tuple):
@@ -88,8 +94,8 @@ def make_item(
         extra |= {"sample": sample} if (sample := fields.name("sample")) else {}
     prompt, texts = separate(prompt, [response.text for response in responses])
     # Preference sets have a `system` of their own.
-    if "chosen" not in used and (orders := system_prompt_in_system(fields)):
-        prompt, used = (Turn("system", orders), *turns(prompt, "user")), (*used, "system")
+    if "chosen" not in used and (system_prompt := system_prompt_in_system(fields)):
+        prompt, used = (Turn("system", system_prompt), *turns(prompt, "user")), (*used, "system")
         dropped = dropped if kind.is_swappable or fields.options.system else (*dropped, "model")
     prompt, tools = with_tools(fields, _with_system_prompt(fields, prompt))
     return Item(
@@ -155,8 +161,8 @@ def answer(fields: Fields, used: Collection[str] = ()) -> Item:
 
 
 def question(fields: Fields) -> Question:
-    said, thought = split_thought(text_of(fields, "prompt"), tags=False)
-    prompt = _with_system_prompt(fields, plain(turns(said, "user"), "user"))
+    text, thought = split_thought(text_of(fields, "prompt"), tags=False)
+    prompt = _with_system_prompt(fields, plain(turns(text, "user"), "user"))
     extra = fields.others((*_COMMON[1:], *ANSWER)) | ({"prompt_thought": thought} if thought else {})
     split, context = fields.choice("split", _SPLITS), _context(fields, "context")
     # With no response to judge yet, a column named `answer` can only be the reference.
@@ -207,8 +213,8 @@ def _context(fields: Fields, field: str) -> str | None:
 
 
 def _with_system_prompt(fields: Fields, prompt: Text) -> Text:
-    orders = fields.name("system_prompt")
-    return (Turn("system", orders), *turns(prompt, "user")) if orders else prompt
+    system_prompt = fields.name("system_prompt")
+    return (Turn("system", system_prompt), *turns(prompt, "user")) if system_prompt else prompt
 
 
 SHEET = Layout(
@@ -233,7 +239,7 @@ def error_of(fields: Fields, response: str) -> str | None:
     if fields.options.columns.get(field) == "" and not _is_answered(fields, response):
         # The notes that `--map` dismissed were beside responses.
         usual = {fold(name) for name in (field, *SPELLINGS[field])}
-        value = next((own for column, own in fields.values.items() if fold(column) in usual), None)
+        value = next((cell for column, cell in fields.values.items() if fold(column) in usual), None)
     if field in fields.options.criteria or is_blank(value) or fold(message := str(value)) in _NO_ERROR:
         return None
     is_declared = field in fields.options.columns or field in fields.tool.columns

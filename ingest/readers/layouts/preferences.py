@@ -27,8 +27,8 @@ def _preferred(fields: Fields, prompt: Text | None, sides: list[Response], dropp
     if fields.name("label") is not None:
         item.extra["label"] = fields.name("label")
     # Preference sets use `system` for the system message.
-    if orders := fields.columns.get("system") == "system" and fields.name("system"):
-        item.prompt = (Turn("system", orders), *turns(item.prompt, "user"))
+    if system_prompt := fields.columns.get("system") == "system" and fields.name("system"):
+        item.prompt = (Turn("system", system_prompt), *turns(item.prompt, "user"))
     item.label = 1
     return item
 
@@ -108,7 +108,7 @@ def _battles(fields: Fields) -> Iterator[Item]:
 def _up_to(conversation: Text, turn: object) -> Text:
     """MT-Bench gives both turns even where the vote was on the first."""
     whole = turns(conversation, "assistant")
-    asks = [index for index, said in enumerate(whole) if said.role == "user"]
+    asks = [index for index, message in enumerate(whole) if message.role == "user"]
     return whole[: asks[turn]] if isinstance(turn, int) and 0 < turn < len(asks) else whole
 
 

@@ -32,8 +32,8 @@ def _columns(fields: Fields) -> dict[str, str]:
     # Another tool's scores are verdicts. They are labels only where `add` is told so.
     scores = {score.column for score in fields.tool.scores}
     taken = scores | {present.get(fold(column)) for column in fields.options.columns.values()}
-    found = {name: present[column] for name, column in wanted.items() if column in present}
-    return {name: column for name, column in found.items() if column not in taken or name in named}
+    columns = {name: present[column] for name, column in wanted.items() if column in present}
+    return {name: column for name, column in columns.items() if column not in taken or name in named}
 
 
 def _criterion(fields: Fields) -> str:
@@ -62,9 +62,9 @@ def grade(fields: Fields, value: Any, name: str) -> float | None:
     written = meaning_of(fields, written)
     if step := [step for step, level in criterion.levels.items() if fold(level) == fold(written)]:
         return float(step[0])
-    found = _NUMBER.fullmatch(written)
-    if found and int(found[2] or criterion.high) == criterion.high:
-        number = float(found[1].replace(",", "."))
+    match = _NUMBER.fullmatch(written)
+    if match and int(match[2] or criterion.high) == criterion.high:
+        number = float(match[1].replace(",", "."))
         # An expected value may pass the end of its scale by a rounding error.
         if criterion.low - 1e-6 <= number <= criterion.high + 1e-6:
             return float(min(max(number, criterion.low), criterion.high))
@@ -87,7 +87,7 @@ def _grades(fields: Fields) -> dict[str, float]:
     written = {name: fields.values[column] for name, column in _columns(fields).items()}
     if _has_label(fields) and not is_blank(fields.get("label")):
         written[_criterion(fields)] = fields.get("label")
-    return {name: own for name, value in written.items() if (own := grade(fields, value, name)) is not None}
+    return {name: label for name, value in written.items() if (label := grade(fields, value, name)) is not None}
 
 
 def response(fields: Fields, used: tuple[str, ...] = ("criterion",)) -> Item:

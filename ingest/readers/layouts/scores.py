@@ -92,10 +92,10 @@ def verdicts(fields: Fields, item: Item, turned: set[tuple[str, str]]) -> Iterat
     given: Counter[tuple[str, str | None]] = Counter()
     for score in (score for score in fields.tool.scores if is_taken(score, fields)):
         for name in criteria_of(score, options) or [""]:
-            own = join_name(protocol, name) if name else re.sub(r"\W+", "_", f"{protocol} {score.name.lower()}")
-            verdict = judgments.unread(fields, item, options.judge or score.judge or tool, own)
-            verdict = replace(verdict, kind=item.kind, sample=given[own, verdict.judge], reply=score.reason)
-            given[own, verdict.judge] += 1
+            full_name = join_name(protocol, name) if name else re.sub(r"\W+", "_", f"{protocol} {score.name.lower()}")
+            verdict = judgments.unread(fields, item, options.judge or score.judge or tool, full_name)
+            verdict = replace(verdict, kind=item.kind, sample=given[full_name, verdict.judge], reply=score.reason)
+            given[full_name, verdict.judge] += 1
             if score.error:
                 yield replace(verdict, status="error", reply=score.error)
             elif is_blank(score.value) or fold(str(score.value)) == "nan":
@@ -147,7 +147,7 @@ def _sign_on_scale(fields: Fields, score: ToolScore, name: str) -> float | None:
         if -1e-6 <= (share := (value - low) / (high - low)) <= 1 + 1e-6:
             return 2 * min(max(share, 0), 1) - 1
     problem = f"{score.name} is {str(score.value)[:40]}, and {fields.tool.name}'s runs from {low} to {high}."
-    if score.bounds == next(own.bounds for own in fields.tool.scores if own.name == score.name):
+    if score.bounds == next(other.bounds for other in fields.tool.scores if other.name == score.name):
         raise RowError(f"{problem} Correct it, or leave it empty.")
     raise InputError(
         f"{fields.origin}: {problem} If it is a score of your own, on the scale of {name}, say which end is good: "

@@ -33,7 +33,9 @@ def join(rows: Iterable[Row]) -> Requests:
     versions = {}
     for (alias, model), _ in Counter((min(asked[n]), m) for n, m in replies if len(asked[n]) == 1).most_common()[::-1]:
         versions[alias] = model
-    return {name: body | {"systems": [versions.get(own, own) for own in asked[name]]} for name, body in bodies.items()}
+    return {
+        name: body | {"systems": [versions.get(alias, alias) for alias in asked[name]]} for name, body in bodies.items()
+    }
 
 
 def failure(row: Values) -> str | None:

@@ -59,7 +59,7 @@ def _unmarked(context: Any) -> Any:
         return list(map(_unmarked, passages))
     if not isinstance(context, str):
         return context
-    return _MARKER.sub(lambda found: ("\n\n" if found[1] else "") + f"{found[2]}: ", context)
+    return _MARKER.sub(lambda match: ("\n\n" if match[1] else "") + f"{match[2]}: ", context)
 
 
 def _metrics(row: Values) -> list[Values]:
@@ -79,8 +79,8 @@ def _direction(metric: Values) -> Direction | None:
 
 
 def _direction_in_file(rows: Iterable[Values], name: str) -> Direction | None:
-    found = set()
+    directions = set()
     for row in rows:
         with suppress(*MALFORMED):
-            found |= {_direction(metric) for metric in _metrics(row) if metric["name"] == name} - {None}
-    return found.pop() if len(found) == 1 else None
+            directions |= {_direction(metric) for metric in _metrics(row) if metric["name"] == name} - {None}
+    return directions.pop() if len(directions) == 1 else None

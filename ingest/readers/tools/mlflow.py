@@ -38,28 +38,32 @@ def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
 def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     expected, names = _expectations(row), set()
     for column, value in row.items():
-        found = _METRIC.fullmatch(column)
-        if not found or (name := found["name"]) in expected or name.startswith("expected_"):
+        match = _METRIC.fullmatch(column)
+        if not match or (name := match["name"]) in expected or name.startswith("expected_"):
             continue
         stem = column.rpartition("/")[0]
         reason, error = _text(row, f"{stem}/justification", f"{stem}/rationale"), _text(row, f"{stem}/error_message")
         score = ToolScore(name, value, reason=reason, column=column, error=error)
         names.add(name)
-        is_graded = found["version"] and name in _FROM_ONE_TO_FIVE
+        is_graded = match["version"] and name in _FROM_ONE_TO_FIVE
         yield score._replace(better="higher", bounds=(1, 5)) if is_graded else score
-    for own in _listed(row.get("assessments")):
-        if "feedback" in own and own.get("valid", True) and (name := own["assessment_name"]) not in names:
-            error = dig(own, "feedback.error.error_message") or dig(own, "feedback.error.error_code")
-            yield ToolScore(name, dig(own, "feedback.value"), reason=own.get("rationale"), error=error)
+    for assessment in _listed(row.get("assessments")):
+        if (
+            "feedback" in assessment
+            and assessment.get("valid", True)
+            and (name := assessment["assessment_name"]) not in names
+        ):
+            error = dig(assessment, "feedback.error.error_message") or dig(assessment, "feedback.error.error_code")
+            yield ToolScore(name, dig(assessment, "feedback.value"), reason=assessment.get("rationale"), error=error)
 
 
 def _expectations(row: Values) -> Values:
-    found = (own for own in _listed(row.get("assessments")) if "expectation" in own)
-    return {own["assessment_name"]: dig(own, "expectation.value") for own in found}
+    expectations = (entry for entry in _listed(row.get("assessments")) if "expectation" in entry)
+    return {entry["assessment_name"]: dig(entry, "expectation.value") for entry in expectations}
 
 
 def _listed(cell: Any) -> list[Values]:
-    return [own for own in entries if isinstance(own, dict)] if isinstance(entries := decoded(cell), list) else []
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries := decoded(cell), list) else []
 
 
 def _text(row: Values, *columns: str) -> str | None:

@@ -103,8 +103,8 @@ def tasks(row: Values, file: ToolFile) -> Iterator[Values]:
 
 def results(entry: Values) -> Values:
     """Return the choices and ratings of one of Label Studio's annotations or predictions, by their controls' names."""
-    found = {result.get("from_name"): _chosen(result.get("value")) for result in entry.get("result") or ()}
-    return {name: value for name, value in found.items() if name and value is not None}
+    choices = {result.get("from_name"): _chosen(result.get("value")) for result in entry.get("result") or ()}
+    return {name: value for name, value in choices.items() if name and value is not None}
 
 
 def annotation(row: Values, file: ToolFile) -> Iterator[Values]:
@@ -121,10 +121,10 @@ def _without_error(choices: Values, file: ToolFile) -> Values:
 
 def _chosen(value: Any) -> Any:
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
-    found = (
+    candidates = (
         value[key] for key in ("choices", "rating", "number", "selected") if isinstance(value, dict) and key in value
     )
-    chosen = next(found, None)
+    chosen = next(candidates, None)
     return ", ".join(map(str, chosen)) if isinstance(chosen, list) else chosen
 
 
@@ -144,10 +144,10 @@ def arena(row: Values, file: ToolFile) -> Iterator[Values]:
     if isinstance(asks := decoded(row["prompt"]), list) and all(isinstance(ask, str) for ask in asks):
         del row["prompt"]
         for side in ("response_a", "response_b"):
-            if not isinstance(said := decoded(row[side]), list) or len(said) != len(asks):
+            if not isinstance(replies := decoded(row[side]), list) or len(replies) != len(asks):
                 raise RowError(f"{side} must list a text for each of the prompt's {len(asks)} turns.")
             turns = (
-                turn for ask, text in zip(asks, said, strict=True) for turn in (("user", ask), ("assistant", text))
+                turn for ask, text in zip(asks, replies, strict=True) for turn in (("user", ask), ("assistant", text))
             )
             row[side] = [{"role": role, "content": text or ""} for role, text in turns]
     yield row | {"winner": winners[0]}
@@ -206,11 +206,11 @@ def inspect_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
         # Earlier versions mark a response as incorrect if its grader gave no grade.
         has_failed = score.get("reason") in _INSPECT_ERRORS or str(reason).startswith("Grade not found in model output")
         error = (reason or score["reason"]) if has_failed else None
-        for name, own in value.items() if isinstance(value, dict) else [(scorer, value)]:
-            if str(own) in _INSPECT:
-                yield ToolScore(name, _INSPECT[own], reason=reason, error=error, better="higher", bounds=SHARE)
+        for name, grade in value.items() if isinstance(value, dict) else [(scorer, value)]:
+            if str(grade) in _INSPECT:
+                yield ToolScore(name, _INSPECT[grade], reason=reason, error=error, better="higher", bounds=SHARE)
             else:
-                yield ToolScore(name, own, reason=reason, error=error)
+                yield ToolScore(name, grade, reason=reason, error=error)
 
 
 def label_studio_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:

@@ -56,7 +56,7 @@ def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
     row = _with_loaded_files(row, file.options)
     is_settled = "references" in file.options.columns or any(not is_blank(row.get(p)) for p in REFERENCES.split())
     assertions = [] if is_settled else dig(row, "testCase.assert") or ()
-    references = [_reference(row, own) for own in assertions if own.get("type") in _WITH_REFERENCE]
+    references = [_reference(row, assertion) for assertion in assertions if assertion.get("type") in _WITH_REFERENCE]
     yield row | {
         "provider": file.survey(_systems)[_column(row)],
         "testCase": {"assert": [{"value": text} for text in references if text is not None]},
@@ -69,10 +69,10 @@ def paths(row: Values, options: ReadOptions) -> dict[str, str]:
         return {}
     taken = set(map(fold, ("vars.context", *REFERENCES.split(), *options.columns.values())))
     free = [column for column, value in _variables(row).items() if fold(column) not in taken and not is_blank(value)]
-    if len(found := [column for column in free if fold(column) in _PROMPTS] or free) != 1:
-        choices = f"any of {', '.join(found)} could be it" if found else "no variable holds it"
+    if len(candidates := [column for column in free if fold(column) in _PROMPTS] or free) != 1:
+        choices = f"any of {', '.join(candidates)} could be it" if candidates else "no variable holds it"
         raise InputError(f"its prompt is empty, and {choices}. Choose with --map prompt=vars.NAME.")
-    return {"prompt": found[0]}
+    return {"prompt": candidates[0]}
 
 
 def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
@@ -80,7 +80,7 @@ def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
     grading, assertions = row.get("gradingResult") or {}, dig(row, "testCase.assert") or []
     if not grading and row.get("error"):
         # The call failed, or grading did as a whole.
-        names = [name for own in assertions if (name := _name(row, own))]
+        names = [name for assertion in assertions if (name := _name(row, assertion))]
         yield from (ToolScore(name, None, error=str(row["error"])) for name in dict.fromkeys([*names, "pass"]))
         return
     named: dict[str, list[_Part]] = defaultdict(list)
@@ -156,7 +156,7 @@ def _reference(row: Values, assertion: Values) -> str | None:
         rendered = dig(result, "metadata.renderedAssertionValue")
         if isinstance(rendered, str) and dig(result, "assertion.value") == value:
             return rendered
-    if not _UNRENDERED.search(_VARIABLE.sub(lambda found: "" if _is_set(row, found[1]) else found[0], value)):
+    if not _UNRENDERED.search(_VARIABLE.sub(lambda match: "" if _is_set(row, match[1]) else match[0], value)):
         return _rendered(row, value)
     if failure(row):
         return None
@@ -191,7 +191,7 @@ def _outermost(results: list[Values]) -> Iterator[Values]:
 
 
 def _named_parts(row: Values, results: Iterable[Values], assertions: list[Values]) -> Iterator[tuple[str, _Part]]:
-    sets = (own for own in assertions if own.get("type") == "assert-set")
+    sets = (entry for entry in assertions if entry.get("type") == "assert-set")
     for result in results:
         assertion = result.get("assertion") or next(sets, None) or dig(result, "metadata.assertionSet") or {}
         weight = 1 if assertion.get("weight") is None else assertion["weight"]
@@ -222,6 +222,6 @@ def _grader_error(results: Iterable[Values]) -> str | None:
         if dig(result, "metadata.graderError") or _GRADER_ERROR.match(reason):
             return reason or "The grader failed."
         inner = result.get("componentResults") or ()
-        if error := _grader_error(own for own in inner if dig(own, "assertion.weight") != 0):
+        if error := _grader_error(part for part in inner if dig(part, "assertion.weight") != 0):
             return error
     return None

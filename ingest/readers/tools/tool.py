@@ -26,7 +26,7 @@ _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "too
 
 @dataclass(eq=False)
 class ToolFile:
-    """What a row cannot tell by itself."""
+    """The file around a tool's row, for what the row cannot tell by itself."""
 
     source: Source
     options: ReadOptions
@@ -44,7 +44,10 @@ class ToolFile:
 
 @dataclass(frozen=True, eq=False)
 class Tool:
-    """A path is a column, or leads into one, as "response.output" does. With a `*`, it is the one column that fits."""
+    """How to recognise another tool's rows, and the paths of our fields in them.
+
+    A path is a column, or leads into one, as "response.output" does. With a `*`, it is the one column that fits.
+    """
 
     name: str
     marks: tuple[str, ...]
@@ -88,7 +91,9 @@ def as_messages(value: Any) -> Any:
     entries = entries[0] if len(entries) == 1 and isinstance(entries[0], list) else entries
     is_chat = spells_messages(entries) if isinstance(value, str) else any(map(is_any_message, entries))
     if is_chat or any(map(_is_langchains, entries)):
-        return [own for entry in entries for own in (_chat_messages(entry) if is_any_message(entry) else [entry])]
+        return [
+            message for entry in entries for message in (_chat_messages(entry) if is_any_message(entry) else [entry])
+        ]
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
@@ -107,8 +112,8 @@ def _chat_messages(message: dict[str, Any]) -> list[dict[str, Any]]:
     if "lc" in message:
         message = message["kwargs"] | {"type": message["id"][-1].lower().partition("message")[0]}
     if "role" not in message and (role := _LANGCHAIN_ROLES.get(str(message.get("type")))):
-        own = message.get("data", message)
-        message = {"role": role} | {key: own[key] for key in ("content", "tool_call_id", "tool_calls") if key in own}
+        body = message.get("data", message)
+        message = {"role": role} | {key: body[key] for key in ("content", "tool_call_id", "tool_calls") if key in body}
     # DeepEval lists an answer's calls beside it, each with its result.
     calls = message.get("tools_called") or message.get("toolsCalled") or ()
     return [*(_call(call) for call in calls), message]
