@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -46,7 +47,10 @@ class Workspace:
         return (self.root / name).read_text(encoding="utf-8-sig")
 
     def configure(self, *parts):
-        self.write("judgehouse.toml", "\n".join(parts))
+        """Judges are asked every protocol, unless the settings name an effort."""
+        text = "\n".join(parts)
+        needs_effort = "[judges." in text and not re.search(r"^effort =", text, re.MULTILINE)
+        self.write("judgehouse.toml", f'effort = "full"\n{text}' if needs_effort else text)
 
     def extend(self, *parts):
         self.configure(self.read("judgehouse.toml"), *parts)

@@ -17,8 +17,8 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.database import Row, keys, scalar
-from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.tallies import row_tallies
+from judgehouse.ingest.store.upgrade.migrate import format_version
 from judgehouse.ingest.store.warehouse import open_warehouse
 
 JUDGMENTS_WORTH_KEEPING = 100_000

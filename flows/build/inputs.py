@@ -24,9 +24,9 @@ from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Row, append, keys, now, revise, scalar
 from judgehouse.ingest.store.experts import current_experts
-from judgehouse.ingest.store.migrate import format_version
 from judgehouse.ingest.store.readings import read_again
 from judgehouse.ingest.store.retired import REPLACED
+from judgehouse.ingest.store.upgrade.migrate import format_version
 from judgehouse.ingest.store.warehouse import open_warehouse
 
 

@@ -23,7 +23,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.migrate import format_version
+from judgehouse.ingest.store.upgrade.migrate import format_version
 from judgehouse.ingest.store.writer import hold_store
 
 _CHARACTERS_PER_TOKEN = 3.5

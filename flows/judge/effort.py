@@ -6,6 +6,7 @@ A protocol is asked of every item or counts on none, so heads, gates and the lea
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -96,14 +97,16 @@ class Shortlister:
             return []
         project, benchmark, found = self._project, scope.benchmark, []
         known, guidelines = project.protocols_of(benchmark), project.guidelines(benchmark)
-        current = self._current.get((benchmark, judge), {})
+        experts_now = [row for row in self._current if (row["benchmark"], row["judge"]) == (benchmark, judge)]
+        current = {row["protocol"]: row["model_id"] for row in experts_now}
+        pinned = [row["protocol"] for row in experts_now if row["is_pinned"] and not self._is_quick]
         parts = {name: split_name(name) if kind.has_criteria else (name, None) for name in protocols}
         for criterion in dict.fromkeys(own for _, own in parts.values()):
             group = {name: plain for name, (plain, own) in parts.items() if own == criterion}
             first = [name for name, plain in group.items() if plain in cheap] or list(group)[:1]
             # Someone who wrote a protocol wants to see how it does.
             own = [name for name, plain in group.items() if plain not in BUILT_IN and not self._is_quick]
-            if not (optional := group.keys() - {*first, *own, *needed}):
+            if not (optional := group.keys() - {*first, *own, *needed, *pinned}):
                 continue
             versions = {name: known[name].version for name in group}
             experts = content_id("trial", project.settings.judges[judge].settings_id, versions, guidelines)
@@ -125,12 +128,8 @@ class Shortlister:
         return found
 
     @cached_property
-    def _current(self) -> dict[tuple[str, str], dict[str, str]]:
-        """For each benchmark and judge, the protocols that count, each with its model's id."""
-        found: dict[tuple[str, str], dict[str, str]] = {}
-        for row in current_experts(self._db, self._project)[0]:
-            found.setdefault((row["benchmark"], row["judge"]), {})[row["protocol"]] = row["model_id"]
-        return found
+    def _current(self) -> list[dict[str, Any]]:
+        return current_experts(self._db, self._project)[0]
 
     def _items(self, scope: Scope) -> int:
         chosen = f"from items where benchmark = ? and {IS_TO_BE_JUDGED} and {in_sample(self._db, scope)} limit ?"

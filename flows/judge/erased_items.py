@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import duckdb
-
 from judgehouse.ingest.engines import Reply
 from judgehouse.ingest.errors import StoreBusyError
 from judgehouse.ingest.records import Item
@@ -38,7 +36,7 @@ class CurrentMarks:
         if not (self._store / RAW).exists():
             return None
         try:
-            with hold_store(self._store, "score", wait=5) as store, duckdb.connect(store.path, read_only=True) as db:
+            with hold_store(self._store, "score", wait=5) as store, store.read() as db:
                 save_marks(self._store, marks_in(db))
         except StoreBusyError:
             # Whoever opens the store saves them.

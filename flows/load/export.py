@@ -56,14 +56,12 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         for path in (items, judgments, labels) if kind.has_criteria else (items, judgments):
             check_harmless(project, path)
         folder.mkdir(parents=True, exist_ok=True)
-        # A warehouse that an earlier release built has no thoughts or failures.
         optional = {
             name.replace("response", stored): name.replace("response", written)
             for stored, written in (("thought", "thought"), ("failure", "error"))
             for name in kind.responses
         }
-        present = sorted(optional.keys() & set(db.sql("from items").columns))
-        fields = ", ".join([kind.fields, *(f"{name} as {optional[name]}" for name in present)])
+        fields = ", ".join([kind.fields, *(f"{name} as {optional[name]}" for name in sorted(optional))])
         items_query = f"select {_SHARED}, {fields} from items where benchmark = ? order by position"
         write_query(db, items_query, items, [benchmark])
         if kind.has_criteria:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from judgehouse.ingest.engines.base import Engine, Model
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.store.model_aliases import resolve_alias
 
 
 class Kind(NamedTuple):
@@ -42,7 +43,7 @@ def identify(settings: ModelSettings, root: Path) -> Model:
     """
     if not settings.model:
         raise EngineError("There is no model to run: set model to a hub name or a local folder.")
-    return _module(settings.engine or _default_kind(settings)).identify(settings, root)
+    return resolve_alias(_module(settings.engine or _default_kind(settings)).identify(settings, root), root)
 
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:

@@ -160,7 +160,7 @@ class StoreSettings(Section):
 
 
 class Settings(Section):
-    effort: Literal[*EFFORTS] = "full"  # type: ignore[valid-type]
+    effort: Literal[*EFFORTS] = "standard"  # type: ignore[valid-type]
     judges: dict[str, JudgeSettings] = {}
     panels: dict[str, PanelSettings] = {}
     systems: dict[str, SystemSettings] = {}

@@ -17,7 +17,7 @@ from judgehouse.ingest.store.calls import REPLY_COLUMNS, Run, as_replies, stored
 from judgehouse.ingest.store.database import Row, now, scalar
 from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
 from judgehouse.ingest.store.marks import Sieve, T
-from judgehouse.ingest.store.migrate import migrate
+from judgehouse.ingest.store.upgrade.migrate import migrate
 from judgehouse.ingest.store.warehouse import attach_warehouse
 from judgehouse.ingest.store.writer import hold_store
 from judgehouse.ingest.writing import LOCKS_OPEN_FILES
@@ -130,9 +130,8 @@ class CallCache:
                     is_published = scalar(self._db, "from duckdb_databases() where database_name = 'warehouse'")
                     built = scalar(self._db, "select built_at from warehouse.build") if is_published else None
                     later = raw.sql("from calls where answered_at >= $1 or $1 is null order by rowid", params=[built])
-                    # By name, as no writer may have brought the store up to this format yet.
                     self._db.register("later", later.to_arrow_table())
-                    self._db.execute("delete from memory.calls; insert into memory.calls by name from later")
+                    self._db.execute("delete from memory.calls; insert into memory.calls from later")
                     self._stamps["raw"] = stamp
         return self._db
 
@@ -148,14 +147,14 @@ def _worth_keeping(call: Row) -> Row | None:
 
 def _if_free(project: Project, stack: ExitStack) -> DuckDBPyConnection | None:
     with suppress(StoreBusyError):
-        if (path := stack.enter_context(hold_store(project.store, "score", wait=0)).path).exists():
-            return stack.enter_context(duckdb.connect(path, read_only=True))
+        if (store := stack.enter_context(hold_store(project.store, "score", wait=0))).path.exists():
+            return stack.enter_context(store.read())
     return None
 
 
 def _as_published(project: Project) -> DuckDBPyConnection:
     """Return an empty store in memory, with the last build's rows under the store's own names."""
-    migrate(db := duckdb.connect())
+    migrate(db := duckdb.connect(), project.store)
     if project.warehouse.exists():
         with suppress(DamagedWarehouse):
             attach_warehouse(db, project.warehouse)

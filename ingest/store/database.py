@@ -93,8 +93,8 @@ def scalar(db: DuckDBPyConnection, query: str, *parameters: object) -> Any:
     return rows[0][0] if rows else None
 
 
-DERIVED = ("opening_id", "question_id", "split_id", "unmet", "is_inherited", "file_id", "old_sides")
-"""The columns of `items` and `outputs` that are worked out from other rows, and so are written in place."""
+DERIVED = ("opening_id", "question_id", "split_id", "unmet", "is_inherited", "file_id", "old_sides", "is_pinned")
+"""The columns that are worked out from other rows, and so are written in place."""
 
 
 def write_derived(db: DuckDBPyConnection, table: str, column: str, values: Mapping[int, object]) -> None:

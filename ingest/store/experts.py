@@ -13,7 +13,7 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Protocol
 from judgehouse.ingest.store.database import append_new, now, revise, scalar, select
-from judgehouse.ingest.store.identities import note_first_variants, still_names
+from judgehouse.ingest.store.identities import still_names
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,6 @@ def assign(db: DuckDBPyConnection, project: Project, assignments: Iterable[Assig
         if not is_trial
     ]
     revise(db, "assignments", ["benchmark", "judge", "protocol"], rows)
-    note_first_variants(db, project.root)
 
 
 def set_aside(db: DuckDBPyConnection, benchmark: str, judge: str, protocols: Sequence[str]) -> int:
@@ -81,7 +80,6 @@ def set_aside(db: DuckDBPyConnection, benchmark: str, judge: str, protocols: Seq
 
 def current_experts(db: DuckDBPyConnection, project: Project) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Of the experts that the settings still ask for, return those that count and those now outdated."""
-    note_first_variants(db, project.root)
     current: list[dict[str, Any]] = []
     outdated: list[dict[str, Any]] = []
     protocols_of = cache(project.protocols_of)
@@ -89,7 +87,7 @@ def current_experts(db: DuckDBPyConnection, project: Project) -> tuple[list[dict
     for row in select(
         db,
         """
-        select benchmark, judge, protocol, expert_id, settings_id, protocol_version, guidelines, model_id,
+        select benchmark, judge, protocol, expert_id, settings_id, protocol_version, guidelines, model_id, is_pinned,
             (select any_value(identity) from models where models.model_id = experts.model_id) as identity,
             model_id = arg_max(model_id, added_at) over (partition by benchmark, judge) as is_latest_model
         from assignments join experts using (expert_id)

@@ -22,6 +22,7 @@ from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import pieces
 from judgehouse.ingest.store.upgrade.erased import earlier_texts
+from judgehouse.ingest.store.upgrade.migrate import was_upgraded
 
 MARKS_FILE = "erased.json"
 
@@ -29,17 +30,12 @@ MARKS_FILE = "erased.json"
 class SavedMarks(NamedTuple):
     ids: frozenset[str]
     may_be_earlier: bool
-    """Whether the store was made before format 9, so that a mark may be of an earlier reading of a row."""
+    """Whether the store was upgraded, so that a mark may be of an earlier reading of a row."""
 
 
 def marks_in(db: DuckDBPyConnection) -> SavedMarks:
-    # A store that is only glanced at may be of an earlier format.
-    if not db.execute("from duckdb_tables() where table_name = 'erased'").fetchall():
-        return SavedMarks(frozenset(), False)
     ids = frozenset(mark for (mark,) in db.execute("select mark_id from erased").fetchall())
-    # A new store gets all its migrations at one moment.
-    query = "select max(version) < 9 or min(applied_at) < max(applied_at) filter (version = 9) from migrations"
-    return SavedMarks(ids, bool(ids and db.execute(query).fetchall()[0][0]))
+    return SavedMarks(ids, bool(ids) and was_upgraded(db))
 
 
 def saved_marks(store: Path) -> SavedMarks | None:

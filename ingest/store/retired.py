@@ -9,8 +9,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.store.changes import GIVEN, log_earlier_changes
-from judgehouse.ingest.store.database import append, now, scalar
+from judgehouse.ingest.store.changes import GIVEN
+from judgehouse.ingest.store.database import append, scalar
 from judgehouse.ingest.store.frame import Placed
 from judgehouse.ingest.store.pieces import delete_unused_texts, messages_of
 
@@ -146,7 +146,6 @@ def delete_retired(db: DuckDBPyConnection, before: datetime) -> tuple[int, int]:
     lasts = db.execute(f"select benchmark, max(retired_at) from ({old}) where retired_at < ? group by all", [before])
     if not (horizons := lasts.fetchall()):
         return 0, 0
-    log_earlier_changes(db, now())
     db.executemany("update changes set is_final = true where benchmark = ? and started_at <= ?", horizons)
     db.execute("create or replace temp table expired as from items where retired_at < ?", [before])
     db.execute("delete from outputs where retired_at < ?", [before])

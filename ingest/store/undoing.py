@@ -8,7 +8,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.changes import GIVEN, NOTED, enter, log_earlier_changes
+from judgehouse.ingest.store.changes import GIVEN, NOTED, enter
 from judgehouse.ingest.store.database import DERIVED, now, scalar, select
 from judgehouse.ingest.store.frame import regroup
 from judgehouse.ingest.store.items import ItemWriter, Rejects
@@ -37,7 +37,6 @@ class History:
     """An original change stands unless the last undo in its line took it back."""
 
     def __init__(self, db: DuckDBPyConnection) -> None:
-        log_earlier_changes(db, now())
         self.changes = {row["change_id"]: Change(**row) for row in select(db, "from changes order by change_id")}
         self._last = {self.original(change): change for change in self.changes.values()}
 

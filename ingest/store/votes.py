@@ -51,9 +51,6 @@ def take_in(db: DuckDBPyConnection, draws: Sequence[Row], votes: Sequence[Row]) 
 
 def second_looks(db: DuckDBPyConnection, benchmark: str) -> list[dict[str, Any]]:
     """Return those on current items, oldest first, and signed as the items are."""
-    # A store that is only glanced at may be of an earlier format.
-    if not scalar(db, "select true from duckdb_tables() where table_name = 'votes'"):
-        return []
     query = """
         select item_id, criterion, annotator, if(flipped, 0 - value, value) as value
         from votes join items using (benchmark, item_id, content_id)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,7 +47,7 @@ def quoted(text: object) -> str:
 
 @contextmanager
 def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
-    """Open the latest build, read-only. A query's fault is raised as InputError."""
+    """Open the latest build, read-only. A query's fault is raised as InputError, and so is another release's build."""
     refuse_if_stopped(project.store)
     if not project.warehouse.exists():
         raise InputError(
@@ -53,7 +55,14 @@ def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
             "then run `judgehouse run`, or `judgehouse build` if no model is to be asked."
         )
     with _attached(project.warehouse) as db:
+        if (built_by := db.execute("select max(version) from build").fetchall()[0][0]) != _version():
+            raise InputError(f"judgehouse {built_by} built this warehouse. Run `judgehouse build` first.")
         yield db
+
+
+@cache
+def _version() -> str:
+    return version("judgehouse")
 
 
 def attach_warehouse(db: DuckDBPyConnection, warehouse: Path) -> None:
@@ -62,7 +71,7 @@ def attach_warehouse(db: DuckDBPyConnection, warehouse: Path) -> None:
     try:
         db.execute(f"attach {quoted(warehouse)} as warehouse (read_only)")
     except duckdb.Error as error:
-        raise _fault(db, error) from None
+        raise _fault(error) from None
     # A sound file may lack free blocks at its end.
     query = "select used_blocks * block_size from pragma_database_size() where database_name = 'warehouse'"
     # A build may have replaced the file meanwhile.
@@ -93,21 +102,12 @@ def _attached(warehouse: Path) -> Iterator[DuckDBPyConnection]:
             with interruptible_queries():
                 yield db
         except duckdb.Error as error:
-            raise _fault(db, error) from None
+            raise _fault(error) from None
 
 
-def _fault(db: DuckDBPyConnection, error: duckdb.Error) -> InputError:
+def _fault(error: duckdb.Error) -> InputError:
     if isinstance(error, duckdb.SerializationException) or _DAMAGE.search(str(error)):
         return DamagedWarehouse()
-    # An earlier release's warehouse lacks some tables and columns.
-    if isinstance(error, duckdb.CatalogException | duckdb.BinderException):
-        # It takes a while to import, and no query that works needs it.
-        from importlib.metadata import version
-
-        with suppress(duckdb.Error):
-            if (then := db.execute("select max(version) from build").fetchall()[0][0]) != version("judgehouse"):
-                said = str(error).splitlines()[0]
-                return InputError(f"judgehouse {then} built this warehouse. Run `judgehouse build` first.\n{said}")
     return InputError(str(error))
 
 
@@ -116,7 +116,7 @@ def fetch(db: DuckDBPyConnection, query: str, parameters: object = None) -> Tabl
         if (result := db.execute(query, parameters)) and result.description:
             return Table([column[0] for column in result.description], result.fetchall())
     except duckdb.Error as error:
-        raise _fault(db, error) from None
+        raise _fault(error) from None
     raise InputError('The query is empty. Try: judgehouse sql "show tables"')
 
 

@@ -1,6 +1,5 @@
 """The store's one writer: its lock, its connection and its transactions. The OS frees the lock however it ends."""
 
-import json
 import os
 import socket
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from judgehouse.ingest.errors import JudgehouseError, StoreBusyError
 from judgehouse.ingest.store.changes import log_change
-from judgehouse.ingest.store.database import append_new, connect, discard, now, rewrite, select
+from judgehouse.ingest.store.database import append_new, connect, discard, now, rewrite
 from judgehouse.ingest.store.files import (
     RAW,
     make_inside,
@@ -26,7 +25,8 @@ from judgehouse.ingest.store.files import (
 from judgehouse.ingest.store.handover import refuse_if_stopped, settle
 from judgehouse.ingest.store.journal import FAILURE, KEYS, Journal
 from judgehouse.ingest.store.marks import marks_in, save_marks
-from judgehouse.ingest.store.migrate import migrate
+from judgehouse.ingest.store.model_aliases import save_aliases
+from judgehouse.ingest.store.upgrade.migrate import identities_with_keys, is_outdated, migrate
 
 SMALL_BYTES = 16_000_000
 """A smaller file is not worth the time."""
@@ -54,16 +54,28 @@ class Store:
             if is_new:
                 make_private(self.path)
             if self._taken is None:
-                migrate(db)
+                migrate(db, self.folder)
+                save_aliases(self.folder, db)
                 save_marks(self.folder, marks_in(db))
                 self.take_in_journal(db)
-                if identities := self._identities_with_keys(db):
-                    # Only now, as it is written with this module's functions.
+                if identities := identities_with_keys(db, self.folder):
+                    # It brings in the engines, which most commands need not wait for.
                     from judgehouse.ingest.store.upgrade.keys import remove_keys
 
                     stack.close()
                     remove_keys(self.folder, identities, self.taken)
                     db = stack.enter_context(connect(self.path))
+            yield db
+
+    @contextmanager
+    def read(self) -> Iterator[DuckDBPyConnection]:
+        """Open an existing store read-only, which is quicker, unless it must be upgraded first."""
+        with duckdb.connect(self.path, read_only=True) as db:
+            if not is_outdated(db):
+                save_aliases(self.folder, db)
+                yield db
+                return
+        with self.open() as db:
             yield db
 
     @contextmanager
@@ -108,13 +120,6 @@ class Store:
                 number, tables = journal.after(number)
         self._taken = number
         return number > before
-
-    def _identities_with_keys(self, db: DuckDBPyConnection) -> set[str]:
-        """Return those that an earlier release wrote with their `extra_body`."""
-        with closing(Journal(self.folder)) as journal:
-            models = [*select(db, "select identity from models"), *journal.rows("models")]
-        options = {model["identity"]: json.loads(model["identity"]).get("options", {}) for model in models}
-        return {identity for identity, own in options.items() if isinstance(own.get("extra_body"), dict)}
 
 
 @contextmanager

@@ -7,14 +7,13 @@ from contextlib import closing
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.engines.vllm.variants import first_variants
 from judgehouse.ingest.store.cut_short import cut_short
 from judgehouse.ingest.store.journal import Journal
 from judgehouse.ingest.store.trials import decisions
 from judgehouse.ingest.store.warehouse import is_damaged
 from tests.projects import pairs
 
-SIDE_FILES = ("files_read", "receipts", "trials", "erased", "files_given", "vllm_variants")
+SIDE_FILES = ("files_read", "receipts", "trials", "erased", "files_given", "model_aliases")
 COUNT = "sql", "select count(*) as n from items", "--format", "json"
 
 
@@ -24,7 +23,7 @@ def test_a_damaged_side_file_stops_nothing_and_a_run_writes_it_again(project, da
     for name in (*(f"{name}.json" for name in SIDE_FILES), "cut_short.jsonl"):
         (store / name).write_bytes(damage)
     assert "files_read.json is damaged" in project("leaderboard").err
-    assert (first_variants(project.root), decisions(store), cut_short(store)) == ({}, {}, [])
+    assert (decisions(store), cut_short(store)) == ({}, [])
     assert "Made 0 model calls" in project.run().err
     assert json.loads((store / "files_read.json").read_text())["b"][0] == ["pairs.jsonl"]
     assert project(*COUNT).err == ""

@@ -192,5 +192,5 @@ def test_each_criterion_has_its_own_trial(workspace, server):
 
 def test_new_projects_start_on_standard_and_an_unknown_effort_is_refused(tmp_path):
     jh.Project.init(tmp_path)
-    assert Project(tmp_path).settings.effort == "standard"
+    assert Project(tmp_path).settings.effort == Project(Workspace(tmp_path / "bare").root).settings.effort == "standard"
     assert "standard" in Workspace(tmp_path).run("--effort", "standerd", code=2).err

@@ -9,7 +9,7 @@ import judgehouse as jh
 from judgehouse.flows.messages.file_state import age
 from judgehouse.ingest.store.retired import REPLACED
 from judgehouse.ingest.store.sources import system_responses
-from judgehouse.ingest.store.upgrade.leftovers import files_and_old_responses
+from judgehouse.ingest.store.upgrade.backfill import note_files_and_old_responses
 from tests.projects import judge, pairs
 
 KINDS = {
@@ -173,7 +173,7 @@ def test_an_earlier_releases_count_of_leftovers_becomes_old_responses(workspace,
     with duckdb.connect(workspace.root / "store" / "raw.duckdb") as db:
         db.execute("delete from old_responses; delete from source_files; update outputs set file_id = null")
         db.execute("insert into leftovers values ('b', 'new', ?, '2999-01-01', null)", [count])
-        files_and_old_responses(db)
+        note_files_and_old_responses(db, workspace.root / "store")
     assert counts(workspace) == expected
 
 

@@ -1,14 +1,20 @@
 """An argument that shapes replies outdates judgments before any run. No other does, and nor does an upgrade."""
 
+import gzip
 import json
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from judgehouse.ingest.engines import Reply, registry
+from judgehouse.ingest.engines import Reply, identify, registry
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.database import connect
+from judgehouse.ingest.store.call_cache import glance
+from judgehouse.ingest.store.database import connect, select
 from judgehouse.ingest.store.experts import current_experts
+from judgehouse.ingest.store.journal import Journal
 from tests.projects import Workspace, pairs
+from tests.releases import vllm_calls
 from tests.releases.test_releases import RELEASES, unpack
 
 JUDGE = '[judges.j]\nmodel = "./model"\nprotocols = ["direct"]\nthinking = true\n'
@@ -100,25 +106,56 @@ def test_so_do_the_effort_and_the_engine(workspace):
     assert is_outdated(workspace)
 
 
-def test_vllm_keeps_its_released_ids_for_the_arguments_that_came_first(workspace):
-    first = 'logits_processors = ["own:Bias"]'
-    configure(workspace, "vllm", first)
+def test_every_argument_of_vllm_that_shapes_replies_is_in_the_id_from_the_first_call(workspace):
+    configure(workspace, "vllm", 'logits_processors = ["own:Bias"]')
     made = calls_made(workspace)
     ((identity,),) = workspace.raw("select identity from models")
-    assert json.loads(identity)["options"] == {"thinking_tokens": 2048}
-    # Without this file, the store is as a release that counted no such argument left it.
-    (noted := workspace.root / "store" / "vllm_variants.json").unlink()
-    assert (calls_made(workspace), is_outdated(workspace)) == (0, False)
-    noted.unlink()
+    assert json.loads(identity)["options"] == {"thinking_tokens": 2048, "logits_processors": ["own:Bias"]}
     configure(workspace, "vllm")
     assert (is_outdated(workspace), calls_made(workspace), is_outdated(workspace)) == (True, made, False)
-    configure(workspace, "vllm", first)
-    assert (is_outdated(workspace), calls_made(workspace), is_outdated(workspace)) == (True, 0, False)
+
+
+def with_released_vllm_calls(commit, root, arguments):
+    vllm_calls.set_up(workspace := Workspace(root), arguments)
+    (root / "store").mkdir()
+    packed = Path(vllm_calls.__file__).with_name(commit) / "vllm.duckdb.gz"
+    (root / "store" / "raw.duckdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    return workspace
+
+
+@pytest.mark.parametrize("commit", vllm_calls.CALLED_WITH)
+def test_a_releases_calls_to_vllm_answer_the_arguments_that_made_them_and_no_others(workspace, tmp_path, commit):
+    called_with = vllm_calls.CALLED_WITH[commit]
+    workspace = with_released_vllm_calls(commit, tmp_path / "released", called_with[-1])
+    experts = workspace.raw("from experts")
+    workspace("benchmarks")
+    assert not is_outdated(workspace)
+    for arguments in called_with:
+        vllm_calls.set_up(workspace, arguments)
+        (workspace.root / "store" / "model_aliases.json").unlink()
+        assert calls_made(workspace) == 0
+    assert workspace.raw("from experts") == experts
+    for arguments in ("", 'load_format = "pt"'):
+        vllm_calls.set_up(workspace, arguments)
+        assert (calls_made(workspace), calls_made(workspace)) == (4, 0)
+
+
+def test_so_do_those_in_its_journal_and_a_scorer_knows_them_before_any_command(workspace, tmp_path):
+    workspace = with_released_vllm_calls("d24c213", tmp_path / "released", vllm_calls.FIRST)
+    project = Project.find(workspace.root)
+    with connect(project.store / "raw.duckdb") as db, closing(Journal(project.store)) as journal:
+        tables = {name: select(db, f"from {name}") for name in ("runs", "models", "calls")}
+        journal.write(tables)
+        db.execute("delete from runs; delete from models; delete from calls")
+    with glance(project):
+        models = {identify(judge, project.root).model_id for judge in project.settings.judges.values()}
+    assert models == {model["model_id"] for model in tables["models"]}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_a_released_store_is_current_until_an_argument_changes(release, tmp_path):
     workspace = unpack(release, tmp_path / "project")
+    workspace("benchmarks")
     assert not is_outdated(workspace)
     workspace.configure(
         workspace.read("judgehouse.toml").replace("urls =", 'engine_args = { omit = ["seed"] }\nurls =')

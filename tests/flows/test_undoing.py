@@ -4,6 +4,7 @@ import pytest
 
 from judgehouse.ingest.store.changes import GIVEN, NOTED
 from judgehouse.ingest.store.database import connect
+from judgehouse.ingest.store.upgrade.change_log import log_earlier_changes
 from tests.projects import judge, pairs
 from tests.releases.test_releases import RELEASES, unpack
 
@@ -113,6 +114,7 @@ def test_changes_from_before_the_log_are_told_from_their_rows(workspace):
     logged = workspace("undo", "--format", "json").rows
     with connect(workspace.root / "store" / "raw.duckdb") as db:
         db.execute("delete from changes")
+        log_earlier_changes(db, workspace.root / "store")
     told = workspace("undo", "--format", "json").rows
     assert [row | {"at": None} for row in told] == [row | {"at": None} for row in logged]
 

@@ -148,7 +148,7 @@ def set_up(workspace, commit, url, names=None):
         written = [workspace.write(*file) for file in files.items()]
         is_named = name != "asked" and "systems" not in more and name in (names or [name])
         settings.append(f"[benchmarks.{name}]\n{f'files = {json.dumps(written)}' if is_named else ''}\n{more}")
-    workspace.configure(*settings)
+    workspace.write("judgehouse.toml", "\n".join(settings))
 
 
 def record(commit, command):

@@ -2,14 +2,16 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from judgehouse import InputError
+import judgehouse as jh
 from judgehouse.flows.build.named_heads import head_in_file, read_document
 from judgehouse.heads.documents import FORMAT
+from judgehouse.ingest.store.database import connect
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace
 from tests.reference import DOCS
@@ -52,14 +54,15 @@ def listener():
 def now(release, tmp_path_factory, listener):
     """The same project after a run by today's code."""
     project = unpack(release, tmp_path_factory.mktemp("now") / "project")
-    project.configure(project.read("judgehouse.toml").replace(URL, listener.url))
+    project.write("judgehouse.toml", project.read("judgehouse.toml").replace(URL, listener.url))
     project.run()
     return project
 
 
-def test_a_command_that_needs_a_newer_warehouse_says_to_build(then, release):
-    for command in ("report", "recommend") if release.name == "d24c213" else ("report",):
-        assert "built this warehouse. Run `judgehouse build`" in then(command, code=2).err
+@pytest.mark.parametrize("command", ["leaderboard", "report", "recommend", "sql select 1"])
+def test_a_command_that_reads_its_warehouse_says_to_build(release, tmp_path, command):
+    error = unpack(release, tmp_path / "project")(*command.split(maxsplit=1), code=2).err
+    assert "built this warehouse. Run `judgehouse build`" in error
 
 
 def test_the_project_has_all_that_the_promises_are_about(then):
@@ -118,8 +121,18 @@ def test_every_command_flag_and_setting_remains(release, then):
 @pytest.mark.parametrize(
     "command", ["leaderboard", "rank", "audit", "explain p0 --benchmark support", "leaderboard --view frontier"]
 )
-def test_its_warehouse_is_read_before_any_new_build(then, command):
-    assert "support" in then(*command.split()).out
+def test_its_results_are_read_once_they_are_built(now, command):
+    assert "support" in now(*command.split()).out
+
+
+def test_a_scorer_that_comes_before_any_other_command_makes_no_call(release, tmp_path):
+    project = unpack(release, tmp_path / "project")
+    rows = map(json.loads, project.read("shipped.jsonl").splitlines())
+    with FakeServer(knowing()) as server:
+        project.write("judgehouse.toml", project.read("judgehouse.toml").replace(URL, server.url))
+        with jh.Project(project.root).judge("j", benchmark="shipped") as judge:
+            assert [score.status for score in judge.score_many(rows)] == ["ok"] * 6
+        assert server.requests == []
 
 
 def test_its_exported_head_is_converted_when_read(release):
@@ -132,5 +145,20 @@ def test_its_exported_head_is_converted_when_read(release):
         expert["inverted"] = True
     assert read_document(json.dumps(written), path).inverts_unguarded == (written["format"] == 1)
     del written["experts"][0]["weight"]
-    with pytest.raises(InputError, match="Export it again"):
+    with pytest.raises(jh.InputError, match="Export it again"):
         read_document(json.dumps(written), path)
+
+
+@pytest.mark.parametrize(("settings", "kept"), [({}, {"direct"}), ({"effort": "standard"}, set())])
+def test_a_protocol_that_counted_at_the_former_default_effort_stays(release, tmp_path, no_builds, settings, kept):
+    project = unpack(release, tmp_path / "project")
+    with connect(project.root / "store" / "raw.duckdb") as db:
+        # As after a run that a cap stopped early.
+        db.execute("delete from readings where content_id > (select min(content_id) from readings)")
+        db.execute("update runs set settings = ?", [json.dumps(settings)])
+    with FakeServer(knowing()) as server:
+        text = project.read("judgehouse.toml").replace(URL, server.url)
+        project.write("judgehouse.toml", re.sub(r'protocols = \["direct", "grade".*', "", text))
+        project.run("--benchmark", "support", "--judge", "k")
+    query = "select protocol from assignments where (benchmark, judge) = ('support', 'k') and retired_at is null"
+    assert {protocol for (protocol,) in project.raw(query)} == {"rules", "kinder", *kept}

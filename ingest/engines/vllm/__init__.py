@@ -7,7 +7,6 @@ from pathlib import Path
 from judgehouse.ingest.engines.base import Engine, Model
 from judgehouse.ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
 from judgehouse.ingest.engines.vllm.arguments import VllmArguments
-from judgehouse.ingest.engines.vllm.variants import told_apart
 from judgehouse.ingest.settings.models import ModelSettings
 
 # vLLM reads these as it is imported. A user's own values win.
@@ -24,8 +23,7 @@ _ENVIRONMENT = {
 
 def identify(settings: ModelSettings, root: Path) -> Model:
     arguments = VllmArguments.of(settings)
-    plain = identify_checkpoint(settings, root, "vllm", arguments.dtype, arguments.options(settings))
-    return told_apart(plain, settings.engine_args, root)
+    return identify_checkpoint(settings, root, "vllm", arguments.dtype, arguments.options(settings))
 
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:

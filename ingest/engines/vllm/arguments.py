@@ -7,7 +7,31 @@ from pydantic import ConfigDict, PositiveInt
 from judgehouse.ingest.engines.arguments import Arguments
 from judgehouse.ingest.settings.models import ModelSettings
 
-_CHANGE_REPLIES = ("quantization", "kv_cache_dtype", "hf_overrides", "tokenizer", "tokenizer_revision")
+_CHANGE_REPLIES = {
+    "calculate_kv_scales",
+    "code_revision",
+    "config_format",
+    "disable_sliding_window",
+    "generation_config",
+    "hf_config_path",
+    "hf_overrides",
+    "kv_cache_dtype",
+    "load_format",
+    "logits_processors",
+    "logprobs_mode",
+    "mamba_cache_dtype",
+    "mamba_ssm_cache_dtype",
+    "model_impl",
+    "model_weights",
+    "override_attention_dtype",
+    "override_generation_config",
+    "quantization",
+    "quantization_config",
+    "revision",
+    "tokenizer",
+    "tokenizer_mode",
+    "tokenizer_revision",
+}
 
 
 class VllmArguments(Arguments):

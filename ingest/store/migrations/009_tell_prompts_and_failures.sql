@@ -72,3 +72,12 @@ create table accepted_models (
     served_model varchar not null,
     accepted_at timestamp not null
 );
+
+-- A model whose calls are stored under another id than its settings give.
+create table model_aliases (
+    model_id varchar not null,  -- by the settings
+    options varchar not null  -- JSON: the engine's options in the id that the calls have
+);
+
+-- The protocol goes on counting at the effort `standard`, until its expert changes.
+alter table assignments add column is_pinned boolean;

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from judgehouse.ingest.store import migrate
+from judgehouse.ingest.store.upgrade import migrate
 
 FORMATS = Path(__file__).parent / "formats"
 
