@@ -3,11 +3,27 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import SETTINGS_FILE, Project
-from judgehouse.ingest.store.warehouse import open_warehouse
+from judgehouse.ingest.store.status import Summary
 from judgehouse.ingest.writing import FORMATS
+
+# These take a while to import, and an output that is new needs none of them.
+if TYPE_CHECKING:
+    from judgehouse.ingest.readers import Sources
+    from judgehouse.ingest.store.writer import Store
+
+
+def protect_inputs(project: Project, store: "Store", names: "Sources", folder: Path = Path()) -> None:
+    """Record the files that a command has taken rows from, so that no later output replaces one."""
+    from judgehouse.ingest.readers.files import find_sources
+    from judgehouse.ingest.store.revisions import record_given_files
+
+    with store.open() as db:
+        files = [source.path for source in find_sources(names, folder) if source.rows is None]
+        record_given_files(db, project.root, files)
 
 
 def check_output(project: Project, path: Path, given: Iterable[Path] = (), endings: Sequence[str] = FORMATS) -> None:
@@ -55,21 +71,22 @@ def _settings_files(project: Project) -> Iterator[Path]:
 
 
 def _is_input(project: Project, path: Path) -> bool:
-    # They take a while to import, and an output that is new needs none of them.
     from judgehouse.ingest.readers.files import find_sources
-    from judgehouse.ingest.store.call_cache import if_free
-    from judgehouse.ingest.store.given_files import named_sources, was_given
+    from judgehouse.ingest.store.revisions import path_ids
 
-    if was_given(project, path):
-        return True
-    files, sources = list[Path](), set[str]()
+    files = list[Path]()
     for name in {name for entry in project.settings.benchmarks.values() for name in entry.files}:
         with suppress(InputError):
             files += [source.path for source in find_sources([name], project.root)]
-    # A reader may have no right to take the lock.
-    with suppress(OSError), if_free(project) as raw:
-        sources = named_sources(raw) if raw else sources
-    if not sources:
-        with suppress(InputError), open_warehouse(project) as db:
-            sources = named_sources(db)
-    return _is_among(path, [*files, *(project.root / source for source in sources)])
+    return _is_among(path, files) or not path_ids(project.root, path).isdisjoint(_given_files(project))
+
+
+def _given_files(project: Project) -> Sequence[str]:
+    from judgehouse.ingest.store.writer import hold_store
+
+    if not Summary.read(project.store):
+        # Whoever opens the store writes it again. It may be held, and a reader may have no right to take the lock.
+        with suppress(JudgehouseError, OSError), hold_store(project.store, "export", wait=0) as store:
+            if store.path.exists():
+                store.save_status()
+    return (Summary.read(project.store) or Summary()).given_files

@@ -11,9 +11,11 @@ from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count, islice
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.ids import file_digest
 
 T = TypeVar("T")
 
@@ -30,6 +32,7 @@ _MOST_OPEN = 2
 class _Cache:
     def __init__(self, room: float) -> None:
         self.room = room
+        self.digests: dict[Hashable, str] = {}
         self._parses: dict[Hashable, _Parse[Any]] = {}
         self._open: deque[_Parse[Any]] = deque()
 
@@ -117,3 +120,12 @@ def parsed_rows(key: Hashable | None, start: Callable[[], SizedRows[T]]) -> Iter
     if key is not None and (cache := _current.get()):
         return cache.parse_of(key, start).rows()
     return (row for row, _ in start())
+
+
+def digest_once(file: Path) -> str:
+    """Hash a file once in a command, unless it is written meanwhile."""
+    cache, stat = _current.get(), file.stat()
+    digests = cache.digests if cache else {}
+    if (key := (file.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)) not in digests:
+        digests[key] = file_digest(file)
+    return digests[key]

@@ -17,7 +17,7 @@ from judgehouse import dbt_project
 from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.lag import is_unbuilt
+from judgehouse.ingest.store.status import status
 
 DBT_PROJECT = Path(dbt_project.__file__).parent
 EVIDENCE_MACRO = DBT_PROJECT / "duckdb_macros" / "evidence_of.sql"
@@ -96,7 +96,7 @@ def warm_up() -> None:
 
 
 def warm_up_if_behind(project: Project) -> None:
-    if is_unbuilt(project.store) or not project.warehouse.exists():
+    if status(project).is_unbuilt or not project.warehouse.exists():
         warm_up()
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.changes import Changes, find_changes, published_item_hashes
+from judgehouse.flows.build.changes import Changes, find_changes
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
-from judgehouse.flows.build.freshness import fingerprint
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
@@ -68,7 +67,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
         "built_at": now(),
         "version": version("judgehouse"),
         "store_format": format_version(raw),
-        "fingerprint": fingerprint(raw, session.project),
+        "fingerprint": changes.fingerprint,
     }
     judges = [{"judge": name, "model": judge.model, "family": judge.family} for name, judge in settings.judges.items()]
     members = [
@@ -97,7 +96,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     append(scratch, "settings.published_heads", [{"head_id": head} for head in changes.published_heads])
     replaced = raw.sql(f"select row from ({REPLACED})").to_arrow_table()
     scratch.from_arrow(replaced).insert_into("settings.replaced_items")
-    with keys(scratch, published_item_hashes(session.project, changes)):
+    with keys(scratch, changes.published_items):
         scratch.execute("insert into settings.published_items from keys")
     return changes
 

@@ -8,7 +8,8 @@ create table settings.build (
     version varchar,
     store_format integer,
     fingerprint varchar,
-    benchmark_fingerprints map (varchar, varchar)
+    benchmark_fingerprints map (varchar, varchar),
+    revisions map (varchar, integer)
 );
 
 -- What this build derives. The rest stays as the last one published it.

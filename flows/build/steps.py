@@ -5,9 +5,8 @@ from pathlib import Path
 
 import duckdb
 
-from judgehouse.flows.build.changes import Changes, fingerprints
+from judgehouse.flows.build.changes import Changes, benchmark_fingerprints, is_up_to_date, terms_hashes
 from judgehouse.flows.build.dbt import Dbt, copy_project, open_dbt
-from judgehouse.flows.build.freshness import is_up_to_date
 from judgehouse.flows.build.inputs import check_judge_names, check_panel_protocols, dbt_variables, write_inputs
 from judgehouse.flows.build.merging import merge
 from judgehouse.flows.query.audit import derive_findings
@@ -18,8 +17,8 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import RunStatus
 from judgehouse.ingest.store.database import append, connect, discard, now, scalar, select
 from judgehouse.ingest.store.files import make_inside
-from judgehouse.ingest.store.lag import mark_built
 from judgehouse.ingest.store.publishing import empty_if_damaged, publish
+from judgehouse.ingest.store.revisions import mark_published, update_terms
 from judgehouse.ingest.store.warehouse import quoted
 from judgehouse.ingest.store.writer import mark_brief
 
@@ -42,6 +41,17 @@ def build_project(project: Project, reporter: Reporter) -> None:
         build(session)
 
 
+def repair_warehouse(project: Project, reporter: Reporter) -> None:
+    """Build a damaged warehouse again, unless another process has done so."""
+    reporter.warn(f"{project.warehouse} is damaged. It is now built again from the store, with no model call.")
+    try:
+        with open_session(project, "build", reporter) as session:
+            empty_if_damaged(project.warehouse)
+            refresh(session)
+    except (JudgehouseError, OSError) as error:
+        raise JudgehouseError(f"{error}\nThe warehouse is still damaged. `judgehouse build` makes it anew.") from None
+
+
 def build(session: Session, status: RunStatus = "succeeded", message: str | None = None) -> None:
     """Publish, and end the run with this status.
 
@@ -58,7 +68,7 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
         mark_brief(session.store.folder, True)
         changes, problems = _derive_past_damage(session, scratch, built)
         failure = "\n".join([*([message] if message else []), *problems]) if problems else None
-        _finish(session, built, None if problems else changes, "failed" if failure else status, failure or message)
+        _finish(session, built, changes, bool(problems), "failed" if failure else status, failure or message)
     except (JudgehouseError, OSError) as error:
         kind = InputError if isinstance(error, InputError) else JudgehouseError
         raise kind(f"{error}\nThe build failed. The last published warehouse stays in place.") from None
@@ -89,6 +99,8 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
         dbt.start(ours)
         with session.store.open() as raw, connect(scratch) as db:
             changes = write_inputs(session, raw, db)
+        # dbt opens the store in a process of its own.
+        session.store.close()
         options = "--vars", json.dumps(dbt_variables(changes))
         dbt.start(ours, "run-operation", "first_pass", *options)
         # scikit-learn takes a while to import, so that happens while dbt works.
@@ -100,6 +112,7 @@ def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list
         with session.store.open() as raw, connect(scratch) as db:
             check_panel_protocols(db, session.project, changes.kept)
             problems = fit_conditions(session, raw, db)
+        session.store.close()
         advance(1)
         _check(dbt.run(ours, "run-operation", "second_pass", *options))
         with connect(built) as db:
@@ -126,12 +139,19 @@ def _build_custom_models(project: Project, dbt: Dbt, folder: Path) -> list[str]:
     return [f"In models/, {fault.replace('models/custom/', 'models/')}" for fault in faults]
 
 
-def _finish(session: Session, built: Path, changes: Changes | None, status: RunStatus, message: str | None) -> None:
-    """Without `changes`, the next build keeps nothing of this one."""
-    run_id = session.run.run_id
+def _finish(
+    session: Session, built: Path, changes: Changes, is_faulty: bool, status: RunStatus, message: str | None
+) -> None:
+    """After a fault in the project's own models or heads, the next build keeps nothing of this one."""
+    project, run_id = session.project, session.run.run_id
     with session.store.open() as raw, connect(built) as db:
-        own = fingerprints(raw, session.project, changes.inputs) if changes else {}
-        db.execute("update build set benchmark_fingerprints = map(?, ?)", [list(own), list(own.values())])
+        fingerprints = {} if is_faulty else benchmark_fingerprints(raw, project, changes.inputs)
+        revisions = update_terms(raw, terms_hashes(db, project, changes))
+        numbers = [revisions[name].number for name in changes.inputs]
+        db.execute(
+            "update build set benchmark_fingerprints = map(?, ?), revisions = map(?, ?)",
+            [list(fingerprints), list(fingerprints.values()), list(changes.inputs), numbers],
+        )
         db.execute(
             "update runs set status = ?, message = ?, finished_at = ? where run_id = ?",
             [status, message, now(), run_id],
@@ -139,13 +159,11 @@ def _finish(session: Session, built: Path, changes: Changes | None, status: RunS
         if status == "failed":
             db.execute("update build set fingerprint = null")
         standings = select(db, "from history where run_id = ?", run_id)
-        calls = session.run.usage(raw)["calls"]
-    publish(built, session.project.warehouse)
-    session.run.published_calls = calls
+    publish(built, project.warehouse)
     session.store.forget_journal()
-    mark_built(session.store.folder)
     with session.store.transaction() as raw:
         raw.execute("delete from history where run_id = ?", [run_id])
         append(raw, "history", standings)
+        mark_published(raw, run_id)
         session.run.end(raw, status, message)
     session.reporter.say("Published the warehouse.")

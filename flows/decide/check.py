@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.freshness import fingerprint
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.answer import USUAL_WORST
 from judgehouse.flows.decide.batches import Batches
@@ -78,7 +77,7 @@ def check(project: Project, question: Question, demands: Demands, reporter: Repo
             with open_warehouse(project) as db:
                 result = check_on(project, raw, db, question, demands, stale, reporter)
             append(raw, "checks", result.rows)
-            publish_rows(project.warehouse, "checks", result.rows, fingerprint(raw, project))
+            publish_rows(project.warehouse, "checks", result.rows)
     return result
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.freshness import fingerprint
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.answer import USUAL_WORST
 from judgehouse.flows.decide.comparison import Comparison
@@ -54,7 +53,7 @@ def compare(project: Project, question: Question, gates: Gates, reporter: Report
             with open_warehouse(project) as db:
                 result = compare_on(project, raw, db, question, gates, stale, reporter)
             append(raw, "comparisons", [result.row])
-            publish_rows(project.warehouse, "comparisons", [result.row], fingerprint(raw, project))
+            publish_rows(project.warehouse, "comparisons", [result.row])
     return result
 
 

@@ -12,7 +12,7 @@ from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
 from judgehouse.flows.judge.scoring import Scoring
 from judgehouse.flows.judge.work import execute
 from judgehouse.flows.load.summary import FailedRows
-from judgehouse.flows.output_paths import check_output
+from judgehouse.flows.output_paths import check_output, protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.flows.usage import UsageTracker
@@ -66,6 +66,7 @@ def predict(
                 head, tracker = _current_head(session, options), session.tracker
                 scorer = stack.enter_context(_scorer(project, head, options, reporter))
                 scorer.check_context(items, reading, reporter)
+                protect_inputs(project, session.store, files)
                 _join_benchmark(session, items, head, scorer, options)
         # Items that joined the benchmark have just had their failed calls retried.
         scores = scorer.score_many(items, tracker, retry=["error"] * options.score_only)

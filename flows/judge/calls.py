@@ -21,7 +21,6 @@ from judgehouse.ingest.engines.server.dispatcher import Dispatcher, Order, Serve
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.store.calls import CallLog, Ledger, StoreLedger
-from judgehouse.ingest.store.writer import mark_brief
 
 GATHER_SECONDS = 0.25
 """While servers have plenty to do, replies are gathered for so long: a look in the store costs as much for one."""
@@ -332,5 +331,5 @@ def open_caller(
     session: Session, db: DuckDBPyConnection, retry: Collection[str] = ("error",), ledger: Ledger | None = None
 ) -> Caller:
     """A caller for a command that holds the store. From here on, no other command waits for this one."""
-    mark_brief(session.store.folder, False)
+    session.store.begin_calls()
     return Caller(ledger or StoreLedger(db, session.run), session.tracker, retry)

@@ -22,7 +22,6 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.backlog import Backlog, Need
 from judgehouse.ingest.store.experts import Assignment
 from judgehouse.ingest.store.heads import record_stopping
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.readings import Judged, mark_skipped
 
 
@@ -138,7 +137,6 @@ class EarlyStopping:
         context, workload = self._context, self.workloads[at]
         context.writer.assignments += workload.assignments
         if backlog := self._backlogs()[at]:
-            mark_unbuilt(context.project.store)
             record_stopping(context.db, self.benchmark, workload.judge, asdict(self._rule))
         for entry in backlog.entries(workload.asker.guidelines):
             self._judged.append(entry.case.content_id)

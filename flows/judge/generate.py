@@ -13,6 +13,7 @@ from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.calls import open_caller
 from judgehouse.flows.judge.scheduler import FIRST_ITEMS
 from judgehouse.flows.load.add import AddOptions, add_items
+from judgehouse.flows.output_paths import protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.engines import Message, Reply, Request
@@ -81,6 +82,7 @@ def generate(
             usual = project.settings.benchmark(options.benchmark).baseline
             adding = AddOptions(baseline=options.baseline, usual_baseline=usual, is_generated=True)
             add_items(project, session.store, options.benchmark, records, adding, reporter)
+            protect_inputs(project, session.store, files)
         if resumed:
             # Even with no call of its own, it must enter the history, or the next would resume too.
             with session.store.open() as db:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from judgehouse.flows.build.changes import find_changes
+from judgehouse.flows.build.changes import find_changes, is_up_to_date
 from judgehouse.flows.build.dbt import warm_up_if_behind
-from judgehouse.flows.build.freshness import is_up_to_date
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import lenders
 from judgehouse.flows.build.steps import build
@@ -28,7 +27,6 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import why_empty
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.experts import current_experts
-from judgehouse.ingest.store.lag import mark_built
 
 READ_FILES = "read files"
 """The name of a run's first step."""
@@ -118,7 +116,6 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             reporter.step("build", lambda: build(session, status, failure or cap))
             tell_of_edits(session, start)
         else:
-            mark_built(project.store)
             reporter.say("Nothing has changed since the last build.")
         if failure:
             raise JudgehouseError(failure)

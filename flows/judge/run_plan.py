@@ -19,8 +19,8 @@ from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.lag import abandoned
 from judgehouse.ingest.store.retired import with_replaced_labels
+from judgehouse.ingest.store.revisions import abandoned
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def chosen_benchmarks(
         raise InputError(why_empty(db, name) or unknown("benchmark", name, known))
     if not known:
         raise InputError("There is nothing to judge yet. Run `judgehouse add FILE --benchmark NAME` first.")
-    for name in () if names else known.keys() & abandoned(project):
+    for name in () if names else known.keys() & abandoned(db, project):
         del known[name]
         reporter.warn(
             f"{name} came from files, and has left the settings, so it is not judged. Its results stay until "

@@ -20,7 +20,6 @@ from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.store.backlog import Backlog, BacklogItem, Need
 from judgehouse.ingest.store.calls import CallLog
 from judgehouse.ingest.store.experts import Assignment, assign, make_experts
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.readings import Judged, has_verdict, save_readings
 
 SAVE_EVERY_SECONDS = 1.0
@@ -46,7 +45,6 @@ class JudgmentWriter:
         if self.assignments:
             assign(self._db, self._project, self.assignments)
         if self._judged:
-            mark_unbuilt(self._project.store)
             save_readings(self._db, [judgment for views in self._judged.values() for judgment in views])
         self._judged, self.assignments, self._saved_at = {}, [], time.monotonic()
 

@@ -21,7 +21,6 @@ from judgehouse.flows.usage import CapReached
 from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError
 from judgehouse.ingest.store.backlog import backlog_sizes
 from judgehouse.ingest.store.experts import current_experts, set_aside
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.trials import save_decision
 
 
@@ -44,8 +43,7 @@ def stages(
     yield RunPlan(first.tasks, [] if due else first.early_stopping)
     # Not before the judge is seen to work: a slip in its settings must cost it no verdicts.
     for shortlist in working(first):
-        if set_aside(db, shortlist.scope.benchmark, shortlist.judge, shortlist.left):
-            mark_unbuilt(project.store)
+        set_aside(db, shortlist.scope.benchmark, shortlist.judge, shortlist.left)
     if not due:
         return
 

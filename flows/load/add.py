@@ -28,9 +28,9 @@ from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.imports import VerdictWriter
 from judgehouse.ingest.store.items import ItemWriter, Rejects
 from judgehouse.ingest.store.labels import check_sides
-from judgehouse.ingest.store.lag import adopt, mark_unbuilt
 from judgehouse.ingest.store.marks import Sieve
 from judgehouse.ingest.store.outputs import OutputWriter
+from judgehouse.ingest.store.revisions import adopt
 from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_reading
 from judgehouse.ingest.store.writer import Store
 
@@ -88,16 +88,14 @@ def add_items(
         elif added.reread and options.files:
             # The other rows wait too: half of a new reading would be paid for, and would pair with the old half.
             db.rollback().begin()
-        elif added.needs_build:
-            mark_unbuilt(store.folder)
+        elif not options.files:
+            adopt(db, project, benchmark)
     if added.reread and options.files:
         report_misread(added.reread, reporter)
     else:
         report_added(project, added, reporter)
     if options.dry_run:
         reporter.say("This was a dry run: nothing was added.")
-    elif not options.files:
-        adopt(project, benchmark)
     return added
 
 
@@ -109,7 +107,7 @@ def _write(
     rereader: Rereader,
     options: AddOptions,
 ) -> AddResult:
-    before, rejects, failures = _revisions(db), items.rejects, FailedRows()
+    before, rejects, failures = _row_counts(db), items.rejects, FailedRows()
     labels, count = _take(records, items, outputs, failures)
     if not options.is_generated:
         rereader.inherited.confirm()
@@ -126,11 +124,11 @@ def _write(
     rejects.check()
     if items.blanks and not any(counts):
         raise InputError("No row has a label yet. Fill in the labels, and add the file again.")
-    after = _revisions(db)
+    after = _row_counts(db)
     is_single = bool(has_responses and items.kind and not items.kind.is_swappable)
     overlaps = response_overlaps(db, items.benchmark) if is_single else output_overlaps(outputs)
-    changes, old = (after != before, after[:-1] != before[:-1]), scalar(db, _NEWLY_OLD, items.benchmark, items.moment)
-    return AddResult(items, outputs, counts, output_counts, count, removed, old, *changes, overlaps, failures)
+    has_changed, old = after != before, scalar(db, _NEWLY_OLD, items.benchmark, items.moment)
+    return AddResult(items, outputs, counts, output_counts, count, removed, old, has_changed, overlaps, failures)
 
 
 def _replace_and_pair(
@@ -143,13 +141,13 @@ def _replace_and_pair(
     elif items.kind and items.kind.has_criteria:
         removed += items.retire_replaced()
     items.flush()
-    before, brought, reading = _revisions(db), items.brought | outputs.brought, options.reading
+    before, brought, reading = _row_counts(db), items.brought | outputs.brought, options.reading
     # A file that holds only labels says nothing of responses.
     only_labels = {label.origin.file for label in labels} - set(brought.values())
     files = {name: file for name, file in reading.files.items() if name not in only_labels}
     note_reading(db, items.benchmark, replace(reading, files=files), brought)
     old_pairs = mark_old_items(db, items.benchmark)
-    if any(counts) or options.baseline is not None or options.replace or _revisions(db) != before:
+    if any(counts) or options.baseline is not None or options.replace or _row_counts(db) != before:
         for pair in outputs.pairs(options.usual_baseline if options.baseline is None else options.baseline):
             rereader.follow(pair)
             items.add(pair.item, paired=True)
@@ -157,7 +155,7 @@ def _replace_and_pair(
     return counts, removed
 
 
-def _revisions(db: DuckDBPyConnection) -> list[int]:
+def _row_counts(db: DuckDBPyConnection) -> list[int]:
     tables = ("items", "labels", "grades", "old_responses", "outputs")
     return scalar(db, f"select [{', '.join(f'(select count(*) + count(retired_at) from {t})' for t in tables)}]")
 
@@ -235,8 +233,6 @@ def import_verdicts(
         rejects.check()
         if not any(counts) and not sieve.left_out:
             raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
-        if counts.new or counts.changed or item_counts.new:
-            mark_unbuilt(store.folder)
 
     if any(item_counts):
         reporter.say(f"{benchmark}: {sum(item_counts):,} {items.kind}: {item_counts}.")

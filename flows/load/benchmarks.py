@@ -5,7 +5,6 @@ from typing import Any
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.writer import hold_store
 
 
@@ -13,7 +12,6 @@ def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list
     with hold_store(project.store, "benchmarks", say=reporter.say) as store, store.transaction() as db:
         if remove is not None:
             remove_benchmark(db, remove)
-            mark_unbuilt(store.folder)
         rows = list_benchmarks(db)
     if remove is not None:
         reporter.say(f"Removed {remove}. The next `judgehouse build` leaves it out.")

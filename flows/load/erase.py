@@ -27,7 +27,6 @@ from judgehouse.ingest.store.handover import (
     save_request,
     saved_request,
 )
-from judgehouse.ingest.store.lag import mark_built, mark_read
 from judgehouse.ingest.store.marks import SavedMarks, marks_in, save_marks
 from judgehouse.ingest.store.writer import Store, hold_store
 
@@ -94,9 +93,9 @@ def _erase(
             save_marks(store.folder, marks)
         rewrite(working, draft.store / store.path.name)
         discard(working)
-        is_built = project.warehouse.exists() and _build(draft, reporter)
-        # Written anew, the marks of an earlier release lose their files' names.
-        mark_read(project, {})
+        if project.warehouse.exists():
+            _build(draft, reporter)
+        store.close()
         hand_over(project.store, store.taken)
     except BaseException:
         if (request := store.folder / REQUEST).exists():
@@ -106,8 +105,6 @@ def _erase(
         raise
     finally:
         shutil.rmtree(draft.store, ignore_errors=True)
-    if is_built:
-        mark_built(project.store)
     reporter.say("Erased. Your own files, exports and backups are as they were.")
     if left:
         reporter.warn(f"The text is also in names or settings, which stay: {', '.join(left)}.")
@@ -118,6 +115,7 @@ def _delete_in_copy(store: Store, working: Path, target: Target) -> tuple[Erasur
     """Also return the columns that still have the text, and all of the copy's marks."""
     with store.open() as db:
         db.execute("checkpoint")
+    store.close()
     shutil.copyfile(store.path, working)
     with connect(working) as db:
         try:
@@ -161,13 +159,12 @@ def _describe(erasure: Erasure, reporter: Reporter) -> None:
         )
 
 
-def _build(draft: Project, reporter: Reporter) -> bool:
+def _build(draft: Project, reporter: Reporter) -> None:
     """Erasing does not depend on it: without a new warehouse there is none."""
     try:
         build(Session(draft, Store(draft.store, "erase"), Run("erase", draft.settings), Reporter()))
     except JudgehouseError as error:
         reporter.warn(str(error) if draft.warehouse.exists() else f"No warehouse is left: {str(error).splitlines()[0]}")
-    return draft.warehouse.exists()
 
 
 def _check_guidelines(project: Project, text: str | None) -> None:

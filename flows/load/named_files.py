@@ -1,23 +1,32 @@
-"""The files that the settings give a benchmark, which every run takes in."""
+"""The files that the settings give a benchmark, which every run takes in.
+
+A reading is skipped while the files' bytes, the settings, our code and the benchmark's rows are as it left them.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from judgehouse.flows.load.add import AddOptions, Records, add_items
-from judgehouse.flows.load.receipts import Receipts, inputs_of
 from judgehouse.flows.load.summary import AddResult, report_descriptions, report_unchanged
 from judgehouse.flows.messages.phrases import Stale
+from judgehouse.flows.output_paths import protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.ids import code_files, content_id, file_digest
+from judgehouse.ingest.parse_cache import digest_once
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions, Sources, describe_files, read_items, read_systems
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.store.lag import list_files, mark_read
+from judgehouse.ingest.store.revisions import SettingsFiles, file_row_hashes, record_settings_files, settings_files
 from judgehouse.ingest.store.sources import FilesRead, source_file
+from judgehouse.ingest.store.status import listing_hash
 from judgehouse.ingest.store.writer import Store
+
+_READERS = ("ingest/**/*.py", "flows/load/*.py")
 
 
 class _Listener(Reporter):
@@ -33,27 +42,32 @@ class _Listener(Reporter):
 
 
 def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
-    """A reading gets no receipt if it warned, or if its files were written meanwhile."""
-    if not (named := {name: files for name in names if (files := project.settings.benchmark(name).files)}):
-        mark_read(project, {})
-        return
-    listings, read, unchanged = {}, {}, []
-    try:
-        # DuckDB's last connection to a file is slow to open and to close, so one outlasts each benchmark's.
-        with store.open() as db:
-            receipts = Receipts(project, db)
+    """Files are read again next time if they gave a warning, or were written meanwhile."""
+    named = {name: files for name in names if (files := project.settings.benchmark(name).files)}
+    done, unchanged = list[tuple[str, str, str | None]](), list[str]()
+    with store.open() as db:
+        last, rows = settings_files(db), file_row_hashes(db) if named else {}
+        try:
             for name, files in named.items():
-                listing, inputs = list_files(project, files), inputs_of(project, name)
-                if receipts.has(name, inputs):
+                listing, inputs = listing_hash(project, files), _inputs_hash(project, name)
+                if _is_unchanged(last.get(name), inputs, rows.get(name)):
                     unchanged.append(name)
                 else:
                     _read(project, store, name, listener := _Listener(reporter))
-                    if inputs and not listener.has_warned and list_files(project, files) == listing:
-                        read[name] = inputs
-                listings[name] = listing
-            receipts.give(read)
-    finally:
-        mark_read(project, listings)
+                    protect_inputs(project, store, files, project.root)
+                    if listener.has_warned or listing_hash(project, files) != listing:
+                        inputs = None
+                done.append((name, listing, inputs))
+        finally:
+            if len(done) > len(unchanged):
+                rows = file_row_hashes(db)
+            read = {
+                name: SettingsFiles(named[name], listing, _reading_hash(inputs, rows.get(name)))
+                for name, listing, inputs in done
+            }
+            record_settings_files(db, project, read)
+    if len(done) > len(unchanged):
+        store.save_status()
     report_unchanged(unchanged, reporter)
 
 
@@ -62,8 +76,9 @@ def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | No
     if not project.settings.benchmark(benchmark).files:
         return None
     with store.open() as db:
-        if Receipts(project, db).has(benchmark, inputs_of(project, benchmark)):
-            return None
+        last, rows = settings_files(db).get(benchmark), file_row_hashes(db)
+    if _is_unchanged(last, _inputs_hash(project, benchmark), rows.get(benchmark)):
+        return None
     try:
         added = _read(project, store, benchmark, Reporter(), dry_run=True)
     except InputError as error:
@@ -71,6 +86,29 @@ def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | No
     if added.reread:
         return Stale(added.reread.reason, added.reread.command)
     return Stale(f"the files of {benchmark} have changed since a run last read them") if added.has_changed else None
+
+
+def _is_unchanged(last: SettingsFiles | None, inputs: str | None, rows: str | None) -> bool:
+    return bool(last and inputs and last.reading_hash == _reading_hash(inputs, rows))
+
+
+def _reading_hash(inputs: str | None, rows: str | None) -> str | None:
+    return inputs and content_id("reading", inputs, rows)
+
+
+def _inputs_hash(project: Project, benchmark: str) -> str | None:
+    """Hash what a reading takes from outside the store. None unless all its sources are files that can be opened."""
+    with suppress(InputError, OSError):
+        sources = find_sources(project.settings.benchmark(benchmark).files, project.root)
+        if all(source.path.is_file() for source in sources):
+            files = [(source.name, str(source.path.resolve()), digest_once(source.path)) for source in sources]
+            return content_id("inputs", benchmark, files, project.terms(benchmark), _code_hash())
+    return None
+
+
+@cache
+def _code_hash() -> str:
+    return content_id("code", [file_digest(file) for file in code_files(_READERS)])
 
 
 def read_as_named(

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from judgehouse.flows.session import Session
 from judgehouse.ingest.store.database import now
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.retired import delete_retired
 
 
@@ -13,7 +12,5 @@ def apply_retention(session: Session) -> None:
         return
     with session.store.transaction() as db:
         items, calls = delete_retired(db, now() - timedelta(days=days))
-        if items:
-            mark_unbuilt(session.store.folder)
     if items:
         session.reporter.say(f"Deleted {items:,} items that were retired over {days:,} days ago, and {calls:,} calls.")

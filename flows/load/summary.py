@@ -89,7 +89,6 @@ class AddResult:
     old: int
     """The items and outputs that have just left their files."""
     has_changed: bool
-    needs_build: bool
     overlaps: list[Overlap]
     failures: FailedRows
     reread: Misread | None = None

@@ -5,7 +5,6 @@ from typing import Any
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.lag import mark_unbuilt
 from judgehouse.ingest.store.undoing import list_changes, undo_change
 from judgehouse.ingest.store.writer import hold_store
 
@@ -19,8 +18,6 @@ def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[di
             db.begin()
             undone = None if change_id is None else undo_change(db, change_id)
             changes = list_changes(db)
-            if undone:
-                mark_unbuilt(store.folder)
             db.commit()
         if not undone:
             if not changes:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from judgehouse.flows.build.freshness import is_up_to_date
+from judgehouse.flows.build.changes import is_up_to_date
 from judgehouse.flows.judge.run import READ_FILES, RunOptions, RunResult, run_project
 from judgehouse.flows.load.retention import apply_retention
 from judgehouse.flows.reporter import Reporter, T
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.lag import is_unbuilt, lags
+from judgehouse.ingest.store.status import status
 
 
 class _HasWork(Exception):
@@ -37,16 +37,16 @@ class _Lookout(Reporter):
 def run_if_idle(project: Project, options: RunOptions, reporter: Reporter) -> RunResult | None:
     """Return None if there is anything to read, judge or build. Raises StoreBusyError as a run would."""
     with open_session(project, "run", reporter) as session:
-        if any(lags(project)) or not is_up_to_date(session):
+        if status(project).warnings or not is_up_to_date(session):
             return None
         apply_retention(session)
-    if is_unbuilt(project.store):
+    if status(project).is_unbuilt:
         return None
     result, lookout = None, _Lookout()
     with suppress(_HasWork):
         result = run_project(project, options, lookout)
     # The real run says all this again, unless it is about files that have now been read.
-    if result is not None or is_unbuilt(project.store):
+    if result is not None or status(project).is_unbuilt:
         for is_warning, message in lookout.said:
             (reporter.warn if is_warning else reporter.say)(message)
     return result

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import UNPAID, Model, Reply, Request
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.database import append, append_new, keys, now, select
+from judgehouse.ingest.store.database import append, append_new, keys, now
 from judgehouse.ingest.store.identities import stored_identity
 from judgehouse.ingest.store.journal import KEYS, Tables
 from judgehouse.ingest.store.pieces import pieces
@@ -26,13 +26,6 @@ _MAY_HOLD_KEYS: Any = {
     table: {"__all__": {"api_key_env": True, "headers": True, "query": True, "engine_args": {"hf_token", "extra_body"}}}
     for table in ("judges", "systems")
 }
-_USAGE = """
-    select count(*) as calls, count(*) filter (finish_reason = 'error') as failed_calls,
-        sum(coalesce(prompt_tokens, 0) + coalesce(lost_prompt_tokens, 0)) as prompt_tokens,
-        sum(coalesce(completion_tokens, 0) + coalesce(lost_completion_tokens, 0)) as completion_tokens,
-        sum(cost) as cost
-    from calls where run_id = ?
-"""
 _RECORDED = {"judgehouse", "duckdb", "dbt-core", "prefect", "scikit-learn", "torch", "transformers", "vllm"}
 
 
@@ -43,8 +36,6 @@ class Run:
         started = now()
         self.run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
         self.has_begun = False
-        self.published_calls = 0
-        """How many of its calls the warehouse has."""
         self._row = {
             "run_id": self.run_id,
             "command": command,
@@ -67,10 +58,6 @@ class Run:
             db.execute("update runs set status = 'interrupted' where status = 'running'")
             append_new(db, "runs", "run_id", [self.row])
             self.has_begun = True
-
-    def usage(self, db: DuckDBPyConnection) -> dict[str, Any]:
-        """Count its stored calls and their tokens, under the names that the published `runs` has."""
-        return select(db, _USAGE, self.run_id)[0]
 
     def end(self, db: DuckDBPyConnection, status: RunStatus, message: str | None = None) -> None:
         db.execute(

@@ -27,13 +27,11 @@ def empty_if_damaged(published: Path) -> bool:
     return True
 
 
-def publish_rows(published: Path, table: str, rows: Sequence[Row], fingerprint: str) -> None:
+def publish_rows(published: Path, table: str, rows: Sequence[Row]) -> None:
     """Add rows that no other table derives from, without a build. The caller holds the store."""
     copy = make_inside(published.parent, "build") / published.name
     discard(copy)
     shutil.copyfile(published, copy)
     with connect(copy) as db:
         append(db, table, rows)
-        # A build that failed left none, and only one that succeeds may count as up to date.
-        db.execute("update build set fingerprint = ? where fingerprint is not null", [fingerprint])
     publish(copy, published)

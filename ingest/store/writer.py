@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from judgehouse.ingest.errors import JudgehouseError, StoreBusyError
 from judgehouse.ingest.store.changes import log_change
-from judgehouse.ingest.store.database import append_new, connect, discard, now, rewrite
+from judgehouse.ingest.store.database import SETTINGS, append_new, connect, discard, now, rewrite
 from judgehouse.ingest.store.files import (
     RAW,
     make_inside,
@@ -26,7 +26,11 @@ from judgehouse.ingest.store.handover import refuse_if_stopped, settle
 from judgehouse.ingest.store.journal import FAILURE, KEYS, Journal
 from judgehouse.ingest.store.marks import marks_in, save_marks
 from judgehouse.ingest.store.model_aliases import save_aliases
+from judgehouse.ingest.store.revisions import summarize
+from judgehouse.ingest.store.status import WRITER_FILE, Summary
 from judgehouse.ingest.store.upgrade.migrate import identities_with_keys, is_outdated, migrate
+from judgehouse.ingest.store.upgrade.side_files import clear_side_files
+from judgehouse.ingest.store.votes import take_in
 
 SMALL_BYTES = 16_000_000
 """A smaller file is not worth the time."""
@@ -40,8 +44,10 @@ _FINAL = f"(finish_reason != 'error' or starts_with(call_id, '{FAILURE}'))"
 class Store:
     """The right to write to a project's store. Get one from `hold_store`."""
 
-    def __init__(self, folder: Path, command: str = "add") -> None:
-        self.folder, self._command = folder, command
+    def __init__(self, folder: Path, command: str = "add", stays_open: bool = False) -> None:
+        self.folder, self._command, self._stays_open = folder, command, stays_open
+        self._lasting: DuckDBPyConnection | None = None
+        """DuckDB's first connection to a file is slow to open, and its last to close. So one outlasts the others."""
         self.path = folder / RAW
         self._taken: int | None = None
         """The last entry of the journal that the store has."""
@@ -55,6 +61,7 @@ class Store:
                 make_private(self.path)
             if self._taken is None:
                 migrate(db, self.folder)
+                clear_side_files(self.folder)
                 save_aliases(self.folder, db)
                 save_marks(self.folder, marks_in(db))
                 self.take_in_journal(db)
@@ -65,7 +72,32 @@ class Store:
                     stack.close()
                     remove_keys(self.folder, identities, self.taken)
                     db = stack.enter_context(connect(self.path))
-            yield db
+                if not Summary.read(self.folder):
+                    summarize(db).save(self.folder)
+            if self._stays_open and not self._lasting:
+                self._lasting = duckdb.connect(self.path, config=dict(SETTINGS))
+            try:
+                yield db
+            except duckdb.Error:
+                # After some errors, DuckDB refuses every query until the file is opened anew.
+                self.close()
+                raise
+
+    def close(self) -> None:
+        """Call before the file is copied, replaced or opened by another process. It opens again if it is used."""
+        lasting, self._lasting = self._lasting, None
+        if lasting:
+            lasting.close()
+
+    def save_status(self) -> None:
+        """Tell readers how the store stands now."""
+        with self.open() as db:
+            summarize(db).save(self.folder)
+
+    def begin_calls(self) -> None:
+        """From here on no other command waits for this one, and the store is ahead of the warehouse even if killed."""
+        mark_brief(self.folder, False)
+        (Summary.read(self.folder) or Summary())._replace(is_unbuilt=True).save(self.folder)
 
     @contextmanager
     def read(self) -> Iterator[DuckDBPyConnection]:
@@ -92,10 +124,9 @@ class Store:
     def taken(self) -> int:
         return self._taken or 0
 
-    def tidy(self) -> None:
-        """Call while the store is not open."""
-        if self._taken is not None:
-            compact_if_wasteful(self.path)
+    @property
+    def was_opened(self) -> bool:
+        return self._taken is not None
 
     def forget_journal(self) -> None:
         """Call once all that was taken in is published."""
@@ -112,9 +143,6 @@ class Store:
                 for name in ("runs", "models", "texts", "calls"):
                     append_new(db, name, KEYS[name], tables[name], _FINAL if name == "calls" else "true")
                 if tables["draws"] or tables["votes"]:
-                    # Only now, as it is written with this module's functions.
-                    from judgehouse.ingest.store.votes import take_in
-
                     take_in(db, tables["draws"], tables["votes"])
                 db.commit()
                 number, tables = journal.after(number)
@@ -132,13 +160,24 @@ def hold_store(
         settle(folder)
         if command != "erase":
             refuse_if_stopped(folder)
-        yield (store := Store(folder, command))
-        store.tidy()
+        with closing(Store(folder, command, stays_open=True)) as store:
+            try:
+                yield store
+            except BaseException:
+                # The fault may be the store's own, such as a full disk; the first error is the one to show.
+                with suppress(JudgehouseError, OSError, duckdb.Error):
+                    if store.was_opened:
+                        store.save_status()
+                raise
+            if store.was_opened:
+                store.save_status()
+                store.close()
+                compact_if_wasteful(store.path)
 
 
 def compact_if_wasteful(path: Path) -> None:
     """It is only housekeeping: where it fails, as on a full disk, the file stays as it is."""
-    if path.exists() and path.stat().st_size >= SMALL_BYTES:
+    if path.stat().st_size >= SMALL_BYTES:
         fresh = path.parent / "build" / "compacted.duckdb"
         try:
             with suppress(JudgehouseError, duckdb.Error, OSError):
@@ -165,7 +204,7 @@ BRIEF = ("benchmarks", "build", "check", "compare", "plan", "sheet")
 @contextmanager
 def locked(folder: Path, command: str, wait: float, say: Callable[[str], None] | None) -> Iterator[None]:
     """Raises StoreBusyError, which names the holder, where the wait could be hours."""
-    lock, holder, has_said = FileLock(folder / "writer.lock"), folder / "writer.txt", False
+    lock, holder, has_said = FileLock(folder / "writer.lock"), folder / WRITER_FILE, False
     while True:
         with suppress(Timeout):
             lock.acquire(timeout=wait)

@@ -68,7 +68,7 @@ class Base(ABC, Generic[Rows]):
     @contextmanager
     def _published(self) -> Iterator[tuple[Project, "DuckDBPyConnection"]]:
         """Open the warehouse, which is built again if it is damaged, and warn if it is behind."""
-        from judgehouse.ingest.store.lag import lags
+        from judgehouse.ingest.store.status import status
         from judgehouse.ingest.store.warehouse import open_warehouse
 
         with self._project() as project, ExitStack() as stack:
@@ -77,8 +77,8 @@ class Base(ABC, Generic[Rows]):
             except DamagedWarehouse:
                 self._repair(project)
                 db = stack.enter_context(open_warehouse(project))
-            for lag in lags(project):
-                self._reporter.warn(lag)
+            for warning in status(project).warnings:
+                self._reporter.warn(warning)
             yield project, db
 
     @contextmanager
@@ -99,6 +99,6 @@ class Base(ABC, Generic[Rows]):
                 raise JudgehouseError("The warehouse was damaged, and has been built again. Try once more.") from None
 
     def _repair(self, project: Project) -> None:
-        from judgehouse.flows.build.repair import repair_warehouse
+        from judgehouse.flows.build.steps import repair_warehouse
 
         repair_warehouse(project, self._reporter)

@@ -34,8 +34,8 @@ class Loading(Base[Rows]):
         from judgehouse.flows.load.add import AddOptions, add_items
         from judgehouse.flows.load.named_files import given_reading, read_as_named
         from judgehouse.flows.load.summary import report_descriptions
+        from judgehouse.flows.output_paths import protect_inputs
         from judgehouse.ingest.readers import describe_files, sources_of
-        from judgehouse.ingest.store.given_files import note_given
         from judgehouse.ingest.store.writer import hold_store
 
         arguments.check_benchmark(benchmark)
@@ -52,7 +52,7 @@ class Loading(Base[Rows]):
             with hold_store(project.store, "add") as store:
                 added = add_items(project, store, benchmark, records, options, self._reporter)
                 if not dry_run:
-                    note_given(project, sources)
+                    protect_inputs(project, store, sources)
                 if added.reread and not dry_run:
                     # Only now, as it brings in the engines.
                     from judgehouse.flows.judge.estimate import report_reread
@@ -77,8 +77,8 @@ class Loading(Base[Rows]):
     ) -> "Counts":
         """Add verdicts that were recorded elsewhere, as `import` does. Return the counts of verdicts."""
         from judgehouse.flows.load.add import import_verdicts
+        from judgehouse.flows.output_paths import protect_inputs
         from judgehouse.ingest.readers import read_verdicts, sources_of
-        from judgehouse.ingest.store.given_files import note_given
         from judgehouse.ingest.store.writer import hold_store
 
         arguments.check_benchmark(benchmark)
@@ -87,7 +87,7 @@ class Loading(Base[Rows]):
         with self._project() as project, hold_store(project.store, "import") as store:
             verdicts = read_verdicts(sources := sources_of(data), reading.with_criteria(project.criteria(benchmark)))
             counts = import_verdicts(project, store, benchmark, verdicts, skip_bad_rows, self._reporter)
-            note_given(project, sources)
+            protect_inputs(project, store, sources)
             return counts
 
     def generate(
@@ -110,15 +110,13 @@ class Loading(Base[Rows]):
         """
         from judgehouse.flows.judge.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
-        from judgehouse.ingest.store.given_files import note_given
 
         arguments.check_benchmark(benchmark)
         arguments.check_count("limit", limit)
         reading = read_options(map, encoding=encoding, sheet=sheet, split=split)
         with self._project() as project:
             options = GenerateOptions(benchmark, arguments.names(system), limit, baseline, fresh)
-            generate(project, sources := sources_of(data), reading, options, self._reporter)
-            note_given(project, sources)
+            generate(project, sources_of(data), reading, options, self._reporter)
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:
         """List the benchmarks in the store, after removing one if it is named. Its calls stay stored."""

@@ -35,5 +35,5 @@ def test_its_figures_are_whole_before_the_next_build(project, open_page, monkeyp
     assert "behind the store" in project("sql", "select cost from runs").err
 
     # A run that is killed leaves no note.
-    (project.root / "store" / "cut_short.jsonl").unlink()
+    (project.root / "store" / "status.json").unlink()
     assert shown()[1]["Cost"].startswith("at least")

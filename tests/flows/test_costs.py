@@ -9,7 +9,8 @@ import pytest
 
 from judgehouse.flows.judge.calls import Sender
 from judgehouse.ingest.engines.server.completions import read_usage
-from judgehouse.ingest.store.cut_short import cut_short
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.status import status
 from tests.billing_servers import XAI, Anthropic, Gemini, OpenAI, OpenRouter
 from tests.fake_server import FakeServer, Fault
 from tests.projects import judge, pairs
@@ -209,7 +210,7 @@ def test_an_interrupted_run_counts_the_replies_that_it_saved_and_had_not_read(wo
         workspace.configure(server.settings())
         add(workspace, 5)
         workspace.run(code=130)
-    (note,) = cut_short(workspace.root / "store")
+    (note,) = status(Project(workspace.root)).cut_short
     assert len(server.requests) > 1
     assert (note["calls"], note["cost"]) == (len(server.requests), pytest.approx(server.bill))
 

@@ -7,25 +7,26 @@ from contextlib import closing
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.store.cut_short import cut_short
+from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.journal import Journal
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.trials import decisions
 from judgehouse.ingest.store.warehouse import is_damaged
 from tests.projects import pairs
 
-SIDE_FILES = ("files_read", "receipts", "trials", "erased", "files_given", "model_aliases")
+SIDE_FILES = ("status", "trials", "erased", "model_aliases")
 COUNT = "sql", "select count(*) as n from items", "--format", "json"
 
 
 @pytest.mark.parametrize("damage", [b'{"b": [["pa', b"\xff\x00", b"[7]"])
 def test_a_damaged_side_file_stops_nothing_and_a_run_writes_it_again(project, damage):
     store = project.root / "store"
-    for name in (*(f"{name}.json" for name in SIDE_FILES), "cut_short.jsonl"):
-        (store / name).write_bytes(damage)
-    assert "files_read.json is damaged" in project("leaderboard").err
-    assert (decisions(store), cut_short(store)) == ({}, [])
+    for name in SIDE_FILES:
+        (store / f"{name}.json").write_bytes(damage)
+    assert "status.json is damaged" in project("leaderboard").err
+    assert (decisions(store), list(status(Project(project.root)).cut_short)) == ({}, [])
     assert "Made 0 model calls" in project.run().err
-    assert json.loads((store / "files_read.json").read_text())["b"][0] == ["pairs.jsonl"]
+    assert json.loads((store / "status.json").read_text())["listings"][0][:2] == ["b", ["pairs.jsonl"]]
     assert project(*COUNT).err == ""
 
 

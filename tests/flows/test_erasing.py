@@ -15,12 +15,13 @@ import judgehouse as jh
 from judgehouse.ingest.engines.base import Message, Model, Reply, Request
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
-from judgehouse.ingest.store import database, handover, journal, lag, writer
+from judgehouse.ingest.store import database, handover, journal, writer
 from judgehouse.ingest.store.call_cache import CallCache
 from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.database import connect
 from judgehouse.ingest.store.erasing import text_columns
 from judgehouse.ingest.store.pieces import MOST_BYTES, pieces
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.warehouse import open_warehouse
 from judgehouse.ingest.store.writer import hold_store
 from tests.calls import log_calls
@@ -323,7 +324,7 @@ def test_a_pair_whose_judge_had_the_text_is_not_made_again(workspace, server, no
     workspace.run()
     workspace("erase", "--containing", WORD, "--yes")
     workspace("add", f"out/{WORD}.jsonl", "--benchmark", "b")
-    assert (workspace.raw("from items"), "files_read.json" in traces(workspace)) == ([], False)
+    assert (workspace.raw("from items"), "status.json" in traces(workspace)) == ([], False)
 
 
 def test_generated_answers_go_and_are_not_asked_for_again(workspace, server):
@@ -347,7 +348,7 @@ def test_the_files_that_an_earlier_release_listed_lose_their_names(workspace):
     listing = {f"/in/{WORD}.jsonl": [stat.st_size, stat.st_mtime_ns]}
     workspace.write("store/files_read.json", json.dumps({"b": [["in/*"], listing]}))
     workspace("erase", "--containing", WORD, "--yes")
-    assert (traces(workspace), list(lag.lags(Project(workspace.root)))) == ([], [])
+    assert (traces(workspace), status(Project(workspace.root)).warnings) == ([], [])
 
 
 @pytest.mark.parametrize("asked", ["NFC", "NFD"])

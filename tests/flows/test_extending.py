@@ -5,7 +5,7 @@ import re
 import shutil
 
 from judgehouse import Reporter
-from judgehouse.flows.build import freshness
+from judgehouse.flows.build import changes
 from judgehouse.flows.session import open_session
 from judgehouse.heads.methods import METHODS
 from judgehouse.ingest import ids
@@ -80,6 +80,6 @@ def test_a_change_of_procedure_makes_the_build_stale(project, tmp_path, monkeypa
     shutil.copytree(ids._PACKAGE, copy := tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(ids, "_PACKAGE", copy)
     with open_session(Project(project.root), "build", Reporter()) as session:
-        assert freshness.is_up_to_date(session)
+        assert changes.is_up_to_date(session)
         (file := copy / "heads" / "selection.py").write_text(file.read_text().replace("PROCEDURE = ", "PROCEDURE = 9"))
-        assert not freshness.is_up_to_date(session)
+        assert not changes.is_up_to_date(session)

@@ -35,7 +35,7 @@ def fed(judged, tmp_path_factory):
 INPUTS = ("pairs.jsonl", "sub/../pairs.jsonl", "link.csv", "hard.csv", "later/more.jsonl")
 ADDED = ("sub/labels.jsonl", "sub/verdicts.csv")
 SETTINGS = ("head.json", "settings.json", "own.json")
-STORE = ("store/files_read.json", "door/receipts.json", "raw.csv")
+STORE = ("store/status.json", "door/erased.json", "raw.csv")
 
 
 def refused(project, *command, output):
@@ -60,7 +60,7 @@ def test_every_spelling_is_refused_also_while_a_run_holds_the_store(fed, output)
         ("pick new.jsonl --benchmark b", "sub/labels.jsonl"),
         ("pick new.jsonl --benchmark b", "new.jsonl"),
         ("pick --benchmark b", "later/more.jsonl"),
-        ("sheet --benchmark b", "store/receipts.json"),
+        ("sheet --benchmark b", "store/status.json"),
         ("export from'new.jsonl'", "new.jsonl"),
     ],
 )
@@ -73,8 +73,7 @@ def test_a_benchmark_is_exported_again_until_its_files_are_added(project):
         project("export", "--benchmark", "b", "-o", "out")
     project("add", "out/items.jsonl", "--benchmark", "copy")
     assert "is also an input" in project("export", "--benchmark", "b", "-o", "out", code=2).err
-    # As in a store of an earlier release.
-    (project.root / "store" / "files_given.json").unlink()
+    (project.root / "store" / "status.json").unlink()
     assert "is also an input" in project("export", "--benchmark", "b", "-o", "out", code=2).err
     assert "is in the store" in project("export", "--benchmark", "b", "-o", "store/out", code=2).err
     assert not (project.root / "store" / "out").exists()

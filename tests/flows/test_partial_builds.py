@@ -18,7 +18,7 @@ from tests.rubric_rows import CRITERIA, responses
 
 OF_THIS_BUILD = "run_id = (select run_id from build)"
 VIEWS = {
-    "build": "select version, store_format, fingerprint, benchmark_fingerprints from build",
+    "build": "select version, store_format, fingerprint, benchmark_fingerprints, revisions from build",
     "history": f"select * exclude (run_id, built_at) from history where {OF_THIS_BUILD}",
     "runs": "from runs where command != 'build'",
 }

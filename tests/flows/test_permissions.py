@@ -67,7 +67,7 @@ def test_a_new_store_is_private(judged, workspace, server, tmp_path):
 
 def test_every_rewrite_keeps_the_modes_that_the_user_set(project, monkeypatch):
     project("export", "items", "-o", "items.parquet")
-    wanted = {"raw.duckdb": 0o640, "warehouse.duckdb": 0o664, "files_read.json": 0o604, "build": 0o710}
+    wanted = {"raw.duckdb": 0o640, "warehouse.duckdb": 0o664, "status.json": 0o604, "build": 0o710}
     for name, mode in (wanted | {".": 0o750, "../items.parquet": 0o640}).items():
         (project.root / "store" / name).chmod(mode)
     monkeypatch.setattr(writer, "SMALL_BYTES", 0)

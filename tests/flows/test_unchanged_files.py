@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from judgehouse.flows.load import named_files, receipts
+from judgehouse.flows.load import named_files
 from tests.projects import pairs
 
 pytestmark = pytest.mark.usefixtures("no_builds")
@@ -70,11 +70,11 @@ def test_another_setting_reads_them_anew(read):
     assert prompts(read) == ["p0", "p1", "p2"]
 
 
-def test_an_upgrade_or_a_torn_record_reads_them_anew(read, monkeypatch):
-    monkeypatch.setattr(receipts, "_code", lambda: "newer")
+def test_an_upgrade_reads_them_anew_and_a_torn_summary_does_not(read, monkeypatch):
+    monkeypatch.setattr(named_files, "_code_hash", lambda: "newer")
     assert [SKIPPED in read.run().err for _ in range(2)] == [False, True]
-    read.write("store/receipts.json", '{"torn')
-    assert [SKIPPED in read.run().err for _ in range(2)] == [False, True]
+    read.write("store/status.json", '{"torn')
+    assert SKIPPED in read.run().err
 
 
 def test_files_that_are_written_while_they_are_read_are_read_again(read, monkeypatch):

@@ -5,7 +5,7 @@ import streamlit as st
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import ALL, choose
 from judgehouse.app.dashboard.warehouse import project, rows, values, where
-from judgehouse.ingest.store.cut_short import cut_short, holder
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.writing import to_json
 
 RUNS = """
@@ -32,7 +32,8 @@ LISTED = 1000
 
 
 def history() -> None:
-    runs = rows(RUNS, to_json(cut_short(project().store)))
+    current = status(project())
+    runs = rows(RUNS, to_json(current.cut_short))
     paid = [run["cost"] for run in runs if run["calls"]]
     priced = [cost for cost in paid if cost is not None]
     is_partial = priced != paid or any(run["status"] == "running" for run in runs)
@@ -45,10 +46,10 @@ def history() -> None:
     }
     for place, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         place.metric(label, value)
-    if command := holder(project().store):
+    if command := current.writer:
         parts.notes([f"{command} is running, or was killed. What it did is listed after the next build."])
-    status = choose(st.columns(4)[0], "Status", [ALL, *sorted({run["status"] for run in runs})])
-    parts.table([run for run in runs if status in (ALL, run["status"])][:LISTED], "runs", most=8)
+    chosen = choose(st.columns(4)[0], "Status", [ALL, *sorted({run["status"] for run in runs})])
+    parts.table([run for run in runs if chosen in (ALL, run["status"])][:LISTED], "runs", most=8)
 
 
 def trends(benchmark: str) -> None:

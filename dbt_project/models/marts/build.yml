@@ -12,3 +12,5 @@ models:
         description: A hash of all that the build read, by which `run` knows that nothing is new.
       - name: benchmark_fingerprints
         description: The same for each benchmark, by which the next build knows what it can keep.
+      - name: revisions
+        description: Each benchmark's revision. It rises when the items, labels, verdicts or heads behind its answers change.

@@ -19,7 +19,7 @@ from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.lag import lags
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.warehouse import check_condition, fetch
 
 
@@ -38,7 +38,7 @@ def gather(db: DuckDBPyConnection, project: Project, wish: Question) -> Dossier:
     labelled = dict.fromkeys(name for name, _ in records if boards(db, name))
     judges += filter(None, (advice_section(db, project, name) for name in labelled))
     ((built_at, version),) = fetch(db, "select built_at, version from build").rows
-    return Dossier(built_at, version, list(lags(project)), answers, judges)
+    return Dossier(built_at, version, status(project).warnings, answers, judges)
 
 
 def _answers(db: DuckDBPyConnection, project: Project, wish: Question) -> Iterator[Section]:

@@ -81,3 +81,24 @@ create table model_aliases (
 
 -- The protocol goes on counting at the effort `standard`, until its expert changes.
 alter table assignments add column is_pinned boolean;
+
+-- A benchmark gets a row whenever what its answers rest on changes. ingest/store/revisions.py says what is hashed.
+create table revisions (
+    benchmark varchar not null,
+    number integer not null,
+    rows_hash varchar,
+    terms_hash varchar,
+    is_published boolean not null
+);
+alter table runs add column published_at timestamp;  -- when its last build was; NULL for none, and in earlier rows
+
+-- Each benchmark's `files` setting, as a run last read it.
+create table settings_files (
+    benchmark varchar not null,
+    files varchar[] not null,
+    listing_hash varchar,  -- of their paths, sizes and times; NULL once the benchmark has left the settings
+    reading_hash varchar  -- of all that the reading depended on; NULL if they must be read again
+);
+
+-- Hashes of the paths that commands have taken rows from. No output may replace such a file.
+create table given_files (path_id varchar not null);

@@ -13,11 +13,11 @@ from judgehouse.ingest.prompts import opening_id
 from judgehouse.ingest.records import FAILURE_MARKER, Text, Turn
 from judgehouse.ingest.store.database import CHUNK_ROWS, scalar, select, write_derived
 from judgehouse.ingest.store.frame import regroup
-from judgehouse.ingest.store.lag import files_last_read
 from judgehouse.ingest.store.outputs import IS_OLD, output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.sources import RESPONSES, mark_old_items, record_files, source_file
 from judgehouse.ingest.store.upgrade.change_log import log_earlier_changes
+from judgehouse.ingest.store.upgrade.side_files import files_last_read, take_in_side_files
 from judgehouse.ingest.store.upgrade.vllm_ids import add_aliases
 
 # Where the count fits the rows from before the last write, those are the old ones. Else any may be, until the file is
@@ -56,7 +56,7 @@ def note_files_and_old_responses(db: DuckDBPyConnection, store: Path) -> None:
 
     A row's `source` is taken to start at the project's folder.
     """
-    named = files_last_read(store)
+    named = {benchmark: last.files for benchmark, last in files_last_read(store).items()}
     query = "select benchmark, source from items where not paired union select benchmark, source from outputs"
     for benchmark, source in db.execute(query).fetchall():
         if source != "the data":
@@ -112,5 +112,6 @@ BACKFILLS: list[tuple[int, Callable[[DuckDBPyConnection, Path], None]]] = [
     (9, _pin_protocols),
     (9, add_aliases),
     (9, log_earlier_changes),
+    (9, take_in_side_files),
 ]
 """Each with the format that first needs it. They run in order, once the store has the newest format's columns."""
