@@ -91,7 +91,10 @@ def _user_texts(prompt: Text) -> tuple[str, ...]:
 
 
 def opening_id(prompt: Text) -> str:
-    """Rows that may be one prompt share this hash, so the store need only look at those together."""
+    """Return a hash of the user's first turn.
+
+    Rows that may be one prompt share it, so the store need only look at those together.
+    """
     first = prompt if isinstance(prompt, str) else next(iter(_user_texts(prompt)), "")
     if not first.isascii():
         first = unicodedata.normalize("NFKC", first.translate(_INVISIBLE))

@@ -43,7 +43,10 @@ def turns(text: Text, role: str = "user") -> tuple[Turn, ...]:
 
 
 def plain(text: tuple[Turn, ...], role: str = "user") -> Text:
-    """A lone turn of the expected role is plain text, so that both ways of writing it give one item."""
+    """Return turns as a text.
+
+    A lone turn of the expected role is plain text, so that both ways of writing it give one item.
+    """
     if len(text) == 1 and text[0].role == role:
         return text[0].content
     return text or ""

@@ -57,7 +57,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_csv(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    """CSV has no escapes, so only a terminal gets control characters spelled out."""
+    """Write rows as CSV. CSV has no escapes, so only a terminal gets control characters spelled out."""
     writer, cell = csv.writer(file, delimiter=delimiter), _printable_cell if file.isatty() else _cell
     writer.writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)
@@ -68,7 +68,7 @@ def to_json(value: Any) -> str:
 
 
 def distinct(columns: Sequence[str]) -> list[str]:
-    """A join may give two columns one name. The later one gets its position too."""
+    """Return distinct names. A join may give two columns one name. The later one gets its position too."""
     return [name if columns.index(name) == at else f"{name} ({at + 1})" for at, name in enumerate(columns)]
 
 

@@ -211,7 +211,10 @@ def import_verdicts(
     skip_bad_rows: bool,
     reporter: Reporter,
 ) -> Counts:
-    """Items that the files carry are added if they are new. An import never edits an item or its label."""
+    """Store verdicts that were recorded elsewhere.
+
+    Items that the files carry are added if they are new. An import never edits an item or its label.
+    """
     rejects, failures = Rejects(skip_bad_rows), FailedRows()
     with store.transaction() as db:
         check_criteria(db, project, benchmark)

@@ -31,7 +31,10 @@ _RUBRIC_JUDGMENTS = """
 
 
 def export_query(project: Project, query: str, path: Path) -> None:
-    """`query` may also be a table's name. Any text that it quotes may name a file that it reads."""
+    """Write a query's rows to a file.
+
+    `query` may also be a table's name. Any text that it quotes may name a file that it reads.
+    """
     check_output(project, path, map(Path, re.findall(r"""["']([^"']+)["']""", query)))
     query = f"from {query}" if re.fullmatch(r"[\w.]+", query.strip()) else query
     with open_warehouse(project) as db:

@@ -96,7 +96,7 @@ class AddResult:
 
 
 def report_descriptions(files: Iterable[FileDescription], reporter: Reporter, only_doubts: bool = False) -> None:
-    """Files that are read alike are reported together."""
+    """Say how files are read. Files that are read alike are reported together."""
     alike = defaultdict(list)
     for file in files:
         alike[repr(file._replace(file=""))].append(file)

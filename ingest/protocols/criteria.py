@@ -33,7 +33,10 @@ def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Crite
 
 
 def for_criterion(protocol: Protocol, criterion: Criterion) -> Protocol:
-    """It holds only what shapes the calls, so a new name or threshold outdates none."""
+    """Return a protocol put to one criterion.
+
+    It holds only what shapes the calls, so a new name or threshold outdates none.
+    """
     grades = _grades(criterion) if criterion.scale and protocol.sees != "claims" else {}
     levels = {float(step): level for step, level in criterion.levels.items()}
     steps = [(label, f"{grade:g}", levels.get(grade)) for label, grade in grades.items()]

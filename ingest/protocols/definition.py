@@ -83,7 +83,10 @@ class Case:
 
 @dataclass(frozen=True)
 class Protocol:
-    """It has no name, so that renaming one keeps its judgments."""
+    """A way of asking a judge: all that decides its calls, and what their replies mean.
+
+    It has no name, so that renaming one keeps its judgments.
+    """
 
     source: str
     """The template: a bare question, or the blocks named in BLOCKS."""

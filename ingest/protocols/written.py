@@ -267,7 +267,10 @@ def _number(text: str) -> float:
 
 
 def plain_text(reply: str) -> str:
-    """A field of an object, or a tag, becomes a line of the form `name: value`."""
+    """Return a reply as plain statements, without what it only quotes.
+
+    A field of an object, or a tag, becomes a line of the form `name: value`.
+    """
     text = re.sub(r"```(?:\w+(?=\s*[\n{]))?", "\n", _QUOTED_BLOCK.sub("", reply))
     text = _QUOTED_LINE.sub("", _without_objects(text if '"' in text else re.sub(r"(?<!\w)'|'(?!\w)", '"', text)))
     text = _QUOTATION.sub(_unless_several_words, text)

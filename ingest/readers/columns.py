@@ -59,7 +59,7 @@ _SPARE = {"prompt": "input", "response": "answer"}
 
 @lru_cache(maxsize=2 * MOST_COLUMNS)
 def fold(name: str) -> str:
-    """Case, spaces and punctuation make no difference to a column's name."""
+    """Return a column's name without its case, spaces and punctuation, which make no difference."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 

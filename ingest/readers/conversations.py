@@ -54,8 +54,9 @@ def read_text(value: Any, what: str) -> Text:
 
 
 def read_field(fields: Fields, value: Any, what: str) -> Text:
-    """A cell can hold messages only as text. Our own export has them in a column of their own.
+    """Read a field as a text or a conversation.
 
+    A cell can hold messages only as text. Our own export has them in a column of their own.
     OpenTelemetry writes its messages as text in any format.
     """
     if isinstance(value, str) and (fields.source.has_cells or "parts" in value) and not fields.has("conversations"):
@@ -106,7 +107,10 @@ def separate(prompt: Text | None, responses: Sequence[Text]) -> tuple[Text, list
 
 
 def system_prompt_in_system(fields: Fields) -> str | None:
-    """Anthropic's `system` is a system prompt, and ours a system's name. Beside messages, a sentence is no name."""
+    """Return a row's `system` if that is a system prompt.
+
+    Anthropic's `system` is a system prompt, and ours a system's name. Beside messages, a sentence is no name.
+    """
     if fields.columns.get("system") != "system" or "system" in fields.options.map:
         return None
     texts = ("prompt", "response", "response_a")

@@ -19,7 +19,7 @@ _COUNT = re.compile(r"(\d{1,9}|[1-9]\d{0,2}([.,'\s]\d{3}){1,2})([.,]00?)?")
 
 
 def as_text(value: Any, what: str) -> str:
-    """A number or a truth value becomes the text that it was written as."""
+    """Return a value as text. A number or a truth value becomes the text that it was written as."""
     if isinstance(value, str):
         return value
     if isinstance(value, JsonNumber):
@@ -134,7 +134,10 @@ def decoded(value: Any) -> Any:
 
 
 def passage_text(passage: Any) -> Any:
-    """A retriever's document has its text under one of a few keys. Any other object is shown as its JSON."""
+    """Return the text of a retrieved passage.
+
+    A retriever's document has its text under one of a few keys. Any other object is shown as its JSON.
+    """
     if not isinstance(passage, dict):
         return passage
     texts = (dig(passage, path) for path in ("page_content", "kwargs.page_content", "content", "text"))

@@ -19,7 +19,7 @@ _UNSIGNED = "`--label 0=a --label 1=b --label 2=tie`, or `--label 0=tie --label 
 
 @lru_cache(maxsize=1024)
 def spelling(text: str) -> str:
-    """Case, spaces, underscores, brackets and a trailing ".0" make no difference."""
+    """Return a label without its case, spaces, underscores, brackets and trailing ".0", which make no difference."""
     return re.sub(r"[\s_()\[\]]+|(?<=[a-z])-|\.0*$", "", text.strip().casefold())
 
 

@@ -45,7 +45,7 @@ _GEMINI = (
 
 
 def is_message(value: Any) -> bool:
-    """A message, or an item of the Responses format that stands in a list of them."""
+    """Whether this is a message, or an item of the Responses format that stands in a list of them."""
     if not isinstance(value, dict):
         return False
     if has_parts(value):
@@ -65,7 +65,10 @@ def spells_messages(entries: list[Any]) -> bool:
 
 
 def read_messages(messages: list[Any], what: str) -> tuple[Turn, ...]:
-    """Results are put in the order of their calls and named after them, so call ids need not be shown."""
+    """Return messages as turns.
+
+    Results are put in the order of their calls and named after them, so call ids need not be shown.
+    """
     reader = _MessageReader(what)
     read = [turn for message in messages for turn in reader.message(message)]
     runs = groupby(read, key=lambda entry: entry.turn.role in (RESULT, FAILURE))
@@ -293,7 +296,10 @@ def _json(value: Any) -> str:
 
 
 def has_parts(value: Any) -> bool:
-    """An object with `parts` may as well list a machine's, so it needs a speaker's role or else Gemini's keys."""
+    """Whether this is a message with `parts`.
+
+    An object with `parts` may as well list a machine's, so it needs a speaker's role or else Gemini's keys.
+    """
     if not isinstance(value, Mapping) or not isinstance(parts := value.get("parts"), list):
         return False
     if value.get("role"):

@@ -95,7 +95,7 @@ def describe_files(names: Sources, options: ReadOptions, root: Path = Path()) ->
 def read_verdicts(
     names: Sources, options: ReadOptions, root: Path = Path()
 ) -> Iterator[Verdict | Item | BadRow | Notice]:
-    """Files of items among them are read first, so that the verdicts find their items."""
+    """Stream the files' verdicts. Files of items among them are read first, so that the verdicts find their items."""
     files, empty = _recognise(names, options, root)
     yield from empty
     repeats = RepeatCounter()
@@ -125,7 +125,7 @@ def _questions(fields: Fields) -> list[Question]:
 
 
 def read_responses(names: Sources, options: ReadOptions) -> Iterator[Item | BadRow]:
-    """Each row is a prompt and one response, which needs no system and no references."""
+    """Stream rows of a prompt and one response, which need no system and no references."""
     for file in _recognise(names, options, Path())[0]:
         records = _records(file, lambda fields: [response(fields) if options.criteria else answer(fields)], options)
         yield from (record for record in records if not isinstance(record, Notice))

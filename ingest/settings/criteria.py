@@ -111,7 +111,10 @@ def spelled_out(criteria: Any) -> Any:
 
 
 def directed(criteria: Mapping[str, Criterion], flags: Mapping[str, Direction]) -> dict[str, Criterion]:
-    """A flag may give a direction that the settings leave out, and may not contradict them."""
+    """Return the criteria with the flags' directions.
+
+    A flag may give a direction that the settings leave out, and may not contradict them.
+    """
     check_names(flags, criteria)
     for name, better in flags.items():
         if criteria[name].better not in (None, better):

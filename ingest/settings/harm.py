@@ -17,7 +17,10 @@ def lacks_direction(name: str, question: str, better: str | None) -> bool:
 
 
 def asks_about_harm(name: str, question: str) -> bool:
-    """The question decides. Where its words say nothing, what it says of Yes does, and then the name."""
+    """Whether a criterion asks if something bad is present.
+
+    The question decides. Where its words say nothing, what it says of Yes does, and then the name.
+    """
     text = " ".join(question.casefold().replace("\u2019", "'").replace("n't", " not").split())
     sentences = re.split(r"(?<=[.?!]) ", text)
     asked = next((sentence for sentence in sentences if sentence.endswith("?")), sentences[0])

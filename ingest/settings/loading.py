@@ -51,7 +51,7 @@ def load_settings(path: Path) -> Settings:
 
 
 def parse_settings(text: str, source: str) -> Settings:
-    """`source` says in an error where the text came from."""
+    """Return the settings in a text. `source` says in an error where the text came from."""
     try:
         return Settings.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

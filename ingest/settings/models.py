@@ -32,7 +32,7 @@ class ModelEntry(NamedTuple):
 
 
 class ModelSettings(Section):
-    """What may hold a key is in no repr and no error."""
+    """The settings that judges and systems share. What may hold a key is in no repr and no error."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 

@@ -78,7 +78,10 @@ def now() -> datetime:
 def list_price(
     provider: str, model: str, moment: datetime | None = None, service_tier: str | None = None
 ) -> Price | None:
-    """In US dollars, now or at that moment, from the data that genai-prices ships with. Nothing is fetched."""
+    """Return a provider's list price.
+
+    In US dollars, now or at that moment, from the data that genai-prices ships with. Nothing is fetched.
+    """
     return _list_price(provider, model, (moment or now()).replace(second=0, microsecond=0), service_tier)
 
 

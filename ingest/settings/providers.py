@@ -73,7 +73,7 @@ def provider_for(name: str | None, model: str) -> Provider:
 
 
 def check_url(url: str) -> str:
-    """Raises ValueError, which never quotes the URL."""
+    """Return a URL if it is whole and holds no secret. Else raise ValueError, which never quotes it."""
     try:
         parts = urlsplit(url)
         is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -31,7 +31,10 @@ def check_benchmark(name: str) -> None:
 
 
 def check_key_variable(name: str | None) -> None:
-    """The name is kept in the settings. One that is not set may be the key itself, so it is not repeated."""
+    """Check that `--api-key-env` names a variable that is set.
+
+    The name is kept in the settings. One that is not set may be the key itself, so it is not repeated.
+    """
     if name is not None and not os.environ.get(name, "").strip():
         raise InputError(
             "--api-key-env names no environment variable that is set. Give the variable's name and not the key, "
@@ -57,7 +60,10 @@ def check_choice(flag: str, value: str, choices: Collection[str]) -> None:
 def check_keywords(
     given: Iterable[str], function: Callable[..., object], passed_to: Callable[..., object], fixed: Collection[str]
 ) -> None:
-    """`function` passes these keywords on to another, and fills in the `fixed` ones itself."""
+    """Raise TypeError for an unknown keyword.
+
+    `function` passes these keywords on to another, and fills in the `fixed` ones itself.
+    """
     parameters = [
         parameter for each in (function, passed_to) for parameter in inspect.signature(each).parameters.values()
     ]

@@ -109,7 +109,10 @@ def _records(text: Iterator[str], separator: str, is_spaced: bool, file: str) ->
 
 
 def header_fit(cells: Sequence[str], mapping: Mapping[str, str]) -> tuple[int, int]:
-    """The header is the first row that names most fields; if none names any, the first of the widest."""
+    """Return how much a row looks like the header.
+
+    The header is the first row that names most fields; if none names any, the first of the widest.
+    """
     known = count_known(cells, mapping)
     return known, 0 if known else sum(bool(cell.strip()) for cell in cells)
 

@@ -114,7 +114,10 @@ class TableRow(dict[str, Any]):
 
 
 def rows_of(document: Any) -> list[Any]:
-    """They may stand under a key such as "data", or where Inspect, promptfoo, DeepEval, MLflow or SQuAD puts them."""
+    """Return the rows of a JSON document.
+
+    They may stand under a key such as "data", or where Inspect, promptfoo, DeepEval, MLflow or SQuAD puts them.
+    """
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if any(isinstance(document.get(key), str) for key in ("prompt", "question")):

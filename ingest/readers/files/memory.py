@@ -15,7 +15,7 @@ NAME = "the data"
 
 
 def sources_of(data: Any) -> list[str | Source]:
-    """`data` is a path, several, or rows."""
+    """Return the sources of a path, of several, or of rows."""
     if isinstance(data, str | os.PathLike):
         return [str(data)]
     rows = _rows(data)

@@ -15,7 +15,10 @@ def open_bytes(source: Source) -> IO[bytes]:
 
 
 def open_text(source: Source, encoding: str) -> IO[str]:
-    """Every line ending becomes a plain newline, inside quotes too, so that CRLF changes no text."""
+    """Open a file as text.
+
+    Every line ending becomes a plain newline, inside quotes too, so that CRLF changes no text.
+    """
     try:
         "".encode(encoding)
     except LookupError:

@@ -29,7 +29,7 @@ def unread(fields: Fields, item: Item | str, judge: Any, protocol: Any) -> Verdi
 
 
 def hard(verdict: Verdict, sign: float | None) -> Verdict:
-    """`sign` runs from -1 to 1, and None leaves the verdict unread."""
+    """Return a verdict that is certain. `sign` runs from -1 to 1, and None leaves the verdict unread."""
     return verdict if sign is None else replace(verdict, status="ok", score=sign, probability=(1 + sign) / 2)
 
 

@@ -120,7 +120,7 @@ def _without_thought(response: Response, given: str) -> Response:
 
 
 def text_of(fields: Fields, field: str) -> Text:
-    """An export of ours keeps the turns of a conversation beside its transcript."""
+    """Read a prompt or a response. An export of ours keeps the turns of a conversation beside its transcript."""
     if not fields.has(field):
         raise MissingColumn(field)
     conversations = fields.nested("conversations")
@@ -131,7 +131,7 @@ def text_of(fields: Fields, field: str) -> Text:
 
 
 def response_of(fields: Fields, field: str, system: str | None, context: str | None = None) -> Response:
-    """A call that failed may have left no text at all."""
+    """Read a response. A call that failed may have left no text at all."""
     error = error_of(fields, field)
     text = "" if error and is_blank(fields.get(field)) else text_of(fields, field)
     return Response(text, system, context, error=error)

@@ -66,7 +66,7 @@ def is_taken(score: ToolScore, fields: Fields) -> bool:
 
 
 def spellings(score: ToolScore) -> set[str]:
-    """The ways in which `--map` may name a score."""
+    """Return the ways in which `--map` may name a score."""
     names = (score.name, f"feedback.{score.name}", score.column or score.name)
     return {fold(name + suffix) for name in names for suffix in ("", *SUFFIXES)}
 
@@ -81,8 +81,9 @@ def refusal(file: str, scores: Sequence[str]) -> InputError:
 
 
 def verdicts(fields: Fields, item: Item, turned: set[tuple[str, str]]) -> Iterator[Verdict]:
-    """The protocol is named for the tool, and so is the judge where the file names no model.
+    """Yield a row's scores as verdicts.
 
+    The protocol is named for the tool, and so is the judge where the file names no model.
     Each score that is turned round is added to `turned`, with its criterion.
     """
     if any(response.failure for response in item.responses):

@@ -39,7 +39,7 @@ _MEASURE = re.compile(r"(tokens?|count|cost|length)$")
 def translated_rows(
     source: Source, options: ReadOptions, requests: Requests
 ) -> Generator[Row | BadRow | PassedOver, None, None]:
-    """Rows of no tool stay as they are, but for the paths that `--map` names."""
+    """Stream a file's rows. Rows of no tool stay as they are, but for the paths that `--map` names."""
     file_of = cache(lambda name: ToolFile(source, options, requests, partial(_rows_of, name, source, options)))
     repeats: Counter[Hashable] = Counter()
     spans: Counter[str] = Counter()
@@ -79,7 +79,10 @@ def _spans(source: Source, options: ReadOptions, passed: set[Origin]) -> Iterato
 
 
 def batch_requests(sources: Iterable[Source], options: ReadOptions) -> Requests:
-    """A batch's output has no prompts: they are in its input, which is named beside it."""
+    """Return the requests of OpenAI's batches.
+
+    A batch's output has no prompts: they are in its input, which is named beside it.
+    """
 
     def is_of_batch(row: Row) -> bool:
         return tool_of(row.values, options) in (BATCH_REQUESTS, BATCH_OUTPUT)

@@ -17,7 +17,10 @@ _USUAL_THRESHOLD = 0.5
 
 
 def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
-    """Goldens have no output yet. CSV writes that as an empty cell, just as it does an empty answer."""
+    """Yield a row with its tool calls in its output, or without an output if it is a golden.
+
+    Goldens have no output yet. CSV writes that as an empty cell, just as it does an empty answer.
+    """
     row = row | {key: _unmarked(row[key]) for key in ("retrieval_context", "context") if key in row}
     output = row.get("actual_output")
     if output is None or (is_blank(output) and file.source.has_cells and not file.survey(_has_outputs)):

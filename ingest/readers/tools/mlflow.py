@@ -16,7 +16,10 @@ _RECORDS = ("trace", "spans", "assessments", "trace_metadata", "tags", "request_
 
 
 def is_table(row: Values) -> bool:
-    """LangSmith's data sets have the same two columns, with an object in each cell."""
+    """Whether a row is from MLflow's table.
+
+    LangSmith's data sets have the same two columns, with an object in each cell.
+    """
     return isinstance(row, TableRow) and not isinstance(row.get("inputs"), dict)
 
 
@@ -28,7 +31,10 @@ def failure(row: Values) -> str | None:
 
 
 def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
-    """A trace's own records repeat its texts, and a scorer's notes are read with its score."""
+    """Yield a row with its expectations as columns, and without those that would only repeat.
+
+    A trace's own records repeat its texts, and a scorer's notes are read with its score.
+    """
     expected = {f"{name}/value": value for name, value in _expectations(row).items()}
     unused = {name for name in row if name.endswith(_NOTES) or (name in _RECORDS and "trace_id" in row)}
     unused -= set(file.options.columns.values())

@@ -52,7 +52,10 @@ _INSPECT_ERRORS = ("grader_failed", "scoring_failed")
 
 
 def published(row: Values, file: ToolFile) -> Iterator[Values]:
-    """Our own table has the columns of every kind of item, and some that a build derives."""
+    """Yield a row of the published `items` as a plain row.
+
+    Our own table has the columns of every kind of item, and some that a build derives.
+    """
     is_pair = KINDS[row["kind"]].is_swappable
     others = [name for name in row if name in ("response", "system") or name.endswith(("_a", "_b"))]
     unused = {name for name in others if name.endswith(("_a", "_b")) != is_pair}
@@ -62,14 +65,14 @@ def published(row: Values, file: ToolFile) -> Iterator[Values]:
 
 
 def ragas(row: Values, file: ToolFile) -> Iterator[Values]:
-    """A sample of several turns has no response of its own: it ends with it."""
+    """Yield a row of Ragas. A sample of several turns has no response of its own: it ends with it."""
     if is_blank(row.get("response")) and isinstance(chat := as_messages(row["user_input"]), list):
         row = {key: value for key, value in row.items() if key != "user_input"} | {"response": chat}
     yield row
 
 
 def inspect(row: Values, file: ToolFile) -> Iterator[Values]:
-    """A sample that failed may end before its model's first turn, or before any."""
+    """Yield a sample of Inspect's. A sample that failed may end before its model's first turn, or before any."""
     if inspect_failure(row):
         asked = [{"role": "user", "content": row["input"]}] if isinstance(row["input"], str) else row["input"]
         messages = row["messages"] or asked
@@ -84,7 +87,7 @@ def inspect_failure(row: Values) -> str | None:
 
 
 def tasks(row: Values, file: ToolFile) -> Iterator[Values]:
-    """A row for each annotation. A task's one choice is its label, unless it is named as a criterion."""
+    """Yield a row for each annotation. A task's one choice is its label, unless it is named as a criterion."""
     data, options = row["data"] | {"task_id": row.get("id")}, file.options
     done = [entry for entry in row["annotations"] if not entry.get("was_cancelled")]
     for entry in done or [{}]:
@@ -129,13 +132,13 @@ def _chosen(value: Any) -> Any:
 
 
 def squad(row: Values, file: ToolFile) -> Iterator[Values]:
-    """Several people often marked the same answer."""
+    """Yield a row with its distinct answers. Several people often marked the same answer."""
     texts = dig(row["answers"], "text")
     yield row | {"answers": list(dict.fromkeys(texts)) if isinstance(texts, list) else texts}
 
 
 def arena(row: Values, file: ToolFile) -> Iterator[Values]:
-    """Each cell lists a text for every turn, and null where a model gave none."""
+    """Yield a battle as two conversations. Each cell lists a text for every turn, and null where a model gave none."""
     winners = [label for column, label in _WINNERS.items() if str(row.pop(column, "")).lower() in ("1", "1.0", "true")]
     if len(winners) != 1:
         raise RowError(f"exactly one of {', '.join(_WINNERS)} must be 1.")
@@ -154,7 +157,10 @@ def arena(row: Values, file: ToolFile) -> Iterator[Values]:
 
 
 def preference(row: Values, file: ToolFile) -> Iterator[Values]:
-    """HelpSteer's runs from -3, where the first response is much better, to 3."""
+    """Yield a row with its preference as a label.
+
+    HelpSteer's runs from -3, where the first response is much better, to 3.
+    """
     key = "overall_preference" if "overall_preference" in row else "preference_strength"
     strength = None if is_blank(row[key]) else float(str(row[key]).replace(",", ".").replace("\u2212", "-"))
     if strength is not None and not -3 <= strength <= 3:
@@ -164,7 +170,7 @@ def preference(row: Values, file: ToolFile) -> Iterator[Values]:
 
 
 def ratings(row: Values, file: ToolFile) -> Iterator[Values]:
-    """HelpSteer 2's file of disagreements lists every annotator's rating."""
+    """Yield a row for each annotator. HelpSteer 2's file of disagreements lists every annotator's rating."""
     options = file.options
     if not (options.criteria or options.system or options.map or {"system", "model", "label"} & row.keys()):
         raise InputError(
@@ -183,7 +189,7 @@ def _with_turns(row: Values) -> Values:
 
 
 def ragas_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
-    """Each metric is a column of numbers, under a name that its user may have chosen."""
+    """Yield Ragas's scores. Each metric is a column of numbers, under a name that its user may have chosen."""
     return (score for score in numeric_scores(row) if not count_known([score.name], {}))
 
 
@@ -196,7 +202,10 @@ def numeric_scores(row: Values) -> Iterator[ToolScore]:
 
 
 def early_ragas_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
-    """Many files have these columns, so only the names of Ragas's own metrics count."""
+    """Yield the scores of an early Ragas.
+
+    Many files have these columns, so only the names of Ragas's own metrics count.
+    """
     return (ToolScore(name, value, column=name) for name, value in row.items() if _EARLY_RAGAS.fullmatch(name))
 
 

@@ -42,7 +42,7 @@ class _Part(NamedTuple):
 
 
 def failure(row: Values) -> str | None:
-    """The row's own `error` also holds the reason of a failed assertion."""
+    """Return why the call failed. The row's own `error` also holds the reason of a failed assertion."""
     if error := dig(row, "response.error"):
         return str(error)
     return str(row.get("error") or "No output") if dig(row, "response.output") is None else None
@@ -64,7 +64,7 @@ def prepare(row: Values, file: ToolFile) -> Iterator[Values]:
 
 
 def paths(row: Values, options: ReadOptions) -> dict[str, str]:
-    """A provider that reads the variables itself needs no prompt."""
+    """Find the prompt among the variables. A provider that reads the variables itself needs no prompt."""
     if "prompt" in options.columns or not is_blank(dig(row, "prompt.raw")):
         return {}
     taken = set(map(fold, ("vars.context", *REFERENCES.split(), *options.columns.values())))
@@ -76,7 +76,10 @@ def paths(row: Values, options: ReadOptions) -> dict[str, str]:
 
 
 def scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
-    """Assertions that share a name pass only together. The whole test's result is named "pass"."""
+    """Yield a score for each name of an assertion.
+
+    Assertions that share a name pass only together. The whole test's result is named "pass".
+    """
     grading, assertions = row.get("gradingResult") or {}, dig(row, "testCase.assert") or []
     if not grading and row.get("error"):
         # The call failed, or grading did as a whole.

@@ -50,7 +50,10 @@ def langsmith_test(row: Values) -> Hashable:
 
 
 def is_response(tool: Tool, row: Values, file: ToolFile) -> bool:
-    """A root repeats its generations' answer, so only one of the two kinds is taken from a file."""
+    """Whether a row is to be judged.
+
+    A root repeats its generations' answer, so only one of the two kinds is taken from a file.
+    """
     if not tool.span or (kind := tool.span(row)) is None:
         return True
     return kind != "step" and kind == file.survey(_judged_kind, tool, file)
@@ -82,7 +85,10 @@ def langsmith_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
 
 
 def langfuse_scores(row: Values, file: ToolFile) -> Iterator[ToolScore]:
-    """An export has a column for each score's name, which lists its values. The API lists whole scores."""
+    """Yield Langfuse's scores.
+
+    An export has a column for each score's name, which lists its values. The API lists whole scores.
+    """
     for column, cell in row.items():
         listed: Any = decoded(cell)
         if not isinstance(listed, list) or column.startswith(("input", "output")) or column in _NO_SCORES:
