@@ -27,7 +27,7 @@ def open_session(project: Project, command: str, reporter: Reporter) -> Iterator
     """Hold the store for a command, and enter its failure or interruption in the history."""
     project.check()
     with hold_store(project.store, command, say=reporter.say) as store:
-        recall_callers(project.settings, project.root, store)
+        recall_callers(project.settings, project.root, store.open)
         run = Run(command, project.settings)
         session = Session(project, store, run, reporter)
         try:

@@ -19,8 +19,7 @@ import psutil
 
 from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.read_only import is_one_query, lock_settings
-from judgehouse.ingest.store.warehouse import Table, quoted
+from judgehouse.ingest.store.warehouse import Table, is_one_query, lock_settings, quoted
 from judgehouse.ingest.writing import to_json
 
 SECONDS = 20

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Request, identify, open_engine
+from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.dispatcher import servers_of
-from judgehouse.ingest.engines.server.routes import route_notice
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case, Protocol, Side, View, dialogues, load_protocols
@@ -55,7 +55,7 @@ class Backend:
     def _open(self) -> Engine:
         from judgehouse.ingest.engines.server.engine import ServerEngine
 
-        if notice := route_notice(self.settings):
+        if notice := endpoint_notice(self.settings):
             self._reporter.warn(notice)
         engine = open_engine(self.settings, self._root, self.model)
         note_caller(self.settings, self.model, self._root)

@@ -16,8 +16,8 @@ from judgehouse.flows.session import Session
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.engines import Engine, Reply, Request
 from judgehouse.ingest.engines.base import FAILURES_IN_A_ROW, UNPAID
-from judgehouse.ingest.engines.server import purse
-from judgehouse.ingest.engines.server.dispatcher import Dispatcher, Order, Served
+from judgehouse.ingest.engines.server.costs import BudgetExhausted
+from judgehouse.ingest.engines.server.dispatcher import AsyncEngine, Dispatcher, QueuedRequest
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.store.calls import CallLog, Ledger, StoreLedger
@@ -77,8 +77,8 @@ class Sender:
 
     def _count_the_money(self) -> None:
         """A dispatcher counts a lost request for the most that it can cost, and the tracker may know better."""
-        if isinstance(self._stop, purse.Empty) and self._tracker.calls == self._calls_before:
-            raise self._tracker.out_of_money(self._stop.most)
+        if isinstance(self._stop, BudgetExhausted) and self._tracker.calls == self._calls_before:
+            raise self._tracker.out_of_money(self._stop.max_cost)
         self._dispatcher, self._calls_before, self._stop = (
             Dispatcher(self._tracker.money_left),
             self._tracker.calls,
@@ -102,7 +102,7 @@ class Sender:
         try:
             engine = backend.load()
             self._log.begin()
-            if not isinstance(engine, Served):
+            if not isinstance(engine, AsyncEngine):
                 last_rank = sorted({call.rank for call in calls})[: engine.batch_items][-1]
                 count = sum(call.rank <= last_rank for call in calls[:count])
             if not is_in_doubt:
@@ -113,9 +113,11 @@ class Sender:
             self.halts[backend] = halt
 
     def _make(self, backend: Backend, engine: Engine, calls: list[Call]) -> None:
-        if isinstance(engine, Served):
+        if isinstance(engine, AsyncEngine):
             self.open[backend] += len(calls)
-            orders = [Order(c.rank, c.request, partial(self._is_wanted, c), partial(self._deliver, c)) for c in calls]
+            orders = [
+                QueuedRequest(c.rank, c.request, partial(self._is_wanted, c), partial(self._deliver, c)) for c in calls
+            ]
             return self._dispatcher.submit(engine, orders)
         unanswered = dict(enumerate(calls))
         try:
@@ -140,7 +142,7 @@ class Sender:
             stop = unsaved
         if isinstance(stop, EngineError):
             self.halts.setdefault(call.backend, stop)
-        elif stop and not (self._stop and isinstance(stop, purse.Empty)):
+        elif stop and not (self._stop and isinstance(stop, BudgetExhausted)):
             self._stop = stop
         self._inbox.put((call, reply))
 
@@ -155,7 +157,7 @@ class Sender:
             while self.open.total():
                 call, reply = self._inbox.get(timeout=deadline and max(deadline - time.monotonic(), 0))
                 self.open[call.backend] -= 1
-                if self._stop and not isinstance(self._stop, purse.Empty):
+                if self._stop and not isinstance(self._stop, BudgetExhausted):
                     raise self._stop
                 self._take(call, reply)
                 if self.open[call.backend] < call.backend.ahead:

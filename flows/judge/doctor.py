@@ -15,9 +15,9 @@ from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
 from judgehouse.ingest.engines.labels import IMPOSSIBLE
+from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.engine import ServerEngine
-from judgehouse.ingest.engines.server.listing import plain_name
-from judgehouse.ingest.engines.server.routes import route_notice
+from judgehouse.ingest.engines.server.replies import plain_name
 from judgehouse.ingest.errors import JudgehouseError, unknown
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
@@ -60,7 +60,7 @@ def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> It
     for name in names:
         settings = project.settings.judges[name]
         try:
-            if notice := route_notice(settings):
+            if notice := endpoint_notice(settings):
                 reporter.warn(notice)
             with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
                 yield from (Diagnosis(name, *found) for found in _examine_judge(settings, engine, longest))
@@ -76,7 +76,7 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
     asked = [*requests, replace(requests[0], labels=(), max_tokens=24)]
     *labelled, written = replies = [reply for _, reply in sorted(engine.answer(asked), key=lambda pair: pair[0])]
     server = engine.client if isinstance(engine, ServerEngine) else None
-    settings = server.dialect.settings if server else settings
+    settings = server.capabilities.settings if server else settings
     context_setting = server.context.setting if server else "max_model_len"
     # Azure lists no deployments, and a hosted provider not every alias.
     served = server.context.served if server and not settings.habits.prices else {}
@@ -95,7 +95,7 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
     yield "model", "warning" if misnamed else "ok", misnamed or f"{settings.model} answers."
     yield _context(engine.context, longest, context_setting, is_hosted=bool(settings.habits.prices))
     yield from _labels(labelled[0], direct.labels.keys(), settings, bool(server and server.has_given_probabilities))
-    yield _thinking(settings, written, was_given_room=bool(server and server.dialect.room))
+    yield _thinking(settings, written, was_given_room=bool(server and server.capabilities.thought_budget))
     if settings.habits.prices:
         yield _price(settings)
     scores = [read_judgment(direct, view.x_first, [reply]).score for view, reply in zip(views, labelled, strict=True)]

@@ -19,8 +19,8 @@ from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import Reply, Request, identify
-from judgehouse.ingest.engines.gauge import Gauge, open_gauge
-from judgehouse.ingest.engines.server.pricing import Pricing
+from judgehouse.ingest.engines.server.costs import Pricing
+from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Dialogue, dialogues
@@ -62,8 +62,8 @@ class _Rehearsal:
         self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
 
     @cached_property
-    def gauge(self) -> Gauge:
-        return open_gauge(self.settings, self.project.root, self.model, self.usage.characters_per_token)
+    def token_counter(self) -> TokenCounter:
+        return open_token_counter(self.settings, self.project.root, self.model, self.usage.characters_per_token)
 
     def walk(self, talks: Iterable[Dialogue], tally: _Tally) -> None:
         waiting = [(talk, next(talk)) for talk in talks]
@@ -82,8 +82,8 @@ class _Rehearsal:
         if call_id in stored:
             tally.found += is_new
             return stored[call_id]
-        tokens = self.gauge.tokens(request)
-        if self.gauge.context and tokens + request.max_tokens > self.gauge.context:
+        tokens = self.token_counter.tokens(request)
+        if self.token_counter.context and tokens + request.max_tokens > self.token_counter.context:
             tally.too_long += is_new
             return Reply("", "too_long")
         written = self._completion_tokens(request)

@@ -14,7 +14,7 @@ from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.experts import current_experts
-from judgehouse.ingest.store.served_models import ServedModel, accept, unaccepted_mix
+from judgehouse.ingest.store.identities import ServedModel, accept, unaccepted_mix
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
 from judgehouse.ingest.store.writer import Store
 

@@ -6,8 +6,14 @@ from pathlib import Path
 from judgehouse.flows.output_paths import check_harmless, check_output
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.read_only import check_read_only
-from judgehouse.ingest.store.warehouse import check_name, choose_condition, fetch, kind_of, open_warehouse
+from judgehouse.ingest.store.warehouse import (
+    check_name,
+    check_read_only,
+    choose_condition,
+    fetch,
+    kind_of,
+    open_warehouse,
+)
 from judgehouse.ingest.writing import replacing, write_query
 
 _SHARED = "item_id as id, prompt, context, category, split, extra, conversations"

@@ -18,7 +18,7 @@ TERMINAL: ContextVar[Reporter] = ContextVar("terminal")
 """Where a person is watching, if anyone is. A flow's parameters must be plain data, so it comes this way."""
 
 _SHOWN = ("benchmark", "criterion", "judge", "method", "n", "accuracy", "ci_low", "ci_high", "spearman", "coverage")
-"""Those of them that the leaderboard has: a rubric's has other columns."""
+"""The leaderboard's columns in a run's artifact, as far as it has them. A rubric's has others."""
 
 
 class _PrefectReporter(Reporter):
@@ -63,15 +63,15 @@ def run(
     accept_model: bool = False,
 ) -> RunResult:
     """Read the files of the project in this folder, judge what is missing, build and publish."""
-    found = Project(project, _PrefectReporter())
+    library = Project(project, _PrefectReporter())
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
     retries["accept_model"] = accept_model
     try:
-        return found.run(
+        return library.run(
             benchmark=benchmarks, judge=judges, retry_refused=retry_refused, effort=effort, **retries, **caps
         )
     finally:
         with suppress(InputError):
-            board = found.leaderboard().filter(_SHOWN)
+            board = library.leaderboard().filter(_SHOWN)
             create_table_artifact(board.to_dict("records"), key="leaderboard", description="The leaderboard")

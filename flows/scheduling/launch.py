@@ -2,18 +2,23 @@
 
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from judgehouse.flows.judge.run import RunOptions, RunResult, check_options
-from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.scheduling.idle import run_if_idle
+from judgehouse.flows.build.changes import is_up_to_date
+from judgehouse.flows.judge.run import READ_FILES, RunOptions, RunResult, check_options, run_project
+from judgehouse.flows.load.retention import apply_retention
+from judgehouse.flows.reporter import Reporter, T
 from judgehouse.flows.scheduling.server import prefect_server
+from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.status import status
 
 
 def run_with_prefect(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
@@ -78,3 +83,46 @@ def _schedule(cron: str | None, seconds: int | None, timezone: str | None) -> An
         raise InputError(
             f'[schedule]: {error}. Write, say, cron = "0 2 * * *" and timezone = "Europe/Paris".'
         ) from None
+
+
+class _HasWork(Exception):
+    pass
+
+
+class _IdleProbe(Reporter):
+    """A reporter that ends a run before its first call or build."""
+
+    def __init__(self) -> None:
+        self.messages: list[tuple[bool, str]] = []
+
+    def say(self, message: str) -> None:
+        self.messages.append((False, message))
+
+    def warn(self, message: str) -> None:
+        self.messages.append((True, message))
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        if name != READ_FILES:
+            raise _HasWork
+        return work()
+
+
+def run_if_idle(project: Project, options: RunOptions, reporter: Reporter) -> RunResult | None:
+    """Spare a run with nothing to do the seconds that Prefect takes to start.
+
+    Returns None if there is anything to read, judge or build. Raises StoreBusyError as a run would.
+    """
+    with open_session(project, "run", reporter) as session:
+        if status(project).warnings or not is_up_to_date(session):
+            return None
+        apply_retention(session)
+    if status(project).is_unbuilt:
+        return None
+    result, probe = None, _IdleProbe()
+    with suppress(_HasWork):
+        result = run_project(project, options, probe)
+    # The real run says all this again, unless it is about files that have now been read.
+    if result is not None or status(project).is_unbuilt:
+        for is_warning, message in probe.messages:
+            (reporter.warn if is_warning else reporter.say)(message)
+    return result

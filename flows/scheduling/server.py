@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from judgehouse.flows.workers import cause_of_death
+from judgehouse.flows.workers import cause_of_death, listen_to_parent
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.files import make_inside
@@ -70,7 +70,7 @@ def _own_server(project: Project, port: int | None) -> Iterator[Callable[[], Non
         "PREFECT_UI_ENABLED": str(kind == "full"),
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
-    command = [sys.executable, "-P", "-m", f"{__package__}.server_process", str(port), kind]
+    command = [sys.executable, "-P", "-m", __name__, str(port), kind]
     with (home / "server.log").open("w") as log:
         # In a session of its own, so that it outlives a Ctrl-C for long enough to record it.
         server = subprocess.Popen(
@@ -117,3 +117,18 @@ def _reach_team_server() -> None:
         if client.api_healthcheck() is None:
             return
     raise JudgehouseError("No Prefect server answers at PREFECT_API_URL. Start it, unset that, or pass --no-prefect.")
+
+
+def _serve() -> None:
+    """The process in which our own server runs. Its arguments are `PORT brief|full`."""
+    # So not even `kill -9` leaves a server behind.
+    listen_to_parent()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=sys.argv[2] == "brief", final=True)
+    uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), log_level="error", timeout_graceful_shutdown=2)
+
+
+if __name__ == "__main__":
+    _serve()

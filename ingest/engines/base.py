@@ -1,12 +1,16 @@
-"""What every engine is asked, and what it answers."""
+"""The interface of an engine: its arguments, the requests that it is given, and its replies."""
 
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
+from pydantic import Field, ValidationError
+
+from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.settings.models import ModelSettings, Section
 
 FinishReason = Literal["stop", "length", "too_long", "refused", "error"]
 
@@ -146,3 +150,29 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Free the model's memory or the connections."""
+
+
+class Arguments(Section):
+    """The `engine_args` that every engine has."""
+
+    thinking_tokens: int = Field(default=2048, ge=1)
+    """With thinking on, this is added to each request's budget."""
+
+    @classmethod
+    def of(cls, settings: ModelSettings) -> Self:
+        try:
+            return cls.model_validate(settings.engine_args)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = f"engine_args.{problem['loc'][0]} of {settings.model}"
+            if problem["type"] == "extra_forbidden":
+                known = ", ".join(sorted(cls.model_fields))
+                raise EngineError(f"{where} is unknown to this engine, which takes: {known}.") from None
+            raise EngineError(f"{where} is wrong: {problem['msg']}.") from None
+
+    def thought_budget(self, settings: ModelSettings) -> int:
+        return self.thinking_tokens if settings.thinking else 0
+
+    def options(self, settings: ModelSettings) -> dict[str, Any]:
+        """Those arguments that change replies, and so belong in call ids."""
+        return {"thinking_tokens": self.thinking_tokens} if settings.thinking else {}

@@ -1,7 +1,7 @@
 """Picks an engine for a model's settings.
 
-A new engine is a subpackage, a line in `KINDS`, and a name that the setting `engine` allows. ingest/store/identities.py
-must also learn to read its arguments.
+A new engine is a subpackage, a line in `ENGINE_TYPES`, and a name that the setting `engine` allows.
+ingest/store/identities.py must also learn to read its arguments.
 """
 
 import os
@@ -17,7 +17,7 @@ from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.model_aliases import resolve_alias
 
 
-class Kind(NamedTuple):
+class EngineType(NamedTuple):
     module: str
     """Has `identify` and `open_engine`, with the signatures below, and is quick to import."""
     needs: tuple[str, ...] = ()
@@ -28,12 +28,12 @@ class Kind(NamedTuple):
         return [package for package in self.needs if find_spec(package) is None]
 
 
-KINDS = {
-    "server": Kind("judgehouse.ingest.engines.server"),
-    "transformers": Kind("judgehouse.ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
-    "vllm": Kind("judgehouse.ingest.engines.vllm", ("vllm",), "vllm"),
+ENGINE_TYPES = {
+    "server": EngineType("judgehouse.ingest.engines.server"),
+    "transformers": EngineType("judgehouse.ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
+    "vllm": EngineType("judgehouse.ingest.engines.vllm", ("vllm",), "vllm"),
 }
-_RAY = Kind("judgehouse.ingest.engines.ray_pool", ("ray",), "ray")
+_RAY = EngineType("judgehouse.ingest.engines.ray_pool", ("ray",), "ray")
 
 
 def identify(settings: ModelSettings, root: Path) -> Model:
@@ -43,7 +43,7 @@ def identify(settings: ModelSettings, root: Path) -> Model:
     """
     if not settings.model:
         raise EngineError("There is no model to run: set model to a hub name or a local folder.")
-    return resolve_alias(_module(settings.engine or _default_kind(settings)).identify(settings, root), root)
+    return resolve_alias(_module(settings.engine or _default_engine(settings)).identify(settings, root), root)
 
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
@@ -57,20 +57,20 @@ def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     return _module(model.engine).open_engine(settings, root, model)
 
 
-def _default_kind(settings: ModelSettings) -> str:
+def _default_engine(settings: ModelSettings) -> str:
     if settings.is_served:
         return "server"
-    return "transformers" if KINDS["vllm"].missing else "vllm"
+    return "transformers" if ENGINE_TYPES["vllm"].missing else "vllm"
 
 
 def _module(name: str) -> ModuleType:
-    return _import(name, KINDS[name])
+    return _import(name, ENGINE_TYPES[name])
 
 
-def _import(name: str, kind: Kind) -> ModuleType:
-    if kind.missing:
+def _import(name: str, engine_type: EngineType) -> ModuleType:
+    if engine_type.missing:
         raise EngineError(
-            f"The {name} engine needs {' and '.join(kind.missing)}. "
-            f'Run `pip install ".[{kind.extra}]"` in a clone of judgehouse, or give the urls of a server.'
+            f"The {name} engine needs {' and '.join(engine_type.missing)}. "
+            f'Run `pip install ".[{engine_type.extra}]"` in a clone of judgehouse, or give the urls of a server.'
         )
-    return import_module(kind.module)
+    return import_module(engine_type.module)

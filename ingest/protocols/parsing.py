@@ -7,8 +7,8 @@ from inspect import getfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from judgehouse.ingest.engines import first_token, thoughts
 from judgehouse.ingest.engines import labels as label_tokens
+from judgehouse.ingest.engines import thoughts
 from judgehouse.ingest.engines.base import Reply
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS
@@ -16,7 +16,7 @@ from judgehouse.ingest.protocols import written
 from judgehouse.ingest.protocols.definition import Protocol
 from judgehouse.ingest.records import Status
 
-_MODULES = (first_token, label_tokens, thoughts, written)
+_MODULES = (label_tokens, thoughts, written)
 _SOURCES = (__file__, *map(getfile, _MODULES))
 
 PARSER = content_id("parser", [Path(file).read_text(encoding="utf-8") for file in _SOURCES])
@@ -113,7 +113,7 @@ def _check(replies: Sequence[Reply], texts: Sequence[Reply]) -> None:
 def _read_answer(labels: dict[str, float], reply: Reply) -> _Answer:
     """The probabilities count if the reply opens with a label, and the rest of it, if any, gives that verdict."""
     names, is_cut = tuple(labels), reply.finish_reason == "length"
-    first = first_token.first_token(reply, names)
+    first = label_tokens.first_token(reply, names)
     text = thoughts.without_thought(reply.text, thinking=False)
     is_one_token = not reply.text or label_tokens.label_of(reply.text, names) is not None
     if first.kind == "label" and (is_one_token or written.written_label(labels, text, is_cut=False) == first.label):

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from judgehouse.ingest.engines.first_token import WORD_LABELS
+from judgehouse.ingest.engines.labels import WORD_LABELS
 
 _NOUN = r"(?:response|answer|assistant|option|output|model|candidate|choice|one)"
 _OWN = r"(?:(?:the|my) )?(?:(?:final|overall) )?"

@@ -6,12 +6,13 @@ If it is lost, the store's assignments still say which judge has which.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, TypeAdapter
 
 from judgehouse.ingest.engines import server
@@ -19,8 +20,7 @@ from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
-from judgehouse.ingest.store.files import read_side_file, write_side_file
-from judgehouse.ingest.store.writer import Store
+from judgehouse.ingest.store.files import RAW, read_side_file, write_side_file
 
 PLAIN = ""
 
@@ -66,14 +66,16 @@ def tell_apart(settings: Settings, root: Path) -> None:
                     served[name].name_as(section, name, mark)
 
 
-def recall_callers(settings: Settings, root: Path, store: Store) -> None:
+def recall_callers(
+    settings: Settings, root: Path, open_store: Callable[[], AbstractContextManager[DuckDBPyConnection]]
+) -> None:
     """Write the file anew if it is missing or damaged, so that no judge takes over another's calls."""
     served = {name: own for name, own in settings.judges.items() if own.is_served}
     if not (served or any(own.is_served for own in settings.systems.values())) or _read_noted(root) is not None:
         return
     noted = {}
-    if store.path.exists():
-        with store.open() as db:
+    if (root / "store" / RAW).exists():
+        with open_store() as db:
             for key, namesakes in _by_model("judges", served, root).items():
                 rows = db.execute(_ASSIGNED, [served[min(namesakes)].model, list(namesakes)]).fetchall()
                 noted[key] = {mark: Callers(names=first, shared_by=shared) for mark, first, shared in rows}

@@ -125,8 +125,7 @@ class Reading(Base[Rows]):
     def sql(self, query: str, parameters: object = None) -> Rows:
         """Query the published warehouse, read-only. A list fills each `?`, and a dict each `$name`."""
         from judgehouse.flows.query.report import Report
-        from judgehouse.ingest.store.read_only import check_read_only
-        from judgehouse.ingest.store.warehouse import fetch
+        from judgehouse.ingest.store.warehouse import check_read_only, fetch
 
         with self._warehouse() as db:
             check_read_only(db, query)

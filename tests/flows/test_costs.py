@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from judgehouse.flows.judge.calls import Sender
-from judgehouse.ingest.engines.server.completions import read_usage
+from judgehouse.ingest.engines.server.replies import read_usage
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.status import status
 from tests.billing_servers import XAI, Anthropic, Gemini, OpenAI, OpenRouter

@@ -3,7 +3,7 @@
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.store.served_models import is_same_model
+from judgehouse.ingest.store.identities import is_same_model
 from tests import fake_server
 from tests.fake_server import FakeServer, knowing
 from tests.projects import judge, pairs

@@ -39,8 +39,8 @@ class Scripted:
 @pytest.fixture
 def workspace(tmp_path, monkeypatch, no_builds):
     """Each engine names its models as ever, and none is loaded."""
-    monkeypatch.setattr(registry.Kind, "missing", [])
-    for kind in registry.KINDS.values():
+    monkeypatch.setattr(registry.EngineType, "missing", [])
+    for kind in registry.ENGINE_TYPES.values():
         monkeypatch.setattr(f"{kind.module}.open_engine", lambda *_: Scripted())
     workspace = Workspace(tmp_path / "project")
     workspace.write("model/config.json", '{"dtype": "bfloat16"}')

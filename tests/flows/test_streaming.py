@@ -147,7 +147,7 @@ def test_local_models_get_batches_and_are_loaded_one_at_a_time(workspace, server
             steps.append(name)
             return work()
 
-    monkeypatch.setattr(registry.Kind, "missing", [])
+    monkeypatch.setattr(registry.EngineType, "missing", [])
     monkeypatch.setattr("judgehouse.ingest.engines.transformers.open_engine", Local)
     local = [f'[judges.{n}]\nmodel = "./{n}"\nengine = "transformers"\nprotocols = ["direct"]' for n in "xy"]
     for name in "xy":

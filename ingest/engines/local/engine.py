@@ -1,16 +1,60 @@
-"""Answers requests with any runner: tokenises them, and reads replies out of what it computed."""
+"""The engine for a local model. It turns requests into jobs of tokens for a runner, and their outputs into replies."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from judgehouse.ingest.engines import thoughts
 from judgehouse.ingest.engines.base import Reply, Request
 from judgehouse.ingest.engines.labels import likeliest, log_sum
-from judgehouse.ingest.engines.local.jobs import Job, Output, Runner
 from judgehouse.ingest.engines.local.prompter import Prompter, UnfitRequestError, opens_thought
+
+
+@dataclass(frozen=True)
+class Job:
+    """A request in tokens."""
+
+    tokens: list[int]
+    read: tuple[int, ...] = ()
+    """Token ids whose log-probabilities as the next token are wanted. With none, text is generated."""
+    max_tokens: int = 1
+    temperature: float = 0.0
+    seed: int = 0
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class JobOutput:
+    tokens: Sequence[int] = ()
+    """What was generated, a stop token included."""
+    stopped: bool = True
+    """False if the budget ended the text."""
+    logprobs: Sequence[float] = ()
+    """One for each of the job's `read`."""
+
+
+class Runner(Protocol):
+    """A loaded model that works on tokens."""
+
+    context: int
+
+    def fits(self, job: Job) -> bool:
+        """Whether the context has room for the prompt and the whole budget."""
+
+    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, JobOutput], None, None]:
+        """Yield each job's index and output as it finishes. Raises RuntimeError if the model fails."""
+
+    def close(self) -> None:
+        """Free the model's memory."""
+
+
+def prefix_order(jobs: Sequence[Job]) -> list[int]:
+    """Order the jobs group by group, and within one so that neighbours share the longest prefixes."""
+    ranks = {group: rank for rank, group in enumerate(dict.fromkeys(job.group for job in jobs))}
+    return sorted(range(len(jobs)), key=lambda index: (ranks[jobs[index].group], jobs[index].tokens))
 
 
 @dataclass(frozen=True)
@@ -87,12 +131,12 @@ class LocalEngine:
 
     def _label_ids(self, request: Request) -> tuple[int, ...]:
         """The labels' tokens, and those that would show that the reply does not begin here, or is a refusal."""
-        labels = [token for own in self.prompter.label_tokens(request.labels).values() for token in own]
+        labels = [token for spelled in self.prompter.label_tokens(request.labels).values() for token in spelled]
         if not labels:
             return ()
         return tuple(dict.fromkeys((*labels, *self.prompter.header_tokens, *self.prompter.refusal_tokens)))
 
-    def _advance(self, call: _Call, output: Output) -> _Call | Reply:
+    def _advance(self, call: _Call, output: JobOutput) -> _Call | Reply:
         if call.job.read:
             return self._label_reply(call, output)
         tokens = list(output.tokens)
@@ -115,7 +159,7 @@ class LocalEngine:
     def _text(self, call: _Call, tokens: list[int]) -> str:
         return (thoughts.OPEN if call.in_thought else "") + self.prompter.decode(tokens)
 
-    def _label_reply(self, call: _Call, output: Output) -> _Call | Reply:
+    def _label_reply(self, call: _Call, output: JobOutput) -> _Call | Reply:
         if not all(map(math.isfinite, output.logprobs)):
             return Reply("", "error", error='The logits overflowed. Set engine_args.dtype to "float32".')
         logprobs = dict(zip(call.job.read, output.logprobs, strict=True))
@@ -125,7 +169,7 @@ class LocalEngine:
         if headers and log_sum(headers.values()) > log_sum(by_label.values()):
             return self._past_header(call, max(headers, key=headers.__getitem__))
         # The opener of a refusal is worth storing only where it is likelier than some label.
-        weakest, of_labels = min(by_label.values()), {token for own in label_tokens.values() for token in own}
+        weakest, of_labels = min(by_label.values()), {token for spelled in label_tokens.values() for token in spelled}
         kept = {token: logprob for token, logprob in logprobs.items() if token in of_labels or logprob > weakest}
         return Reply(
             likeliest(by_label),

@@ -2,17 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
 from judgehouse.ingest.engines import thoughts
-from judgehouse.ingest.engines.first_token import REFUSAL_OPENERS
-from judgehouse.ingest.engines.labels import spellings
-from judgehouse.ingest.engines.local.channels import find_channels
+from judgehouse.ingest.engines.labels import REFUSAL_OPENERS, spellings
 from judgehouse.ingest.markup import defuse
 
 Chat = list[dict[str, str]]
@@ -26,6 +25,50 @@ _TEMPLATE_DATE = datetime(2025, 1, 1)
 # Not every checkpoint of Gemma lists these among the tokens that end a text.
 _TURN_ENDS = ("<end_of_turn>", "<turn|>")
 _PROBE = [{"role": "system", "content": "Standing orders."}, {"role": "user", "content": "Hello."}]
+
+
+class _Format(NamedTuple):
+    opener: str
+    closer: tuple[str, ...]
+    """The tokens after which the reply begins."""
+    no_thought: tuple[str, ...]
+    is_required: bool = False
+
+
+_FINAL = ("<|channel|>", "final", "<|message|>")
+_FORMATS = {
+    "gpt-oss": _Format("<|channel|>", _FINAL, _FINAL, is_required=True),
+    "Gemma 4": _Format("<|channel>", ("<channel|>",), ("<|channel>", "thought\n", "<channel|>")),
+    "Mistral": _Format("[THINK]", ("[/THINK]",), ("[THINK]", "[/THINK]")),
+}
+
+
+class Channels(NamedTuple):
+    """The control tokens that set a model's thought apart, which decoding would drop without a trace."""
+
+    opener: int
+    closer: list[int]
+    no_thought: list[int]
+    """What leads straight to the reply."""
+    is_required: bool
+    """No reply comes without a header."""
+
+    def reply_start(self, tokens: list[int]) -> int | None:
+        """Return the index of the reply's first token, or None if the thought has not ended."""
+        size = len(self.closer)
+        return next((end for end in range(size, len(tokens) + 1) if tokens[end - size : end] == self.closer), None)
+
+
+def find_channels(control: Mapping[str, int], encode: Callable[[str], list[int]]) -> Channels | None:
+    """Tell a model's format by its control tokens."""
+
+    def tokens(pieces: tuple[str, ...]) -> list[int]:
+        return [token for piece in pieces for token in ([control[piece]] if piece in control else encode(piece))]
+
+    for style in _FORMATS.values():
+        if style.opener in control and style.closer[-1] in control:
+            return Channels(control[style.opener], tokens(style.closer), tokens(style.no_thought), style.is_required)
+    return None
 
 
 class UnfitRequestError(Exception):
@@ -103,15 +146,15 @@ class Prompter:
                     f"The labels {owners[firsts[0]]!r} and {label!r} begin with the same token in this "
                     "model. Choose labels that differ from their first letter on."
                 )
-        found = {}
+        candidates = {}
         for label, written in spellings(labels).items():
             # Where "Yes" is one token, the "Y" that begins "YES" is no evidence for it.
             whole = bool(self._first_tokens(label, whole=True))
-            found[label] = {token for spelling in written for token in self._first_tokens(spelling, whole)}
-        claims = Counter(token for tokens in found.values() for token in tokens)
+            candidates[label] = {token for spelling in written for token in self._first_tokens(spelling, whole)}
+        claims = Counter(token for tokens in candidates.values() for token in tokens)
         return {
             label: tuple(sorted(token for token in tokens if claims[token] == 1 or owners.get(token) == label))
-            for label, tokens in found.items()
+            for label, tokens in candidates.items()
         }
 
     def _first_tokens(self, spelling: str, whole: bool) -> list[int]:
@@ -181,8 +224,8 @@ def opens_thought(prompt: Prompt) -> bool:
 
 def _join_neighbours(chat: Chat) -> Chat:
     return [
-        {"role": role, "content": "\n\n".join(message["content"] for message in own)}
-        for role, own in groupby(chat, itemgetter("role"))
+        {"role": role, "content": "\n\n".join(message["content"] for message in messages)}
+        for role, messages in groupby(chat, itemgetter("role"))
     ]
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from judgehouse.ingest.engines.arguments import Arguments
+from judgehouse.ingest.engines.base import Arguments
 from judgehouse.ingest.settings.models import ModelSettings
 
 REASONER_TOKENS = 8192
@@ -25,20 +25,20 @@ class ServerArguments(Arguments):
     """Fields that are never sent."""
 
     @property
-    def is_room_fixed(self) -> bool:
+    def is_thought_budget_fixed(self) -> bool:
         return "thinking_tokens" in self.model_fields_set
 
     def thought_budget(self, settings: ModelSettings) -> int:
         if not settings.thinks:
             return 0
         is_reasoner = settings.reasoning_effort or settings.habits.must_think
-        return REASONER_TOKENS if is_reasoner and not self.is_room_fixed else self.thinking_tokens
+        return REASONER_TOKENS if is_reasoner and not self.is_thought_budget_fixed else self.thinking_tokens
 
     def options(self, settings: ModelSettings) -> dict[str, Any]:
-        own = {
+        options = {
             "extra_body": self.extra_body,
             "omit": sorted(self.omit),
             "reasoning_effort": settings.reasoning_effort,
-            "thinking_tokens": settings.thinks and self.is_room_fixed and self.thinking_tokens,
+            "thinking_tokens": settings.thinks and self.is_thought_budget_fixed and self.thinking_tokens,
         }
-        return super().options(settings) | {name: value for name, value in own.items() if value}
+        return super().options(settings) | {name: value for name, value in options.items() if value}

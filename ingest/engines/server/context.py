@@ -7,17 +7,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from judgehouse.ingest.engines.base import FRAMING_TOKENS, Reply, Request
-from judgehouse.ingest.engines.server.completions import Completion
-from judgehouse.ingest.engines.server.dialect import Dialect
+from judgehouse.ingest.engines.server.capabilities import Capabilities
+from judgehouse.ingest.engines.server.costs import CallCharges
 from judgehouse.ingest.engines.server.faults import Rejected
-from judgehouse.ingest.engines.server.listing import Listed, plain_name
-from judgehouse.ingest.engines.server.purse import Tab
-from judgehouse.ingest.engines.server.wire import Wire
+from judgehouse.ingest.engines.server.replies import Completion, ModelInfo, plain_name
+from judgehouse.ingest.engines.server.transport import HttpTransport
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.providers import provider_for
 
-_FEWEST_WORDS = 300
+_MIN_WORDS = 300
 """No context is too small for so few."""
 
 _PIECE = re.compile(r"\S{1,24}")
@@ -26,40 +25,42 @@ _REPEATS = re.compile(r"(\S{1,2}?)\1{3,}")
 _NEAR = range(-3, 3)
 
 
-class Context:
-    def __init__(self, settings: ModelSettings, wire: Wire) -> None:
-        self._settings, self._wire, self._has_asked_ollama = settings, wire, False
+class ContextWindow:
+    def __init__(self, settings: ModelSettings, transport: HttpTransport) -> None:
+        self._settings, self._transport, self._has_asked_ollama = settings, transport, False
         self._shortens, self.setting = settings.habits.shortens, settings.habits.context_setting
-        self.served: dict[str, Listed] = {}
+        self.served: dict[str, ModelInfo] = {}
         """The models that the servers list."""
 
     @property
-    def _listed(self) -> Listed:
-        return self.served.get(plain_name(str(self._settings.model)), Listed())
+    def _info(self) -> ModelInfo:
+        return self.served.get(plain_name(str(self._settings.model)), ModelInfo())
 
     @property
     def tokens(self) -> int | None:
-        return self._listed.context
+        return self._info.context
 
     @property
     def shutdown_notice(self) -> str | None:
-        if not (day := self._listed.shutdown_date):
+        if not (day := self._info.shutdown_date):
             return None
         return f"The provider shuts {self._settings.model} down on {day}. Choose another model before then."
 
     async def look_up(self) -> None:
         """Raises EngineError if no server is there."""
-        self.served |= await self._wire.models()
+        self.served |= await self._transport.models()
 
     def is_full(self, reply: Reply, spare: int = 0) -> bool:
         return bool(self.tokens and (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) >= self.tokens + spare)
 
-    async def has_cut(self, request: Request, completion: Completion, dialect: Dialect, tab: Tab) -> bool:
+    async def has_cut(
+        self, request: Request, completion: Completion, capabilities: Capabilities, call: CallCharges
+    ) -> bool:
         if (completion.is_from_ollama or self._settings.provider == "ollama") and not self._has_asked_ollama:
             # It says what context a model has only while that model is loaded.
             self._shortens, self.setting = True, provider_for("ollama", "").context_setting
             with suppress(EngineError):
-                self.served |= await self._wire.models("/api/ps")
+                self.served |= await self._transport.models("/api/ps")
             self._has_asked_ollama = True
         counted, is_known = completion.reply.prompt_tokens, bool(self._shortens)
         if self._shortens is False or not counted:
@@ -70,7 +71,9 @@ class Context:
         for at in self._suspects(request, counted):
             with suppress(Rejected):
                 longer = _lengthened(request, at)
-                again = await self._wire.send(longer, replace(dialect, room=0).body(longer), False, tab)
+                again = await self._transport.send(
+                    longer, replace(capabilities, thought_budget=0).body(longer), False, call
+                )
                 if again.reply.prompt_tokens == counted:
                     return True
         return False
@@ -78,8 +81,8 @@ class Context:
     def _suspects(self, request: Request, counted: int) -> Iterator[int]:
         """Yield the messages that may have been cut. Ollama also drops whole ones, which leaves no telling count."""
         first, is_known = request.messages[0], bool(self._shortens)
-        most_kept = (self.tokens or 2048) if is_known else 12 * counted
-        may_lack_turns = len(request.messages) > 2 and request.most_prompt_tokens > most_kept
+        max_kept = (self.tokens or 2048) if is_known else 12 * counted
+        may_lack_turns = len(request.messages) > 2 and request.most_prompt_tokens > max_kept
         has_system = first.role == "system" and len(request.messages) > 1
         if may_lack_turns or _is_at_a_limit(counted, self.tokens, is_known):
             yield int(has_system)
@@ -91,8 +94,8 @@ def _is_too_few(request: Request, prompt_tokens: int, is_known_to_cut: bool) -> 
     """Hardly any token is longer than a word. Of a server that we do not know, we ask for clearer evidence."""
     parts = [part for message in request.messages for part in message.parts]
     if not is_known_to_cut:
-        return sum(map(_words, parts)) > max(_FEWEST_WORDS, prompt_tokens / 0.45)
-    return sum(map(_pieces, parts)) > max(_FEWEST_WORDS, prompt_tokens / 0.8)
+        return sum(map(_words, parts)) > max(_MIN_WORDS, prompt_tokens / 0.45)
+    return sum(map(_pieces, parts)) > max(_MIN_WORDS, prompt_tokens / 0.8)
 
 
 # An item's calls share their long parts, and follow each other.

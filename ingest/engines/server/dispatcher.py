@@ -2,31 +2,46 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 from urllib.parse import urlsplit
 
 from judgehouse.ingest.engines.base import Reply, Request
-from judgehouse.ingest.engines.server.loop import event_loop, wait_for
-from judgehouse.ingest.engines.server.purse import Funds, Purse
+from judgehouse.ingest.engines.server.costs import Budget, BudgetAccount
+from judgehouse.ingest.forks import OncePerProcess
 from judgehouse.ingest.settings.models import ModelSettings
+
+T = TypeVar("T")
+
+
+@OncePerProcess
+def event_loop() -> asyncio.AbstractEventLoop:
+    """The one loop for all servers. It has a thread of its own, so callers need not be async."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="servers", daemon=True).start()
+    return loop
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    return asyncio.run_coroutine_threadsafe(work, event_loop()).result()
 
 
 @runtime_checkable
-class Served(Protocol):
+class AsyncEngine(Protocol):
     """An engine that takes its requests one by one."""
 
     settings: ModelSettings
 
-    async def ask(self, request: Request, purse: Purse) -> tuple[Reply | None, Exception | None]:
+    async def ask(self, request: Request, account: BudgetAccount) -> tuple[Reply | None, Exception | None]:
         """Return the reply, if there is one to keep, and the reason to send no more calls, if there is one."""
 
 
-class Order(NamedTuple):
-    """Its functions are called in the event loop's thread, and must not raise."""
+class QueuedRequest(NamedTuple):
+    """A request that waits its turn. Its functions are called in the event loop's thread, and must not raise."""
 
     rank: int
     request: Request
@@ -41,14 +56,14 @@ def servers_of(settings: ModelSettings) -> frozenset[str]:
 
 
 @dataclass(eq=False)
-class _Line:
-    """One engine's orders."""
+class _EngineQueue:
+    """One engine's requests."""
 
-    engine: Served
-    purse: Purse
-    neighbours: list["_Line"]
-    """The lines to its server that have work."""
-    waiting: list[tuple[int, int, Order]] = field(default_factory=list)
+    engine: AsyncEngine
+    account: BudgetAccount
+    neighbours: list["_EngineQueue"]
+    """The queues to its server that have work."""
+    waiting: list[tuple[int, int, QueuedRequest]] = field(default_factory=list)
     in_flight: int = 0
 
     @property
@@ -60,65 +75,65 @@ class Dispatcher:
     """An engine has at most its own `concurrency` in flight, and engines on one server the largest of theirs."""
 
     def __init__(self, allowance: float = math.inf) -> None:
-        self._funds, self._numbers = Funds(allowance), count()
-        self._lines: dict[Served, _Line] = {}
-        self._servers: dict[frozenset[str], list[_Line]] = {}
+        self._budget, self._numbers = Budget(allowance), count()
+        self._queues: dict[AsyncEngine, _EngineQueue] = {}
+        self._servers: dict[frozenset[str], list[_EngineQueue]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def submit(self, engine: Served, orders: Sequence[Order]) -> None:
-        event_loop().call_soon_threadsafe(self._enqueue, engine, orders)
+    def submit(self, engine: AsyncEngine, requests: Sequence[QueuedRequest]) -> None:
+        event_loop().call_soon_threadsafe(self._enqueue, engine, requests)
 
     def close(self) -> None:
-        """Abandon the orders that are open. None is delivered once this returns."""
+        """Abandon the requests that are open. None is delivered once this returns."""
         wait_for(self._abandon())
 
-    def _enqueue(self, engine: Served, orders: Sequence[Order]) -> None:
-        if not (line := self._lines.get(engine)):
-            purse = Purse(self._funds)
-            line = self._lines[engine] = _Line(engine, purse, self._servers.setdefault(servers_of(engine.settings), []))
-        if line not in line.neighbours:
-            line.neighbours.append(line)
-        for order in orders:
-            heappush(line.waiting, (order.rank, next(self._numbers), order))
-        self._fill(line.neighbours)
+    def _enqueue(self, engine: AsyncEngine, requests: Sequence[QueuedRequest]) -> None:
+        if not (queue := self._queues.get(engine)):
+            neighbours = self._servers.setdefault(servers_of(engine.settings), [])
+            queue = self._queues[engine] = _EngineQueue(engine, BudgetAccount(self._budget), neighbours)
+        if queue not in queue.neighbours:
+            queue.neighbours.append(queue)
+        for queued in requests:
+            heappush(queue.waiting, (queued.rank, next(self._numbers), queued))
+        self._fill(queue.neighbours)
 
-    def _fill(self, lines: list[_Line]) -> None:
-        while turn := _next_turn(lines):
+    def _fill(self, queues: list[_EngineQueue]) -> None:
+        while turn := _next_turn(queues):
             self._tasks.add(task := asyncio.create_task(self._send(turn)))
             task.add_done_callback(self._tasks.discard)
 
-    async def _send(self, turn: tuple[_Line, Order] | None) -> None:
-        """It goes on with the next order, as a task for each would slow a fast server."""
+    async def _send(self, turn: tuple[_EngineQueue, QueuedRequest] | None) -> None:
+        """It goes on with the next request, as a task for each would slow a fast server."""
         while turn:
-            line, order = turn
+            queue, queued = turn
             try:
-                reply, stop = await line.engine.ask(order.request, line.purse)
+                reply, stop = await queue.engine.ask(queued.request, queue.account)
             except Exception as error:
                 reply, stop = None, error
-            order.deliver(reply, stop)
-            line.in_flight -= 1
-            turn = _next_turn(line.neighbours)
+            queued.deliver(reply, stop)
+            queue.in_flight -= 1
+            turn = _next_turn(queue.neighbours)
 
     async def _abandon(self) -> None:
-        for line in self._lines.values():
-            line.waiting.clear()
+        for queue in self._queues.values():
+            queue.waiting.clear()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
-def _next_turn(lines: list[_Line]) -> tuple[_Line, Order] | None:
-    """Take the next order that a server has room for, and count it as in flight."""
-    # A lone line shares no limit, and this runs once for every call.
-    if len(lines) > 1:
-        lines[:] = [line for line in lines if line.waiting or line.in_flight]
-        if sum(line.in_flight for line in lines) >= max((line.limit for line in lines), default=0):
+def _next_turn(queues: list[_EngineQueue]) -> tuple[_EngineQueue, QueuedRequest] | None:
+    """Take the next request that a server has room for, and count it as in flight."""
+    # A lone queue shares no limit, and this runs once for every call.
+    if len(queues) > 1:
+        queues[:] = [queue for queue in queues if queue.waiting or queue.in_flight]
+        if sum(queue.in_flight for queue in queues) >= max((queue.limit for queue in queues), default=0):
             return None
-    while ready := [line for line in lines if line.waiting and line.in_flight < line.limit]:
-        line = min(ready, key=lambda line: line.waiting[0])
-        *_, order = heappop(line.waiting)
-        if order.is_wanted():
-            line.in_flight += 1
-            return line, order
-        order.deliver(None, None)
+    while ready := [queue for queue in queues if queue.waiting and queue.in_flight < queue.limit]:
+        queue = min(ready, key=lambda queue: queue.waiting[0])
+        *_, queued = heappop(queue.waiting)
+        if queued.is_wanted():
+            queue.in_flight += 1
+            return queue, queued
+        queued.deliver(None, None)
     return None

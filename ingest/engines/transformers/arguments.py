@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
-from judgehouse.ingest.engines.arguments import Arguments
+from judgehouse.ingest.engines.base import Arguments
 
 
 class TransformersArguments(Arguments):

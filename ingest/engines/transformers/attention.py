@@ -4,15 +4,75 @@ A forward pass is one row of tokens from many sequences. Each layer writes their
 of slots, and each token then attends to the slots of its own prefix, whichever pass computed them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from judgehouse.ingest.engines.transformers.blocks import Block, Span, make_blocks
+
+class Span(NamedTuple):
+    """Consecutive rows of a pass: the last `rows` tokens of `path`, each seeing the path up to itself."""
+
+    path: list[int]
+    rows: int
+
+
+class Block:
+    """One attention call: consecutive rows against the union of their paths."""
+
+    def __init__(self, spans: Sequence[Span], first_row: int, device: torch.device) -> None:
+        self.rows = slice(first_row, first_row + sum(span.rows for span in spans))
+        slots, columns = np.unique(np.concatenate([span.path for span in spans]), return_inverse=True)
+        on_path = np.zeros((len(spans), len(slots)), bool)
+        depth = np.zeros(len(slots), np.int32)
+        ends = np.cumsum([len(span.path) for span in spans])
+        for number, path_columns in enumerate(np.split(columns, ends[:-1])):
+            on_path[number, path_columns] = True
+            depth[path_columns] = np.arange(len(path_columns))
+        span_of_row = np.repeat(np.arange(len(spans)), [span.rows for span in spans])
+        positions = np.concatenate([np.arange(len(path) - rows, len(path)) for path, rows in spans])
+        self.slots = torch.as_tensor(slots, device=device)
+        self.positions = torch.as_tensor(positions, device=device)
+        self._depth = torch.as_tensor(depth, device=device)
+        self._on_path = torch.as_tensor(on_path, device=device)[torch.as_tensor(span_of_row, device=device)]
+        self._masks: dict[tuple[int | None, int], Tensor] = {}
+
+    def mask(self, window: int | None, repeats: int, dtype: torch.dtype) -> Tensor:
+        """Return what to add to the attention scores, with the rows tiled `repeats` times."""
+        if (window, repeats) not in self._masks:
+            positions = self.positions[:, None]
+            visible = self._on_path & (self._depth <= positions)
+            if window:
+                visible &= self._depth > positions - window
+            mask = torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -torch.inf)
+            self._masks[window, repeats] = mask.repeat(repeats, 1)
+        return self._masks[window, repeats]
+
+
+def make_blocks(spans: Sequence[Span], slack: int, device: torch.device) -> list[Block]:
+    """Split a forward pass into blocks of rows that see nearly the same cached tokens."""
+    blocks: list[Block] = []
+    for neighbours in _gather(spans, slack):
+        blocks.append(Block(neighbours, blocks[-1].rows.stop if blocks else 0, device))
+    return blocks
+
+
+def _gather(spans: Sequence[Span], slack: int) -> Iterator[list[Span]]:
+    """Join neighbours while their union is little more than one path: a shared prefix is then read once."""
+    gathered: list[Span] = []
+    union: set[int] = set()
+    for span in spans:
+        union.update(span.path)
+        if gathered and len(union) > 1.5 * len(span.path) + slack:
+            yield gathered
+            gathered, union = [], set(span.path)
+        gathered.append(span)
+    yield gathered
+
 
 _NAME = "prefix_tree"
 

@@ -9,13 +9,11 @@ import transformers
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.engines.local.checkpoint import source_of
-from judgehouse.ingest.engines.local.engine import LocalEngine, first_line
-from judgehouse.ingest.engines.local.jobs import Runner
+from judgehouse.ingest.engines.local.engine import LocalEngine, Runner, first_line
 from judgehouse.ingest.engines.local.prompter import Prompter
 from judgehouse.ingest.engines.transformers.arguments import TransformersArguments
 from judgehouse.ingest.engines.transformers.attention import adopt_tree_attention
-from judgehouse.ingest.engines.transformers.devices import best_device
-from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.transformers.hardware import Limits, best_device
 from judgehouse.ingest.engines.transformers.packed_linear import pack_linear_layers
 from judgehouse.ingest.engines.transformers.plain_runner import PlainRunner
 from judgehouse.ingest.engines.transformers.tree_runner import TreeRunner

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from judgehouse.ingest.engines.local.jobs import Job, Output
+from judgehouse.ingest.engines.local.engine import Job, JobOutput
 
 
 @contextmanager
@@ -37,19 +37,19 @@ class Decoder:
     def __init__(self, job: Job, stop_tokens: frozenset[int]) -> None:
         self.job = job
         self.tokens = list(job.tokens)
-        self.output: Output | None = None
+        self.output: JobOutput | None = None
         self._stop_tokens = stop_tokens
         self._random = random.Random(job.seed)
 
     def step(self, logits: Tensor) -> None:
         """Take the logits that follow `tokens`: add a token, and set `output` if the job is done."""
         if self.job.read:
-            self.output = Output(logprobs=logits.log_softmax(-1)[list(self.job.read)].tolist())
+            self.output = JobOutput(logprobs=logits.log_softmax(-1)[list(self.job.read)].tolist())
             return
         self.tokens.append(self._choose(logits))
         stopped = self.tokens[-1] in self._stop_tokens
         if stopped or len(self.tokens) - len(self.job.tokens) >= self.job.max_tokens:
-            self.output = Output(self.tokens[len(self.job.tokens) :], stopped)
+            self.output = JobOutput(self.tokens[len(self.job.tokens) :], stopped)
 
     def _choose(self, logits: Tensor) -> int:
         peak, best = logits.max(-1)

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from judgehouse.ingest.engines.transformers.memory import free_bytes
-from judgehouse.ingest.engines.transformers.onednn import has_bfloat16_instructions, multiply, pack
+from judgehouse.ingest.engines.transformers.hardware import free_bytes
 
 _WORTH_WIDENING_ROWS = 5
 _SLAB_WEIGHTS = 2**22
@@ -84,3 +83,22 @@ def _choose_layer(network: Any, widen_once: bool | None) -> Callable[[nn.Linear]
     if widen_once is None:
         widen_once = torch.float32.itemsize * network.num_parameters() <= free_bytes() / 2
     return partial(PackedLinear, dtype=torch.float32) if can_pack and widen_once else WidenedLinear
+
+
+# The rest is all that we use of torch's private API, which has no public twin. A test notices a change.
+_TYPICAL_ROWS = 256
+
+
+def pack(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+
+
+def multiply(inputs: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+
+def has_bfloat16_instructions() -> bool:
+    if not torch.backends.mkldnn.is_available() or not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return False
+    # oneDNN also says yes on any AVX-512, where it emulates them at a third of float32's speed.
+    return torch.cpu._is_avx512_bf16_supported() or not torch.cpu._is_avx512_supported()

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from judgehouse.ingest.engines.local.jobs import Job, Output
-from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.local.engine import Job, JobOutput
+from judgehouse.ingest.engines.transformers.hardware import Limits, release_memory
 from judgehouse.ingest.engines.transformers.logits import Decoder, exact_logits
-from judgehouse.ingest.engines.transformers.memory import release_memory
 
 # A batch holds whole prompts, so it is allowed this many times the tokens of a pass over the tree.
 _PASSES_PER_BATCH = 8
@@ -25,9 +24,9 @@ class PlainRunner:
         self.context = limits.context
         self._has_encoder = network.config.is_encoder_decoder
         # A fresh configuration drops the checkpoint's own penalties, beams and sampling.
-        own = network.generation_config
+        saved = network.generation_config
         network.generation_config = GenerationConfig(
-            decoder_start_token_id=own.decoder_start_token_id, bos_token_id=own.bos_token_id, pad_token_id=0
+            decoder_start_token_id=saved.decoder_start_token_id, bos_token_id=saved.bos_token_id, pad_token_id=0
         )
         self._can_pad = self._has_encoder or self._ignores_padding()
 
@@ -35,7 +34,7 @@ class PlainRunner:
         lengths = (len(job.tokens), job.max_tokens)
         return (max(lengths) if self._has_encoder else sum(lengths)) <= self.context
 
-    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, Output], None, None]:
+    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, JobOutput], None, None]:
         for batch in self._batches(jobs):
             yield from zip(batch, self._generate([jobs[index] for index in batch]), strict=True)
 
@@ -55,7 +54,7 @@ class PlainRunner:
                 rest = rest[size:]
 
     @torch.inference_mode()
-    def _generate(self, jobs: list[Job]) -> list[Output]:
+    def _generate(self, jobs: list[Job]) -> list[JobOutput]:
         decoders = [Decoder(job, self._stop_tokens) for job in jobs]
 
         def force_our_choice(_: Tensor, logits: Tensor) -> Tensor:

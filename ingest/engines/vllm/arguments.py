@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, PositiveInt
 
-from judgehouse.ingest.engines.arguments import Arguments
+from judgehouse.ingest.engines.base import Arguments
 from judgehouse.ingest.settings.models import ModelSettings
 
 _CHANGE_REPLIES = {

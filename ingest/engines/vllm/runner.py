@@ -12,8 +12,7 @@ from vllm.sampling_params import RequestOutputKind
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.engines.local.checkpoint import source_of
-from judgehouse.ingest.engines.local.engine import LocalEngine, first_line
-from judgehouse.ingest.engines.local.jobs import Job, Output, prefix_order
+from judgehouse.ingest.engines.local.engine import Job, JobOutput, LocalEngine, first_line, prefix_order
 from judgehouse.ingest.engines.local.prompter import Prompter
 from judgehouse.ingest.engines.vllm.arguments import VllmArguments
 from judgehouse.ingest.errors import EngineError
@@ -53,7 +52,7 @@ class VllmRunner:
     def fits(self, job: Job) -> bool:
         return len(job.tokens) + job.max_tokens <= self.context
 
-    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, Output], None, None]:
+    def run(self, jobs: Sequence[Job]) -> Generator[tuple[int, JobOutput], None, None]:
         running = {str(next(self._numbers)): index for index in prefix_order(jobs)}
         try:
             for name, index in running.items():
@@ -90,9 +89,9 @@ def _params(job: Job, stop_tokens: frozenset[int]) -> SamplingParams:
     )
 
 
-def _output(job: Job, completion: Any) -> Output:
+def _output(job: Job, completion: Any) -> JobOutput:
     if completion.finish_reason not in ("stop", "length"):
         raise RuntimeError(f"vLLM ended a request with {completion.finish_reason!r}")
     if job.read:
-        return Output(logprobs=[completion.logprobs[0][token].logprob for token in job.read])
-    return Output(list(completion.token_ids), completion.finish_reason == "stop")
+        return JobOutput(logprobs=[completion.logprobs[0][token].logprob for token in job.read])
+    return JobOutput(list(completion.token_ids), completion.finish_reason == "stop")

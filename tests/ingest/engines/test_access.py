@@ -7,14 +7,14 @@ from urllib.parse import quote, quote_plus
 import pytest
 from yarl import URL
 
-from judgehouse.ingest.engines.server.access import Access
+from judgehouse.ingest.engines.server.access import Credentials
 from judgehouse.ingest.settings.models import ModelSettings
 
 
 @pytest.mark.parametrize("key", ["PLANTQ333/ab=", "PLANTQUERY333+a/b==", "PLANT%3Dé a&b"])
 def test_a_key_is_hidden_under_any_mix_of_escapes(key, monkeypatch):
     monkeypatch.setenv("K", key)
-    access = Access(ModelSettings(model="m", urls=["http://127.0.0.1/v1"], query={"key": "${K}"}))
+    access = Credentials(ModelSettings(model="m", urls=["http://127.0.0.1/v1"], query={"key": "${K}"}))
     forms = [
         key,
         URL("/").with_query(access.query).raw_query_string.removeprefix("key="),

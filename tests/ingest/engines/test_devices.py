@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from judgehouse.ingest.engines.transformers import devices
-from judgehouse.ingest.engines.transformers.memory import release_memory
+from judgehouse.ingest.engines.transformers import hardware
+from judgehouse.ingest.engines.transformers.hardware import release_memory
 from tests.ingest.engines import tiny
 
 GIB = 1 << 30
@@ -23,19 +23,19 @@ def apple(monkeypatch):
     ("dtype", "device"), [("float32", "mps"), ("float16", "mps"), ("bfloat16", "cpu"), ("float64", "cpu")]
 )
 def test_apples_gpu_is_chosen_where_it_has_the_precision(apple, dtype, device):
-    assert devices.best_device(tiny.network("llama").to(getattr(torch, dtype))) == device
+    assert hardware.best_device(tiny.network("llama").to(getattr(torch, dtype))) == device
 
 
 def test_a_model_too_large_for_apples_gpu_stays_on_the_cpu(apple):
     apple.setattr(torch.mps, "recommended_max_memory", lambda: 1000)
-    assert devices.best_device(tiny.network("llama")) == "cpu"
+    assert hardware.best_device(tiny.network("llama")) == "cpu"
 
 
 @pytest.mark.parametrize(("taken", "free", "cache"), [(1, 20, 4), (8, 20, 1), (1, 4, 2), (11, 20, 0)])
 def test_the_cache_takes_half_of_what_is_spare_at_most(apple, taken, free, cache):
     apple.setattr(torch.mps, "driver_allocated_memory", lambda: taken * GIB)
-    apple.setattr(devices, "free_bytes", lambda: free * GIB)
-    assert devices.default_cache_bytes(torch.device("mps")) == cache * GIB
+    apple.setattr(hardware, "free_bytes", lambda: free * GIB)
+    assert hardware.default_cache_bytes(torch.device("mps")) == cache * GIB
 
 
 def test_its_memory_is_handed_back(apple):

@@ -5,8 +5,7 @@ import math
 import pytest
 
 from judgehouse.ingest.engines import Message, Request
-from judgehouse.ingest.engines.local.engine import LocalEngine
-from judgehouse.ingest.engines.local.jobs import Output
+from judgehouse.ingest.engines.local.engine import JobOutput, LocalEngine
 from judgehouse.ingest.engines.local.prompter import Prompter
 from tests.ingest.engines.test_checkpoints import letters
 
@@ -37,7 +36,7 @@ class Thinker:
             is_past = self.tokenizer.decode(job.tokens).endswith(self.ending)
             odds = {"B": 0.9, "A": 0.1} if is_past else {self.opener: 1.0, "A": 1e-9}
             logprobs = [math.log(odds.get(self.tokenizer.decode([token]), 1e-12)) for token in job.read]
-            yield index, Output(self.tokenizer.encode(("" if is_past else self.header) + "B</s>"), logprobs=logprobs)
+            yield index, JobOutput(self.tokenizer.encode(("" if is_past else self.header) + "B</s>"), logprobs=logprobs)
 
 
 def reply_of(request, control, header, thinking, ending):

@@ -7,7 +7,7 @@ from bisect import bisect
 
 import pytest
 
-from judgehouse.ingest.engines.server import pace
+from judgehouse.ingest.engines.server import rate_limits
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from tests import fake_server
@@ -232,14 +232,14 @@ class Clock:
 def paced(monkeypatch, admits, calls=1000, **settings):
     """Return the times of the requests that got through, and how many were refused."""
     clock, taken, refused = Clock(), [], 0
-    monkeypatch.setattr(pace, "monotonic", lambda: clock.now)
-    monkeypatch.setattr(pace.asyncio, "sleep", clock.sleep)
-    limit = pace.Pace(ModelSettings(model="m", urls=["http://127.0.0.1/v1"], **settings), 0.5)
+    monkeypatch.setattr(rate_limits, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(rate_limits.asyncio, "sleep", clock.sleep)
+    limit = rate_limits.RateLimiter(ModelSettings(model="m", urls=["http://127.0.0.1/v1"], **settings), 0.5)
 
     async def send():
         nonlocal refused
         while len(taken) < calls:
-            await limit.turn(500)
+            await limit.acquire(500)
             if wait := admits(taken, clock.now):
                 refused += 1
                 limit.refused(wait)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from judgehouse.ingest.engines.server.completions import read_completion, read_usage
+from judgehouse.ingest.engines.server.replies import read_completion, read_usage
 from judgehouse.ingest.errors import EngineError
 from tests.fake_server import FakeServer, Fault
 from tests.ingest.engines.test_learning import ONCE

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 import torch
 
-from judgehouse.ingest.engines.transformers import memory, packed_linear
+from judgehouse.ingest.engines.transformers import hardware, packed_linear
 from judgehouse.ingest.engines.transformers.packed_linear import PackedLinear, WidenedLinear, has_bfloat16_instructions
 from tests.ingest.engines import tiny
 
@@ -53,7 +53,7 @@ def test_weights_are_widened_once_only_within_half_of_a_containers_memory(
     network = tiny.network("llama").to("cpu", torch.bfloat16)
     (unlimited := tmp_path / "unlimited").write_text("max\n")
     (limit := tmp_path / "limit").write_text(f"{int(copies_that_fit * 4 * network.num_parameters())}\n")
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", (tmp_path / "absent", unlimited, limit))
+    monkeypatch.setattr(hardware, "_CONTAINER_LIMITS", (tmp_path / "absent", unlimited, limit))
     monkeypatch.setattr(packed_linear, "has_bfloat16_instructions", lambda: False)
     weight = network.model.layers[0].mlp.up_proj.weight
 

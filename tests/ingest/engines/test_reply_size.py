@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 
-from judgehouse.ingest.engines.server.bodies import BASE_BYTES
+from judgehouse.ingest.engines.server.transport import BASE_BYTES
 from tests.fake_server import FakeServer
 from tests.ingest.engines.test_server import EVEN, ask, chances, engine_for, question
 

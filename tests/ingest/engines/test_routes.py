@@ -13,8 +13,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from judgehouse.ingest.engines.server import routes
-from judgehouse.ingest.engines.server.routes import route_notice, routes_of
+from judgehouse.ingest.engines.server import access
+from judgehouse.ingest.engines.server.access import endpoint_notice, endpoints_of
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.providers import ENTRIES
@@ -36,7 +36,7 @@ def environment(monkeypatch):
 
 
 def route(**settings):
-    (only,) = routes_of(ModelSettings(model="m", **settings))
+    (only,) = endpoints_of(ModelSettings(model="m", **settings))
     return only
 
 
@@ -61,7 +61,7 @@ def route(**settings):
 )
 def test_the_sdks_variable_moves_a_provider_and_is_named(environment, provider, variable, value, url):
     environment(**{variable: value})
-    assert route_notice(ModelSettings(model="m", provider=provider)) == f"Calls to m go to {url} ({variable})."
+    assert endpoint_notice(ModelSettings(model="m", provider=provider)) == f"Calls to m go to {url} ({variable})."
 
 
 def test_a_variable_moves_neither_urls_nor_another_provider(environment):
@@ -110,10 +110,10 @@ def test_the_proxy_is_the_environments_but_never_for_this_machine(environment, u
 def test_a_proxy_is_named_without_its_password_and_one_that_cannot_be_used_is_not_gone_round(environment):
     settings = ModelSettings(model="m", urls=["https://gw.test/v1"])
     environment(HTTPS_PROXY="http://me:hunter2@proxy.test:3128")
-    assert route_notice(settings) == "Calls to m go to https://gw.test/v1 through the proxy proxy.test:3128."
+    assert endpoint_notice(settings) == "Calls to m go to https://gw.test/v1 through the proxy proxy.test:3128."
     environment(HTTPS_PROXY="socks5://me:hunter2@proxy.test")
     with pytest.raises(EngineError, match="HTTPS_PROXY is no HTTP proxy") as raised:
-        route_notice(settings)
+        endpoint_notice(settings)
     assert "hunter2" not in str(raised.value)
 
 
@@ -174,7 +174,7 @@ def gateway(tmp_path):
 @pytest.fixture
 def elsewhere(monkeypatch):
     """Has loopback count as another machine."""
-    monkeypatch.setattr(routes, "_is_this_machine", lambda host: False)
+    monkeypatch.setattr(access, "_is_this_machine", lambda host: False)
 
 
 def reply_of(url):
@@ -229,6 +229,6 @@ def test_macos_and_windows_are_asked_for_their_own_certificates(monkeypatch, pla
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     with monkeypatch.context() as patch:
-        patch.setattr(routes.sys, "platform", platform)
-        context = routes.system_certificates()
+        patch.setattr(access.sys, "platform", platform)
+        context = access.system_certificates()
     assert (type(context), context.check_hostname) == (truststore.SSLContext, True)

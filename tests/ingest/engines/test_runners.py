@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from judgehouse.ingest.engines.local.jobs import Job, Output, Runner
+from judgehouse.ingest.engines.local.engine import Job, JobOutput, Runner
 from judgehouse.ingest.engines.transformers.loading import make_runner
 from judgehouse.ingest.engines.transformers.plain_runner import PlainRunner
 from judgehouse.ingest.engines.transformers.tree_runner import TreeRunner
@@ -35,7 +35,7 @@ def tree_runner(stop: frozenset[int] = STOP, **limits: int) -> TreeRunner:
     return runner
 
 
-def outputs(runner: Runner, jobs: Sequence[Job]) -> list[Output]:
+def outputs(runner: Runner, jobs: Sequence[Job]) -> list[JobOutput]:
     found = sorted(runner.run(jobs), key=lambda pair: pair[0])
     assert [index for index, _ in found] == list(range(len(jobs)))
     return [output for _, output in found]

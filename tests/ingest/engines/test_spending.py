@@ -2,7 +2,7 @@
 
 import pytest
 
-from judgehouse.ingest.engines.server.completions import read_usage
+from judgehouse.ingest.engines.server.replies import read_usage
 from judgehouse.ingest.errors import EngineError
 from tests import fake_server
 from tests.fake_server import FakeServer, Fault

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForSeq2SeqLM
 
-from judgehouse.ingest.engines.local.jobs import Job
-from judgehouse.ingest.engines.transformers.limits import Limits
+from judgehouse.ingest.engines.local.engine import Job
+from judgehouse.ingest.engines.transformers.hardware import Limits
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 VOCABULARY = 96

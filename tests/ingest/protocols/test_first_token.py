@@ -8,8 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from judgehouse.ingest.engines import Message, Reply, Request
-from judgehouse.ingest.engines.local.engine import LocalEngine
-from judgehouse.ingest.engines.local.jobs import Output
+from judgehouse.ingest.engines.local.engine import JobOutput, LocalEngine
 from judgehouse.ingest.engines.local.prompter import Prompter
 from judgehouse.ingest.protocols import load_protocols, read_judgment
 from judgehouse.ingest.protocols.criteria import for_criterion
@@ -178,7 +177,7 @@ def test_so_do_they_on_a_local_engine(name, top, text, expected):
             return True
 
         def run(self, jobs):
-            yield 0, Output(logprobs=[math.log(top.get(words[token], 1e-12)) for token in jobs[0].read])
+            yield 0, JobOutput(logprobs=[math.log(top.get(words[token], 1e-12)) for token in jobs[0].read])
 
     prompter = Prompter(PreTrainedTokenizerFast(tokenizer_object=inner, unk_token="<unk>"), thinking=False)
     request = Request((Message("user", ("?",)),), tuple(PROTOCOLS[name].labels))

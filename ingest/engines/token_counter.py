@@ -14,7 +14,7 @@ CHARACTERS_PER_TOKEN = 4
 """Usual for English. It stands in for a server's tokenizer until stored calls show a better figure."""
 
 
-class Gauge(NamedTuple):
+class TokenCounter(NamedTuple):
     tokens: Callable[[Request], float]
     context: int | None
 
@@ -23,22 +23,24 @@ def characters(request: Request) -> int:
     return sum(len(part) for message in request.messages for part in message.parts)
 
 
-def open_gauge(settings: ModelSettings, root: Path, model: Model, characters_per_token: float | None) -> Gauge:
+def open_token_counter(
+    settings: ModelSettings, root: Path, model: Model, characters_per_token: float | None
+) -> TokenCounter:
     if model.engine != "server":
-        return _local_gauge(settings, root, model)
+        return _local_counter(settings, root, model)
     context = None
     with suppress(EngineError), closing(open_engine(settings, root, model)) as server:
         context = server.context
-    return Gauge(lambda request: characters(request) / (characters_per_token or CHARACTERS_PER_TOKEN), context)
+    return TokenCounter(lambda request: characters(request) / (characters_per_token or CHARACTERS_PER_TOKEN), context)
 
 
-def _local_gauge(settings: ModelSettings, root: Path, model: Model) -> Gauge:
+def _local_counter(settings: ModelSettings, root: Path, model: Model) -> TokenCounter:
     import transformers
 
     from judgehouse.ingest.engines.local.checkpoint import source_of
     from judgehouse.ingest.engines.local.engine import first_line
     from judgehouse.ingest.engines.local.prompter import Prompter
-    from judgehouse.ingest.engines.transformers.limits import context_length
+    from judgehouse.ingest.engines.transformers.hardware import context_length
 
     transformers.logging.set_verbosity_error()
     source, revision = source_of(model, root)
@@ -50,4 +52,4 @@ def _local_gauge(settings: ModelSettings, root: Path, model: Model) -> Gauge:
         raise EngineError(f"Cannot load the tokenizer of {model.name}: {first_line(error)}.") from error
     prompter = Prompter(tokenizer, model.thinking)
     context = context_length(settings.engine_args.get("max_model_len"), config.get_text_config(), tokenizer)
-    return Gauge(lambda request: len(prompter.encode(prompter.render(request.chat))), context)
+    return TokenCounter(lambda request: len(prompter.encode(prompter.render(request.chat))), context)

@@ -1,16 +1,18 @@
-"""Reads a chat completion into a reply."""
+"""Reads what a server sends: chat completions, and the listing of its models."""
 
+import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from judgehouse.ingest.engines import thoughts
 from judgehouse.ingest.engines.base import FinishReason, Reply, Request
-from judgehouse.ingest.engines.first_token import first_token
-from judgehouse.ingest.engines.labels import IMPOSSIBLE, label_of, listed_logprobs
+from judgehouse.ingest.engines.labels import IMPOSSIBLE, first_token, label_of, listed_logprobs
 
 _ENDINGS: dict[FinishReason, str] = {
     "length": "length|max_tokens|context_window",
@@ -57,7 +59,7 @@ def read_completion(payload: Any, request: Request, thinking: bool, counts_think
     top = _top_at_reply(positions, text if has_thought else None, thinking) if request.labels else []
     by_label = _sum_labels(top, request.labels)
     # Of a long list we keep the start, the labels, and the end, which bounds a label that is not in it.
-    top = [own for at, own in enumerate(top) if at < 20 or at == len(top) - 1 or label_of(own[0], request.labels)]
+    top = [pair for at, pair in enumerate(top) if at < 20 or at == len(top) - 1 or label_of(pair[0], request.labels)]
     reply = Reply(text, ending, by_label, top or None, **counts)
     if by_label and first_token(reply, request.labels).kind == "label":
         reply = replace(reply, finish_reason="stop")
@@ -115,8 +117,8 @@ def _ending(choice: dict[str, Any]) -> FinishReason:
 
 
 @lru_cache
-def _ending_of(said: str) -> FinishReason:
-    return next((ending for ending, wording in _ENDINGS.items() if re.search(wording, said.lower())), "stop")
+def _ending_of(message: str) -> FinishReason:
+    return next((ending for ending, wording in _ENDINGS.items() if re.search(wording, message.lower())), "stop")
 
 
 def _text_of(content: Any) -> str:
@@ -147,11 +149,11 @@ def _top_at_reply(
 def _sum_labels(top: list[tuple[str, float]], labels: tuple[str, ...]) -> dict[str, float] | None:
     """A label outside the list is not impossible: it gets the last listed token's chance, its upper bound."""
     listed = [(token, logprob) for token, logprob in top if logprob > IMPOSSIBLE]
-    found = listed_logprobs(listed, labels)
-    if not found or len(listed) < 2:
+    by_label = listed_logprobs(listed, labels)
+    if not by_label or len(listed) < 2:
         return None
     floor = min(logprob for _, logprob in listed)
-    return {label: found.get(label, floor) for label in labels}
+    return {label: by_label.get(label, floor) for label in labels}
 
 
 def _storable(text: str) -> str:
@@ -161,3 +163,43 @@ def _storable(text: str) -> str:
 
 def _count(value: Any) -> int | None:
     return None if value is None else int(value)
+
+
+_CONTEXT_KEYS = ("max_model_len", "context_length", "max_input_tokens", "n_ctx")
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+
+
+class ModelInfo(NamedTuple):
+    context: int | None = None
+    shutdown_date: date | None = None
+
+
+def read_listing(payload: bytes) -> dict[str, ModelInfo]:
+    """Return the models of /v1/models or of Ollama's /api/ps."""
+    with suppress(*MALFORMED):
+        listing = json.loads(payload)
+        entries = listing.get("data") or listing["models"]
+        return {plain_name(e.get("id") or e["name"]): ModelInfo(_context(e), _shutdown_date(e)) for e in entries}
+    return {}
+
+
+def is_from_llama_cpp(payload: bytes) -> bool:
+    with suppress(*MALFORMED):
+        return bool(json.loads(payload)["data"][0]["owned_by"] == "llamacpp")
+    return False
+
+
+def plain_name(model: str) -> str:
+    """Without what Gemini and Ollama add to a name."""
+    return model.removeprefix("models/").removesuffix(":latest")
+
+
+def _context(entry: dict[str, Any]) -> int | None:
+    facts = entry | (entry.get("meta") or {})
+    return next((int(facts[key]) for key in _CONTEXT_KEYS if facts.get(key)), None)
+
+
+def _shutdown_date(entry: dict[str, Any]) -> date | None:
+    with suppress(*MALFORMED):
+        return date.fromisoformat(entry["shutdown_date"][:10])
+    return None

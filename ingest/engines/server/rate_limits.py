@@ -14,8 +14,8 @@ _FIRST_RATE = 64
 _LONG_ROUND = 20
 
 
-class Pace:
-    """A refusal pauses every request, and ends a round.
+class RateLimiter:
+    """Spaces out the requests to one server. A refusal pauses them all, and ends a round.
 
     The next round starts below the rate that was refused, far below if that came soon, but never much below what
     has got through before. It then speeds up, slowly at first, in case the limit has risen.
@@ -28,7 +28,7 @@ class Pace:
         self._first_rate, self._proven, self._rounds, self._refusals = math.inf, 0.0, 0, 0
         self._began: float | None = None
         self._next, self._taken, self._is_paused = 0.0, 0, False
-        self.vain_pauses = 0
+        self.failed_pauses = 0
         """How many in a row were followed by nothing but refusals."""
 
     @property
@@ -41,7 +41,7 @@ class Pace:
         """Whether a request could go at once."""
         return not self._queue.locked() and self._next <= monotonic()
 
-    async def turn(self, tokens: float) -> None:
+    async def acquire(self, tokens: float) -> None:
         """Wait until a request of about this size may be sent."""
         async with self._queue:
             while (wait := self._next - monotonic()) > 0:
@@ -53,13 +53,13 @@ class Pace:
             self._taken += 1
 
     def refused(self, wait: float) -> None:
-        backoff = min(self._backoff * 2**self.vain_pauses, LONGEST_BACKOFF_SECONDS)
+        backoff = min(self._backoff * 2**self.failed_pauses, LONGEST_BACKOFF_SECONDS)
         self._next = max(self._next, monotonic() + max(wait, backoff))
         self._taken, self._refusals, self._is_paused = max(self._taken - 1, 0), self._refusals + 1, True
 
     def _resume(self) -> None:
         self._is_paused = False
-        self.vain_pauses = 0 if self._taken else self.vain_pauses + 1
+        self.failed_pauses = 0 if self._taken else self.failed_pauses + 1
         if not (self._taken and self._began):
             return
         through = self._taken / (monotonic() - self._began)
@@ -71,10 +71,10 @@ class Pace:
         self._rounds, self._taken, self._began = self._rounds + 1, 0, None
 
 
-_IN_USE = WeakValueDictionary[object, Pace]()
+_IN_USE = WeakValueDictionary[object, RateLimiter]()
 
 
-def pace_of(url: str, settings: ModelSettings, backoff: float) -> Pace:
-    """Models that have the same address, key and stated limits share a pace, for as long as any of them is open."""
+def rate_limiter_for(url: str, settings: ModelSettings, backoff: float) -> RateLimiter:
+    """Models that have the same address, key and stated limits share a limiter, for as long as any of them is open."""
     limits = settings.api_key_env, settings.requests_per_minute, settings.tokens_per_minute, backoff
-    return _IN_USE.setdefault((asyncio.get_running_loop(), url, *limits), Pace(settings, backoff))
+    return _IN_USE.setdefault((asyncio.get_running_loop(), url, *limits), RateLimiter(settings, backoff))

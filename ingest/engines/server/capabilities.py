@@ -15,9 +15,9 @@ from judgehouse.ingest.settings.models import ModelSettings
 WRITTEN_LABEL_TOKENS = 48
 """Room for a label in a short sentence, or in JSON."""
 
-MOST_ROOM = 32768
+MAX_THOUGHT_BUDGET = 32768
 
-USUAL_LEAST_TOKENS = 16
+USUAL_MIN_TOKENS = 16
 """For a server that will not write a single token, and does not say how many it wants."""
 
 _OPTIONAL = {name: rf"\b{name}\b" for name in ("structured_outputs", "grammar", "plugins", "seed", "top_p")} | {
@@ -34,18 +34,18 @@ _LEAST = r"max_\w*tokens.{0,80}?(?:>=|\\u003e=|at least|greater than or equal to
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Capabilities:
     settings: ModelSettings
     arguments: ServerArguments
     budget_field: str
     top_logprobs: int
     """0 where labels are asked for in writing."""
-    room: int
+    thought_budget: int
     """Tokens for thought, on top of each request's budget."""
     refused: frozenset[str] = frozenset()
-    most_tokens: int | None = None
+    max_tokens: int | None = None
     """The largest budget that the server takes."""
-    least_tokens: int = 1
+    min_tokens: int = 1
     """The smallest."""
     uses_thinking_fallback: bool = False
     may_grow: bool = True
@@ -57,14 +57,15 @@ class Dialect:
     def of(cls, settings: ModelSettings) -> Self:
         arguments, habits = ServerArguments.of(settings), settings.habits
         top_logprobs = 0 if "logprobs" in arguments.omit else habits.top_logprobs
-        refused = frozenset(habits.refuses + habits.refuses_when_thinking * settings.thinks)
+        refused = frozenset(habits.refuses + habits.refuses_when_thinking if settings.thinks else habits.refuses)
         return cls(settings, arguments, habits.budget_field, top_logprobs, arguments.thought_budget(settings), refused)
 
     def budget(self, request: Request) -> int:
-        own = request.max_tokens
+        tokens = request.max_tokens
         if request.labels:
-            own = 1 if self.top_logprobs and not (self.room or self.lets_finish) else WRITTEN_LABEL_TOKENS
-        return max(self.least_tokens, min(own + self.room, self.most_tokens or own + self.room))
+            tokens = 1 if self.top_logprobs and not (self.thought_budget or self.lets_finish) else WRITTEN_LABEL_TOKENS
+        tokens += self.thought_budget
+        return max(self.min_tokens, min(tokens, self.max_tokens or tokens))
 
     def body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -82,16 +83,19 @@ class Dialect:
             body |= self._constraint(request.labels)
         if request.labels and self.top_logprobs:
             # A thought has a list for each of its tokens.
-            body |= {"logprobs": True, "top_logprobs": min(self.top_logprobs, 20) if self.room else self.top_logprobs}
+            body |= {
+                "logprobs": True,
+                "top_logprobs": min(self.top_logprobs, 20) if self.thought_budget else self.top_logprobs,
+            }
         body = {name: value for name, value in body.items() if name not in self.refused} | self.arguments.extra_body
         return {name: value for name, value in body.items() if name not in self.arguments.omit}
 
     def after(self, refusal: str, body: dict[str, Any]) -> Self:
-        """Return the dialect that this refusal of this body asks for. It is a guess until a reply comes."""
+        """Return the capabilities that this refusal of this body points to. They are a guess until a reply comes."""
         if self.may_fall_back(refusal):
             return replace(self, uses_thinking_fallback=True)
-        if (least := re.search(_LEAST, refusal)) and int(least[1]) > max(most_written(body), self.least_tokens):
-            return replace(self, least_tokens=int(least[1]))
+        if (least := re.search(_LEAST, refusal)) and int(least[1]) > max(max_output_tokens(body), self.min_tokens):
+            return replace(self, min_tokens=int(least[1]))
         optional = _OPTIONAL
         if not self.settings.thinks:
             # A model that will not stop thinking is given room instead.
@@ -99,12 +103,17 @@ class Dialect:
             optional = optional | {name: rf"\b({name}|reasoning|thinking)\b" for name in switches}
         named = {name for name, wording in optional.items() if re.search(wording, refusal, re.IGNORECASE)}
         learned = replace(self, refused=self.refused | named & {*body, "system"})
-        limit, budget = re.search(_LIMIT, refusal), most_written(body)
+        limit, budget = re.search(_LIMIT, refusal), max_output_tokens(body)
         if "logprobs" in refusal.lower() and "logprobs" in body:
             is_lower = limit and 1 < int(limit[1]) < self.top_logprobs
             learned = replace(learned, top_logprobs=int(limit[1]) if limit and is_lower else 0)
-        elif re.search(r"max_(completion_)?tokens", refusal) and limit and self.room and 0 < int(limit[1]) < budget:
-            learned = replace(learned, most_tokens=int(limit[1]))
+        elif (
+            re.search(r"max_(completion_)?tokens", refusal)
+            and limit
+            and self.thought_budget
+            and 0 < int(limit[1]) < budget
+        ):
+            learned = replace(learned, max_tokens=int(limit[1]))
         elif "max_completion_tokens" in refusal and self.budget_field == self.settings.habits.budget_field:
             other = "max_completion_tokens" if self.budget_field == "max_tokens" else "max_tokens"
             learned = replace(learned, budget_field=other)
@@ -122,11 +131,15 @@ class Dialect:
             return replace(self, refused=self.refused | {"reasoning_effort"})
         return self
 
-    def with_more_room(self) -> Self:
-        is_at_most = self.arguments.is_room_fixed or not self.may_grow or self.room >= (self.most_tokens or MOST_ROOM)
-        if self.room and is_at_most:
+    def with_more_thought(self) -> Self:
+        is_at_most = (
+            self.arguments.is_thought_budget_fixed
+            or not self.may_grow
+            or self.thought_budget >= (self.max_tokens or MAX_THOUGHT_BUDGET)
+        )
+        if self.thought_budget and is_at_most:
             return self
-        return replace(self, room=4 * self.room or self.arguments.thinking_tokens)
+        return replace(self, thought_budget=4 * self.thought_budget or self.arguments.thinking_tokens)
 
     @cached_property
     def _switches(self) -> dict[str, Any]:
@@ -138,7 +151,7 @@ class Dialect:
             switches = {"chat_template_kwargs": thoughts.template_switches(settings.thinks)}
         if settings.effort:
             switches = switches | habits.effort
-        text = json.dumps(switches).replace('"$tokens"', str(self.room))
+        text = json.dumps(switches).replace('"$tokens"', str(self.thought_budget))
         return json.loads(text.replace("$effort", settings.effort or ""))
 
     def _constraint(self, labels: tuple[str, ...]) -> dict[str, Any]:
@@ -150,16 +163,16 @@ class Dialect:
             named = {"name": "verdict", "strict": True, "schema": schema}
             return {"response_format": {"type": "json_schema", "json_schema": named}}
         # With every spelling allowed, the constraint leaves the labels' odds as they were.
-        choices = [spelling for own in spellings(labels).values() for spelling in own]
-        if "grammar" in offered and not self.room:
+        choices = [spelling for forms in spellings(labels).values() for spelling in forms]
+        if "grammar" in offered and not self.thought_budget:
             return {"grammar": f"root ::= {' | '.join(json.dumps(text, ensure_ascii=False) for text in choices)}"}
-        return {"structured_outputs": {"choice": choices}} if "choice" in offered and not self.room else {}
+        return {"structured_outputs": {"choice": choices}} if "choice" in offered and not self.thought_budget else {}
 
 
-def most_written(body: dict[str, Any]) -> int:
+def max_output_tokens(body: dict[str, Any]) -> int:
     """The most tokens that this body lets a model write. `omit` and `extra_body` may have left it no budget."""
     budgets = body.get("max_tokens"), body.get("max_completion_tokens")
-    each = max([int(n) for n in budgets if isinstance(n, (int, float)) and n > 0] or [MOST_ROOM])
+    each = max([int(n) for n in budgets if isinstance(n, (int, float)) and n > 0] or [MAX_THOUGHT_BUDGET])
     return each * (choices if isinstance(choices := body.get("n"), int) and choices > 1 else 1)
 
 

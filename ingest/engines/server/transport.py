@@ -1,0 +1,225 @@
+"""Sends a request over HTTP, with replicas, rate limits, retries, and a charge for each attempt."""
+
+import asyncio
+import json
+import random
+import time
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+from pydantic_core import to_json
+
+from judgehouse.ingest.engines.base import Reply, Request
+from judgehouse.ingest.engines.server import faults
+from judgehouse.ingest.engines.server.access import Credentials, Endpoint, endpoints_of, system_certificates
+from judgehouse.ingest.engines.server.arguments import ServerArguments
+from judgehouse.ingest.engines.server.capabilities import max_output_tokens
+from judgehouse.ingest.engines.server.costs import CallCharges, Charge, Pricing
+from judgehouse.ingest.engines.server.faults import without_quotations
+from judgehouse.ingest.engines.server.rate_limits import LONGEST_BACKOFF_SECONDS, rate_limiter_for
+from judgehouse.ingest.engines.server.replies import (
+    MALFORMED,
+    Completion,
+    ModelInfo,
+    error_in,
+    is_from_llama_cpp,
+    read_completion,
+    read_listing,
+    read_usage,
+)
+from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.settings.models import ModelSettings
+
+REST_SECONDS = 30
+BASE_BYTES = 8_000_000
+"""For a listing or an error, and for all of a completion but its tokens."""
+TOKEN_BYTES = 256
+
+_NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_BILLED_AS_PROMPT = ("response_format", "tools")
+_ERROR_CHARACTERS = 500_000
+"""No more of an error is searched for its cause."""
+
+
+class Replicas:
+    """Chooses among the servers of one model."""
+
+    def __init__(self, urls: list[str]) -> None:
+        self.urls = urls
+        self._down_until = dict.fromkeys(self.urls, 0.0)
+
+    def pick(self, group: str) -> str:
+        """An item's calls go to one replica, for its prefix cache, while that one is up."""
+        if len(self.urls) == 1:
+            return self.urls[0]
+        moment = time.monotonic()
+        up = [url for url in self.urls if self._down_until[url] <= moment]
+        if not up:
+            return min(self.urls, key=self._down_until.__getitem__)
+        return up[zlib.crc32(group.encode()) % len(up)]
+
+    def mark_down(self, url: str) -> None:
+        self._down_until[url] = time.monotonic() + REST_SECONDS
+
+
+class HttpTransport:
+    """One model's HTTP session. Make and use it inside one event loop."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings, self._arguments = settings, ServerArguments.of(settings)
+        self._endpoints = {endpoint.url: endpoint for endpoint in endpoints_of(settings)}
+        self.credentials, self._replicas = Credentials(settings), Replicas(list(self._endpoints))
+        backoff = self._arguments.backoff
+        self._limiters = {url: rate_limiter_for(url, settings, backoff) for url in self._replicas.urls}
+        # The session's own headers would also go to a proxy, unencrypted. Its `trust_env` would read .netrc.
+        shared = {"headers": self.credentials.headers, "params": self.credentials.query, "allow_redirects": False}
+        self._options: dict[str, dict[str, Any]] = {
+            r.url: shared | {"proxy": r.proxy} for r in self._endpoints.values()
+        }
+        self.is_llama_cpp = False
+        self._pricing = Pricing(settings)
+        addresses = [str(url) for endpoint in self._endpoints.values() for url in (endpoint.url, endpoint.proxy)]
+        has_tls = any(url.lower().startswith("https:") for url in addresses)
+        self._session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(total=self._arguments.timeout, sock_connect=10),
+            connector=aiohttp.TCPConnector(limit=0, ssl=system_certificates() if has_tls else True),
+        )
+
+    async def close(self) -> None:
+        self._limiters.clear()
+        await self._session.close()
+
+    async def models(self, path: str = "/models") -> dict[str, ModelInfo]:
+        """Return what the replicas list. Raises EngineError unless one is there. It makes no model call."""
+        listings = await asyncio.gather(*(self._list(url, path) for url in self._replicas.urls))
+        if all(isinstance(listing, str) for listing in listings):
+            raise EngineError(" ".join(map(str, listings)))
+        return {name: info for listing in listings if isinstance(listing, dict) for name, info in listing.items()}
+
+    async def send(self, request: Request, body: dict[str, Any], thinking: bool, call: CallCharges) -> Completion:
+        """Raises a Fault, or BudgetExhausted if the budget cannot pay for the next request."""
+        # A library for retries took a tenth of the time of a call to a fast server.
+        first = pause = self._arguments.backoff
+        for _ in range(self._arguments.attempts - 1):
+            try:
+                return await self._attempt(request, body, thinking, call)
+            except faults.Transient as fault:
+                await asyncio.sleep(max(min(pause, LONGEST_BACKOFF_SECONDS) + random.uniform(0, first), fault.wait))
+            pause *= 2
+        return await self._attempt(request, body, thinking, call)
+
+    async def _list(self, url: str, path: str) -> dict[str, ModelInfo] | str:
+        """A key that may not list models may still run one, so only silence is a fault."""
+        address = f"{url.removesuffix('/v1') if path.startswith('/api/') else url}{path}"
+        try:
+            async with asyncio.timeout(20), self._session.get(address, **self._options[url]) as got:
+                payload = await read_at_most(got, BASE_BYTES) or b""
+                self.is_llama_cpp |= is_from_llama_cpp(payload)
+                return read_listing(payload)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self._replicas.mark_down(url)
+            endpoint = self._endpoints[url]
+            return f"No server answers at {endpoint} ({_cause(error)}). {self._advice(endpoint, error)}"
+
+    def _advice(self, endpoint: Endpoint, error: Exception) -> str:
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            return "If your company signs its certificate, add its authority to the system's, or to SSL_CERT_FILE."
+        if endpoint.proxy:
+            return "Correct the proxy's variable, or add the server's host to NO_PROXY."
+        if endpoint.url_env:
+            return f"Start it, or correct {endpoint.url_env}."
+        is_hosted = self._settings.habits.prices and not self._settings.urls
+        return "Behind a proxy, set HTTPS_PROXY." if is_hosted else "Start it, or correct urls."
+
+    async def _attempt(self, request: Request, body: dict[str, Any], thinking: bool, call: CallCharges) -> Completion:
+        """A rate limit uses up no attempt. We give in only when pause after pause lets nothing through."""
+        prompt = request.most_prompt_tokens + sum(len(json.dumps(body[n])) for n in _BILLED_AS_PROMPT if n in body)
+        budget = max_output_tokens(body)
+        body = self._pricing.with_ceiling(body) if call.account.is_capped else body
+        while True:
+            limiter = self._limiters[url := self._replicas.pick(request.group or request.request_id)]
+            async with call.account.reserve(charge := Charge(self._pricing, prompt, budget), call):
+                # Providers reckon a request as a token for four characters, and its whole budget.
+                await call.account.unless_closed(limiter.acquire(prompt / 4 + budget), limiter.is_free)
+                call.charges.append(charge)
+                try:
+                    completion = await self._post(url, request, body, thinking, charge)
+                except faults.RateLimited as limit:
+                    limiter.refused(limit.wait)
+                    if limiter.failed_pauses >= 2 * self._arguments.attempts:
+                        raise faults.Fault(f"{limit} (after {limiter.failed_pauses} pauses)") from None
+                else:
+                    limiter.failed_pauses = 0
+                    return completion
+
+    async def _post(
+        self, url: str, request: Request, body: dict[str, Any], thinking: bool, charge: Charge
+    ) -> Completion:
+        sent = aiohttp.BytesPayload(to_json(body), content_type="application/json")
+        try:
+            async with self._session.post(f"{url}/chat/completions", data=sent, **self._options[url]) as got:
+                payload = await read_at_most(got, limit := max_reply_bytes(body))
+        except (aiohttp.ClientError, TimeoutError) as error:
+            if isinstance(error, _NOT_SENT):
+                charge.waive()
+            self._replicas.mark_down(url)
+            raise faults.Transient(f"No reply from {url}: {_cause(error)}") from None
+        if payload is None:
+            raise faults.Fault(f"The reply from {url} is over the limit of {limit / 1e6:.0f} MB for this request.")
+        if got.status != 200:
+            raise self._fault(url, request, got.status, payload.decode(errors="replace"), got.headers, charge)
+        apart = self._settings.habits.counts_thinking_apart
+        with suppress(*MALFORMED):
+            document = json.loads(payload)
+            if inside := error_in(document):
+                status = int(code) if (code := str(inside.get("code"))).isdigit() else 502
+                fault = self._fault(url, request, status, json.dumps(inside), got.headers, charge)
+                charge.correct(Reply("", "error", **read_usage(document, apart)))
+                raise fault
+            completion = read_completion(document, request, thinking, apart)
+            charge.correct(completion.reply)
+            return completion
+        raise faults.Transient(f"{url} sent something that is not a chat completion")
+
+    def _fault(
+        self, url: str, request: Request, status: int, text: str, headers: Mapping[str, str], charge: Charge
+    ) -> faults.Fault:
+        if status >= 500:
+            self._replicas.mark_down(url)
+        if not faults.may_be_billed(status):
+            charge.waive()
+        text = text[:_ERROR_CHARACTERS]
+        shown = " ".join(self.credentials.hide(text).encode(errors="replace").decode().split())[:500]
+        message = without_quotations(text, "\n".join(message.content for message in request.messages))
+        return faults.fault_of(status, message, f"HTTP {status} from {url}: {shown}", headers)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy said HTTP {error.status}"
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"certificate: {getattr(error.certificate_error, 'verify_message', 'not trusted')}"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "connection refused" if isinstance(error.os_error, ConnectionRefusedError) else str(error.os_error)
+    return "timed out" if isinstance(error, TimeoutError) else type(error).__name__
+
+
+def max_reply_bytes(body: dict[str, Any]) -> int:
+    """The largest reply to this request. Each token that it may write can come with a list of others."""
+    listed = body.get("top_logprobs")
+    return BASE_BYTES + TOKEN_BYTES * max_output_tokens(body) * (1 + listed if isinstance(listed, int) else 1)
+
+
+async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes | None:
+    """Return the body, or None as soon as it is over the limit, which counts decompressed bytes."""
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limit:
+            response.close()
+            return None
+    return b"".join(chunks)
