@@ -192,5 +192,5 @@ def test_a_failing_dbt_test_leaves_the_last_warehouse_in_place(project, tmp_path
         (marts / name).write_text((marts / name).read_text().replace(sound, faulty))
     monkeypatch.setattr(dbt, "DBT_PROJECT", tmp_path / "broken")
     said = project("build", code=1).err
-    assert ("evidence_is_negated_by_a_swap" in said, "holds_coverage_ok_unparsed" in said) == (True, True)
+    assert ("evidence_follows_unanimous_judgments" in said, "holds_coverage_ok_unparsed" in said) == (True, True)
     assert (project.root / "store" / "warehouse.duckdb").read_bytes() == published

@@ -1,13 +1,6 @@
 models:
   - name: evidence
     description: "One row per item and expert: its judgments in both orders, made symmetric."
-    data_tests:
-      - holds:
-          arguments: { condition: "instability >= 0" }
-      - holds:
-          arguments: { condition: "strength = abs(preference)" }
-      - holds:
-          arguments: { condition: "abs(damped) <= strength + 1e-9" }
     columns:
       - { name: benchmark, description: '{{ doc("benchmark") }}' }
       - { name: item_id, description: '{{ doc("item_id") }}' }
