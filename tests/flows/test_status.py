@@ -1,0 +1,113 @@
+"""What is stale, and the revision by which a recorded answer goes out of date."""
+
+import json
+import shutil
+
+import pytest
+
+from judgehouse.flows.build.changes import is_up_to_date
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import open_session
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.revisions import mark_published, update_revisions
+from judgehouse.ingest.store.status import published_revision, status
+from judgehouse.ingest.store.warehouse import open_warehouse
+from judgehouse.ingest.store.writer import hold_store
+from tests.ingest.store.test_formats import unpacked
+from tests.projects import judge, pairs
+
+
+def revisions(workspace):
+    with hold_store(workspace.root / "store", "test") as store, store.open() as db:
+        return {name: revision.number for name, revision in update_revisions(db).items()}
+
+
+def published(workspace, benchmark):
+    with open_warehouse(Project(workspace.root)) as db:
+        return published_revision(db, benchmark)
+
+
+def stale(workspace):
+    return status(Project(workspace.root))
+
+
+@pytest.fixture
+def twins(workspace, server, no_builds):
+    """Two benchmarks with the same items, which share their judgments."""
+    workspace.configure(judge("j", server, ["direct"]))
+    for name in ("b", "twin"):
+        workspace("add", workspace.write("in.jsonl", pairs(2)), "--benchmark", name)
+    with hold_store(workspace.root / "store", "build") as store, store.open() as db:
+        mark_published(db, "none")
+    assert not stale(workspace).is_unbuilt
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("add new.jsonl --benchmark b", pairs(3)),
+        ("add new.jsonl --benchmark b", [{"id": "p0", "label": "tie"}]),
+        ("add new.jsonl --benchmark b", [{"prompt": "Alone?", "system": "new", "response": "Yes."}]),
+        ("import new.jsonl --benchmark b", [{"id": "p0", "judge": "far", "protocol": "direct", "verdict": "a"}]),
+        ("run --no-prefect --benchmark b", []),
+        ("undo 1", []),
+        ("benchmarks --remove b", []),
+    ],
+    ids=["item", "label", "unpaired output", "imported verdict", "judgment", "undo", "removal"],
+)
+def test_a_change_raises_the_revision_of_its_benchmark_alone(twins, command, rows):
+    twins.write("new.jsonl", rows)
+    twins(*command.split())
+    assert stale(twins).is_unbuilt
+    after = revisions(twins)
+    assert (after["b"] > 1, after["twin"]) == (True, 1)
+
+
+def test_commands_that_change_nothing_raise_none(twins):
+    for command in ("add in.jsonl --benchmark b", "add in.jsonl --benchmark c --dry-run", "plan", "undo"):
+        twins(*command.split())
+    assert (revisions(twins), stale(twins).warnings) == ({"b": 1, "twin": 1}, [])
+
+
+def test_a_run_that_is_killed_while_it_calls_leaves_the_store_ahead(twins, tmp_path):
+    with hold_store(twins.root / "store", "run") as store:
+        store.begin_calls()
+        shutil.copytree(twins.root, tmp_path / "killed")
+    killed = status(Project(tmp_path / "killed"))
+    assert (killed.is_unbuilt, "`judgehouse run`" in killed.writer) == (True, True)
+
+
+def test_the_published_revision_follows_the_heads_and_not_answers_or_prices(project):
+    first = published(project, "b")
+    project.configure(project.read("judgehouse.toml").replace("input = 2", "input = 3"))
+    assert "Published the warehouse" in project("compare", "new", "old").err
+    assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
+    with open_session(Project(project.root), "build", Reporter()) as session:
+        assert is_up_to_date(session)
+        with session.store.open() as db:
+            # As a kill leaves an answer that is stored and not yet published.
+            db.execute("insert into comparisons from comparisons")
+        assert not is_up_to_date(session)
+    project.extend("[splits]\nseed = 5")
+    project("build")
+    assert (published(project, "b"), stale(project).is_unbuilt) == (first + 1, False)
+
+
+def test_an_upgrade_takes_in_the_side_files_of_an_earlier_release_and_clears_them(workspace):
+    unpacked(workspace, 8)
+    ((source,),) = workspace.raw("select min(source) from labels")
+    stat = (workspace.root / workspace.write("in.jsonl", pairs(1))).stat()
+    listing = {"/in.jsonl": [stat.st_size, stat.st_mtime_ns]}
+    workspace.write("store/files_read.json", json.dumps({"b": [["in.jsonl"], listing], "left": [["gone.csv"], None]}))
+    for name in ("receipts.json", "cut_short.jsonl", "unbuilt"):
+        workspace.write(f"store/{name}", "")
+    workspace.write(source, "The user's own.")
+
+    assert "is also an input" in workspace("sheet", "--benchmark", "b", "-o", source, code=2).err
+    left = {file.name for file in (workspace.root / "store").iterdir()}
+    assert not left & {"files_read.json", "receipts.json", "cut_short.jsonl", "unbuilt"}
+    assert workspace.raw("select benchmark from settings_files order by all") == [("b",), ("left",)]
+    assert stale(workspace).changed_files == []
+    workspace.write("in.jsonl", pairs(2))
+    assert stale(workspace).changed_files == ["b"]
