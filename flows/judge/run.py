@@ -17,7 +17,7 @@ from judgehouse.flows.judge.tasks import TaskWorkload
 from judgehouse.flows.judge.work import execute, stages
 from judgehouse.flows.label.guidelines import tell_of_edits
 from judgehouse.flows.load.named_files import read_benchmark_files
-from judgehouse.flows.load.retention import apply_retention
+from judgehouse.flows.load.upkeep import apply_retention
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN, cost_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from judgehouse.flows.build.changes import is_up_to_date
 from judgehouse.flows.judge.run import READ_FILES, RunOptions, RunResult, check_options, run_project
-from judgehouse.flows.load.retention import apply_retention
+from judgehouse.flows.load.upkeep import apply_retention
 from judgehouse.flows.reporter import Reporter, T
 from judgehouse.flows.scheduling.server import prefect_server
 from judgehouse.flows.session import open_session

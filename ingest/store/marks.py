@@ -21,8 +21,7 @@ from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.journal import Tables
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import pieces
-from judgehouse.ingest.store.upgrade.erased import earlier_texts
-from judgehouse.ingest.store.upgrade.migrate import was_upgraded
+from judgehouse.ingest.store.upgrade.erased import earlier_texts, was_upgraded
 
 MARKS_FILE = "erased.json"
 

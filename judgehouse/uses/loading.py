@@ -120,7 +120,7 @@ class Loading(Base[Rows]):
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:
         """List the benchmarks in the store, after removing one if it is named. Its calls stay stored."""
-        from judgehouse.flows.load.benchmarks import benchmarks
+        from judgehouse.flows.load.upkeep import benchmarks
 
         with self._project() as project:
             return self._records(benchmarks(project, remove, self._reporter))

@@ -14,7 +14,7 @@ SHORTEST_TEXT = 3
 class Upkeep(Base[Rows]):
     def undo(self, change: int | None = None) -> Rows:
         """List the changes to benchmarks. With one's id, take it back and return the undo, which is a change too."""
-        from judgehouse.flows.load.undo import undo
+        from judgehouse.flows.load.upkeep import undo
 
         with self._project() as project:
             return self._records(undo(project, change, self._reporter))

@@ -5,10 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from duckdb import DuckDBPyConnection
+
 from judgehouse.ingest.records import RawRow, Text, Turn
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant"}
 _MOST_CELLS = 30
+
+
+def was_upgraded(db: DuckDBPyConnection) -> bool:
+    """Whether a release that read files otherwise made the store. A new one gets all its migrations at one moment."""
+    query = "select min(applied_at) < max(applied_at) filter (version = 9) from migrations"
+    return bool(db.execute(query).fetchall()[0][0])
 
 
 def earlier_texts(row: RawRow) -> list[Text]:

@@ -23,12 +23,6 @@ def is_outdated(db: DuckDBPyConnection) -> bool:
     return format_version(db) < len(MIGRATIONS)
 
 
-def was_upgraded(db: DuckDBPyConnection) -> bool:
-    """Whether a release that read files otherwise made the store. A new one gets all its migrations at one moment."""
-    query = "select min(applied_at) < max(applied_at) filter (version = 9) from migrations"
-    return bool(db.execute(query).fetchall()[0][0])
-
-
 def identities_with_keys(db: DuckDBPyConnection, store: Path) -> set[str]:
     """Return the models' identities that still hold their `extra_body`, for `keys.remove_keys`."""
     with closing(Journal(store)) as journal:

@@ -1,12 +1,31 @@
-"""`undo`: lists the changes to benchmarks, or takes one back."""
+"""Commands that take things back: removing a benchmark, `undo`, and retention. Each of the first two also lists."""
 
+from datetime import timedelta
 from typing import Any
 
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
+from judgehouse.ingest.store.database import now
+from judgehouse.ingest.store.retired import delete_retired
 from judgehouse.ingest.store.undoing import list_changes, undo_change
 from judgehouse.ingest.store.writer import hold_store
+
+
+def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list[dict[str, Any]]:
+    with hold_store(project.store, "benchmarks", say=reporter.say) as store, store.transaction() as db:
+        if remove is not None:
+            remove_benchmark(db, remove)
+        rows = list_benchmarks(db)
+    if remove is not None:
+        reporter.say(f"Removed {remove}. The next `judgehouse build` leaves it out.")
+        if project.settings.benchmark(remove).files:
+            reporter.warn(f"[benchmarks.{remove}] names files, so the next run will add it again.")
+    elif not rows:
+        reporter.say("There is no benchmark yet. Run `judgehouse add FILE --benchmark NAME`.")
+    return rows
 
 
 def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[dict[str, Any]]:
@@ -36,3 +55,13 @@ def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[di
                 "them. Mend them first, or they will bring back what was undone."
             )
         return [change for change in changes if change["id"] == undone.change_id]
+
+
+def apply_retention(session: Session) -> None:
+    """Apply `keep_retired_days`."""
+    if (days := session.project.settings.store.keep_retired_days) is None:
+        return
+    with session.store.transaction() as db:
+        items, calls = delete_retired(db, now() - timedelta(days=days))
+    if items:
+        session.reporter.say(f"Deleted {items:,} items that were retired over {days:,} days ago, and {calls:,} calls.")
