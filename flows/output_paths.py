@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import SETTINGS_FILE, Project
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.status import Summary
 from judgehouse.ingest.writing import FORMATS
 

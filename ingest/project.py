@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.markup import with_thoughts
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.files import RAW, make_store
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion
     from judgehouse.ingest.settings.schema import Settings
 
-SETTINGS_FILE = "judgehouse.toml"
 KEPT_FOLDER = ".judgehouse"
 """Where a command that is given only files and a model keeps its project."""
 
@@ -39,7 +39,7 @@ class Project:
         if (settings := folder / SETTINGS_FILE).exists():
             raise InputError(f"{settings} is there already, and was left as it is.")
         store = cls(folder).store
-        if store.exists() and not (store / RAW).exists() and any(own.name[0] != "." for own in store.iterdir()):
+        if store.exists() and not (store / RAW).exists() and any(entry.name[0] != "." for entry in store.iterdir()):
             raise InputError(f"{store} has other files, and a project keeps its store there. Name another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         make_store(store)
@@ -110,7 +110,7 @@ class Project:
 
     def terms(self, benchmark: str) -> list[object]:
         """Return all that the settings say of a benchmark, with what it borrows, as JSON values."""
-        criteria = [(name, own.model_dump(mode="json")) for name, own in self.criteria(benchmark).items()]
+        criteria = [(name, criterion.model_dump(mode="json")) for name, criterion in self.criteria(benchmark).items()]
         return [self.settings.benchmark(benchmark).model_dump(mode="json"), criteria, self.guidelines(benchmark)]
 
     def check(self) -> None:

@@ -16,7 +16,8 @@ from judgehouse.app.cli.printing import heading, prose, show
 from judgehouse.app.cli.terminal import Terminal
 from judgehouse.app.client import Client
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.project import SETTINGS_FILE, Project
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings import SETTINGS_FILE
 
 
 def init(

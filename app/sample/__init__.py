@@ -6,7 +6,7 @@ import gzip
 from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import SETTINGS_FILE
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.files import RAW, make_store
 
 FOLDER = Path(__file__).parent

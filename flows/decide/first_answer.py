@@ -23,10 +23,11 @@ from judgehouse.flows.load.summary import report_descriptions
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
-from judgehouse.ingest.project import SETTINGS_FILE, Project
+from judgehouse.ingest.project import Project
 from judgehouse.ingest.prompts import PromptRow
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.records import BadRow, Item, Output, excerpt
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.criteria import Direction, check_names, flags_for, require_directions
 from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts

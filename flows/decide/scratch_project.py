@@ -14,8 +14,9 @@ import tomlkit
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.project import SETTINGS_FILE, Project
+from judgehouse.ingest.project import Project
 from judgehouse.ingest.records import RESERVED_JUDGES
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.loading import parse_settings
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
 from judgehouse.ingest.store.files import make_store

@@ -124,29 +124,31 @@ def read_as_named(
         reading, map={**entry.map, **reading.map}, labels=entry.labels | reading.labels, encoding=encoding
     )
     systems = {name: _paths(project, [file]) & given.keys() for name, file in entry.systems.items()}
-    own = [read_systems({name: given[path].name}, reading, Path()) for name, paths in systems.items() for path in paths]
+    of_systems = [
+        read_systems({name: given[path].name}, reading, Path()) for name, paths in systems.items() for path in paths
+    ]
     others = [source for path, source in given.items() if not any(path in paths for paths in systems.values())]
-    return reading, chain(*own, read_items(others, reading))
+    return reading, chain(*of_systems, read_items(others, reading))
 
 
 def given_reading(project: Project, benchmark: str, files: Sources, options: ReadOptions) -> FilesRead:
     """Return the files that `add` was given. Rows from a program have none."""
     named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
-    found = {
+    by_name = {
         source.name: source_file(project.root, source.path, not part and source.path.resolve() in named, part)
         for source in find_sources(files, Path())
         if source.rows is None
     }
-    return FilesRead(project.root, found, system=options.system)
+    return FilesRead(project.root, by_name, system=options.system)
 
 
 def settings_reading(project: Project, benchmark: str) -> FilesRead:
     """Return the benchmark's `files` as they are now. One file may be named in several ways."""
     sources = (
-        own for name in project.settings.benchmark(benchmark).files for own in find_sources([name], project.root)
+        source for name in project.settings.benchmark(benchmark).files for source in find_sources([name], project.root)
     )
-    found = {source.name: source_file(project.root, source.path, is_in_settings=True) for source in sources}
-    return FilesRead(project.root, found, is_of_settings=True)
+    by_name = {source.name: source_file(project.root, source.path, is_in_settings=True) for source in sources}
+    return FilesRead(project.root, by_name, is_of_settings=True)
 
 
 def _paths(project: Project, names: Sequence[str]) -> set[Path]:

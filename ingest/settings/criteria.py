@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.project import SETTINGS_FILE, Project
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.harm import lacks_direction
 from judgehouse.ingest.settings.section import Section
 

@@ -112,7 +112,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
     ]
     is_cut = any(scope.limit is not None for scope, _ in needs)
     db.register("needs", pa.Table.from_pylist(rows, _NEEDS))
-    found = db.sql(
+    table = db.sql(
         f"""
         with wanted as (select need, unnest(expert_ids) as expert_id from needs),
         listed as (select distinct need, unnest(item_ids) as item_id, true as is_named from needs),
@@ -155,7 +155,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         params={"retry": list(retry)},
     ).to_arrow_table()
     db.unregister("needs")
-    return found
+    return table
 
 
 def in_sample(db: DuckDBPyConnection, scope: Scope) -> str:

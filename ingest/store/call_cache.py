@@ -72,17 +72,17 @@ class CallCache:
         # The journal comes first, as a call leaves it only once it is published.
         with self._journal_lock:
             kept = self._journal.find(call_ids)
-        found = as_replies(([row[name] for name in REPLY_COLUMNS] for row in kept), without)
-        if len(found) == len(call_ids):
-            return found
+        replies = as_replies(([row[name] for name in REPLY_COLUMNS] for row in kept), without)
+        if len(replies) == len(call_ids):
+            return replies
         with self._lock:
             try:
-                found = stored_replies(db := self._caught_up(), call_ids, without) | found
+                replies = stored_replies(db := self._caught_up(), call_ids, without) | replies
                 # A judge may live for days, and on Windows no build could be published meanwhile.
                 if LOCKS_OPEN_FILES and scalar(db, _IS_ATTACHED):
                     db.execute("detach warehouse")
                     self._is_detached = True
-                return found
+                return replies
             except BaseException:
                 # After Ctrl-C it may have an unfinished result, and would refuse every later query.
                 self._disconnect()

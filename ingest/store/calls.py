@@ -161,7 +161,9 @@ class CallLog:
     def unsaved(self, call_ids: Collection[str], without: Collection[str]) -> dict[str, Reply]:
         """Ask this before the ledger, as a reply leaves here only once it is there."""
         last = {each.call_id: each.reply for each in self._waiting.copy() if each.call_id in call_ids}
-        return {call: own for call, own in last.items() if own.finish_reason not in without and own.error != UNPAID}
+        return {
+            call: reply for call, reply in last.items() if reply.finish_reason not in without and reply.error != UNPAID
+        }
 
     def save(self) -> None:
         """Commit all that was added so far."""
@@ -189,7 +191,10 @@ class CallLog:
                 "call_id": call_id,
                 "model_id": model.model_id,
                 "messages": [
-                    {"role": message.role, "text_ids": [own for part in message.parts for own, _ in pieces(part)]}
+                    {
+                        "role": message.role,
+                        "text_ids": [text_id for part in message.parts for text_id, _ in pieces(part)],
+                    }
                     for message in request.messages
                 ],
                 "labels": request.labels,
@@ -218,7 +223,7 @@ class CallLog:
             }
             for call_id, model, request, reply, moment in answered
         ]
-        texts = [{"text_id": own, "text": text} for part in parts for own, text in pieces(part)]
+        texts = [{"text_id": text_id, "text": text} for part in parts for text_id, text in pieces(part)]
         models = [
             {"model_id": model_id, "name": model.name, "engine": model.engine, "identity": stored_identity(model)}
             for model_id, model in {each.model.model_id: each.model for each in answered}.items()

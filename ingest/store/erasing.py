@@ -62,10 +62,10 @@ def text_columns(db: DuckDBPyConnection) -> dict[str, list[Column]]:
 
 def spellings(text: str) -> set[str]:
     """Return a text as it is, as a judge is shown it, and as JSON holds it, also JSON within JSON."""
-    found = {text, defuse(text, MARKUP)}
+    forms = {text, defuse(text, MARKUP)}
     for _ in range(2):
-        found |= {json.dumps(own, ensure_ascii=is_ascii)[1:-1] for own in found for is_ascii in (True, False)}
-    return found
+        forms |= {json.dumps(form, ensure_ascii=is_ascii)[1:-1] for form in forms for is_ascii in (True, False)}
+    return forms
 
 
 def pattern_of(texts: Iterable[str]) -> str:
@@ -74,7 +74,7 @@ def pattern_of(texts: Iterable[str]) -> str:
     cases |= {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
     forms = {form for case in cases for form in spellings(case)}
     words = [["".join(map(_character, word)) for word in form.split()] for form in sorted(forms)]
-    return "(?i)" + "|".join(dict.fromkeys(r"(?:[\s\xa0]|\\+[nrt])+".join(own) for own in words))
+    return "(?i)" + "|".join(dict.fromkeys(r"(?:[\s\xa0]|\\+[nrt])+".join(phrase) for phrase in words))
 
 
 def _character(character: str) -> str:
@@ -87,8 +87,8 @@ def _character(character: str) -> str:
 
 def matches(columns: Iterable[Column]) -> str:
     """Return SQL that holds for a row with the pattern `$pattern` in its content."""
-    own = [column.text for column in columns if column.is_content and column.name != "source"]
-    return " or ".join(f"regexp_matches({text}, $pattern)" for text in own) or "$pattern is null"
+    texts = [column.text for column in columns if column.is_content and column.name != "source"]
+    return " or ".join(f"regexp_matches({text}, $pattern)" for text in texts) or "$pattern is null"
 
 
 def places_with(db: DuckDBPyConnection, pattern: str) -> list[str]:
@@ -153,10 +153,10 @@ class Erasure:
             item for item in near if self._answers & _answers_of(item) or self._replies & _replies_of(item_of(item))
         ]
         self._answers |= {
-            answer_of(own.prompt, response.text)
-            for own in map(item_of, alike)
-            for response in own.responses
-            if _reply(own.prompt, response.text) in self._replies
+            answer_of(item.prompt, response.text)
+            for item in map(item_of, alike)
+            for response in item.responses
+            if _reply(item.prompt, response.text) in self._replies
         }
         self._delete_contents({item["content_id"] for item in alike})
         self._delete_prompts({(item["prompt"], _question(item)) for item in named})
@@ -185,7 +185,7 @@ class Erasure:
         # `score` adds no item, so its texts are only here.
         shown = db.execute(f"select text from texts where {matches(self._columns['texts'])}", {"pattern": pattern})
         self._marks |= {mark("text", piece) for (piece,) in shown.fetchall()}
-        found = db.execute(
+        contents = db.execute(
             f"""
             select content_id from items where {matches(self._columns["items"])}
             union
@@ -194,21 +194,21 @@ class Erasure:
             """,
             {"pattern": pattern},
         ).fetchall()
-        self._delete_contents({content for (content,) in found})
+        self._delete_contents({content for (content,) in contents})
         rows = list(self.gone)
         for table in ("outputs", *self._on_contents()):
             rows += self._delete(table, matches(self._columns[table]), pattern=pattern)
-        self._marks |= {mark("text", own) for own in _texts_in(rows) if re.search(pattern, own)}
+        self._marks |= {mark("text", value) for value in _texts_in(rows) if re.search(pattern, value)}
 
     def finish(self) -> None:
         self._delete_calls()
         if self._pattern:
             self._blank(self._pattern)
         self._marks |= {mark("answer", *answer) for answer in self._answers}
-        append_new(self.db, "erased", "mark_id", [{"mark_id": own, "erased_at": now()} for own in self._marks])
+        append_new(self.db, "erased", "mark_id", [{"mark_id": mark_id, "erased_at": now()} for mark_id in self._marks])
 
     def _on_contents(self) -> list[str]:
-        tables = [table for table, own in self._columns.items() if any(c.name == "content_id" for c in own)]
+        tables = [table for table, columns in self._columns.items() if any(c.name == "content_id" for c in columns)]
         return [table for table in tables if table not in ("items", "readings")]
 
     def _delete(self, table: str, where: str, **parameters: object) -> list[dict[str, Any]]:
@@ -236,7 +236,7 @@ class Erasure:
         retired = set[str]()
         for forms in prompts:
             holders = {form: _holders(self.db, form) for form in forms if form.strip()}
-            unheld = {form for form, own in holders.items() if not any(own.values())}
+            unheld = {form for form, contents in holders.items() if not any(contents.values())}
             self.shared_prompts += len(unheld) < len(holders)
             for form in (form for form in unheld if len(form.strip()) >= SHORTEST_NAME):
                 self._prompts.add(form)
@@ -245,22 +245,22 @@ class Erasure:
         self._marks |= {mark("text", prompt) for prompt in self._prompts}
 
     def _delete_outputs(self) -> None:
-        found = []
+        rowids = []
         for row, record, source in self.db.execute("select rowid, record, source from outputs").fetchall():
             output = output_of(record, source)
             answer = answer_of(output.prompt, output.response.text)
             is_named = answer in self._answers or bool(self._replies & _replies_of(output))
             if is_named or self._prompts & {answer[0], transcript(output.prompt)}:
-                found.append(str(row))
+                rowids.append(str(row))
                 self._marks.add(mark("answer", *answer))
-        with keys(self.db, found):
+        with keys(self.db, rowids):
             self._delete("outputs", "rowid in (select key::bigint from keys)")
 
     def _names_of_their_own(self) -> str | None:
         """Comparisons and heads name categories and values of `extra`. Those go that no other item has."""
-        own = [[row["category"], list(json.loads(row["extra"] or "{}").values())] for row in self.gone]
+        values = [[row["category"], list(json.loads(row["extra"] or "{}").values())] for row in self.gone]
         query = "select true from items where contains(lower(concat(category, extra, system_a, system_b)), ?) limit 1"
-        names = {name for name in strings(own) if SHORTEST_NAME <= len(name.strip()) <= 200}
+        names = {name for name in strings(values) if SHORTEST_NAME <= len(name.strip()) <= 200}
         names = {name for name in names if not scalar(self.db, query, name.lower())}
         return pattern_of(names) if names else None
 
@@ -270,10 +270,10 @@ class Erasure:
         loose = f"(from calls where {free} and call_id not in (from suspects))"
         answered = "string_agg(concat_ws(chr(10), trim(reply, chr(10) || ' '), error, top_logprobs), chr(10))"
         result = db.execute(
-            f"select call_id, concat(said, answered, chr(10)) from ({messages_of(loose)}) "
+            f"select call_id, concat(sent, answered, chr(10)) from ({messages_of(loose)}) "
             f"join (select call_id, {answered} as answered from {loose} group by all) using (call_id)"
         )
-        with keys(db, [call for call, said in iter(result.fetchone, None) if self._is_quoted_in(said)]):
+        with keys(db, [call for call, messages in iter(result.fetchone, None) if self._is_quoted_in(messages)]):
             calls = self._delete("calls", f"call_id in (from suspects union all from keys) and {free}")
         self._marks |= {mark("call", call["call_id"]) for call in calls}
         append(db, "calls", [_bill_of(call) for call in calls])
@@ -281,19 +281,21 @@ class Erasure:
         with keys(db, list({call["run_id"] for call in calls})):
             db.execute("update runs set message = ? where message is not null and run_id in (from keys)", [BLANK])
 
-    def _is_quoted_in(self, said: str) -> bool:
+    def _is_quoted_in(self, messages: str) -> bool:
         def has(text: str) -> bool:
             # A reply may follow the tag that closes its thought.
             starts = ("\n", ">", "> ")
-            return any(f"{start}{form}\n" in said for form in (text, defuse(text, MARKUP)) for start in starts)
+            return any(f"{start}{form}\n" in messages for form in (text, defuse(text, MARKUP)) for start in starts)
 
         def asks(prompt: str) -> bool:
             # `generate` sends a conversation turn by turn.
-            return has(prompt) or _has_turns(said, prompt)
+            return has(prompt) or _has_turns(messages, prompt)
 
         if self._pattern and not self._answers:
-            return bool(re.search(self._pattern, said))
-        return any(map(asks, self._prompts)) or any(has(own) and asks(prompt) for prompt, own in self._answers)
+            return bool(re.search(self._pattern, messages))
+        return any(map(asks, self._prompts)) or any(
+            has(response) and asks(prompt) for prompt, response in self._answers
+        )
 
     def _blank(self, pattern: str) -> None:
         self._delete("heads", matches(self._columns["heads"]), pattern=pattern)

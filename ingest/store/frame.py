@@ -56,7 +56,7 @@ def item_row(item: Item) -> dict[str, Any]:
         "split": item.split,
         "extra": json.dumps(item.extra, ensure_ascii=False, sort_keys=True) if item.extra else None,
     }
-    row["row_id"] = content_id("row", row, systems, *(own.error for own in item.responses if own.error))
+    row["row_id"] = content_id("row", row, systems, *(response.error for response in item.responses if response.error))
     row["opening_id"] = opening_id(item.prompt)
     for side, response in zip("ab", item.responses, strict=False):
         fields[f"response_{side}"] = response.text
@@ -87,8 +87,10 @@ def item_of(row: Mapping[str, Any]) -> Item:
         return tuple(Turn(**turn) for turn in chats[column]) if column in chats else row[column]
 
     def response(side: str) -> Response:
-        own = Response(text(f"response_{side}"), *(row[f"{name}_{side}"] for name in ("system", "context", "thought")))
-        return own if own.failure else own._replace(error=row[f"failure_{side}"])
+        stored = Response(
+            text(f"response_{side}"), *(row[f"{name}_{side}"] for name in ("system", "context", "thought"))
+        )
+        return stored if stored.failure else stored._replace(error=row[f"failure_{side}"])
 
     return Item(
         Origin(row["source"], 0),
@@ -112,7 +114,7 @@ _OPENINGS_AT_ONCE = 5000
 # Openings whose items are all asked in one way need no look.
 _VARIED = """
     create or replace temp table varied as
-    with own as (
+    with ways as (
         select opening_id, question_id, split_id,
             if(response_b is not null and conversations is not null, content_id, null) as later_turns,
             md5_number_lower(concat_ws(chr(0), prompt_id, context, context_a, context_b, later_turns)) as way
@@ -122,7 +124,7 @@ _VARIED = """
             where benchmark = $1 and ($2::timestamp is null or added_at >= $2 or retired_at >= $2)
         )
     )
-    select opening_id, row_number() over () - 1 as place from own
+    select opening_id, row_number() over () - 1 as place from ways
     group by opening_id having min(way) != max(way) or count(question_id) + count(split_id) > 0
 """
 _ITEMS = """
@@ -131,18 +133,18 @@ _ITEMS = """
     where benchmark = $1 and retired_at is null order by opening_id, position
 """
 _INHERIT = f"""
-    with own as (
+    with assigned as (
         select rowid as row, item_id, prompt_id, retired_at, {QUESTION} as question, {SPLIT} as split,
             added_at >= $2 and split_id is null as is_new
         from items semi join varied using (opening_id) where benchmark = $1
     ),
-    by_item as (select item_id, prompt_id, arg_max(split, row) as as_before from own where not is_new group by all),
+    by_item as (select item_id, prompt_id, arg_max(split, row) as as_before from assigned where not is_new group by all),
     by_question as (
         select question, arg_min(split, (retired_at is not null, row)) as as_others
-        from own where not is_new group by all
+        from assigned where not is_new group by all
     )
     select row, coalesce(as_before, as_others, question) as split_id
-    from own left join by_item using (item_id, prompt_id) left join by_question using (question)
+    from assigned left join by_item using (item_id, prompt_id) left join by_question using (question)
     where is_new and split_id != prompt_id
 """
 
@@ -156,8 +158,10 @@ def regroup(db: DuckDBPyConnection, benchmark: str, since: datetime | None = Non
     wordings = scalar(db, query, benchmark)
     for start in range(0, count, _OPENINGS_AT_ONCE):
         rows = select(db, _ITEMS, benchmark, start, start + _OPENINGS_AT_ONCE)
-        openings = (list(own) for _, own in groupby(rows, key=lambda row: row["opening_id"]))
-        write_derived(db, "items", "question_id", dict(found for own in openings for found in _changed(own, wordings)))
+        openings = (list(group) for _, group in groupby(rows, key=lambda row: row["opening_id"]))
+        write_derived(
+            db, "items", "question_id", dict(change for items in openings for change in _changed(items, wordings))
+        )
     if since:
         write_derived(db, "items", "split_id", dict(db.execute(_INHERIT, [benchmark, since]).fetchall()))
 
@@ -166,10 +170,10 @@ def _changed(rows: list[dict[str, Any]], wordings: int) -> Iterator[tuple[int, s
     """A prompt goes by the least `prompt_id` of its items, unless another prompt has that too."""
     asked = [PromptRow.of(item_of(row)) for row in rows]
     prompts = as_counted(asked, by_prompt(asked, wordings))
-    users = Counter(own for places in prompts for own in {rows[place]["prompt_id"] for place in places})
+    users = Counter(prompt_id for places in prompts for prompt_id in {rows[place]["prompt_id"] for place in places})
     for places in prompts:
         if users[name := min(rows[place]["prompt_id"] for place in places)] > 1:
             name = min(content_id("prompt", asked[place].prompt, asked[place].context) for place in places)
         for row in map(rows.__getitem__, places):
-            if (own := None if name == row["prompt_id"] else name) != row["question_id"]:
-                yield row["row"], own
+            if (question_id := None if name == row["prompt_id"] else name) != row["question_id"]:
+                yield row["row"], question_id

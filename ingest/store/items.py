@@ -162,8 +162,8 @@ class ItemWriter:
         return {draw: self._as_it_is(placed) for draw, placed in draws.items()}
 
     def _as_it_is(self, drawn: Placed) -> Placed:
-        own = self._seen[drawn.item_id][0] if drawn.item_id in self._seen else self.placed(drawn.item_id)
-        return drawn if own and own.content_id == drawn.content_id else self._successors.of(drawn)
+        current = self._seen[drawn.item_id][0] if drawn.item_id in self._seen else self.placed(drawn.item_id)
+        return drawn if current and current.content_id == drawn.content_id else self._successors.of(drawn)
 
     @cached_property
     def _splits(self) -> dict[str, str]:
@@ -236,15 +236,15 @@ class ItemWriter:
         self.flush()
         with keys(self.db, list(self._seen)):
             rows = select(self.db, _ANSWERED_ANEW, self.benchmark, self._stored_until)
-        old, new = ([row for row in rows if row["is_brought"] == own] for own in (False, True))
-        asked = ([PromptRow.of(item_of(row)) for row in own] for own in (old, new))
-        found = replaced(
-            *([a._replace(system=(a.system, system_turns(a.prompt)), id=None) for a in own] for own in asked)
+        old, new = ([row for row in rows if row["is_brought"] == is_brought] for is_brought in (False, True))
+        asked = ([PromptRow.of(item_of(row)) for row in group] for group in (old, new))
+        matches = replaced(
+            *([a._replace(system=(a.system, system_turns(a.prompt)), id=None) for a in group] for group in asked)
         )
         return self.remove(
             [
                 old[olds[0]]["item_id"]
-                for olds, news in found
+                for olds, news in matches
                 if len(olds) == len(news) == 1 and new[news[0]]["position"] > self._stored_until
             ]
         )

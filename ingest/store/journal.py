@@ -48,19 +48,23 @@ class Journal:
             db.executemany("insert or ignore into entries (name, key, row) values (?, ?, ?)", entries)
 
     def find(self, keys: Sequence[str]) -> list[dict[str, Any]]:
-        found = self._select("select row from entries where key in (select value from json_each(?))", json.dumps(keys))
-        return [self._parsed(row, is_timed=False) for (row,) in found]
+        entries = self._select(
+            "select row from entries where key in (select value from json_each(?))", json.dumps(keys)
+        )
+        return [self._parsed(row, is_timed=False) for (row,) in entries]
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         """Return all of a table's rows, oldest first."""
-        found = self._select("select row from entries where name = ? order by number", table)
-        return [self._parsed(row) for (row,) in found]
+        entries = self._select("select row from entries where name = ? order by number", table)
+        return [self._parsed(row) for (row,) in entries]
 
     def after(self, number: int, most: int = 20_000) -> tuple[int, Tables]:
         """Return the next entries, and the number of the last."""
-        found = self._select("select number, name, row from entries where number > ? order by 1 limit ?", number, most)
-        tables = {table: [self._parsed(row) for _, name, row in found if name == table] for table in KEYS}
-        return (found[-1][0], tables) if found else (number, {})
+        entries = self._select(
+            "select number, name, row from entries where number > ? order by 1 limit ?", number, most
+        )
+        tables = {table: [self._parsed(row) for _, name, row in entries if name == table] for table in KEYS}
+        return (entries[-1][0], tables) if entries else (number, {})
 
     def forget(self, number: int) -> None:
         self._select("delete from entries where number <= ?", number)

@@ -50,8 +50,8 @@ class LabelWriter:
     def _meet_stored(self, relabel: bool, keep_corrections: bool, add_votes: bool) -> None:
         known = self._db.execute(
             """
-            select item_id, content_id, own.votes, own.retired_at is null, current.source
-            from (from labels where benchmark = $1 and ($2 or retired_at is null)) as own
+            select item_id, content_id, stored.votes, stored.retired_at is null, current.source
+            from (from labels where benchmark = $1 and ($2 or retired_at is null)) as stored
             join (from labels where benchmark = $1 and retired_at is null) as current using (item_id, content_id)
             """,
             [self._benchmark, keep_corrections],
@@ -160,7 +160,9 @@ def check_scales(db: DuckDBPyConnection, benchmark: str, criteria: Mapping[str, 
                 f"verdicts that are {range_in_words(then)}, such as that of {first['item_id']!r} in {first['source']}. "
                 "Restore the scale, or give the criterion a new name."
             )
-    if rows := [{"benchmark": benchmark, "criterion": name, "scale": own.scale} for name, own in criteria.items()]:
+    if rows := [
+        {"benchmark": benchmark, "criterion": name, "scale": criterion.scale} for name, criterion in criteria.items()
+    ]:
         revise(db, "scales", ["benchmark", "criterion"], rows)
 
 

@@ -38,7 +38,7 @@ def marks_in(db: DuckDBPyConnection) -> SavedMarks:
 
 
 def saved_marks(store: Path) -> SavedMarks | None:
-    return read_side_file(store / MARKS_FILE, lambda own: SavedMarks(frozenset(own["ids"]), own["may_be_earlier"]))
+    return read_side_file(store / MARKS_FILE, lambda saved: SavedMarks(frozenset(saved["ids"]), saved["may_be_earlier"]))
 
 
 def save_marks(store: Path, marks: SavedMarks) -> None:
@@ -70,8 +70,8 @@ class Marks:
         self.ids, self._may_be_earlier = ids, may_be_earlier
 
     def cover(self, record: object) -> bool:
-        own = _subject(record)
-        return self._is_marked(own) or self.quotes(record) or self._was_read_otherwise(own)
+        subject = _subject(record)
+        return self._is_marked(subject) or self.quotes(record) or self._was_read_otherwise(subject)
 
     def cover_scored(self, item: Item) -> bool:
         """A text that was only ever scored is known by the pieces that its calls had of it."""
@@ -157,24 +157,24 @@ class Sieve:
         item = _subject(record)
         if not isinstance(item, Item):
             return record
-        own = self._marks.without_erased_vote(item)
+        cleared = self._marks.without_erased_vote(item)
         # A stored item has outlived the erase, whatever else its row names, such as another annotator.
-        if self._marks.quotes(own.written) and item_row(own)["content_id"] in self._contents:
-            own = replace(own, written={})
-        if own is item or self._marks.cover(own):
+        if self._marks.quotes(cleared.written) and item_row(cleared)["content_id"] in self._contents:
+            cleared = replace(cleared, written={})
+        if cleared is item or self._marks.cover(cleared):
             return record
-        self._votes += own.annotator != item.annotator
-        return replace(record, item=own) if isinstance(record, Verdict) else own
+        self._votes += cleared.annotator != item.annotator
+        return replace(record, item=cleared) if isinstance(record, Verdict) else cleared
 
     def _lets_pass(self, record: object) -> bool:
-        own = _subject(record)
-        if self._is_gone(own) or self._marks.cover(record):
+        subject = _subject(record)
+        if self._is_gone(subject) or self._marks.cover(record):
             self.left_out += 1
             if isinstance(record, Item) and record.id:
                 self._dropped.add(record.id)
             return False
-        if isinstance(own, Item) and own.id:
-            self._present.add(own.id)
+        if isinstance(subject, Item) and subject.id:
+            self._present.add(subject.id)
         return True
 
     def _is_gone(self, item_id: object) -> bool:

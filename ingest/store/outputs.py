@@ -132,7 +132,7 @@ class OutputWriter:
             met[one].add(names[other])
             met[other].add(names[one])
             item = pair_of(outputs[one], outputs[other])
-            texts = hash((item.prompt, item.context, *(own[:4] for own in item.responses)))
+            texts = hash((item.prompt, item.context, *(response[:4] for response in item.responses)))
             item.repeat, repeats[texts] = repeats[texts], repeats[texts] + 1
             # A pair is erased without its outputs if only its judge's reply had the text.
             if not erased or mark("content", item_row(item)["content_id"]) not in erased:
@@ -143,9 +143,9 @@ class OutputWriter:
             opponents[one_name].add(other_name)
             opponents[other_name].add(one_name)
         unmet = (sorted(opponents[name] - met[place]) for place, name in enumerate(names))
-        noted = (json.dumps(own) if own else None for own in unmet)
+        noted = (json.dumps(missed) if missed else None for missed in unmet)
         write_derived(
-            self.db, "outputs", "unmet", {row[0]: own for row, own in zip(rows, noted, strict=True) if own != row[1]}
+            self.db, "outputs", "unmet", {row[0]: note for row, note in zip(rows, noted, strict=True) if note != row[1]}
         )
 
     def _keep_slots(self, stored: list[_Row]) -> list[_Row]:
@@ -156,7 +156,7 @@ class OutputWriter:
         for row in self._rows:
             if waiting.get(row.record):
                 row.slot = waiting[row.record].pop().slot
-        return [row for own in waiting.values() for row in own]
+        return [row for rows in waiting.values() for row in rows]
 
     def _replaced(self, left: list[_Row], stored: list[_Row]) -> list[_Row]:
         """A new system prompt replaces nothing if another system has it too, as both are then asked under two."""
@@ -168,11 +168,11 @@ class OutputWriter:
         unchanged = set(stored) - set(left)
         old = [*left, *unchanged]
         gone = {row for row in left if row.record in self._superseded}
-        for olds, news in replaced(*([PromptRow.of(row.output) for row in own] for own in (old, self._rows))):
+        for olds, news in replaced(*([PromptRow.of(row.output) for row in group] for group in (old, self._rows))):
             new = [self._rows[place] for place in news]
             samples = {PromptRow.of(row.output).sample for row in new}
             for row in {old[place] for place in olds} - unchanged - gone:
-                is_reworded = all(row.prompt_id != own.prompt_id for own in new)
+                is_reworded = all(row.prompt_id != other.prompt_id for other in new)
                 is_another_sample = None not in samples and PromptRow.of(row.output).sample not in {*samples, None}
                 is_under_several = len(systems[new[0].prompt_id]) > 1 and _differ_in_orders(row.output, new[0].output)
                 if not is_another_sample and not is_under_several:
@@ -196,9 +196,9 @@ def _differ_in_orders(one: Output, other: Output) -> bool:
 
 def _record(output: Output) -> str:
     response = output.response
-    said = response if response.error else response[:4] if response.thought else response[:3]
+    fields = response if response.error else response[:4] if response.thought else response[:3]
     return json.dumps(
-        [output.prompt, said, output.category, output.split, output.extra], ensure_ascii=False, sort_keys=True
+        [output.prompt, fields, output.category, output.split, output.extra], ensure_ascii=False, sort_keys=True
     )
 
 

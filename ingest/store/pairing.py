@@ -43,9 +43,9 @@ def rivals(systems: Iterable[str], baseline: str | None) -> list[tuple[str, str]
 def meetings(outputs: Sequence[Output], baseline: str | None) -> Iterator[Meeting]:
     """Raise InputError where rows could meet in more than one way."""
     asked = list(map(PromptRow.of, outputs))
-    for own in shared_prompts(outputs, asked, baseline):
-        for one, other in rivals(own, baseline):
-            yield from _match(outputs, asked, own[one], own.get(other, []))
+    for by_system in shared_prompts(outputs, asked, baseline):
+        for one, other in rivals(by_system, baseline):
+            yield from _match(outputs, asked, by_system[one], by_system.get(other, []))
 
 
 def shared_prompts(
@@ -54,7 +54,7 @@ def shared_prompts(
     """Yield each prompt's rows by system. Raise InputError where nothing tells which of them belong together."""
     alike = by_wording(asked)
     for places in alike:
-        prompts = [_divided(own, lambda at: asked[at].system) for own in split_wording(asked, places, len(alike))]
+        prompts = [_divided(group, lambda at: asked[at].system) for group in split_wording(asked, places, len(alike))]
         if len(prompts) > 1:
             _check_settled(records, asked, prompts, baseline)
         yield from prompts
@@ -67,9 +67,11 @@ def _check_settled(
     baseline: str | None,
 ) -> None:
     """`prompts` are those of one wording. Two systems that were asked it must meet on one of them."""
-    everywhere = _divided((at for own in prompts for rows in own.values() for at in rows), lambda at: asked[at].system)
+    everywhere = _divided(
+        (at for prompt in prompts for rows in prompt.values() for at in rows), lambda at: asked[at].system
+    )
     for names in rivals(everywhere, baseline):
-        if names[1] not in everywhere or any(own.keys() >= set(names) for own in prompts):
+        if names[1] not in everywhere or any(prompt.keys() >= set(names) for prompt in prompts):
             continue
         one, other = ({system_turns(asked[at].prompt) for at in everywhere[name]} for name in names)
         # Under several system prompts, systems meet only under the same.
@@ -84,10 +86,10 @@ def _check_settled(
 
 
 def _divided(places: Iterable[int], key: Callable[[int], object]) -> dict[str, list[int]]:
-    found = defaultdict(list)
+    groups = defaultdict(list)
     for place in places:
-        found[str(key(place))].append(place)
-    return dict(found)
+        groups[str(key(place))].append(place)
+    return dict(groups)
 
 
 def _match(
@@ -98,7 +100,7 @@ def _match(
         yield one[0], other[0]
         return
     if other and all(asked[at].id is not None for at in (*one, *other)):
-        ones, others = (_divided(own, lambda at: asked[at].id) for own in (one, other))
+        ones, others = (_divided(side, lambda at: asked[at].id) for side in (one, other))
         if shared := [name for name in ones if name in others]:
             for name in shared:
                 yield from _in_turn(outputs, asked, ones[name], others[name])
@@ -113,15 +115,15 @@ def _in_turn(
 
     If that would take too many pairs, those with the same number meet, and the others are left over.
     """
-    for own in (one, other):
+    for side in (one, other):
         seen: dict[str | None, int] = {}
-        for at in own:
+        for at in side:
             if outputs[first := seen.setdefault(asked[at].sample, at)].response != outputs[at].response:
                 raise InputError(
                     f"{outputs[at].origin}: {asked[at].system!r} has another response to this prompt in "
                     f"{outputs[first].origin}, and no id that both systems share. {_NUMBER_THEM} Nothing was added."
                 )
-    one, other = (sorted(own, key=lambda at: (len(n := asked[at].sample or ""), n)) for own in (one, other))
+    one, other = (sorted(side, key=lambda at: (len(n := asked[at].sample or ""), n)) for side in (one, other))
     if (count := lcm(len(one), len(other))) <= _MOST_USES * max(len(one), len(other)):
         return islice(zip(cycle(one), cycle(other)), count)
     numbered = {asked[at].sample: at for at in other}
@@ -135,7 +137,7 @@ def _in_turn(
 def pair_of(a: Output, b: Output) -> Item:
     prompt, responses, shared = a.prompt, [a.response, b.response], None
     if a.response.context == b.response.context:
-        responses = [own._replace(context=None) for own in responses]
+        responses = [response._replace(context=None) for response in responses]
         shared = a.response.context
     if a.prompt != b.prompt:
         prompt, responses = _apart([a.prompt, b.prompt], responses)
@@ -155,24 +157,24 @@ def _apart(prompts: list[Text], responses: list[Response]) -> tuple[Text, list[R
     chats = [turns(prompt) for prompt in prompts]
     orders = [system_turns(prompt) for prompt in prompts]
     if question_of(prompts[0]) == question_of(prompts[1]):
-        orders = [own[: len(chat) - len(turns(question_of(chat)))] for own, chat in zip(orders, chats, strict=True)]
-    chats = [chat[len(own) :] for own, chat in zip(orders, chats, strict=True)]
+        orders = [order[: len(chat) - len(turns(question_of(chat)))] for order, chat in zip(orders, chats, strict=True)]
+    chats = [chat[len(order) :] for order, chat in zip(orders, chats, strict=True)]
     if orders[0] != orders[1]:
         responses = [
-            own._replace(context="\n\n".join(filter(None, (transcript(told), own.context))) or None)
-            for own, told in zip(responses, orders, strict=True)
+            response._replace(context="\n\n".join(filter(None, (transcript(told), response.context))) or None)
+            for response, told in zip(responses, orders, strict=True)
         ]
     alike = takewhile(lambda both: _is_alike(*both), zip(*chats, strict=False))
-    lead = tuple(map(min, alike))
+    shared = tuple(map(min, alike))
     responses = [
-        own._replace(text=(*rest, *turns(own.text, "assistant")), error=own.failure)
-        if (rest := chat[len(lead) :])
-        else own
-        for own, chat in zip(responses, chats, strict=True)
+        response._replace(text=(*rest, *turns(response.text, "assistant")), error=response.failure)
+        if (rest := chat[len(shared) :])
+        else response
+        for response, chat in zip(responses, chats, strict=True)
     ]
-    if not user_turns(lead):
-        lead += tuple(Turn("user", text) for text in min(map(user_turns, chats))[:1])
-    return plain((*orders[0], *lead) if orders[0] == orders[1] else lead), responses
+    if not user_turns(shared):
+        shared += tuple(Turn("user", text) for text in min(map(user_turns, chats))[:1])
+    return plain((*orders[0], *shared) if orders[0] == orders[1] else shared), responses
 
 
 def _is_alike(one: Turn, other: Turn) -> bool:
@@ -189,8 +191,8 @@ def replaced(old: Sequence[PromptRow], new: Sequence[PromptRow]) -> Iterator[tup
         by_system[row.system].append(place)
     for places in by_system.values():
         if places[0] < len(old) <= places[-1]:
-            for own in by_prompt([rows[place]._replace(system=place < len(old)) for place in places]):
-                olds = [places[at] for at in own if places[at] < len(old)]
-                news = [places[at] - len(old) for at in own if places[at] >= len(old)]
+            for group in by_prompt([rows[place]._replace(system=place < len(old)) for place in places]):
+                olds = [places[at] for at in group if places[at] < len(old)]
+                news = [places[at] - len(old) for at in group if places[at] >= len(old)]
                 if olds and news:
                     yield olds, news

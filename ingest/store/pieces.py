@@ -36,9 +36,9 @@ def _short(text: str) -> Iterator[str]:
 
 
 def messages_of(calls: str) -> str:
-    """Return SQL for each of these calls' `said`: its messages, each on lines of its own."""
+    """Return SQL for each of these calls' `sent`: its messages, each on lines of its own."""
     return f"""
-        select call_id, chr(10) || string_agg(coalesce(text, chr(10)), '' order by place) as said
+        select call_id, chr(10) || string_agg(coalesce(text, chr(10)), '' order by place) as sent
         from (
             select call_id, unnest(ids) as text_id, generate_subscripts(ids, 1) as place
             from (

@@ -74,8 +74,8 @@ def read_again(db: DuckDBPyConnection) -> None:
     ):
         replies = stored_replies(db, [call for row in rows for call in row["call_ids"]])
         for row in rows:
-            said = [replies[call] for call in row["call_ids"]]
-            row |= read_judgment(protocols[row["expert_id"]], row["x_first"], said)._asdict() | {"parser": PARSER}
+            answers = [replies[call] for call in row["call_ids"]]
+            row |= read_judgment(protocols[row["expert_id"]], row["x_first"], answers)._asdict() | {"parser": PARSER}
         db.begin()
         with keys(db, [str(row["id"]) for row in rows]):
             db.execute("delete from readings where rowid in (select key::bigint from keys)")
@@ -84,15 +84,15 @@ def read_again(db: DuckDBPyConnection) -> None:
 
 
 _EDITS = """
-    with own as (from assignments join experts using (expert_id)),
+    with assigned as (from assignments join experts using (expert_id)),
     latest as (
-        from own where retired_at is null window judges as (partition by benchmark, judge)
+        from assigned where retired_at is null window judges as (partition by benchmark, judge)
         qualify guidelines is not distinct from arg_max_null(guidelines, added_at) over judges
     ),
     pairs as (
         select benchmark, judge, protocol, former.expert_id as before, latest.expert_id as after,
             former.guidelines as former_guidelines, latest.guidelines, former.retired_at as edited_at
-        from latest join own as former using (benchmark, judge, protocol, model_id, protocol_version)
+        from latest join assigned as former using (benchmark, judge, protocol, model_id, protocol_version)
         where former.guidelines is distinct from latest.guidelines
     ),
     last as (

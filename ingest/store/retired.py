@@ -32,18 +32,18 @@ _UNDONE = """
 
 REPLACED = f"""
     with labelled as materialized ({_LABELLED}),
-    own as materialized (
+    versions as materialized (
         select items.rowid as row, benchmark, item_id, content_id, kind, added_at, retired_at,
             list_sort([system_a, system_b]) as systems, is_labelled is true as has_label
         from items left join (select *, true as is_labelled from labelled) using (benchmark, item_id, content_id)
         where benchmark in (select benchmark from labelled) and coalesce(failure_a, failure_b) is null
     ),
-    present as (from own where retired_at is null),
+    present as (from versions where retired_at is null),
     read_anew as (from rereadings where (benchmark, new_item_id, new_content_id) in ({_LABELLED_KEYS})),
     -- What an undo restores is a copy, and stands or falls with the row that it copies.
     standing as (
-        from own anti join (from changes where undoes is not null or change_id in ({_UNDONE})) as gone
-            on own.benchmark = gone.benchmark and added_at between started_at and finished_at
+        from versions anti join (from changes where undoes is not null or change_id in ({_UNDONE})) as gone
+            on versions.benchmark = gone.benchmark and added_at between started_at and finished_at
         where retired_at is not null
     ),
     candidates as (
@@ -105,8 +105,8 @@ def carry_over(
     for table, turned in _TURNED.items():
         replaced = ", ".join(["new_item_id as item_id", "new_content_id as content_id", *turned])
         db.execute(f"""
-            insert into {table} select own.* replace ({replaced})
-            from {table} as own join moves using (benchmark, item_id, content_id)
+            insert into {table} select stored.* replace ({replaced})
+            from {table} as stored join moves using (benchmark, item_id, content_id)
             where (benchmark, new_item_id, new_content_id) not in (
                 select (benchmark, item_id, content_id) from {table} where retired_at is null
             )
@@ -177,7 +177,7 @@ def _delete_calls(db: DuckDBPyConnection) -> int:
             join (
                 from ({_ANSWERS.format("expired")}) anti join ({_ANSWERS.format("items")}) using (prompt_id, response)
             ) using (content_id)
-            where contains(said, 'response>' || chr(10) || response || chr(10) || '</')
+            where contains(sent, 'response>' || chr(10) || response || chr(10) || '</')
         )
         """,
     )

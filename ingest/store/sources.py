@@ -36,8 +36,8 @@ class SourceFile(NamedTuple):
 
 def source_file(root: Path, path: Path, is_in_settings: bool = False, part: str | None = None) -> SourceFile:
     """`part` is the sheet or split that is read. Paths count from the project's folder, as that may move."""
-    resolved, named = (_from_root(root, own) for own in (path.resolve(), path.parent.resolve() / path.name))
-    file_id, name_id = (content_id("file", own, part) for own in (resolved, named))
+    resolved, named = (_from_root(root, form) for form in (path.resolve(), path.parent.resolve() / path.name))
+    file_id, name_id = (content_id("file", form, part) for form in (resolved, named))
     return SourceFile(file_id, name_id, resolved, is_in_settings, _written_at(path))
 
 
@@ -127,17 +127,19 @@ def note_reading(db: DuckDBPyConnection, benchmark: str, reading: FilesRead, bro
     """`brought` has the file's name for each item's id, and each output's key, that the command read and wrote."""
     stored, names = stored_files(db, benchmark), {file.name_id for file in reading.files.values()}
     read = {file.file_id for file in reading.files.values()}
-    read |= {own.file_id for own in stored if own.name_id in names or (reading.is_of_settings and own.is_in_settings)}
+    read |= {
+        file.file_id for file in stored if file.name_id in names or (reading.is_of_settings and file.is_in_settings)
+    }
     # A copy of some rows, say with labels, does not take them from their file. A renamed file does.
-    kept = [own.file_id for own in stored if own.file_id not in read and (reading.root / own.source).is_file()]
+    kept = [file.file_id for file in stored if file.file_id not in read and (reading.root / file.source).is_file()]
     ids = {name: file.file_id for name, file in reading.files.items()}
     columns = {"key": list(brought), "new_file_id": [ids.get(name) for name in brought.values()]}
     db.register("brought", pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
     db.execute(
         f"""
         create or replace temp table compared as
-        select own.*, new_file_id, key is not null as is_brought, response_id in ({_OLD}) as was_old
-        from ({RESPONSES}) as own left join brought on response_id = md5(key) where retired_at is null
+        select stored.*, new_file_id, key is not null as is_brought, response_id in ({_OLD}) as was_old
+        from ({RESPONSES}) as stored left join brought on response_id = md5(key) where retired_at is null
         """,
         {"benchmark": benchmark},
     )
@@ -227,13 +229,13 @@ def _outputs_beside_old(db: DuckDBPyConnection, benchmark: str) -> dict[tuple[st
     """For each opening and system with an old output: its responses, and whether only old outputs have each."""
     if not scalar(db, "select true from old_responses where benchmark = ? and retired_at is null limit 1", benchmark):
         return {}
-    found: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
+    responses: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
     query = f"select record, system, {IS_OLD} from outputs where benchmark = ? and retired_at is null"
     for record, system, is_old in db.execute(query, [benchmark]).fetchall():
         output = output_of(record, "")
-        texts, text = found[opening_id(output.prompt), system], transcript(output.response.text)
+        texts, text = responses[opening_id(output.prompt), system], transcript(output.response.text)
         texts[text] = texts.get(text, True) and is_old
-    return {key: texts for key, texts in found.items() if any(texts.values())}
+    return {key: texts for key, texts in responses.items() if any(texts.values())}
 
 
 def output_in_pair(response: str, outputs: Mapping[str, T]) -> T | None:

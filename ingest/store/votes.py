@@ -42,9 +42,9 @@ def take_in(db: DuckDBPyConnection, draws: Sequence[Row], votes: Sequence[Row]) 
     last_words: dict[tuple[str, str], dict[tuple[str, ...], Row]] = defaultdict(dict)
     for row in (row for row in rows if not row["is_second_look"]):
         last_words[row["benchmark"], row["annotator"]][row["item_id"], row["content_id"], row["criterion"]] = row
-    for own in last_words.values():
+    for last_votes in last_words.values():
         start = now()
-        for row in own.values():
+        for row in last_votes.values():
             (_grade if row["criterion"] else _label)(db, row)
         log_change(db, "label", start, now())
 
@@ -100,12 +100,12 @@ def _is_rescaled(db: DuckDBPyConnection, vote: Row) -> bool:
 def _label(db: DuckDBPyConnection, vote: Row) -> None:
     """It joins the votes of the other annotators."""
     stored = _retire(db, "labels", vote)
-    votes = [own for row in stored for own in row["votes"] if own["annotator"] != vote["annotator"]]
+    votes = [other for row in stored for other in row["votes"] if other["annotator"] != vote["annotator"]]
     if vote["value"] is not None:
         votes.append({"annotator": vote["annotator"], "label": int(vote["value"])})
     if votes:
         tie = KINDS[scalar(db, "select kind from items where content_id = ? limit 1", vote["content_id"])].tie
-        _add(db, "labels", vote, votes=votes, label=majority([own["label"] for own in votes], tie))
+        _add(db, "labels", vote, votes=votes, label=majority([cast["label"] for cast in votes], tie))
 
 
 def _grade(db: DuckDBPyConnection, vote: Row) -> None:

@@ -34,7 +34,7 @@ class Upkeep(Base[Rows]):
         from judgehouse.flows.load.erase import erase
         from judgehouse.ingest.store.handover import Target
 
-        item_ids = [str(own) for own in arguments.names(item)]
+        item_ids = [str(name) for name in arguments.names(item)]
         if bool(item_ids) == (containing is not None) or (item_ids and not benchmark):
             raise InputError("Say what to erase: either --benchmark NAME --item ID, or --containing TEXT.")
         if containing is not None and len(containing.strip()) < SHORTEST_TEXT:

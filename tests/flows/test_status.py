@@ -78,9 +78,9 @@ def test_a_run_that_is_killed_while_it_calls_leaves_the_store_ahead(twins, tmp_p
     assert (killed.is_unbuilt, "`judgehouse run`" in killed.writer) == (True, True)
 
 
-def test_the_published_revision_follows_the_heads_and_not_answers_or_prices(project):
+def test_the_published_revision_follows_the_heads_and_not_answers_or_other_settings(project):
     first = published(project, "b")
-    project.configure(project.read("judgehouse.toml").replace("input = 2", "input = 3"))
+    project.extend('[schedule]\ncron = "0 2 * * *"')
     assert "Published the warehouse" in project("compare", "new", "old").err
     assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
     with open_session(Project(project.root), "build", Reporter()) as session:
