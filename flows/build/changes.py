@@ -147,7 +147,7 @@ def benchmark_fingerprints(raw: DuckDBPyConnection, project: Project, inputs: Ma
 
 
 def terms_hashes(built: DuckDBPyConnection, project: Project, changes: Changes) -> dict[str, str]:
-    """Hash what each benchmark's answers rest on beside its rows. Other settings, and our version, are no part of it."""
+    """Hash what each benchmark's answers rest on beside its rows. Other settings and our version are left out."""
     settings, hashes = project.settings, {}
     query = "select benchmark, map(list(judge), list(head_id)) from conditions group by all"
     heads = dict(built.execute(query).fetchall())

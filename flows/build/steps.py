@@ -23,7 +23,7 @@ from judgehouse.ingest.store.warehouse import quoted
 from judgehouse.ingest.store.writer import mark_brief
 
 
-class OwnFault(JudgehouseError):
+class ProjectCodeError(JudgehouseError):
     """One of the project's own models or heads failed, and all else was published."""
 
 
@@ -32,7 +32,7 @@ def refresh(session: Session, status: RunStatus = "succeeded", message: str | No
     try:
         if session.tracker.made or not is_up_to_date(session):
             build(session, status, message)
-    except OwnFault as fault:
+    except ProjectCodeError as fault:
         session.reporter.warn(str(fault))
 
 
@@ -76,7 +76,7 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
         discard(scratch)
         discard(built)
     if failure:
-        raise OwnFault(f"{failure}\nEverything else was published.")
+        raise ProjectCodeError(f"{failure}\nEverything else was published.")
 
 
 def _derive_past_damage(session: Session, scratch: Path, built: Path) -> tuple[Changes, list[str]]:

@@ -9,7 +9,14 @@ from judgehouse.ingest.records import Item
 from judgehouse.ingest.store.calls import Ledger
 from judgehouse.ingest.store.files import RAW
 from judgehouse.ingest.store.journal import Tables
-from judgehouse.ingest.store.marks import MARKS_FILE, Marks, SavedMarks, marks_in, save_marks, saved_marks
+from judgehouse.ingest.store.tombstones import (
+    TOMBSTONES_FILE,
+    SavedTombstones,
+    Tombstones,
+    save_tombstones,
+    saved_tombstones,
+    tombstones_in,
+)
 from judgehouse.ingest.store.writer import hold_store
 
 
@@ -18,31 +25,31 @@ class CurrentMarks:
 
     def __init__(self, store: Path) -> None:
         self._store = store
-        self._last: tuple[object, Marks] = None, Marks()
+        self._last: tuple[object, Tombstones] = None, Tombstones()
 
-    def __call__(self) -> Marks:
+    def __call__(self) -> Tombstones:
         """Raises StoreBusyError where they must be read from the raw store, and another command has that."""
         last_stamp, marks = self._last
         if (stamp := self._stamp()) is None or stamp != last_stamp:
-            saved = saved_marks(self._store) or self._from_raw_store()
-            self._last = stamp, (marks := Marks(*saved) if saved else Marks())
+            saved = saved_tombstones(self._store) or self._from_raw_store()
+            self._last = stamp, (marks := Tombstones(*saved) if saved else Tombstones())
         return marks
 
     def _stamp(self) -> tuple[int, int] | None:
-        stat = path.stat() if (path := self._store / MARKS_FILE).exists() else None
+        stat = path.stat() if (path := self._store / TOMBSTONES_FILE).exists() else None
         return (stat.st_mtime_ns, stat.st_size) if stat else None
 
-    def _from_raw_store(self) -> SavedMarks | None:
+    def _from_raw_store(self) -> SavedTombstones | None:
         if not (self._store / RAW).exists():
             return None
         try:
             with hold_store(self._store, "score", wait=5) as store, store.read() as db:
-                save_marks(self._store, marks_in(db))
+                save_tombstones(self._store, tombstones_in(db))
         except StoreBusyError:
             # Whoever opens the store saves them.
-            if not saved_marks(self._store):
+            if not saved_tombstones(self._store):
                 raise
-        return saved_marks(self._store)
+        return saved_tombstones(self._store)
 
 
 class SievedLedger:
@@ -50,7 +57,7 @@ class SievedLedger:
 
     def __init__(self, ledger: Ledger, current: CurrentMarks, items: Sequence[Item]) -> None:
         self._ledger, self._current, self._items = ledger, current, items
-        self._checked: tuple[Marks | None, bool] = None, False
+        self._checked: tuple[Tombstones | None, bool] = None, False
 
     def replies(self, call_ids: Sequence[str], without: Collection[str]) -> dict[str, Reply]:
         return self._ledger.replies(call_ids, without)

@@ -30,7 +30,7 @@ from judgehouse.ingest.store.calls import StoreLedger
 from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.journal import Tables
-from judgehouse.ingest.store.marks import mark, stored_marks
+from judgehouse.ingest.store.tombstones import stored_tombstones, tombstone
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
 
 _ANSWERED = ("stop", "length")
@@ -129,10 +129,10 @@ def _answer(
         ) as caller,
         session.reporter.progress(f"{system} answers", len(questions)) as advance,
     ):
-        if erased := stored_marks(db):
+        if erased := stored_tombstones(db):
             count = len(questions)
             questions = [
-                q for q in questions if mark("call", _request(q, settings).call_id(backend.model)) not in erased
+                q for q in questions if tombstone("call", _request(q, settings).call_id(backend.model)) not in erased
             ]
             if count := count - len(questions):
                 session.reporter.warn(

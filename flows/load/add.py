@@ -28,10 +28,10 @@ from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.imports import VerdictWriter
 from judgehouse.ingest.store.items import ItemWriter, Rejects
 from judgehouse.ingest.store.labels import check_sides
-from judgehouse.ingest.store.marks import Sieve
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.revisions import adopt
 from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_reading
+from judgehouse.ingest.store.tombstones import ErasedFilter
 from judgehouse.ingest.store.writer import Store
 
 Records = Iterable[Item | Output | Label | BadRow | Notice]
@@ -73,15 +73,15 @@ def add_items(
     rejects = Rejects(bool(options.skip_bad_rows), can_skip=options.skip_bad_rows is not None)
     with store.transaction(is_trial=options.dry_run) as db:
         check_criteria(db, project, benchmark)
-        sieve, items = Sieve(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
+        erased, items = ErasedFilter(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
         outputs = OutputWriter(db, benchmark, rejects)
         rereader = Rereader(db, items, None if options.files else outputs)
-        named: Records = with_earlier_ids(db, benchmark, sieve(records))
+        named: Records = with_earlier_ids(db, benchmark, erased(records))
         sifted = rereader.sift(named)
         added = _write(db, items, outputs, report_notices(sifted, reporter), rereader, options)
         if rereader.rows:
             added = replace(added, reread=Misread(benchmark, list(rereader.rows), project.root))
-        if not any(added.counts) and not any(added.output_counts) and not sieve.left_out:
+        if not any(added.counts) and not any(added.output_counts) and not erased.left_out:
             raise InputError(f"{rejects.listing}\nThe files hold no row that can be added.".lstrip())
         if options.dry_run:
             show_first_item(db, project, items, reporter)
@@ -218,7 +218,7 @@ def import_verdicts(
     rejects, failures = Rejects(skip_bad_rows), FailedRows()
     with store.transaction() as db:
         check_criteria(db, project, benchmark)
-        records = (sieve := Sieve(db, benchmark, reporter.warn))(records)
+        records = (erased := ErasedFilter(db, benchmark, reporter.warn))(records)
         items = ItemWriter(db, benchmark, rejects)
         verdicts = VerdictWriter(db, items)
         rereader = Rereader(db, items)
@@ -234,7 +234,7 @@ def import_verdicts(
         item_counts = items.finish(relabel=False)
         counts = verdicts.finish()
         rejects.check()
-        if not any(counts) and not sieve.left_out:
+        if not any(counts) and not erased.left_out:
             raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
 
     if any(item_counts):

@@ -18,7 +18,7 @@ from judgehouse.ingest.store.database import connect, discard, rewrite, scalar
 from judgehouse.ingest.store.erasing import Erasure, pattern_of, places_with
 from judgehouse.ingest.store.handover import (
     REQUEST,
-    Target,
+    EraseRequest,
     draft_folder,
     drop_request,
     erasing,
@@ -27,7 +27,7 @@ from judgehouse.ingest.store.handover import (
     save_request,
     saved_request,
 )
-from judgehouse.ingest.store.marks import SavedMarks, marks_in, save_marks
+from judgehouse.ingest.store.tombstones import SavedTombstones, save_tombstones, tombstones_in
 from judgehouse.ingest.store.writer import Store, hold_store
 
 SHOWN = 10
@@ -39,16 +39,18 @@ class _Draft(Project):
         return draft_folder(super().store)
 
 
-def erase(project: Project, target: Target, is_sure: bool | Callable[[], bool], reporter: Reporter) -> dict[str, int]:
+def erase(
+    project: Project, request: EraseRequest, is_sure: bool | Callable[[], bool], reporter: Reporter
+) -> dict[str, int]:
     """Return how many rows each table lost or had blanked."""
     project.check()
-    _check_guidelines(project, target.containing)
+    _check_guidelines(project, request.containing)
     with hold_store(project.store, "erase") as store, erasing(store.folder):
         if stopped := saved_request(store.folder):
             rows = _finish(project, store, stopped, reporter)
-            if stopped == target:
+            if stopped == request:
                 return rows
-        return _erase(project, store, target, is_sure, reporter)
+        return _erase(project, store, request, is_sure, reporter)
 
 
 def finish_erase(project: Project, reporter: Reporter) -> None:
@@ -59,15 +61,15 @@ def finish_erase(project: Project, reporter: Reporter) -> None:
             _finish(project, store, stopped, reporter)
 
 
-def _finish(project: Project, store: Store, target: Target, reporter: Reporter) -> dict[str, int]:
+def _finish(project: Project, store: Store, request: EraseRequest, reporter: Reporter) -> dict[str, int]:
     reporter.warn("An erase was stopped before it finished, and is finished now.")
-    return _erase(project, store, target, True, reporter, is_shown=False)
+    return _erase(project, store, request, True, reporter, is_shown=False)
 
 
 def _erase(
     project: Project,
     store: Store,
-    target: Target,
+    request: EraseRequest,
     is_sure: bool | Callable[[], bool],
     reporter: Reporter,
     is_shown: bool = True,
@@ -76,21 +78,21 @@ def _erase(
     draft = _Draft(project.root)
     try:
         if is_sure is True:
-            save_request(store.folder, target)
+            save_request(store.folder, request)
         working = make_draft(store.folder) / "working.duckdb"
-        erasure, left, marks = _delete_in_copy(store, working, target)
+        erasure, left, tombstones = _delete_in_copy(store, working, request)
         if is_shown:
             _describe(erasure, reporter)
         if not (is_sure() if callable(is_sure) else is_sure):
             raise InputError("Nothing was erased. To go on without being asked, pass --yes.")
-        save_request(store.folder, target)
+        save_request(store.folder, request)
         # From here on, scorers keep these texts out. What they have stored meanwhile must go too.
-        save_marks(store.folder, marks)
+        save_tombstones(store.folder, tombstones)
         with store.open() as db:
             has_more = store.take_in_journal(db)
         if has_more:
-            erasure, left, marks = _delete_in_copy(store, working, target)
-            save_marks(store.folder, marks)
+            erasure, left, tombstones = _delete_in_copy(store, working, request)
+            save_tombstones(store.folder, tombstones)
         rewrite(working, draft.store / store.path.name)
         discard(working)
         if project.warehouse.exists():
@@ -98,9 +100,9 @@ def _erase(
         store.close()
         hand_over(project.store, store.taken)
     except BaseException:
-        if (request := store.folder / REQUEST).exists():
+        if (saved := store.folder / REQUEST).exists():
             reporter.warn(
-                f"The erase is not finished, and the next command goes on with it. To stop that, delete {request}."
+                f"The erase is not finished, and the next command goes on with it. To stop that, delete {saved}."
             )
         raise
     finally:
@@ -111,31 +113,35 @@ def _erase(
     return dict(+erasure.rows)
 
 
-def _delete_in_copy(store: Store, working: Path, target: Target) -> tuple[Erasure, list[str], SavedMarks]:
-    """Also return the columns that still have the text, and all of the copy's marks."""
+def _delete_in_copy(store: Store, working: Path, request: EraseRequest) -> tuple[Erasure, list[str], SavedTombstones]:
+    """Also return the columns that still have the text, and all of the copy's tombstones."""
     with store.open() as db:
         db.execute("checkpoint")
     store.close()
     shutil.copyfile(store.path, working)
     with connect(working) as db:
         try:
-            erasure = _delete(db, target)
+            erasure = _delete(db, request)
         except InputError:
             drop_request(store.folder)
             raise
-        return erasure, places_with(db, pattern_of([target.containing])) if target.containing else [], marks_in(db)
+        return (
+            erasure,
+            places_with(db, pattern_of([request.containing])) if request.containing else [],
+            tombstones_in(db),
+        )
 
 
-def _delete(db: DuckDBPyConnection, target: Target) -> Erasure:
+def _delete(db: DuckDBPyConnection, request: EraseRequest) -> Erasure:
     known = scalar(db, "select list(distinct benchmark) from (from items union all by name from outputs)") or []
-    if target.benchmark is not None and target.benchmark not in known:
-        raise InputError(unknown("benchmark", target.benchmark, known))
+    if request.benchmark is not None and request.benchmark not in known:
+        raise InputError(unknown("benchmark", request.benchmark, known))
     db.begin()
     erasure = Erasure(db)
-    if target.containing:
-        erasure.containing(target.containing)
+    if request.containing:
+        erasure.containing(request.containing)
     else:
-        erasure.items(str(target.benchmark), target.item_ids)
+        erasure.items(str(request.benchmark), request.item_ids)
     erasure.finish()
     db.commit()
     return erasure

@@ -16,7 +16,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import REPLY_COLUMNS, Run, as_replies, stored_replies
 from judgehouse.ingest.store.database import Row, now, scalar
 from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
-from judgehouse.ingest.store.marks import Sieve, T
+from judgehouse.ingest.store.tombstones import ErasedFilter, T
 from judgehouse.ingest.store.upgrade.migrate import migrate
 from judgehouse.ingest.store.warehouse import attach_warehouse
 from judgehouse.ingest.store.writer import hold_store
@@ -52,7 +52,7 @@ def without_erased(project: Project, benchmark: str, records: Sequence[T], warn:
     """For commands that ask a model before they write any item. While the store is held, its hashes cannot be read."""
     with ExitStack() as stack:
         db = _if_free(project, stack)
-        return list(Sieve(db, benchmark, warn)(records) if db else records)
+        return list(ErasedFilter(db, benchmark, warn)(records) if db else records)
 
 
 class CallCache:

@@ -22,10 +22,10 @@ from judgehouse.ingest.protocols.definition import MARKUP
 from judgehouse.ingest.records import Item, Output, Text, Turn, strings, transcript, turns
 from judgehouse.ingest.store.database import append, append_new, keys, now, scalar, select
 from judgehouse.ingest.store.frame import item_of
-from judgehouse.ingest.store.marks import answer_of, mark
 from judgehouse.ingest.store.outputs import output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import delete_unused_texts, messages_of
+from judgehouse.ingest.store.tombstones import answer_of, tombstone
 
 NAMES = {
     *("benchmark", "judge", "protocol", "criterion", "kind", "status", "method", "command", "letters", "parser"),
@@ -131,7 +131,7 @@ class Erasure:
         self.gone: list[dict[str, Any]] = []
         """The rows of `items`."""
         self.shared_prompts = 0
-        self._marks, self._answers, self._prompts = set[str](), set[tuple[str, str]](), set[str]()
+        self._tombstones, self._answers, self._prompts = set[str](), set[tuple[str, str]](), set[str]()
         self._replies: set[_Reply] = set()
         self._pattern: str | None = None
         db.execute("create or replace temp table suspects (call_id varchar)")
@@ -184,7 +184,7 @@ class Erasure:
         db.execute("insert into suspects from quoting")
         # `score` adds no item, so its texts are only here.
         shown = db.execute(f"select text from texts where {matches(self._columns['texts'])}", {"pattern": pattern})
-        self._marks |= {mark("text", piece) for (piece,) in shown.fetchall()}
+        self._tombstones |= {tombstone("text", piece) for (piece,) in shown.fetchall()}
         contents = db.execute(
             f"""
             select content_id from items where {matches(self._columns["items"])}
@@ -198,14 +198,16 @@ class Erasure:
         rows = list(self.gone)
         for table in ("outputs", *self._on_contents()):
             rows += self._delete(table, matches(self._columns[table]), pattern=pattern)
-        self._marks |= {mark("text", value) for value in _texts_in(rows) if re.search(pattern, value)}
+        self._tombstones |= {tombstone("text", value) for value in _texts_in(rows) if re.search(pattern, value)}
 
     def finish(self) -> None:
         self._delete_calls()
         if self._pattern:
             self._blank(self._pattern)
-        self._marks |= {mark("answer", *answer) for answer in self._answers}
-        append_new(self.db, "erased", "mark_id", [{"mark_id": mark_id, "erased_at": now()} for mark_id in self._marks])
+        self._tombstones |= {tombstone("answer", *answer) for answer in self._answers}
+        append_new(
+            self.db, "erased", "mark_id", [{"mark_id": mark_id, "erased_at": now()} for mark_id in self._tombstones]
+        )
 
     def _on_contents(self) -> list[str]:
         tables = [table for table, columns in self._columns.items() if any(c.name == "content_id" for c in columns)]
@@ -227,9 +229,11 @@ class Erasure:
             self.gone += self._delete("items", "content_id in (from keys)")
             self._delete_readings("content_id in (from keys)")
             rows = [row for table in self._on_contents() for row in self._delete(table, "content_id in (from keys)")]
-        self._marks |= {mark("content", content) for content in contents}
+        self._tombstones |= {tombstone("content", content) for content in contents}
         for row in (*self.gone, *rows):
-            self._marks |= {mark("id", row["benchmark"], row[name]) for name in ("item_id", "draw_id") if name in row}
+            self._tombstones |= {
+                tombstone("id", row["benchmark"], row[name]) for name in ("item_id", "draw_id") if name in row
+            }
 
     def _delete_prompts(self, prompts: set[tuple[str, str]]) -> None:
         """Each comes with and without its system prompt. Retired items, which nobody sees, do not keep one."""
@@ -242,7 +246,7 @@ class Erasure:
                 self._prompts.add(form)
                 retired.update(holders[form])
         self._delete_contents(retired)
-        self._marks |= {mark("text", prompt) for prompt in self._prompts}
+        self._tombstones |= {tombstone("text", prompt) for prompt in self._prompts}
 
     def _delete_outputs(self) -> None:
         rowids = []
@@ -252,7 +256,7 @@ class Erasure:
             is_named = answer in self._answers or bool(self._replies & _replies_of(output))
             if is_named or self._prompts & {answer[0], transcript(output.prompt)}:
                 rowids.append(str(row))
-                self._marks.add(mark("answer", *answer))
+                self._tombstones.add(tombstone("answer", *answer))
         with keys(self.db, rowids):
             self._delete("outputs", "rowid in (select key::bigint from keys)")
 
@@ -275,7 +279,7 @@ class Erasure:
         )
         with keys(db, [call for call, messages in iter(result.fetchone, None) if self._is_quoted_in(messages)]):
             calls = self._delete("calls", f"call_id in (from suspects union all from keys) and {free}")
-        self._marks |= {mark("call", call["call_id"]) for call in calls}
+        self._tombstones |= {tombstone("call", call["call_id"]) for call in calls}
         append(db, "calls", [_bill_of(call) for call in calls])
         delete_unused_texts(db)
         with keys(db, list({call["run_id"] for call in calls})):

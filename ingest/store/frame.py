@@ -20,7 +20,7 @@ from judgehouse.ingest.records import Item, Origin, Response, Text, Turn, transc
 from judgehouse.ingest.store.database import scalar, select, write_derived
 
 
-class Placed(NamedTuple):
+class ItemRef(NamedTuple):
     """An item's id, its texts' id, and whether its a is the text frame's y."""
 
     item_id: str
@@ -74,9 +74,9 @@ def item_row(item: Item) -> dict[str, Any]:
     )
 
 
-def placed(item: Item) -> Placed:
+def placed(item: Item) -> ItemRef:
     row = item_row(item)
-    return Placed(row["item_id"], row["content_id"], row["flipped"])
+    return ItemRef(row["item_id"], row["content_id"], row["flipped"])
 
 
 def item_of(row: Mapping[str, Any]) -> Item:
@@ -133,18 +133,18 @@ _ITEMS = """
     where benchmark = $1 and retired_at is null order by opening_id, position
 """
 _INHERIT = f"""
-    with assigned as (
+    with placed as (
         select rowid as row, item_id, prompt_id, retired_at, {QUESTION} as question, {SPLIT} as split,
             added_at >= $2 and split_id is null as is_new
         from items semi join varied using (opening_id) where benchmark = $1
     ),
-    by_item as (select item_id, prompt_id, arg_max(split, row) as as_before from assigned where not is_new group by all),
+    by_item as (select item_id, prompt_id, arg_max(split, row) as as_before from placed where not is_new group by all),
     by_question as (
         select question, arg_min(split, (retired_at is not null, row)) as as_others
-        from assigned where not is_new group by all
+        from placed where not is_new group by all
     )
     select row, coalesce(as_before, as_others, question) as split_id
-    from assigned left join by_item using (item_id, prompt_id) left join by_question using (question)
+    from placed left join by_item using (item_id, prompt_id) left join by_question using (question)
     where is_new and split_id != prompt_id
 """
 

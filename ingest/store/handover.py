@@ -21,21 +21,21 @@ REQUEST = "erasing.json"
 _LOCK = "erasing.lock"
 
 
-class Target(NamedTuple):
+class EraseRequest(NamedTuple):
     benchmark: str | None
     item_ids: list[str]
     containing: str | None
 
 
-def save_request(store: Path, target: Target) -> None:
-    write_side_file(store / REQUEST, target._asdict())
+def save_request(store: Path, request: EraseRequest) -> None:
+    write_side_file(store / REQUEST, request._asdict())
 
 
-def saved_request(store: Path) -> Target | None:
+def saved_request(store: Path) -> EraseRequest | None:
     if not (path := store / REQUEST).exists():
         return None
-    if target := read_side_file(path, lambda fields: Target(**fields)):
-        return target
+    if request := read_side_file(path, lambda fields: EraseRequest(**fields)):
+        return request
     raise JudgehouseError(f"An erase did not finish, and {path} is damaged. Delete that file, and erase again.")
 
 

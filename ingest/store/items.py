@@ -11,7 +11,7 @@ from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.prompts import PromptRow, system_turns
 from judgehouse.ingest.records import BadRow, Item, Label, Origin
 from judgehouse.ingest.store.database import CHUNK_ROWS, Counts, append, keys, now, scalar, select
-from judgehouse.ingest.store.frame import SPLIT, Placed, item_of, item_row, regroup
+from judgehouse.ingest.store.frame import SPLIT, ItemRef, item_of, item_row, regroup
 from judgehouse.ingest.store.labels import GradeWriter, LabelWriter
 from judgehouse.ingest.store.pairing import replaced
 from judgehouse.ingest.store.retired import Successors, carry_over
@@ -86,12 +86,12 @@ class ItemWriter:
         rows = db.execute(f"select item_id, content_id, flipped, row_id, position, paired {current}", [benchmark])
         self._stored = {row[0]: _Stored(*row[1:]) for row in iter(rows.fetchone, None)}
         self._position = self._stored_until = max((stored.position for stored in self._stored.values()), default=0)
-        self._seen: dict[str, tuple[Placed, Origin]] = {}
+        self._seen: dict[str, tuple[ItemRef, Origin]] = {}
         self.labels, self.grades = LabelWriter(db, benchmark, self._seen), GradeWriter(db, benchmark)
         self._changed: set[str] = set()
         self._rows: list[dict[str, Any]] = []
         self._characters = 0
-        self._moves: dict[str, tuple[Placed, Placed]] = {}
+        self._moves: dict[str, tuple[ItemRef, ItemRef]] = {}
         self._carried: set[str] = set()
         self._renamed: list[str] = []
         self._removed: set[str] = set()
@@ -106,14 +106,14 @@ class ItemWriter:
         """Their ids, each with its file."""
         return {item_id: origin.file for item_id, (_, origin) in self._seen.items()}
 
-    def add(self, item: Item, *, edit: bool = True, paired: bool = False) -> Placed | None:
+    def add(self, item: Item, *, edit: bool = True, paired: bool = False) -> ItemRef | None:
         """Take an item, or reject it. Without `edit`, an item that the benchmark has stays as it is."""
         self.kind = self.kind or item.kind
         if item.kind != self.kind:
             problem = f"this row is one of {item.kind}, and {self.benchmark!r} holds {self.kind}."
             return self._reject(item.origin, f"{problem} Add it to a benchmark of its own.")
         row = item_row(item)
-        placed = Placed(row["item_id"], row["content_id"], row["flipped"])
+        placed = ItemRef(row["item_id"], row["content_id"], row["flipped"])
         stored = self._stored.get(placed.item_id)
         if earlier := self._seen.get(placed.item_id):
             if earlier[0].content_id != placed.content_id:
@@ -130,7 +130,7 @@ class ItemWriter:
         self.grades.add(placed, item.annotator, item.grades, item.origin)
         return placed
 
-    def supersede(self, old: Placed, new: Placed) -> None:
+    def supersede(self, old: ItemRef, new: ItemRef) -> None:
         """Say that an item yet to be added is a stored one, read anew. It takes that one's place, split and labels."""
         self._moves[new.item_id] = old, new
         if old.item_id in self._stored and old.item_id not in self._seen and new.item_id not in self._stored:
@@ -156,12 +156,12 @@ class ItemWriter:
                 self.labels.add(placed.item_id, (label.annotator, label.label * (drawn or placed).sign))
 
     @cached_property
-    def _draws(self) -> dict[str, Placed]:
+    def _draws(self) -> dict[str, ItemRef]:
         query = "select draw_id, item_id, content_id, flipped from draws where benchmark = ?"
-        draws = {draw: Placed(*rest) for draw, *rest in self.db.execute(query, [self.benchmark]).fetchall()}
+        draws = {draw: ItemRef(*rest) for draw, *rest in self.db.execute(query, [self.benchmark]).fetchall()}
         return {draw: self._as_it_is(placed) for draw, placed in draws.items()}
 
-    def _as_it_is(self, drawn: Placed) -> Placed:
+    def _as_it_is(self, drawn: ItemRef) -> ItemRef:
         current = self._seen[drawn.item_id][0] if drawn.item_id in self._seen else self.placed(drawn.item_id)
         return drawn if current and current.content_id == drawn.content_id else self._successors.of(drawn)
 
@@ -181,17 +181,17 @@ class ItemWriter:
             carry_over(self.db, self.benchmark, moves, self.moment)
             self._carried.update(self._moves)
 
-    def placed(self, item_id: str) -> Placed | None:
+    def placed(self, item_id: str) -> ItemRef | None:
         """Return the item as the benchmark had it, or else as this command first brought it."""
         if stored := self._stored.get(item_id):
-            return Placed(item_id, stored.content_id, stored.flipped)
+            return ItemRef(item_id, stored.content_id, stored.flipped)
         return self._seen[item_id][0] if item_id in self._seen else None
 
-    def has(self, item: Placed) -> bool:
+    def has(self, item: ItemRef) -> bool:
         stored = self.placed(item.item_id)
         return stored is not None and stored.content_id == item.content_id
 
-    def find(self, item_id: str, kind: Kind | None, origin: Origin) -> Placed | None:
+    def find(self, item_id: str, kind: Kind | None, origin: Origin) -> ItemRef | None:
         """Return the item that a row names by id, or reject the row."""
         item_id = item_id if self.placed(item_id) else self._successors.id_of(item_id)
         placed = self._seen[item_id][0] if item_id in self._seen else self.placed(item_id)
@@ -283,6 +283,6 @@ class ItemWriter:
                     [self.moment, self.benchmark],
                 )
 
-    def _reject(self, origin: Origin, problem: str) -> Placed | None:
+    def _reject(self, origin: Origin, problem: str) -> ItemRef | None:
         self.rejects.add(BadRow(origin, problem))
         return None

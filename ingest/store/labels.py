@@ -10,7 +10,7 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.records import Label, Origin
 from judgehouse.ingest.settings.criteria import Criterion, range_in_words
 from judgehouse.ingest.store.database import Row, StagedRows, append, keys, now, revise, select
-from judgehouse.ingest.store.frame import Placed
+from judgehouse.ingest.store.frame import ItemRef
 
 Vote = tuple[str | None, int]
 """An annotator and their label, in the text frame."""
@@ -19,7 +19,7 @@ Vote = tuple[str | None, int]
 class LabelWriter:
     """`seen` has the items that the command has brought or named so far."""
 
-    def __init__(self, db: DuckDBPyConnection, benchmark: str, seen: Mapping[str, tuple[Placed, Origin]]) -> None:
+    def __init__(self, db: DuckDBPyConnection, benchmark: str, seen: Mapping[str, tuple[ItemRef, Origin]]) -> None:
         self._db, self._benchmark, self._seen = db, benchmark, seen
         self._votes: dict[str, list[Vote]] = {}
         self.replaced = 0
@@ -101,7 +101,7 @@ class GradeWriter:
         self._votes: dict[tuple[str | None, ...], list[float]] = defaultdict(list)
         self._sources: dict[tuple[str | None, ...], str] = {}
 
-    def add(self, placed: Placed, annotator: str | None, grades: Mapping[str, float], origin: Origin) -> None:
+    def add(self, placed: ItemRef, annotator: str | None, grades: Mapping[str, float], origin: Origin) -> None:
         for criterion, grade in grades.items():
             key = self._benchmark, placed.item_id, placed.content_id, criterion, annotator
             # A named annotator's row that is given twice is still one vote.

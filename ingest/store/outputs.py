@@ -16,8 +16,8 @@ from judgehouse.ingest.records import BadRow, Item, Origin, Output, Response, Te
 from judgehouse.ingest.store.database import Counts, StagedRows, keys, now, revise, scalar, write_derived
 from judgehouse.ingest.store.frame import item_row
 from judgehouse.ingest.store.items import Rejects
-from judgehouse.ingest.store.marks import mark, stored_marks
 from judgehouse.ingest.store.pairing import meetings, pair_of, replaced, rivals
+from judgehouse.ingest.store.tombstones import stored_tombstones, tombstone
 
 KEY = "concat(prompt_id, system, '#', slot)"
 """Tells a benchmark's current outputs apart."""
@@ -127,7 +127,7 @@ class OutputWriter:
         )
         if baseline and len(systems) > 1 and baseline not in systems:
             raise InputError(unknown("baseline system", baseline, systems))
-        met, repeats, erased = defaultdict(set), Counter[int](), stored_marks(self.db)
+        met, repeats, erased = defaultdict(set), Counter[int](), stored_tombstones(self.db)
         for one, other in meetings(outputs, baseline):
             met[one].add(names[other])
             met[other].add(names[one])
@@ -135,7 +135,7 @@ class OutputWriter:
             texts = hash((item.prompt, item.context, *(response[:4] for response in item.responses)))
             item.repeat, repeats[texts] = repeats[texts], repeats[texts] + 1
             # A pair is erased without its outputs if only its judge's reply had the text.
-            if not erased or mark("content", item_row(item)["content_id"]) not in erased:
+            if not erased or tombstone("content", item_row(item)["content_id"]) not in erased:
                 yield Pair(item, outputs[one], outputs[other])
         self.alone = [output for place, output in enumerate(outputs) if not met[place]]
         opponents = defaultdict(set)

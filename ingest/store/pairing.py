@@ -29,7 +29,7 @@ _NUMBER_THEM = (
 
 
 def question_of(prompt: Text) -> Text:
-    """Return a prompt without its system prompt. The marks of erased answers depend on this."""
+    """Return a prompt without its system prompt. The tombstones of erased answers depend on this."""
     if isinstance(prompt, str) or len(prompt) < 2 or prompt[0].role != "system":
         return prompt
     return plain(prompt[1:])

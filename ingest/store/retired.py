@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.changes import GIVEN
 from judgehouse.ingest.store.database import append, scalar
-from judgehouse.ingest.store.frame import Placed
+from judgehouse.ingest.store.frame import ItemRef
 from judgehouse.ingest.store.pieces import delete_unused_texts, messages_of
 
 _LABELLED = """
@@ -92,7 +92,7 @@ _TURNED = {
 
 
 def carry_over(
-    db: DuckDBPyConnection, benchmark: str, moves: Sequence[tuple[Placed, Placed]], moment: datetime
+    db: DuckDBPyConnection, benchmark: str, moves: Sequence[tuple[ItemRef, ItemRef]], moment: datetime
 ) -> None:
     """Each move is an item as it was and as it is. Retired rows go along, as they tell a correction from a label."""
     db.execute("create or replace temp table moves as from rereadings limit 0")
@@ -128,9 +128,9 @@ class Successors:
             item_id = self._ids[item_id]
         return item_id
 
-    def of(self, placed: Placed) -> Placed:
+    def of(self, placed: ItemRef) -> ItemRef:
         while move := self._moves.get((placed.item_id, placed.content_id)):
-            placed = Placed(move[0], move[1], placed.flipped != (move[2] < 0))
+            placed = ItemRef(move[0], move[1], placed.flipped != (move[2] < 0))
         return placed
 
 

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.store.changes import GIVEN, log_change
 from judgehouse.ingest.store.database import Row, append, keys, now, scalar, select
-from judgehouse.ingest.store.frame import Placed
+from judgehouse.ingest.store.frame import ItemRef
 from judgehouse.ingest.store.labels import majority
 from judgehouse.ingest.store.retired import Successors
 
@@ -65,7 +65,7 @@ def _new(db: DuckDBPyConnection, table: str, key: str, rows: Sequence[Row]) -> l
     return [row for row in rows if row[key] not in stored]
 
 
-def _with_items(db: DuckDBPyConnection, rows: Sequence[Row]) -> list[tuple[Row, Placed]]:
+def _with_items(db: DuckDBPyConnection, rows: Sequence[Row]) -> list[tuple[Row, ItemRef]]:
     """Find each row's item as it was shown, which a run may since have edited or swapped. An erased one is gone."""
     query = """
         select item_id, content_id, flipped from items
@@ -73,7 +73,7 @@ def _with_items(db: DuckDBPyConnection, rows: Sequence[Row]) -> list[tuple[Row, 
     """
     with keys(db, [row["item_id"] for row in rows]):
         shown = {
-            (*build, item["item_id"]): Placed(**item)
+            (*build, item["item_id"]): ItemRef(**item)
             for build in {(row["benchmark"], row["built_at"]) for row in rows}
             for item in select(db, query, *build)
         }

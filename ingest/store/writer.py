@@ -24,10 +24,10 @@ from judgehouse.ingest.store.files import (
 )
 from judgehouse.ingest.store.handover import refuse_if_stopped, settle
 from judgehouse.ingest.store.journal import FAILURE, KEYS, Journal
-from judgehouse.ingest.store.marks import marks_in, save_marks
 from judgehouse.ingest.store.model_aliases import save_aliases
 from judgehouse.ingest.store.revisions import summarize
 from judgehouse.ingest.store.status import WRITER_FILE, Summary
+from judgehouse.ingest.store.tombstones import save_tombstones, tombstones_in
 from judgehouse.ingest.store.upgrade.migrate import identities_with_keys, is_outdated, migrate
 from judgehouse.ingest.store.upgrade.side_files import clear_side_files
 from judgehouse.ingest.store.votes import take_in
@@ -63,7 +63,7 @@ class Store:
                 migrate(db, self.folder)
                 clear_side_files(self.folder)
                 save_aliases(self.folder, db)
-                save_marks(self.folder, marks_in(db))
+                save_tombstones(self.folder, tombstones_in(db))
                 self.take_in_journal(db)
                 if identities := identities_with_keys(db, self.folder):
                     # It brings in the engines, which most commands need not wait for.

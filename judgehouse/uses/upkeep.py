@@ -32,7 +32,7 @@ class Upkeep(Base[Rows]):
         It first reports what would go, and raises InputError unless `yes` is true or a function that returns true.
         """
         from judgehouse.flows.load.erase import erase
-        from judgehouse.ingest.store.handover import Target
+        from judgehouse.ingest.store.handover import EraseRequest
 
         item_ids = [str(name) for name in arguments.names(item)]
         if bool(item_ids) == (containing is not None) or (item_ids and not benchmark):
@@ -41,4 +41,4 @@ class Upkeep(Base[Rows]):
             raise InputError(f"--containing: write at least {SHORTEST_TEXT} characters.")
         with os_errors():
             is_sure = yes if callable(yes) else bool(yes)
-            return erase(Project(self.root), Target(benchmark, item_ids, containing), is_sure, self._reporter)
+            return erase(Project(self.root), EraseRequest(benchmark, item_ids, containing), is_sure, self._reporter)

@@ -1,4 +1,4 @@
-"""The hashes that stay of what was erased, and the records that they keep out.
+"""Tombstones: the hashes that stay of what was erased, and the records that they keep out.
 
 A copy is kept beside the store for scorers, which cannot wait for it.
 """
@@ -23,33 +23,37 @@ from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import pieces
 from judgehouse.ingest.store.upgrade.erased import earlier_texts, was_upgraded
 
-MARKS_FILE = "erased.json"
+TOMBSTONES_FILE = "erased.json"
 
 
-class SavedMarks(NamedTuple):
+class SavedTombstones(NamedTuple):
     ids: frozenset[str]
     may_be_earlier: bool
     """Whether the store was upgraded, so that a mark may be of an earlier reading of a row."""
 
 
-def marks_in(db: DuckDBPyConnection) -> SavedMarks:
+def tombstones_in(db: DuckDBPyConnection) -> SavedTombstones:
     ids = frozenset(mark for (mark,) in db.execute("select mark_id from erased").fetchall())
-    return SavedMarks(ids, bool(ids) and was_upgraded(db))
+    return SavedTombstones(ids, bool(ids) and was_upgraded(db))
 
 
-def saved_marks(store: Path) -> SavedMarks | None:
-    return read_side_file(store / MARKS_FILE, lambda saved: SavedMarks(frozenset(saved["ids"]), saved["may_be_earlier"]))
+def saved_tombstones(store: Path) -> SavedTombstones | None:
+    return read_side_file(
+        store / TOMBSTONES_FILE, lambda saved: SavedTombstones(frozenset(saved["ids"]), saved["may_be_earlier"])
+    )
 
 
-def save_marks(store: Path, marks: SavedMarks) -> None:
-    if marks != saved_marks(store):
-        write_side_file(store / MARKS_FILE, {"ids": sorted(marks.ids), "may_be_earlier": marks.may_be_earlier})
+def save_tombstones(store: Path, tombstones: SavedTombstones) -> None:
+    if tombstones != saved_tombstones(store):
+        write_side_file(
+            store / TOMBSTONES_FILE, {"ids": sorted(tombstones.ids), "may_be_earlier": tombstones.may_be_earlier}
+        )
 
 
 T = TypeVar("T")
 
 
-def mark(what: str, *texts: str) -> str:
+def tombstone(what: str, *texts: str) -> str:
     """`what` is "text", "answer" for `answer_of`, "content", "call", or "id" for a benchmark and an id in it."""
     return content_id("erased", what, [text.strip() for text in texts])
 
@@ -59,11 +63,11 @@ def answer_of(prompt: Text, response: Text) -> tuple[str, str]:
     return transcript(question_of(prompt)), transcript(response)
 
 
-def stored_marks(db: DuckDBPyConnection) -> frozenset[str]:
-    return marks_in(db).ids
+def stored_tombstones(db: DuckDBPyConnection) -> frozenset[str]:
+    return tombstones_in(db).ids
 
 
-class Marks:
+class Tombstones:
     """Tells the records and calls that hold erased texts."""
 
     def __init__(self, ids: frozenset[str] = frozenset(), may_be_earlier: bool = False) -> None:
@@ -71,7 +75,7 @@ class Marks:
 
     def cover(self, record: object) -> bool:
         subject = _subject(record)
-        return self._is_marked(subject) or self.quotes(record) or self._was_read_otherwise(subject)
+        return self._has_tombstone(subject) or self.quotes(record) or self._was_read_otherwise(subject)
 
     def cover_scored(self, item: Item) -> bool:
         """A text that was only ever scored is known by the pieces that its calls had of it."""
@@ -95,13 +99,13 @@ class Marks:
         calls = [
             call
             for call in tables["calls"]
-            if mark("call", call["call_id"]) not in self.ids and erased.isdisjoint(_text_ids(call))
+            if tombstone("call", call["call_id"]) not in self.ids and erased.isdisjoint(_text_ids(call))
         ]
         used = {text_id for call in calls for text_id in _text_ids(call)}
         return {**tables, "calls": calls, "texts": [row for row in tables["texts"] if row["text_id"] in used]}
 
     def quotes(self, records: object) -> bool:
-        return any(mark("text", text) in self.ids for text in strings(records))
+        return any(tombstone("text", text) in self.ids for text in strings(records))
 
     def _was_read_otherwise(self, record: object) -> bool:
         """What was erased may have been an earlier release's reading of this row."""
@@ -109,34 +113,34 @@ class Marks:
             return False
         texts = earlier_texts(record.written)
         prompts = texts if isinstance(record, BadRow) else [record.prompt, *texts]
-        answers = (mark("answer", *answer_of(*both)) for both in permutations(prompts, 2))
+        answers = (tombstone("answer", *answer_of(*both)) for both in permutations(prompts, 2))
         return self.quotes(texts) or not self.ids.isdisjoint(answers)
 
-    def _is_marked(self, record: object) -> bool:
+    def _has_tombstone(self, record: object) -> bool:
         if not isinstance(record, Item | Output):
             return False
         responses = record.responses if isinstance(record, Item) else (record.response,)
-        marks = [mark("answer", *answer_of(record.prompt, response.text)) for response in responses]
+        tombstones = [tombstone("answer", *answer_of(record.prompt, response.text)) for response in responses]
         if isinstance(record, Item):
-            marks.append(mark("content", item_row(record)["content_id"]))
-        return not self.ids.isdisjoint(marks)
+            tombstones.append(tombstone("content", item_row(record)["content_id"]))
+        return not self.ids.isdisjoint(tombstones)
 
 
-class Sieve:
+class ErasedFilter:
     """Leaves out the rows that hold erased texts, and the labels and verdicts that name their items."""
 
     def __init__(self, db: DuckDBPyConnection, benchmark: str, warn: Callable[[str], None]) -> None:
         self.left_out, self._warn = 0, warn
-        self._benchmark, self._marks = benchmark, Marks(*marks_in(db))
+        self._benchmark, self._tombstones = benchmark, Tombstones(*tombstones_in(db))
         self._present, self._dropped, self._contents = set[str](), set[str](), set[str]()
         self._votes = 0
-        if self._marks.ids:
+        if self._tombstones.ids:
             query = "select item_id, content_id from items where benchmark = ? and retired_at is null"
             stored = db.execute(query, [benchmark]).fetchall()
             self._present, self._contents = {item for item, _ in stored}, {content for _, content in stored}
 
     def __call__(self, records: Iterable[T]) -> Iterator[T]:
-        if not self._marks.ids:
+        if not self._tombstones.ids:
             yield from records
             return
         labels: list[T] = []
@@ -157,18 +161,18 @@ class Sieve:
         item = _subject(record)
         if not isinstance(item, Item):
             return record
-        cleared = self._marks.without_erased_vote(item)
+        cleared = self._tombstones.without_erased_vote(item)
         # A stored item has outlived the erase, whatever else its row names, such as another annotator.
-        if self._marks.quotes(cleared.written) and item_row(cleared)["content_id"] in self._contents:
+        if self._tombstones.quotes(cleared.written) and item_row(cleared)["content_id"] in self._contents:
             cleared = replace(cleared, written={})
-        if cleared is item or self._marks.cover(cleared):
+        if cleared is item or self._tombstones.cover(cleared):
             return record
         self._votes += cleared.annotator != item.annotator
         return replace(record, item=cleared) if isinstance(record, Verdict) else cleared
 
     def _lets_pass(self, record: object) -> bool:
         subject = _subject(record)
-        if self._is_gone(subject) or self._marks.cover(record):
+        if self._is_gone(subject) or self._tombstones.cover(record):
             self.left_out += 1
             if isinstance(record, Item) and record.id:
                 self._dropped.add(record.id)
@@ -180,7 +184,7 @@ class Sieve:
     def _is_gone(self, item_id: object) -> bool:
         if not isinstance(item_id, str):
             return False
-        is_named = item_id in self._dropped or mark("id", self._benchmark, item_id) in self._marks.ids
+        is_named = item_id in self._dropped or tombstone("id", self._benchmark, item_id) in self._tombstones.ids
         return is_named and item_id not in self._present
 
 
