@@ -31,5 +31,6 @@ def save_aliases(store: Path, db: DuckDBPyConnection) -> None:
 
 
 def _saved(store: Path) -> dict[str, dict[str, object]]:
-    path = store / _FILE
-    return (path.exists() and read_side_file(path, dict)) or {}
+    if not (path := store / _FILE).exists():
+        return {}
+    return read_side_file(path, dict) or {}

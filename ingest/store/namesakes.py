@@ -57,10 +57,10 @@ def tell_apart(settings: Settings, root: Path) -> None:
     noted = _read_noted(root) or {}
     has_marks = any(marks.keys() - {PLAIN} for marks in noted.values())
     for section, entries in (("judges", settings.judges), ("systems", settings.systems)):
-        served = {name: own for name, own in entries.items() if own.is_served}
-        for name, own in served.items():
-            own.name_as(section, name, PLAIN)
-        if has_marks or len({own.model for own in served.values()}) < len(served):
+        served = {name: entry for name, entry in entries.items() if entry.is_served}
+        for name, entry in served.items():
+            entry.name_as(section, name, PLAIN)
+        if has_marks or len({entry.model for entry in served.values()}) < len(served):
             for key, namesakes in _by_model(section, served, root).items():
                 for name, mark in _marks(settings, namesakes, noted.get(key, {})):
                     served[name].name_as(section, name, mark)
@@ -70,8 +70,8 @@ def recall_callers(
     settings: Settings, root: Path, open_store: Callable[[], AbstractContextManager[DuckDBPyConnection]]
 ) -> None:
     """Write the file anew if it is missing or damaged, so that no judge takes over another's calls."""
-    served = {name: own for name, own in settings.judges.items() if own.is_served}
-    if not (served or any(own.is_served for own in settings.systems.values())) or _read_noted(root) is not None:
+    served = {name: entry for name, entry in settings.judges.items() if entry.is_served}
+    if not (served or any(entry.is_served for entry in settings.systems.values())) or _read_noted(root) is not None:
         return
     noted = {}
     if (root / "store" / RAW).exists():
@@ -89,10 +89,10 @@ def note_caller(settings: ModelSettings, model: Model, root: Path) -> None:
         return
     before, servers = _NOTED.dump_python(noted), _servers(settings)
     marks = noted.setdefault(_key(entry.section, model), {})
-    for own in marks.values():
-        own.names, own.servers = sorted({*own.names} - {entry.name}), sorted({*own.servers} - servers)
-    own = marks.setdefault(entry.mark, Callers())
-    own.names, own.servers = sorted({*own.names, entry.name}), sorted(servers)
+    for callers in marks.values():
+        callers.names, callers.servers = sorted({*callers.names} - {entry.name}), sorted({*callers.servers} - servers)
+    callers = marks.setdefault(entry.mark, Callers())
+    callers.names, callers.servers = sorted({*callers.names, entry.name}), sorted(servers)
     if (after := _NOTED.dump_python(noted)) != before:
         write_side_file(root / _FILE, after)
 
@@ -106,15 +106,15 @@ def _read_noted(root: Path) -> dict[str, Marks] | None:
 def _by_model(section: str, served: Mapping[str, ModelSettings], root: Path) -> dict[str, dict[str, set[str]]]:
     """Return each one's servers, grouped by the id that its calls would have with no mark."""
     alike: dict[str, dict[str, set[str]]] = defaultdict(dict)
-    for name, own in served.items():
+    for name, entry in served.items():
         # A run says what is wrong with its arguments.
         with suppress(EngineError):
-            alike[_key(section, server.identify(own, root))][name] = _servers(own)
+            alike[_key(section, server.identify(entry, root))][name] = _servers(entry)
     return alike
 
 
 def _key(section: str, model: Model) -> str:
-    plain = replace(model, options={name: own for name, own in model.options.items() if name != server.MARK})
+    plain = replace(model, options={name: value for name, value in model.options.items() if name != server.MARK})
     return f"{section} {plain.model_id}"
 
 
@@ -123,11 +123,11 @@ def _marks(settings: Settings, servers: Mapping[str, set[str]], noted: Marks) ->
     shared = noted.get(PLAIN, Callers()).shared_by
     if any(len(settings.live_judges(benchmark).keys() & shared) > 1 for benchmark in settings.benchmarks):
         shared = []
-    groups = _by_server({name: own | ({PLAIN} if name in shared else set()) for name, own in servers.items()})
+    groups = _by_server({name: urls | ({PLAIN} if name in shared else set()) for name, urls in servers.items()})
     free, marks = dict(noted), dict[int, str]()
     for field in ("servers", "names"):
         for place, group in enumerate(groups):
-            fitting = (mark for mark, own in free.items() if {*getattr(own, field)} & {*getattr(group, field)})
+            fitting = (mark for mark, callers in free.items() if {*getattr(callers, field)} & {*getattr(group, field)})
             if place not in marks and (mark := next(fitting, None)) is not None:
                 marks[place] = mark
                 del free[mark]
@@ -141,11 +141,11 @@ def _marks(settings: Settings, servers: Mapping[str, set[str]], noted: Marks) ->
 def _by_server(servers: Mapping[str, set[str]]) -> list[Callers]:
     """Group the names that share a server, in the order of the settings."""
     groups: list[Callers] = []
-    for name, own in servers.items():
-        if not (group := next((group for group in groups if own.intersection(group.servers)), None)):
+    for name, urls in servers.items():
+        if not (group := next((group for group in groups if urls.intersection(group.servers)), None)):
             groups.append(group := Callers())
         group.names.append(name)
-        group.servers += own
+        group.servers += urls
     return groups
 
 

@@ -87,7 +87,7 @@ def _tallies(db: DuckDBPyConnection) -> dict[int, dict[str, str | None]]:
         f"select benchmark, retired_at, '{table}', false, null from {table}"
         for table in GIVEN
     )
-    found = select(
+    tallies = select(
         db,
         f"""
         with moments as (
@@ -105,7 +105,7 @@ def _tallies(db: DuckDBPyConnection) -> dict[int, dict[str, str | None]]:
         from counts group by all
         """,
     )
-    return {row.pop("change_id"): row | {"files": _first_of(row["files"])} for row in found}
+    return {row.pop("change_id"): row | {"files": _first_of(row["files"])} for row in tallies}
 
 
 def _first_of(files: Sequence[str]) -> str | None:
@@ -116,7 +116,7 @@ def _first_of(files: Sequence[str]) -> str | None:
 class Undone:
     benchmark: str
     change_id: int
-    """The undo's own."""
+    """The id of the undo itself."""
     restored: str | None
     retired: str | None
     kept: list[int]
@@ -143,9 +143,9 @@ def undo_change(db: DuckDBPyConnection, change_id: int) -> Undone:
     regroup(db, change.benchmark, start)
     _check_what_rests_on_it(db, change, start)
     enter(db, "undo", change.benchmark, start, now(), change_id)
-    own = max(history.changes) + 1
-    tally: Mapping[str, str | None] = _tallies(db).get(own, {})
-    return Undone(change.benchmark, own, tally.get("added"), tally.get("retired"), sorted(kept))
+    undo_id = max(history.changes) + 1
+    tally: Mapping[str, str | None] = _tallies(db).get(undo_id, {})
+    return Undone(change.benchmark, undo_id, tally.get("added"), tally.get("retired"), sorted(kept))
 
 
 def _key(columns: Sequence[str]) -> str:

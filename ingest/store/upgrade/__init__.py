@@ -1,1 +1,1 @@
-"""All that knows what earlier releases stored: a migration's `backfill`, and rows `misread` or `erased`."""
+"""All that knows what earlier releases stored. It converts that once, as a store is migrated or a head is read."""

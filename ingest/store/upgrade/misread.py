@@ -77,7 +77,9 @@ class Inherited:
                 list(files),
                 [item for item, _ in self._items if item in ids],
             )
-        outputs = [own[1] for own in self._outputs.values() if own and PurePath(own[1].origin.file).name in files]
+        outputs = [
+            entry[1] for entry in self._outputs.values() if entry and PurePath(entry[1].origin.file).name in files
+        ]
         index = _Index([*map(item_of, rows), *outputs])
         return [index.reading_of(record) for record in records]
 
@@ -87,10 +89,13 @@ def as_first_asked(db: DuckDBPyConnection, benchmark: str, questions: Sequence[Q
     items = select(db, f"{_ANSWERED.format('items')} and not paired", benchmark)
     outputs = select(db, _ANSWERED.format("outputs"), benchmark)
     stored: list[Stored] = [*map(item_of, items), *(output_of(row["record"], row["source"]) for row in outputs)]
-    asked = {(own.prompt, own.context): own for own in map(_question, stored)}
-    present = {(own.prompt, own.context) for own in questions}
-    index = _Index(own for key, own in asked.items() if key not in present)
-    return [own if (own.prompt, own.context) in asked else index.reading_of(own) or own for own in questions]
+    asked = {(question.prompt, question.context): question for question in map(_question, stored)}
+    present = {(question.prompt, question.context) for question in questions}
+    index = _Index(question for key, question in asked.items() if key not in present)
+    return [
+        question if (question.prompt, question.context) in asked else index.reading_of(question) or question
+        for question in questions
+    ]
 
 
 def identity(output: Output) -> str:
@@ -120,7 +125,7 @@ class _Texts(NamedTuple):
 
     @property
     def main(self) -> list[Text]:
-        return [self.prompt, *(own.text for own in self.responses)]
+        return [self.prompt, *(response.text for response in self.responses)]
 
     @property
     def calls(self) -> list[str]:
@@ -129,32 +134,34 @@ class _Texts(NamedTuple):
     @property
     def words(self) -> Counter[str]:
         """Without tools' calls and definitions, which hold words of our own, and which the first release dropped."""
-        said = [turn for text in self.main for turn in turns(text) if turn.role not in (*TOOL_ROLES, "sources")]
-        contexts = [self.context, *(own.context for own in self.responses)]
-        return _words([*(turn.content.partition(_TOOLS)[0] for turn in said), *contexts, *self.references])
+        spoken = [turn for text in self.main for turn in turns(text) if turn.role not in (*TOOL_ROLES, "sources")]
+        contexts = [self.context, *(response.context for response in self.responses)]
+        return _words([*(turn.content.partition(_TOOLS)[0] for turn in spoken), *contexts, *self.references])
 
 
 class _Index:
     """Files each stored row under its rarest word, which a row must have to be its source."""
 
     def __init__(self, stored: Iterable[Any]) -> None:
-        known = [(own, _Texts.of(own).words) for own in stored]
+        known = [(candidate, _Texts.of(candidate).words) for candidate in stored]
         counts = Counter(word for _, words in known for word in words)
         self._by_word = defaultdict(list)
-        for own, words in known:
-            self._by_word[min(words, key=counts.__getitem__, default="")].append((own, words))
+        for candidate, words in known:
+            self._by_word[min(words, key=counts.__getitem__, default="")].append((candidate, words))
 
     def reading_of(self, record: Stored | Question | BadRow) -> Any:
         if not self._by_word:
             return None
         written = _words([record.written])
-        found = [
-            (words.total(), own)
+        matches = [
+            (words.total(), candidate)
             for word in written.keys() & self._by_word.keys()
-            for own, words in self._by_word[word]
-            if words <= written and (isinstance(record, BadRow) or _is_reading(own, record))
+            for candidate, words in self._by_word[word]
+            if words <= written and (isinstance(record, BadRow) or _is_reading(candidate, record))
         ]
-        return max(found, key=lambda own: (own[0], _systems(own[1]) == _systems(record)), default=(0, None))[1]
+        return max(
+            matches, key=lambda candidate: (candidate[0], _systems(candidate[1]) == _systems(record)), default=(0, None)
+        )[1]
 
 
 def _is_reading(stored: Stored | Question, record: Stored | Question) -> bool:
@@ -177,7 +184,11 @@ def _is_reading(stored: Stored | Question, record: Stored | Question) -> bool:
     # A reference was stored as the template or the file that it comes from.
     if any("{{" in text or text.startswith("file://") for text in then.references):
         now = now._replace(references=())
-    kept = [stored.extra, stored.category, *(part for own in then.responses for part in (own.thought, own.system))]
+    kept = [
+        stored.extra,
+        stored.category,
+        *(part for response in then.responses for part in (response.thought, response.system)),
+    ]
     return now.words <= then.words + _words(kept)
 
 
@@ -186,7 +197,7 @@ def _is_ours(item_id: str | None) -> bool:
 
 
 def _systems(record: Stored | Question | BadRow) -> list[str | None]:
-    return [] if isinstance(record, BadRow) else [own.system for own in _Texts.of(record).responses]
+    return [] if isinstance(record, BadRow) else [response.system for response in _Texts.of(record).responses]
 
 
 def _words(values: Iterable[object]) -> Counter[str]:

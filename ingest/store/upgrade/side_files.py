@@ -43,6 +43,6 @@ def take_in_side_files(db: DuckDBPyConnection, store: Path) -> None:
 
 def clear_side_files(store: Path) -> None:
     """Call once the migration is committed."""
-    for name in (_FILES_READ, "receipts.json", "cut_short.jsonl", "unbuilt"):
+    for name in (_FILES_READ, "receipts.json", "cut_short.jsonl", "unbuilt", "vllm_variants.json"):
         with suppress(OSError):
             (store / name).unlink()
