@@ -7,15 +7,19 @@ from judgehouse.uses import Uses
 
 if TYPE_CHECKING:
     from judgehouse.flows.query.report import Report
+    from judgehouse.flows.query.results import Result
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class Client(Uses["Report"]):
-    def read(self, reading: Callable[..., Result], *arguments: Any) -> Result:
+    def read(self, reading: Callable[..., T], *arguments: Any) -> T:
         """Call a function of `flows.query` on the warehouse."""
         with self._warehouse() as db:
             return reading(db, *arguments)
+
+    def with_slices_by(self, result: "Result", by: str) -> "Result":
+        return self._with_slices_by(result, by)
 
     def _rows(self, report: "Report") -> "Report":
         return report

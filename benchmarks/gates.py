@@ -50,7 +50,7 @@ def settled_as_promised(draw: np.random.Generator) -> bool | None:
 
     def corrected(labelled: int):
         return correct(
-            meetings.probability, np.where(meetings.prompt < labelled, meetings.outcome, np.nan), meetings.prompt
+            meetings.probability, np.where(meetings.prompt < labelled, meetings.label, np.nan), meetings.prompt
         )
 
     if not (first := corrected(60)).ci_low <= 0.5 <= first.ci_high or not (more := labels_to_settle(first, 0.5)):

@@ -14,87 +14,13 @@ from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, correct
 from judgehouse.heads.statistics.reliability import Reliability
 
+Adjustment = Literal["none", "errors", "labels"]
+
 MARKS = np.linspace(0, 1, 21)
 
 _NOTHING = 1e-9
 _WIDER = 2
 """A system's labels may vary so many times as much as the labelled responses' do."""
-
-
-class Band(NamedTuple):
-    intercept: float
-    slope: float
-    slope_reach: float
-    expected: Floats
-    """For each of `MARKS`: the least to expect and its reach down, the most and its reach up."""
-
-
-def bounded_mean(values: Floats, prompts: Integers, least: float, most: float) -> tuple[float, float, float]:
-    """Return the mean and its score interval, for a judge whose values keep within these bounds."""
-    least, most = min(least, float(values.min())), max(most, float(values.max()))
-    span = max(most - least, _NOTHING)
-    mean = mean_by_prompt((values - least) / span, prompts)
-    low, high = mean.share_interval
-    return least + span * mean.value, least + span * low, least + span * high
-
-
-def band_of_passes(values: Floats, labels: Floats, prompts: Integers) -> Band:
-    """A system is a mix of failing and passing responses. Each kind has its own score interval, as fails may be few.
-
-    The two are joined as in Zou and Donner, Statistics in Medicine 27 (2008).
-    """
-    kinds, index = [labels == 0, labels == 1], np.unique(prompts, return_inverse=True)[1]
-    means, lows, highs = np.transpose([bounded_mean(values[k], prompts[k], values.min(), values.max()) for k in kinds])
-    fails, passes = (np.bincount(index, kind * (values - mean)) for kind, mean in zip(kinds, means, strict=True))
-    alike = max(float(fails @ passes), 0) / max(float(np.linalg.norm(fails) * np.linalg.norm(passes)), _NOTHING)
-
-    def reach(own: Floats) -> Floats:
-        of_fails, of_passes = (1 - MARKS) * own[0], MARKS * own[1]
-        return np.asarray(np.sqrt(of_fails**2 + of_passes**2 + 2 * alike * of_fails * of_passes))
-
-    line = np.interp(MARKS, [0, 1], means)
-    slope_reach = max(hypot(highs[0] - means[0], means[1] - lows[1]), _NOTHING)
-    expected = np.column_stack([line, reach(means - lows), line, reach(highs - means)])
-    return Band(float(means[0]), float(means[1] - means[0]), slope_reach, expected)
-
-
-def band_of_scores(values: Floats, labels: Floats, prompts: Integers) -> Band:
-    """Where the value bends with the label, a system's mean value depends on how its labels spread, which is not known.
-
-    So the band covers a line, and a parabola both for labels that are all alike and for ones that vary widely.
-    """
-    quantile, powers = t_quantile(len(set(prompts.tolist()))), np.vander(labels, 3, increasing=True)
-    at_marks = np.vander(MARKS, 3, increasing=True)
-    line, line_variance = regress(powers[:, :2], values, prompts)
-    fits = [(at_marks[:, :2], line, line_variance)]
-    if len(set(labels.tolist())) > 2:
-        curve = regress(powers, values, prompts)
-        widest = np.minimum(MARKS * (1 - MARKS), _WIDER * labels.var())
-        fits += [(at_marks, *curve), (at_marks + np.outer(widest, [0, 0, 1]), *curve)]
-    means = np.array([at @ weights for at, weights, _ in fits])
-    reaches = quantile * np.sqrt([((at @ variance) * at).sum(axis=1) for at, _, variance in fits])
-    least, most = means.min(axis=0), means.max(axis=0)
-    expected = [least, least - (means - reaches).min(axis=0), most, (means + reaches).max(axis=0) - most]
-    slope_reach = max(quantile * float(np.sqrt(line_variance[1, 1])), _NOTHING)
-    return Band(float(line[0]), float(line[1]), slope_reach, np.column_stack(expected))
-
-
-def regress(design: Floats, values: Floats, prompts: Integers) -> tuple[Floats, Floats]:
-    """Return the least-squares weights, and their covariance when prompts are resampled.
-
-    A row that alone decides a weight has no residual, so each is taken as if its row had been left out of the fit.
-    """
-    index = np.unique(prompts, return_inverse=True)[1]
-    inverse = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
-    weights, leverage = inverse @ design.T @ values, ((design @ inverse) * design).sum(axis=1)
-    residuals = (values - design @ weights) / np.maximum(1 - leverage, 0.05)
-    pulls = np.column_stack([np.bincount(index, column * residuals) for column in design.T])
-    # A judge that has not erred yet may do so, as if one more response had gone wrong by half its range.
-    return weights, inverse @ pulls.T @ pulls @ inverse + np.ptp(values) ** 2 / 4 / (index.max() + 1) * inverse
-
-
-Adjustment = Literal["none", "errors", "labels"]
-
 _FINE_MARKS = np.linspace(0, 1, 2001)
 _FEWEST_SYSTEMS = 3
 
@@ -109,7 +35,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Relation:
-    """The mean value to expect of a system at each true mean. A reach is half the width of a 95% interval.
+    """The mean value to expect of a system at each true mean. A `reach` is an interval's half-width.
 
     It is plain data, which a head carries through JSON.
     """
@@ -192,18 +118,18 @@ class Relation:
         """
         mean, low, high = bounded_mean(values, prompts, self.least_value, self.most_value)
         least, down, most, up = (np.interp(_FINE_MARKS, MARKS, column) for column in np.transpose(self.expected))
-        reach = np.hypot(hypot(mean - low, self.system_reach), up)
-        is_above = mean - reach > most
+        half_width = np.hypot(hypot(mean - low, self.system_reach), up)
+        is_above = mean - half_width > most
         is_below = mean + np.hypot(hypot(high - mean, self.system_reach), down) < least
-        plain, plain_reach = self.label_at(mean)
+        plain, plain_half_width = self.label_at(mean)
         gain = self.calibration[1]
         plain_low, plain_high = (
-            plain - hypot(gain * (mean - low), plain_reach),
-            plain + hypot(gain * (high - mean), plain_reach),
+            plain - hypot(gain * (mean - low), plain_half_width),
+            plain + hypot(gain * (high - mean), plain_half_width),
         )
         if lengths is not None:
             extra = self.extra_length(lengths, _FINE_MARKS)
-            is_above &= mean - np.hypot(reach, extra * self.length_reach) > most + extra * self.length_bias
+            is_above &= mean - np.hypot(half_width, extra * self.length_reach) > most + extra * self.length_bias
             plain_low -= gain * max(float(self.extra_length(lengths, plain)) * self.length_bias, 0)
         # Values beyond all that was labelled say no more than so many labels would, if all were at that end.
         most_sure = Mean(1.0, 0.0, len(set(prompts.tolist()))).share_interval[0]
@@ -236,19 +162,93 @@ def measure(
         return None
     band = (band_of_passes if np.isin(labels, (0, 1)).all() else band_of_scores)(values, labels, prompts)
     apart = 0.0 if systems is None else _system_reach(band, values, labels, systems[known])
-    bias, reach, usual = 0.0, 0.0, None
+    bias, half_width, usual = 0.0, 0.0, None
     if lengths is not None:
         logs = np.log1p(lengths[known])
         rise, start = np.polyfit(labels, logs, 1).tolist()
         extra = logs - start - rise * labels
         weights, variance = regress(np.column_stack([np.ones(len(labels)), labels, extra]), values, prompts)
-        bias, reach = float(weights[2]), t_quantile(count) * float(np.sqrt(variance[2, 2]))
+        bias, half_width = float(weights[2]), t_quantile(count) * float(np.sqrt(variance[2, 2]))
         usual = [start, start + rise, float(extra.std())]
     span = float(values.min()), float(values.max())
     table = band.expected.round(6).tolist()
     calibration = tuple(np.append(*regress(np.vander(values, 2, increasing=True), labels, prompts)).tolist())
     ends = int((labels == 0).sum()), int((labels == 1).sum())
-    return Relation(count, *band[:3], *span, table, apart, bias, reach, usual, calibration, of_grades, ends)
+    return Relation(count, *band[:3], *span, table, apart, bias, half_width, usual, calibration, of_grades, ends)
+
+
+class Band(NamedTuple):
+    """The mean value to expect of a system at each true mean, with a 95% band about it."""
+
+    intercept: float
+    slope: float
+    slope_reach: float
+    expected: Floats
+    """For each of `MARKS`: the least to expect and its reach down, the most and its reach up."""
+
+
+def bounded_mean(values: Floats, prompts: Integers, least: float, most: float) -> tuple[float, float, float]:
+    """Return the mean and its score interval, for a judge whose values keep within these bounds."""
+    least, most = min(least, float(values.min())), max(most, float(values.max()))
+    span = max(most - least, _NOTHING)
+    mean = mean_by_prompt((values - least) / span, prompts)
+    low, high = mean.share_interval
+    return least + span * mean.value, least + span * low, least + span * high
+
+
+def band_of_passes(values: Floats, labels: Floats, prompts: Integers) -> Band:
+    """A system is a mix of failing and passing responses. Each kind has its own score interval, as fails may be few.
+
+    The two are joined as in Zou and Donner, Statistics in Medicine 27 (2008).
+    """
+    kinds, index = [labels == 0, labels == 1], np.unique(prompts, return_inverse=True)[1]
+    means, lows, highs = np.transpose([bounded_mean(values[k], prompts[k], values.min(), values.max()) for k in kinds])
+    fails, passes = (np.bincount(index, kind * (values - mean)) for kind, mean in zip(kinds, means, strict=True))
+    alike = max(float(fails @ passes), 0) / max(float(np.linalg.norm(fails) * np.linalg.norm(passes)), _NOTHING)
+
+    def half_width(own: Floats) -> Floats:
+        of_fails, of_passes = (1 - MARKS) * own[0], MARKS * own[1]
+        return np.asarray(np.sqrt(of_fails**2 + of_passes**2 + 2 * alike * of_fails * of_passes))
+
+    line = np.interp(MARKS, [0, 1], means)
+    slope_reach = max(hypot(highs[0] - means[0], means[1] - lows[1]), _NOTHING)
+    expected = np.column_stack([line, half_width(means - lows), line, half_width(highs - means)])
+    return Band(float(means[0]), float(means[1] - means[0]), slope_reach, expected)
+
+
+def band_of_scores(values: Floats, labels: Floats, prompts: Integers) -> Band:
+    """Where the value bends with the label, a system's mean value depends on how its labels spread, which is not known.
+
+    So the band covers a line, and a parabola both for labels that are all alike and for ones that vary widely.
+    """
+    quantile, powers = t_quantile(len(set(prompts.tolist()))), np.vander(labels, 3, increasing=True)
+    at_marks = np.vander(MARKS, 3, increasing=True)
+    line, line_variance = regress(powers[:, :2], values, prompts)
+    fits = [(at_marks[:, :2], line, line_variance)]
+    if len(set(labels.tolist())) > 2:
+        curve = regress(powers, values, prompts)
+        widest = np.minimum(MARKS * (1 - MARKS), _WIDER * labels.var())
+        fits += [(at_marks, *curve), (at_marks + np.outer(widest, [0, 0, 1]), *curve)]
+    means = np.array([at @ weights for at, weights, _ in fits])
+    half_widths = quantile * np.sqrt([((at @ variance) * at).sum(axis=1) for at, _, variance in fits])
+    least, most = means.min(axis=0), means.max(axis=0)
+    expected = [least, least - (means - half_widths).min(axis=0), most, (means + half_widths).max(axis=0) - most]
+    slope_reach = max(quantile * float(np.sqrt(line_variance[1, 1])), _NOTHING)
+    return Band(float(line[0]), float(line[1]), slope_reach, np.column_stack(expected))
+
+
+def regress(design: Floats, values: Floats, prompts: Integers) -> tuple[Floats, Floats]:
+    """Return the least-squares weights, and their covariance when prompts are resampled.
+
+    A row that alone decides a weight has no residual, so each is taken as if its row had been left out of the fit.
+    """
+    index = np.unique(prompts, return_inverse=True)[1]
+    inverse = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
+    weights, leverage = inverse @ design.T @ values, ((design @ inverse) * design).sum(axis=1)
+    residuals = (values - design @ weights) / np.maximum(1 - leverage, 0.05)
+    pulls = np.column_stack([np.bincount(index, column * residuals) for column in design.T])
+    # A judge that has not erred yet may do so, as if one more response had gone wrong by half its range.
+    return weights, inverse @ pulls.T @ pulls @ inverse + np.ptp(values) ** 2 / 4 / (index.max() + 1) * inverse
 
 
 def _system_reach(band: Band, values: Floats, labels: Floats, systems: Integers) -> float:
@@ -270,8 +270,8 @@ def by_labels(values: Floats, random_labels: Floats, prompts: Integers) -> Estim
         return None
     known = ~np.isnan(random_labels)
     alone = mean_by_prompt(random_labels[known], prompts[known])
-    reach = max(found.win_rate - found.ci_low, found.ci_high - found.win_rate)
-    error = reach / t_quantile(found.labelled)
+    half_width = max(found.win_rate - found.ci_low, found.ci_high - found.win_rate)
+    error = half_width / t_quantile(found.labelled)
     # The judge's values make the labels count for more, as far as they shrink the error.
     gain = (alone.error**2 + 1 / found.labelled**2) / error**2 if found.reliance else 1.0
     mean = found.win_rate if found.reliance else alone.value
@@ -338,9 +338,10 @@ class _OfValues(Reliability):
 
 
 def as_reliability(relation: Relation) -> Reliability:
-    """It is in the units of the judge's own grades, and as sure as its values allow.
+    """Let `compare` read a criterion: a prompt's share of the win is a half, plus half of the difference in grade.
 
-    A length lead is about half of the difference in log length.
+    It is in the units of the judge's own grades, and as sure as its values allow. A length lead is about half of the
+    difference in log length.
     """
     own = relation.of_grades
     unit = own.slope / relation.slope if own and own.is_fit and relation.is_fit else None

@@ -18,9 +18,8 @@ from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, S
 from judgehouse.project import Project
 
 if TYPE_CHECKING:
-    from judgehouse.flows.decide.checked import Check
-    from judgehouse.flows.decide.comparison import Comparison
     from judgehouse.flows.judge.scoring import Score
+    from judgehouse.flows.query.results import Check, Comparison
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
     from judgehouse.judge import Judge
@@ -43,11 +42,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Comparison": "judgehouse.flows.decide.comparison",
     "Score": "judgehouse.flows.judge.scoring",
     "Judge": "judgehouse.judge",
 }
-_HOMES |= {"Check": "judgehouse.flows.decide.checked"}
+_HOMES |= dict.fromkeys(("Check", "Comparison"), "judgehouse.flows.query.results")
 _HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "judgehouse.heads")
 
 

@@ -1,92 +1,179 @@
-"""What the pages show of a comparison and of a check alike."""
+"""A `Result` on a page: which one to show, and its parts. Nothing here works out a figure."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import charts, links, parts
+from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
-from judgehouse.flows.messages.report import left_out
-from judgehouse.flows.query.trend import check_trend, comparison_trend, last_gate, last_with_unanswered
+from judgehouse.flows.messages import gates
+from judgehouse.flows.messages.direction import wording
+from judgehouse.flows.query import results
+from judgehouse.flows.query.results import Recorded, Result, ResultPart
+from judgehouse.flows.query.systems import opponents, systems
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.targets import Target, published_targets
 
 WORST = 5
+ALONE = "(no other)"
+"""The choice under Against that checks a system by itself."""
+
+CAN_BE_CHECKED = "benchmark in (select benchmark from criteria)"
+CAN_BE_COMPARED = """benchmark in (
+    select benchmark from items group by benchmark having count(distinct system) > 1 or bool_or(system_a != system_b)
+    union select benchmark from comparisons
+)"""
 
 
-def preview(subject: Record, by: str | None = None) -> Any:
-    """Return the `Comparison` or the `Check` on this build."""
-    names = {name: subject[name] for name in ("benchmark", "judge")} | {"by": by, "worst": WORST}
-    if against := subject.get("against"):
-        names["criterion"] = subject.get("criterion")
-    return kept(Client.preview, subject["system"], against, **names)
+def last_asked(benchmark: str | None = None, is_check: bool | None = None) -> EvalQuestion:
+    """Return the names in the latest `compare` or `check`. They are empty if there was none."""
+    for question in CLIENT.get().read(results.asked_before):
+        if benchmark in (None, question.benchmark) and is_check in (None, question.is_check):
+            return question
+    return EvalQuestion("")
 
 
-def past(subject: Record) -> list[Record]:
-    """Return what the command found each time, the latest first."""
-    row = {"method": "baer", "other_system": subject.get("against"), "criterion": None} | subject
-    return CLIENT.get().read(comparison_trend if row["other_system"] else check_trend, row)[::-1]
+def leading(first: str | None, names: list[str]) -> list[str]:
+    return sorted(names, key=lambda name: name != first)
 
 
-def gate(history: Sequence[Record], is_brief: bool = False) -> None:
-    if last := last_gate(history):
-        said = f"The last gate was {'met' if last['passed'] else 'NOT met'}, {last['at']:%Y-%m-%d %H:%M} UTC"
+def usual(preferred: str | None, is_check: bool) -> EvalQuestion | None:
+    """Return what to compare or check if the visitor does not say: the same as the last time, if that was done."""
+    read, names = CLIENT.get().read, benchmarks(f"{JUDGED} and {CAN_BE_CHECKED if is_check else CAN_BE_COMPARED}")
+    for benchmark in leading(preferred, leading(last_asked(None, is_check).benchmark, names)):
+        last = last_asked(benchmark, is_check)
+        judge = leading(last.judge, judges(benchmark, JUDGED))[0]
+        for system in leading(last.system, read(systems, benchmark)):
+            if is_check:
+                return EvalQuestion(system, "", benchmark, judge)
+            target = min(read(published_targets, benchmark), key=lambda target: target.name != last.criterion)
+            for other_system in leading(last.other_system, read(opponents, benchmark, system)):
+                return EvalQuestion(system, other_system, benchmark, judge, criterion=target.criterion)
+    return None
+
+
+def lead_with_the_answer(question: EvalQuestion, record: Recorded) -> Result:
+    """Show the recorded answer, or else a preview, with what must be read beside it. Return it."""
+    for warning in record.warnings:
+        st.warning(warning)
+    if (result := record.latest) is None:
+        names = {name: getattr(question, name) for name in ("benchmark", "judge", "by", "criterion")}
+        result = kept(Client.preview, question.system, question.other_system, **names)
+    parts.headline(result.verdict)
+    st.text(result.reason)
+    for gate in record.gates:
         line = st.container(horizontal=True, vertical_alignment="center")
-        line.badge(said, color="green" if last["passed"] else "red")
-        if not (is_brief and last["passed"]):
-            line.text(last["reason"])
+        colour: Any = "gray" if gate.is_out_of_date else "green" if gate.passed else "red"
+        line.badge(gates.last_gate(bool(gate.passed), gate.answered_at, gate.is_out_of_date), color=colour)
+        if gate is not result:
+            line.text(f"{gate.verdict} {gate.reason}")
+    return result
 
 
-def unanswered(history: Sequence[Record], items: int) -> None:
-    if last := last_with_unanswered(history, items):
-        st.warning(left_out(last, items))
+def scope_of(question: EvalQuestion, target: Target | None = None) -> Record:
+    """Return the choices that show the same on another page."""
+    return {
+        "benchmark": question.benchmark,
+        "judge": question.judge,
+        "method": None if question.method == "baer" else question.method,
+        "system": question.system,
+        "against": question.other_system or None,
+        "criterion": target.name if target else question.criterion,
+    }
 
 
-def details(lines: Sequence[str]) -> None:
-    parts.notes(["\n".join(lines)])
+def mean(result: Result, part: ResultPart, record: Recorded) -> None:
+    """Draw a check's figure on its criterion's whole scale, with the mark that was last required of it."""
+    assert part.target
+    name, mark = _column(part.target), record.threshold(part.target.name)
+    row = {column: part.row[column] for column in ("criterion", "n", "coverage", "mean", "ci_low", "ci_high")}
+    title = name.replace("_", " ") + (" (lower is better)" if part.target.is_lower_better else "")
+    if mark is not None:
+        title += ", and the mark last required"
+    drawn = _named(row, part.target) | {"link": links.to_items(scope_of(result.question, part.target))}
+    charts.intervals([drawn], "criterion", name, mark=mark, title=title, span=(part.target.low, part.target.high))
 
 
-def slices(found: Sequence[Record], by: str | None, scope: Record, value: str, **axis: Any) -> None:
-    if not found or not by:
+def slice_rows(result: Result, part: ResultPart) -> list[Record]:
+    scope, by = scope_of(result.question, part.target), result.by or "category"
+    return [
+        _named(row, part.target) | {"criterion": None, "link": links.to_items(scope | links.of_slice(by, row["slice"]))}
+        for row in part.slices
+    ]
+
+
+def slices(result: Result, part: ResultPart) -> None:
+    if not (rows := slice_rows(result, part)):
         return
-    linked = [row | {"link": links.to_items(scope | links.of_slice(by, row["slice"]))} for row in found]
-    parts.section(
-        "Slices",
-        "The worst come first. Where every item has a label, the labels count. A test needs ten prompts.",
-    )
-    chart, figures = parts.side_by_side((row["slice"] for row in linked), [1, 2])
+    how = "The worst come first. Where every item has a label, the labels count. A test needs ten prompts."
+    parts.section("Slices", f"{how} {gates.PREVIEWED_SLICES}" if result.previewed_by else how)
+    chart, figures = parts.side_by_side((row["slice"] for row in rows), [1, 2])
+    span = (part.target.low, part.target.high) if part.target else None
     with chart:
-        charts.intervals(linked, "slice", value, **axis)
+        charts.intervals(rows, "slice", _column(part.target), mark=part.threshold, span=span)
     with figures:
-        parts.table(linked)
+        parts.table(rows)
 
 
-def case(title: str, prompt: str, texts: Mapping[str, str | None], scope: Record) -> None:
-    with st.container(border=True, gap="xsmall"):
-        line = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
-        line.text(title)
-        links.page(line, "items", "Why", scope)
-        parts.text(prompt, longest=600)
-        shown = {name: text for name, text in texts.items() if text is not None}
-        for place, (name, text) in zip(st.columns(len(shown)), shown.items(), strict=True):
-            place.text(name)
-            parts.text(text, place, longest=600)
-
-
-def trend(history: Sequence[Record], value: str, mark: float | None, command: Sequence[str]) -> None:
+def trend(question: EvalQuestion, target: Target | None, record: Recorded) -> None:
+    """`target` is the criterion of a check. Where nothing is recorded, the command that is offered has a gate."""
     parts.section("Trend", "What this command found each time that it was run.")
-    st.code(shlex.join(["judgehouse", *command]), language="bash", wrap_lines=True)
-    if not history:
+    if record.latest is not None:
+        question = record.latest.question
+    elif target:
+        question = replace(question, marks={target.name: target.from_goodness(0.75)})
+    else:
+        question = replace(question, fail_if_worse=True)
+    st.code(shlex.join(question.command_line()), language="bash", wrap_lines=True)
+    if not (history := CLIENT.get().read(results.trend, question, target and target.name)[::-1]):
         st.caption("It has not been run yet. Looking at this page records nothing.")
         return
+    value, mark = _column(target), record.threshold(target.name) if target else 0.5
     names = {"at": "asked_at", "value": value, "low": f"{value}_low", "high": f"{value}_high"}
-    shown = [{names.get(name, name): cell for name, cell in row.items() if name != "is_own"} for row in history]
+    shown = [{names.get(name, name): cell for name, cell in row.items()} for row in history]
     if len(shown) > 1:
         drawn = [{name: cell for name, cell in row.items() if name != "reason"} for row in shown]
         charts.curves(drawn, "asked_at", value, None, mark=None if mark is None else {"y": mark})
     parts.table(shown, most=6)
 
 
-def flags(subject: Record) -> list[str]:
-    return ["--benchmark", subject["benchmark"], "--judge", subject["judge"]]
+def worst_cases(result: Result, part: ResultPart) -> None:
+    scope, explanation = scope_of(result.question, part.target), "The losses of which the judge is surest."
+    if part.target:
+        explanation = f"The responses with the {wording(part.target.better).worst} values on this criterion."
+    elif not result.is_out_of_date:
+        scope["show"] = "losses"
+    if part.cases:
+        parts.section("Worst cases", explanation)
+    for case in part.cases[:WORST]:
+        with st.container(border=True, gap="xsmall"):
+            line = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
+            line.text(case.title)
+            links.page(line, "items", "Why", scope, item=case.item_id)
+            _texts(case.texts)
+
+
+def _texts(texts: Sequence[tuple[str, str]]) -> None:
+    (_, prompt), *answers = texts
+    parts.text(prompt, longest=600)
+    for place, (name, text) in zip(st.columns(len(answers)), answers, strict=True):
+        place.text(name)
+        parts.text(text, place, longest=600)
+
+
+def _column(target: Target | None) -> str:
+    """Name a figure so that a share is written in percent, and a grade is not."""
+    if not target:
+        return "win_rate"
+    return "mean" if target.scale else wording(target.better).rate.lower().replace(" ", "_")
+
+
+def _named(row: Record, target: Target | None) -> Record:
+    name = _column(target)
+    names = {"mean": name, "ci_low": f"{name}_low", "ci_high": f"{name}_high"} if target else {}
+    return {names.get(column, column): cell for column, cell in row.items()}

@@ -81,13 +81,15 @@ OF_THE_JUDGE = """
 """SQL on `judgments` or `evidence`: the rows of the chosen expert, or else of them all."""
 FAILED = f"select item_id from judgments where {OF_THE_JUDGE} and status not in ('ok', 'skipped')"
 
-_AGAINST_ITS_PAIR = "if(system_b = $system, -worth, worth)"
-_AGAINST_ANOTHER = "round(worth - avg(worth) filter (system = $against) over (partition by prompt_id), 9)"
+# As in `compare`, labels overrule the judge.
+_AGAINST_ITS_PAIR = "if(system_b = $system, -1, 1) * if(worth is null, null, coalesce(true_worth, worth))"
+_GAP = "round({0} - avg({0}) filter (system = $against) over (partition by prompt_id), 9)"
+_AGAINST_ANOTHER = f"if({_GAP} is null, null, coalesce({_GAP.format('true_worth')}, {_GAP}))".format("worth")
 
 
 class Listing(NamedTuple):
     source: str
-    """SQL for the benchmark's items, with the method's verdict as a number `worth`, and `is_wrong`."""
+    """SQL for the items, with the method's verdict as a number `worth`, the label as `true_worth`, and `is_wrong`."""
     columns: str
     shows: Mapping[str, str]
     """The choices under Show, each with its SQL."""

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from judgehouse.app.report import drawing
-from judgehouse.flows.query.dossier import Dossier
+from judgehouse.flows.messages.report import Dossier
 
 MOST_CHARACTERS = 6000
 """Of a text that is quoted."""

@@ -3,7 +3,7 @@
 from math import ceil, floor
 
 from judgehouse.app.figures import number
-from judgehouse.flows.query.dossier import Chart
+from judgehouse.flows.messages.report import Chart
 
 
 def ends(chart: Chart) -> tuple[float, float]:

@@ -15,7 +15,12 @@ sources:
       - name: items
       - name: labels
       - name: models
+      - name: old_responses
+      - name: outputs
       - name: readings
+      - name: result_cases
+      - name: result_slices
+      - name: results
       - name: runs
       - name: splits
       - name: texts

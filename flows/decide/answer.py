@@ -1,58 +1,117 @@
-"""What the results of `compare` and `check` share."""
+"""Works out the `Result` of `compare` or `check`, and records it. A preview is the same work, with nothing recorded."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import json
+from dataclasses import asdict, replace
 
-from judgehouse.flows.messages.layouts import Page, as_markdown, as_text
-from judgehouse.ingest.store.warehouse import Table
+from duckdb import DuckDBPyConnection
 
-if TYPE_CHECKING:
-    import pandas as pd
+from judgehouse.flows.build.steps import refresh
+from judgehouse.flows.decide.check import check
+from judgehouse.flows.decide.compare import compare
+from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
+from judgehouse.flows.judge.health import changed_model
+from judgehouse.flows.load.named_files import unread_changes
+from judgehouse.flows.messages.direction import assumed
+from judgehouse.flows.query.results import Result, Row
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import open_session
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import check_directions
+from judgehouse.ingest.store.database import append, keys
+from judgehouse.ingest.store.publishing import publish_rows
+from judgehouse.ingest.store.warehouse import open_warehouse
 
-USUAL_WORST = 10
+_NAMES = ("benchmark", "judge", "method", "system", "other_system", "criterion", "by")
+"""The parts of a question that have columns of their own, where `erase` can blank them."""
+_CONTENTS = (
+    "select item_id, content_id from items where benchmark = ? and retired_at is null and item_id in (from keys)"
+)
 
 
-@dataclass(frozen=True, repr=False)
-class Answer(ABC):
-    """It prints as the command does, and is false if a gate is not met."""
+def answer(project: Project, question: EvalQuestion, reporter: Reporter) -> Result:
+    """Build first if the store has changed. The record is in the store and in the warehouse when this returns."""
+    with open_session(project, question.command, reporter) as session:
+        with session.store.open() as raw:
+            question = settled(raw, project, question)
+            labelled = labelled_criteria(raw, question.benchmark)
+        check_directions(project, question.benchmark, criteria_of(project, question), labelled, reporter.warn)
+        check_marks(question, project.criteria(question.benchmark))
+        stale = unread_changes(project, session.store, question.benchmark)
+        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
+        refresh(session)
+        with session.store.open() as raw:
+            with open_warehouse(project) as db:
+                result = _work_out(project, db, question, Provenance(project, db, question, raw, stale), reporter)
+            tables = _record(raw, result)
+            raw.begin()
+            for table, rows in tables.items():
+                append(raw, table, rows)
+            raw.commit()
+            publish_rows(project.warehouse, tables)
+    return replace(result, is_recorded=True)
 
-    verdict: str
-    reason: str
-    details: list[str]
-    next_step: str | None
-    slice_table: Table
-    worst_table: Table
-    by: str | None
-    is_worst_asked: bool
-    worst_shown: int
-    """How many of the worst cases are printed; in a check, for each criterion."""
 
-    @property
-    @abstractmethod
-    def passed(self) -> bool | None:
-        """None if no gate was asked for."""
+def preview(project: Project, published: DuckDBPyConnection, question: EvalQuestion, reporter: Reporter) -> Result:
+    """Read only the warehouse, as to open the store would block its writer. Nothing is held, built or recorded."""
+    # A cursor has temporary views of its own.
+    with published.cursor() as db:
+        db.execute("use warehouse; set enable_progress_bar = false")
+        question = settled_in_warehouse(db, project, question)
+        check_marks(question, project.criteria(question.benchmark))
+        result = _work_out(project, db, question, Provenance(project, db, question), reporter)
+    # Where the command would stop and ask for a direction, a preview can only say what it assumed.
+    notes = [note for name, asked in result.criteria.items() for note in assumed(name, asked.question, asked.better)]
+    if notes and not question.is_check:
+        verdict = f"Which is better depends on the direction of {question.criterion}."
+        result = replace(result, verdict=verdict, is_favourable=None)
+    return replace(result, reason=" ".join([*notes, result.reason]))
 
-    @property
-    @abstractmethod
-    def page(self) -> Page: ...
 
-    @property
-    def slices(self) -> "pd.DataFrame":
-        """A row for each value of `by`, or else for each category. A check has them for each criterion."""
-        return self.slice_table.to_frame()
+def with_slices_by(project: Project, published: DuckDBPyConnection, result: Result, by: str) -> Result:
+    """Return a recorded result with other slices than it was asked for. Nothing has those, so they are a preview's."""
+    if by == (result.by or "category"):
+        return result
+    other = preview(project, published, replace(result.question, by=by), Reporter())
+    return replace(result, slice_table=other.slice_table, previewed_by=by)
 
-    @property
-    def worst(self) -> "pd.DataFrame":
-        """The surest losses, or each criterion's worst responses: as many as `worst` says, or else 10."""
-        return self.worst_table.to_frame()
 
-    def __bool__(self) -> bool:
-        return self.passed is not False
+def _work_out(
+    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+) -> Result:
+    return (check if question.is_check else compare)(project, db, question, provenance, reporter)
 
-    def __repr__(self) -> str:
-        return as_text(self.page)
 
-    def to_markdown(self) -> str:
-        """For a pull request or a CI summary."""
-        return as_markdown(self.page)
+def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:
+    """Return the rows that hold a result whole, by their table."""
+    question, key = result.question, {"result_id": result.rows[0][result.ID]}
+    asked = asdict(question)
+    settings = {
+        "flags": {name: value for name, value in asked.items() if name not in _NAMES},
+        "criteria": {name: criterion.model_dump(mode="json") for name, criterion in result.criteria.items()},
+    }
+    record = {name: getattr(result, name) for name in ("verdict", "reason", "details", "next_step", "is_favourable")}
+    record |= asked | {"other_system": question.other_system or None, "slice_by": question.by}
+    record |= {"recorded_at": result.answered_at, "revision": result.revision, "settings": json.dumps(settings)}
+    return {
+        result.TABLE: result.rows,
+        "results": [key | record],
+        "result_slices": [key | row | {"position": place} for place, row in enumerate(result.slice_table.records)],
+        "result_cases": [key | row for row in _quotations(raw, result)],
+    }
+
+
+def _quotations(raw: DuckDBPyConnection, result: Result) -> list[Row]:
+    """A row for each response in the worst cases. Each names its item's content, so that it is erased with that."""
+    rows, benchmark = [], result.question.benchmark
+    for position, case in enumerate(result.worst_table.records):
+        place = {"position": position, "benchmark": benchmark}
+        rows.append(place | case | {"is_other": False})
+        if "other_item_id" in case:
+            rows.append(
+                place | {"is_other": True, "item_id": case["other_item_id"], "response": case["other_response"]}
+            )
+    with keys(raw, [row["item_id"] for row in rows]):
+        contents = dict(raw.execute(_CONTENTS, [benchmark]).fetchall())
+    return [row | {"content_id": contents[row["item_id"]]} for row in rows]

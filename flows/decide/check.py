@@ -1,202 +1,204 @@
-"""`check`: one system's mean on each criterion, and whether that is surely on the good side of a mark."""
+"""`check`: one system's mean on each criterion, and whether that is significantly on the good side of a mark."""
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.steps import refresh
-from judgehouse.flows.decide.answer import USUAL_WORST
-from judgehouse.flows.decide.batches import Batches
-from judgehouse.flows.decide.checked import Check
-from judgehouse.flows.decide.file_state import FileState, file_state
-from judgehouse.flows.decide.graded import Graded, Measured
-from judgehouse.flows.decide.looks import look_of
-from judgehouse.flows.decide.question import Question, labelled_criteria, settled
-from judgehouse.flows.decide.views import check_method
-from judgehouse.flows.judge.health import changed_model
-from judgehouse.flows.load.named_files import unread_changes
-from judgehouse.flows.messages import check as sentences
-from judgehouse.flows.messages.check import Facts, Finding
-from judgehouse.flows.messages.check_details import details
-from judgehouse.flows.messages.direction import wording
-from judgehouse.flows.messages.phrases import Stale
+from judgehouse.flows.arrays import columns
+from judgehouse.flows.decide.gate_data import USUAL_WORST, GateData, Measured
+from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.decide.question import criteria_of
+from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
+from judgehouse.flows.query.results import Check, Row
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.session import open_session
 from judgehouse.heads.error_models import Estimate
-from judgehouse.heads.gates.cross_checks import cross_check
-from judgehouse.heads.gates.grades import Responses, Ruling, Terms, rule
-from judgehouse.heads.gates.slices import Part, by_holm, parts
-from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.heads.gates.grades import GradeGate, GradeObservations, gate_grades
+from judgehouse.heads.gates.slices import GradeSlice, by_holm, grade_slices
+from judgehouse.heads.statistics.failures import as_usual, with_failures
+from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion, check_directions
-from judgehouse.ingest.store.database import append, now
-from judgehouse.ingest.store.publishing import publish_rows
-from judgehouse.ingest.store.warehouse import Table, open_warehouse
+from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.database import now, select
+from judgehouse.ingest.store.status import published_revision
+from judgehouse.ingest.store.warehouse import Table
 
-_SLICE_COLUMNS = ["criterion", "slice", "n", "missing", "mean", "ci_low", "ci_high", "finding"]
-_WORST_COLUMNS = ["criterion", "item_id", "category", "value", "prompt", "response", "reason"]
-
-
-@dataclass(frozen=True)
-class Demands:
-    marks: Mapping[str, float] = field(default_factory=dict)
-    """By criterion, on its scale."""
-    min_coverage: float | None = None
-    trust_judge: bool = False
-
-    def on(self, criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
-        """Return the criteria that are checked: those with a mark, or else all."""
-        return {name: own for name, own in criteria.items() if name in (self.marks or criteria)}
-
-    def fit(self, criteria: Mapping[str, Criterion]) -> None:
-        """Raise InputError for a mark that these criteria cannot meet."""
-        for name, mark in self.marks.items():
-            if name not in criteria:
-                raise InputError(f"--require: {unknown('criterion', name, criteria)}")
-            if not 0 <= (own := criteria[name]).goodness(mark) < 1:
-                raise InputError(sentences.impossible_mark(name, own, mark))
-
-
-def check(project: Project, question: Question, demands: Demands, reporter: Reporter) -> Check:
-    """The result is also kept in `checks`. It builds first if the store has changed."""
-    with open_session(project, "check", reporter) as session:
-        with session.store.open() as raw:
-            question = settled(raw, project, question)
-            labelled = labelled_criteria(raw, question.benchmark)
-        criteria = question.criteria(project)
-        check_directions(project, question.benchmark, demands.on(criteria), labelled, reporter.warn)
-        demands.fit(criteria)
-        stale = unread_changes(project, session.store, question.benchmark)
-        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
-        refresh(session)
-        with session.store.open() as raw:
-            with open_warehouse(project) as db:
-                result = check_on(project, raw, db, question, demands, stale, reporter)
-            append(raw, "checks", result.rows)
-            publish_rows(project.warehouse, "checks", result.rows)
-    return result
+_RESPONSES = """
+    select * exclude (prompt, response, failure), length(response) as length, failure is not null as has_failed
+    from graded where system = ? and (value is not null or {is_drawn}) order by item_id
+"""
+# A system was put to another's prompts if the two share most of its own, or if it has an old response.
+_UNANSWERED = """
+    with own as (select distinct prompt_id from graded where system = $1),
+    peers as (
+        select system from graded semi join own using (prompt_id)
+        group by system having 2 * count(distinct prompt_id) > (select count(*) from own)
+    )
+    select prompt_id, min(category) as category, min(extra) as extra
+    from graded anti join own using (prompt_id)
+    where {is_drawn} and (system in (from peers) or prompt_id in (select prompt_id from old_items where systems = [$1]))
+    group by prompt_id
+"""
+# A label can clear a response.
+_WORST = """
+    select item_id, category, value, prompt, response, (
+        select first(reply order by probability, judge) from judgments
+        where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id and status = 'ok'
+            and list_contains(getvariable('members'), judge) and protocol = 'rate_reasoned:' || getvariable('criterion')
+    ) as reason
+    from (
+        select * replace (
+            if(failure is null, greatest(value, label), 0) as value, coalesce(failure, response) as response
+        )
+        from graded where system = ? and (value is not null and greatest(value, label) < 1 or failure is not null)
+        order by value, item_id limit ?
+    ) as lowest
+    order by value, item_id
+"""
 
 
-def check_on(
-    project: Project,
-    raw: DuckDBPyConnection,
-    db: DuckDBPyConnection,
-    question: Question,
-    demands: Demands,
-    stale: Stale | None,
-    reporter: Reporter,
+class CheckData(GateData[GradeObservations]):
+    """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
+
+    def __init__(
+        self, project: Project, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+    ) -> None:
+        super().__init__(project, db, question, criteria)
+        self.answered = columns(db, _RESPONSES.format(is_drawn=self.is_drawn), [question.system])
+        self.unanswered = columns(db, _UNANSWERED.format(is_drawn=self.is_drawn), [question.system])
+        self.item_ids = [[item_id] for item_id in self.answered["item_id"].tolist()]
+        if not self.item_ids and not len(self.unanswered["prompt_id"]):
+            self.unanswered = self.old_prompts()
+        if not self.unanswered:
+            raise InputError(f"The `sample` of {question.benchmark} holds no response by {question.system}. Raise it.")
+
+    def observations(self, all_labels: bool = False) -> GradeObservations:
+        grade, value, label = (self.column(name).astype(float) for name in ("grade", "value", "label"))
+        is_answered = np.arange(len(value)) < len(self.item_ids)
+        has_failed = self.column("has_failed", False).astype(bool)
+        if np.isnan(label[is_answered & ~has_failed]).any() and not all_labels:
+            label[~self.column("is_random_label", False).astype(bool)] = np.nan
+        prompt = np.unique(self.column("prompt_id"), return_inverse=True)[1]
+        label[is_answered] = with_failures(label[is_answered], has_failed[is_answered], prompt[is_answered])
+        grade[has_failed], value[has_failed] = 0, 0
+        length = as_usual(self.column("length"), has_failed)
+        is_forfeit = self.column("is_at_fault", True).astype(bool)
+        return GradeObservations(grade, value, label, prompt, length, is_answered, is_forfeit, has_failed)
+
+
+def check(
+    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Check:
-    """Only read the store and the warehouse, for a question that is settled."""
-    criteria, count = demands.on(question.criteria(project)), question.worst or USUAL_WORST
-    graded = {name: Graded(project, raw, db, replace(question, criterion=name), count) for name in criteria}
-    check_method(db, question, next(iter(graded.values())).condition, reporter)
-    files = file_state(project, raw, question, stale)
-    findings = [
-        _find(raw, criteria[name], own, replace(question, criterion=name), demands, files.batches)
-        for name, own in graded.items()
+    """Work out the result of a question that is settled. Nothing is written."""
+    criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
+    for name, criterion in criteria.items():
+        data = CheckData(project, db, replace(question, criterion=name), {name: criterion})
+        if not findings:
+            data.check_method(reporter)
+        findings.append(finding := _on_criterion(data, provenance))
+        for item in select(db, _WORST, question.system, question.worst or USUAL_WORST):
+            worst.append((name, *(item | {"value": finding.target.from_goodness(item["value"])}).values()))
+    facts = CheckFacts(question, _with_failed_slices(findings), provenance.stale, provenance.last_files)
+    if facts.passed is None and not any(finding.errors.means for finding in findings):
+        raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
+
+    start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
+    slices = [
+        _slice_row(finding, part) for finding in facts.findings for part in sorted(finding.slices, key=_worst_first)
     ]
-    return _conclude(findings, graded, question, demands, files)
-
-
-def _find(
-    raw: DuckDBPyConnection,
-    criterion: Criterion,
-    graded: Graded,
-    question: Question,
-    demands: Demands,
-    batches: Batches | None,
-) -> Finding:
-    relation, is_picked = Measured(None) if demands.trust_judge else graded.measured
-    name, responses = str(question.criterion), graded.responses()
-    if not len(responses.grade):
-        raise InputError(f"The `sample` of {question.benchmark} holds no response by {question.system}. Raise it.")
-    mark, look = demands.marks.get(name), None
-    if mark is not None and (relation or not np.isnan(responses.label).all()):
-        look = look_of(raw, question, graded.item_ids, graded.lender)
-    goodness = None if mark is None else criterion.goodness(mark)
-    terms = Terms(goodness, demands.min_coverage, bool(criterion.scale), look or 1)
-
-    def ruled(rows: Responses) -> Ruling:
-        return rule(rows, terms, relation, is_picked)
-
-    ruling, names = ruled(responses), graded.slice_names(question.by or "category")
-    sliced = [] if set(names) == {"(none)"} else list(parts(responses, names, terms.mark, ruling, relation))
-    recency = batches.recency(([own] for own in graded.item_ids), len(responses.prompt)) if batches else None
-    all_labels = graded.responses(all_labels=True)
-    objection, at_hand, is_held_back = cross_check(ruling, ruled, responses, all_labels, recency, goodness)
-    if objection:
-        ruling = replace(ruling, fault=objection.fault)
-    unvouched = at_hand.means["labels"] if at_hand else None
-    return Finding(
-        name,
-        criterion,
-        mark,
-        responses,
-        ruling,
-        relation,
-        graded.absent,
-        sliced,
-        [],
-        look,
-        unvouched,
-        objection,
-        is_held_back,
+    wording = message(facts)
+    return Check(
+        question,
+        **wording._asdict(),
+        details=[*details(facts, wording.reason), *provenance.sentences(len(findings[0].responses.value))],
+        rows=[start | _row(finding, facts) | provenance.columns for finding in facts.findings],
+        criteria=criteria,
+        slice_table=Table(Check.SLICE_COLUMNS, slices),
+        worst_table=Table(Check.WORST_COLUMNS, worst),
+        revision=published_revision(db, question.benchmark),
+        worst_shown=question.worst or 0,
     )
 
 
-def _conclude(
-    findings: list[Finding], graded: Mapping[str, Graded], question: Question, demands: Demands, files: FileState
-) -> Check:
-    low = by_holm({(own.name, p.name): p.chance for own in findings for p in own.parts if p.chance is not None})
-    findings = [own._replace(below=[part for part in own.parts if (own.name, part.name) in low]) for own in findings]
-    facts = Facts(question, findings, demands.min_coverage, demands.trust_judge, files.stale, files.last_files)
-    if facts.passed is None and not any(own.ruling.means for own in findings):
-        raise files.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
-
-    start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
-    start |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
-    rows = [start | _row(own, graded[own.name], facts) | files.columns for own in findings]
-    sliced = [_slice_row(own, part) for own in findings for part in sorted(own.parts, key=_worst_first)]
-    worst = [
-        (own.name, *(item | {"value": own.criterion.from_goodness(item["value"])}).values())
-        for own in findings
-        for item in graded[own.name].worst
-    ]
-    verdict, reason, next_step = sentences.message(facts)
-    tables = Table(_SLICE_COLUMNS, sliced), Table(_WORST_COLUMNS, worst)
-    criteria = {own.name: own.criterion for own in findings}
-    said = verdict, reason, [*details(facts, reason), *files.sentences(len(findings[0].responses.value))], next_step
-    return Check(*said, *tables, question.by, bool(question.worst), question.worst or 0, rows, criteria)
-
-
-def _row(own: Finding, graded: Graded, facts: Facts) -> dict[str, Any]:
-    covered, relation = own.responses.is_covered, graded.measured.relation
-    row: dict[str, Any] = {"head_id": graded.head_id, "system": facts.question.system, "criterion": own.name}
-    row |= {"n": len(covered), "missing": int((~covered).sum()), "coverage": float(covered.mean())}
-    row |= {"judge_mean": _on_scale(own, own.ruling.means.get("none"))[0], "adjustment": own.ruling.adjustment}
-    row |= {"labelled_prompts": len(set(own.responses.prompt[~np.isnan(own.responses.label)]))}
-    row |= dict(zip(("mean", "ci_low", "ci_high"), _on_scale(own, own.ruling.estimate), strict=True))
-    row |= {"mark": own.mark, "is_met": facts.is_met(own), "passed": facts.passed}
-    row |= {"reason": sentences.reason(own, facts)[0], "slope": relation and (relation.of_grades or relation).slope}
-    row |= {"slices_below": [part.name for part in own.below], "failures": int(own.responses.has_failed.sum())}
-    return row | {"better": "lower" if own.criterion.is_lower_better else None, "look": own.look}
+def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
+    question, target, measured = data.question, data.target, data.measured()
+    assert target
+    relation, are_labels_picked = Measured() if question.trust_judge else measured
+    mark = question.marks.get(target.name)
+    asked = GradeGate(None if mark is None else target.goodness(mark), question.min_coverage, bool(target.scale))
+    gate, look = data.gate(
+        lambda rows, look: gate_grades(rows, replace(asked, look=look), relation, are_labels_picked),
+        provenance,
+        asked.threshold,
+        must_be_shown=mark is not None,
+        is_measured=bool(relation),
+    )
+    responses, names = data.observations(), data.slice_names()
+    return CriterionFacts(
+        target=target,
+        mark=mark,
+        head_id=data.head_id,
+        responses=responses,
+        gate=gate,
+        relation=relation,
+        slope=measured.relation and (measured.relation.of_grades or measured.relation).slope,
+        absent=data.absentees(
+            np.isnan(data.answered["value"].astype(float)) & ~data.answered["has_failed"].astype(bool)
+        ),
+        slices=[] if names is None else list(grade_slices(responses, names, asked.threshold, gate.errors, relation)),
+        look=look,
+    )
 
 
-def _on_scale(own: Finding, estimate: Estimate | None) -> tuple[float | None, ...]:
-    return own.criterion.on_scale(*estimate[:3]) if estimate else (None, None, None)
+def _with_failed_slices(findings: list[CriterionFacts]) -> list[CriterionFacts]:
+    """Holm's correction is for the slices of all criteria together."""
+    chances = {(f.name, part.name): part.chance for f in findings for part in f.slices if part.chance is not None}
+    failed = by_holm(chances)
+    return [f._replace(below=[part for part in f.slices if (f.name, part.name) in failed]) for f in findings]
 
 
-def _worst_first(part: Part) -> tuple[bool, float, str]:
+def _row(finding: CriterionFacts, facts: CheckFacts) -> Row:
+    question, responses, errors = facts.question, finding.responses, finding.errors
+    return {
+        "benchmark": question.benchmark,
+        "judge": question.judge,
+        "method": question.method,
+        "head_id": finding.head_id,
+        "system": question.system,
+        "criterion": finding.name,
+        "n": len(responses.grade),
+        "missing": int((~responses.is_covered).sum()),
+        "coverage": float(responses.is_covered.mean()),
+        "judge_mean": _on_scale(finding, errors.means.get("none"))[0],
+        "adjustment": errors.adjustment,
+        "labelled_prompts": len(set(responses.prompt[~np.isnan(responses.label)])),
+        **dict(zip(("mean", "ci_low", "ci_high"), _on_scale(finding, errors.estimate), strict=True)),
+        "mark": finding.mark,
+        "is_met": facts.is_met(finding),
+        "passed": facts.passed,
+        "reason": reason(finding, facts)[0],
+        "slope": finding.slope,
+        "slices_below": [part.name for part in finding.below],
+        "failures": int(responses.has_failed.sum()),
+        "better": "lower" if finding.target.is_lower_better else None,
+        "look": finding.look,
+    }
+
+
+def _on_scale(finding: CriterionFacts, estimate: Estimate | None) -> tuple[float | None, ...]:
+    return finding.target.on_scale(*estimate[:3]) if estimate else (None, None, None)
+
+
+def _worst_first(part: GradeSlice) -> tuple[bool, float, str]:
     return part.is_small or not part.estimate, part.estimate.mean if part.estimate else 0, part.name
 
 
-def _slice_row(own: Finding, part: Part) -> tuple[Any, ...]:
-    finding = "too small" if part.is_small else None if own.mark is None else "too few verdicts"
+def _slice_row(finding: CriterionFacts, part: GradeSlice) -> tuple[Any, ...]:
+    outcome = "too small" if part.is_small else None if finding.mark is None else "too few verdicts"
     if part.chance is not None:
-        side = wording(own.criterion.better).bad_side
-        finding = side if part in own.below else f"not surely {side}"
-    return own.name, part.name, part.n, part.missing, *_on_scale(own, part.estimate), finding
+        outcome = finding.words.bad_side if part in finding.below else f"not surely {finding.words.bad_side}"
+    return finding.name, part.name, part.n, part.missing, *_on_scale(finding, part.estimate), outcome

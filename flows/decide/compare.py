@@ -2,212 +2,308 @@
 
 import uuid
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.steps import refresh
-from judgehouse.flows.decide.answer import USUAL_WORST
-from judgehouse.flows.decide.comparison import Comparison
-from judgehouse.flows.decide.file_state import FileState, file_state
-from judgehouse.flows.decide.looks import look_of
-from judgehouse.flows.decide.meetings import Grounds
-from judgehouse.flows.decide.question import Question, labelled_criteria, settled
-from judgehouse.flows.decide.views import check_method
-from judgehouse.flows.judge.health import changed_model
-from judgehouse.flows.load.named_files import unread_changes
-from judgehouse.flows.messages.comparison import Facts, message
-from judgehouse.flows.messages.comparison_details import details
-from judgehouse.flows.messages.objections import HELD_BACK
-from judgehouse.flows.messages.phrases import Stale
+from judgehouse.flows.arrays import columns
+from judgehouse.flows.build.named_heads import is_foreign
+from judgehouse.flows.decide.gate_data import USUAL_WORST, GateData
+from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.decide.question import criteria_of
+from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels
+from judgehouse.flows.query.results import Comparison, Row
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.session import open_session
-from judgehouse.heads.gates.contract import LATER_LOOK
-from judgehouse.heads.gates.cross_checks import cross_check
+from judgehouse.heads.error_models import as_reliability
+from judgehouse.heads.gates.contract import LATER_LOOK, Rate
 from judgehouse.heads.gates.power import trials_needed
-from judgehouse.heads.gates.slices import Slice, slices
-from judgehouse.heads.gates.win_rates import Decision, Gates, Meetings, Rate, decide
-from judgehouse.heads.statistics import mean_by_prompt
+from judgehouse.heads.gates.slices import WinSlice, win_slices
+from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors, gate_win_rate
+from judgehouse.heads.statistics import mean_by_prompt, verdicts
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
+from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.heads.statistics.means import Z
+from judgehouse.heads.statistics.reliability import Reliability, measure
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import check_directions
-from judgehouse.ingest.store.database import append, now
-from judgehouse.ingest.store.publishing import publish_rows
-from judgehouse.ingest.store.warehouse import Table, open_warehouse
+from judgehouse.ingest.store.database import now, scalar
+from judgehouse.ingest.store.status import published_revision
+from judgehouse.ingest.store.warehouse import Table, fetch, kind_of
 
-
-def compare(project: Project, question: Question, gates: Gates, reporter: Reporter) -> Comparison:
-    """The result is also kept in `comparisons`. It builds first if the store has changed."""
-    with open_session(project, "compare", reporter) as session:
-        with session.store.open() as raw:
-            question = settled(raw, project, question)
-            labelled = labelled_criteria(raw, question.benchmark)
-        check_directions(project, question.benchmark, question.compared_on(project), labelled, reporter.warn)
-        stale = unread_changes(project, session.store, question.benchmark)
-        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
-        refresh(session)
-        with session.store.open() as raw:
-            with open_warehouse(project) as db:
-                result = compare_on(project, raw, db, question, gates, stale, reporter)
-            append(raw, "comparisons", [result.row])
-            publish_rows(project.warehouse, "comparisons", [result.row])
-    return result
-
-
-def compare_on(
-    project: Project,
-    raw: DuckDBPyConnection,
-    db: DuckDBPyConnection,
-    question: Question,
-    gates: Gates,
-    stale: Stale | None,
-    reporter: Reporter,
-) -> Comparison:
-    """Only read the store and the warehouse, for a question that is settled."""
-    grounds = Grounds(project, raw, db, question)
-    _check(db, grounds, question, gates, reporter)
-    files = file_state(project, raw, question, stale)
-    if not gates.names and not (grounds.met["has_score"] | grounds.has_failed | grounds.has_other_failed).any():
-        raise files.nothing_judged(f"{question.judge} has no verdict on these systems' items yet")
-    return _conclude(raw, grounds, question, gates, files)
-
-
-def _check(db: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, reporter: Reporter) -> None:
-    check_method(db, question, grounds.condition, reporter)
-    if gates.at_equal_style and not grounds.is_swappable and not question.criterion:
-        raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-    if unused := int((~grounds.is_random & ~np.isnan(grounds.met["outcome"])).sum()):
-        reporter.say(
-            f"{unused:,} labels are not known to be a random sample, and correct nothing. A sheet is one once all its "
-            "rows are filled, and until these systems' items change: then make another, which reuses what it can. "
-            "If the labels that came with the files are one, set random_labels = true for the benchmark."
+_UNPAIRED = """
+    select prompt_id, null as split_id, system != $1 as is_at_fault, category, extra from unpaired_outputs
+    where benchmark = getvariable('benchmark') and list_sort([system, other_system]) = list_sort([$1, $2])
+"""
+# The candidate's failure is its loss. The other system's leaves nothing to judge.
+_MEETINGS = """
+    create temp table meetings as
+    select
+        * replace (
+            if(has_failed, 0, verdict) as verdict, if(has_failed, 0, probability) as probability,
+            if(has_failed, 0, steady) as steady, if(has_failed or has_other_failed, null, outcome) as outcome,
+            coalesce(own_failure, own_response) as own_response,
+            coalesce(other_failure, other_response) as other_response
         )
-
-
-def _conclude(
-    raw: DuckDBPyConnection, grounds: Grounds, question: Question, gates: Gates, files: FileState
-) -> Comparison:
-    meetings, measured = grounds.meetings(), grounds.reliability()
-    look, is_inverted = None, grounds.is_inverted
-    if gates.margin is not None and ((measured and not gates.trust_judge) or not np.isnan(meetings.outcome).all()):
-        look = look_of(raw, question, grounds.item_ids, grounds.head.benchmark if grounds.head else None)
-        gates = replace(gates, look=look)
-
-    def rule(rows: Meetings) -> Decision:
-        return decide(rows, gates, measured, is_inverted)
-
-    decision, mark = rule(meetings), 0.5 - (gates.margin or 0) if gates.is_on_quality else None
-    recency = files.batches.recency(grounds.items_by_row, len(meetings.prompt)) if files.batches else None
-    all_labels = grounds.meetings(all_labels=True)
-    objection, at_hand, is_held_back = cross_check(decision, rule, meetings, all_labels, recency, mark)
-    if objection:
-        decision = replace(decision, fault=objection.fault)
-    sliced = _slices(grounds, meetings, decision, gates, question.by or "category")
-
-    row: dict[str, Any] = {"comparison_id": f"comparison-{uuid.uuid4().hex[:12]}", "compared_at": now()}
-    row |= {"benchmark": question.benchmark, "judge": question.judge, "method": question.method}
-    row |= {"head_id": grounds.head_id}
-    row |= {"system": question.system, "other_system": question.other_system} | _figures(
-        grounds, meetings, decision, gates
+    from (
+        select *, own_failure is not null as has_failed,
+            other_failure is not null and not has_failed as has_other_failed
+        from {view}
     )
-    worse = [own for own in sliced if own.finding == "worse"]
-    is_slice_fault = bool(worse and question.by and gates.is_on_quality)
-    passed = not (files.stale or decision.fault or is_slice_fault) if gates.names else None
-    row |= {"gate": ", ".join(gates.names) or None, "passed": passed, "reason": None, "basis": decision.basis}
-    row |= {
-        "slope": measured and measured.slope,
-        "length_ratio": float(grounds.met["own_length"].sum() / max(grounds.met["other_length"].sum(), 1)),
-        "style_win_rate": None,
-        "prompts_needed": _prompts_needed(decision, gates),
-        "worse_slices": [own.slice for own in worse],
-        "criterion": question.criterion,
-        "failures": int(grounds.has_failed.sum()),
-        "other_failures": int(grounds.has_other_failed.sum()),
-        "better": "lower" if grounds.criterion and grounds.criterion.is_lower_better else None,
-        "look": look,
-    } | files.columns
-    has_style = grounds.is_swappable or bool(question.criterion)
-    if has_style and decision.at_equal_style and decision.styles_overlap and not decision.is_judge_useless:
-        row["style_win_rate"] = decision.at_equal_style.value
-    absent = grounds.absentees() if not meetings.is_covered[meetings.is_met].all() else []
-    facts = Facts(
-        row,
-        gates,
-        meetings,
-        decision,
-        measured,
-        files.stale,
-        worse,
-        question.by,
-        absent,
-        has_style,
-        grounds.criterion,
-        at_hand.corrected if at_hand else None,
-        objection,
-        files.last_files,
+    where has_score or {is_drawn}
+"""
+_ROWS = """
+    select * exclude (item_ids, prompt, own_response, other_response, own_failure, other_failure, style),
+        unnest({'length': style[1], 'headers': style[2], 'lists': style[3], 'bold': style[4]}),
+        if(has_failed or has_other_failed, 0, length(own_response)) as own_length,
+        if(has_failed or has_other_failed, 0, length(other_response)) as other_length
+    from meetings order by prompt_id, item_ids
+"""
+_LABELLED = """
+    select score, label, lead, prompt_id from (
+        select predictions.*, label, style_leads[1] as lead, prompt_id, is_picked
+        from predictions join items using (benchmark, item_id)
+        union all by name
+        select *, value as score, length_lead as lead from replaced_predictions where criterion is null
     )
-    verdict, row["reason"], next_step = message(facts)
-    if is_held_back and not files.stale:
-        next_step = HELD_BACK
-    tables = Table(list(Slice._fields), list(sliced)), grounds.worst(question.worst or USUAL_WORST)
-    said = verdict, str(row["reason"]), [*details(facts), *files.sentences(row["n"])], next_step
-    return Comparison(*said, *tables, question.by, bool(question.worst), question.worst or 0, row)
+    where (benchmark, judge, method) = ($1, $2, $3) and label is not null and is_covered and not is_picked
+        and ($4 is null or head_id = $4)
+    qualify rank() over (order by kind != 'head') = 1
+"""
+# A label overrules the judge.
+_LOSSES = """
+    select
+        item_ids[1] as item_id, category, probability, prompt, own_response as response, other_response,
+        item_ids[-1] as other_item_id, verdict >= 0.5 as by_label
+    from meetings where verdict is not null and coalesce(outcome, verdict) < 0.5 order by probability, item_id limit ?
+"""
 
 
-def _slices(grounds: Grounds, meetings: Meetings, decision: Decision, gates: Gates, by: str) -> list[Slice]:
-    """Under a margin, what the candidate made unjudgeable is lost here too."""
-    if set(names := grounds.slice_names(by)) == {"(none)"}:
-        return []
-    shares, slope = meetings.verdict, decision.reliability.slope
-    if decision.is_judge_useless or not np.isnan(meetings.outcome[meetings.is_met]).any():
-        shares, slope = meetings.outcome, 1.0
-    if gates.margin is not None:
-        shares = np.where(meetings.is_forfeit & np.isnan(shares), 0, shares)
-    return slices(shares, meetings.prompt, names, 0.5 - (gates.margin or 0) * slope)
+class ComparisonData(GateData[PairObservations]):
+    """The items on which two systems meet, the prompts that only one answered, and how reliable the judge is."""
 
+    def __init__(self, project: Project, db: DuckDBPyConnection, question: EvalQuestion) -> None:
+        super().__init__(project, db, question, criteria_of(project, question))
+        self.is_pairwise = kind_of(db, question.benchmark).is_swappable
+        self.has_style = self.is_pairwise or bool(self.target)
+        view = "pair_meetings" if self.is_pairwise else "scored_meetings"
+        db.execute(_MEETINGS.format(view=view, is_drawn=self.is_drawn))
+        self.answered = answered = columns(db, _ROWS)
+        self.item_ids = scalar(db, "select list(item_ids order by prompt_id, item_ids) from meetings") or []
+        if self.is_pairwise:
+            unmet = f"({_UNPAIRED} union all by name from unmet_pairs)"
+            self.unanswered = columns(db, f"from {unmet} where {self.is_drawn}", question.systems)
+        else:
+            self.unanswered = columns(db, f"from unmet where {self.is_drawn}")
+        if not self.item_ids and not (gone := self.old_prompts()):
+            raise InputError(
+                f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
+                "both systems' outputs for the same prompts, with one of the two as --baseline, or with none."
+            )
+        if not self.item_ids and not len(self.unanswered["prompt_id"]):
+            self.unanswered = gone
+        self.has_failed, self.has_other_failed = (answered[n].astype(bool) for n in ("has_failed", "has_other_failed"))
+        is_unlabelled = np.isnan(answered["outcome"]) & ~self.has_failed & ~self.has_other_failed
+        self.is_random = answered["is_random_label"].astype(bool) | (not is_unlabelled.any())
 
-def _figures(grounds: Grounds, meetings: Meetings, decision: Decision, gates: Gates) -> dict[str, Any]:
-    signs, covered, corrected = np.sign(meetings.verdict - 0.5), meetings.is_covered, decision.corrected
-    row: dict[str, Any] = {"n": len(signs)}
-    row |= {name: int((signs == sign).sum()) for name, sign in (("wins", 1), ("ties", 0), ("losses", -1))}
-    row |= {"missing": int((~covered).sum()), "coverage": float(covered.mean())}
-    judged = _by_the_judge(grounds, meetings, decision)
-    adjustment, rate = "none", judged
-    if gates.at_equal_style:
-        adjustment, rate = "style", decision.at_equal_style
-    elif corrected:
-        adjustment, rate = "labels", Rate.by_labels(corrected)
-    row |= {"judge_win_rate": judged and judged.value, "adjustment": adjustment}
-    row |= {"labelled_prompts": corrected.labelled if corrected else 0}
-    row |= dict(zip(("win_rate", "ci_low", "ci_high"), rate or (None,) * 3, strict=True))
-    mark, more = 0.5 - (gates.margin or 0), None
-    if corrected:
-        is_open = corrected.ci_low <= mark <= corrected.ci_high or decision.fault == "looked"
-        more = labels_to_settle(corrected, mark, LATER_LOOK if gates.margin is not None else Z) if is_open else 0
-    elif judged and decision.counted:
-        # Before any label shows how far the judge can be trusted, suppose that it explains nothing.
-        more = labels_to_settle(Corrected(*judged, 0, decision.counted.prompts, 0, 0.25, 0), mark)
-    return row | {"labels_to_settle": more}
+    def observations(self, all_labels: bool = False) -> PairObservations:
+        prompt = np.unique(self.column("prompt_id"), return_inverse=True)[1]
+        is_answered = ~self.column("has_other_failed", True).astype(bool)
+        has_failed = self.column("has_failed", False).astype(bool)[is_answered]
+        style = np.column_stack([self.column(name, 0.0) for name in ("length", "headers", "lists", "bold")])
+        style[is_answered] = as_usual(style[is_answered], has_failed)
+        verdict, label = self.column("verdict"), self.column("outcome")
+        if not all_labels:
+            label[np.flatnonzero(~self.is_random)] = np.nan
+        label[is_answered] = with_failures(label[is_answered], has_failed, prompt[is_answered])
+        is_forfeit = np.isnan(verdict) & self.column("is_at_fault").astype(bool)
+        return PairObservations(verdict, self.column("steady"), label, prompt, style, is_answered, is_forfeit)
 
-
-def _by_the_judge(grounds: Grounds, meetings: Meetings, decision: Decision) -> Rate | None:
-    if not (counted := decision.counted):
+    def reliability(self) -> Reliability | None:
+        """The head's own record if it has one; else what this benchmark's labels show, or else the lender's."""
+        head, question = self.head, self.question
+        if self.target:
+            relation = self.measured().relation
+            return as_reliability(relation) if relation else None
+        if head and head.reliability and question.method == "baer":
+            return head.stand_in_reliability if head.stand_in and self._is_foreign else head.reliability
+        places: list[tuple[str, str | None]] = [(question.benchmark, None)]
+        if head and head.benchmark != question.benchmark:
+            places.append((head.benchmark, head.head_id if self.head_id else None))
+        for benchmark, head_id in places:
+            rows = columns(self.db, _LABELLED, [benchmark, question.judge, question.method, head_id])
+            signs, labels = verdicts(rows["score"].astype(float)), rows["label"].astype(float)
+            if reliability := measure(signs, labels, rows["lead"] if self.is_pairwise else None, rows["prompt_id"]):
+                return reliability
         return None
-    if grounds.met["is_calibrated"].any():
-        return decision.by_the_judge
-    rows = np.flatnonzero(meetings.is_covered)
-    mean = mean_by_prompt(grounds.met["probability"][rows], meetings.prompt[rows])
+
+    @property
+    def is_inverted(self) -> bool:
+        """Whether the verdicts invert experts on other data than taught a head to."""
+        question, head = self.question, self.head
+        if not head or self.target or self.project.settings.benchmark(question.benchmark).trust_head:
+            return False
+        if question.method == "baer":
+            return head.inverts_unguarded and self._is_foreign
+        has_inverted = any(expert.inverted for expert in head.experts)
+        return question.method in ("stack", "baer_paper") and has_inverted and self._is_foreign
+
+    @property
+    def _is_foreign(self) -> bool:
+        return bool(self.head and is_foreign(self.project, self.head, self.question.benchmark, self.question.systems))
+
+
+def compare(
+    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+) -> Comparison:
+    """Work out the result of a question that is settled. Nothing is written."""
+    gates = Gates(
+        question.require_better,
+        question.require_no_worse,
+        question.min_coverage,
+        question.fail_if_worse,
+        question.trust_judge,
+        question.at_equal_style,
+    )
+    data = ComparisonData(project, db, question)
+    _check(data, gates, provenance, reporter)
+    measured, is_inverted = data.reliability(), data.is_inverted
+    gate, look = data.gate(
+        lambda rows, look: gate_win_rate(rows, replace(gates, look=look), measured, is_inverted),
+        provenance,
+        0.5 - (gates.margin or 0) if gates.is_on_quality else None,
+        must_be_shown=gates.margin is not None,
+        is_measured=bool(measured and not gates.trust_judge),
+    )
+    pairs, errors = data.observations(), gate.errors
+    slices = _slices(data, pairs, errors, gates)
+    worse = [row for row in slices if row.finding == "worse"]
+    is_slice_fault = bool(worse and question.by and gates.is_on_quality)
+    labels = data.column("outcome")
+    signs = np.sign(np.where(np.isnan(labels), pairs.verdict, labels) - 0.5)[pairs.is_covered]
+    has_style_rate = data.has_style and errors.styles_overlap and not errors.is_judge_useless
+    row: Row = {
+        "comparison_id": f"comparison-{uuid.uuid4().hex[:12]}",
+        "compared_at": now(),
+        "benchmark": question.benchmark,
+        "judge": question.judge,
+        "method": question.method,
+        "head_id": data.head_id,
+        "system": question.system,
+        "other_system": question.other_system,
+        "n": len(pairs.verdict),
+        **{name: int((signs == sign).sum()) for name, sign in (("wins", 1), ("ties", 0), ("losses", -1))},
+        "missing": int((~pairs.is_covered).sum()),
+        "coverage": float(pairs.is_covered.mean()),
+        **_rates(data, pairs, errors, gates, is_held_by_looks=gate.fault == "looked"),
+        "gate": ", ".join(gates.names) or None,
+        "passed": not (provenance.stale or gate.fault or is_slice_fault) if gates.names else None,
+        "reason": None,
+        "basis": "labels" if errors.is_by_labels else "judge",
+        "slope": measured and measured.slope,
+        "length_ratio": float(data.answered["own_length"].sum() / max(data.answered["other_length"].sum(), 1)),
+        "style_win_rate": errors.at_equal_style.value if errors.at_equal_style and has_style_rate else None,
+        "prompts_needed": _prompts_needed(errors, gates),
+        "worse_slices": [row.slice for row in worse],
+        "criterion": question.criterion,
+        "failures": int(data.has_failed.sum()),
+        "other_failures": int(data.has_other_failed.sum()),
+        "better": "lower" if data.target and data.target.is_lower_better else None,
+        "look": look,
+        **provenance.columns,
+    }
+    facts = ComparisonFacts(
+        row=row,
+        gates=gates,
+        pairs=pairs,
+        gate=gate,
+        measured=measured,
+        stale=provenance.stale,
+        worse=worse,
+        by=question.by,
+        absent=data.absentees(np.isnan(data.answered["verdict"]) & ~data.has_other_failed),
+        has_style=data.has_style,
+        criterion=data.target,
+        overruled=int((signs != np.sign(pairs.verdict - 0.5)[pairs.is_covered]).sum()),
+        last_files=provenance.last_files,
+    )
+    wording = message(facts)
+    row["reason"] = wording.reason
+    return Comparison(
+        question,
+        **wording._asdict(),
+        details=[*details(facts), *provenance.sentences(row["n"])],
+        rows=[row],
+        criteria=dict(data.criteria),
+        slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
+        worst_table=fetch(db, _LOSSES, [question.worst or USUAL_WORST]),
+        revision=published_revision(db, question.benchmark),
+        worst_shown=question.worst or 0,
+    )
+
+
+def _check(data: ComparisonData, gates: Gates, provenance: Provenance, reporter: Reporter) -> None:
+    data.check_method(reporter)
+    if gates.at_equal_style and not data.has_style:
+        raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
+    if unused := int((~data.is_random & ~np.isnan(data.answered["outcome"])).sum()):
+        reporter.say(unused_labels(unused))
+    if not gates.names and not (data.answered["has_score"] | data.has_failed | data.has_other_failed).any():
+        raise provenance.nothing_judged(f"{data.question.judge} has no verdict on these systems' items yet")
+
+
+def _slices(data: ComparisonData, pairs: PairObservations, errors: WinRateErrors, gates: Gates) -> list[WinSlice]:
+    """Under a margin, what the candidate made unjudgeable is lost here too."""
+    if (names := data.slice_names()) is None:
+        return []
+    shares, slope = pairs.verdict, errors.reliability.slope
+    if errors.is_judge_useless or not np.isnan(pairs.label[pairs.is_answered]).any():
+        shares, slope = pairs.label, 1.0
+    if gates.margin is not None:
+        shares = np.where(pairs.is_forfeit & np.isnan(shares), 0, shares)
+    return win_slices(shares, data.column("outcome"), pairs.prompt, names, 0.5 - (gates.margin or 0) * slope)
+
+
+def _rates(
+    data: ComparisonData, pairs: PairObservations, errors: WinRateErrors, gates: Gates, is_held_by_looks: bool
+) -> Row:
+    by_judge, corrected = _by_the_judge(data, pairs, errors), errors.corrected
+    adjustment, rate = "none", by_judge
+    if gates.at_equal_style:
+        adjustment, rate = "style", errors.at_equal_style
+    elif corrected:
+        adjustment, rate = "labels", errors.by_labels
+    threshold, more = 0.5 - (gates.margin or 0), None
+    if corrected:
+        is_open = corrected.ci_low <= threshold <= corrected.ci_high or is_held_by_looks
+        more = labels_to_settle(corrected, threshold, LATER_LOOK if gates.margin is not None else Z) if is_open else 0
+    elif by_judge and errors.counted:
+        # Before any label shows how far the judge can be trusted, suppose that it explains nothing.
+        more = labels_to_settle(Corrected(*by_judge, 0, errors.counted.prompts, 0, 0.25, 0), threshold)
+    return {
+        "judge_win_rate": by_judge and by_judge.value,
+        "adjustment": adjustment,
+        "labelled_prompts": corrected.labelled if corrected else 0,
+        **dict(zip(("win_rate", "ci_low", "ci_high"), rate or (None,) * 3, strict=True)),
+        "labels_to_settle": more,
+    }
+
+
+def _by_the_judge(data: ComparisonData, pairs: PairObservations, errors: WinRateErrors) -> Rate | None:
+    if not (counted := errors.counted):
+        return None
+    if data.answered["is_calibrated"].any():
+        return errors.by_verdicts
+    rows = np.flatnonzero(pairs.is_covered)
+    mean = mean_by_prompt(data.answered["probability"][rows], pairs.prompt[rows])
     # A weak judge's probabilities all lie near a half, where they alone would pass for a sure draw.
     low, *_, high = sorted((*mean.share_interval, *counted.share_interval))
     return Rate(mean.value, low, high)
 
 
-def _prompts_needed(decision: Decision, gates: Gates) -> int | None:
-    if (gates.margin or 0) < 1e-4 or not decision.counted or not decision.reliability.is_fit:
+def _prompts_needed(errors: WinRateErrors, gates: Gates) -> int | None:
+    if (gates.margin or 0) < 1e-4 or not errors.counted or not errors.reliability.is_fit:
         return None
     # Ties vary less than wins and losses, but an equal system's verdicts may vary more than this one's.
-    share = min(max(decision.counted.prompts / (decision.counted.trials or 1), 0.25), 1)
-    return min(round(trials_needed(decision.reliability, gates.margin or 0) * share), 10**9)
+    share = min(max(errors.counted.prompts / (errors.counted.trials or 1), 0.25), 1)
+    return min(round(trials_needed(errors.reliability, gates.margin or 0) * share), 10**9)

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from judgehouse.flows.decide import scratch_project as scratch
-from judgehouse.flows.decide.answer import Answer
-from judgehouse.flows.decide.check import Demands
-from judgehouse.flows.decide.question import checked_system, slice_column
+from judgehouse.flows.decide.question import check_marks, checked_system, slice_column
 from judgehouse.flows.decide.scratch_project import as_name
 from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.methods import methods_to_come
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.judge.run_plan import RunScope
 from judgehouse.flows.load.summary import report_descriptions
+from judgehouse.flows.query.results import Result
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
@@ -32,7 +32,7 @@ from judgehouse.ingest.settings.criteria import Direction, check_names, flags_fo
 from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=Result)
 
 WORST_SHOWN = 3
 
@@ -85,15 +85,15 @@ class FirstAnswer:
     choices: GateOptions = field(default_factory=GateOptions)
 
     @contextmanager
-    def take_one(self, file: Path, demands: Demands) -> Iterator[tuple[Project, str]]:
+    def take_one(self, file: Path, question: EvalQuestion) -> Iterator[tuple[Project, str]]:
         """Give the project, and the name of the file's benchmark."""
         check_present([file])
         name = scratch.as_name(file.resolve().stem)
         settings, reading = self._settings([name], [file])
         if not reading.criteria:
             raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
-        require_directions(name, demands.on(reading.criteria))
-        demands.fit(reading.criteria)
+        require_directions(name, question.among(reading.criteria))
+        check_marks(question, reading.criteria)
         contents = read_one(file, self.choices.system, reading, self.reporter)
         settings["files"] = [scratch.as_seen_from(self.folder, file)]
         with self._kept(name, settings, contents) as project:

@@ -1,17 +1,22 @@
-"""What `compare` or `check` is asked. Its names are checked against the store, so that a slip costs no build."""
+"""Checks the names in a question, and fills in those that are left out."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.judge.context import check_gate
+from judgehouse.flows.messages.check import impossible_mark
+from judgehouse.flows.query.systems import slice_columns, systems
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.targets import criterion_targets
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion, Direction, directed
+from judgehouse.ingest.settings.criteria import Criterion, directed
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
 from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.warehouse import choose_condition, select_where
 
 _CURRENT = "where benchmark = $1 and retired_at is null"
 _SYSTEMS = f"select unnest([system_a, system_b]) from items {_CURRENT} union select system from outputs {_CURRENT}"
@@ -24,51 +29,63 @@ _COLUMNS = f"""
 _JUDGES = f"select judge from assignments {_CURRENT} union select judge from imports {_CURRENT}"
 
 
-@dataclass(frozen=True)
-class Question:
-    system: str
-    other_system: str
-    """Empty for `check`."""
-    benchmark: str = ""
-    judge: str = ""
-    method: str = "baer"
-    by: str | None = None
-    worst: int | None = None
-    criterion: str | None = None
-    directions: Mapping[str, Direction] = field(default_factory=dict)
-    """What the flags say of criteria, for this question alone."""
-    required: tuple[str, ...] = ()
-    """The criteria to which `check` is given a mark."""
-
-    def criteria(self, project: Project) -> dict[str, Criterion]:
-        return directed(project.criteria(self.benchmark), self.directions)
-
-    def compared_on(self, project: Project) -> dict[str, Criterion]:
-        """Return the one criterion of a comparison, or none."""
-        return {name: own for name, own in self.criteria(project).items() if name == self.criterion}
-
-
-def settled(raw: DuckDBPyConnection, project: Project, question: Question) -> Question:
-    """Return it with its names filled in, where there is one to choose."""
-    if question.other_system and question.system == question.other_system:
-        raise InputError("Name two different systems.")
+def settled(raw: DuckDBPyConnection, project: Project, question: EvalQuestion) -> EvalQuestion:
+    """Settle it against the store, before any build, so that a slip costs none."""
     benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question))
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
-    criteria, systems = directed(project.criteria(benchmark), question.directions), _systems(raw, project, benchmark)
-    if not criteria and not question.other_system:
+    criteria = directed(project.criteria(benchmark), question.directions)
+    names = _systems(raw, project, benchmark), _known(raw, _COLUMNS, benchmark)
+    question = _with_names(replace(question, benchmark=benchmark), criteria, *names)
+    judge = _judge(raw, project.settings, benchmark, question.judge)
+    gated = [question.criterion] if question.criterion else list(question.marks)
+    check_gate(raw, project, benchmark, judge, (question.system, question.other_system), gated)
+    return replace(question, judge=judge)
+
+
+def settled_in_warehouse(db: DuckDBPyConnection, project: Project, question: EvalQuestion) -> EvalQuestion:
+    """Settle it against the last build, for a preview."""
+    benchmark, judge = choose_condition(db, question.benchmark or None, question.judge or None)
+    criteria = [name for (name,) in select_where(db, "criteria", "criterion", "position", benchmark=benchmark).rows]
+    if set(criteria) != set(project.criteria(benchmark)):
+        raise InputError(f"The criteria of {benchmark} have changed since the last build. Run `judgehouse run`.")
+    if question.marks and not question.is_check:
+        raise InputError("Marks are for one system. Leave out `require`, or the second system.")
+    question = replace(question, benchmark=benchmark, judge=judge)
+    return _with_names(question, criteria, systems(db, benchmark), slice_columns(db, benchmark))
+
+
+def _with_names(
+    question: EvalQuestion, criteria: Collection[str], known_systems: Collection[str], columns: Collection[str]
+) -> EvalQuestion:
+    benchmark = question.benchmark
+    if question.other_system and question.system == question.other_system:
+        raise InputError("Name two different systems.")
+    if not criteria and question.is_check:
         raise InputError(f"{benchmark} has no criteria to check. Use `judgehouse compare`, or see docs/rubrics.md.")
     if not criteria and question.criterion:
         raise InputError(f"{benchmark} has no criteria. Leave out --criterion.")
-    system, criterion = checked_system(question.system, systems), None
+    system, criterion = checked_system(question.system, known_systems), None
     if question.other_system:
-        one_of("system", question.other_system, systems)
+        one_of("system", question.other_system, known_systems)
         criterion = one_of("criterion", question.criterion, criteria) if criteria else None
-    by = None if question.by is None else slice_column(question.by, _known(raw, _COLUMNS, benchmark))
-    judge = _judge(raw, project.settings, benchmark, question.judge)
-    asked = [criterion] if criterion else question.required
-    check_gate(raw, project, benchmark, judge, (system, question.other_system), asked)
-    return replace(question, system=system, benchmark=benchmark, judge=judge, by=by, criterion=criterion)
+    by = None if question.by is None else slice_column(question.by, columns)
+    return replace(question, system=system, by=by, criterion=criterion)
+
+
+def criteria_of(project: Project, question: EvalQuestion) -> dict[str, Criterion]:
+    """Return the criteria that it is about, with the directions that its flags give them."""
+    return question.among(directed(project.criteria(question.benchmark), question.directions))
+
+
+def check_marks(question: EvalQuestion, criteria: Mapping[str, Criterion]) -> None:
+    """Raise InputError for a mark that these criteria cannot meet."""
+    targets = {target.name: target for target in criterion_targets(directed(criteria, question.directions))}
+    for name, mark in question.marks.items():
+        if name not in targets:
+            raise InputError(f"--require: {unknown('criterion', name, criteria)}")
+        if not 0 <= targets[name].goodness(mark) < 1:
+            raise InputError(impossible_mark(targets[name], mark))
 
 
 def slice_column(by: str, columns: Collection[str]) -> str:
@@ -80,11 +97,11 @@ def slice_column(by: str, columns: Collection[str]) -> str:
     return alike[0]
 
 
-def checked_system(named: str, systems: Collection[str]) -> str:
+def checked_system(named: str, known: Collection[str]) -> str:
     """The name may be left out where there is only one."""
-    if not named and len(systems) > 1:
-        raise InputError(f"Name the system to check, or for a file give --system: {', '.join(sorted(systems))}.")
-    return one_of("system", named or None, systems)
+    if not named and len(known) > 1:
+        raise InputError(f"Name the system to check, or for a file give --system: {', '.join(sorted(known))}.")
+    return one_of("system", named or None, known)
 
 
 def labelled_criteria(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
@@ -101,12 +118,12 @@ def _systems(raw: DuckDBPyConnection, project: Project, benchmark: str) -> list[
     return named or _known(raw, _SIDES, benchmark)
 
 
-def _benchmarks(raw: DuckDBPyConnection, project: Project, question: Question) -> list[str]:
+def _benchmarks(raw: DuckDBPyConnection, project: Project, question: EvalQuestion) -> list[str]:
     """Return those that it may be about."""
     names = benchmark_names(raw)
     if question.benchmark:
         return names
-    if question.criterion or not question.other_system:
+    if question.criterion or question.is_check:
         names = [name for name in names if project.criteria(name)] or names
     return [name for name in names if question.system in _systems(raw, project, name)] or names
 

@@ -14,7 +14,7 @@ from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, RunScope, Task, chosen_benchmarks, make_run_plan
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.rereading import Misread
-from judgehouse.flows.messages.power import outlook
+from judgehouse.flows.messages.gates import outlook
 from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session

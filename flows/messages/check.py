@@ -1,66 +1,77 @@
-"""A check in words: one verdict, its reason and the next step."""
+"""A check in words: one verdict, its reason and the next step, and then the figures behind them."""
 
+from collections.abc import Iterator, Sequence
 from math import ceil, exp
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from judgehouse.flows.decide.question import Question
 from judgehouse.flows.messages.direction import Wording, wording
-from judgehouse.flows.messages.layouts import figure
-from judgehouse.flows.messages.objections import HELD_BACK, disputed, other_reading
-from judgehouse.flows.messages.phrases import (
-    Stale,
-    about,
-    label_a_sample,
+from judgehouse.flows.messages.gates import (
+    HELD_BACK,
+    Conclusion,
+    disputed,
+    gate_verdict,
+    lacking,
+    other_reading,
     stricter_bound,
     too_few_prompts,
     vouch_or,
 )
+from judgehouse.flows.messages.layouts import figure
+from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.error_models import Estimate, Relation
-from judgehouse.heads.gates.contract import Interval, bound
-from judgehouse.heads.gates.cross_checks import Objection
-from judgehouse.heads.gates.grades import Responses, Ruling
+from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate, bound
+from judgehouse.heads.gates.grades import GradeErrors, GradeObservations
 from judgehouse.heads.gates.power import labels_needed
-from judgehouse.heads.gates.slices import Part
-from judgehouse.heads.gates.win_rates import ALARM_COVERAGE
+from judgehouse.heads.gates.slices import GradeSlice
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
-from judgehouse.ingest.settings.criteria import Criterion
-
-NO_MARK = "No mark was required, so this is a report."
+from judgehouse.heads.targets import Target
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and check again."
 
 
-class Finding(NamedTuple):
+class CriterionFacts(NamedTuple):
     """On one criterion. The mark is on its scale, and all else is in goodness."""
 
-    name: str
-    criterion: Criterion
+    target: Target
     mark: float | None
-    responses: Responses
-    ruling: Ruling
+    head_id: str | None
+    responses: GradeObservations
+    gate: GateResult[GradeErrors]
     relation: Relation | None
+    """None also where the judge is trusted."""
+    slope: float | None
     absent: list[dict[str, Any]]
-    parts: list[Part]
-    below: list[Part]
+    slices: list[GradeSlice]
     look: int | None
-    unvouched: Estimate | None
-    """What the labels at hand give, if they would decide once they were known to be a random sample."""
-    objection: Objection | None
-    is_held_back: bool
+    below: Sequence[GradeSlice] = ()
+    """The slices that are significantly on the wrong side of the mark."""
+
+    @property
+    def name(self) -> str:
+        return self.target.name
+
+    @property
+    def errors(self) -> GradeErrors:
+        return self.gate.errors
+
+    @property
+    def unvouched(self) -> Estimate | None:
+        return self.gate.unvouched.means["labels"] if self.gate.unvouched else None
 
     def share(self, goodness: float) -> str:
-        return figure(self.criterion, self.criterion.from_goodness(goodness))
+        return figure(self.target, self.target.from_goodness(goodness))
 
-    def estimate(self, found: Estimate | Interval) -> str:
-        mean, low, high = (figure(self.criterion, value) for value in self.criterion.on_scale(*found[:3]))
+    def estimate(self, estimate: Estimate | Rate) -> str:
+        mean, low, high = (figure(self.target, value) for value in self.target.on_scale(*estimate[:3]))
         return f"{mean} (95% interval {low} to {high})"
 
     @property
     def words(self) -> Wording:
-        return wording(self.criterion.better)
+        return wording(self.target.better)
 
     @property
     def read_the_worst(self) -> str:
@@ -68,183 +79,191 @@ class Finding(NamedTuple):
 
     @property
     def mark_in_words(self) -> str:
-        return f"{self.mark or 0:g}" if self.criterion.scale else f"{100 * (self.mark or 0):g}%"
+        return f"{self.mark or 0:g}" if self.target.scale else f"{100 * (self.mark or 0):g}%"
 
 
-class Facts(NamedTuple):
-    question: Question
-    findings: list[Finding]
-    min_coverage: float | None
-    trust_judge: bool
+class CheckFacts(NamedTuple):
+    question: EvalQuestion
+    findings: list[CriterionFacts]
     stale: Stale | None
     last_files: list[str]
 
-    def is_met(self, own: Finding) -> bool | None:
-        if own.mark is None and self.min_coverage is None:
+    def is_met(self, finding: CriterionFacts) -> bool | None:
+        if finding.mark is None and self.question.min_coverage is None:
             return None
-        return not (self.stale or own.ruling.fault or (own.below and self.question.by))
+        return not (self.stale or finding.gate.fault or (finding.below and self.question.by))
 
     @property
     def passed(self) -> bool | None:
         return None if self.is_met(self.findings[0]) is None else all(map(self.is_met, self.findings))
 
 
-def message(facts: Facts) -> tuple[str, str, str | None]:
-    """Return the verdict, its reason, and the next step if there is one."""
+def message(facts: CheckFacts) -> Conclusion:
     if facts.passed is None:
         return _without_a_gate(facts)
-    gates = [f"{own.name} {own.words.good_side} {own.mark_in_words}" for own in facts.findings if own.mark is not None]
-    gates += [] if facts.min_coverage is None else [f"coverage of {facts.min_coverage:g}"]
-    steps = [reason(own, facts) for own in facts.findings if facts.is_met(own) == facts.passed]
-    verdict = f"Gate ({', '.join(gates)}): {'met' if facts.passed else 'NOT met'}."
-    is_held_back = not facts.stale and any(own.is_held_back for own in facts.findings)
-    return verdict, " ".join(dict.fromkeys(said for said, _ in steps)), HELD_BACK if is_held_back else steps[0][1]
+    gates = [
+        f"{finding.name} {finding.words.good_side} {finding.mark_in_words}"
+        for finding in facts.findings
+        if finding.mark is not None
+    ]
+    gates += [] if facts.question.min_coverage is None else [f"coverage of {facts.question.min_coverage:g}"]
+    steps = [reason(finding, facts) for finding in facts.findings if facts.is_met(finding) == facts.passed]
+    is_held_back = not facts.stale and any(finding.gate.is_held_back for finding in facts.findings)
+    reasons, next_step = " ".join(dict.fromkeys(text for text, _ in steps)), HELD_BACK if is_held_back else steps[0][1]
+    return Conclusion(gate_verdict(", ".join(gates), facts.passed), reasons, next_step, facts.passed)
 
 
-def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
-    said = []
-    for own in facts.findings:
-        found = own.ruling.estimate
-        is_known = found and (not own.ruling.doubt or own.ruling.adjustment == "labels")
-        said.append(f"{own.name} {own.share(found.mean) if found and is_known else 'not known'}")
-    troubles = [step for own in facts.findings if (step := reason(own, facts))[1]]
-    verdict = f"{facts.question.system}: {', '.join(said)}."
+def _without_a_gate(facts: CheckFacts) -> Conclusion:
+    text = []
+    for finding in facts.findings:
+        estimate = finding.errors.estimate
+        is_known = estimate and (not finding.errors.doubt or finding.errors.adjustment == "labels")
+        text.append(f"{finding.name} {finding.share(estimate.mean) if estimate and is_known else 'not known'}")
+    troubles = [step for finding in facts.findings if (step := reason(finding, facts))[1]]
+    verdict = f"{facts.question.system}: {', '.join(text)}."
     if troubles:
-        return verdict, *troubles[0]
+        return Conclusion(verdict, *troubles[0])
     first = facts.findings[0]
-    example = f"--require {first.name}={first.criterion.from_goodness(0.75):g}"
+    example = f"--require {first.name}={first.target.from_goodness(0.75):g}"
     next_step = f"gate on a mark, as in {example}."
-    if not facts.trust_judge and any(own.ruling.adjustment == "none" for own in facts.findings):
+    if not facts.question.trust_judge and any(finding.errors.adjustment == "none" for finding in facts.findings):
         next_step = _label(first, facts, "to be sure of the judge, ")
-    return verdict, NO_MARK, next_step
+    return Conclusion(verdict, "No mark was required, so this is a report.", next_step)
 
 
-def reason(own: Finding, facts: Facts) -> _Step:
-    ruling, coverage = own.ruling, own.responses.is_covered.mean()
+def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
+    fault, errors, coverage = finding.gate.fault, finding.errors, finding.responses.is_covered.mean()
     if facts.stale:
         return facts.stale.sentence, facts.stale.step(_RUN)
-    is_by_judge = ruling.adjustment != "labels"
-    is_open = ruling.fault in ("few", "unsure") or facts.passed is None
+    is_by_judge = errors.adjustment != "labels"
+    is_open = fault in ("few", "unsure") or facts.passed is None
     is_thin = is_open and is_by_judge and coverage < ALARM_COVERAGE
-    if not ruling.estimate or is_thin or ruling.fault in ("coverage", "missing"):
-        return _too_few(own, facts)
-    if own.mark is None and facts.passed:
-        return f"{coverage:.1%} of the responses have a verdict on {own.name}.", None
-    if ruling.fault == "few":
-        return too_few_prompts(len(set(own.responses.prompt[own.responses.is_covered])), FEWEST_PROMPTS), "add prompts."
-    if ruling.doubt and is_by_judge:
-        return doubt_in_words(own, facts), _label(
-            own, facts, "choose another judge or method, or " * (ruling.doubt == "unfit")
-        )
-    if own.below and facts.question.by and ruling.fault in (None, "unsure"):
-        return slices_in_words(own, facts), own.read_the_worst
+    if not errors.estimate or is_thin or fault in ("coverage", "missing"):
+        return _too_few(finding, facts)
+    if finding.mark is None and facts.passed:
+        return f"{coverage:.1%} of the responses have a verdict on {finding.name}.", None
+    if fault == "few":
+        return too_few_prompts(
+            len(set(finding.responses.prompt[finding.responses.is_covered])), FEWEST_PROMPTS
+        ), "add prompts."
+    if errors.doubt and is_by_judge:
+        first = "choose another judge or method, or " if errors.doubt == "unfit" else ""
+        return _doubt_in_words(finding, facts), _label(finding, facts, first)
+    if finding.below and facts.question.by and fault in (None, "unsure"):
+        return _slices_in_words(finding, facts), finding.read_the_worst
     by = {"labels": "By the labels", "errors": "Allowing for the judge's errors", "none": "By the judge's word alone"}
-    said = f"{by[ruling.adjustment]}, {own.name} is {own.estimate(ruling.estimate)}"
-    return (f"{said}.", None) if own.mark is None else _against_the_mark(said, own, facts)
+    text = f"{by[errors.adjustment]}, {finding.name} is {finding.estimate(errors.estimate)}"
+    return (f"{text}.", None) if finding.mark is None else _against_the_mark(text, finding, facts)
 
 
-def _against_the_mark(said: str, own: Finding, facts: Facts) -> _Step:
-    mark, words = own.mark_in_words, own.words
-    match own.ruling.fault:
+def _against_the_mark(text: str, finding: CriterionFacts, facts: CheckFacts) -> _Step:
+    mark, words = finding.mark_in_words, finding.words
+    match finding.gate.fault:
         case None:
-            return f"{said}, which is surely {words.good_side} {mark}.", None
+            return f"{text}, which is surely {words.good_side} {mark}.", None
         case "worse":
-            return f"{said}, which is surely {words.bad_side} {mark}.", own.read_the_worst
+            return f"{text}, which is surely {words.bad_side} {mark}.", finding.read_the_worst
         case "looked":
-            return f"{said}, but {stricter_bound(own.look or 1)}.", _more_evidence(own, facts)
+            return f"{text}, but {stricter_bound(finding.look or 1)}.", _more_evidence(finding, facts)
         case "length":
-            return f"{said}, but {_length(own)}, and the judge's liking for that could account for it.", _label(
-                own, facts
+            return f"{text}, but {_length(finding)}, and the judge's liking for that could account for it.", _label(
+                finding, facts
             )
         case "contradicted":
-            sample = own.ruling.means["labels"]
-            against = f"{sample.n:,} random labels contradict the judge: they give {own.estimate(sample)}"
-            return f"{said}, but {against}.", _label(own, facts)
-        case "disputed" if own.unvouched:
-            return f"{said}, but {disputed(own.unvouched.n, own.estimate(own.unvouched))}.", _label(own, facts)
-        case "earlier" | "last_batch" | "repeats" if own.objection:
-            found = own.objection.estimate
-            but, step = other_reading(own.objection, own.estimate(found) if found else None, facts.last_files)
-            return f"{said}, but {but}.", step
-    return f"{said}, which does not show that it is {words.good_side} {mark}.", _more_evidence(own, facts)
+            sample = finding.errors.means["labels"]
+            against = f"{sample.n:,} random labels contradict the judge: they give {finding.estimate(sample)}"
+            return f"{text}, but {against}.", _label(finding, facts)
+        case "disputed" if finding.unvouched:
+            return f"{text}, but {disputed(finding.unvouched.n, finding.estimate(finding.unvouched))}.", _label(
+                finding, facts
+            )
+        case "earlier" | "last_batch" | "repeats" if finding.gate.objection:
+            estimate = finding.gate.objection.estimate
+            but, step = other_reading(
+                finding.gate.objection, finding.estimate(estimate) if estimate else None, facts.last_files
+            )
+            return f"{text}, but {but}.", step
+    return f"{text}, which does not show that it is {words.good_side} {mark}.", _more_evidence(finding, facts)
 
 
-def _more_evidence(own: Finding, facts: Facts) -> str:
-    found, mark = own.ruling.estimate, own.criterion.goodness(own.mark)
-    if own.ruling.adjustment == "errors" or own.unvouched:
-        return _label(own, facts, "to see more closely than this judge can, ")
-    if not found or found.mean <= mark:
-        return f"{own.read_the_worst} More prompts are unlikely to bring it {own.words.good_side} the mark."
-    if own.ruling.adjustment == "labels":
-        return _label(own, facts)
+def _more_evidence(finding: CriterionFacts, facts: CheckFacts) -> str:
+    estimate, mark = finding.errors.estimate, finding.target.goodness(finding.mark)
+    if finding.errors.adjustment == "errors" or finding.unvouched:
+        return _label(finding, facts, "to see more closely than this judge can, ")
+    if not estimate or estimate.mean <= mark:
+        return f"{finding.read_the_worst} More prompts are unlikely to bring it {finding.words.good_side} the mark."
+    if finding.errors.adjustment == "labels":
+        return _label(finding, facts)
     # Twice the number at which the interval would just clear the mark succeeds about 8 times in 10.
-    needed = min(2 * found.n * ((found.mean - found.ci_low) / (found.mean - mark)) ** 2, 1e9)
+    needed = min(2 * estimate.n * ((estimate.mean - estimate.ci_low) / (estimate.mean - mark)) ** 2, 1e9)
     return f"add responses to new prompts: at this mean, it takes {about(needed)} in all."
 
 
-def _too_few(own: Finding, facts: Facts) -> _Step:
-    responses, system = own.responses, facts.question.system
-    said = f"Only {responses.is_covered.mean():.1%} of the responses have a sure verdict on {own.name}"
-    if own.ruling.fault == "missing":
-        whose = "missing ones" if facts.min_coverage is None else f"ones that {system} left unjudgeable"
-        fate = f"score {own.words.worst}" if own.criterion.scale else "fail"
-        said += f", and the gate does not hold if the {whose} {fate}"
-    elif responses.is_covered.mean() < (facts.min_coverage or 0):
-        said += f", and the gate needs {facts.min_coverage:.0%}"
-    is_its_own = 2 * responses.is_forfeit.sum() > (~responses.is_covered).sum()
-    step = f"have {system} answer every prompt, in a form that the judge can read." if is_its_own else _RUN
-    return f"{said}. {gaps_in_words(own, facts)}", step
+def _too_few(finding: CriterionFacts, facts: CheckFacts) -> _Step:
+    responses, system = finding.responses, facts.question.system
+    text = f"Only {responses.is_covered.mean():.1%} of the responses have a sure verdict on {finding.name}"
+    if finding.gate.fault == "missing":
+        whose = "missing ones" if facts.question.min_coverage is None else f"ones that {system} left unjudgeable"
+        fate = f"score {finding.words.worst}" if finding.target.scale else "fail"
+        text += f", and the gate does not hold if the {whose} {fate}"
+    elif responses.is_covered.mean() < (facts.question.min_coverage or 0):
+        text += f", and the gate needs {facts.question.min_coverage:.0%}"
+    is_at_fault = 2 * responses.is_forfeit.sum() > (~responses.is_covered).sum()
+    step = f"have {system} answer every prompt, in a form that the judge can read." if is_at_fault else _RUN
+    return f"{text}. {_gaps_in_words(finding, facts)}", step
 
 
-def gaps_in_words(own: Finding, facts: Facts) -> str:
-    said = [f"{gap['member']} lacks {gap['items']:,} ({', '.join(gap['causes'])})" for gap in own.absent]
-    if count := int((~own.responses.is_answered).sum()):
-        said.append(f"{facts.question.system} did not answer {count:,} prompts that other systems did")
-    return f"Missing: {'; '.join(said) or 'this method has no verdict on them'}."
+def _gaps_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
+    text = [lacking(absentee) for absentee in finding.absent]
+    if count := int((~finding.responses.is_answered).sum()):
+        text.append(f"{facts.question.system} did not answer {count:,} prompts that other systems did")
+    return f"Missing: {'; '.join(text) or 'this method has no verdict on them'}."
 
 
-def doubt_in_words(own: Finding, facts: Facts) -> str:
-    assert own.relation
+def _doubt_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
+    assert finding.relation
     question = facts.question
-    if own.ruling.doubt == "unfit":
+    if finding.errors.doubt == "unfit":
         who = question.judge if question.method == "baer" else f"the method {question.method}"
-        said = f"Labels on {own.relation.prompts:,} prompts do not show that {who} beats chance on {own.name}"
-        return f"{said}: {errors_in_words(own)}."
-    if own.ruling.doubt == "picked":
+        text = f"Labels on {finding.relation.prompts:,} prompts do not show that {who} beats chance on {finding.name}"
+        return f"{text}: {_errors_in_words(finding)}."
+    if finding.errors.doubt == "picked":
         return (
-            f"The responses with labels on {own.name} are not a fair sample: the judge finds them surely worse than "
-            "the others, so they would make it look stricter than it is."
+            f"The responses with labels on {finding.name} are not a fair sample: the judge finds them surely worse "
+            "than the others, so they would make it look stricter than it is."
         )
-    return f"On {own.name}, {_length(own)}, which is beyond what the labels can speak for."
+    return f"On {finding.name}, {_length(finding)}, which is beyond what the labels can speak for."
 
 
-def slices_in_words(own: Finding, facts: Facts) -> str:
-    named = ", ".join(f"{p.name} ({own.share(p.estimate.mean)} of {p.n:,})" for p in own.below if p.estimate)
+def _slices_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
+    named = ", ".join(f"{p.name} ({finding.share(p.estimate.mean)} of {p.n:,})" for p in finding.below if p.estimate)
     where = f"where {facts.question.by or 'category'} is {named}"
-    return f"{own.name} is surely {own.words.bad_side} {own.mark_in_words} {where}."
+    return f"{finding.name} is surely {finding.words.bad_side} {finding.mark_in_words} {where}."
 
 
-def errors_in_words(own: Finding) -> str:
+def _errors_in_words(finding: CriterionFacts) -> str:
     """In the field's terms: the judge's two error rates, or on a scale how far its grades follow the labels."""
-    assert own.relation
-    counted = own.relation.of_grades
-    if counted and not own.criterion.scale:
+    assert finding.relation
+    counted = finding.relation.of_grades
+    if counted and not finding.target.scale:
         bad, good = counted.labels
         caught, passed = round(bad * (1 - counted.intercept)), round(good * (counted.intercept + counted.slope))
         return f"it passed {passed:,} of {good:,} good responses, and caught {caught:,} of {bad:,} bad ones"
-    slope, half_width = (counted or own.relation).slope, (counted or own.relation).slope_reach
+    slope, half_width = (counted or finding.relation).slope, (counted or finding.relation).slope_reach
     interval = f"95% interval {slope - half_width:.2f} to {slope + half_width:.2f}"
     return f"where a label is one step higher, its grade is {slope:.2f} higher ({interval})"
 
 
-def _length(own: Finding) -> str:
-    assert own.relation
-    extra = own.relation.extra_length(own.responses.length[own.responses.is_covered], own.criterion.goodness(own.mark))
+def _length(finding: CriterionFacts) -> str:
+    assert finding.relation
+    extra = finding.relation.extra_length(
+        finding.responses.length[finding.responses.is_covered], finding.target.goodness(finding.mark)
+    )
     return f"the responses are {exp(extra):.1f} times as long as the labelled ones"
 
 
-def impossible_mark(name: str, criterion: Criterion, mark: float) -> str:
-    low, high = criterion.low, criterion.high
+def impossible_mark(criterion: Target, mark: float) -> str:
+    name, low, high = criterion.name, criterion.low, criterion.high
     if criterion.is_lower_better:
         share, span, limit = "the largest share of Yes to allow", f"over {low} to {high}", f"below {low}"
     else:
@@ -261,14 +280,14 @@ def surer_step(rows: list[dict[str, Any]]) -> str:
     return f"to be sure of the judge, {_label_sample(rows[0]['benchmark'], rows[0]['system'])}"
 
 
-def _label(own: Finding, facts: Facts, first: str = "") -> str:
+def _label(finding: CriterionFacts, facts: CheckFacts, first: str = "") -> str:
     benchmark, system = facts.question.benchmark, facts.question.system
-    needed, prompts = _labels_needed(own), len(set(own.responses.prompt[own.responses.is_answered]))
-    at_hand = own.unvouched.n if own.unvouched else 0
+    needed, prompts = _labels_needed(finding), len(set(finding.responses.prompt[finding.responses.is_answered]))
+    at_hand = finding.unvouched.n if finding.unvouched else 0
     if not needed:
         return vouch_or(benchmark, at_hand, first + _label_sample(benchmark, system))
-    have = len(set(own.responses.prompt[~np.isnan(own.responses.label)]))
-    size = ceil(max(min(needed, prompts) - have, FEWEST_PROMPTS) * own.responses.is_answered.sum() / prompts)
+    have = len(set(finding.responses.prompt[~np.isnan(finding.responses.label)]))
+    size = ceil(max(min(needed, prompts) - have, FEWEST_PROMPTS) * finding.responses.is_answered.sum() / prompts)
     sample = _label_sample(benchmark, system, "--size", str(size))
     if needed > prompts:
         sample = f"add prompts, and {sample}" if have < prompts else "add prompts, and label them all."
@@ -276,14 +295,53 @@ def _label(own: Finding, facts: Facts, first: str = "") -> str:
     return vouch_or(benchmark, at_hand, f"{first}{sample} {takes}")
 
 
-def _labels_needed(own: Finding) -> int | None:
-    if own.mark is None or not (found := own.ruling.estimate):
+def _labels_needed(finding: CriterionFacts) -> int | None:
+    if finding.mark is None or not (estimate := finding.errors.estimate):
         return None
-    errors = bound((own.look or 0) + 1, is_by_labels=True)
+    errors = bound((finding.look or 0) + 1, is_by_labels=True)
     # No system is taken for flawless.
-    mean = min(found.mean, max((found.ci_low + 1) / 2, 0.95))
-    return labels_needed(mean, own.criterion.goodness(own.mark), errors, bool(own.criterion.scale))
+    mean = min(estimate.mean, max((estimate.ci_low + 1) / 2, 0.95))
+    return labels_needed(mean, finding.target.goodness(finding.mark), errors, bool(finding.target.scale))
 
 
 def _label_sample(benchmark: str, system: str, *flags: str) -> str:
-    return label_a_sample(benchmark, [system] * (system != "default"), *flags)
+    return label_a_sample(benchmark, [] if system == "default" else [system], *flags)
+
+
+def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
+    asked, size = facts.question, len(facts.findings[0].responses.value)
+    yield f"{asked.system} on {asked.benchmark}, by {asked.judge} ({asked.method}): {size:,} responses"
+    if failures := int(facts.findings[0].responses.has_failed.sum()):
+        yield f"The calls for {failures:,} of them failed. They count as the worst on every criterion."
+    for finding in facts.findings:
+        estimate, covered = finding.errors.estimate, finding.responses.is_covered
+        outcome = {None: "", True: " Met.", False: " NOT met."}[facts.is_met(finding)]
+        name = finding.name + (" (lower is better)" if finding.target.is_lower_better else "")
+        mean = finding.estimate(estimate) if estimate else "no verdicts"
+        yield f"{name}: {mean}, coverage {covered.mean():.1%}.{outcome}"
+        lines = [] if covered.all() else [_gaps_in_words(finding, facts)]
+        lines += _trust(finding, facts)
+        if finding.below:
+            lines.append(
+                _slices_in_words(finding, facts) + ("" if asked.by else " --by category makes that fail the gate.")
+            )
+        yield from (f"  {line}" for line in lines if line not in given_reason)
+
+
+def _trust(finding: CriterionFacts, facts: CheckFacts) -> Iterator[str]:
+    means, adjustment = finding.errors.means, finding.errors.adjustment
+    alone = f" The judge alone: {finding.share(means['none'].mean)}." if "none" in means else ""
+    if adjustment == "labels":
+        yield f"It rests on {means['labels'].n:,} random labels.{alone}"
+    elif adjustment == "errors" and finding.relation:
+        measured = f"Labels on {finding.relation.prompts:,} prompts measured the judge: {_errors_in_words(finding)}."
+        yield f"{alone.lstrip()} {measured} Corrected for that: {finding.share(means['errors'].mean)}."
+    elif means and facts.question.trust_judge:
+        yield "This is the judge's word alone, as --trust-judge asks."
+    elif means:
+        unmeasured = "" if finding.relation else ": no labels have measured its errors, or its liking for length"
+        yield f"This is the judge's word alone{unmeasured}."
+    if finding.errors.doubt:
+        yield _doubt_in_words(finding, facts)
+    if adjustment != "labels" and (sample := means.get("labels")):
+        yield f"{sample.n:,} random labels give {finding.estimate(sample)}. So few only check the judge."

@@ -1,96 +1,115 @@
-"""A comparison in words: one verdict, its reason and the next step."""
+"""A comparison in words: one verdict, its reason and the next step, and then the figures behind them."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from judgehouse.flows.messages.objections import disputed, other_reading
-from judgehouse.flows.messages.phrases import (
-    Stale,
-    about,
-    label_a_sample,
+import numpy as np
+
+from judgehouse.flows.messages.direction import wording
+from judgehouse.flows.messages.gates import (
+    HELD_BACK,
+    Conclusion,
+    disputed,
+    gate_verdict,
+    lacking,
+    other_reading,
     stricter_bound,
     too_few_prompts,
     vouch_or,
+    what_it_sees,
 )
-from judgehouse.heads.gates.contract import Interval
-from judgehouse.heads.gates.cross_checks import Objection
-from judgehouse.heads.gates.slices import Slice
-from judgehouse.heads.gates.win_rates import ALARM_COVERAGE, Decision, Gates, Meetings, Rate
-from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, Corrected
-from judgehouse.heads.statistics.reliability import Reliability
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
+from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate
+from judgehouse.heads.gates.slices import WinSlice
+from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors
+from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
+from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
+from judgehouse.heads.targets import Target
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
 
 
-class Facts(NamedTuple):
+class ComparisonFacts(NamedTuple):
     row: dict[str, Any]
     gates: Gates
-    meetings: Meetings
-    decision: Decision
+    pairs: PairObservations
+    gate: GateResult[WinRateErrors]
     measured: Reliability | None
     stale: Stale | None
-    worse: list[Slice]
+    worse: list[WinSlice]
     by: str | None
     absent: list[dict[str, Any]]
     has_style: bool
-    criterion: Criterion | None
-    unvouched: Corrected | None
-    """What the labels at hand give, if they would decide once they were known to be a random sample."""
-    objection: Objection | None
+    criterion: Target | None
+    overruled: int
+    """The items on which a label and the judge give another of win, tie and loss."""
     last_files: list[str]
 
+    @property
+    def errors(self) -> WinRateErrors:
+        return self.gate.errors
 
-def message(facts: Facts) -> tuple[str, str, str | None]:
-    """Return the verdict, its reason, and the next step if there is one."""
-    row, decision = facts.row, facts.decision
+
+def message(facts: ComparisonFacts) -> Conclusion:
+    row = facts.row
     if row["passed"] is None:
         return _without_a_gate(facts)
-    verdict = f"Gate ({row['gate']}): {'met' if row['passed'] else 'NOT met'}."
+    reason, next_step = _with_a_gate(facts)
+    if facts.gate.is_held_back and not facts.stale:
+        next_step = HELD_BACK
+    return Conclusion(gate_verdict(row["gate"], row["passed"]), reason, next_step, row["passed"])
+
+
+def _with_a_gate(facts: ComparisonFacts) -> _Step:
+    fault, errors = facts.gate.fault, facts.errors
     if facts.stale:
-        return verdict, facts.stale.sentence, facts.stale.step(_RUN)
-    is_thin = (
-        decision.fault in ("few", "unsure", "errors") and decision.basis == "judge" and row["coverage"] < ALARM_COVERAGE
-    )
-    if is_thin or decision.fault in ("coverage", "missing"):
-        return verdict, *_too_few(facts)
-    if decision.fault == "few":
-        return verdict, *_few(facts)
-    if decision.fault and decision.fault == decision.doubt:
-        return verdict, *doubt_in_words(facts)
-    if facts.worse and facts.by and facts.gates.is_on_quality and decision.fault in (None, "unsure", "errors"):
-        return verdict, slices_in_words(facts), "read its losses with --worst 10."
-    return verdict, *(_not_shown(facts) if decision.fault else _shown(facts))
+        return facts.stale.sentence, facts.stale.step(_RUN)
+    is_thin = not errors.is_by_labels and facts.row["coverage"] < ALARM_COVERAGE
+    if (is_thin and fault in ("few", "unsure", "errors")) or fault in ("coverage", "missing"):
+        return _too_few(facts)
+    if fault == "few":
+        return _few(facts)
+    if fault and fault == errors.doubt:
+        return _doubt_in_words(facts)
+    if facts.worse and facts.by and facts.gates.is_on_quality and fault in (None, "unsure", "errors"):
+        return _slices_in_words(facts), "read its losses with --worst 10."
+    return _not_shown(facts) if fault else _shown(facts)
 
 
-def _without_a_gate(facts: Facts) -> tuple[str, str, str | None]:
-    row, decision = facts.row, facts.decision
-    if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and decision.basis == "judge"):
-        return "Too many verdicts are missing to tell which is better.", *_too_few(facts)
-    if decision.counted and decision.counted.prompts < FEWEST_PROMPTS and decision.basis == "judge":
-        return "There are too few prompts to tell which is better.", *_few(facts)
-    if decision.doubt and decision.basis == "judge":
-        return "This judge cannot tell which is better.", *doubt_in_words(facts)
-    rate, names = reported_rate(row), (row["system"], row["other_system"])
-    reason = f"{row['system']} wins {rate_in_words(rate)}."
+def _without_a_gate(facts: ComparisonFacts) -> Conclusion:
+    row, errors, is_by_judge = facts.row, facts.errors, not facts.errors.is_by_labels
+    if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and is_by_judge):
+        return Conclusion("Too many verdicts are missing to tell which is better.", *_too_few(facts))
+    if errors.counted and errors.counted.prompts < FEWEST_PROMPTS and is_by_judge:
+        return Conclusion("There are too few prompts to tell which is better.", *_few(facts))
+    if errors.doubt and is_by_judge:
+        return Conclusion("This judge cannot tell which is better.", *_doubt_in_words(facts))
+    rate, system, other = _reported_rate(row), row["system"], row["other_system"]
+    reason = f"{system} wins {_rate_in_words(rate)}."
     if rate.low <= 0.5 <= rate.high:
-        return "Neither of {} and {} is surely better.".format(*names), reason, _more_evidence(facts)
-    if rate.low > 0.5 and decision.basis == "judge" and decision.is_lead_from_length:
-        return "{} leads {}, but its length could account for that.".format(*names), reason, _label(facts)
-    return surely(row), reason, facts.stale.step(_RUN) if facts.stale else None
+        return Conclusion(f"Neither of {system} and {other} is surely better.", reason, _more_evidence(facts))
+    if rate.low > 0.5 and is_by_judge and errors.is_lead_from_length:
+        return Conclusion(f"{system} leads {other}, but its length could account for that.", reason, _label(facts))
+    is_better = rate.value > 0.5
+    verdict = f"{system} is {'better' if is_better else 'worse'} than {other}."
+    return Conclusion(verdict, reason, facts.stale.step(_RUN) if facts.stale else None, is_better)
 
 
-def _few(facts: Facts) -> _Step:
-    counted = facts.decision.counted
+def unused_labels(count: int) -> str:
+    return (
+        f"{count:,} labels are not known to be a random sample, and correct nothing. A sheet is one once all its "
+        "rows are filled, and until these systems' items change: then make another, which reuses what it can. "
+        "If the labels that came with the files are one, set random_labels = true for the benchmark."
+    )
+
+
+def _few(facts: ComparisonFacts) -> _Step:
+    counted = facts.errors.counted
     return too_few_prompts(counted.prompts if counted else 0, FEWEST_PROMPTS), "add prompts."
 
 
-def surely(row: dict[str, Any]) -> str:
-    """The verdict where nothing leaves it in doubt."""
-    return f"{row['system']} is {'better' if (row['win_rate'] or 0) > 0.5 else 'worse'} than {row['other_system']}."
-
-
-def _shown(facts: Facts) -> _Step:
+def _shown(facts: ComparisonFacts) -> _Step:
     gates = facts.gates
     if not gates.is_on_quality:
         return f"{facts.row['coverage']:.1%} of the items have a verdict.", None
@@ -99,98 +118,97 @@ def _shown(facts: Facts) -> _Step:
     return f"{_finding(facts)}, which shows that it {_claim(facts)}.", None
 
 
-def _not_shown(facts: Facts) -> _Step:
-    row, decision, finding = facts.row, facts.decision, _finding(facts)
-    if decision.fault == "worse":
+def _not_shown(facts: ComparisonFacts) -> _Step:
+    row, gate, finding = facts.row, facts.gate, _finding(facts)
+    if gate.fault == "worse":
         return f"{finding}, so it is surely worse.", "read its losses with --worst 10, and find where with --by COLUMN."
-    if decision.fault == "length":
-        said = f"{finding}, but its responses are {row['length_ratio']:.1f} times as long, and the judge's liking for "
-        step = _label(facts, "gate with --adjustment style, or " * (not facts.criterion))
-        return f"{said}length could account for that.", step
-    if decision.fault == "looked":
-        return f"{finding}, but {stricter_bound(facts.gates.look)}.", _more_evidence(facts)
-    if decision.fault == "contradicted" and (sample := decision.corrected):
-        rate = rate_in_words(Rate.by_labels(sample))
-        return f"{finding}, but {sample.labelled:,} random labels contradict the judge: they give {rate}.", _label(
-            facts
-        )
-    if decision.fault == "disputed" and (sample := facts.unvouched):
-        return f"{finding}, but {disputed(sample.labelled, rate_in_words(Rate.by_labels(sample)))}.", _label(facts)
-    if objection := facts.objection:
-        figure = rate_in_words(objection.estimate) if objection.estimate else None
+    if gate.fault == "length":
+        longer = f"its responses are {row['length_ratio']:.1f} times as long"
+        step = _label(facts, "" if facts.criterion else "gate with --adjustment style, or ")
+        return f"{finding}, but {longer}, and the judge's liking for length could account for that.", step
+    if gate.fault == "looked":
+        return f"{finding}, but {stricter_bound(row['look'] or 1)}.", _more_evidence(facts)
+    if gate.fault == "contradicted" and (rate := facts.errors.by_labels):
+        against = f"{_labelled(facts.errors):,} random labels contradict the judge: they give {_rate_in_words(rate)}"
+        return f"{finding}, but {against}.", _label(facts)
+    if gate.fault == "disputed" and gate.unvouched and (rate := gate.unvouched.by_labels):
+        return f"{finding}, but {disputed(_labelled(gate.unvouched), _rate_in_words(rate))}.", _label(facts)
+    if objection := gate.objection:
+        figure = _rate_in_words(objection.estimate) if objection.estimate else None
         but, step = other_reading(objection, figure, facts.last_files)
         return f"{finding}, but {but}.", step
-    cause = ", once the judge's errors are allowed for" * (decision.fault == "errors")
+    cause = ", once the judge's errors are allowed for" if gate.fault == "errors" else ""
     return f"{finding}, which does not show that it {_claim(facts)}{cause}.", _more_evidence(facts)
 
 
-def _too_few(facts: Facts) -> _Step:
+def _labelled(errors: WinRateErrors | None) -> int:
+    return errors.corrected.labelled if errors and errors.corrected else 0
+
+
+def _too_few(facts: ComparisonFacts) -> _Step:
     row, least = facts.row, facts.gates.least_coverage
-    said = f"Only {row['coverage']:.1%} of the items have a sure verdict"
-    if facts.decision.fault == "missing":
+    text = f"Only {row['coverage']:.1%} of the items have a sure verdict"
+    if facts.gate.fault == "missing":
         whose = "missing ones" if facts.gates.min_coverage is None else f"ones that {row['system']} left unjudgeable"
-        said += f", and the gate does not hold if the {whose} are losses"
+        text += f", and the gate does not hold if the {whose} are losses"
     elif least and row["coverage"] < least:
-        said += f", and the gate needs {least:.0%}"
-    if facts.meetings.is_forfeit.sum() * 2 > row["missing"]:
+        text += f", and the gate needs {least:.0%}"
+    if facts.pairs.is_forfeit.sum() * 2 > row["missing"]:
         return (
-            f"{said}. {gaps_in_words(facts)}",
+            f"{text}. {_gaps_in_words(facts)}",
             f"have {row['system']} answer every prompt, in a form that the judge can read.",
         )
     if 2 * row["other_failures"] > row["missing"]:
-        return f"{said}. {gaps_in_words(facts)}", f"have {row['other_system']} answer again where its calls failed."
-    return f"{said}. {gaps_in_words(facts)}", _RUN
+        return f"{text}. {_gaps_in_words(facts)}", f"have {row['other_system']} answer again where its calls failed."
+    return f"{text}. {_gaps_in_words(facts)}", _RUN
 
 
-def doubt_in_words(facts: Facts) -> _Step:
-    row, reliability = facts.row, facts.decision.reliability
-    if facts.decision.doubt == "inverted":
+def _doubt_in_words(facts: ComparisonFacts) -> _Step:
+    row, reliability = facts.row, facts.errors.reliability
+    if facts.errors.doubt == "inverted":
         return (
             "This head inverts experts that were worse than chance where it was fitted, which need not hold here.",
             "run the benchmark that it came from, and export or pin its new head; or gate with --method mean; or set "
             "`trust_head = true` for this benchmark.",
         )
-    if facts.decision.doubt == "unfit":
+    if facts.errors.doubt == "unfit":
         who = row["judge"] if row["method"] == "baer" else f"the method {row['method']}"
-        said = f"Labels on {reliability.prompts:,} prompts do not show that {who} beats chance"
-        return f"{said}: {slope_in_words(reliability)}.", _label(facts, "choose another judge or method, or ")
-    if facts.decision.doubt == "styles_apart":
+        text = f"Labels on {reliability.prompts:,} prompts do not show that {who} beats chance"
+        return f"{text}: {_slope_in_words(reliability)}.", _label(facts, "choose another judge or method, or ")
+    if facts.errors.doubt == "styles_apart":
         return "The two systems' styles hardly overlap, so their win rate at equal style is a guess.", _label(facts)
-    said = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
-    if facts.decision.doubt == "length_decides":
-        said += ". At that gap the judge mostly picks them even where they are worse"
+    text = f"{row['system']}'s responses are {row['length_ratio']:.1f} times as long"
+    if facts.errors.doubt == "length_decides":
+        text += ". At that gap the judge mostly picks them even where they are worse"
     else:
-        said += ", a far wider gap than in the labelled pairs"
-    return f"{said}, so the judge's liking for length could account for its verdicts.", _label(facts)
+        text += ", a far wider gap than in the labelled pairs"
+    return f"{text}, so the judge's liking for length could account for its verdicts.", _label(facts)
 
 
-def _more_evidence(facts: Facts) -> str:
-    row, needed, counted = facts.row, facts.row["prompts_needed"], facts.decision.counted
-    if facts.decision.basis == "labels" and row["labels_to_settle"]:
+def _more_evidence(facts: ComparisonFacts) -> str:
+    row, needed, counted = facts.row, facts.row["prompts_needed"], facts.errors.counted
+    if facts.errors.is_by_labels and row["labels_to_settle"]:
         return (
             f"label {about(row['labels_to_settle'])} more random prompts at once, which would settle it 8 times in 10."
         )
-    if facts.decision.basis == "labels" and facts.decision.corrected and facts.decision.corrected.unlabelled:
-        return (
-            f"label the other {facts.decision.corrected.unlabelled:,} prompts at once. It may also take more prompts."
-        )
-    if facts.unvouched:
+    if facts.errors.is_by_labels and facts.errors.corrected and facts.errors.corrected.unlabelled:
+        return f"label the other {facts.errors.corrected.unlabelled:,} prompts at once. It may also take more prompts."
+    if facts.gate.unvouched:
         return _label(facts)
-    if facts.decision.basis == "judge" and needed and counted and needed > counted.prompts:
+    if not facts.errors.is_by_labels and needed and counted and needed > counted.prompts:
         return f"add prompts, to {about(needed)} in all; or widen the margin; or gate with --fail-if-worse."
     return "add prompts. It is too close to call with these."
 
 
 def surer_step(row: dict[str, Any]) -> str:
-    """For an answer that calls for no step of its own."""
+    """For an answer that calls for no step of its part."""
     if row["basis"] == "labels" or row["labelled_prompts"]:
         return "add prompts: four times as many would halve the interval."
     return f"to be sure of the judge, {_label_sample(row)}"
 
 
-def _label(facts: Facts, first: str = "") -> str:
-    labelled = facts.unvouched.labelled if facts.unvouched else 0
-    return vouch_or(facts.row["benchmark"], labelled, first + _label_sample(facts.row))
+def _label(facts: ComparisonFacts, first: str = "") -> str:
+    return vouch_or(facts.row["benchmark"], _labelled(facts.gate.unvouched), first + _label_sample(facts.row))
 
 
 def _label_sample(row: dict[str, Any]) -> str:
@@ -198,43 +216,115 @@ def _label_sample(row: dict[str, Any]) -> str:
     return label_a_sample(row["benchmark"], [row["system"], row["other_system"]], "--size", str(size))
 
 
-def gaps_in_words(facts: Facts) -> str:
-    row, meetings = facts.row, facts.meetings
-    said = [f"{own['member']} lacks {own['items']:,} ({', '.join(own['causes'])})" for own in facts.absent]
+def _gaps_in_words(facts: ComparisonFacts) -> str:
+    row, pairs = facts.row, facts.pairs
+    text = [lacking(absentee) for absentee in facts.absent]
     if failures := row["other_failures"]:
-        said.append(f"{failures:,} calls to {row['other_system']} failed")
-    own, other = (int((is_own & ~meetings.is_met).sum()) for is_own in (meetings.is_forfeit, ~meetings.is_forfeit))
-    for system, count in ((row["system"], own), (row["other_system"], other - failures)):
+        text.append(f"{failures:,} calls to {row['other_system']} failed")
+    forfeits, others = (int((rows & ~pairs.is_answered).sum()) for rows in (pairs.is_forfeit, ~pairs.is_forfeit))
+    for system, count in ((row["system"], forfeits), (row["other_system"], others - failures)):
         if count:
-            said.append(f"{system} did not answer {count:,} prompts")
-    return f"Missing: {'; '.join(said) or 'this method has no verdict on them'}."
+            text.append(f"{system} did not answer {count:,} prompts")
+    return f"Missing: {'; '.join(text) or 'this method has no verdict on them'}."
 
 
-def slices_in_words(facts: Facts) -> str:
-    named = ", ".join(f"{own.slice} (wins {own.win_rate:.1%} of {own.n:,})" for own in facts.worse)
+def _slices_in_words(facts: ComparisonFacts) -> str:
+    named = ", ".join(f"{part.slice} (wins {part.win_rate:.1%} of {part.n:,})" for part in facts.worse)
     return f"{facts.row['system']} is surely worse where {facts.by or 'category'} is {named}."
 
 
-def _finding(facts: Facts) -> str:
-    assert facts.decision.rate
-    by = "By the labels" if facts.decision.basis == "labels" else "By the judge's verdicts"
-    style = " at equal style" * facts.gates.at_equal_style
-    return f"{by}{style}, {facts.row['system']} wins {rate_in_words(facts.decision.rate)}"
+def _finding(facts: ComparisonFacts) -> str:
+    assert facts.gate.estimate
+    by = "By the labels" if facts.errors.is_by_labels else "By the judge's verdicts"
+    style = " at equal style" if facts.gates.at_equal_style else ""
+    return f"{by}{style}, {facts.row['system']} wins {_rate_in_words(facts.gate.estimate)}"
 
 
-def _claim(facts: Facts) -> str:
+def _claim(facts: ComparisonFacts) -> str:
     other, margin = facts.row["other_system"], facts.gates.margin
     return f"truly wins over {50 - 100 * margin:g}%" if margin else f"is better than {other}"
 
 
-def slope_in_words(reliability: Reliability) -> str:
+def _slope_in_words(reliability: Reliability) -> str:
     low, high = (max(-1, min(reliability.slope + side * reliability.slope_reach, 1)) for side in (-1, 1))
     return f"its verdicts showed {reliability.slope:z.0%} of a true lead (95% interval {low:z.0%} to {high:z.0%})"
 
 
-def reported_rate(row: dict[str, Any]) -> Rate:
+def _reported_rate(row: dict[str, Any]) -> Rate:
     return Rate(row["win_rate"], row["ci_low"], row["ci_high"])
 
 
-def rate_in_words(rate: Interval) -> str:
+def _rate_in_words(rate: Rate) -> str:
     return f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"
+
+
+def details(facts: ComparisonFacts) -> Iterator[str]:
+    row, errors = facts.row, facts.errors
+    where = f"{row['benchmark']}, for {row['criterion']}" if row["criterion"] else row["benchmark"]
+    yield f"{row['system']} against {row['other_system']} on {where}, by {row['judge']} ({row['method']})"
+    if row["win_rate"] is not None:
+        name = "Win rate at equal style" if facts.gates.at_equal_style else "Win rate"
+        yield f"{name}: {_rate_in_words(_reported_rate(row))}"
+    counts = ", ".join(f"{row[name]:,} {name}" for name in ("wins", "ties", "losses", "missing"))
+    yield f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%})."
+    if facts.overruled:
+        yield f"In those counts, labels overrule the judge on {facts.overruled:,}."
+    if facts.stale and row["passed"] is None:
+        yield facts.stale.sentence
+    if row["failures"]:
+        yield f"{row['failures']:,} calls to {row['system']} failed. They count as its losses."
+    if row["missing"] and _gaps_in_words(facts) not in row["reason"]:
+        yield _gaps_in_words(facts)
+    if facts.worse and _slices_in_words(facts) != row["reason"]:
+        yield _slices_in_words(facts) + ("" if facts.by else " --by category makes that fail a gate.")
+    yield from _style(facts)
+    yield from _trust(facts)
+    if facts.gates.is_on_quality and errors.is_by_labels:
+        yield what_it_sees(row["labelled_prompts"], None, AT_ITS_WORD, facts.gates.margin, None)
+    elif facts.gates.is_on_quality and (counted := errors.counted) and not errors.doubt:
+        needed = None if row["passed"] else row["prompts_needed"]
+        yield what_it_sees(counted.prompts, counted.trials, errors.reliability, facts.gates.margin, needed)
+
+
+def _style(facts: ComparisonFacts) -> Iterator[str]:
+    row, styled = facts.row, facts.errors.at_equal_style
+    if facts.criterion and row["win_rate"] is not None:
+        criterion = facts.criterion
+        gap = (2 * row["win_rate"] - 1) * (criterion.from_goodness(1) - criterion.from_goodness(0)) + 0.0
+        rate = wording(criterion.better).rate
+        text = f"{gap:+.2f} in the mean" if criterion.scale else f"{100 * gap:+.1f} points in the {rate}"
+        where = ", where lower is better" if criterion.is_lower_better else ""
+        yield f"On {row['criterion']}{where}, that is a gap of {text}."
+    if not facts.has_style and row["win_rate"] is not None:
+        yield f"On answers, that is a gap of {200 * row['win_rate'] - 100:+.1f} points in the share that is correct."
+    elif styled and not facts.errors.is_judge_useless:
+        text = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
+        if not facts.errors.styles_overlap:
+            yield f"{text} The styles hardly overlap, so no rate at equal style can be given."
+        else:
+            yield text if facts.gates.at_equal_style else f"{text} At equal style it wins {_rate_in_words(styled)}."
+
+
+def _trust(facts: ComparisonFacts) -> Iterator[str]:
+    row, errors, is_gated = facts.row, facts.errors, facts.gates.is_on_quality
+    if row["adjustment"] == "labels":
+        alone = "" if row["judge_win_rate"] is None else f" The judge alone: {row['judge_win_rate']:.1%}."
+        yield f"Corrected by labels on {row['labelled_prompts']:,} random prompts.{alone}"
+        if not errors.is_by_labels:
+            gate = " So few labels only check the judge, and the gate reads its verdicts." if is_gated else ""
+            yield f"That interval is wider than the judge's part, as it assumes nothing about the judge.{gate}"
+        elif errors.doubt:
+            yield f"The labels decide, though they are few. {_doubt_in_words(facts)[0]}"
+    if errors.is_by_labels or row["win_rate"] is None:
+        return
+    if facts.gates.trust_judge:
+        yield "This is the judge's word alone, as --trust-judge asks."
+    elif not facts.measured:
+        outcomes = facts.pairs.label[~np.isnan(facts.pairs.label)]
+        are_tied = len(outcomes) and (outcomes == 0.5).all()
+        why = f"all {len(outcomes):,} labels are ties, so none has" if are_tied else "no labels have"
+        yield f"This is the judge's word alone: {why} measured its errors, or its liking for length."
+    elif errors.doubt != "unfit":
+        yield f"Labels on {facts.measured.prompts:,} prompts measured the judge: {_slope_in_words(facts.measured)}."
+        if row["adjustment"] == "none":
+            yield "The win rate is the judge's word alone." + (" The gate allows for its errors." if is_gated else "")

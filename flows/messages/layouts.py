@@ -2,18 +2,25 @@
 
 import re
 import textwrap
-from itertools import groupby, islice
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from judgehouse.flows.messages.direction import wording
 from judgehouse.flows.messages.wrapping import USUAL_WIDTH, fit_table
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.heads.targets import Target
 
-if TYPE_CHECKING:
-    from judgehouse.flows.decide.checked import Check
-    from judgehouse.flows.decide.comparison import Comparison
-    from judgehouse.ingest.settings.criteria import Criterion
+Rows = Sequence[Mapping[str, Any]]
 
 _MOST_CHARACTERS = 600
+
+
+class WorstCase(NamedTuple):
+    item_id: str
+    category: str | None
+    title: str
+    texts: list[tuple[str, str]]
+    """Each with its name. The prompt comes first."""
 
 
 class Page(NamedTuple):
@@ -23,8 +30,7 @@ class Page(NamedTuple):
     """One that begins with two spaces belongs to the one before."""
     table: list[tuple[str, ...]]
     """Empty, or a header and rows of slices: their names, three figures and a finding."""
-    examples: list[tuple[str, list[tuple[str, str]]]]
-    """Each has a title, and named texts."""
+    cases: list[WorstCase]
     next_step: str | None
 
 
@@ -33,72 +39,66 @@ def as_text(page: Page) -> str:
     if page.table:
         header, *rows = page.table
         lines += ["", fit_table(header, rows, range(len(header) - 4, len(header) - 1), USUAL_WIDTH)]
-    for title, texts in page.examples:
-        lines += ["", title]
-        lines += [f"{name}:\n{textwrap.indent(text, '  | ', lambda _: True)}" for name, text in texts]
+    for case in page.cases:
+        lines += ["", case.title]
+        lines += [f"{name}:\n{textwrap.indent(_shortened(text), '  | ', lambda _: True)}" for name, text in case.texts]
     return "\n".join([*lines, *(["", f"Next: {page.next_step}"] if page.next_step else [])])
 
 
 def as_markdown(page: Page) -> str:
     lines = [f"### {_escaped(page.verdict)}", "", _escaped(page.reason), ""]
-    lines += [f"{'  ' * line.startswith('  ')}- {_escaped(line)}" for line in page.details]
+    lines += [f"{'  ' if line.startswith('  ') else ''}- {_escaped(line)}" for line in page.details]
     if page.table:
         header, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in page.table)
         lines += ["", header, "|---" * len(page.table[0]) + "|", *rows]
-    for title, texts in page.examples:
-        lines += ["", f"#### {_escaped(title)}"]
-        for name, text in texts:
+    for case in page.cases:
+        lines += ["", f"#### {_escaped(case.title)}"]
+        for name, whole in case.texts:
+            text = _shortened(whole)
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             lines += ["", f"**{_escaped(name)}**", "", f"{fence}text", text, fence]
     return "\n".join([*lines, *(["", f"**Next:** {_escaped(page.next_step)}"] if page.next_step else [])])
 
 
-def comparison_page(result: "Comparison") -> Page:
-    table = _slice_rows(result) if result.by is not None else []
-    return Page(result.verdict, result.reason, result.details, table, _losses(result), result.next_step)
+def figure(target: Target | None, value: float | None) -> str:
+    """Write a mean on a criterion, or without one a win rate."""
+    if value is None:
+        return "-"
+    return f"{value:.2f}" if target and target.scale else f"{value:.1%}"
 
 
-def check_page(result: "Check") -> Page:
-    table: list[tuple[str, ...]] = [("criterion", str(result.by), "responses", "mean", "95% interval", "finding")]
-    for own in result.slice_table.records:
-        mean, low, high = (figure(result.criteria[own["criterion"]], own[key]) for key in ("mean", "ci_low", "ci_high"))
-        figures = f"{own['n']:,}", mean, "-" if own["mean"] is None else f"{low} to {high}"
-        table.append((own["criterion"], " ".join(own["slice"].split()), *figures, own["finding"] or ""))
-    examples = []
-    worst = groupby(result.worst_table.records, lambda own: own["criterion"])
-    for own in (own for _, group in worst for own in islice(group, result.worst_shown)):
-        criterion = result.criteria[own["criterion"]]
-        words = wording(criterion.better)
-        value = figure(criterion, own["value"]) + ("" if criterion.scale else f" {words.chance}")
-        texts = [(name, _shortened(own[name])) for name in ("prompt", "response", "reason") if own[name] is not None]
-        title = f"{words.bad.capitalize()} on {own['criterion']}: {' '.join(own['item_id'].split())}, at {value}"
-        examples.append((title, texts))
-    return Page(result.verdict, result.reason, result.details, table if result.by else [], examples, result.next_step)
+def slice_table(by: str, slices: Sequence[tuple[Target | None, Rows]]) -> list[tuple[str, ...]]:
+    """Return a header and the rows: of each criterion's slices, or of a win rate's."""
+    header = ("criterion", by, "responses", "mean") if slices[0][0] else (by, "items", "win rate")
+    table = [(*header, "95% interval", "finding")]
+    for target, rows in slices:
+        for row in rows:
+            names = [*([target.name] if target else []), " ".join(row["slice"].split())]
+            value, low, high = row["mean" if target else "win_rate"], row["ci_low"], row["ci_high"]
+            interval = "-" if value is None else f"{figure(target, low)} to {figure(target, high)}"
+            table.append((*names, f"{row['n']:,}", figure(target, value), interval, row["finding"] or ""))
+    return table
 
 
-def figure(criterion: "Criterion", value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}" if criterion.scale else f"{value:.1%}"
+def losses(question: EvalQuestion, rows: Rows) -> list[WorstCase]:
+    names = {"prompt": "prompt", "response": question.system, "other_response": question.other_system}
+    what = "share of the win" if question.criterion else "chance of being a win"
+    cases = []
+    for number, row in enumerate(rows, start=1):
+        why = "by its label, against the judge" if row["by_label"] else f"with a {row['probability']:.0%} {what}"
+        texts = [(name, row[column]) for column, name in names.items()]
+        cases.append(WorstCase(row["item_id"], row["category"], f"Loss {number}: {row['item_id']}, {why}", texts))
+    return cases
 
 
-def _slice_rows(result: "Comparison") -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = [(str(result.by), "items", "win rate", "95% interval", "finding")]
-    for own in result.slice_table.records:
-        has_rate = own["win_rate"] is not None
-        rate = (f"{own['win_rate']:.1%}", f"{own['ci_low']:.1%} to {own['ci_high']:.1%}") if has_rate else ("-", "-")
-        rows.append((" ".join(own["slice"].split()), f"{own['n']:,}", *rate, own["finding"]))
-    return rows
-
-
-def _losses(result: "Comparison") -> list[tuple[str, list[tuple[str, str]]]]:
-    names = {"prompt": "prompt", "response": result.row["system"], "other_response": result.row["other_system"]}
-    what = "share of the win" if result.row["criterion"] else "chance of being a win"
-    return [
-        (
-            f"Loss {number}: {loss['item_id']}, with a {loss['probability']:.0%} {what}",
-            [(name, _shortened(loss[column])) for column, name in names.items()],
-        )
-        for number, loss in enumerate(result.worst_table.records[: result.worst_shown], start=1)
-    ]
+def worst_responses(target: Target, rows: Rows) -> list[WorstCase]:
+    words, cases = wording(target.better), []
+    for row in rows:
+        value = figure(target, row["value"]) + ("" if target.scale else f" {words.chance}")
+        title = f"{words.bad.capitalize()} on {target.name}: {' '.join(row['item_id'].split())}, at {value}"
+        texts = [(name, row[name]) for name in ("prompt", "response", "reason") if row[name] is not None]
+        cases.append(WorstCase(row["item_id"], row["category"], title, texts))
+    return cases
 
 
 def _shortened(text: str) -> str:

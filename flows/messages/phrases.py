@@ -38,26 +38,6 @@ def label_a_sample(benchmark: str, systems: Sequence[str], *flags: str) -> str:
     return f"label a random sample: `judgehouse sheet {shlex.join(words)} -o sheet.csv`."
 
 
-def vouch_or(benchmark: str, labelled: int, otherwise: str) -> str:
-    """The next step where labels that are not known to be random would decide, if they were."""
-    if not labelled:
-        return otherwise
-    return (
-        f"say whether the {labelled:,} labels at hand are a random sample, as they would then decide. If they are, set "
-        f"`random_labels = true` under [benchmarks.{benchmark}]. If not, {otherwise}"
-    )
-
-
-def too_few_prompts(prompts: int, fewest: int) -> str:
-    return f"Only {prompts:,} {'prompt has' if prompts == 1 else 'prompts have'} a verdict, and it takes {fewest}."
-
-
-def stricter_bound(look: int) -> str:
-    if look > 1:
-        return f"this is look {look} at a growing set of labels, and each look after the first needs a 99.6% interval"
-    return "a gate on labels needs a 96% interval, which leaves room for adding more later"
-
-
 def and_more(names: Sequence[str], most: int = 1) -> str:
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

@@ -1,70 +1,108 @@
-"""The sentences that only a report has. Its reader has never run the tool."""
+"""What a report holds, as plain data, and the sentences that only it has. Its reader has never run the tool."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
-from judgehouse.flows.messages.direction import LOWER_IS_BETTER, wording
+from judgehouse.flows.messages.direction import LOWER_IS_BETTER
 from judgehouse.flows.messages.layouts import figure
 from judgehouse.flows.messages.phrases import amount, and_more
-from judgehouse.flows.query.dossier import Chart, Point
-from judgehouse.ingest.settings.harm import lacks_direction
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.heads.targets import Target
+from judgehouse.ingest.settings.criteria import range_in_words
 
-if TYPE_CHECKING:
-    from judgehouse.ingest.settings.criteria import Criterion
-
+Tone = Literal["good", "bad", "plain"]
 Row = Mapping[str, Any]
 
 MANY_SLICES = 'The worst come first. Among several, one may look bad by chance, and "surely" allows for that.'
 
 
+class ChartPoint(NamedTuple):
+    label: str
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    note: str = ""
+    tone: Tone = "plain"
+
+
+class Chart(NamedTuple):
+    """Figures with their 95% intervals."""
+
+    title: str
+    points: Sequence[ChartPoint]
+    scale: tuple[float, float] | None = None
+    """The ends of the axis. None for shares."""
+    mark: tuple[float, str] | None = None
+    """A line to read the figures against, and its name."""
+    note: str = ""
+    is_trend: bool = False
+    """Whether the points follow each other in time."""
+
+
+class ReportCase(NamedTuple):
+    title: str
+    texts: Sequence[tuple[str, str]]
+    """Each with its name: what was asked, and then what was answered."""
+    asked: int = 1
+    """How many of the texts are what was asked."""
+
+
+class ReportSection(NamedTuple):
+    """One answer, with all that stands behind it."""
+
+    title: str
+    verdict: str
+    reasons: Sequence[str] = ()
+    tone: Tone = "plain"
+    warnings: Sequence[str] = ()
+    """What must be read with the verdict."""
+    details: Sequence[str] = ()
+    charts: Sequence[Chart] = ()
+    cases_title: str = ""
+    cases: Sequence[ReportCase] = ()
+    next_step: str | None = None
+
+
+class Dossier(NamedTuple):
+    built_at: datetime
+    version: str
+    warnings: Sequence[str]
+    systems: Sequence[ReportSection]
+    judges: Sequence[ReportSection]
+
+
+def title(question: EvalQuestion) -> str:
+    names = f"{' against '.join(question.systems)} on {question.benchmark}"
+    return f"{names}, for {question.criterion}" if question.criterion else names
+
+
 def judge_of(row: Row) -> str:
-    return row["judge"] + f", by the method {row['method']}" * (row["method"] != "baer")
-
-
-def gate(name: str, row: Row) -> str:
-    said = f"On {row['at']:%Y-%m-%d} at {row['at']:%H:%M} UTC, the gate ({name}) was"
-    return f"{said} met." if row["passed"] else f"{said} NOT met. {row['reason']}"
-
-
-def left_out(last: Row, items: int) -> str:
-    return (
-        f"This counts the {items:,} items that both systems answered. The comparison of {last['at']:%Y-%m-%d} "
-        f"had {last['n']:,}, of which {last['missing']:,} were unanswered or had no verdict."
-    )
+    return row["judge"] if row["method"] == "baer" else f"{row['judge']}, by the method {row['method']}"
 
 
 def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:
     return f"{system} is surely worse where {by or 'category'} is {and_more(names, 5)}."
 
 
-def measure_of(criterion: "Criterion") -> str:
+def measure_of(criterion: Target) -> str:
     share = "The share of Yes." if criterion.is_lower_better else "The share that passes."
-    said = f"The mean grade, {criterion.range_in_words}." if criterion.scale else share
-    return f"{said} {LOWER_IS_BETTER}" if criterion.is_lower_better else said
+    text = f"The mean grade, {range_in_words(criterion.scale)}." if criterion.scale else share
+    return f"{text} {LOWER_IS_BETTER}" if criterion.is_lower_better else text
 
 
-def on_criterion(criterion: "Criterion", row: Row) -> str:
+def on_criterion(criterion: Target, row: Row) -> str:
     """Of a row of `checks`."""
     if row["mean"] is None:
         return f"{criterion.question} No response has a verdict."
     mean, low, high = (figure(criterion, row[name]) for name in ("mean", "ci_low", "ci_high"))
     share = f"The answer is Yes for {mean}" if criterion.is_lower_better else f"{mean} pass"
-    said = f"The mean is {mean}, on a scale {criterion.range_in_words}" if criterion.scale else share
+    text = f"The mean is {mean}, on a scale {range_in_words(criterion.scale)}" if criterion.scale else share
     # A judge that labels have measured is taken at its word only where they cannot vouch for it.
     is_doubted = row["adjustment"] == "none" and row["slope"] is not None
-    doubt = ", by a judge that labels do not vouch for here" * is_doubted
-    return f"{criterion.question} {said} (95% interval {low} to {high}){doubt}."
-
-
-def worst_on(name: str, criterion: "Criterion", value: float) -> str:
-    chance = wording(criterion.better).chance
-    return f"{name}: {value:.2f} of {criterion.high}" if criterion.scale else f"{name}: {value:.0%} {chance}"
-
-
-def required(name: str, criterion: "Criterion", mark: float) -> str:
-    """A check's record does not say which direction a flag gave it, so an unclear one is left unsaid."""
-    is_unclear = lacks_direction(name, criterion.question, criterion.better)
-    return f"{name} {'against' if is_unclear else wording(criterion.better).good_side} {figure(criterion, mark)}"
+    doubt = ", by a judge that labels do not vouch for here" if is_doubted else ""
+    return f"{criterion.question} {text} (95% interval {low} to {high}){doubt}."
 
 
 def mistake(item_id: str, verdict: str, label: str) -> str:
@@ -83,12 +121,12 @@ def leader(chart: Chart, is_lower_better: bool) -> str:
     value = f"{first.value:.2f}" if chart.scale else f"{first.value:.1%}"
     if not others:
         return f"{chart.title}: {first.label} has {value}."
-    is_sure = all(_is_under(first, own) if is_lower_better else _is_under(own, first) for own in others)
-    said = f"{chart.title}: {first.label} ranks first of {len(others) + 1}, at {value}"
-    return f"{said}." if is_sure else f"{said}, but its interval overlaps another's."
+    is_sure = all(_is_under(first, other) if is_lower_better else _is_under(other, first) for other in others)
+    text = f"{chart.title}: {first.label} ranks first of {len(others) + 1}, at {value}"
+    return f"{text}." if is_sure else f"{text}, but its interval overlaps another's."
 
 
-def _is_under(one: Point, other: Point) -> bool:
+def _is_under(one: ChartPoint, other: ChartPoint) -> bool:
     return one.high is not None and other.low is not None and one.high < other.low
 
 

@@ -1,1 +1,1 @@
-"""Whether one system may replace another: the `decision`, its `slices`, and its `power`."""
+"""Whether a system may ship: one `contract`, on `win_rates` or on `grades`, with cross-checks, slices and power."""

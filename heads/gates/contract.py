@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from math import hypot, sqrt
-from typing import Literal, NamedTuple, Protocol
+from typing import Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from judgehouse.heads.evidence import Integers, Mask
-from judgehouse.heads.statistics import mean_by_prompt
+from judgehouse.heads.evidence import Floats, Integers, Mask
+from judgehouse.heads.statistics import Mean, mean_by_prompt
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.statistics.means import Z
 
@@ -23,39 +23,69 @@ Fault = (
 
 FIRST_LOOK, LATER_LOOK = 2.05, 2.9
 """Standard errors. Together they keep false passes near those of one 95% interval, however often labels are added."""
+ALARM_COVERAGE = 0.9
+FAR_LONGER = 2.0
+"""A difference in length of so many times the labelled items' spread is beyond what they can speak for."""
 
 
-class Interval(NamedTuple):
+class Rate(NamedTuple):
     """A share from 0 to 1, with its 95% interval."""
 
     value: float
     low: float
     high: float
 
+    @classmethod
+    def of(cls, mean: Mean | None) -> Self | None:
+        return cls(mean.value, *mean.share_interval) if mean else None
 
-class Observations(NamedTuple):
-    """A row for each item, and for each prompt that went unanswered."""
 
-    prompt: Integers
-    is_covered: Mask
-    """It has a verdict that no absent expert could change."""
-    is_forfeit: Mask
-    """It has none, and the candidate may be the cause."""
-    is_answered: Mask
-    """There is something to label."""
+class Observations(Protocol):
+    """Arrays with a row for each item, and for each prompt that went unanswered."""
+
+    @property
+    def verdict(self) -> Floats:
+        """From 0 to 1. NaN where it is missing, or an absent expert could change it."""
+
+    @property
+    def label(self) -> Floats:
+        """NaN unless it belongs to a random sample."""
+
+    @property
+    def prompt(self) -> Integers: ...
+
+    @property
+    def is_answered(self) -> Mask:
+        """There is something to label."""
+
+    @property
+    def is_forfeit(self) -> Mask:
+        """There is no verdict, and the candidate may be the cause."""
 
 
 class ErrorModel(Protocol):
-    """The mark, and what is allowed for the judge's errors and its liking for length."""
+    """The estimates from some observations, and what a threshold allows for the judge's errors and length bias."""
 
-    def fault(self, estimate: Interval) -> Fault | None:
-        """Return why this estimate does not meet the mark."""
+    by_judge: Rate | None
+    by_labels: Rate | None
+    doubt: Doubt | None
+    is_by_labels: bool
+    """Whether the labels decide. Their number settles that, never their outcome, or there were two chances to pass."""
+
+    def fault(self, estimate: Rate, is_by_labels: bool) -> Fault | None:
+        """Return why this estimate does not meet the threshold."""
+
+    def overrates(self) -> bool:
+        """Whether the labels show that the judge rates the candidate higher than its measured errors explain."""
+
+
+Errors = TypeVar("Errors", bound=ErrorModel)
 
 
 @dataclass(frozen=True)
 class Requirement:
     is_on_quality: bool
-    """Else only coverage is asked for."""
+    """Else at most coverage is asked for."""
     must_be_shown: bool
     """A `--require` gate needs evidence for the candidate. An alarm only needs none against it."""
     min_coverage: float | None = None
@@ -65,33 +95,69 @@ class Requirement:
     """Which look at a growing set of labels this is."""
 
 
-class Basis(NamedTuple):
-    """What a gate goes by. For a `--require` gate, the number of labels chooses it, and never their outcome."""
+class Objection(NamedTuple):
+    """Another reading of the same rows, which stops a pass."""
 
-    estimate: Interval | None
-    is_by_labels: bool
-    doubt: Doubt | None = None
+    fault: Objected
+    prompts: int
+    estimate: Rate | None
 
 
-def evaluate(observations: Observations, requirement: Requirement, basis: Basis, errors: ErrorModel) -> Fault | None:
-    """Return why the gate is not met. Each test adds one allowance to those before it."""
-    estimate = basis.estimate
-    counts = observations.is_answered if basis.is_by_labels else observations.is_covered
-    if not estimate or observations.is_covered.mean() < (requirement.min_coverage or 0):
+@dataclass(frozen=True)
+class GateResult(Generic[Errors]):
+    """The outcome of a gate. `cross_check` fills the fields after the first three."""
+
+    fault: Fault | None
+    """Why the gate is not met. None if it is, or if none was asked for."""
+    estimate: Rate | None
+    """The one that the gate read."""
+    errors: Errors
+    objection: Objection | None = None
+    unvouched: Errors | None = None
+    """What the labels at hand give, if they would decide once they were known to be a random sample."""
+    is_held_back: bool = False
+    """The gate is not met, and would be by the latest response to each prompt."""
+
+
+def evaluate(observations: Observations, requirement: Requirement, errors: Errors) -> GateResult[Errors]:
+    """Hold the estimate that decides to the requirement. Where the judge decides, random labels can still object."""
+    estimate = errors.by_labels if errors.is_by_labels else errors.by_judge
+    if not requirement.is_on_quality and requirement.min_coverage is None:
+        return GateResult(None, estimate, errors)
+    fault = _fault(observations, requirement, estimate, errors)
+    if not fault and requirement.is_on_quality and not errors.is_by_labels and _is_contradicted(errors):
+        fault = "contradicted"
+    return GateResult(fault, estimate, errors)
+
+
+def _fault(
+    observations: Observations, requirement: Requirement, estimate: Rate | None, errors: ErrorModel
+) -> Fault | None:
+    """Each test adds one allowance to those before it."""
+    is_covered, is_by_labels = ~np.isnan(observations.verdict), errors.is_by_labels
+    counts = observations.is_answered if is_by_labels else is_covered
+    if not estimate or is_covered.mean() < (requirement.min_coverage or 0):
         return "coverage"
     if not requirement.is_on_quality:
         return None
     if len(np.unique(observations.prompt[counts])) < FEWEST_PROMPTS:
         return "few"
-    if fault := (None if basis.is_by_labels else basis.doubt) or errors.fault(estimate):
+    if fault := (None if is_by_labels else errors.doubt) or errors.fault(estimate, is_by_labels):
         return fault
     if not requirement.must_be_shown:
         return None
     is_lost = ~counts & (observations.is_forfeit | (not requirement.excuses_missing))
     estimate = _with_losses(estimate, observations.prompt, counts, is_lost)
-    if errors.fault(estimate):
+    if errors.fault(estimate, is_by_labels):
         return "missing"
-    return "looked" if errors.fault(at_bound(estimate, bound(requirement.look, basis.is_by_labels))) else None
+    return "looked" if errors.fault(at_bound(estimate, bound(requirement.look, is_by_labels)), is_by_labels) else None
+
+
+def _is_contradicted(errors: ErrorModel) -> bool:
+    """Whether the labels fall significantly short, or show the judge to overrate and do not pass by themselves."""
+    if not errors.by_labels or not (fault := errors.fault(errors.by_labels, is_by_labels=True)):
+        return False
+    return fault == "worse" or errors.overrates()
 
 
 def bound(look: int, is_by_labels: bool) -> float:
@@ -99,7 +165,7 @@ def bound(look: int, is_by_labels: bool) -> float:
     return LATER_LOOK if look > 1 else FIRST_LOOK if is_by_labels else Z
 
 
-def at_bound(estimate: Interval, errors: float) -> Interval:
+def at_bound(estimate: Rate, errors: float) -> Rate:
     """Move the low end out to so many standard errors, as Wilson's interval would on as many trials."""
     value, low, _ = estimate
     if errors == Z or not 0 < low < value:
@@ -109,7 +175,7 @@ def at_bound(estimate: Interval, errors: float) -> Interval:
     return estimate._replace(low=(centre - half_width) / (1 + weight))
 
 
-def _with_losses(estimate: Interval, prompts: Integers, counts: Mask, is_lost: Mask) -> Interval:
+def _with_losses(estimate: Rate, prompts: Integers, counts: Mask, is_lost: Mask) -> Rate:
     """Return the estimate if the lost rows are all 0. `counts` marks the rows that it is of."""
     if not is_lost.any():
         return estimate

@@ -1,41 +1,21 @@
 """Other readings of a gate's rows. Each can stop a pass, and none can bring one about."""
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
-from judgehouse.heads.gates.contract import Fault, Interval, Objected
-from judgehouse.heads.gates.grades import Responses
-from judgehouse.heads.gates.win_rates import Meetings
+from judgehouse.heads.gates.contract import Errors, GateResult, Objected, Objection
+from judgehouse.heads.gates.grades import GradeObservations
+from judgehouse.heads.gates.win_rates import PairObservations
+
+Rows = TypeVar("Rows", PairObservations, GradeObservations)
 
 _SLIGHT_GAIN = 0.005
 """Repeats that add less than this to a rate are not worth a second reading."""
-_ANY_ROW = ("is_met", "is_answered")
-"""These hold for a prompt if they do for one of its rows. Other masks must hold for all."""
-
-
-class Outcome(Protocol):
-    """What a gate makes of some rows."""
-
-    @property
-    def fault(self) -> Fault | None: ...
-
-    @property
-    def is_by_labels(self) -> bool: ...
-
-    @property
-    def interval(self) -> Interval | None:
-        """The estimate that the gate reads."""
-
-    @property
-    def mean_of_labels(self) -> float | None: ...
-
-
-Rows = TypeVar("Rows", Meetings, Responses)
-Found = TypeVar("Found", bound=Outcome)
 
 
 class Recency(NamedTuple):
@@ -46,45 +26,34 @@ class Recency(NamedTuple):
     is_last_batch: Mask
 
 
-class Objection(NamedTuple):
-    fault: Objected
-    prompts: int
-    estimate: Interval | None
-    """What the other reading gives, on so many prompts."""
-
-
-class CrossCheck(NamedTuple, Generic[Found]):
-    objection: Objection | None
-    unvouched: Found | None
-    """What the labels at hand give, if they would decide once they were known to be a random sample."""
-    is_held_back: bool = False
-    """The gate is not met, and would be by the latest response to each prompt."""
-
-
 def cross_check(
-    found: Found,
-    rule: Callable[[Rows], Found],
+    gate: Callable[[Rows], GateResult[Errors]],
     rows: Rows,
     all_labels: Rows,
     recency: Recency | None,
-    mark: float | None,
-) -> CrossCheck[Found]:
-    """`found` is `rule(rows)`, and `all_labels` takes each label for a random one. A mark means a gate on quality."""
-    has_more = not found.is_by_labels and not np.array_equal(rows.label, all_labels.label, equal_nan=True)
-    at_hand = rule(all_labels) if has_more else None
-    unvouched = at_hand if at_hand and at_hand.is_by_labels else None
-    if mark is None:
-        return CrossCheck(None, unvouched)
+    threshold: float | None,
+) -> GateResult[Errors]:
+    """Return `gate(rows)`, with what the other readings show.
+
+    `all_labels` takes each label for a random one. `threshold` is None unless the gate is on quality.
+    """
+    result = gate(rows)
+    has_more = not result.errors.is_by_labels and not np.array_equal(rows.label, all_labels.label, equal_nan=True)
+    at_hand = gate(all_labels) if has_more else None
+    if at_hand and at_hand.errors.is_by_labels:
+        result = replace(result, unvouched=at_hand.errors)
+    if threshold is None:
+        return result
     readings = _other_readings(rows, recency)
-    if found.fault:
-        return CrossCheck(None, unvouched, "earlier" in readings and not rule(readings["earlier"]).fault)
-    if at_hand and _disputes(at_hand, mark):
-        return CrossCheck(_objection("disputed", all_labels, at_hand), at_hand)
-    for fault, own in readings.items():
+    if result.fault:
+        return replace(result, is_held_back="earlier" in readings and not gate(readings["earlier"]).fault)
+    if at_hand and _disputes(at_hand, threshold):
+        return _objected(replace(result, unvouched=at_hand.errors), "disputed", all_labels, at_hand)
+    for fault, reading in readings.items():
         # A further batch is only a part of the whole, so it need not pass by itself.
-        if (other := rule(own)).fault == "worse" or (other.fault and fault != "last_batch"):
-            return CrossCheck(_objection(fault, own, other), unvouched)
-    return CrossCheck(None, unvouched)
+        if (other := gate(reading)).fault == "worse" or (other.fault and fault != "last_batch"):
+            return _objected(result, fault, reading, other)
+    return result
 
 
 def _other_readings(rows: Rows, recency: Recency | None) -> dict[Objected, Rows]:
@@ -102,12 +71,12 @@ def _take(rows: Rows, chosen: Mask) -> Rows:
     return type(rows)._make(column[chosen] for column in rows)
 
 
-def _objection(fault: Objected, rows: Rows, found: Outcome) -> Objection:
-    return Objection(fault, len(np.unique(rows.prompt)), found.interval)
+def _objected(result: GateResult[Errors], fault: Objected, rows: Rows, other: GateResult[Errors]) -> GateResult[Errors]:
+    return replace(result, fault=fault, objection=Objection(fault, len(np.unique(rows.prompt)), other.estimate))
 
 
-def _disputes(at_hand: Outcome, mark: float) -> bool:
-    is_short = at_hand.mean_of_labels is not None and at_hand.mean_of_labels <= mark
+def _disputes(at_hand: GateResult[Errors], threshold: float) -> bool:
+    is_short = at_hand.errors.by_labels is not None and at_hand.errors.by_labels.value <= threshold
     return is_short and at_hand.fault in ("worse", "unsure", "looked", "contradicted")
 
 
@@ -115,7 +84,7 @@ def _gain_from_repeats(rows: Rows) -> float:
     """How far the mean of the rows lies above that of the prompts, by verdicts or by labels."""
     index = np.unique(rows.prompt, return_inverse=True)[1]
     known = (values for values in (rows.verdict, rows.label) if not np.isnan(values).all())
-    return max((float(np.nanmean(own) - np.nanmean(_means(own, index))) for own in known), default=0)
+    return max((float(np.nanmean(values) - np.nanmean(_means(values, index))) for values in known), default=0)
 
 
 def _one_row_a_prompt(rows: Rows) -> Rows:
@@ -125,7 +94,8 @@ def _one_row_a_prompt(rows: Rows) -> Rows:
         if name == "prompt":
             return prompts
         if column.dtype == bool:
-            return np.bincount(index, column) >= (1 if name in _ANY_ROW else sizes)
+            # A prompt is answered if one of its rows is. Any other mask must hold for all.
+            return np.bincount(index, column) >= (1 if name == "is_answered" else sizes)
         return np.apply_along_axis(_means, 0, column, index)
 
     return type(rows)._make(merged(name, column) for name, column in zip(rows._fields, rows, strict=True))

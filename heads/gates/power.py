@@ -1,4 +1,4 @@
-"""What a gate can see. Each figure is the one at which it succeeds 8 times in 10, in true win rates."""
+"""What a gate can detect, and how many prompts or labels it needs. Each figure is for success 8 times in 10."""
 
 from math import ceil, hypot, sqrt
 
@@ -9,11 +9,14 @@ from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, POWER
 from judgehouse.heads.statistics.means import Z
 from judgehouse.heads.statistics.reliability import Reliability
 
+SPREAD_ON_A_SCALE = 0.25
+"""Labels that fill a scale have about this standard deviation."""
+
 _LUCK = float(ndtri(POWER))
 
 
 def visible_gap(trials: float, reliability: Reliability, margin: float = 0.0) -> float:
-    """Return how far a true win rate must lie from the mark. `trials` is the number of prompts, if none is tied."""
+    """Return how far a true win rate must lie from the threshold. Without ties, `trials` counts the prompts."""
     return _shown_gap(0.5 / sqrt(trials), reliability, margin) / reliability.slope
 
 
@@ -29,17 +32,15 @@ def _shown_gap(error: float, reliability: Reliability, margin: float) -> float:
     return _LUCK * error + hypot(Z * error, margin * reliability.slope_reach)
 
 
-SPREAD_ON_A_SCALE = 0.25
-"""Labels that fill a scale have about this standard deviation."""
-
-
-def labels_needed(mean: float, mark: float, bound: float, is_scale: bool = False) -> int | None:
+def labels_needed(mean: float, threshold: float, bound: float, is_scale: bool = False) -> int | None:
     """Return how many labelled prompts pass a system with this true mean 8 times in 10. None unless it is above.
 
     It supposes that the judge's values explain nothing of the labels, so fewer may do.
     """
-    if mean <= mark:
+    if mean <= threshold:
         return None
-    at_mark, at_mean = (min(sqrt(own * (1 - own)), SPREAD_ON_A_SCALE if is_scale else 1) for own in (mark, mean))
-    count = ((bound * at_mark + float(ndtri(POWER)) * at_mean) / (mean - mark)) ** 2
+    at_threshold, at_mean = (
+        min(sqrt(share * (1 - share)), SPREAD_ON_A_SCALE if is_scale else 1) for share in (threshold, mean)
+    )
+    count = ((bound * at_threshold + _LUCK * at_mean) / (mean - threshold)) ** 2
     return max(ceil(min(count, 1e9)), FEWEST_PROMPTS)

@@ -1,34 +1,46 @@
-"""A gate passes only on evidence. docs/gates.md gives the reason for each rule."""
+"""The gate of `compare`, on one system's win rate over another. docs/gates.md gives the reason for each rule."""
 
 from dataclasses import dataclass, replace
 from math import hypot
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
-from judgehouse.heads.gates.contract import Basis, Doubt, Fault, Interval, Observations, Requirement, evaluate
+from judgehouse.heads.gates.contract import (
+    ALARM_COVERAGE,
+    FAR_LONGER,
+    Doubt,
+    Fault,
+    GateResult,
+    Rate,
+    Requirement,
+    evaluate,
+)
 from judgehouse.heads.rankings import BradleyTerry, styles_overlap
-from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
+from judgehouse.heads.statistics import mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import Corrected, correct
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 
-ALARM_COVERAGE = 0.9
+SLIGHT_LEAD = 0.1
+"""A mean length lead under this, which is 1.2 times the length, is never too far from the labelled pairs'."""
+FEWEST_FOR_ALARM = 50
+"""With fewer labelled prompts, even a very bad system is seldom significantly worse."""
 
 
-class Meetings(NamedTuple):
+class PairObservations(NamedTuple):
     """A row for each item on which two systems meet, and for each prompt that only one of them answered."""
 
     verdict: Floats
     """The candidate's share of the win: 1, a half or 0. NaN where it is missing, or failed experts could change it."""
     probability: Floats
     """That the candidate wins, by one rule for labelled and unlabelled items."""
-    outcome: Floats
+    label: Floats
     """The label as 1, a half or 0 where it belongs to a random sample, and else NaN."""
     prompt: Integers
     style: Floats
     """The candidate's leads, from -1 to 1, with length in the first column."""
-    is_met: Mask
+    is_answered: Mask
     """Both systems answered."""
     is_forfeit: Mask
     """There is no verdict, and the candidate may be the cause."""
@@ -36,10 +48,6 @@ class Meetings(NamedTuple):
     @property
     def is_covered(self) -> Mask:
         return ~np.isnan(self.verdict)
-
-    @property
-    def label(self) -> Floats:
-        return self.outcome
 
     @property
     def length_leads(self) -> Floats:
@@ -52,6 +60,8 @@ class Meetings(NamedTuple):
 
 @dataclass(frozen=True)
 class Gates:
+    """The gates that `compare` is asked for."""
+
     require_better: bool = False
     require_no_worse: float | None = None
     min_coverage: float | None = None
@@ -84,118 +94,81 @@ class Gates:
         return [name for name, is_asked in asked.items() if is_asked]
 
 
-class Rate(Interval):
-    """A win rate."""
+class WinRateErrors:
+    """The error model of a win rate: a judge shows `slope` times a true difference, and may favour length."""
 
-    @classmethod
-    def of(cls, mean: Mean | None) -> "Rate | None":
-        return cls(mean.value, *mean.share_interval) if mean else None
-
-    @classmethod
-    def by_labels(cls, sample: Corrected) -> "Rate":
-        return cls(sample.win_rate, sample.ci_low, sample.ci_high)
-
-
-FAR_LONGER = 2.0
-"""A mean length lead of so many times the labelled pairs' spread is beyond what they can speak for."""
-SLIGHT_LEAD = 0.1
-"""Unless it is under this, which is 1.2 times the length."""
-FEWEST_FOR_ALARM = 50
-"""With fewer labelled prompts, even a very bad system is seldom surely worse."""
-
-
-@dataclass(frozen=True)
-class Decision:
-    fault: Fault | None
-    """Why the gates are not met. None if they are, or if none was asked for."""
-    basis: Literal["judge", "labels"]
-    reliability: Reliability
-    """As the gates took it."""
-    doubt: Doubt | None
-    counted: Mean | None
-    """The share of the covered verdicts."""
-    by_the_judge: Rate | None
-    """That share, with an interval that the judge's probabilities may have narrowed."""
-    at_equal_style: Rate | None
-    styles_overlap: bool
-    corrected: Corrected | None
-    rate: Rate | None
-    """The one of these three that the gates read."""
-    is_lead_from_length: bool
-    """The judge surely favours such lengths, by enough to account for the whole lead."""
+    def __init__(self, pairs: PairObservations, gates: Gates, measured: Reliability | None, is_inverted: bool) -> None:
+        self._pairs, self._gates = pairs, gates
+        covered, answered = pairs.is_covered, pairs.is_answered
+        self.reliability = AT_ITS_WORD if gates.trust_judge or not measured else measured
+        self.counted = mean_by_prompt(pairs.verdict[covered], pairs.prompt[covered]) if covered.any() else None
+        """The share of the covered verdicts."""
+        self.by_verdicts = _narrowed(Rate.of(self.counted), pairs, self.reliability)
+        self.at_equal_style, self.styles_overlap = _at_equal_style(pairs), styles_overlap(pairs.style[covered])
+        self.by_judge = self.at_equal_style if gates.at_equal_style else self.by_verdicts
+        self.corrected = sample = correct(pairs.probability[answered], pairs.label[answered], pairs.prompt[answered])
+        self.by_labels = Rate(sample.win_rate, sample.ci_low, sample.ci_high) if sample else None
+        self.doubt: Doubt | None = (
+            "inverted" if is_inverted else _doubt(pairs, gates, self.reliability, self.styles_overlap)
+        )
+        self.is_by_labels = bool(
+            sample and not gates.at_equal_style and _is_large(sample, gates, self.reliability, self.doubt)
+        )
 
     @property
     def is_judge_useless(self) -> bool:
         return self.doubt in ("unfit", "inverted")
 
     @property
-    def is_by_labels(self) -> bool:
-        return self.basis == "labels"
+    def is_lead_from_length(self) -> bool:
+        """The judge significantly favours such lengths, by enough to account for the whole lead."""
+        if not self.by_judge or not self.reliability.surely_favours(self._pairs.length_lead):
+            return False
+        better = replace(self._gates, require_better=True, fail_if_worse=False)
+        return _fault(self.by_judge, self._pairs, better, self.reliability) == "length"
 
-    @property
-    def interval(self) -> Interval | None:
-        return self.rate
+    def fault(self, estimate: Rate, is_by_labels: bool) -> Fault | None:
+        return _fault(estimate, self._pairs, self._gates, AT_ITS_WORD if is_by_labels else self.reliability)
 
-    @property
-    def mean_of_labels(self) -> float | None:
-        return self.corrected.win_rate if self.corrected else None
+    def overrates(self) -> bool:
+        pairs, reliability = self._pairs, self.reliability
+        if not (rows := ~np.isnan(pairs.verdict + pairs.label)).any() or reliability is AT_ITS_WORD:
+            return False
+        differences = pairs.label[rows] - 0.5
+        bias = mean_by_prompt(pairs.verdict[rows] - 0.5 - reliability.slope * differences, pairs.prompt[rows])
+        from_slope = differences.mean() * reliability.slope_reach
+        return bias.value > hypot(t_quantile(bias.prompts) * bias.error_about_zero, from_slope)
 
 
-def decide(meetings: Meetings, gates: Gates, measured: Reliability | None, is_inverted: bool = False) -> Decision:
+def gate_win_rate(
+    pairs: PairObservations, gates: Gates, measured: Reliability | None, is_inverted: bool = False
+) -> GateResult[WinRateErrors]:
     """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""
-    covered, met = meetings.is_covered, meetings.is_met
-    reliability = AT_ITS_WORD if gates.trust_judge or not measured else measured
-    counted = mean_by_prompt(meetings.verdict[covered], meetings.prompt[covered]) if covered.any() else None
-    rate = Rate.of(counted)
-    if rate and (smooth := reliability.in_verdicts(meetings.probability)) is not None:
-        low, high = mean_by_prompt(smooth[covered], meetings.prompt[covered]).share_interval
-        rate = Rate(rate.value, min(low, rate.value), max(high, rate.value))
-    styled, overlap = _at_equal_style(meetings), styles_overlap(meetings.style[covered])
-    corrected = correct(meetings.probability[met], meetings.outcome[met], meetings.prompt[met])
-    doubt = "inverted" if is_inverted else _doubt(meetings, gates, reliability, overlap)
-
-    # Chosen by the sample's size and never by its outcome, or there would be two chances to pass.
-    is_by_labels = corrected and not gates.at_equal_style and _is_large(corrected, gates, reliability, doubt)
-    if corrected and is_by_labels:
-        found: Rate | None = Rate.by_labels(corrected)
-    else:
-        found = styled if gates.at_equal_style else rate
-
-    fault: Fault | None = None
-    if gates.names:
-        fault = evaluate(
-            Observations(meetings.prompt, covered, meetings.is_forfeit, met),
-            Requirement(
-                gates.is_on_quality,
-                gates.margin is not None,
-                gates.least_coverage,
-                gates.min_coverage is not None,
-                gates.look,
-            ),
-            Basis(found, bool(is_by_labels), doubt),
-            _Marks(meetings, gates, AT_ITS_WORD if is_by_labels else reliability),
-        )
-    is_checked = not fault and gates.is_on_quality and not is_by_labels
-    if is_checked and corrected and _contradicts(corrected, meetings, gates, reliability):
-        fault = "contradicted"
-    basis: Literal["judge", "labels"] = "labels" if is_by_labels else "judge"
-    better = _Marks(meetings, replace(gates, require_better=True, fail_if_worse=False), reliability)
-    is_from_length = bool(found and counted and better.fault(found) == "length")
-    is_from_length &= reliability.surely_favours(meetings.length_lead)
-    return Decision(fault, basis, reliability, doubt, counted, rate, styled, overlap, corrected, found, is_from_length)
+    requirement = Requirement(
+        gates.is_on_quality, gates.margin is not None, gates.least_coverage, gates.min_coverage is not None, gates.look
+    )
+    return evaluate(pairs, requirement, WinRateErrors(pairs, gates, measured, is_inverted))
 
 
-def _at_equal_style(meetings: Meetings) -> Rate | None:
-    if not (rows := meetings.is_covered).any():
+def _narrowed(rate: Rate | None, pairs: PairObservations, reliability: Reliability) -> Rate | None:
+    """Take the interval from the judge's probabilities, where they are known to follow its verdicts."""
+    if not rate or (smooth := reliability.in_verdicts(pairs.probability)) is None:
+        return rate
+    low, high = mean_by_prompt(smooth[pairs.is_covered], pairs.prompt[pairs.is_covered]).share_interval
+    return Rate(rate.value, min(low, rate.value), max(high, rate.value))
+
+
+def _at_equal_style(pairs: PairObservations) -> Rate | None:
+    if not (rows := pairs.is_covered).any():
         return None
-    ones, verdicts, prompts = np.ones(rows.sum(), dtype=int), meetings.verdict[rows], meetings.prompt[rows]
-    _, ratings = BradleyTerry(0 * ones, ones, prompts, 2, meetings.style[rows]).rate(verdicts, ones.astype(float))
+    ones, verdicts, prompts = np.ones(rows.sum(), dtype=int), pairs.verdict[rows], pairs.prompt[rows]
+    _, ratings = BradleyTerry(0 * ones, ones, prompts, 2, pairs.style[rows]).rate(verdicts, ones.astype(float))
     # A clean sweep says nothing of what style adds.
     return Rate.of(mean_by_prompt(verdicts, prompts) if ratings.is_damped.any() else ratings.win_rates[0])
 
 
-def _doubt(meetings: Meetings, gates: Gates, reliability: Reliability, overlap: bool) -> Doubt | None:
-    lead, spread = meetings.length_lead, reliability.length_spread
+def _doubt(pairs: PairObservations, gates: Gates, reliability: Reliability, overlap: bool) -> Doubt | None:
+    lead, spread = pairs.length_lead, reliability.length_spread
     if not reliability.is_fit:
         return "unfit"
     if gates.at_equal_style:
@@ -203,7 +176,7 @@ def _doubt(meetings: Meetings, gates: Gates, reliability: Reliability, overlap: 
     is_far = spread is not None and abs(lead) > max(FAR_LONGER * spread, SLIGHT_LEAD)
     if is_far and _may_favour(reliability, lead):
         return "length_unknown"
-    if reliability.surely_favours(lead) and reliability.expected(0, meetings.length_leads)[0] >= 0.5:
+    if reliability.surely_favours(lead) and reliability.expected(0, pairs.length_leads)[0] >= 0.5:
         return "length_decides"
     return None
 
@@ -227,40 +200,22 @@ def _is_large(sample: Corrected, gates: Gates, reliability: Reliability, doubt: 
     return sample.labelled >= (sample.labelled + sample.unlabelled) * reliability.slope**2 / (1 + reliability.slope**2)
 
 
-class _Marks(NamedTuple):
-    """The win rates that the gates ask for, as a judge with this reliability would show them."""
-
-    meetings: Meetings
-    gates: Gates
-    reliability: Reliability
-
-    def fault(self, estimate: Interval) -> Fault | None:
-        (value, low, high), (meetings, gates, reliability) = estimate, self
-        lead, leads = meetings.length_lead, meetings.length_leads
-        minds_length = bool(reliability.curve) and not gates.at_equal_style
-        margin, tests = gates.margin, dict[Fault, bool]()
-        if gates.fail_if_worse:
-            tests["worse"] = high >= 0.5
-        if margin is not None:
-            mark, mark_reach = 0.5 - margin * reliability.slope, margin * reliability.slope_reach
-            tests["worse"] = tests.get("worse", True) and high >= mark - mark_reach
-            tests["unsure"] = low > 0.5 - margin
-            tests["errors"] = value - hypot(value - low, mark_reach) > mark
-            if minds_length and (lead > 0 or reliability.surely_favours(reliability.length_bias)):
-                mark, mark_reach = reliability.expected(0.5 - margin, leads)
-                tests["length"] = value - hypot(value - low, mark_reach) > mark
-        if gates.fail_if_worse and minds_length and reliability.surely_favours(lead):
-            tests["length"] = tests.get("length", True) and high >= sum(reliability.expected(0.5, leads))
-        return next((fault for fault, holds in tests.items() if not holds), None)
-
-
-def _contradicts(sample: Corrected, meetings: Meetings, gates: Gates, reliability: Reliability) -> bool:
-    """Whether the labels surely fall short, or surely show the judge to flatter and do not pass by themselves."""
-    if (fault := _Marks(meetings, gates, AT_ITS_WORD).fault(Rate.by_labels(sample))) in (None, "worse"):
-        return fault == "worse"
-    if not (rows := ~np.isnan(meetings.verdict + meetings.outcome)).any() or reliability is AT_ITS_WORD:
-        return False
-    leads = meetings.outcome[rows] - 0.5
-    flattery = mean_by_prompt(meetings.verdict[rows] - 0.5 - reliability.slope * leads, meetings.prompt[rows])
-    reach = hypot(t_quantile(flattery.prompts) * flattery.error_about_zero, leads.mean() * reliability.slope_reach)
-    return flattery.value > reach
+def _fault(estimate: Rate, pairs: PairObservations, gates: Gates, reliability: Reliability) -> Fault | None:
+    """Test the estimate against the win rates that the gates ask for, as a judge of this reliability shows them."""
+    value, low, high = estimate
+    lead, leads = pairs.length_lead, pairs.length_leads
+    minds_length = bool(reliability.curve) and not gates.at_equal_style
+    margin, tests = gates.margin, dict[Fault, bool]()
+    if gates.fail_if_worse:
+        tests["worse"] = high >= 0.5
+    if margin is not None:
+        threshold, half_width = 0.5 - margin * reliability.slope, margin * reliability.slope_reach
+        tests["worse"] = tests.get("worse", True) and high >= threshold - half_width
+        tests["unsure"] = low > 0.5 - margin
+        tests["errors"] = value - hypot(value - low, half_width) > threshold
+        if minds_length and (lead > 0 or reliability.surely_favours(reliability.length_bias)):
+            threshold, half_width = reliability.expected(0.5 - margin, leads)
+            tests["length"] = value - hypot(value - low, half_width) > threshold
+    if gates.fail_if_worse and minds_length and reliability.surely_favours(lead):
+        tests["length"] = tests.get("length", True) and high >= sum(reliability.expected(0.5, leads))
+    return next((fault for fault, holds in tests.items() if not holds), None)

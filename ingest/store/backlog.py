@@ -13,6 +13,7 @@ from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.frame import SPLIT
 from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 
+_IS_CURRENT = "retired_at is null and old_sides is null"
 _TEXTS_AT_ONCE = 1000
 _NEEDS = pa.schema(
     dict.fromkeys(("need", "seed", "limit"), pa.int64())
@@ -158,15 +159,18 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
     return table
 
 
-def in_sample(db: DuckDBPyConnection, scope: Scope) -> str:
-    """Return SQL on `split_id` and `prompt_id` that holds for the prompts that a backlog of this scope may draw."""
-    first_out = _first_out(db, scope)
+def in_sample(db: DuckDBPyConnection, scope: Scope, is_current: str = _IS_CURRENT) -> str:
+    """Return SQL on `split_id` and `prompt_id` that holds for the prompts that a backlog of this scope may draw.
+
+    `is_current` is SQL on `items`, which differs between the store and the warehouse.
+    """
+    first_out = _first_out(db, scope, is_current)
     return f"{_lot(scope)} < '{first_out}'" if first_out else "true"
 
 
-def _first_out(db: DuckDBPyConnection, scope: Scope) -> str | None:
+def _first_out(db: DuckDBPyConnection, scope: Scope, is_current: str = _IS_CURRENT) -> str | None:
     """Return the lot of the first prompt that the sample leaves out. Old items take up no place in it."""
-    counting = "from items where benchmark = ? and retired_at is null and old_sides is null"
+    counting = f"from items where benchmark = ? and {is_current}"
     query = f"select distinct {_lot(scope)} {counting} order by 1 offset ? limit 1"
     return scalar(db, query, scope.benchmark, scope.sample) if scope.sample else None
 

@@ -1,7 +1,7 @@
 """Puts a finished warehouse in place, in one step that a crash cannot tear."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from judgehouse.ingest.store.database import Row, append, connect, discard
@@ -27,11 +27,12 @@ def empty_if_damaged(published: Path) -> bool:
     return True
 
 
-def publish_rows(published: Path, table: str, rows: Sequence[Row]) -> None:
+def publish_rows(published: Path, tables: Mapping[str, Sequence[Row]]) -> None:
     """Add rows that no other table derives from, without a build. The caller holds the store."""
     copy = make_inside(published.parent, "build") / published.name
     discard(copy)
     shutil.copyfile(published, copy)
     with connect(copy) as db:
-        append(db, table, rows)
+        for table, rows in tables.items():
+            append(db, table, rows)
     publish(copy, published)

@@ -151,7 +151,7 @@ def delete_retired(db: DuckDBPyConnection, before: datetime) -> tuple[int, int]:
     db.execute("delete from outputs where retired_at < ?", [before])
     items = scalar(db, "delete from items where retired_at < ?", before)
     item = "(benchmark, item_id, content_id)"
-    for table in (table for table, key in GIVEN.items() if "content_id" in key):
+    for table in ("result_cases", *(table for table, key in GIVEN.items() if "content_id" in key)):
         db.execute(f"delete from {table} where {item} in (select {item} from expired except select {item} from items)")
     return items, _delete_calls(db)
 

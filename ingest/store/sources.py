@@ -106,21 +106,12 @@ class FilesRead:
     """With `--system`, the reading says nothing of what the same file once held of other systems."""
 
 
-class SystemResponses(NamedTuple):
-    current: int
-    old: int
-    file_ids: set[str]
-    """Of the current ones."""
-
-
-def system_responses(db: DuckDBPyConnection, benchmark: str, system: str) -> SystemResponses:
-    query = f"""
-        select count(*) filter (not is_old), count(*) filter (is_old), list(distinct file_id) filter (not is_old)
-        from (select *, response_id in ({_OLD}) as is_old from ({RESPONSES}))
-        where retired_at is null and list_contains(systems, $system)
-    """
-    ((current, old, file_ids),) = db.execute(query, {"benchmark": benchmark, "system": system}).fetchall()
-    return SystemResponses(current, old, set(filter(None, file_ids or ())))
+def current_files(db: DuckDBPyConnection, benchmark: str, system: str) -> set[str]:
+    """Return the ids of the files that a system's current responses came from."""
+    query = f"select distinct file_id from ({RESPONSES}) where {IS_CURRENT} and list_contains(systems, $system)"
+    return {
+        file_id for (file_id,) in db.execute(query, {"benchmark": benchmark, "system": system}).fetchall() if file_id
+    }
 
 
 def note_reading(db: DuckDBPyConnection, benchmark: str, reading: FilesRead, brought: Mapping[str, str]) -> None:

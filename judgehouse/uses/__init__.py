@@ -6,7 +6,6 @@ from judgehouse.uses.loading import Loading
 from judgehouse.uses.on_files import OnFiles
 from judgehouse.uses.picking import Picking
 from judgehouse.uses.recommending import Recommending
-from judgehouse.uses.reporting import Reporting
 from judgehouse.uses.running import Running
 from judgehouse.uses.upkeep import Upkeep
 
@@ -16,7 +15,6 @@ class Uses(
     OnFiles[Rows],
     Running[Rows],
     Recommending[Rows],
-    Reporting[Rows],
     Picking[Rows],
     Upkeep[Rows],
     Labelling[Rows],

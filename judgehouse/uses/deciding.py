@@ -1,23 +1,25 @@
-"""A frozen head at work."""
+"""Answers: a frozen head at work, `compare` and `check`, and the report that passes them on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.errors import InputError
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
-from judgehouse.uses.base import Base, Rows
+from judgehouse.uses.base import Rows
+from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
-    from judgehouse.flows.decide.comparison import Comparison
-    from judgehouse.heads.gates.win_rates import Gates
+    from judgehouse.flows.query.results import Check, Comparison, Result
     from judgehouse.heads.stopping import Rule
     from judgehouse.ingest.project import Project
     from judgehouse.judge import Judge
 
 
-class Deciding(Base[Rows]):
+class Deciding(Reading[Rows]):
     def judge(
         self,
         judge: str | None = None,
@@ -86,22 +88,65 @@ class Deciding(Base[Rows]):
         higher_is_better: Names = None,
     ) -> "Comparison":
         """Give the first system's win rate over the second. A gate that is not met raises nothing: see `passed`."""
-        self._expect_a_build()
-        from judgehouse.flows.decide.compare import compare
-        from judgehouse.flows.decide.question import Question
-        from judgehouse.flows.judge.health import warning_of_refusals
-
         if not system or not other_system:
             raise InputError("Name two different systems.")
-        gates = gates_of(
-            {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
-            | {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment, "worst": worst}
+        flags: dict[str, Any] = {"require_better": require_better, "require_no_worse": require_no_worse}
+        flags |= {"fail_if_worse": fail_if_worse, "min_coverage": min_coverage, "trust_judge": trust_judge}
+        question = question_of(flags | {"adjustment": adjustment, "worst": worst}, lower_is_better, higher_is_better)
+        question = replace(
+            question, system=system, other_system=other_system, method=method, by=by, criterion=criterion
         )
-        directions = arguments.directions(lower_is_better, higher_is_better)
-        names = system, other_system, benchmark or "", judge or ""
-        question = Question(*names, method, by, worst, criterion, directions)
-        with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
-            return compare(project, question, gates, self._reporter)
+        return cast("Comparison", self._answer(question, benchmark, judge))
+
+    def check(
+        self,
+        system: str | None = None,
+        *,
+        benchmark: str | None = None,
+        require: Mapping[str, float] | None = None,
+        judge: str | None = None,
+        method: str = "baer",
+        min_coverage: float | None = None,
+        trust_judge: bool = False,
+        by: str | None = None,
+        worst: int | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
+    ) -> "Check":
+        """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
+        flags = {"require": require, "min_coverage": min_coverage, "trust_judge": trust_judge, "worst": worst}
+        question = replace(
+            question_of(flags, lower_is_better, higher_is_better), system=system or "", method=method, by=by
+        )
+        return cast("Check", self._answer(question, benchmark, judge))
+
+    def report(
+        self,
+        system: str | None = None,
+        other_system: str | None = None,
+        *,
+        output: File,
+        benchmark: str | None = None,
+        judge: str | None = None,
+        by: str | None = None,
+        worst: int = 5,
+    ) -> Path:
+        """Write what the last build shows as one HTML file that opens offline, and return its path."""
+        from judgehouse.app.report import as_html
+        from judgehouse.flows.decide.report import gather
+        from judgehouse.flows.output_paths import check_output
+        from judgehouse.ingest.writing import replacing
+
+        arguments.check_count("worst", worst, 0)
+        if other_system and system in (None, "", other_system):
+            raise InputError("Name two different systems.")
+        wish = EvalQuestion(system or "", other_system or "", benchmark or "", judge or "", by=by, worst=worst)
+        with self._project() as project, self._warehouse() as db:
+            check_output(project, path := Path(output).expanduser(), endings=(".html", ".htm"))
+            page = as_html(gather(db, project, wish))
+            with replacing(path) as partial:
+                partial.write_text(page, encoding="utf-8")
+        return path
 
     def sheet(
         self,
@@ -123,18 +168,42 @@ class Deciding(Base[Rows]):
             options = SheetOptions(benchmark, Path(output), size, unsure, judge, arguments.names(system))
             write_sheet(project, options, self._reporter)
 
+    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None) -> "Result":
+        self._expect_a_build()
+        from judgehouse.flows.decide.answer import answer
+        from judgehouse.flows.judge.health import warning_of_refusals
 
-def gates_of(options: Mapping[str, Any]) -> "Gates":
-    """Check the options of `compare`, of which any may be absent."""
-    from judgehouse.heads.gates.win_rates import Gates
+        with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
+            return answer(project, replace(question, benchmark=benchmark or "", judge=judge or ""), self._reporter)
 
+    def _with_slices_by(self, result: "Result", by: str) -> "Result":
+        from judgehouse.flows.decide.answer import with_slices_by
+
+        with self._project() as project, self._warehouse() as db:
+            return with_slices_by(project, db, result, by)
+
+
+def question_of(
+    options: Mapping[str, Any], lower_is_better: Names = None, higher_is_better: Names = None
+) -> EvalQuestion:
+    """Check the flags of `compare` or `check`, of which any may be absent. The question has no names yet."""
     margin, coverage = options.get("require_no_worse"), options.get("min_coverage")
     arguments.check_fraction("require-no-worse", margin, 0.5)
     arguments.check_fraction("min-coverage", coverage, 1)
     arguments.check_choice("adjustment", adjustment := options.get("adjustment", "none"), ("none", "style"))
-    arguments.check_count("worst", options.get("worst"), 0)
-    better, alarm, trust = (bool(options.get(name)) for name in ("require_better", "fail_if_worse", "trust_judge"))
-    return Gates(better, margin, coverage, alarm, trust, adjustment == "style")
+    arguments.check_count("worst", worst := options.get("worst"), 0)
+    return EvalQuestion(
+        system="",
+        worst=None if worst is None else int(worst),
+        directions=arguments.directions(lower_is_better, higher_is_better),
+        marks=arguments.marks(options.get("require")),
+        min_coverage=None if coverage is None else float(coverage),
+        trust_judge=bool(options.get("trust_judge")),
+        require_better=bool(options.get("require_better")),
+        require_no_worse=None if margin is None else float(margin),
+        fail_if_worse=bool(options.get("fail_if_worse")),
+        at_equal_style=adjustment == "style",
+    )
 
 
 def _rule(project: "Project", benchmark: str | None, budget: float | None, max_loss: float | None) -> "Rule":

@@ -11,20 +11,18 @@ from judgehouse.ingest.project import KEPT_FOLDER
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import File, Names, Spellings
 from judgehouse.uses.base import Log, Rows
-from judgehouse.uses.checking import Checking, demands_of
-from judgehouse.uses.deciding import Deciding, gates_of
+from judgehouse.uses.deciding import Deciding, question_of
 
 if TYPE_CHECKING:
-    from judgehouse.flows.decide.checked import Check
-    from judgehouse.flows.decide.comparison import Comparison
     from judgehouse.flows.decide.first_answer import FirstAnswer
     from judgehouse.flows.decide.scratch_project import NamedModel
+    from judgehouse.flows.query.results import Check, Comparison
     from judgehouse.ingest.settings.criteria import Direction
 
 Criteria = str | Iterable[str] | Mapping[str, Any] | None
 
 
-class OnFiles(Checking[Rows], Deciding[Rows]):
+class OnFiles(Deciding[Rows]):
     @classmethod
     def compare_files(
         cls,
@@ -54,7 +52,7 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
 
         fixed = "system", "other_system", "benchmark", "judge"
         arguments.check_keywords(options, cls.compare_files, cls.compare, fixed)
-        gates_of(options)
+        question_of(options)
         directions = arguments.directions(lower_is_better, higher_is_better)
         named = _named_model(model, url, provider, api_key_env)
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
@@ -90,14 +88,14 @@ class OnFiles(Checking[Rows], Deciding[Rows]):
         from judgehouse.flows.messages.check import surer_step
 
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
-        demands = demands_of(*(options.get(name) for name in ("require", "min_coverage", "trust_judge", "worst")))
+        question = question_of(options)
         directions = arguments.directions(lower_is_better, higher_is_better)
         named = _named_model(model, url, provider, api_key_env)
         first = _first_answer(folder, named, criterion, directions, map, encoding, reporter, options)
         with (
             os_errors(),
             parsing_once(keep_all=True),
-            first.take_one(Path(file).expanduser(), demands) as (project, name),
+            first.take_one(Path(file).expanduser(), question) as (project, name),
         ):
             first.judge(project, name, max_cost)
             judge = first.judge_of(project, name)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, Literal, Self, cast, get_args
 
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Data, Spellings, read_options
@@ -12,8 +12,7 @@ from judgehouse.uses.base import Base, Rows
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from judgehouse.flows.decide.checked import Check
-    from judgehouse.flows.decide.comparison import Comparison
+    from judgehouse.flows.query.results import Check, Comparison
 
 Split = Literal["all", "development", "test"]
 Adjustment = Literal["none", "style", "labels", "errors"]
@@ -113,14 +112,14 @@ class Reading(Base[Rows]):
         require: Mapping[str, float] | None = None,
     ) -> "Comparison | Check":
         """Give what `compare`, or for one system `check`, finds in the last build. Nothing is built or recorded."""
-        from judgehouse.flows.decide.check import Demands
-        from judgehouse.flows.decide.preview import preview
-        from judgehouse.flows.decide.question import Question
+        from judgehouse.flows.decide.answer import preview
+        from judgehouse.flows.question import EvalQuestion
 
         arguments.check_count("worst", worst, 0)
-        question = Question(system, other_system or "", benchmark or "", judge or "", method, by, worst, criterion)
+        names = system, other_system or "", benchmark or "", judge or ""
+        question = EvalQuestion(*names, method, by, worst, criterion, marks=arguments.marks(require))
         with self._project() as project, self._warehouse() as db:
-            return preview(project, db, question, Demands(arguments.marks(require)), self._reporter)
+            return cast("Comparison | Check", preview(project, db, question, self._reporter))
 
     def sql(self, query: str, parameters: object = None) -> Rows:
         """Query the published warehouse, read-only. A list fills each `?`, and a dict each `$name`."""

@@ -16,8 +16,9 @@ def test_the_overview_answers_the_four_questions_and_nothing_is_written(open_pag
     compared, checked = varied.value("select min(reason) from comparisons"), varied.value("select reason from checks")
     last = project.preview("new", "old", benchmark="support", judge=LONG_JUDGE)
     assert last.reason.rstrip(".") in compared
-    for answer in (last.verdict, last.reason, checked, project.recommendation(benchmark="sample").answer):
+    for answer in ("Gate (not surely worse): met.", compared, checked):
         assert answer in said(app)
+    assert project.recommendation(benchmark="sample").answer in said(app)
     surest = varied.value(
         "select arg_max(item_id, abs(score)) from predictions join items using (benchmark, item_id) "
         "where (benchmark, judge, method) = ('sample', 'jury', 'baer') and label * score < 0 and items.split != 'test'"
@@ -63,17 +64,9 @@ def test_the_losses_that_are_listed_are_those_that_were_counted(open_page, varie
     assert sorted(column(app, 0, "item_id")) == sorted(found.worst["item_id"]) != []
 
 
-def test_prompts_that_only_one_system_answered_are_told_of(open_page, varied, tmp_path):
-    assert not open_page(varied, "compare", benchmark="support").warning
-    with duckdb.connect((other := varied.copy(tmp_path / "more")).root / "store" / "warehouse.duckdb") as db:
-        db.execute("update comparisons set n = n + 100, missing = 100")
-    for page in ("overview", "compare"):
-        assert "of which 100 were unanswered" in open_page(other, page, benchmark="support").warning[0].value
-
-
 def test_test_labels_choose_neither_the_judge_nor_the_mistakes(open_page, varied, tmp_path):
     with duckdb.connect((other := varied.copy(tmp_path / "split")).root / "store" / "warehouse.duckdb") as db:
-        db.execute("delete from comparisons")
+        db.execute("delete from comparisons; delete from results where other_system is not null")
         db.execute("update leaderboard set accuracy = ((judge = 'flan') = (split = 'development'))::integer")
         db.execute("update predictions set probability = (score > 0)::integer where split = 'test'")
         db.execute("update items set label = -label where split = 'test'")

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import judgehouse as jh
 from judgehouse.app.report import as_html, drawing
-from judgehouse.flows.query.dossier import Case, Chart, Dossier, Point, Section
+from judgehouse.flows.messages.report import Chart, ChartPoint, Dossier, ReportCase, ReportSection
 from judgehouse.ingest.store.writer import hold_store
 from tests.projects import HOSTILE
 
@@ -30,7 +30,7 @@ def test_it_has_the_answer_the_slices_the_trend_the_losses_and_the_record(projec
     library.compare("new", "old")
     project("report", "-o", "r.html")
     said = words(project.root / "r.html")
-    assert said.index("the gate (better) was NOT met") < said.index("Can the judge be trusted?")
+    assert said.index("Gate (better): NOT met.") < said.index("Can the judge be trusted?")
     figures = f"{result.win_rate:.1%} {result.row['ci_low']:.1%} to {result.row['ci_high']:.1%} {result.row['n']}"
     # The earlier comparison was asked the other way round, and is mirrored in the trend. The later had no gate.
     assert said.count(figures) == 4
@@ -75,7 +75,7 @@ def test_a_slip_gets_its_fix_and_writes_nothing(judged, arguments, error):
 
 
 def test_a_trend_closes_in_on_its_figures_and_its_mark():
-    chart = Chart("", [Point("", 0.7, 0.65, 0.75, 9)], mark=(0.5, ""), is_trend=True)
+    chart = Chart("", [ChartPoint("", 0.7, 0.65, 0.75, 9)], mark=(0.5, ""), is_trend=True)
     assert drawing.ends(chart) == pytest.approx((0.4, 0.8))
     assert drawing.place(chart, 0.7) == 75
 
@@ -83,9 +83,11 @@ def test_a_trend_closes_in_on_its_figures_and_its_mark():
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="install chromium to run these")
 def test_in_a_browser_text_stays_text_and_nothing_is_fetched(tmp_path):
     text = f"\n</div></title></svg><img src=x.png>{HOSTILE}{'w' * 500}\n"
-    points = [Point(text, 0.75, 0.5, 1.0, 9, text), Point(text, None, None, None, 0)]
+    points = [ChartPoint(text, 0.75, 0.5, 1.0, 9, text), ChartPoint(text, None, None, None, 0)]
     charts = [Chart(text, points, None, (0.5, text), text, is_trend) for is_trend in (False, True)]
-    section = Section(text, text, [text], "bad", [text], [text], charts, text, [Case(text, [(text, text)] * 3)], text)
+    section = ReportSection(
+        text, text, [text], "bad", [text], [text], charts, text, [ReportCase(text, [(text, text)] * 3)], text
+    )
     (file := tmp_path / "r.html").write_text(as_html(Dossier(datetime.now(), "1", [text], [section], [])), "utf-8")
     asked = []
     with sync_playwright() as playwright:

@@ -58,13 +58,14 @@ def test_no_front_end_keeps_a_key_or_an_erased_sentence(keyed, server, open_page
     library.add([pair | {"prompt": f"FAIL {SENTENCE}"}], benchmark="failing")
     assert "Published the warehouse" in keyed.run(code=1).err
     assert "behind the store" not in keyed("sql", "from runs").err
-    keyed("compare", "new", "old", "--benchmark", "b")
+    for systems in (("old", "new"), ("new", "old")):
+        keyed("compare", *systems, "--benchmark", "b", "--worst", 40)
     library.report(output=keyed.root / "report.html", benchmark="b")
     for page in PAGES:
         open_page(keyed, page, benchmark="b")
     with library.judge("j", benchmark="b") as scorer:
         score_and_pick()
-        assert {"items", "texts", "calls", "journal.sqlite-wal"} <= set(kept(keyed, SENTENCE))
+        assert {"items", "texts", "calls", "result_cases", "journal.sqlite-wal"} <= set(kept(keyed, SENTENCE))
         assert (server.requests[0]["auth"], kept(keyed, KEY)) == ({"key": KEY}, [])
         assert KEY not in keyed.read("report.html")
 

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.decide.batches import batches
+from judgehouse.flows.decide.provenance import batches
 from tests.projects import judge
 
 

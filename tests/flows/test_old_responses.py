@@ -6,9 +6,9 @@ import duckdb
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.messages.file_state import age
+from judgehouse.flows.messages.gates import age
 from judgehouse.ingest.store.retired import REPLACED
-from judgehouse.ingest.store.sources import system_responses
+from judgehouse.ingest.store.sources import IS_CURRENT, RESPONSES
 from judgehouse.ingest.store.upgrade.backfill import note_files_and_old_responses
 from tests.projects import judge, pairs
 
@@ -30,7 +30,9 @@ def add(workspace, content, *flags, name="in.jsonl"):
 def counts(workspace, system="new"):
     """Current responses, and old ones."""
     with duckdb.connect(workspace.root / "store" / "raw.duckdb") as db:
-        return system_responses(db, "b", system)[:2]
+        query = f"select count(*) filter ({IS_CURRENT}), count(*) filter (not ({IS_CURRENT})) from ({RESPONSES})"
+        mine = "where retired_at is null and list_contains(systems, $system)"
+        return db.execute(f"{query} {mine}", {"benchmark": "b", "system": system}).fetchone()
 
 
 def measuring(workspace):

@@ -10,12 +10,9 @@ import duckdb
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.decide.check import Demands
-from judgehouse.flows.decide.file_state import file_state
-from judgehouse.flows.decide.preview import preview
-from judgehouse.flows.decide.question import Question
-from judgehouse.flows.query.trend import comparison_trend
-from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.query.results import trend
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
@@ -108,12 +105,6 @@ def checked(project, benchmark, system="new"):
     return project("check", system, "--benchmark", benchmark, *GATE, "--format", "json", code=3).rows[0]
 
 
-def previewed(workspace, question):
-    project = Project(workspace.root)
-    with open_warehouse(project) as db:
-        return preview(project, db, question, Demands(), Reporter())
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_ten_bad_responses_do_not_pass_on_ninety_old_ones(nights, kind):
     # With --min-coverage, only what the candidate caused is its loss.
@@ -121,7 +112,7 @@ def test_ten_bad_responses_do_not_pass_on_ninety_old_ones(nights, kind):
     # An answer without an id is not replaced by the next, so last night's ten are old as well.
     expected = [100, 0, 90, 100 if kind == "answers" else 90]
     assert [row[name] for name in ("n", "wins", "missing", "old_responses")] == expected
-    shown = previewed(nights.project, Question("new", "old", kind, criterion="polite" if kind == "criteria" else None))
+    shown = jh.Project(nights.project.root).preview("new", "old", benchmark=kind)
     assert [shown.row[name] for name in ("n", "wins", "missing", "old_responses")] == expected
 
 
@@ -145,9 +136,9 @@ def test_a_system_with_no_response_left_is_stale(nights):
 
 
 def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
-    row = compared(nights.project, "growing")
+    compared(nights.project, "growing")
     with open_warehouse(Project(nights.project.root)) as db:
-        points = [(point["n"], point["value"]) for point in comparison_trend(db, row)]
+        points = [(point["n"], point["value"]) for point in trend(db, EvalQuestion("new", "old", "growing", "j"))]
     assert (points[0], points[-1]) == ((100, 1), (20, 0))
 
 
@@ -163,9 +154,9 @@ def test_an_answer_gives_the_age_of_its_files_and_says_that_it_has_far_fewer_ite
 def test_the_state_of_the_files_names_what_is_old_and_how_long_ago_each_was_written(nights, tmp_path):
     project = nights.project.copy(tmp_path / "state")
     os.utime(project.root / "growing.jsonl", (0, time.time() - 5.5 * 3600))
-    with duckdb.connect(project.root / "store" / "raw.duckdb") as raw:
-        raw.execute("delete from comparisons where benchmark = 'growing' and n < 100")
-        state = file_state(Project(project.root), raw, Question("old", "new", "growing"), None)
+    raw, db = (duckdb.connect(project.root / "store" / f"{name}.duckdb") for name in ("raw", "warehouse"))
+    db.execute("delete from comparisons where benchmark = 'growing' and n < 100")
+    state = Provenance(Project(project.root), db, EvalQuestion("old", "new", "growing"), raw)
     assert state.sentences(20) == [
         "The responses were written 5 hours ago.",
         "Responses that are no longer in their files, and were not counted: 100 by old and 100 by new.",

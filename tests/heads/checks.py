@@ -8,8 +8,8 @@ from scipy.special import bdtr, expit, ndtr
 
 from judgehouse.heads.error_models import as_reliability, measure
 from judgehouse.heads.evidence import Evidence, ExpertName
-from judgehouse.heads.gates.grades import Responses, Terms, are_picked, rule
-from judgehouse.heads.gates.win_rates import Meetings, decide
+from judgehouse.heads.gates.grades import GradeGate, GradeObservations, are_picked, gate_grades
+from judgehouse.heads.gates.win_rates import PairObservations, gate_win_rate
 from judgehouse.heads.rubrics.fitting import Training, freeze
 from judgehouse.heads.rubrics.scoring import grade_aligned, plain_mean
 from tests.heads.nights import LOOKS
@@ -113,14 +113,18 @@ class Trial:
         is_hidden = (batch.label < self.mark) & (draw.random(len(own)) < self.hidden)
         rows = *np.where(is_hidden, np.nan, values(batch)), batch.label, batch.prompt, batch.length
         everywhere = np.ones(len(own), dtype=bool)
-        return Responses(*rows, everywhere, is_hidden, ~everywhere), None if self.is_trusted else relation, is_picked
+        return (
+            GradeObservations(*rows, everywhere, is_hidden, ~everywhere),
+            None if self.is_trusted else relation,
+            is_picked,
+        )
 
     def ruling(self, draw, mean, lent):
         return self.rule(*self.responses(draw, mean, lent), self.sample)
 
     def rule(self, responses, relation, is_picked, sample, look=1):
         responses = responses._replace(label=np.where(responses.prompt < sample, responses.label, np.nan))
-        return rule(responses, Terms(self.mark, self.min_coverage, self.is_scale, look), relation, is_picked)
+        return gate_grades(responses, GradeGate(self.mark, self.min_coverage, self.is_scale, look), relation, is_picked)
 
     def passes_while_labelling(self, lenders, lead=0.0, counts_looks=True, seed=0):
         """As `passes`, but ten random labels at a time are added, from 30 to 300, until the gate is met."""
@@ -137,8 +141,10 @@ class Trial:
             other, *_ = self.but(length_ratio=1).responses(draw, self.mark, lent)
             verdict, chance = (0.5 + (getattr(one, name) - getattr(other, name)) / 2 for name in ("grade", "value"))
             style = ((one.length - other.length) / (one.length + other.length))[:, None]
-            meetings = Meetings(verdict, chance, np.nan * chance, one.prompt, style, one.is_answered, one.is_forfeit)
-            passed.append(not decide(meetings, gates, relation and as_reliability(relation)).fault)
+            meetings = PairObservations(
+                verdict, chance, np.nan * chance, one.prompt, style, one.is_answered, one.is_forfeit
+            )
+            passed.append(not gate_win_rate(meetings, gates, relation and as_reliability(relation)).fault)
         return np.mean(passed)
 
     def lenders(self, count, seed=0):

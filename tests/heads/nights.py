@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from judgehouse.heads.gates.slices import slices
-from judgehouse.heads.gates.win_rates import Meetings, decide
+from judgehouse.heads.gates.slices import win_slices
+from judgehouse.heads.gates.win_rates import PairObservations, gate_win_rate
 from judgehouse.heads.statistics.reliability import measure
 
 LENGTH_SPREAD = 0.5
@@ -48,13 +48,15 @@ class Night:
         score[is_hidden] = np.nan
         outcome = np.where(prompt < self.sample, (1 + truth) / 2, np.nan)
         verdict = (1 + np.sign(score)) / 2
-        return Meetings(verdict, expit(score), outcome, prompt, lead[:, None], prompt >= 0, is_hidden), reliability
+        return PairObservations(
+            verdict, expit(score), outcome, prompt, lead[:, None], prompt >= 0, is_hidden
+        ), reliability
 
     def passes(self, gates, nights, seed=0):
         """The share of nights on which the gates are met."""
         draw = np.random.default_rng(seed)
         played = (self.play(draw) for _ in range(nights))
-        return np.mean([decide(meetings, gates, reliability).fault is None for meetings, reliability in played])
+        return np.mean([gate_win_rate(meetings, gates, reliability).fault is None for meetings, reliability in played])
 
 
 def passes_while_labelling(night, gates, nights, counts_looks=True, seed=0):
@@ -63,8 +65,8 @@ def passes_while_labelling(night, gates, nights, counts_looks=True, seed=0):
     for _ in range(nights):
         meetings, reliability = replace(night, sample=night.prompts).play(draw)
         for look, count in enumerate(LOOKS, start=1):
-            sample = meetings._replace(outcome=np.where(meetings.prompt < count, meetings.outcome, np.nan))
-            if not decide(sample, replace(gates, look=look if counts_looks else 1), reliability).fault:
+            sample = meetings._replace(label=np.where(meetings.prompt < count, meetings.label, np.nan))
+            if not gate_win_rate(sample, replace(gates, look=look if counts_looks else 1), reliability).fault:
                 passed += 1
                 break
     return passed / nights
@@ -77,7 +79,7 @@ def slice_alarms(bad_win_rate, nights, count=8, size=60):
         parts = [Night(0).judged(draw, size, rate)[1] > 0 for rate in (bad_win_rate, *[0.5] * (count - 1))]
         named = {
             s.slice
-            for s in slices(np.concatenate(parts) * 1.0, np.arange(len(names)), names, 0.5)
+            for s in win_slices(np.concatenate(parts) * 1.0, np.nan * names, np.arange(len(names)), names, 0.5)
             if s.finding == "worse"
         }
         found.append((0 in named, bool(named - {0})))

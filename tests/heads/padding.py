@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judgehouse.heads.gates.cross_checks import Recency, cross_check
-from judgehouse.heads.gates.win_rates import Gates, Meetings, decide
+from judgehouse.heads.gates.win_rates import Gates, PairObservations, gate_win_rate
 from tests.heads.nights import Night
 
 BETTER = Gates(require_better=True)
@@ -26,13 +26,13 @@ class Padded:
         rows, reliability = self.tonight.play(draw)
         copies = np.where(rows.verdict == 1, self.copies_of_wins, 1)
         copies *= draw.integers(1, self.most_copies + 1, len(copies))
-        rows = Meetings._make(column.repeat(copies, axis=0) for column in rows)
+        rows = PairObservations._make(column.repeat(copies, axis=0) for column in rows)
         if not self.earlier:
             return rows, None, reliability
         earlier, _ = self.earlier.play(draw)
         if not self.asks_again:
             earlier = earlier._replace(prompt=earlier.prompt + self.tonight.prompts)
-        both = Meetings._make(map(np.concatenate, zip(rows, earlier, strict=True)))
+        both = PairObservations._make(map(np.concatenate, zip(rows, earlier, strict=True)))
         is_tonights = np.arange(len(both.prompt)) < len(rows.prompt)
         return both, Recency(~is_tonights & self.asks_again, is_tonights), reliability
 
@@ -41,11 +41,10 @@ class Padded:
         draw, met = np.random.default_rng(seed), []
         for _ in range(nights):
             all_labels, recency, reliability = self.play(draw)
-            rows = all_labels._replace(outcome=np.nan * all_labels.outcome)
+            rows = all_labels._replace(label=np.nan * all_labels.label)
 
             def rule(own, reliability=reliability):
-                return decide(own, BETTER, reliability)
+                return gate_win_rate(own, BETTER, reliability)
 
-            objection = cross_check(found := rule(rows), rule, rows, all_labels, recency, 0.5).objection
-            met.append((not found.fault, not found.fault and not objection))
+            met.append((not rule(rows).fault, not cross_check(rule, rows, all_labels, recency, 0.5).fault))
         return np.mean(met, axis=0)

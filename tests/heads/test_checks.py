@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from scipy.stats import binom, binomtest
 
 from judgehouse.heads.error_models import Relation, by_labels, measure
-from judgehouse.heads.gates.grades import Responses, Terms, are_picked, rule
-from judgehouse.heads.gates.slices import by_holm, parts
+from judgehouse.heads.gates.grades import GradeGate, GradeObservations, are_picked, gate_grades
+from judgehouse.heads.gates.slices import by_holm, grade_slices
 from tests.heads.checks import Trial
 
 RATE, SCALE = Trial(), Trial(0.875, is_scale=True, labelled_mean=0.55, skill=2)
@@ -20,7 +20,7 @@ def responses(values, labels=np.nan, is_forfeit=False):
     count = len(values)
     rest = np.arange(count), np.full(count, 500), np.full(count, True), np.isnan(values) & is_forfeit
     values = np.array(values, dtype=float)
-    return Responses(values, values, np.broadcast_to(labels, count), *rest, np.full(count, False))
+    return GradeObservations(values, values, np.broadcast_to(labels, count), *rest, np.full(count, False))
 
 
 @pytest.mark.parametrize(
@@ -70,21 +70,23 @@ def test_labels_alone_falsely_pass_as_a_score_test_does(mark):
 def test_labels_decide_by_their_number_and_not_by_what_they_say():
     for count, adjustment in ((20, "none"), (60, "labels")):
         for label in (0, 1):
-            ruling = rule(responses(np.ones(100), np.where(np.arange(100) < count, label, np.nan)), Terms(0.8), None)
-            assert (ruling.adjustment, ruling.fault is None) == (adjustment, bool(label))
+            ruling = gate_grades(
+                responses(np.ones(100), np.where(np.arange(100) < count, label, np.nan)), GradeGate(0.8), None
+            )
+            assert (ruling.errors.adjustment, ruling.fault is None) == (adjustment, bool(label))
 
 
 def test_missing_verdicts_do_not_help():
     values = np.where(np.arange(200) < 150, 1, np.nan)
-    assert rule(responses(values), Terms(0.8), None).fault == "missing"
-    assert rule(responses(values), Terms(0.8, min_coverage=0.7), None).fault is None
-    assert rule(responses(values, is_forfeit=True), Terms(0.8, min_coverage=0.7), None).fault == "missing"
-    assert rule(responses(values), Terms(0.5, min_coverage=0.8), None).fault == "coverage"
-    assert rule(responses(np.full(20, np.nan)), Terms(0.5), None).fault == "coverage"
+    assert gate_grades(responses(values), GradeGate(0.8), None).fault == "missing"
+    assert gate_grades(responses(values), GradeGate(0.8, min_coverage=0.7), None).fault is None
+    assert gate_grades(responses(values, is_forfeit=True), GradeGate(0.8, min_coverage=0.7), None).fault == "missing"
+    assert gate_grades(responses(values), GradeGate(0.5, min_coverage=0.8), None).fault == "coverage"
+    assert gate_grades(responses(np.full(20, np.nan)), GradeGate(0.5), None).fault == "coverage"
 
 
 def test_a_few_prompts_pass_nothing():
-    assert [rule(responses(np.ones(count)), Terms(0.5), None).fault for count in (9, 10)] == ["few", None]
+    assert [gate_grades(responses(np.ones(count)), GradeGate(0.5), None).fault for count in (9, 10)] == ["few", None]
 
 
 def test_labels_on_the_lowest_values_are_noticed_and_those_on_a_weak_system_are_not():
@@ -98,7 +100,12 @@ def test_many_slices_bring_no_more_false_alarms_and_a_bad_one_is_found():
 
     def below(first):
         own = responses(1.0 * (draw.random(480) < np.where(names == 0, first, 0.8)))
-        return by_holm({p.name: p.chance for p in parts(own, names, 0.8, rule(own, Terms(0.8), None), None)})
+        return by_holm(
+            {
+                p.name: p.chance
+                for p in grade_slices(own, names, 0.8, gate_grades(own, GradeGate(0.8), None).errors, None)
+            }
+        )
 
     assert np.mean([bool(below(0.8)) for _ in range(100)]) <= 0.08
     assert 0 in below(0.4)

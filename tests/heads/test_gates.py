@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from judgehouse.heads.gates.power import trials_needed, visible_gap
-from judgehouse.heads.gates.slices import slices
-from judgehouse.heads.gates.win_rates import Gates, decide
+from judgehouse.heads.gates.slices import win_slices
+from judgehouse.heads.gates.win_rates import Gates, gate_win_rate
 from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from tests.heads.nights import Night, slice_alarms
@@ -48,8 +48,11 @@ def test_a_good_candidate_passes_and_a_small_sample_of_labels_costs_little():
 
 def test_the_basis_goes_by_the_samples_size():
     draw = np.random.default_rng(0)
-    for sample, basis in ((0, "judge"), (90, "judge"), (110, "labels")):
-        assert decide(Night(0.5, 500, sample=sample).play(draw)[0], MARGIN, THREE_IN_FOUR).basis == basis
+    for sample, is_by_labels in ((0, False), (90, False), (110, True)):
+        assert (
+            gate_win_rate(Night(0.5, 500, sample=sample).play(draw)[0], MARGIN, THREE_IN_FOUR).errors.is_by_labels
+            == is_by_labels
+        )
 
 
 def test_labels_let_a_far_longer_candidate_that_is_better_pass():
@@ -63,7 +66,7 @@ def test_what_is_said_of_a_gates_power_comes_true_8_times_in_10():
         (Night(0.5, trials_needed(THREE_IN_FOUR, 0.1), labels=0), Gates(require_no_worse=0.1), 0.8),
         (Night(0.5 - visible_gap(400, THREE_IN_FOUR), 400, labels=0), ALARM, 0.2),
     ):
-        found = [decide(night.play(draw)[0], gates, THREE_IN_FOUR).fault is None for _ in range(150)]
+        found = [gate_win_rate(night.play(draw)[0], gates, THREE_IN_FOUR).fault is None for _ in range(150)]
         assert np.mean(found) == pytest.approx(passing, abs=0.08)
 
 
@@ -83,8 +86,8 @@ def test_the_interval_of_the_slope_covers_and_leniency_is_no_skill():
 def test_an_outage_counts_as_losses_only_without_min_coverage():
     meetings, _ = Night(0.6, 4000, 0.99, labels=0).play(np.random.default_rng(0))
     meetings.verdict[:1200] = np.nan
-    assert decide(meetings, BETTER, None).fault == "missing"
-    assert decide(meetings, Gates(require_better=True, min_coverage=0.6), None).fault is None
+    assert gate_win_rate(meetings, BETTER, None).fault == "missing"
+    assert gate_win_rate(meetings, Gates(require_better=True, min_coverage=0.6), None).fault is None
 
 
 def test_a_handful_of_labels_does_not_silence_the_alarm_on_a_padded_candidate():
@@ -92,7 +95,7 @@ def test_a_handful_of_labels_does_not_silence_the_alarm_on_a_padded_candidate():
 
 
 def test_a_slice_without_verdicts_is_not_called_small():
-    (found,) = slices(np.full(28, np.nan), np.arange(28), np.full(28, "billing"), 0.5)
+    (found,) = win_slices(np.full(28, np.nan), np.full(28, np.nan), np.arange(28), np.full(28, "billing"), 0.5)
     assert (found.finding, found.missing) == ("too few verdicts", 28)
 
 

@@ -16,7 +16,8 @@ from judgehouse.uses import arguments, labelling, on_files, picking, reading
 LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]
 RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
 """Methods return these, which have no public name."""
-FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "is_worst_asked", "worst_shown"}
+FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "worst_shown", "parts", "question", "previewed_by"}
+FOR_PRINTING |= {"TABLE", "ID", "TIME", "SLICE_COLUMNS", "WORST_COLUMNS"}
 
 
 def page(made):

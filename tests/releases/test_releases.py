@@ -10,8 +10,11 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.build.named_heads import head_in_file, read_document
+from judgehouse.flows.query.results import asked_before, recorded
 from judgehouse.heads.documents import FORMAT
+from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import connect
+from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace
 from tests.reference import DOCS
@@ -101,6 +104,17 @@ def test_no_raw_row_is_lost_or_edited(now, then):
 )
 def test_no_published_row_is_lost(now, then, query):
     assert set() < set(then.sql(query)) <= set(now.sql(query))
+
+
+def test_every_recorded_answer_still_shows_and_is_out_of_date(now, then):
+    with open_warehouse(Project(now.root)) as db:
+        results = [recorded(db, question).latest for question in asked_before(db)]
+    shown = {(row[result.ID], row.get("win_rate"), result.passed) for result in results for row in result.rows}
+    assert set() < set(then.sql("select comparison_id, win_rate, passed from comparisons")) <= shown
+    for result in results:
+        assert (result.is_out_of_date, result.verdict in str(result)) == (True, True)
+        assert ("Gate" in result.verdict) == (result.passed is not None)
+        assert result.question.marks == ({"polite": 0.5} if result.question.is_check else {})
 
 
 def test_every_column_remains_with_its_type_and_in_its_place(now, then):

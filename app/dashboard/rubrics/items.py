@@ -16,6 +16,7 @@ from judgehouse.app.dashboard.warehouse import CLIENT, Record
 _SOURCE = """
     select * exclude (position), items.position,
         if(is_covered, if(better = 'lower', -value, value), null) as worth,
+        if(better = 'lower', -label, label) as true_worth,
         if(scale_low is null, is_yes::integer != label, abs(value - label) > (scale_high - scale_low) / 4) as is_wrong
     from (select * exclude (label, votes, is_random_label) from items where benchmark = $benchmark) as items
     join (from criteria where criterion = $criterion) using (benchmark)

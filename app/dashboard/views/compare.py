@@ -1,67 +1,87 @@
-"""One system against another, or against a rubric: the answer, its slices, its worst cases and its trend."""
+"""One system against another, or against a rubric: the answer, its slices, its trend and its worst cases."""
+
+from dataclasses import replace
 
 import streamlit as st
 
 from judgehouse.app.dashboard import answers, links, parts
+from judgehouse.app.dashboard.answers import ALONE, CAN_BE_CHECKED, CAN_BE_COMPARED, last_asked, leading
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.item_list import sliceable
-from judgehouse.app.dashboard.rubrics import check
 from judgehouse.app.dashboard.rubrics.criteria import choose_criterion
-from judgehouse.app.dashboard.subjects import HAS_CRITERIA, HAS_TWO_SYSTEMS, last_asked, leading, rivals
-from judgehouse.app.dashboard.warehouse import CLIENT, Record
-from judgehouse.flows.query.systems import systems
+from judgehouse.app.dashboard.warehouse import CLIENT
+from judgehouse.flows.messages.gates import origin
+from judgehouse.flows.query.results import Recorded, Result, ResultPart, recorded
+from judgehouse.flows.query.systems import opponents, systems
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.targets import Target, published_targets
 
+NO_SLICES = "(none)"
 FILTER_OF_EACH_COUNT = {"wins": "wins", "ties": "ties", "losses": "losses", "missing": "no verdict"}
 
 
-def comparison(subject: Record, by: str | None) -> None:
-    found = answers.preview(subject, by)
-    parts.headline(found.verdict)
-    st.text(found.reason)
-    answers.gate(history := answers.past(subject))
-    answers.unanswered(history, found.row["n"])
-    line = st.container(horizontal=True)
-    for name, show in FILTER_OF_EACH_COUNT.items():
-        links.page(line, "items", f"{show.capitalize()}: {found.row[name]:,}", subject, show=show)
-    answers.details([*found.details, *([f"Next: {found.next_step}"] if found.next_step else [])])
-    answers.slices(found.slice_table.records, by, subject, "win_rate", mark=0.5)
-    criterion = ["--criterion", subject["criterion"]] if subject.get("criterion") else []
-    command = ["compare", subject["system"], subject["against"], *answers.flags(subject), *criterion, "--fail-if-worse"]
-    answers.trend(history, "win_rate", 0.5, command)
-    if losses := found.worst_table.records:
-        parts.section("Worst cases", "The losses of which the judge is surest.")
-    for loss in losses:
-        what = "share of the win" if subject.get("criterion") else "chance of being a win"
-        answers.case(
-            f"{loss['item_id']}, with a {loss['probability']:.0%} {what}",
-            loss["prompt"],
-            {subject["system"]: loss["response"], subject["against"]: loss["other_response"]},
-            subject | {"show": "losses", "item": loss["item_id"]},
-        )
+def show(question: EvalQuestion, target: Target | None, record: Recorded) -> None:
+    """`target` is the criterion of a check. The trend stays where there is no answer to show."""
+    result = None
+    with parts.saying_why_not():
+        result = answers.lead_with_the_answer(question, record)
+        figures(result, part_of(result, target), record)
+        if result.is_recorded and question.by:
+            result = CLIENT.get().with_slices_by(result, question.by)
+        answers.slices(result, part_of(result, target))
+    answers.trend(question, target, record)
+    if result is not None:
+        answers.worst_cases(result, part_of(result, target))
+
+
+def part_of(result: Result, target: Target | None) -> ResultPart:
+    return next(part for part in result.parts if not target or part.row["criterion"] == target.name)
+
+
+def figures(result: Result, part: ResultPart, record: Recorded) -> None:
+    if part.target:
+        answers.mean(result, part, record)
+    else:
+        line, scope = st.container(horizontal=True), answers.scope_of(result.question)
+        for name, shown in FILTER_OF_EACH_COUNT.items():
+            links.page(line, "items", f"{shown.capitalize()}: {part.row[name]:,}", scope, show=shown)
+    lines = [*result.details, f"Next: {result.next_step}"] if result.next_step else result.details
+    parts.notes(["\n".join(lines)])
+    st.caption(origin(result.question.command, result.answered_at if result.is_recorded else None))
+
+
+def slice_options(benchmark: str, latest: Result | None) -> list[str]:
+    """A recorded answer opens with its own slices, or with none if it has none."""
+    columns = sliceable(benchmark)
+    if latest is None or not columns:
+        return columns
+    first = (latest.by or "category") if latest.slice_table.rows else NO_SLICES
+    return [first, *(name for name in columns if name != first)]
 
 
 def page() -> None:
-    if not (names := benchmarks(f"{JUDGED} and ({HAS_TWO_SYSTEMS} or {HAS_CRITERIA})")):
+    if not (names := benchmarks(f"{JUDGED} and ({CAN_BE_COMPARED} or {CAN_BE_CHECKED})")):
         parts.next_step("No two systems have been judged yet.", "judgehouse compare new.csv old.csv --model NAME")
         return
-    places = st.columns(6)
-    benchmark = choose(places[0], "Benchmark", leading(last_asked().get("benchmark"), names))
-    last, has_criteria = last_asked(benchmark), benchmark in benchmarks(HAS_CRITERIA)
-    judge = choose(places[1], "Judge", leading(last.get("judge"), judges(benchmark, JUDGED)))
-    known = [name for name in CLIENT.get().read(systems, benchmark) if has_criteria or rivals(benchmark, name)]
-    system = choose(places[2], "System", leading(last.get("system"), known))
-    others = [*[check.ALONE] * has_criteria, *rivals(benchmark, system)]
-    against = choose(places[3], "Against", leading(last.get("other_system"), others))
-    by = choose(places[4], "Slice by", columns, "by") if (columns := sliceable(benchmark)) else None
-    subject = {"benchmark": benchmark, "judge": judge, "system": system}
-    if has_criteria:
-        criterion = choose_criterion(places[5], benchmark, last.get("criterion"))
-        subject["criterion"] = criterion["criterion"]
-    if against == check.ALONE:
-        check.show(subject, criterion, by)
-    else:
-        comparison(subject | {"against": against}, by)
+    places, read = st.columns(6), CLIENT.get().read
+    benchmark = choose(places[0], "Benchmark", leading(last_asked().benchmark, names))
+    last, alone = last_asked(benchmark), [ALONE] if benchmark in benchmarks(CAN_BE_CHECKED) else []
+    judge = choose(places[1], "Judge", leading(last.judge, judges(benchmark, JUDGED)))
+    known = [name for name in read(systems, benchmark) if alone or read(opponents, benchmark, name)]
+    system = choose(places[2], "System", leading(last.system, known))
+    against = choose(places[3], "Against", leading(last.other_system, [*alone, *read(opponents, benchmark, system)]))
+    question = EvalQuestion(system, "" if against == ALONE else against, benchmark, judge)
+    first = last.criterion
+    if question.is_check and (latest := read(recorded, question).latest) is not None:
+        # A check that failed opens on the criterion that failed it.
+        first = min(latest.rows, key=lambda row: row["is_met"] is not False)["criterion"]
+    name = choose_criterion(places[5], benchmark, first)["criterion"] if alone else None
+    (target,) = (target for target in read(published_targets, benchmark) if target.criterion == name)
+    question = question if question.is_check else replace(question, criterion=target.criterion)
+    record = read(recorded, question, target.criterion)
+    by = choose(places[4], "Slice by", columns, "by") if (columns := slice_options(benchmark, record.latest)) else None
+    show(replace(question, by=None if by == NO_SLICES else by), target if question.is_check else None, record)
 
 
 page()

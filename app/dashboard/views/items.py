@@ -18,7 +18,8 @@ from judgehouse.flows.query.explanation import EXPERT_COLUMNS
 from judgehouse.ingest.kinds import KINDS
 
 SOURCE = """
-    select *, label * score <= -1e-9 as is_wrong, sign(round(score, 9)) as said, if(is_covered, said, null) as worth
+    select *, label * score <= -1e-9 as is_wrong, sign(round(score, 9)) as said, if(is_covered, said, null) as worth,
+        label as true_worth
     from (from items where benchmark = $benchmark)
     left join (
         select item_id, score, probability, is_covered, true as is_asked from predictions

@@ -7,13 +7,12 @@ import streamlit as st
 
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import answers, charts, links, parts, telling_item
+from judgehouse.app.dashboard.answers import leading, usual
 from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
-from judgehouse.app.dashboard.rubrics import check
-from judgehouse.app.dashboard.subjects import leading, usual
-from judgehouse.app.dashboard.warehouse import Record, kept
-from judgehouse.flows.messages.check import NO_MARK
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages.phrases import amount
+from judgehouse.flows.query.results import recorded
 from judgehouse.ingest.protocols.criteria import split_name
 
 SLICES = 3
@@ -35,38 +34,30 @@ def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ())
 
 
 def is_it_better(preferred: str) -> None:
-    if not (subject := usual(preferred, is_check=False)):
+    if not (question := usual(preferred, is_check=False)):
         parts.next_step("No two systems have been judged yet.", "judgehouse compare new.csv old.csv --model NAME")
-    else:
-        parts.headline((found := answers.preview(subject)).verdict)
-        st.text(found.reason)
-        answers.gate(history := answers.past(subject), is_brief=True)
-        answers.unanswered(history, found.row["n"])
-        lowest = [
-            row | {"link": links.to_items(subject, category=row["slice"])} for row in found.slice_table.records[:SLICES]
-        ]
-        whole = {"slice": "all items", "link": links.to_items(subject)} | found.row
-        drawn = [
-            {name: row[name] for name in ("slice", "n", "win_rate", "ci_low", "ci_high", "link")}
-            for row in (whole, *lowest)
-        ]
-        title = "win rate" + ", in all and in the lowest categories" * bool(lowest)
-        charts.intervals(drawn, "slice", "win_rate", mark=0.5, title=title, span=(0, 1))
-        footer("compare", "Slices, trend, worst cases", subject, [found.row])
+        return
+    result = answers.lead_with_the_answer(question, CLIENT.get().read(recorded, question))
+    (part,), scope = result.parts, answers.scope_of(result.question)
+    whole, lowest = {"slice": "all items", "link": links.to_items(scope)} | part.row, answers.slice_rows(result, part)
+    names = "slice", "n", "win_rate", "ci_low", "ci_high", "link"
+    drawn = [{name: row[name] for name in names} for row in (whole, *lowest[:SLICES])]
+    title = f"win rate, in all and in the lowest {'slices' if result.by else 'categories'}" if lowest else "win rate"
+    charts.intervals(drawn, "slice", "win_rate", mark=0.5, title=title, span=(0, 1))
+    footer("compare", "Slices, trend, worst cases", scope | {"method": None}, result.rows)
 
 
 def is_it_good_enough(preferred: str) -> None:
-    if not (subject := usual(preferred, is_check=True)):
+    if not (question := usual(preferred, is_check=True)):
         command = "judgehouse check new.csv --criterion relevant --model NAME"
         parts.next_step("No responses have been graded by criteria yet.", command)
-    else:
-        parts.headline((found := answers.preview(subject)).verdict)
-        history = [row for name in found.criteria for row in answers.past(subject | {"criterion": name})]
-        answers.gate(history, is_brief=True)
-        if found.reason != NO_MARK:
-            st.text(found.reason)
-        check.means(found.rows, subject)
-        footer("compare", "Slices, trend, worst cases", subject | {"against": check.ALONE}, found.rows)
+        return
+    result = answers.lead_with_the_answer(question, record := CLIENT.get().read(recorded, question))
+    for part in result.parts:
+        answers.mean(result, part, record)
+    footer(
+        "compare", "Slices, trend, worst cases", answers.scope_of(question) | {"against": answers.ALONE}, result.rows
+    )
 
 
 def which_judge(preferred: str) -> None:

@@ -21,7 +21,7 @@ models:
       - name: n
         description: The items on which the two meet, and the prompts that only one of them answered.
       - name: wins
-        description: Those that the judge gives to the system.
+        description: Those that the judge gives to the system. Here and in the next two, a label overrules the judge.
       - name: ties
         description: Those that it ties.
       - name: losses

@@ -102,3 +102,99 @@ create table settings_files (
 
 -- Hashes of the paths that commands have taken rows from. No output may replace such a file.
 create table given_files (path_id varchar not null);
+
+-- An answer is recorded whole: its figures in `comparisons` or `checks`, and the rest here. dbt_project/models/marts
+-- explains the columns. Figures are not kept as JSON, in which `erase` could blank some of a number.
+create table results (
+    result_id varchar not null,
+    recorded_at timestamp not null,
+    benchmark varchar not null,
+    judge varchar not null,
+    method varchar not null,
+    system varchar not null,
+    other_system varchar,
+    criterion varchar,
+    slice_by varchar,
+    settings varchar not null,  -- JSON
+    revision bigint,
+    verdict varchar not null,
+    reason varchar not null,
+    details varchar[] not null,
+    next_step varchar,
+    is_favourable boolean
+);
+create table result_slices (
+    result_id varchar not null,
+    position integer not null,
+    criterion varchar,
+    slice varchar not null,
+    n integer not null,
+    wins integer,
+    ties integer,
+    losses integer,
+    missing integer not null,
+    win_rate double,
+    mean double,
+    ci_low double,
+    ci_high double,
+    finding varchar
+);
+-- By its content_id, a row goes with its item when that is erased or expires.
+create table result_cases (
+    result_id varchar not null,
+    position integer not null,
+    is_other boolean not null,
+    benchmark varchar not null,
+    item_id varchar not null,
+    content_id varchar not null,
+    criterion varchar,
+    category varchar,
+    probability double,
+    by_label boolean,
+    value double,
+    prompt varchar,
+    response varchar,
+    reason varchar
+);
+
+-- Earlier answers have their figures and their gate. They kept no verdict, so it is put together from those.
+insert into results by name
+select
+    comparison_id as result_id, compared_at as recorded_at, benchmark, judge, method, system, other_system, criterion,
+    json_object('criteria', json_object(), 'flags', json_object(
+        'require_better', coalesce(starts_with(gate, 'better'), false),
+        'require_no_worse', try_cast(regexp_extract(gate, 'no worse by ([^,]+)', 1) as double),
+        'fail_if_worse', coalesce(contains(gate, 'not surely worse'), false),
+        'min_coverage', try_cast(regexp_extract(gate, 'coverage of ([^,]+)', 1) as double),
+        'at_equal_style', adjustment = 'style'
+    )) as settings,
+    coalesce(
+        'Gate (' || gate || '): ' || if(passed, 'met.', 'NOT met.'),
+        format('{} won {:.1f}% against {}.', system, 100 * win_rate, other_system),
+        'No item had a verdict.'
+    ) as verdict,
+    coalesce(
+        reason, format('The win rate was {:.1f}% (95% interval {:.1f}% to {:.1f}%).', 100 * win_rate, 100 * ci_low, 100 * ci_high), ''
+    ) as reason,
+    [
+        format('{} against {} on {}, by {} ({})', system, other_system, benchmark, judge, method),
+        format('Of {:,} items: {:,} wins, {:,} ties, {:,} losses, {:,} missing.', n, wins, ties, losses, missing)
+    ] as details,
+    passed as is_favourable
+from comparisons;
+insert into results by name
+select
+    check_id as result_id, checked_at as recorded_at, benchmark, judge, method, system,
+    json_object('criteria', json_object(), 'flags', json_object(
+        'marks', coalesce(to_json(map_from_entries(list((criterion, mark)) filter (mark is not null))), json_object())
+    )) as settings,
+    coalesce(
+        'Gate (' || string_agg(concat_ws('=', criterion, mark), ', ' order by criterion) || '): '
+        || case passed when true then 'met.' when false then 'NOT met.' end,
+        system || ' was checked on ' || string_agg(criterion, ', ' order by criterion) || '.'
+    ) as verdict,
+    coalesce(string_agg(reason, ' ' order by criterion) filter (is_met is not distinct from passed), '') as reason,
+    [format('{} on {}, by {} ({}): {:,} responses', system, benchmark, judge, method, max(n))] as details,
+    passed as is_favourable
+from checks
+group by check_id, checked_at, benchmark, judge, method, system, passed;

@@ -1,0 +1,2 @@
+select * from {{ source('raw', 'result_slices') }}
+order by result_id, position

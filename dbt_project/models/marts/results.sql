@@ -1,0 +1,2 @@
+select * from {{ source('raw', 'results') }}
+order by recorded_at

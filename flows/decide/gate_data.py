@@ -1,0 +1,197 @@
+"""What `compare` and `check` share: reading one target's rows from the warehouse, and putting them to a gate."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.arrays import columns
+from judgehouse.flows.build.named_heads import is_foreign, read_document
+from judgehouse.flows.build.rubrics.lending import relation_for
+from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import criterion_targets
+from judgehouse.heads.error_models import Relation, measure
+from judgehouse.heads.gates.contract import Errors, GateResult
+from judgehouse.heads.gates.cross_checks import Rows, cross_check
+from judgehouse.heads.gates.grades import are_picked
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.backlog import Scope, in_sample
+from judgehouse.ingest.store.database import scalar, select
+from judgehouse.ingest.store.warehouse import check_name
+
+USUAL_WORST = 10
+
+_ABSENT = """
+    with lacking as (
+        select member, item_id
+        from (select unnest(?::varchar[]) as item_id) cross join (select unnest(getvariable('members')) as member)
+        left join (select judge as member, * from evidence where benchmark = getvariable('benchmark'))
+            using (member, item_id)
+        group by all having bool_or(preference is null and is_skipped is not true)
+    )
+    select member, count(distinct item_id) as items, list_sort(list(distinct coalesce(status, 'not asked'))) as causes
+    from lacking left join (select judge as member, item_id, status from failures) using (member, item_id)
+    group by member order by member
+"""
+_LABELLED = """
+    select value, grade, label, prompt_id, characters as length, coalesce(system, 'default') as system,
+        concat(system, ':', is_earlier) as peers
+    from measuring where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
+"""
+_OLD_PROMPTS = """
+    select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra
+    from old_items where list_has_any(systems, $1) and (len(systems) = 1 or list_has_all(systems, $1))
+    group by prompt_id order by prompt_id
+"""
+
+
+class Measured(NamedTuple):
+    """What labels show of the judge on one criterion."""
+
+    relation: Relation | None = None
+    are_labels_picked: bool = False
+
+
+class GateData(ABC, Generic[Rows]):
+    """The rows that a gate reads on one target. The views are those of the one that was made last."""
+
+    answered: Mapping[str, np.ndarray]
+    unanswered: Mapping[str, np.ndarray]
+    """A row for each prompt that lacks a response."""
+    item_ids: list[list[str]]
+    """Those of each answered row."""
+
+    def __init__(
+        self, project: Project, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+    ) -> None:
+        """`criteria` has the question's criterion, if that has one."""
+        self.project, self.db, self.question, self.criteria = project, db, question, criteria
+        self.target = next(iter(criterion_targets(criteria)), None)
+        self._create_views()
+        scope = Scope(
+            question.benchmark, project.settings.benchmark(question.benchmark).sample, project.settings.splits.seed
+        )
+        self.is_drawn = in_sample(db, scope, is_current="not is_old")
+        """SQL on `split_id` and `prompt_id`. Prompts that the benchmark's `sample` leaves out are not missing."""
+        conditions = select(db, "from conditions where benchmark = ? and judge = ?", question.benchmark, question.judge)
+        self._condition: dict[str, Any] = conditions[0] if conditions else {}
+        stored = scalar(db, "select parameters from heads where head_id = ?", self._condition.get("head_id"))
+        self.head = read_document(stored, question.judge) if stored else None
+
+    @abstractmethod
+    def observations(self, all_labels: bool = False) -> Rows:
+        """With `all_labels`, each is taken to belong to a random sample."""
+
+    @property
+    def head_id(self) -> str | None:
+        """Of the head that gave the verdicts, if one did."""
+        return next(filter(None, self.answered["head_id"]), None)
+
+    def gate(
+        self,
+        evaluate: Callable[[Rows, int], GateResult[Errors]],
+        provenance: Provenance,
+        threshold: float | None,
+        *,
+        must_be_shown: bool,
+        is_measured: bool,
+    ) -> tuple[GateResult[Errors], int | None]:
+        """Call `evaluate` with the rows and the look's number, and cross-check it. That is None if no look counts."""
+        rows, look = self.observations(), None
+        if must_be_shown and (is_measured or not np.isnan(rows.label).all()):
+            item_ids = [item_id for ids in self.item_ids for item_id in ids]
+            look = provenance.look(self.question.criterion, item_ids, self.head.benchmark if self.head else None)
+        recency = provenance.batches.recency(self.item_ids, len(rows.prompt)) if provenance.batches else None
+        all_labels = self.observations(all_labels=True)
+        return cross_check(lambda some: evaluate(some, look or 1), rows, all_labels, recency, threshold), look
+
+    def check_method(self, reporter: Reporter) -> None:
+        """Refuse a method that the judge does not have, and pass on what the build noted of its head."""
+        question, condition = self.question, self._condition
+        if question.method != "baer" and condition:
+            both = "(from predictions union all by name from rubric_predictions)"
+            methods = f"select distinct method from {both} where benchmark = ? and judge = ?"
+            check_name(self.db, "method", question.method, methods, [question.benchmark, question.judge])
+        for note in condition.get("notes") or () if question.method == "baer" else ():
+            # With no labels at all, the answer itself says that it is the judge's word alone.
+            if condition["labelled"] or "Not validated" not in note:
+                reporter.warn(note)
+
+    def measured(self) -> Measured:
+        """The head's own record if it gave the values; else what this benchmark's labels show, or else the lender's."""
+        project, question, head, head_id = self.project, self.question, self.head, self.head_id
+        name, carried = str(question.criterion), None
+        if head and head_id and question.method == "baer":
+            systems = [system for system in question.systems if system != "default"]
+            carried = relation_for(
+                head, name, self.criteria[name], is_foreign(project, head, question.benchmark, systems)
+            )
+        places: list[tuple[str, str | None]] = [] if carried else [(question.benchmark, None)]
+        # A lender's labels say nothing of a question that has been put differently here.
+        if head and (head_id or _is_asked_alike(*self._here_and_there(head.benchmark))):
+            places.append((head.benchmark, head_id))
+        for benchmark, place_head in places:
+            rows = columns(self.db, _LABELLED, [benchmark, place_head])
+            values, labels = rows["value"].astype(float), rows["label"].astype(float)
+            here, there = self._here_and_there(benchmark)
+            grades = rows["grade"].astype(float) if here and there and here.threshold == there.threshold else None
+            about = rows["prompt_id"], rows["length"], rows["system"], grades
+            if relation := (carried if carried and carried.of_grades else measure(values, labels, *about) or carried):
+                return Measured(relation, are_picked(values, ~np.isnan(labels), rows["peers"]))
+        return Measured()
+
+    def old_prompts(self) -> Mapping[str, np.ndarray]:
+        """Return the prompts of these systems' old items, for when nothing else is left. Empty if there are none."""
+        prompts = columns(self.db, _OLD_PROMPTS, [self.question.systems])
+        return prompts if len(prompts["prompt_id"]) else {}
+
+    def absentees(self, is_lacking: np.ndarray) -> list[dict[str, Any]]:
+        """Return each judge that lacks verdicts on some of these answered rows, with how many and why."""
+        item_ids = [item_id for row in np.flatnonzero(is_lacking) for item_id in self.item_ids[row]]
+        return select(self.db, _ABSENT, item_ids) if item_ids else []
+
+    def slice_names(self) -> np.ndarray | None:
+        """Return each row's slice, or None if no row has one."""
+        if (by := self.question.by or "category") == "category":
+            values = list(self.column("category"))
+        else:
+            values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]
+        names = [
+            "(none)" if value is None else value if isinstance(value, str) else json.dumps(value) for value in values
+        ]
+        return None if set(names) == {"(none)"} else np.array(names, object)
+
+    def column(self, name: str, blank: float = np.nan) -> np.ndarray:
+        """Return the answered rows' values, and then those of the unanswered prompts."""
+        others = self.unanswered.get(name, np.full(len(self.unanswered["prompt_id"]), blank))
+        return np.concatenate([self.answered[name], others])
+
+    def _here_and_there(self, benchmark: str) -> tuple[Criterion | None, Criterion | None]:
+        name = str(self.question.criterion)
+        return self.project.criteria(self.question.benchmark).get(name), self.project.criteria(benchmark).get(name)
+
+    def _create_views(self) -> None:
+        question = self.question
+        names = "benchmark", "judge", "method", "system", "other_system", "criterion"
+        variables = {name: getattr(question, name) for name in names}
+        variables["members"] = sorted(self.project.settings.members([question.judge]))
+        variables["is_lower_better"] = bool(self.target and self.target.is_lower_better)
+        for name, value in variables.items():
+            self.db.execute(f'set variable "{name}" = ?', [value])
+        for name in ("failures.sql", "graded.sql" if self.target else "meetings.sql", "samples.sql"):
+            self.db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
+def _is_asked_alike(here: Criterion | None, there: Criterion | None) -> bool:
+    if not here or not there:
+        return False
+    # The direction is part of what the judge is asked only on a scale.
+    has_same_ends = not here.scale or here.is_lower_better == there.is_lower_better
+    return has_same_ends and here.model_dump(exclude={"better"}) == there.model_dump(exclude={"better"})

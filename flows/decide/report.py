@@ -1,0 +1,136 @@
+"""The whole of a report, from one build. Nothing is held, built or recorded."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.flows.decide.answer import preview, with_slices_by
+from judgehouse.flows.decide.report_sections import (
+    advice_section,
+    boards,
+    ranking_section,
+    record_section,
+    result_section,
+)
+from judgehouse.flows.messages.report import Dossier, ReportSection, title
+from judgehouse.flows.query.judge_order import best_first
+from judgehouse.flows.query.recommend import recommend
+from judgehouse.flows.query.results import Result, asked_before, recorded
+from judgehouse.flows.query.systems import opponents, slice_columns, systems
+from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.status import status
+from judgehouse.ingest.store.warehouse import check_condition, fetch
+
+MOST_QUESTIONS = 3
+"""On each benchmark, where none is named."""
+_MOST_SLICES = 12
+
+
+def gather(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Dossier:
+    """What `wish` leaves empty is chosen. Its `worst` says how many cases each section has."""
+    check_condition(db, wish.benchmark or None, wish.judge or None)
+    benchmarks, answers, records = _benchmarks_for(db, wish), list[ReportSection](), dict[tuple[str, str], None]()
+    columns = {name: slice_columns(db, name) if wish.by else {} for name in benchmarks}
+    if wish.by and wish.by not in (known := {column for names in columns.values() for column in names}):
+        raise InputError(f"--by: {unknown('column', wish.by, known)}")
+    for name in benchmarks:
+        judge, by = _judge_for(db, project, name, wish), wish.by if wish.by in columns[name] else None
+        answers += _answers(db, project, replace(wish, benchmark=name, judge=judge, by=by))
+        records |= dict.fromkeys(_measured_on(db, name, judge))
+    judges = [record_section(db, *condition, wish.worst or 0) for condition in records]
+    labelled = dict.fromkeys(name for name, _ in records if boards(db, name))
+    judges += filter(None, (advice_section(db, project, name) for name in labelled))
+    ((built_at, version),) = fetch(db, "select built_at, version from build").rows
+    return Dossier(built_at, version, status(project).warnings, answers, judges)
+
+
+def _answers(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Iterator[ReportSection]:
+    questions = _questions_for(db, project, wish)
+    for question in questions:
+        record = recorded(db, question)
+        try:
+            result = _result(db, project, question, record.latest)
+        except InputError as error:
+            # One benchmark's trouble does not keep the others from being reported.
+            if wish.system:
+                raise
+            yield ReportSection(title(question), "There is no answer yet.", warnings=[str(error), *record.warnings])
+        else:
+            yield result_section(db, result, record, wish.worst or 0)
+    answered = {name for question in questions for name in question.systems}
+    needs_ranking = not questions or (not wish.system and set(systems(db, wish.benchmark)) - answered)
+    if needs_ranking and (section := ranking_section(db, project, wish.benchmark, wish.judge)):
+        yield section
+
+
+def _result(db: DuckDBPyConnection, project: Project, question: EvalQuestion, latest: Result | None) -> Result:
+    """Return the recorded answer, with the slices that are asked for, or else a preview."""
+    if latest is not None:
+        return with_slices_by(project, db, latest, question.by) if question.by else latest
+    columns = slice_columns(db, question.benchmark)
+    few = (name for name, count in columns.items() if count > 1 and (count <= _MOST_SLICES or name == "category"))
+    return preview(project, db, replace(question, by=question.by or next(few, None)), Reporter())
+
+
+def _measured_on(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[tuple[str, str]]:
+    """A judge that borrows its head has a record where that was fitted, and here too if there are labels."""
+    query = """
+        select lender.benchmark, lender.judge
+        from conditions as own join heads using (head_id)
+        join conditions as lender on (lender.benchmark, lender.judge) = (heads.benchmark, heads.judge)
+        where own.benchmark = ? and own.judge = ?
+    """
+    lenders = fetch(db, query, [benchmark, judge]).rows
+    return lenders if lenders and not boards(db, benchmark) else [*lenders, (benchmark, judge)]
+
+
+def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
+    """Return those that it is about, and first those that were asked about last."""
+    query = "select distinct benchmark from conditions where judge != 'none' and ? in ('', judge) order by all"
+    judged = [name for (name,) in fetch(db, query, [wish.judge]).rows if wish.benchmark in ("", name)]
+    if not judged:
+        raise InputError("There is nothing to report: no judge has seen this yet. Run `judgehouse run`.")
+    named = set(wish.systems)
+    if not (matching := [name for name in judged if named <= set(systems(db, name))]):
+        known = {system for name in judged for system in systems(db, name)}
+        apart = f"No benchmark has both {wish.system} and {wish.other_system}."
+        raise InputError(unknown("system", min(named - known), known) if named - known else apart)
+    lately = [asked.benchmark for asked in asked_before(db)]
+    return [name for name in dict.fromkeys([*lately, *matching]) if name in matching]
+
+
+def _judge_for(db: DuckDBPyConnection, project: Project, benchmark: str, wish: EvalQuestion) -> str:
+    """The one that is named; else the one last asked, or the best."""
+    judges = [name for (name,) in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
+    lately = [asked.judge for asked in asked_before(db) if asked.benchmark == benchmark]
+    named = next((name for name in (wish.judge, *lately) if name in judges), None)
+    return named or best_first(db, benchmark, partial(recommend, db, project, benchmark, None))[0]
+
+
+def _questions_for(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> list[EvalQuestion]:
+    """`wish` has its benchmark and judge. Without systems, it is about what was last asked, or else what is plain."""
+    known, criteria = systems(db, wish.benchmark), list(project.criteria(wish.benchmark))
+    recalled = [
+        replace(asked, by=wish.by, worst=wish.worst)
+        for asked in asked_before(db)
+        if (asked.benchmark, asked.judge) == (wish.benchmark, wish.judge)
+        and set(asked.systems) <= set(known)
+        and asked.criterion in (None, *criteria)
+    ]
+    if wish.other_system:
+        return [replace(wish, criterion=name) for name in criteria] or [wish]
+    if wish.system and criteria:
+        return [wish]
+    if recalled := [asked for asked in recalled if wish.system in ("", asked.system)]:
+        return recalled[:MOST_QUESTIONS]
+    if criteria:
+        return [replace(wish, system=name) for name in (known[:1] if known[MOST_QUESTIONS:] else known)]
+    baseline = project.settings.benchmark(wish.benchmark).baseline
+    system = wish.system or next((name for name in known if name != baseline), "")
+    others = opponents(db, wish.benchmark, system) if system else []
+    return [replace(wish, system=system, other_system=baseline if baseline in others else name) for name in others[:1]]
