@@ -15,9 +15,11 @@ import judgehouse as jh
 from benchmarks.learning import load
 from benchmarks.study.__main__ import rebuild
 from judgehouse.flows.judge.effort import sample_size
-from judgehouse.heads.frozen import freeze
-from judgehouse.heads.selection import select
+from judgehouse.heads.crossfit import CrossFitted, Training
+from judgehouse.heads.learners import learner_for
+from judgehouse.heads.learners.selection import select
 from judgehouse.heads.statistics import credit
+from judgehouse.heads.targets import PREFERENCE
 from judgehouse.heads.trial import draw, weigh
 
 TOKENS = {"rules": 692, "direct": 626, "relabelled": 626, "inverse": 644, "graded": 706, "pointwise": 448}
@@ -97,8 +99,9 @@ def study(dataset: Path, draws: int) -> Iterator[list[float]]:
 
     def scored(kept: np.ndarray) -> float:
         own = evidence.aligned(evidence.names(kept))
-        head = freeze(own.take(known), labels[known], splits[known] == "selection", np.ones(kept.sum()))
-        return 100 * credit(head.predict(own, known)["baer"].score, labels).mean()
+        training = Training(own, labels, splits == "selection", known, np.zeros(len(own)), np.ones(kept.sum()))
+        head = CrossFitted.fit(learner_for(PREFERENCE), PREFERENCE, training.take(known))
+        return 100 * credit(head.predict(own, known).value, labels).mean()
 
     ends = [scored(IS_CHEAP | True), scored(IS_CHEAP)]
     for seed in range(draws):

@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import judgehouse as jh
-from judgehouse.heads.frozen import is_enough
+from judgehouse.heads.crossfit import is_enough
+from judgehouse.heads.learners.selection import select
 from judgehouse.heads.methods.pools import MajorityVote, MeanPool
-from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit
 from tests import public_data
 
@@ -46,7 +46,7 @@ def accuracies(evidence: jh.Evidence, labels: np.ndarray, size: int, seed: int) 
     """Of `mean`, `baer` and `baer_paper`."""
     known, rest = np.split(np.random.default_rng([size, seed]).permutation(len(labels)), [size])
     heads = [MeanPool(), MajorityVote(), MajorityVote()]
-    if is_enough(evidence.take(known), labels[known]):
+    if is_enough(labels[known], evidence.prompt[known], evidence.is_swappable):
         found = select(evidence.take(known), labels[known], np.arange(size) % 4 == 0)
         heads[1:] = found.heads[found.chosen], found.heads[found.paper]
     return [100 * credit(head.decision_function(evidence.take(rest)), labels[rest]).mean() for head in heads]

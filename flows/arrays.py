@@ -35,6 +35,12 @@ def spread(values: NDArray[Any], places: tuple[Integers, ...], shape: tuple[int,
     return filled
 
 
+def placed(keys: Integers, given: Integers, values: NDArray[Any]) -> Floats:
+    """Return the value that is given for each key, or NaN."""
+    is_wanted = np.isin(given, keys)
+    return spread(values[is_wanted], (positions(keys, given[is_wanted]),), (len(keys),))
+
+
 def evidence_from(items: Columns, cells: Columns, experts: tuple[ExpertName, ...], pooling: Pooling) -> Evidence:
     """`cells` are rows of the evidence model, each with the number of its `expert`."""
     places = positions(items["item_key"], cells["item_key"]), cells["expert"]

@@ -1,7 +1,7 @@
 """What all heads and methods have in common: the base class, the registry's entry, and shared fitting."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -11,11 +11,10 @@ from scipy import optimize
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator
 
-from judgehouse.heads.evidence import Evidence, Floats, Integers, Mask, Prediction
+from judgehouse.heads.crossfit import splits
+from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
 from judgehouse.heads.newton import minimise
 from judgehouse.heads.statistics import TIED_UNDER, root_mean_square
-
-FOLDS = 5
 
 _MOST_FOR_NEWTON = 100
 """With more features, its curvature costs more than the steps that it saves."""
@@ -80,17 +79,6 @@ class Head(BaseEstimator):
         return self
 
 
-def outer_fold(prompts: Integers) -> Integers:
-    """Folds follow the prompt's hash, so new items move no old one."""
-    return prompts % FOLDS
-
-
-def inner_folds(prompts: Integers) -> Iterator[Mask]:
-    """Yield the rows to hold out, for choices made inside a fit."""
-    folds = prompts // FOLDS % FOLDS
-    return (folds == fold for fold in np.unique(folds))
-
-
 def fit_logistic(
     features: Floats, labels: Floats, c: float, *, symmetric: bool, near: tuple[Floats, float] | None = None
 ) -> tuple[Floats, float]:
@@ -118,10 +106,10 @@ def fit_logistic(
 
     if count > _MOST_FOR_NEWTON:
         options = {"ftol": 1e-14, "gtol": 1e-6}
-        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        weights = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     else:
-        found = minimise(loss, curvature, start)
-    return found[:count], 0.0 if symmetric else float(found[-1])
+        weights = minimise(loss, curvature, start)
+    return weights[:count], 0.0 if symmetric else float(weights[-1])
 
 
 def calibration_slope(scores: Floats, labels: Floats) -> float:
@@ -195,3 +183,33 @@ def common_categories(evidence: Evidence) -> NDArray[np.str_]:
 def in_category(evidence: Evidence, categories: NDArray[np.str_]) -> Floats:
     """Return one column for each category. An item of any other is in none."""
     return (evidence.category[:, None] == categories.astype(str)).astype(float)
+
+
+def cross_fit(make: Callable[[], Any], evidence: Evidence, labels: Floats, trains: Mask) -> Prediction:
+    """Score out of fold with a project's own head. Raises ValueError if the head breaks its contract.
+
+    `labels` is NaN outside the labelled development items, and `trains` marks those to fit on.
+    """
+    parts = [(kept & trains, rows) for kept, rows in splits(evidence.prompt, ~np.isnan(labels))]
+    scores, probability = np.empty((2, len(evidence)))
+    for kept, rows in parts:
+        head = make()
+        head.fit(evidence.take(kept), labels[kept])
+        scores[rows] = _checked_scores(head, evidence.take(rows))
+    for kept, rows in parts:
+        probability[rows] = expit(calibration_slope(scores[kept], labels[kept]) * scores[rows])
+    return Prediction(scores, probability)
+
+
+def _checked_scores(head: Any, evidence: Evidence) -> Floats:
+    scores = np.asarray(head.decision_function(evidence), dtype=float)
+    if scores.shape != (len(evidence),) or np.isinf(scores).any():
+        raise ValueError("decision_function must return one finite score, or NaN, for each item")
+    if evidence.is_swappable:
+        mirrored = np.asarray(head.decision_function(evidence.swapped()), dtype=float)
+        if not np.allclose(scores, -mirrored, atol=1e-6, equal_nan=True):
+            raise ValueError(
+                "it is not symmetric: swapping a and b must negate its score. "
+                "Use no intercept, and let invariant values enter only multiplied by signed ones"
+            )
+    return np.where(np.isnan(evidence.preference).all(axis=1), np.nan, scores)

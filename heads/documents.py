@@ -5,22 +5,67 @@ Reading one needs no scikit-learn. ingest/store/upgrade/heads.py converts earlie
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from judgehouse.heads.error_models import Relation
 from judgehouse.heads.evidence import ExpertName, Pooling
-from judgehouse.heads.rubrics.documents import CriterionHead
 from judgehouse.heads.statistics.reliability import Reliability
+from judgehouse.heads.targets import Target
 
 FORMAT = 2
 
-MOST_INVERTED = 0.1
-"""A head inverts if more than this share of its weight goes against its experts."""
+
+class Line(BaseModel):
+    """A weighted sum of centred columns. A missing column counts as its centre."""
+
+    centres: list[float]
+    weights: list[float]
+    intercept: float
+    is_logistic: bool
+    """Whether the sum is log-odds, or else the value itself."""
+
+
+class RubricFit(BaseModel):
+    """The whole procedure, run on one set of items."""
+
+    chosen: Literal["rescaled", "ridge"]
+    rescaled: Line
+    """On the mean of the criterion's own experts."""
+    pass_rate: float
+    """The mean label, at which a value is cut unless the criterion has a threshold."""
+    ridge: Line | None = None
+    """On all of the head's experts. None if there is only one."""
+    gain: float | None = None
+    """By how much `ridge` lowered the squared error, out of fold."""
+    needed_gain: float | None = None
+
+
+class CriterionHead(BaseModel):
+    """A criterion's part of a frozen head."""
+
+    definition: dict[str, Any]
+    labels: int
+    needs: list[int]
+    """Where the experts that `baer` reads stand among the head's."""
+    final: RubricFit | None = None
+    """None with too few labels: `baer` is then the plain mean."""
+    folds: list[RubricFit] = []
+    relation: Relation | None = None
+    flaw: str | None = None
+    """Why `ridge` is not lent. `rescaled` then scores other benchmarks and systems."""
+    stand_in_relation: Relation | None = None
+    needs_cut: bool = False
+    """The experts' own verdicts say little, as if every reward score is above zero. Rates count the fitted cut's."""
+
+    @property
+    def validated(self) -> bool:
+        return self.final is not None
 
 
 @dataclass(frozen=True)
-class Gate:
+class Challenge:
     """One challenge, in out-of-fold accuracy. A gain is None on a split with no labelled item."""
 
     challenger: str
@@ -42,11 +87,11 @@ class FittedExpert(BaseModel):
     judge: str
     protocol: str
     needed: bool
-    accuracy: float | None
-    weight: float | None
+    accuracy: float | None = None
+    weight: float | None = None
     blend_weight: float | None = None
-    routed: float | None
-    inverted: bool
+    routed: float | None = None
+    inverted: bool = False
     expert_id: str | None
     """None, like the two below, for imported verdicts."""
     protocol_version: str | None
@@ -61,11 +106,19 @@ class FitDocument(BaseModel):
     chosen: str
     before_challengers: str
     paper: str
-    gates: tuple[Gate, ...]
+    gates: tuple[Challenge, ...]
     slopes: dict[str, float]
     heads: dict[str, dict[str, Any]]
     """What each method learned."""
     cascade: dict[str, list[Any]]
+
+
+class FittedTarget(NamedTuple):
+    """What a head holds for one target, whichever learner stored it."""
+
+    definition: dict[str, Any]
+    validated: bool
+    needs: list[ExpertName]
 
 
 class HeadDocument(BaseModel):
@@ -80,7 +133,7 @@ class HeadDocument(BaseModel):
     labels: int
     notes: list[str]
     experts: list[FittedExpert]
-    gates: tuple[Gate, ...]
+    gates: tuple[Challenge, ...]
     pooling: Pooling
     final: FitDocument | None
     folds: list[FitDocument]
@@ -104,6 +157,17 @@ class HeadDocument(BaseModel):
     @property
     def needed(self) -> list[FittedExpert]:
         return [expert for expert in self.experts if expert.needed]
+
+    @property
+    def can_stop_early(self) -> bool:
+        """Whether it has a cascade, which asks its experts in turn."""
+        return self.final is not None
+
+    def fitted_for(self, target: Target) -> FittedTarget | None:
+        """The target must be one of this kind of item."""
+        if stored := self.criteria.get(target.name):
+            return FittedTarget(stored.definition, stored.validated, [self.experts[at].name for at in stored.needs])
+        return None if self.criteria else FittedTarget({}, self.validated, [expert.name for expert in self.needed])
 
     def to_json(self) -> str:
         return json.dumps(self.model_dump(exclude=None if self.criteria else {"criteria"}))

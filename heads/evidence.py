@@ -1,6 +1,7 @@
-"""One condition's evidence as arrays: a row for each item and a column for each expert."""
+"""What heads take and give, as arrays: evidence has a row for each item and a column for each expert."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -146,5 +147,39 @@ class Evidence:
 
 
 class Prediction(NamedTuple):
+    """What a `Method` that reads no label returns."""
+
     score: Floats
     probability: Floats
+
+
+class Predictions(NamedTuple):
+    """One method's word on some items, for any target. NaN where no expert on the target gave a verdict."""
+
+    value: Floats
+    """A signed score, or a share of a criterion's scale."""
+    probability: Floats
+    """That a wins, or of Yes. On a criterion it is the value."""
+    decision: Floats
+    """1 for a or Yes, 0 for b or No, and a half for a tie. It means nothing on a scale."""
+    covered: Mask
+    """Where no absent expert could change the grade."""
+    grade: Floats
+    """What a rate is the mean of, from 0 to 1. A fitted value is drawn towards the labels' mean, and never is."""
+
+    @classmethod
+    def blank(cls, rows: int) -> Self:
+        value, probability, decision, grade = np.full((4, rows), np.nan)
+        return cls(value, probability, decision, np.zeros(rows, dtype=bool), grade)
+
+    def put(self, rows: Mask, part: "Predictions") -> None:
+        for whole, values in zip(self, part, strict=True):
+            whole[rows] = values
+
+
+def digest(arrays: Iterable[NDArray[Any]]) -> str:
+    """Hash arrays for a head's id, at a precision that another machine's rounding does not reach."""
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(array.astype("float32" if array.dtype.kind == "f" else "int64").tobytes())
+    return hashed.hexdigest()

@@ -1,52 +1,51 @@
-"""What a frozen head takes with it to other data: how reliable it was, and whether `blend` must stand in."""
+"""What a frozen head may score where it is pinned, borrowed or read from a file, and what is known of its errors there.
 
-from typing import Literal, NamedTuple
+It reads only the document, and so needs no scikit-learn.
+"""
 
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import replace
 
-from judgehouse.heads.documents import MOST_INVERTED
-from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.frozen import FrozenHead
-from judgehouse.heads.methods.pools import JURY
-from judgehouse.heads.statistics import verdicts
-from judgehouse.heads.statistics.reliability import Reliability, measure
-from judgehouse.heads.stopping import Cascade
+from judgehouse.heads.documents import FittedExpert, HeadDocument
+from judgehouse.heads.error_models import Relation
+from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.targets import Target
 
+MOST_INVERTED = 0.1
+"""A head inverts if more than this share of its weight goes against its experts."""
 
-class Terms(NamedTuple):
-    flaw: Literal["inverts experts", "leans on length"] | None = None
-    """What it has learned that holds for one benchmark only."""
-    stand_in: Cascade | None = None
-    reliability: Reliability | None = None
-    stand_in_reliability: Reliability | None = None
+_MEANING = ("question", "scale", "levels")
+"""The parts of a definition that labels depend on. A threshold only moves the cut."""
 
 
-def terms_of(head: FrozenHead, evidence: Evidence, labels: Floats, is_typical: Mask) -> Terms:
-    """The evidence and labels are those that it was fitted on. Only the typical ones measure it."""
-    if not head.final:
-        return Terms()
-    selection, cascade = head.final
-    leads, scores = evidence.length_lead if evidence.is_swappable else None, head.predict(evidence, labels != 0)
-    whole, chosen, blend = (
-        measure(verdicts(scores[name].score), np.where(is_typical, labels, np.nan), leads, evidence.prompt)
-        if name in scores
-        else None
-        for name in ("baer", head.chosen, "blend")
-    )
-    shares = cascade.head.shares(evidence)
-    if np.abs(shares[shares * evidence.preference < 0]).sum() > MOST_INVERTED * np.abs(shares).sum():
-        flaw: Literal["inverts experts", "leans on length"] = "inverts experts"
-    elif chosen and blend and _leans_more(chosen, blend):
-        flaw = "leans on length"
-    else:
-        return Terms(reliability=whole)
-    if head.chosen in ("blend", JURY) or "blend" not in selection.heads:
-        return Terms(reliability=whole)
-    stand_in = Cascade.fit(selection.heads["blend"], selection.slopes["blend"], evidence, labels, cascade.costs)
-    return Terms(flaw, stand_in, whole, blend)
+def why_unusable(document: HeadDocument, target: Target, problems: Mapping[ExpertName, str]) -> str:
+    """Empty if it may score this target. `problems` says why each absent or altered expert is so."""
+    if not (fitted := document.fitted_for(target)):
+        return "the head has no such criterion"
+    if part := next((part for part in _MEANING if fitted.definition.get(part) != target.definition.get(part)), None):
+        return f"the head was fitted with {'other' if part == 'levels' else 'another'} {part}"
+    if not fitted.validated:
+        return "the head had too few labels on it"
+    return next((problems[expert] for expert in fitted.needs if problems.get(expert)), "")
 
 
-def _leans_more(chosen: Reliability, blend: Reliability) -> bool:
-    """It surely follows length beyond what the labels do, and by a standard error more than `blend` does."""
-    further = np.sign(chosen.length_bias) * (chosen.length_bias - blend.length_bias)
-    return chosen.surely_favours(chosen.length_bias) and further > chosen.length_reach / 2
+def what_changed(fitted: FittedExpert, expert_id: str | None, protocol_version: str, model_id: str) -> str:
+    """Say how an expert differs from the one that a head was fitted on, if it does. An imported one has no id."""
+    if not fitted.expert_id or not expert_id or fitted.expert_id == expert_id:
+        return ""
+    if fitted.model_id != model_id:
+        return f"the model behind {fitted.judge} has changed (its name, revision, engine, precision or thinking)"
+    if fitted.protocol_version != protocol_version:
+        return f"the prompt of the protocol {fitted.protocol} has changed"
+    return "the guidelines differ"
+
+
+def relation_for(document: HeadDocument, target: Target, is_foreign: bool) -> Relation | None:
+    """Return what was measured of the fit that scores such items, in goodness. A head itself knows no direction."""
+    if not (head := document.criteria.get(target.name)):
+        return None
+    relation = head.stand_in_relation if head.flaw and is_foreign else head.relation
+    if relation and head.definition.get("threshold") != target.threshold:
+        # Its verdicts were counted at another cut.
+        relation = replace(relation, of_grades=None)
+    return relation.mirrored() if relation and target.is_lower_better else relation

@@ -13,10 +13,9 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from judgehouse.heads.base import FOLDS, outer_fold
+from judgehouse.heads.crossfit import FOLDS, is_enough, outer_fold
 from judgehouse.heads.evidence import ExpertName, Floats, Integers, Mask, chance_above
 from judgehouse.heads.methods.pools import is_overruled, leaves_doubt, stage_shares
-from judgehouse.heads.rubrics.fitting import is_enough
 from judgehouse.heads.statistics import TIED_UNDER, agreement, credit, mean_by_prompt
 from judgehouse.heads.statistics.agreement import Figure, Interval
 
@@ -189,7 +188,7 @@ class Search:
     """Tries judges, juries and cascades on some of a trial's folds: hundreds, however many judges there are."""
 
     def __init__(self, trial: JuryTrial) -> None:
-        self.trial, self.fold = trial, outer_fold(trial.prompts).astype(int)
+        self.trial, self.fold = trial, outer_fold(trial.prompts)
         self._sizes = np.bincount(self.fold, minlength=FOLDS)
         self._sums: dict[Lineup, Floats] = {}
 

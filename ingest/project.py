@@ -72,12 +72,9 @@ class Project:
 
     def protocols_of(self, benchmark: str) -> dict[str, "Protocol"]:
         """Return the protocols by the names that a benchmark's judgments have: with criteria, one for each."""
-        from judgehouse.ingest.kinds import KINDS
         from judgehouse.ingest.protocols.criteria import for_criteria
 
-        if not (criteria := self.criteria(benchmark)):
-            return self.protocols
-        return for_criteria({name: p for name, p in self.protocols.items() if KINDS[p.kind].has_criteria}, criteria)
+        return for_criteria(self.protocols, self.criteria(benchmark)) or self.protocols
 
     def criteria(self, benchmark: str) -> dict[str, "Criterion"]:
         """Return what a rubric benchmark asks of a response. One that borrows a head borrows these too."""

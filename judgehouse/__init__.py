@@ -18,7 +18,7 @@ from judgehouse.ingest.errors import EngineError, InputError, JudgehouseError, S
 from judgehouse.project import Project
 
 if TYPE_CHECKING:
-    from judgehouse.flows.judge.scoring import Score
+    from judgehouse.flows.judge.scorer import Score
     from judgehouse.flows.query.results import Check, Comparison
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
@@ -42,7 +42,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Score": "judgehouse.flows.judge.scoring",
+    "Score": "judgehouse.flows.judge.scorer",
     "Judge": "judgehouse.judge",
 }
 _HOMES |= dict.fromkeys(("Check", "Comparison"), "judgehouse.flows.query.results")

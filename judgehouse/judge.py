@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Self
 
 from judgehouse.flows.decide.predict import read_new_items
-from judgehouse.flows.judge.scoring import Score, Scoring
+from judgehouse.flows.judge.scorer import Score, Scorer
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.errors import InputError, os_errors
@@ -29,7 +29,7 @@ class Judge:
     Threads, tasks and forked processes may share one, and it works while a command holds the store.
     """
 
-    def __init__(self, scorer: Scoring, reporter: Reporter) -> None:
+    def __init__(self, scorer: Scorer, reporter: Reporter) -> None:
         self.name, self.head_id = scorer.judge, scorer.head_id
         self._scorer, self._reporter = scorer, reporter
         self._start_pool()

@@ -1,19 +1,26 @@
 """Reads a condition out of dbt's first pass, as the arrays that heads take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from judgehouse.flows.arrays import evidence_from, positions, spread
-from judgehouse.flows.build.workbench import Workbench
+from judgehouse.flows.arrays import Columns, evidence_from, placed, positions, spread
+from judgehouse.flows.build.scratch import ScratchDatabase
+from judgehouse.heads.crossfit import Training
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
+from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.schema import Settings
 
 _ITEMS = """
     select part, inputs.* exclude (benchmark, judge, content_id, item_id)
     from int_head_inputs as inputs join parts using (benchmark, judge) order by part, content_id, item_id
+"""
+_LABELS = """
+    select part, item_key, target, label
+    from int_development_labels join int_condition_items using (item_key) join parts using (benchmark, judge)
 """
 _EXPERTS = """
     select part, experts.member, experts.protocol, live.expert_id, live.protocol_version, live.model_id,
@@ -51,8 +58,8 @@ class Condition:
     evidence: Evidence
     is_unasked: Mask
     """Where an expert has no judgment of any status."""
-    labels: Floats
-    """Development labels alone: NaN on test items, as on unlabelled ones."""
+    labels: dict[Target, Floats]
+    """Development labels alone, as 1, 0 or -1, or as shares of a scale. NaN on test items, as on unlabelled ones."""
     is_development: Mask
     is_selection: Mask
     is_picked: Mask
@@ -67,13 +74,29 @@ class Condition:
     """A panel's members that have judged nothing here."""
 
     @property
-    def is_labelled(self) -> Mask:
-        return ~np.isnan(self.labels)
+    def key(self) -> dict[str, str]:
+        """The columns that name it in every table."""
+        return {"benchmark": self.benchmark, "judge": self.judge}
 
     @property
-    def trains(self) -> Mask:
-        """The rows that heads are fitted on."""
-        return (np.abs(self.labels) == 1) & ~self.evidence.skipped.any(axis=1)
+    def targets(self) -> list[Target]:
+        return list(self.labels)
+
+    @property
+    def is_labelled(self) -> Mask:
+        """On any target."""
+        return np.asarray(~np.isnan(list(self.labels.values())).all(axis=0))
+
+    def training(self, target: Target, rows: Mask) -> Training:
+        systems = np.array([system or "" for system in self.systems[rows, 0]], dtype=object)
+        labels, is_selection, is_typical = self.labels[target][rows], self.is_selection[rows], ~self.is_picked[rows]
+        return Training(self.evidence.take(rows), labels, is_selection, is_typical, systems, self.costs)
+
+    def with_absent_members(self, pool: Mask) -> Evidence:
+        """Return the evidence with an expert of this pool for each unheard member, who is absent from every item."""
+        protocols = [expert.protocol for expert in self.evidence.names(pool)][:1]
+        absent = [ExpertName(member, protocol) for member in self.unheard for protocol in protocols]
+        return self.evidence.aligned([*self.evidence.experts, *absent])
 
     @property
     def costs(self) -> Floats:
@@ -84,9 +107,11 @@ class Condition:
         return np.ones(len(self.experts))
 
 
-def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: str) -> Condition:
-    items, cells = (bench.columns(query, benchmark, judge) for query in (_ITEMS, _CELLS))
-    experts = bench.table(_EXPERTS, benchmark, judge).to_pylist()
+def load_condition(
+    scratch: ScratchDatabase, settings: Settings, benchmark: str, judge: str, targets: Sequence[Target]
+) -> Condition:
+    items, cells, labels = (scratch.columns(query, benchmark, judge) for query in (_ITEMS, _CELLS, _LABELS))
+    experts = scratch.table(_EXPERTS, benchmark, judge).to_pylist()
     names = tuple(ExpertName(expert["member"], expert["protocol"]) for expert in experts)
     places = positions(items["item_key"], cells["item_key"]), cells["expert"]
     shape = len(items["item_key"]), len(names)
@@ -99,7 +124,7 @@ def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: 
         np.column_stack([items["system_a"], items["system_b"]]),
         evidence_from(items, cells, names, _pooling(settings, judge)),
         np.isnan(tallies["verdicts"]),
-        items["development_label"].astype(float),
+        {target: _labels_on(target, items["item_key"], labels) for target in targets},
         items["is_development"],
         items["is_selection"],
         items["is_picked"],
@@ -108,6 +133,11 @@ def load_condition(bench: Workbench, settings: Settings, benchmark: str, judge: 
         tallies,
         sorted(set(settings.members([judge])) - {name.judge for name in names}),
     )
+
+
+def _labels_on(target: Target, keys: Integers, labels: Columns) -> Floats:
+    rows = labels["target"] == target.name
+    return np.asarray(target.share(placed(keys, labels["item_key"][rows], labels["label"][rows])))
 
 
 def _pooling(settings: Settings, judge: str) -> Pooling:

@@ -1,29 +1,25 @@
-"""The step between dbt's two passes: every condition's heads, pools and rankings."""
+"""The step between dbt's two passes: every condition's head, and what it predicts for each target."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-import numpy as np
 from duckdb import DuckDBPyConnection
 from threadpoolctl import threadpool_limits
 
-from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition, load_condition
 from judgehouse.flows.build.cores import Cores
-from judgehouse.flows.build.methods import Scored, head_methods, unlearned_methods
+from judgehouse.flows.build.criterion_tables import CriterionTables
+from judgehouse.flows.build.methods import OwnHeads, head_methods
 from judgehouse.flows.build.named_heads import lending_depth, named_heads
-from judgehouse.flows.build.own_heads import OwnHeads
-from judgehouse.flows.build.ranker import Ranker
-from judgehouse.flows.build.rubrics.fits import RubricFits
+from judgehouse.flows.build.scratch import ScratchDatabase
+from judgehouse.flows.build.signed_tables import SignedTables
 from judgehouse.flows.build.used_heads import UnfitHead, UsedHead, named_head, own_head
-from judgehouse.flows.build.workbench import Workbench
-from judgehouse.flows.messages.notes import absent_members, notes_of, only_ties, stood_in, unused_head
+from judgehouse.flows.messages.notes import Note, absent_members, fell_back, notes_of, only_ties, stood_in, unused_head
 from judgehouse.flows.session import Session
+from judgehouse.flows.targets import Target, targets_of
+from judgehouse.heads.cascade import Rule
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.frontier import frontier
-from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.store.database import select
 from judgehouse.ingest.store.heads import HeadBook
@@ -37,123 +33,86 @@ _CONDITIONS = """
     left join (select benchmark, judge, count(*) as experts from int_conditions group by all) using (benchmark, judge)
     order by all
 """
-_ALL_LABELS = """
-    select part, item_key, label
-    from int_all_items join int_condition_items using (item_key, benchmark) join parts using (benchmark, judge)
-    where label != 0 order by part, content_id, item_id
-"""
+
+FittedTables = SignedTables | CriterionTables
+"""The published tables have one shape for preference and correctness, and another for criteria."""
 
 
 def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnection) -> list[str]:
     """Fill the scratch schema `fitted`, and return what went wrong in the project's own heads."""
     project, book = session.project, HeadBook(raw)
     conditions = sorted(select(db, _CONDITIONS), key=lambda row: lending_depth(project, row["benchmark"]))
-    bench = Workbench(db, conditions)
-    fits = _Fits(session, book, bench)
+    scratch = ScratchDatabase(db, conditions)
+    fitter = _Fitter(session, book, scratch)
     # The matrices are small, so more threads would only wait on each other.
     with threadpool_limits(1):
-        for (benchmark, kind), own in groupby(conditions, itemgetter("benchmark", "kind")):
+        for (benchmark, kind), rows in groupby(conditions, itemgetter("benchmark", "kind")):
             if project.settings.benchmark(benchmark).heads:
                 book.save()
-            judges, named = [row["judge"] for row in own], named_heads(raw, project, benchmark)
-            if KINDS[kind].has_criteria:
-                RubricFits(session, book, bench, benchmark).fit(judges, named)
-            else:
-                fits.fit(benchmark, judges, named)
+            targets, named = targets_of(project, benchmark, KINDS[kind]), named_heads(raw, project, benchmark)
+            fitter.fit(benchmark, targets, {row["judge"]: named.get(row["judge"]) for row in rows})
     book.save()
-    bench.flush()
-    return fits.own_heads.problems
+    scratch.flush()
+    return fitter.own_heads.problems
 
 
-class _Fits:
-    """For benchmarks of pairs and of answers."""
-
-    def __init__(self, session: Session, book: HeadBook, bench: Workbench) -> None:
-        self._project, self._reporter, self._book, self._bench = session.project, session.reporter, book, bench
+class _Fitter:
+    def __init__(self, session: Session, book: HeadBook, scratch: ScratchDatabase) -> None:
+        self._project, self._reporter, self._book, self._scratch = session.project, session.reporter, book, scratch
         self._cores, self.own_heads = Cores(), OwnHeads(session.project)
 
-    def fit(self, benchmark: str, judges: Sequence[str], named: Mapping[str, HeadDocument]) -> None:
-        """`named` has the heads that the settings name."""
-        bench, settings, head_ids = self._bench, self._project.settings, {}
-        ranker = Ranker(bench, benchmark, settings.benchmark(benchmark).weighting == "arena-hard")
-        ranker.by_labels()
-        ranker.by_baselines(judges)
-        for judge in (judge for judge in judges if judge != "none"):
-            condition = load_condition(bench, settings, benchmark, judge)
-            methods = [*unlearned_methods(bench, condition), *self.own_heads.methods(condition)]
-            if used := self._choose_head(condition, named.get(judge)):
+    def fit(self, benchmark: str, targets: Sequence[Target], judges: dict[str, HeadDocument | None]) -> None:
+        """`judges` has each one's head, if the settings name one."""
+        scratch, settings, head_ids = self._scratch, self._project.settings, {}
+        tables: FittedTables
+        if targets[0].is_signed:
+            tables = SignedTables(scratch, benchmark, list(judges), settings.benchmark(benchmark), self.own_heads)
+        else:
+            tables = CriterionTables(scratch, benchmark, targets)
+        for judge, named in judges.items():
+            condition = load_condition(scratch, settings, benchmark, judge, targets)
+            # A benchmark that no judge has seen has one condition, with no experts, for the baselines.
+            if used := self._choose_head(condition, named, tables) if condition.experts else None:
                 head_ids[judge] = used.document.head_id
-                ours = head_methods(used, condition, Rule(**self._book.last_stopping(benchmark, judge)))
-                methods += [method for method in ours if method.name not in self.own_heads.names]
-                _write_shares(bench, condition, used)
-                _write_frontier(bench, condition, used)
-            _write_methods(bench, condition, methods)
-            ranker.by_condition(condition, methods)
-        bench.add_rows("rankings", ranker.rows)
+            rule = Rule(**self._book.last_stopping(benchmark, judge))
+            for target in targets:
+                learned = list(head_methods(condition, target, used, rule)) if condition.experts else []
+                for method in tables.write(condition, target, used, learned):
+                    scratch.add_rows("needs", method.need_rows(), **condition.key)
         self._book.assign(benchmark, head_ids)
 
-    def _choose_head(self, condition: Condition, named: HeadDocument | None) -> UsedHead | None:
+    def _choose_head(self, condition: Condition, named: HeadDocument | None, tables: FittedTables) -> UsedHead | None:
         """A named head that no longer fits is not replaced in silence: the condition then has none."""
-        used, notes = None, []
-        if condition.unheard:
-            notes.append(absent_members(condition.unheard))
-        if len(labels := condition.labels[condition.is_labelled]) and not labels.any():
-            notes.append(only_ties(len(labels)))
+        used, row, notes = None, {}, list(_data_notes(condition))
         try:
-            used = (
-                named_head(self._book, self._project, named, condition)
-                if named
-                else own_head(self._book, self._project, condition, self._cores)
-            )
+            if named:
+                used = named_head(self._book, self._project, named, condition)
+            else:
+                used = own_head(self._book, self._project, condition, self._cores, tables.head_notes)
         except UnfitHead as reason:
             notes.append(unused_head(str(reason)))
-        if used and used.is_stood_in.any():
-            notes.append(stood_in(used.document.chosen, used.document.flaw, "blend", int(used.is_stood_in.sum())))
+        else:
+            notes += _lending_notes(used)
+            row = {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
         for note in notes:
             self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note.text}")
-        key = {"benchmark": condition.benchmark, "judge": condition.judge}
-        row = key | {"notes": [note.text for note in notes]}
-        if used:
-            notes += notes_of(used.document)
-            row |= {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
-        self._bench.add_rows("conditions", [row])
-        self._bench.add_rows("findings", [key | note.as_finding() for note in notes])
+        self._scratch.add_rows("conditions", [row], notes=[note.text for note in notes], **condition.key)
+        notes += notes_of(used.document) if used else []
+        self._scratch.add_rows("findings", [note.as_finding() for note in notes], **condition.key)
         return used
 
 
-def _write_methods(bench: Workbench, condition: Condition, methods: list[Scored]) -> None:
-    needs, absent = [], condition.evidence.absent
-    places = {expert: place for place, expert in enumerate(condition.evidence.experts)}
-    for method in methods:
-        names = {"judge": condition.judge, "kind": method.kind, "method": method.name}
-        arrays = {"item_key": condition.keys} | method.prediction._asdict()
-        arrays["probability"] = arrays["probability"].clip(0, 1)  # Rounding can carry a sum past either end.
-        is_whole = ~absent[:, [places[expert] for expert in method.needs if expert in places]].any(axis=1)
-        arrays["is_covered"] = (is_whole if method.is_sure is None else method.is_sure) & ~np.isnan(arrays["score"])
-        bench.add_arrays("predictions", arrays, names | {"head_id": method.head_id})
-        names |= {"benchmark": condition.benchmark}
-        needs += [
-            names | {"member": member, "protocol": protocol, "is_one_order": method.is_one_order}
-            for member, protocol in method.needs
-        ]
-    bench.add_rows("needs", needs)
+def _data_notes(condition: Condition) -> Iterator[Note]:
+    if condition.unheard:
+        yield absent_members(condition.unheard)
+    for target, labels in condition.labels.items():
+        if target.is_pairwise and len(known := labels[condition.is_labelled]) and not known.any():
+            yield only_ties(len(known))
 
 
-def _write_shares(bench: Workbench, condition: Condition, used: UsedHead) -> None:
-    shares = used.head.shares(used.evidence, used.is_seen)
-    for (member, protocol), share in zip(used.head.experts, shares.T, strict=True):
-        arrays = {"item_key": condition.keys[share != 0], "share": share[share != 0]}
-        bench.add_arrays("shares", arrays, {"judge": condition.judge, "member": member, "protocol": protocol})
-
-
-def _write_frontier(bench: Workbench, condition: Condition, used: UsedHead) -> None:
-    """This is scoring, so it reads test labels too. Nothing that predicts reads what it writes."""
-    if not used.head.final:
-        return
-    labelled = bench.columns(_ALL_LABELS, condition.benchmark, condition.judge)
-    rows = positions(condition.keys, labelled["item_key"])
-    is_whole = ~(used.evidence.skipped[rows] & used.head.final.cascade.head.needs(used.evidence)).any(axis=1)
-    rows, labels = rows[is_whole], labelled["label"][is_whole].astype(float)
-    points = frontier(used.head, used.evidence.take(rows), labels, used.is_seen[rows])
-    names = {"benchmark": condition.benchmark, "judge": condition.judge}
-    bench.add_rows("frontier", [asdict(point) | names for point in points])
+def _lending_notes(used: UsedHead) -> Iterator[Note]:
+    for target, reason in used.unusable.items():
+        yield fell_back(target.name, reason)
+    for target, head in used.heads.items():
+        if head.stand_in and (items := used.stood_in(target)):
+            yield stood_in(head.chosen, head.flaw, head.stand_in.chosen, items, target.criterion)

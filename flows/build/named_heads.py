@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 from pydantic import ValidationError
 
-from judgehouse.heads.documents import FORMAT, FittedExpert, HeadDocument
+from judgehouse.heads.documents import FORMAT, HeadDocument
 from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.lending import what_changed
+from judgehouse.heads.targets import Target
 from judgehouse.ingest.engines import Model
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
@@ -21,12 +23,12 @@ from judgehouse.ingest.store.heads import current_heads, find_head
 from judgehouse.ingest.store.upgrade.heads import converted_head
 
 if TYPE_CHECKING:
-    from judgehouse.heads.frozen import FrozenHead
+    from judgehouse.heads.crossfit import CrossFitted
 
 
 def named_heads(db: DuckDBPyConnection, project: Project, benchmark: str) -> dict[str, HeadDocument]:
     """Return, by judge, the validated heads that a benchmark's `head` setting names. The first named wins."""
-    entry, found = project.settings.benchmark(benchmark), dict[str, HeadDocument]()
+    entry, heads = project.settings.benchmark(benchmark), dict[str, HeadDocument]()
     for source in reversed(entry.heads):
         if source.endswith(".json"):
             documents = [head_in_file(project.root / source)]
@@ -40,8 +42,8 @@ def named_heads(db: DuckDBPyConnection, project: Project, benchmark: str) -> dic
                 'this store, nor a .json file. To list the heads: judgehouse sql "select head_id, benchmark, '
                 'judge from heads"'
             )
-        found |= {document.judge: document for document in documents if document.validated}
-    return {judge: found[judge] for judge in sorted(found) if judge in (entry.judges or found)}
+        heads |= {document.judge: document for document in documents if document.validated}
+    return {judge: heads[judge] for judge in sorted(heads) if judge in (entry.judges or heads)}
 
 
 def lenders(project: Project, benchmark: str) -> list[str]:
@@ -70,11 +72,12 @@ def read_document(text: str, source: object) -> HeadDocument:
         raise InputError(f"The head {source} cannot be read: {place}: {fault}. Export it again.") from None
 
 
-def thaw(document: HeadDocument) -> "FrozenHead":
-    from judgehouse.heads.storage import from_document
+def thaw(document: HeadDocument, target: Target) -> "CrossFitted[Any]":
+    # It brings in scikit-learn, which a command that only reads a head need not wait for.
+    from judgehouse.heads import learners
 
     try:
-        return from_document(document)
+        return learners.thaw(document, target)
     except LookupError as error:
         raise InputError(f"The head {document.head_id} cannot be read: {error}. Export it again.") from None
 
@@ -117,17 +120,6 @@ def askable_experts(
             else:
                 experts[name] = expert
     return experts, problems
-
-
-def what_changed(fitted: FittedExpert, expert_id: str | None, protocol_version: str, model_id: str) -> str:
-    """Say how an expert differs from the one that a head was fitted on, if it does. An imported one has no id."""
-    if not fitted.expert_id or not expert_id or fitted.expert_id == expert_id:
-        return ""
-    if fitted.model_id != model_id:
-        return f"the model behind {fitted.judge} has changed (its name, revision, engine, precision or thinking)"
-    if fitted.protocol_version != protocol_version:
-        return f"the prompt of the protocol {fitted.protocol} has changed"
-    return "the guidelines differ"
 
 
 def is_foreign(project: Project, document: HeadDocument, benchmark: str | None, systems: Iterable[str | None]) -> bool:

@@ -10,15 +10,14 @@ import numpy as np
 from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.methods import Scored
-from judgehouse.flows.build.workbench import Workbench
+from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rankings import Games, JudgedGames, Standing
-from judgehouse.ingest.store.database import Row
 
 _STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
 _RANKED_KINDS = ("protocol", "baseline", "pool", "head")
 _THREADS = 2
-"""Each holds its own copies of a benchmark's games, so more would cost memory."""
+"""Each holds its ranked_keys copies of a benchmark's games, so more would cost memory."""
 _FEWEST_FOR_THREADS = 5000
 
 _ITEMS = """
@@ -33,10 +32,9 @@ _BASELINES = """
 
 
 class Ranker:
-    def __init__(self, bench: Workbench, benchmark: str, has_arena_weighting: bool) -> None:
-        self._bench, self._benchmark, self._has_arena_weighting = bench, benchmark, has_arena_weighting
-        self.rows: list[Row] = []
-        self._items = items = bench.columns(_ITEMS, benchmark)
+    def __init__(self, scratch: ScratchDatabase, benchmark: str, has_arena_weighting: bool) -> None:
+        self._scratch, self._benchmark, self._has_arena_weighting = scratch, benchmark, has_arena_weighting
+        self._items = items = scratch.columns(_ITEMS, benchmark)
         self._systems = sorted({*items["system_a"], *items["system_b"]} - {""})
         numbers = {name: number for number, name in enumerate(self._systems)}
         a, b = (np.array([numbers.get(n, -1) for n in items[side]], dtype=int) for side in ("system_a", "system_b"))
@@ -57,10 +55,10 @@ class Ranker:
     def by_baselines(self, judges: Iterable[str]) -> None:
         # Nobody wants to know which of a and b is longer before a judge has seen them.
         judges = [judge for judge in judges if judge != "none" or self._items["is_named"].any()]
-        found, ranked = self._bench.columns(_BASELINES, self._benchmark), {}
-        for method in sorted(set(found["method"])):
-            rows = found["method"] == method
-            probability = self._canonical(self._rows(found["item_key"][rows]), found["probability"][rows])
+        baselines, ranked = self._scratch.columns(_BASELINES, self._benchmark), {}
+        for method in sorted(set(baselines["method"])):
+            rows = baselines["method"] == method
+            probability = self._canonical(self._rows(baselines["item_key"][rows]), baselines["probability"][rows])
             ranked[method] = self._rank(probability, np.ones(len(probability)), None)
             if method == "longer" and (self._items["has_a_failed"] | self._items["has_b_failed"]).any():
                 # A failure is a loss by either rule.
@@ -73,7 +71,7 @@ class Ranker:
         if not self._systems:
             return
         rows, ones = self._rows(condition.keys), np.ones(len(condition.keys))
-        stopped = next((m.prediction.probability for m in methods if m.name == "baer_stopped"), None)
+        stopped = next((m.predictions.probability for m in methods if m.name == "baer_stopped"), None)
 
         def standings(name: str, shares: Floats, weights: Floats, chances: Floats | None = None) -> list[Standing]:
             probability = self._canonical(rows, shares)
@@ -82,12 +80,12 @@ class Ranker:
                 steady = self._canonical(rows, stopped)
             return self._rank(probability, _placed(rows, weights), steady)
 
-        scored = [(m.kind, m.name, m.shares, ones, m.prediction.probability) for m in methods]
+        scored = [(m.kind, m.name, m.predictions.grade, ones, m.predictions.probability) for m in methods]
         ranked: list[Any] = [m for m in (*scored, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
         with ThreadPoolExecutor(_THREADS) as pool:
             each = pool.map if len(rows) >= _FEWEST_FOR_THREADS else map
-            for (kind, name, *_), found in zip(ranked, each(lambda m: standings(*m[1:]), ranked), strict=True):
-                self._write(condition.judge, kind, name, found)
+            for (kind, name, *_), result in zip(ranked, each(lambda m: standings(*m[1:]), ranked), strict=True):
+                self._write(condition.judge, kind, name, result)
 
     def _rank(self, probability: Floats, weight: Floats, steady: Floats | None) -> list[Standing]:
         """Most methods judge the same items as the one before."""
@@ -112,9 +110,9 @@ class Ranker:
 
     def _rows(self, keys: Integers) -> Integers:
         """Return where in `keys` each ranked item stands, or -1."""
-        own = self._items["item_key"]
-        rows, is_there = np.full(len(own), -1), np.isin(own, keys)
-        rows[is_there] = positions(keys, own[is_there])
+        ranked_keys = self._items["item_key"]
+        rows, is_there = np.full(len(ranked_keys), -1), np.isin(ranked_keys, keys)
+        rows[is_there] = positions(keys, ranked_keys[is_there])
         return rows
 
     def _canonical(self, rows: Integers, probability: Floats) -> Floats:
@@ -123,7 +121,8 @@ class Ranker:
 
     def _write(self, judge: str, kind: str, method: str, standings: Iterable[Standing]) -> None:
         names = {"benchmark": self._benchmark, "judge": judge, "kind": kind, "method": method}
-        self.rows += [s._asdict() | names | {"system": self._systems[s.system]} for s in standings]
+        rows = [standing._asdict() | {"system": self._systems[standing.system]} for standing in standings]
+        self._scratch.add_rows("rankings", rows, **names)
 
 
 def _placed(rows: Integers, values: Floats) -> Floats:

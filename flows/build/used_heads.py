@@ -1,7 +1,7 @@
 """Gives a condition its frozen head: one that the settings name, one in the store, or a new fit."""
 
-import hashlib
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -10,105 +10,139 @@ import numpy as np
 
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.cores import Cores
-from judgehouse.flows.build.named_heads import is_foreign, read_document, thaw, what_changed
-from judgehouse.flows.messages.notes import head_notes
+from judgehouse.flows.build.named_heads import is_foreign, read_document, thaw
+from judgehouse.flows.messages.notes import reasons_for
+from judgehouse.heads.crossfit import FEWEST_LABELS, CrossFitted, HeadOrigin, Training
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Mask
-from judgehouse.heads.frozen import FEWEST_LABELS, FrozenHead, freeze
-from judgehouse.heads.methods import METHODS
-from judgehouse.heads.selection import PROCEDURE
-from judgehouse.heads.storage import to_document
+from judgehouse.heads.learners import freeze, learner_for
+from judgehouse.heads.lending import what_changed, why_unusable
+from judgehouse.heads.targets import Target
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.heads import HeadBook
 
-VERSIONS = ("expert_id", "protocol_version", "model_id")
+_VERSIONS = ("expert_id", "protocol_version", "model_id")
 
 
 class UsedHead(NamedTuple):
+    """A frozen head, as it applies to one condition."""
+
     document: HeadDocument
     source: Literal["fitted", "pinned", "borrowed"]
-    head: FrozenHead
+    heads: dict[Target, CrossFitted[Any]]
+    """It has no fit for a target that it cannot score, where the fallback serves."""
     evidence: Evidence
     """The condition's evidence, as this head may read it."""
     is_seen: Mask
     """The rows that it may have been fitted on, which its fold fits score."""
+    unusable: dict[Target, str]
+    """The targets that it was named for and cannot score, each with the reason."""
 
-    @property
-    def is_stood_in(self) -> Mask:
-        """The rows that `blend` scores in its place."""
-        return self.evidence.is_foreign & ~self.is_seen & bool(self.head.stand_in)
+    def stood_in(self, target: Target) -> int:
+        """Return how many items a stand-in scores."""
+        return int(self.heads[target].is_stood_in(self.evidence, self.is_seen).sum())
+
+    def effective(self, target: Target) -> CrossFitted[Any]:
+        """Return the head with its stand-in as the final fit, if that scores all that the head has not seen."""
+        head = self.heads[target]
+        return replace(head, final=head.stand_in) if self.stood_in(target) and self.evidence.is_foreign.all() else head
 
     @property
     def chosen(self) -> str:
-        """What `baer` is here, on all that the head has not seen."""
-        return "blend" if self.is_stood_in.any() and self.evidence.is_foreign.all() else self.head.chosen
+        """What `baer` is here."""
+        return ", ".join(sorted({self.effective(target).chosen for target in self.heads}))
 
 
 class UnfitHead(Exception):
-    """A named head cannot score this condition."""
+    """A named head can score none of a condition's targets."""
 
 
-def own_head(book: HeadBook, project: Project, condition: Condition, cores: Cores) -> UsedHead:
+def own_head(
+    book: HeadBook,
+    project: Project,
+    condition: Condition,
+    cores: Cores,
+    notes: Callable[[HeadDocument, Training], list[str]],
+) -> UsedHead:
     """The id is a hash of all that the fit reads, so a build with no new development data fits nothing."""
-    rows = condition.trains
-    evidence, labels = condition.evidence.take(rows), condition.labels[rows]
-    arrays = evidence.preference, evidence.instability, evidence.probability, evidence.length, evidence.prompt
-    digest = hashlib.sha256()
-    for array in (*arrays, evidence.length_lead, labels, condition.is_selection[rows], condition.is_picked[rows]):
-        digest.update(array.astype("float32" if array.dtype.kind == "f" else "int64").tobytes())
-    versions = [{name: expert[name] for name in VERSIONS} for expert in condition.experts]
-    names = condition.benchmark, condition.judge, evidence.kind, evidence.experts, evidence.pooling.identity
-    judges = (project.settings.judges.get(expert.judge) for expert in evidence.experts)
-    # A call keeps the list price of its day, so today's is not among what the fit reads.
-    prices = [j.price and j.price.model_dump(mode="json", exclude_none=True) for j in judges if j and j.tariff]
-    inputs = names, versions, evidence.category.tolist(), digest.hexdigest(), *prices
-    counts = Counter(filter(None, condition.systems[rows].ravel()))
-    systems = sorted(system for system, count in counts.items() if count >= FEWEST_LABELS)
-    head_id = content_id("head", PROCEDURE, {n: m.version for n, m in METHODS.items() if m.head}, *inputs, systems)
-
+    first, *_ = targets = condition.targets
+    learner = learner_for(first)
+    rows = np.any([learner.reads(condition.evidence, condition.labels[target]) for target in targets], axis=0)
+    trainings = {target: condition.training(target, rows) for target in targets}
+    origin = _origin(project, condition, rows)
+    head_id = content_id("head", *learner.identity(trainings, origin))
     if stored := book.find(head_id):
         document = read_document(stored, head_id)
     else:
-        cores.expect(len(evidence.experts))
-        head = freeze(evidence, labels, condition.is_selection[rows], condition.costs, cores)
-        about: dict[str, Any] = {"head_id": head_id, "benchmark": condition.benchmark, "judge": condition.judge}
-        about |= {"guidelines": project.guidelines(condition.benchmark), "notes": head_notes(head, evidence, labels)}
-        seen = condition.fingerprints[condition.is_labelled].tolist()
-        document = to_document(
-            head, evidence, labels, ~condition.is_picked[rows], versions, seen=seen, systems=systems, **about
-        )
-        book.add(document.head_id, document.to_json())
-    marked = replace(condition.evidence, is_foreign=_foreign(project, document, condition))
-    return UsedHead(document, "fitted", thaw(document), marked, condition.is_labelled)
+        if learner.is_slow:
+            cores.expect(len(condition.experts))
+        document = freeze(head_id, trainings, origin, cores)
+        document.notes = notes(document, trainings[first])
+        book.add(head_id, document.to_json())
+    heads = {target: thaw(document, target) for target in targets}
+    evidence = _with_foreign(project, document, heads, condition, condition.evidence)
+    return UsedHead(document, "fitted", heads, evidence, condition.is_labelled, {})
 
 
 def named_head(book: HeadBook, project: Project, document: HeadDocument, condition: Condition) -> UsedHead:
-    head, evidence = thaw(document), condition.evidence
+    evidence = condition.evidence
     if document.kind != evidence.kind:
         raise UnfitHead(f"it judges {document.kind}, and these are {evidence.kind}")
-    current, usable = dict(zip(evidence.experts, condition.experts, strict=True)), []
-    for fitted in document.experts:
-        versions, problem = current.get(fitted.name), f"{'/'.join(fitted.name)} has judged nothing here"
-        if versions and not (problem := what_changed(fitted, *(versions[name] for name in VERSIONS))):
-            usable.append(fitted.name)
-        elif fitted.needed:
-            raise UnfitHead(problem)
+    current = dict(zip(evidence.experts, condition.experts, strict=True))
+    problems = {
+        fitted.name: what_changed(fitted, *(versions[name] for name in _VERSIONS))
+        if (versions := current.get(fitted.name))
+        else f"{'/'.join(fitted.name)} has judged nothing here"
+        for fitted in document.experts
+    }
+    unusable = {target: why for target in condition.targets if (why := why_unusable(document, target, problems))}
+    if len(unusable) == len(condition.targets):
+        raise UnfitHead(reasons_for(unusable))
+    heads = {t: unfitted(t, evidence) if t in unusable else thaw(document, t) for t in condition.targets}
     book.add(document.head_id, document.to_json())
+
     # What a run has not reached yet is as unknown to the head as what it skipped.
-    known = replace(evidence, skipped=evidence.skipped | condition.is_unasked, pooling=head.pooling)
-    known = known.aligned(usable).aligned(head.experts)
-    absent = [name not in usable for name in head.experts]
+    known = replace(evidence, skipped=evidence.skipped | condition.is_unasked, pooling=document.pooling)
+    known = known.aligned([expert for expert, why in problems.items() if not why]).aligned(list(problems))
+    known = replace(known, skipped=known.skipped | [bool(why) for why in problems.values()])
+    is_seen = np.isin(condition.fingerprints, document.seen)
+    if document.can_stop_early:
+        # An unlabelled item was put only to the experts of the final fit. A test item may have moved there since.
+        is_seen &= condition.is_labelled | ~condition.is_development
     source: Literal["pinned", "borrowed"] = "pinned" if document.benchmark == condition.benchmark else "borrowed"
-    # An unlabelled item was put only to the experts of the final fit. A test item may have moved there since.
-    is_seen = np.isin(condition.fingerprints, document.seen) & (condition.is_labelled | ~condition.is_development)
-    known = replace(known, skipped=known.skipped | absent, is_foreign=_foreign(project, document, condition))
-    return UsedHead(document, source, head, known, is_seen)
+    known = _with_foreign(project, document, heads, condition, known)
+    return UsedHead(document, source, heads, known, is_seen, unusable)
 
 
-def _foreign(project: Project, document: HeadDocument, condition: Condition) -> Mask:
+def unfitted(target: Target, evidence: Evidence) -> CrossFitted[Any]:
+    return CrossFitted(learner_for(target), target, evidence.experts, evidence.pooling)
+
+
+def _origin(project: Project, condition: Condition, rows: Mask) -> HeadOrigin:
+    judges = (project.settings.judges.get(expert.judge) for expert in condition.evidence.experts)
+    counts = Counter(filter(None, condition.systems[rows].ravel()))
+    return HeadOrigin(
+        condition.benchmark,
+        condition.judge,
+        project.guidelines(condition.benchmark),
+        versions=[{name: expert[name] for name in _VERSIONS} for expert in condition.experts],
+        # A call keeps the list price of its day, so today's is not among what a fit reads.
+        prices=[j.price and j.price.model_dump(mode="json", exclude_none=True) for j in judges if j and j.tariff],
+        seen=condition.fingerprints[condition.is_labelled],
+        systems=sorted(system for system, count in counts.items() if count >= FEWEST_LABELS),
+    )
+
+
+def _with_foreign(
+    project: Project,
+    document: HeadDocument,
+    heads: Mapping[Target, CrossFitted[Any]],
+    condition: Condition,
+    evidence: Evidence,
+) -> Evidence:
     """Only a stand-in reads this, so a head without one is spared the walk over all items."""
-    if not document.stand_in:
-        return np.zeros(len(condition.keys), dtype=bool)
+    if not any(head.stand_in for head in heads.values()):
+        return evidence
     is_by = cache(partial(is_foreign, project, document, condition.benchmark))
-    return np.array([is_by(tuple(systems)) for systems in condition.systems], dtype=bool)
+    return replace(evidence, is_foreign=np.array([is_by(tuple(systems)) for systems in condition.systems], dtype=bool))

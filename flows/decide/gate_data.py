@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign, read_document
-from judgehouse.flows.build.rubrics.lending import relation_for
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
@@ -20,6 +19,7 @@ from judgehouse.heads.error_models import Relation, measure
 from judgehouse.heads.gates.contract import Errors, GateResult
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
+from judgehouse.heads.lending import relation_for
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.backlog import Scope, in_sample
@@ -130,9 +130,8 @@ class GateData(ABC, Generic[Rows]):
         name, carried = str(question.criterion), None
         if head and head_id and question.method == "baer":
             systems = [system for system in question.systems if system != "default"]
-            carried = relation_for(
-                head, name, self.criteria[name], is_foreign(project, head, question.benchmark, systems)
-            )
+            (target,) = criterion_targets({name: self.criteria[name]})
+            carried = relation_for(head, target, is_foreign(project, head, question.benchmark, systems))
         places: list[tuple[str, str | None]] = [] if carried else [(question.benchmark, None)]
         # A lender's labels say nothing of a question that has been put differently here.
         if head and (head_id or _is_asked_alike(*self._here_and_there(head.benchmark))):

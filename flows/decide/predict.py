@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from judgehouse.flows.build.steps import refresh
-from judgehouse.flows.judge.head_choice import choose_head, head_of, open_scorer
+from judgehouse.flows.judge.head_choice import choose_head, head_of
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
-from judgehouse.flows.judge.scoring import Scoring
+from judgehouse.flows.judge.scorer import Scorer, open_scorer
 from judgehouse.flows.judge.work import execute
 from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output, protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.flows.usage import UsageTracker
+from judgehouse.heads.cascade import Rule
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.readers import ReadOptions, Sources, read_items, read_rows
@@ -99,17 +99,17 @@ def read_new_items(files: Sources, reading: ReadOptions) -> list[Item]:
 
 def _scorer(
     project: Project, head: HeadDocument | None, options: PredictOptions, reporter: Reporter
-) -> closing[Scoring]:
+) -> closing[Scorer]:
     return closing(open_scorer(project, options.benchmark, options.judge, head, options.rule, reporter))
 
 
 def _join_benchmark(
-    session: Session, items: list[Item], head: HeadDocument | None, scorer: Scoring, options: PredictOptions
+    session: Session, items: list[Item], head: HeadDocument | None, scorer: Scorer, options: PredictOptions
 ) -> None:
     scorer.check_kind(items)
     scope = Scope(options.benchmark, item_ids=_add(session, options.benchmark, items))
     run_plan, retry, problems = RunPlan(), ["error"], dict[str, JudgehouseError]()
-    if head and not scorer.kind.has_criteria:
+    if head and head.can_stop_early:
         run_plan.early_stopping, retry = [EarlyStoppingTask(scope, [head])], ["error", "skipped"]
     else:
         for judge in scorer.expert_set.backends:
@@ -159,8 +159,8 @@ def _add(session: Session, benchmark: str, items: Sequence[Item]) -> list[str]:
 
 
 def _beside_their_rows(files: Sources, reading: ReadOptions, items: list[Item], added: list[dict[str, Any]]) -> Table:
-    own = {row.origin: row.values for row in read_rows(files, reading) if isinstance(row, Row)}
-    columns = list({column: None for values in own.values() for column in values})
+    given = {row.origin: row.values for row in read_rows(files, reading) if isinstance(row, Row)}
+    columns = list({column: None for values in given.values() for column in values})
     taken = set(map(fold, columns))
-    rows = [(*map(own[item.origin].get, columns), *more.values()) for item, more in zip(items, added, strict=True)]
+    rows = [(*map(given[item.origin].get, columns), *more.values()) for item, more in zip(items, added, strict=True)]
     return Table(columns + [f"predicted_{name}" if fold(name) in taken else name for name in added[0]], rows)

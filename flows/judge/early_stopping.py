@@ -14,9 +14,10 @@ from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask
 from judgehouse.flows.judge.scheduler import Advance, Inquiry, Keep, Workload, usual_calls
 from judgehouse.flows.judge.tasks import BacklogWorkload, RunContext
+from judgehouse.flows.targets import kind_targets
+from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName
-from judgehouse.heads.stopping import Cascade, Rule
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.backlog import Backlog, Need
@@ -29,16 +30,17 @@ class HeadExperts(ExpertSet):
     """Raises InputError if the head cannot be used."""
 
     def __init__(self, project: Project, benchmark: str | None, document: HeadDocument, backends: Backends) -> None:
-        self.document, self.head = document, thaw(document)
+        (target,) = kind_targets(KINDS[document.kind])
+        self.document, self.head = document, thaw(document, target)
         guidelines = project.guidelines(benchmark) if benchmark else document.guidelines
         super().__init__(project, benchmark, {expert.judge for expert in document.needed}, guidelines, backends)
         self._is_foreign = partial(is_foreign, project, document, benchmark)
         self.experts = experts_for(project, document, guidelines, {n: b.model for n, b in self.backends.items()})
 
     def cascade_for(self, item: JudgedItem) -> Cascade:
-        assert self.head.final
-        stand_in = self.head.stand_in
-        return stand_in if stand_in and self._is_foreign(item.systems) else self.head.final.cascade
+        fit = self.head.stand_in if self.head.stand_in and self._is_foreign(item.systems) else self.head.final
+        assert fit
+        return fit.cascade
 
     def evidence(self, items: Sequence[JudgedItem]) -> Evidence:
         found = evidence_of(items, self.head.experts, KINDS[self.document.kind], self.head.pooling)

@@ -12,11 +12,11 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import runs as sentences
+from judgehouse.flows.targets import targets_of
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols.catalog import BUILT_IN
-from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.experts import current_experts
@@ -95,18 +95,18 @@ class Shortlister:
         """Return those where there is a choice. `cheap` names no criterion. Heads and juries read the `needed`."""
         if self._is_full or set(protocols) <= set(cheap):
             return []
-        project, benchmark, found = self._project, scope.benchmark, []
+        project, benchmark, shortlists = self._project, scope.benchmark, []
         known, guidelines = project.protocols_of(benchmark), project.guidelines(benchmark)
         experts_now = [row for row in self._current if (row["benchmark"], row["judge"]) == (benchmark, judge)]
         current = {row["protocol"]: row["model_id"] for row in experts_now}
         pinned = [row["protocol"] for row in experts_now if row["is_pinned"] and not self._is_quick]
-        parts = {name: split_name(name) if kind.has_criteria else (name, None) for name in protocols}
-        for criterion in dict.fromkeys(own for _, own in parts.values()):
-            group = {name: plain for name, (plain, own) in parts.items() if own == criterion}
+        for target in targets_of(project, benchmark, kind):
+            criterion, suffix = target.criterion, target.protocol("")
+            group = {name: name.removesuffix(suffix) for name in protocols if target.is_asked_by(name)}
             first = [name for name, plain in group.items() if plain in cheap] or list(group)[:1]
             # Someone who wrote a protocol wants to see how it does.
-            own = [name for name, plain in group.items() if plain not in BUILT_IN and not self._is_quick]
-            if not (optional := group.keys() - {*first, *own, *needed, *pinned}):
+            custom = [name for name, plain in group.items() if plain not in BUILT_IN and not self._is_quick]
+            if not (optional := group.keys() - {*first, *custom, *needed, *pinned}):
                 continue
             versions = {name: known[name].version for name in group}
             experts = content_id("trial", project.settings.judges[judge].settings_id, versions, guidelines)
@@ -122,10 +122,10 @@ class Shortlister:
             left = [name for name in group if name in optional and name not in held]
             asked = [name for name in group if name not in left]
             items = self._items(scope) if is_triable else 0
-            found.append(
+            shortlists.append(
                 Shortlist(judge, scope, kind, criterion, first, asked, left, held, experts, decision, labels, items)
             )
-        return found
+        return shortlists
 
     @cached_property
     def _current(self) -> list[dict[str, Any]]:

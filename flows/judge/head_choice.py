@@ -1,4 +1,4 @@
-"""Finds the frozen head that a user means, and the scorer for it."""
+"""Finds the frozen head that a user means."""
 
 from pathlib import Path
 from typing import NoReturn
@@ -6,16 +6,9 @@ from typing import NoReturn
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.named_heads import head_in_file, named_heads, read_document
-from judgehouse.flows.judge.grader import Grader
-from judgehouse.flows.judge.scorer import Scorer
-from judgehouse.flows.judge.scoring import Scoring
-from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.stopping import Rule
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.call_cache import glance
 from judgehouse.ingest.store.heads import find_head, last_head
@@ -33,26 +26,6 @@ def choose_head(
     if judge not in (None, head.judge):
         raise InputError(f"The head {source} is for {head.judge}, and not for {judge}.")
     return head
-
-
-def open_scorer(
-    project: Project,
-    benchmark: str | None,
-    judge: str | None,
-    head: HeadDocument | None,
-    rule: Rule,
-    reporter: Reporter,
-    criteria: dict[str, Criterion] | None = None,
-) -> Scoring:
-    """Criteria can be scored with no head. For pairs and answers, that raises InputError.
-
-    `criteria` stand in for the benchmark's, where flags have given them directions.
-    """
-    if not (KINDS[head.kind].has_criteria if head else project.criteria(str(benchmark))):
-        return Scorer(project, benchmark, head or refuse(str(judge), str(benchmark)), rule, reporter)
-    if rule != Rule():
-        reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
-    return Grader(project, benchmark, head.judge if head else str(judge), head, reporter, criteria)
 
 
 def head_of(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str) -> HeadDocument | None:

@@ -1,6 +1,7 @@
 """The methods that a judge can have once it has been run, so that a misspelt one costs no call."""
 
 from judgehouse.flows.judge.run_plan import usual_protocols
+from judgehouse.flows.targets import targets_of
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
@@ -18,25 +19,17 @@ _HAS_LABELS = """
 def methods_to_come(project: Project, benchmark: str, judge: str, kind: Kind, has_labels: bool) -> set[str]:
     """`has_labels` is about the items that are yet to be added. With any labels, every head is taken to be fitted."""
     # It brings in scikit-learn, which the usual method need not wait for.
-    from judgehouse.heads.methods import METHODS
+    from judgehouse.heads.learners import learner_for
 
-    settings, found = project.settings, {"baer", "mean", "vote"}
+    settings, methods = project.settings, {"baer", "mean", "vote"}
     if project.warehouse.exists():
         with open_warehouse(project) as db:
-            found |= {name for (name,) in fetch(db, _PUBLISHED, [benchmark, judge]).rows}
+            methods |= {name for (name,) in fetch(db, _PUBLISHED, [benchmark, judge]).rows}
             has_labels = has_labels or bool(fetch(db, _HAS_LABELS, [benchmark]).rows)
     members = settings.members([judge]) & settings.judges.keys()
     protocols = {name for member in members for name in usual_protocols(project, member, kind, has_labels)}
-    found |= set() if judge in settings.panels else protocols
+    methods |= set() if judge in settings.panels else protocols
     may_have_heads = has_labels or bool(settings.benchmark(benchmark).heads)
-    if kind.has_criteria:
-        return found | ({"rescaled", "ridge", "constant", "longer"} if may_have_heads else set())
-    found |= {"longer", "shorter"} if kind.is_swappable else {"exact_match", "contains"}
-    found |= {"baer_paper", "baer_stopped", *settings.heads} if may_have_heads else set()
-    return found | {
-        name
-        for name, method in METHODS.items()
-        if (method.score or may_have_heads)
-        and protocols.issuperset(method.protocols)
-        and (kind.is_swappable or not method.needs_swap)
-    }
+    for target in targets_of(project, benchmark, kind):
+        methods |= learner_for(target).method_names(target, protocols, may_have_heads, settings.heads)
+    return methods | set(kind.baselines)

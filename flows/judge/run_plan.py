@@ -10,6 +10,7 @@ from judgehouse.flows.judge.context import left_unjudged
 from judgehouse.flows.judge.effort import Shortlist, Shortlister
 from judgehouse.flows.judge.juries import heads_of, protocols_for, serving, warn_of_misfits
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import targets_of
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
@@ -97,7 +98,6 @@ def make_run_plan(
         scope = Scope(name, entry.sample, settings.splits.seed, choice.limit)
         judges = [judge for judge in chosen_judges(project, choice.judges) if judge in settings.live_judges(name)]
         check_criteria(db, project, name, benchmark["kind"])
-        has_criteria = KINDS[benchmark["kind"]].has_criteria
         heads = list(named_heads(db, project, name).values())
         if entry.heads and not heads:
             reporter.warn(f"{name}: its `head` setting leads to no validated head yet, so it is judged on its own.")
@@ -108,7 +108,7 @@ def make_run_plan(
         warn_of_misfits(project, name, juries, reporter)
         heads = heads_of(db, name, juries, heads) if juries else heads
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
-        sparing = [h for h in heads if not has_criteria and all(expert.judge in judges for expert in h.needed)]
+        sparing = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
         if sparing:
             run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), sparing))
         unjudged = left_unjudged(db, project, name, reporter) if judges else []
@@ -142,10 +142,10 @@ def _protocols(
     kind, known = KINDS[benchmark["kind"]], project.protocols_of(name)
     usual = usual_protocols(project, judge, kind, bool(benchmark["labelled"]))
     needed = [e.protocol for head in heads for e in head.needed if e.judge == judge and e.protocol in known]
-    if kind.has_criteria:
-        # It may have criteria that the head lacks.
-        usual = [protocol for protocol in known if split_name(protocol)[0] in usual]
-    elif heads and all(head.benchmark != name for head in heads):
+    asked = (target.protocol(protocol) for protocol in usual for target in targets_of(project, name, kind))
+    usual = [protocol for protocol in asked if protocol in known]
+    # One that cannot stop early may lack some of the benchmark's criteria.
+    if heads and all(head.can_stop_early and head.benchmark != name for head in heads):
         usual = []
     usual, needed = _without(unjudged, usual), _without(unjudged, needed)
     named = needed + protocols_for(project, name, judge, project.settings.panels.values())

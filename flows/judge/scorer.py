@@ -1,80 +1,351 @@
-"""Scores pairs and answers: with a frozen head, which asks only whom it needs, or by the plain mean."""
+"""Scores new items on every target. It builds nothing, adds nothing to a benchmark, and never waits for the store."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from judgehouse.flows.build.named_heads import askable_experts, is_foreign, thaw
 from judgehouse.flows.judge.backends import Backends
-from judgehouse.flows.judge.calls import CacheOnlyCaller
+from judgehouse.flows.judge.calls import CacheOnlyCaller, Caller, LenientCaller
+from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.early_stopping import CascadeWorkload, HeadExperts
+from judgehouse.flows.judge.erased_items import CurrentMarks, SievedLedger
 from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of, usual_experts
-from judgehouse.flows.judge.scheduler import Workload, run_workloads
-from judgehouse.flows.judge.scoring import Row, Score, Scoring, failure_in
-from judgehouse.flows.messages.notes import only_for_its_own_data
+from judgehouse.flows.judge.head_choice import refuse
+from judgehouse.flows.judge.scheduler import FIRST_ITEMS, Workload, run_workloads
+from judgehouse.flows.messages.direction import assumed
+from judgehouse.flows.messages.notes import only_for_its_own_data, plain_mean_on, plain_word
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import Target, criterion_targets, kind_targets
 from judgehouse.flows.usage import UsageTracker
+from judgehouse.heads.cascade import Rule
+from judgehouse.heads.crossfit import CrossFitted
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.evidence import Pooling
-from judgehouse.heads.stopping import Rule
-from judgehouse.ingest.kinds import KINDS, Kind
+from judgehouse.heads.evidence import Evidence, ExpertName, Pooling, Predictions
+from judgehouse.heads.learners import learner_for
+from judgehouse.heads.lending import why_unusable
+from judgehouse.heads.statistics import verdicts
+from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.forks import in_forked_child
+from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.protocols.criteria import for_criteria
+from judgehouse.ingest.readers import ReadOptions
+from judgehouse.ingest.records import Item, Status
+from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.store.backlog import case_of
+from judgehouse.ingest.store.call_cache import CallCache
+from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.experts import Expert
+from judgehouse.ingest.store.frame import item_row
+
+Row = dict[str, Any]
+"""An item, as a row of the store's `items`."""
+
+_ITEMS_AT_ONCE = 4096
+_FAILURES: tuple[Status, ...] = ("error", "too_long", "refused", "cut_off", "unparsed")
 
 
-class Scorer(Scoring):
-    def __init__(self, project: Project, benchmark: str | None, head: HeadDocument, rule: Rule, reporter: Reporter):
-        self._experts, self._rule = HeadExperts(project, benchmark, head, Backends(project, reporter)), rule
-        super().__init__(project, head.judge, KINDS[head.kind], head, self._experts, reporter)
-        self._needed = len(head.needed)
-        is_trusted = benchmark and project.settings.benchmark(benchmark).trust_head
-        if not is_trusted and (head.inverts_unguarded or (head.flaw and benchmark == head.benchmark)):
-            reporter.warn(only_for_its_own_data(head))
+@dataclass(frozen=True)
+class Score:
+    """A judge's word on one item. It is true if an answer is correct or a response passes, and else false."""
+
+    verdict: str | bool | None
+    """"a", "b" or "tie" for a pair; True or False for an answer, and for a response whether it passes every criterion
+    that is pass or fail. None where there is none."""
+    score: float | None
+    """Positive favours a, or means correct. A swap negates it. A response has `values` instead."""
+    probability: float | None
+    status: Status
+    """"ok", or what went wrong with experts that could have changed the verdict."""
+    cost: float | None = None
+    """What the calls that it took cost. Stored ones are free, and without prices it is None."""
+    calls: int = 0
+    head_id: str | None = None
+    """None if no head is validated, so that this is the plain mean of the experts."""
+    values: dict[str, float | None] = field(default_factory=dict, hash=False)
+    """For each criterion: a number on its scale, or the chance of Yes."""
+    passes: dict[str, bool | None] = field(default_factory=dict, hash=False)
+    """For each criterion that is pass or fail: whether the answer is the good one, which is No if lower is better."""
+    validated: dict[str, bool] = field(default_factory=dict, hash=False)
+    """For each criterion: whether a head that was fitted on labels gave the value."""
+
+    def __bool__(self) -> bool:
+        """True only if it is correct, or passes. Raises TypeError for a pair or a scale, which have no pass."""
+        if isinstance(self.verdict, str):
+            raise TypeError('The score of a pair is neither true nor false. Test its verdict: score.verdict == "a".')
+        if scales := [name for name in self.values if name not in self.passes]:
+            others = ", and score.verdict for the criteria that are pass or fail" if self.passes else ""
+            raise TypeError(
+                f"A score on a scale is neither true nor false. Compare score.values[{scales[0]!r}] with a "
+                f"threshold{others}."
+            )
+        return self.verdict is True
+
+
+class Scorer:
+    """Scores each target with a frozen head where that can, and else by the plain mean. Threads may share one.
+
+    Raises InputError if a head that stops early cannot be used, as it cannot do without any expert that it needs.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        benchmark: str | None,
+        judge: str,
+        kind: Kind,
+        criteria: dict[str, Criterion],
+        head: HeadDocument | None,
+        rule: Rule,
+        reporter: Reporter,
+    ) -> None:
+        self.judge, self.kind, self.criteria = judge, kind, criteria
+        self._project, self._benchmark, self._rule, self._reporter = project, benchmark, rule, reporter
+        self._targets, self._document = kind_targets(kind) + criterion_targets(criteria), head
+        self.expert_set: ExpertSet
+        if head and head.can_stop_early:
+            self.expert_set = HeadExperts(project, benchmark, head, Backends(project, reporter))
+            self._heads, self._needed = {self.expert_set.head.target: self.expert_set.head}, len(head.needed)
+        else:
+            self.expert_set, self._heads = self._all_experts()
+            self._needed = len(self.expert_set.experts)
+        self.head_id = head.head_id if head and self._heads else None
+        self._seen = frozenset(head.seen if head else ())
+        self._warn_of_flaws()
+        self._cache, self._marks = CallCache(project, Run("score", project.settings)), CurrentMarks(project.store)
+        self._is_priced = all(backend.settings.tariff for backend in self.expert_set.backends.values())
+        self._free_all_items()
+        in_forked_child(self._free_all_items)
+
+    @property
+    def stops_early(self) -> bool:
+        return isinstance(self.expert_set, HeadExperts)
+
+    def score_many(
+        self, items: Sequence[Item], tracker: UsageTracker, retry: Collection[str] = ("error",)
+    ) -> list[Score]:
+        """An item with a failed response is put to no judge, and gets the status `error`."""
+        self.check_kind(items)
+        marks, groups, scores = self._marks(), defaultdict[bool, list[int]](list), dict[int, Score]()
+        for place, item in enumerate(items):
+            if not any(response.failure for response in item.responses):
+                groups[marks.cover_scored(item)].append(place)
+        for is_erased, places in groups.items():
+            if is_erased:
+                self._reporter.warn(f"Items whose calls are not kept, as their texts were erased: {len(places):,}.")
+            scores |= zip(places, self._judged([items[place] for place in places], tracker, retry), strict=True)
+        return [scores[place] if place in scores else self.no_score("error") for place in range(len(items))]
+
+    def no_score(self, status: Status) -> Score:
+        """For a row that is put to no judge."""
+        passes = dict.fromkeys(name for name, criterion in self.criteria.items() if not criterion.scale)
+        by_criterion = dict.fromkeys(self.criteria), passes, dict.fromkeys(self.criteria, False)
+        return Score(None, None, None, status, 0.0 if self._is_priced else None, 0, self.head_id, *by_criterion)
+
+    def check_kind(self, items: Sequence[Item]) -> None:
+        if strange := next((item for item in items if item.kind != self.kind), None):
+            raise InputError(f"{strange.origin.file} holds {strange.kind}, and this head judges {self.kind}.")
+
+    def check_context(self, items: Sequence[Item], reading: ReadOptions, reporter: Reporter) -> None:
+        """Raise InputError if a criterion needs a context that the items lack."""
+        maps = self._project.settings.benchmark(self._benchmark or "").map, reading.map
+        if needing := needing_context(self.criteria, *maps):
+            self.check_kind(items)
+            check_items(items, needing, reporter)
+
+    def columns(self, score: Score) -> dict[str, Any]:
+        """Return what a table shows of a score."""
+        if not self.criteria:
+            return {name: getattr(score, name) for name in ("verdict", "score", "probability", "head_id")}
+        passes = {f"{name}_passes": passed for name, passed in score.passes.items()}
+        return {**score.values, **passes, "status": score.status, "head_id": score.head_id}
+
+    def close(self) -> None:
+        self.expert_set.close()
+        self._cache.close()
+
+    def _all_experts(self) -> tuple[ExpertSet, dict[Target, CrossFitted[Any]]]:
+        """Return whom every item is put to, and the head of each target that has one. Others get the usual experts."""
+        project, benchmark, head = self._project, self._benchmark, self._document
+        guidelines = project.guidelines(benchmark) if benchmark else head.guidelines if head else None
+        members = project.settings.members([self.judge]) | {expert.judge for expert in (head.needed if head else ())}
+        expert_set = ExpertSet(project, benchmark, members, guidelines, Backends(project, self._reporter))
+        protocols = project.protocols | for_criteria(project.protocols, self.criteria)
+        models = {name: backend.model for name, backend in expert_set.backends.items()}
+        askable, problems = askable_experts(project, head, protocols, guidelines, models) if head else ({}, {})
+        heads, doubts = {}, defaultdict[str, list[str]](list)
+        for target in self._targets:
+            fitted = head.fitted_for(target) if head else None
+            if not head or (fitted and not fitted.validated):
+                doubt = "no head has been fitted on enough labels"
+            elif not (doubt := why_unusable(head, target, problems)) and fitted:
+                heads[target] = thaw(head, target)
+                expert_set.experts |= {name: askable[name] for name in fitted.needs}
+                continue
+            doubts[doubt].append(target.name)
+            usual = usual_experts(project, benchmark, self.judge, self.kind)
+            asked = [ExpertName(member, target.protocol(protocol)) for member, protocol in usual]
+            if not (asked := [name for name in asked if name.protocol in protocols]):
+                raise InputError(
+                    f"None of the protocols of {self.judge} can be put to {target.name}. Add 'rate' to them."
+                )
+            for member, protocol in asked:
+                expert = Expert(protocol, protocols[protocol], models[member], guidelines)
+                expert_set.experts[ExpertName(member, protocol)] = expert
+        for doubt, names in doubts.items():
+            if self.criteria:
+                self._reporter.warn(plain_mean_on(names, doubt, self.judge))
+            else:
+                self._reporter.warn(
+                    plain_word(self.judge, str(self.kind), (name.protocol for name in expert_set.experts))
+                )
+        return expert_set, heads
+
+    def _warn_of_flaws(self) -> None:
+        """An item that names no system counts as one of the head's own benchmark, and so gets no stand-in."""
+        benchmark, document = self._benchmark, self._document
+        if not document or (benchmark and self._project.settings.benchmark(benchmark).trust_head):
+            return
+        for head in self._heads.values():
+            if head.flaw and (not head.stand_in or benchmark == document.benchmark):
+                self._reporter.warn(only_for_its_own_data(head, document.benchmark).text)
+
+    def _judged(self, items: Sequence[Item], tracker: UsageTracker, retry: Collection[str]) -> list[Score]:
+        # For a few items, a judge that stops working gives them the status `error`.
+        new_caller = LenientCaller if len(items) < FIRST_ITEMS else Caller
+        scores, tracker.bills, ledger = list[Score](), {}, SievedLedger(self._cache, self._marks, items)
+        guidelines = self.expert_set.guidelines
+        with self._reporter.progress(self.judge, len(items) * self._needed) as advance:
+            while rows := [defaultdict(lambda: None, item_row(item)) for item in items[len(scores) :][:_ITEMS_AT_ONCE]]:
+                judged = [
+                    JudgedItem(case_of(r, guidelines), r["category"], (r["system_a"], r["system_b"])) for r in rows
+                ]
+                with self._alone_with({row["content_id"] for row in rows}):
+                    run_workloads(new_caller(ledger, tracker, retry), self._workloads(judged), advance)
+                if self.stops_early:
+                    self._recall(judged)
+                for row, score in zip(rows, self._scores(rows, judged), strict=True):
+                    bills = tracker.bills.pop(row["content_id"], [])
+                    cost = sum(bills, 0.0) if self._is_priced else None
+                    scores.append(replace(score, cost=cost, calls=len(bills), head_id=self.head_id))
+        return scores
 
     def _workloads(self, items: Sequence[JudgedItem]) -> list[Workload]:
-        return [CascadeWorkload(self._experts, self._rule, iter(items), keep=len)]
-
-    def _scores(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Iterator[Score]:
-        self._recall(items)
-        prompts, is_seen = self._folding(rows)
-        evidence, found = replace(self._experts.evidence(items), prompt=prompts), np.empty((3, len(rows)))
-        for (_, cascade), own in self._experts.head.fits(evidence, is_seen):
-            part = evidence.take(own)
-            found[:, own] = *cascade.predict(part), cascade.head.is_sure(part, part.absent)
-        for row, item, (score, probability, is_sure) in zip(rows, items, found.T.tolist(), strict=True):
-            yield self._signed(row, score, probability, "ok" if is_sure else failure_in(item, "skipped"))
+        if isinstance(self.expert_set, HeadExperts):
+            return [CascadeWorkload(self.expert_set, self._rule, iter(items), keep=len)]
+        return self.expert_set.workloads(items)
 
     def _recall(self, items: Sequence[JudgedItem]) -> None:
         """Experts that were not needed count all the same where their calls are stored, as they do in a build."""
-        asked = [set(item.judgments) for item in items]
-        run_workloads(
-            CacheOnlyCaller(self._archive, UsageTracker(), ()), self._experts.workloads(items), lambda _: None
-        )
-        for item, own in zip(items, asked, strict=True):
-            for name in item.judgments.keys() - own:
+        before = [set(item.judgments) for item in items]
+        caller = CacheOnlyCaller(self._cache, UsageTracker(), ())
+        run_workloads(caller, self.expert_set.workloads(items), lambda _: None)
+        for item, asked in zip(items, before, strict=True):
+            for name in item.judgments.keys() - asked:
                 if any(view.reading.status == "error" for view in item.judgments[name]):
                     del item.judgments[name]
 
-
-class PlainScorer(Scoring):
-    """For a judge or panel with no validated head: the mean of its usual experts' probabilities."""
-
-    def __init__(self, project: Project, benchmark: str | None, judge: str, kind: Kind, reporter: Reporter) -> None:
-        names, guidelines = usual_experts(project, benchmark, judge, kind), benchmark and project.guidelines(benchmark)
-        expert_set = ExpertSet(
-            project, benchmark, {name.judge for name in names}, guidelines, Backends(project, reporter)
-        )
-        for name in names:
-            model = expert_set.backends[name.judge].model
-            expert_set.experts[name] = Expert(name.protocol, project.protocols[name.protocol], model, guidelines)
-        super().__init__(project, judge, kind, None, expert_set, reporter)
-        reporter.warn(
-            f"Not validated: {judge} has no head that was fitted on labelled {kind}, so this is its plain word, "
-            f"by {', '.join(dict.fromkeys(name.protocol for name in names))}."
-        )
-
     def _scores(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Iterator[Score]:
-        evidence = evidence_of(items, tuple(self.expert_set.experts), self.kind, Pooling())
-        chances = np.ma.masked_invalid(evidence.probability).mean(axis=1).filled(np.nan)
-        for row, item, chance in zip(rows, items, chances.tolist(), strict=True):
-            yield self._signed(row, 2 * chance - 1, chance, failure_in(item))
+        """Their costs and their head are filled in afterwards."""
+        evidence, asked = self._evidence(rows, items), tuple(self.expert_set.experts)
+        is_seen = np.array([int(row["content_id"][-10:], 16) in self._seen for row in rows])
+        predicted = {
+            target: self._heads[target].predict(evidence, is_seen)
+            if target in self._heads
+            else learner_for(target).plain_mean(evidence.aligned(asked), target)
+            for target in self._targets
+        }
+        for at, (row, item) in enumerate(zip(rows, items, strict=True)):
+            status = _failure_in(item) or "ok"
+            if self.stops_early:
+                is_covered = all(predictions.covered[at] for predictions in predicted.values())
+                status = "ok" if is_covered else _failure_in(item) or "skipped"
+            yield self._graded(predicted, at, status) if self.criteria else self._signed(predicted, at, row, status)
+
+    def _evidence(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Evidence:
+        project, head = self._project, self._document
+        experts = dict.fromkeys([*(expert.name for expert in (head.experts if head else ())), *self.expert_set.experts])
+        pooling = head.pooling if head else Pooling(self.judge in project.settings.panels)
+        return replace(
+            evidence_of(items, tuple(experts), self.kind, pooling),
+            prompt=np.array([int(row["prompt_id"][7:22], 16) for row in rows]),
+            is_foreign=np.array([not head or is_foreign(project, head, self._benchmark, i.systems) for i in items]),
+        )
+
+    def _signed(self, predicted: Mapping[Target, Predictions], at: int, row: Row, status: Status) -> Score:
+        """Turn a pair's or an answer's score from the text frame to the item's own."""
+        (predictions,) = predicted.values()
+        score, probability = float(predictions.value[at]), float(predictions.probability[at])
+        if np.isnan(score):
+            return Score(None, None, None, status)
+        if row["flipped"]:
+            score, probability = 0.0 - score, 1 - probability
+        return Score(self.kind.labels.get(int(verdicts(np.array(score)))), score, probability, status)
+
+    def _graded(self, predicted: Mapping[Target, Predictions], at: int, status: Status) -> Score:
+        values, passes = dict[str, float | None](), dict[str, bool | None]()
+        for target, predictions in predicted.items():
+            is_known = not np.isnan(predictions.value[at])
+            values[target.name] = float(target.value(predictions.value[at])) if is_known else None
+            if not target.scale:
+                passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_known else None
+        validated = {target.name: target in self._heads for target in predicted}
+        verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None
+        return Score(verdict, None, None, status, values=values, passes=passes, validated=validated)
+
+    def _free_all_items(self) -> None:
+        self._busy, self._turns = set[str](), threading.Condition()
+
+    @contextmanager
+    def _alone_with(self, texts: set[str]) -> Iterator[None]:
+        """Two threads with one item would both pay for it. A local model serves one thread at a time."""
+        wanted = {"the local models"} if self.expert_set.local else texts
+        with self._turns:
+            self._turns.wait_for(lambda: self._busy.isdisjoint(wanted))
+            self._busy |= wanted
+        try:
+            yield
+        finally:
+            with self._turns:
+                self._busy -= wanted
+                self._turns.notify_all()
+
+
+def open_scorer(
+    project: Project,
+    benchmark: str | None,
+    judge: str | None,
+    head: HeadDocument | None,
+    rule: Rule,
+    reporter: Reporter,
+    criteria: dict[str, Criterion] | None = None,
+) -> Scorer:
+    """Criteria can be scored with no head. For pairs and answers, that raises InputError.
+
+    `criteria` stand in for the benchmark's, where flags have given them directions. Last come the head's.
+    """
+    kind = KINDS[head.kind] if head else RESPONSES
+    if kind.targets:
+        criteria = {}
+    elif not criteria:
+        learned = {name: Criterion(**stored.definition) for name, stored in (head.criteria if head else {}).items()}
+        criteria = (project.criteria(benchmark) if benchmark else {}) or learned
+        for name, criterion in criteria.items():
+            for note in assumed(name, criterion.question, criterion.better):
+                reporter.warn(note)
+    if not (head or criteria):
+        refuse(str(judge), str(benchmark))
+    if rule != Rule() and not (head and head.can_stop_early):
+        reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
+    return Scorer(project, benchmark, head.judge if head else str(judge), kind, criteria, head, rule, reporter)
+
+
+def _failure_in(item: JudgedItem) -> Status | None:
+    statuses = {judgment.reading.status for views in item.judgments.values() for judgment in views}
+    return next(filter(statuses.__contains__, _FAILURES), None)

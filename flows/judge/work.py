@@ -68,7 +68,7 @@ def stages(
 
 if TYPE_CHECKING:
     from judgehouse.flows.judge.early_stopping import EarlyStopping
-    from judgehouse.heads.stopping import Rule
+    from judgehouse.heads.cascade import Rule
 
 Problems = dict[str, JudgehouseError]
 

@@ -138,7 +138,7 @@ def _replace_and_pair(
     db, counts, removed = items.db, outputs.finish(replace=options.replace), 0
     if options.replace:
         removed += items.retire_absent(paired=False)
-    elif items.kind and items.kind.has_criteria:
+    elif items.kind and items.kind.is_replaced_by_system:
         removed += items.retire_replaced()
     items.flush()
     before, brought, reading = _row_counts(db), items.brought | outputs.brought, options.reading

@@ -18,23 +18,6 @@ from judgehouse.ingest.writing import replacing, write_query
 
 _SHARED = "item_id as id, prompt, context, category, split, extra, conversations"
 
-_JUDGMENTS = """
-    select item_id as id, judge, protocol, shown, letters, sample, status,
-        $2[sign(score) + 2] as verdict, score, probability, steps, pointwise, reply, prompt_tokens, completion_tokens
-    from judgments where benchmark = $1 order by id, judge, protocol, shown, letters, sample
-"""
-_RUBRIC_LABELS = """
-    select item_id as id, criterion, unnest(votes, recursive := true)
-    from rubric_labels where benchmark = ? order by all
-"""
-# A pass is 1 and a fail 0, so that the column has one type.
-_RUBRIC_JUDGMENTS = """
-    select item_id as id, criterion, judge, left(protocol, -1 - length(criterion)) as protocol, sample, status,
-        coalesce(scale_low + probability * (scale_high - scale_low), (nullif(score, 0) > 0)::int) as verdict,
-        score, probability, steps, reply, prompt_tokens, completion_tokens
-    from judgments join criteria using (benchmark, criterion) where benchmark = ? order by all
-"""
-
 
 def export_query(project: Project, query: str, path: Path) -> None:
     """Write a query's rows to a file.
@@ -59,10 +42,11 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         raise InputError(f"{items if items.exists() else judgments} is from no earlier export. Name another folder.")
     with open_warehouse(project) as db:
         check_name(db, "benchmark", benchmark, "select distinct benchmark from items")
-        kind, labels = kind_of(db, benchmark), folder / f"labels{suffix}"
-        if kind.has_criteria and labels.exists() and not items.exists():
-            raise InputError(f"{labels} is from no earlier export. Name another folder.")
-        for path in (items, judgments, labels) if kind.has_criteria else (items, judgments):
+        kind = kind_of(db, benchmark)
+        queries = {folder / f"{name}{suffix}": query for name, query in kind.exports.items()}
+        for path in (items, *queries):
+            if path.exists() and not items.exists():
+                raise InputError(f"{path} is from no earlier export. Name another folder.")
             check_harmless(project, path)
         folder.mkdir(parents=True, exist_ok=True)
         optional = {
@@ -73,13 +57,9 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
         fields = ", ".join([kind.fields, *(f"{name} as {optional[name]}" for name in sorted(optional))])
         items_query = f"select {_SHARED}, {fields} from items where benchmark = ? order by position"
         write_query(db, items_query, items, [benchmark])
-        if kind.has_criteria:
-            write_query(db, _RUBRIC_LABELS, labels, [benchmark])
-            write_query(db, _RUBRIC_JUDGMENTS, judgments, [benchmark])
-            return [items, labels, judgments]
-        words = [kind.word(sign) if sign in kind.labels else None for sign in (-1, 0, 1)]
-        write_query(db, _JUDGMENTS, judgments, [benchmark, words])
-    return [items, judgments]
+        for path, query in queries.items():
+            write_query(db, query, path, [benchmark])
+    return [items, *queries]
 
 
 def export_head(project: Project, path: Path, head_id: str) -> None:

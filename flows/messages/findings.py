@@ -7,8 +7,8 @@ from judgehouse.flows.messages.phrases import interval_in_points, points
 from judgehouse.heads.targets import Target
 
 if TYPE_CHECKING:
-    from judgehouse.heads.rubrics.assessment import Annotators, Habits
     from judgehouse.heads.statistics.agreement import Interval
+    from judgehouse.heads.statistics.assessment import Annotators, Habits
 
 Row = Mapping[str, Any]
 

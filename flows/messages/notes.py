@@ -1,14 +1,13 @@
 """The notes that stand beside a condition's figures: what its head lacks, or why it is not used."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.evidence import Evidence, Floats
-from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS, FrozenHead, is_enough
-from judgehouse.heads.rubrics.documents import CriterionHead
+from judgehouse.heads.crossfit import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS, CrossFitted, Training, is_varied
+from judgehouse.heads.documents import CriterionHead, HeadDocument
+from judgehouse.heads.targets import Target
 
 _STEADY_LABELS = 100
 
@@ -21,8 +20,8 @@ class Note(NamedTuple):
     """None if it holds for every target of the benchmark."""
 
     @classmethod
-    def about(cls, criterion: str, text: str) -> "Note":
-        return cls(f"{criterion}: {text}", criterion)
+    def about(cls, criterion: str | None, text: str) -> "Note":
+        return cls(f"{criterion}: {text}" if criterion else text, criterion)
 
     def as_finding(self) -> dict[str, object]:
         return {"topic": "head", "is_warning": True, "finding": self.text, "criterion": self.criterion}
@@ -33,10 +32,11 @@ def notes_of(document: HeadDocument) -> list[Note]:
     return criterion_notes(document.criteria) or [Note(text) for text in document.notes]
 
 
-def head_notes(head: FrozenHead, evidence: Evidence, labels: Floats) -> list[str]:
-    """The evidence and labels are those that the head was fitted on."""
-    if not head.final:
-        return [f"Not validated: baer is the plain vote, as {_shortfall(evidence, labels)}."]
+def signed_notes(is_validated: bool, training: Training) -> list[str]:
+    """Return what a head of pairs or answers stores as its notes."""
+    evidence, labels = training.evidence, training.labels
+    if not is_validated:
+        return [f"Not validated: baer is the plain vote, as {_shortfall(training)}."]
     notes = [_unsteady(len(labels))] if len(labels) < _STEADY_LABELS else []
     if silent := evidence.names(np.isnan(evidence.preference).sum(axis=0) == len(evidence)):
         notes.append(f"No verdict on any development item, and so no weight: {', '.join(map('/'.join, silent))}.")
@@ -67,6 +67,10 @@ def unused_head(reason: str) -> Note:
     return Note(f"The head that the settings name is not used, as {reason}. Undo that, or name another.")
 
 
+def reasons_for(reasons: Mapping[Target, str]) -> str:
+    return "; ".join(f"for {target.criterion}, {why}" if target.criterion else why for target, why in reasons.items())
+
+
 def fell_back(criterion: str, reason: str) -> Note:
     return Note.about(
         criterion, f"Not validated: baer is the plain mean, as {reason}. Undo that, or name another head."
@@ -78,14 +82,26 @@ def stood_in(head: str, flaw: str | None, substitute: str, items: int, criterion
         f"The head {head} {flaw}, which may hold only for the data that it was fitted on. So {substitute} "
         f"scores {items:,} items of other data in its place. `trust_head = true` in the benchmark's settings keeps it."
     )
-    return Note.about(criterion, text) if criterion else Note(text)
+    return Note.about(criterion, text)
 
 
-def only_for_its_own_data(document: HeadDocument) -> str:
-    instead = "name the items' systems, or score with the exported head" if document.stand_in else "fit a new head"
+def only_for_its_own_data(head: CrossFitted[Any], benchmark: str) -> Note:
+    instead = "name the items' systems, or score with the exported head" if head.stand_in else "fit a new head"
+    text = (
+        f"The head {head.chosen} {head.flaw}, and may be wrong on items that are unlike those of {benchmark}. "
+        f"To have {head.stand_in.chosen if head.stand_in else 'blend'} score them, {instead}."
+    )
+    return Note.about(head.target.criterion, text)
+
+
+def plain_mean_on(criteria: Iterable[str], reason: str, judge: str) -> str:
+    return f"Not validated on {', '.join(criteria)}: {reason}. The value is the plain mean of {judge}."
+
+
+def plain_word(judge: str, kind: str, protocols: Iterable[str]) -> str:
     return (
-        f"The head {document.chosen} {document.flaw}, and may be wrong on items that are unlike "
-        f"those of {document.benchmark}. To have blend score them, {instead}."
+        f"Not validated: {judge} has no head that was fitted on labelled {kind}, so this is its plain word, "
+        f"by {', '.join(dict.fromkeys(protocols))}."
     )
 
 
@@ -93,11 +109,12 @@ def _unsteady(labels: int) -> str:
     return f"Fitted on only {labels} labels: expect the choice of head to be unsteady."
 
 
-def _shortfall(evidence: Evidence, labels: Floats) -> str:
+def _shortfall(training: Training) -> str:
+    evidence, labels = training.evidence, training.labels
     if (prompts := len(np.unique(evidence.prompt))) < FEWEST_PROMPTS or len(labels) < FEWEST_LABELS:
         needs = f"{FEWEST_LABELS} decisive development labels on {FEWEST_PROMPTS} prompts"
         return f"a head needs {needs}, and has {len(labels)} on {prompts}"
-    if not is_enough(evidence, labels):
+    if not evidence.is_swappable and not is_varied(labels):
         return f"the development labels are one-sided: a head needs {FEWEST_PER_CLASS} of true and of false"
     return "the labels cover too few prompts"
 

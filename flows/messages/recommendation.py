@@ -7,8 +7,8 @@ from math import ceil, floor, log10
 from judgehouse.flows.messages.phrases import amount, points
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Adoption, Advice, Bill, Measure, Option, Unit
+from judgehouse.heads.crossfit import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.evidence import ExpertName
-from judgehouse.heads.frozen import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.recommend import TOLERANCE, JuryChoice
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.ingest.protocols.criteria import split_name

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from judgehouse.heads.base import Head, Method, common_categories, fit_logistic, in_category, inner_folds, squash
+from judgehouse.heads.base import Head, Method, common_categories, fit_logistic, in_category, squash
+from judgehouse.heads.crossfit import inner_folds
 from judgehouse.heads.evidence import Evidence, Floats, Mask
 from judgehouse.heads.statistics import credit, root_mean_square
 

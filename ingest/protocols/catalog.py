@@ -7,7 +7,7 @@ from jinja2 import TemplateError
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.protocols.criteria import for_criterion
+from judgehouse.ingest.protocols.criteria import for_criteria
 from judgehouse.ingest.protocols.definition import BLOCKS, TEMPLATES, Protocol
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.settings.loading import read_text
@@ -43,7 +43,7 @@ def load_protocols(settings: Settings, root: Path) -> dict[str, Protocol]:
 
 def _load(name: str, entry: ProtocolSettings, path: Path) -> Protocol:
     kind = KINDS[entry.kind]
-    sees = entry.sees if kind.is_swappable or (kind.has_criteria and entry.sees == "claims") else "each"
+    sees = entry.sees if entry.sees in kind.protocol_sees else "each"
     protocol = Protocol(
         source=read_text(path, f"protocols.{name}.template").strip(),
         kind=entry.kind,
@@ -55,10 +55,10 @@ def _load(name: str, entry: ProtocolSettings, path: Path) -> Protocol:
         max_tokens=entry.max_tokens,
     )
     try:
-        problem = _problem(for_criterion(protocol, Criterion(question="-")) if kind.has_criteria else protocol)
+        examples = for_criteria({name: protocol}, {"-": Criterion(question="-", claims=True)})
+        problem = _problem(next(iter(examples.values()), protocol))
     except TemplateError as error:
-        names = "criterion, choices" if kind.has_criteria else "first, second"
-        problem = f"{error}. The item is shown before your text, which may use {names} and prepared."
+        problem = f"{error}. The item is shown before your text, which may use {kind.placeholders} and prepared."
     if problem:
         raise InputError(f"[protocols.{name}], {path.name}: {problem}")
     return protocol

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from string import ascii_uppercase
 
+from judgehouse.ingest.kinds import RESPONSES
 from judgehouse.ingest.protocols.definition import TEMPLATES, Protocol, template
 from judgehouse.ingest.settings.criteria import Criterion
 
@@ -23,9 +24,11 @@ def split_name(name: str) -> tuple[str, str | None]:
 
 
 def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Criterion]) -> dict[str, Protocol]:
+    """Put those of the protocols that are for responses to each criterion."""
     return {
         join_name(name, criterion_name): for_criterion(protocol, criterion)
         for name, protocol in protocols.items()
+        if protocol.kind == RESPONSES.name
         for criterion_name, criterion in criteria.items()
         # A claim is asked whether it is supported, so Yes is the good answer there.
         if (criterion.claims and not criterion.is_lower_better) or protocol.sees != "claims"

@@ -51,12 +51,12 @@ def check_criteria(db: DuckDBPyConnection, project: Project, benchmark: str, hol
     criteria = project.criteria(benchmark)
     query = "select kind from items where benchmark = ? and retired_at is null limit 1"
     kind = KINDS.get(holds or scalar(db, query, benchmark))
-    if kind and kind.has_criteria and not criteria:
+    if kind and not (kind.targets or criteria):
         raise InputError(
             f"{benchmark} holds responses to grade, and the settings give it no criteria. Restore "
             f"[benchmarks.{benchmark}.criteria], or run `judgehouse benchmarks --remove {benchmark}`."
         )
-    if kind and criteria and not kind.has_criteria:
+    if kind and kind.targets and criteria:
         raise InputError(
             f"{benchmark} holds {kind}, which take no criteria. To grade its responses instead, run `judgehouse "
             f"benchmarks --remove {benchmark}` and add them again."

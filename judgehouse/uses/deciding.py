@@ -14,7 +14,7 @@ from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
     from judgehouse.flows.query.results import Check, Comparison, Result
-    from judgehouse.heads.stopping import Rule
+    from judgehouse.heads.cascade import Rule
     from judgehouse.ingest.project import Project
     from judgehouse.judge import Judge
 
@@ -30,7 +30,8 @@ class Deciding(Reading[Rows]):
         max_loss: float | None = None,
     ) -> "Judge":
         """Give a judge's or panel's frozen head on a benchmark, or the one in `head`: a .json file or a head_id."""
-        from judgehouse.flows.judge.head_choice import choose_head, open_scorer
+        from judgehouse.flows.judge.head_choice import choose_head
+        from judgehouse.flows.judge.scorer import open_scorer
         from judgehouse.judge import Judge
 
         if head is None and (judge is None or benchmark is None):
@@ -207,7 +208,7 @@ def question_of(
 
 
 def _rule(project: "Project", benchmark: str | None, budget: float | None, max_loss: float | None) -> "Rule":
-    from judgehouse.heads.stopping import Rule
+    from judgehouse.heads.cascade import Rule
 
     arguments.check_fraction("budget", budget, 1)
     arguments.check_fraction("max-loss", max_loss, 0.49)

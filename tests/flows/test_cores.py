@@ -1,12 +1,10 @@
 import os
 
-import numpy as np
 import pytest
 
 from judgehouse.flows.build import cores
-from judgehouse.heads.frozen import freeze
 from judgehouse.ingest.errors import JudgehouseError
-from tests.heads.simulation import document_of, selection_split, varied
+from tests.heads.simulation import document_of, varied
 
 
 def process(_):
@@ -27,8 +25,7 @@ def test_other_processes_fit_the_same_head(monkeypatch):
     monkeypatch.setattr(cores, "SECONDS_ALONE", 0)
     monkeypatch.setattr(cores, "cpu_count", lambda: 2)
     evidence, labels = varied()
-    given = evidence, labels, selection_split(len(labels)), np.ones(len(evidence.experts))
-    here, there = (document_of(freeze(*given, each), evidence, labels) for each in (map, cores.Cores()))
+    here, there = (document_of(evidence, labels, each) for each in (map, cores.Cores()))
     assert here.to_json() == there.to_json()
     assert os.getpid() not in cores.Cores()(process, [1, 2])
 

@@ -16,8 +16,8 @@ import judgehouse as jh
 from judgehouse.flows.label.session import meanings
 from judgehouse.flows.messages.findings import of_habits
 from judgehouse.heads.error_models import measure
-from judgehouse.heads.rubrics.assessment import Habits
 from judgehouse.heads.statistics.agreement import Interval
+from judgehouse.heads.statistics.assessment import Habits
 from judgehouse.ingest.kinds import RESPONSES
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.settings.criteria import Criterion

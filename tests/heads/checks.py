@@ -10,9 +10,10 @@ from judgehouse.heads.error_models import as_reliability, measure
 from judgehouse.heads.evidence import Evidence, ExpertName
 from judgehouse.heads.gates.grades import GradeGate, GradeObservations, are_picked, gate_grades
 from judgehouse.heads.gates.win_rates import PairObservations, gate_win_rate
-from judgehouse.heads.rubrics.fitting import Training, freeze
-from judgehouse.heads.rubrics.scoring import grade_aligned, plain_mean
+from judgehouse.heads.learners.averages import without_ties
+from judgehouse.heads.targets import Target
 from tests.heads.nights import LOOKS
+from tests.heads.simulation import fitted
 
 
 class Batch(NamedTuple):
@@ -83,20 +84,16 @@ class Trial:
 
     def judge(self, batch, labels):
         """Return a function from a batch to its grades and values, the relation, and whether the labels look picked."""
-        training = Training(batch.evidence, labels, np.ones(len(labels), dtype=bool), batch.system)
-        head = freeze("c", {"scale": self.is_scale and [1, 5]}, training)
+        target = Target("c", "?", scale=(1, 5) if self.is_scale else None)
+        head = fitted(batch.evidence, labels, target, systems=batch.system)
 
         def values(other):
             seen = np.full(len(other.said), other is batch)
-            found = (
-                grade_aligned(head, "c", other.evidence, seen, None, "baer")
-                if head.final
-                else plain_mean(other.evidence, "c")
-            )
-            return np.array([found.counted(self.is_scale)[0], found.value])
+            predicted = head.predict(other.evidence, seen)
+            return np.array([without_ties(predicted.grade, target), predicted.value])
 
         grades, own = values(batch)
-        relation = head.relation or measure(own, labels, batch.prompt, batch.length, batch.system, grades)
+        relation = head.errors or measure(own, labels, batch.prompt, batch.length, batch.system, grades)
         return values, relation, are_picked(own, ~np.isnan(labels), batch.system)
 
     def lender(self, draw):

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.special import expit, ndtri
 
-from judgehouse.flows.messages.notes import head_notes
+from judgehouse.flows.messages.notes import signed_notes
 from judgehouse.heads import Evidence, ExpertName, Pooling
+from judgehouse.heads.crossfit import CrossFitted, HeadOrigin, Training
+from judgehouse.heads.learners import freeze, learner_for
 from judgehouse.heads.recommend import JuryTrial
-from judgehouse.heads.storage import to_document
+from judgehouse.heads.targets import CORRECTNESS, PREFERENCE
 
 
 def evidence_of(columns, kind="pairs", category=None, pooling=None, seed=0):
@@ -52,12 +54,30 @@ def selection_split(count):
     return np.arange(count) % 4 == 0
 
 
-def document_of(head, evidence, labels):
-    versions = [dict.fromkeys(("expert_id", "protocol_version", "model_id"))] * len(head.experts)
-    notes = head_notes(head, evidence, labels)
-    return to_document(
-        head, evidence, labels, labels != 0, versions, head_id="h", benchmark="b", judge="j", notes=notes, seen=[]
-    )
+def training_of(evidence, labels, is_typical=True, systems=0):
+    is_typical, systems = np.full(len(labels), is_typical), np.full(len(labels), systems)
+    return Training(evidence, labels, selection_split(len(labels)), is_typical, systems, np.ones(len(evidence.experts)))
+
+
+def fitted(evidence, labels, target=PREFERENCE, **more):
+    return CrossFitted.fit(learner_for(target), target, training_of(evidence, labels, **more))
+
+
+def frozen(evidence, labels, target, each=map):
+    versions = [dict.fromkeys(("expert_id", "protocol_version", "model_id"))] * len(evidence.experts)
+    origin = HeadOrigin("b", "j", None, versions, [], np.zeros(0, int), [])
+    return freeze("h", {target: training_of(evidence, labels)}, origin, each)
+
+
+def document_of(evidence, labels, each=map):
+    """Of pairs or answers, with its notes."""
+    document = frozen(evidence, labels, PREFERENCE if evidence.is_swappable else CORRECTNESS, each)
+    document.notes = signed_notes(document.validated, training_of(evidence, labels))
+    return document
+
+
+def every_method(head, evidence, seen):
+    return head.predict_many(evidence, seen, list(head.final.methods(evidence, head.target)))
 
 
 def trial_of(accuracies, count, costs=None, seed=0):

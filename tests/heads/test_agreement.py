@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from judgehouse.heads.rubrics.assessment import Votes, annotators, figures
-from judgehouse.heads.rubrics.pools import Grades
+from judgehouse.heads.evidence import Predictions
 from judgehouse.heads.statistics import agreement
+from judgehouse.heads.statistics.assessment import Votes, annotators, figures
 
 
 def sample(draw, prompts, each, is_scale):
@@ -89,7 +89,7 @@ def test_the_judge_and_an_annotator_meet_the_same_other_annotators(noise, sign):
     draw, items = np.random.default_rng(4), np.repeat(np.arange(200), 2)
     truth = draw.normal(size=200)
     votes, values = Votes(items, truth[items] + draw.normal(size=400)), truth + noise * draw.normal(size=200)
-    found = annotators(votes, Grades(values, None, None, None), np.arange(200), True)
+    found = annotators(votes, Predictions(values, values, None, None, values), np.arange(200), True)
     others = votes.label.reshape(200, 2)[:, ::-1].ravel()
     assert found.annotator_score == pytest.approx(stats.spearmanr(votes.label, others).statistic)
     assert found.judge_score == pytest.approx(stats.spearmanr(values[items], others).statistic)

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import spearmanr
 
 from judgehouse.heads import Pooling
+from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.methods.pools import Jury
 from judgehouse.heads.recommend import JuryTrial, Lineup, choose, fit_cut, fit_cuts
-from judgehouse.heads.stopping import Cascade, Rule
 from tests.heads.simulation import evidence_of, trial_of, truth
 
 

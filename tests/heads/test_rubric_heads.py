@@ -6,16 +6,16 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from judgehouse.flows.messages.findings import of_habits
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
-from judgehouse.heads.rubrics.assessment import habits
-from judgehouse.heads.rubrics.baselines import baselines
-from judgehouse.heads.rubrics.fitting import Training, freeze
-from judgehouse.heads.rubrics.lines import fit_line
-from judgehouse.heads.rubrics.pools import plain_mean, vote
-from judgehouse.heads.rubrics.scoring import apply, grade_aligned
+from judgehouse.heads.learners.averages import plain_mean, vote
+from judgehouse.heads.learners.regression import apply, baselines, fit_line
+from judgehouse.heads.statistics.assessment import habits
+from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.criteria import Criterion
+from tests.heads.simulation import fitted
 
 N = 300
 TRUTH, NOISE, OTHER_NOISE = np.random.default_rng(0).random((3, N))
+SCALE, PASS_OR_FAIL = Target("a", "?", scale=(1, 5)), Target("a", "?")
 
 
 def evidence(columns, **more):
@@ -27,11 +27,12 @@ def evidence(columns, **more):
 
 
 def frozen(given, labels, scale=(1, 5)):
-    return freeze("a", {"scale": scale}, Training(given, labels, np.ones(len(given), bool), np.zeros(len(given), int)))
+    return fitted(given, labels, SCALE if scale else PASS_OR_FAIL)
 
 
 def graded(head, given, seen=False, threshold=None, method="baer"):
-    return grade_aligned(head, "a", given, np.full(len(given), seen), threshold, method)
+    head = replace(head, target=replace(head.target, threshold=threshold))
+    return head.predict(given, np.full(len(given), seen), method)
 
 
 @pytest.mark.parametrize("said", [TRUTH**3, NOISE, 1 - TRUTH])
@@ -55,9 +56,9 @@ def test_the_regressions_equal_those_of_scikit_learn(labels):
 def test_ridge_is_chosen_only_where_other_experts_add_something():
     own = (TRUTH + NOISE) / 2
     assert frozen(evidence({"j/rate:a": own, "j/rate:b": OTHER_NOISE}), TRUTH).chosen == "rescaled"
-    head = frozen(evidence({"j/rate:a": own, "j/rate:b": (TRUTH + OTHER_NOISE) / 2}), TRUTH)
-    assert (head.chosen, head.needs, head.flaw) == ("ridge", [0, 1], None)
-    assert head.relation.is_fit
+    head = frozen(given := evidence({"j/rate:a": own, "j/rate:b": (TRUTH + OTHER_NOISE) / 2}), TRUTH)
+    assert (head.chosen, head.needs(given).tolist(), head.flaw) == ("ridge", [True, True], None)
+    assert head.errors.is_fit
 
 
 def test_no_label_moves_the_values_of_its_own_prompt():
@@ -66,7 +67,7 @@ def test_no_label_moves_the_values_of_its_own_prompt():
     before, after = (graded(frozen(given, labels), given, seen=True).value for labels in (TRUTH, changed))
     assert (before == after)[given.prompt == 7].all()
     assert (before != after).any()
-    before, after = (baselines(labels, given.prompt, NOISE * 99, None) for labels in (TRUTH, changed))
+    before, after = (baselines(replace(given, length=NOISE * 99), labels, SCALE) for labels in (TRUTH, changed))
     assert all((before[name].value == after[name].value)[given.prompt == 7].all() for name in ("constant", "longer"))
 
 
@@ -76,36 +77,36 @@ def test_a_ridge_that_inverts_is_not_lent():
     assert (head.chosen, head.flaw) == ("ridge", "inverts experts")
     assert (graded(head, given).value == graded(head, given, method="ridge").value).all()
     assert (graded(head, abroad).value == graded(head, given, method="rescaled").value).all()
-    assert (head.relation.is_fit, head.stand_in_relation.is_fit) == (True, False)
+    assert (head.errors.is_fit, head.stand_in_errors.is_fit) == (True, False)
 
 
 def test_verdicts_on_other_criteria_alone_give_no_value():
     head = frozen(evidence({"j/rate:a": (TRUTH + NOISE) / 2, "j/rate:b": (TRUTH + OTHER_NOISE) / 2}), TRUTH)
     found = graded(head, evidence({"j/rate:a": [0.9, 0.9, np.nan], "j/rate:b": [0.9, np.nan, 0.9]}))
     assert np.isnan(found.value).tolist() == [False, False, True]
-    assert found.is_covered.tolist() == [True, False, False]
+    assert found.covered.tolist() == [True, False, False]
 
 
 def test_rare_passes_are_cut_at_their_share_unless_there_is_a_threshold():
     given, labels = evidence({"j/rate:a": (TRUTH + 4 * NOISE) / 5}), (TRUTH > 0.85).astype(float)
     head = frozen(given, labels, scale=None)
-    assert head.final.pass_rate == labels.mean()
-    assert 0.3 < graded(head, given).verdict.mean() < 0.6
-    assert graded(head, given, threshold=0.5).verdict.sum() == 0
+    assert head.final.lines.pass_rate == labels.mean()
+    assert 0.3 < graded(head, given).decision.mean() < 0.6
+    assert graded(head, given, threshold=0.5).decision.sum() == 0
 
 
 @pytest.mark.parametrize("labels", [np.where(np.arange(N) < 19, TRUTH, np.nan), (np.arange(N) < 2).astype(float)])
 def test_few_or_one_sided_labels_validate_nothing(labels):
-    assert not frozen(evidence({"j/rate:a": TRUTH}), labels).validated
+    assert not frozen(evidence({"j/rate:a": TRUTH}), labels).final
 
 
 def test_a_panels_members_weigh_the_same_and_speak_by_its_protocol():
     columns = {"j/rate:a": [0.2], "j/rate_reasoned:a": [0.4], "k/rate:a": [0.9], "k/rate:b": [0.0]}
-    assert plain_mean(evidence(columns), "a").value == pytest.approx([0.6])
-    assert vote(evidence(columns), "a", is_scale=True).value == pytest.approx([0.65])
-    assert vote(evidence(columns), "a", is_scale=False).verdict == [0.5]
-    assert vote(evidence(columns, pooling=Pooling(True, None, "mean")), "a", is_scale=False).verdict == [1]
-    assert plain_mean(evidence(columns, pooling=Pooling(True, "rate")), "a").value == pytest.approx([0.55])
+    assert plain_mean(evidence(columns), SCALE).value == pytest.approx([0.6])
+    assert vote(evidence(columns), SCALE).value == pytest.approx([0.65])
+    assert vote(evidence(columns), PASS_OR_FAIL).decision == [0.5]
+    assert vote(evidence(columns, pooling=Pooling(True, None, "mean")), PASS_OR_FAIL).decision == [1]
+    assert plain_mean(evidence(columns, pooling=Pooling(True, "rate")), SCALE).value == pytest.approx([0.55])
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,10 @@ def test_a_panels_members_weigh_the_same_and_speak_by_its_protocol():
 )
 def test_the_audit_warns_of_what_is_so_and_of_nothing_else(said, scale, warnings):
     given, labels = evidence({"j/rate:a": said}), TRUTH if scale else TRUTH.round()
-    methods = {"baer": graded(frozen(given, labels, scale), given, seen=True), "mean": plain_mean(given, "a")}
+    methods = {
+        "baer": graded(frozen(given, labels, scale), given, seen=True),
+        "mean": plain_mean(given, SCALE if scale else PASS_OR_FAIL),
+    }
     found = habits(methods, labels, given.prompt, 1000 * NOISE, bool(scale))
     warned = [words for _, warns, words in of_habits(found, Criterion(question="?", scale=scale)) if warns]
     assert len(warned) == len(warnings)

@@ -9,18 +9,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from judgehouse.heads import Pooling
-from judgehouse.heads.base import outer_fold
-from judgehouse.heads.custom import cross_fit
+from judgehouse.heads.base import cross_fit
+from judgehouse.heads.crossfit import outer_fold
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.frozen import freeze
-from judgehouse.heads.lending import terms_of
+from judgehouse.heads.learners import thaw
+from judgehouse.heads.learners.selection import select
 from judgehouse.heads.methods.blend import Blend
 from judgehouse.heads.methods.pools import MeanPool
 from judgehouse.heads.methods.stack import Stack
-from judgehouse.heads.selection import select
 from judgehouse.heads.statistics import credit
-from judgehouse.heads.storage import from_document
-from tests.heads.simulation import document_of, evidence_of, selection_split, truth, varied
+from judgehouse.heads.targets import PREFERENCE
+from tests.heads.simulation import document_of, every_method, evidence_of, fitted, selection_split, truth, varied
 
 PAIRS = 400
 DEVELOPMENT = 320
@@ -120,34 +119,30 @@ def test_a_head_that_leans_on_length_is_not_lent():
     draw, labels = truth(400, 0)
     lead = -0.3 * labels + draw.normal(0, 0.2, 400)
     evidence = replace(evidence_of(independent(draw, labels, 0.3) | {"verify": -lead}), length_lead=lead)
-    document = document_of(frozen(evidence, labels), evidence, labels)
+    document = document_of(evidence, labels)
     assert (document.chosen, document.flaw) == ("reference", "leans on length")
     foreign = replace(evidence, is_foreign=np.ones(400, dtype=bool))
-    found = from_document(document).predict(foreign, np.zeros(400, dtype=bool))
-    assert_allclose(found["baer"].score, found["blend"].score)
-
-
-def frozen(evidence, labels):
-    return freeze(evidence, labels, selection_split(len(labels)), np.ones(len(evidence.experts)))
+    found = every_method(thaw(document, PREFERENCE), foreign, np.zeros(400, dtype=bool))
+    assert_allclose(found["baer"].value, found["blend"].value)
 
 
 def test_no_development_item_is_scored_by_a_fit_that_saw_its_label():
     evidence, labels = varied()
     fold, everyone = outer_fold(evidence.prompt) == 0, np.ones(len(labels), dtype=bool)
-    before = frozen(evidence, labels).predict(evidence, everyone)
-    after = frozen(evidence, np.where(fold, -labels, labels)).predict(evidence, everyone)
+    before = every_method(fitted(evidence, labels), evidence, everyone)
+    after = every_method(fitted(evidence, np.where(fold, -labels, labels)), evidence, everyone)
     for name in before.keys() & after.keys():
         assert_array_equal(np.array(before[name])[:, fold], np.array(after[name])[:, fold])
-    assert not np.allclose(before["stack"].score[~fold], after["stack"].score[~fold], equal_nan=True)
+    assert not np.allclose(before["stack"].value[~fold], after["stack"].value[~fold], equal_nan=True)
 
 
 def test_a_frozen_head_survives_json_and_a_swap_turns_p_into_its_complement():
     evidence, labels = varied()
-    head, is_development = frozen(evidence, labels), np.arange(len(labels)) % 2 == 0
-    thawed = from_document(HeadDocument.model_validate_json(document_of(head, evidence, labels).to_json()))
-    mirrored = thawed.predict(evidence.swapped(), is_development)
-    for name, (score, probability) in head.predict(evidence, is_development).items():
-        assert_allclose(mirrored[name].score, -score, atol=1e-9)
+    head, is_development = fitted(evidence, labels), np.arange(len(labels)) % 2 == 0
+    thawed = thaw(HeadDocument.model_validate_json(document_of(evidence, labels).to_json()), PREFERENCE)
+    mirrored = every_method(thawed, evidence.swapped(), is_development)
+    for name, (score, probability, *_) in every_method(head, evidence, is_development).items():
+        assert_allclose(mirrored[name].value, -score, atol=1e-9)
         assert_allclose(mirrored[name].probability, 1 - probability, atol=1e-9)
 
 
@@ -158,7 +153,7 @@ def test_a_frozen_head_survives_json_and_a_swap_turns_p_into_its_complement():
 def test_with_too_few_labels_baer_is_the_vote_and_says_so(kind, labels, reason):
     labels = np.array(labels, dtype=float)
     evidence = evidence_of({"one": labels, "two": labels}, kind)
-    document = document_of(frozen(evidence, labels), evidence, labels)
+    document = document_of(evidence, labels)
     assert (document.chosen, document.validated) == ("vote", False)
     assert reason in document.notes[0]
 
@@ -176,4 +171,4 @@ def test_an_own_head_must_be_symmetric():
 def test_labels_on_items_that_were_picked_as_hard_do_not_lower_the_judges_slope():
     draw, labels = truth(400, 0)
     evidence = evidence_of({"one": np.append(2 * labels[:200], np.zeros(200)) + draw.normal(size=400)})
-    assert terms_of(frozen(evidence, labels), evidence, labels, np.arange(400) < 200).reliability.slope > 0.9
+    assert fitted(evidence, labels, is_typical=np.arange(400) < 200).errors.slope > 0.9

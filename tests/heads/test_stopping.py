@@ -3,11 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from judgehouse.heads import Pooling
-from judgehouse.heads.frozen import freeze
-from judgehouse.heads.selection import select
+from judgehouse.heads.cascade import Cascade, Rule, replay
+from judgehouse.heads.learners.selection import select
 from judgehouse.heads.statistics import credit, verdicts
-from judgehouse.heads.stopping import Cascade, Rule
-from tests.heads.simulation import evidence_of, selection_split, truth
+from tests.heads.simulation import evidence_of, fitted, selection_split, truth
 
 
 def experts(count, seed, pooling=None):
@@ -59,7 +58,7 @@ def test_a_budget_is_kept_and_a_loss_is_bounded(setting):
 
 
 def test_an_item_stopped_on_a_budget_cannot_be_replayed_under_the_default_rule():
-    head = freeze(*experts(400, 0), selection_split(400), np.ones(9))
+    head = fitted(*experts(400, 0))
     gathered, unseen = head.final.cascade.replay(experts(200, 1)[0], Rule(budget=0.3)), np.zeros(200, dtype=bool)
-    assert_allclose(head.replay(gathered, unseen, Rule(budget=0.3))[0].score, head.final.cascade.predict(gathered)[0])
-    assert np.isnan(head.replay(gathered, unseen, Rule())[0].score).mean() > 0.5
+    assert_allclose(replay(head, gathered, unseen, Rule(budget=0.3))[0].score, head.final.cascade.predict(gathered)[0])
+    assert np.isnan(replay(head, gathered, unseen, Rule())[0].score).mean() > 0.5

@@ -15,8 +15,7 @@ select
     items.system_a,
     items.system_b,
     items.split = 'selection' as is_selection,
-    items.split != 'test' as is_development,
-    case when items.split != 'test' then items.label end as development_label
+    items.split != 'test' as is_development
 from {{ ref('int_condition_items') }} as asked
 inner join {{ ref('int_all_items') }} as items using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from judgehouse.flows.judge.scoring import Score
+from judgehouse.flows.judge.scorer import Score
 from judgehouse.heads.statistics import TIED_UNDER
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.ids import content_id

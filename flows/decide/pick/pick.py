@@ -12,15 +12,14 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.decide.pick.contests import Candidate, ContestResult, by_value, contests, knockout, mean_goodness
 from judgehouse.flows.decide.pick.output import SHAPES, by_the_labels, gaps
-from judgehouse.flows.judge.head_choice import choose_head, open_scorer
-from judgehouse.flows.judge.scorer import PlainScorer
-from judgehouse.flows.judge.scoring import Scoring
+from judgehouse.flows.judge.head_choice import choose_head
+from judgehouse.flows.judge.scorer import Scorer, open_scorer
 from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import Target, criterion_targets, kind_targets
 from judgehouse.flows.usage import UsageTracker
-from judgehouse.heads.stopping import Rule
+from judgehouse.heads.cascade import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
 from judgehouse.ingest.kinds import PAIRS, RESPONSES
 from judgehouse.ingest.project import Project
@@ -91,7 +90,7 @@ def pick_new(
     return picks
 
 
-def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scoring:
+def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scorer:
     benchmark, settings = options.benchmark, project.settings
     live = settings.live_judges(benchmark)
     judge = one_of(
@@ -101,7 +100,7 @@ def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterio
     if head or criteria:
         entry = settings.benchmark(str(benchmark))
         return open_scorer(project, benchmark, judge, head, Rule(entry.budget, entry.max_loss), reporter, criteria)
-    return PlainScorer(project, benchmark, judge, PAIRS, reporter)
+    return Scorer(project, benchmark, judge, PAIRS, {}, None, Rule(), reporter)
 
 
 def _chosen(criteria: Mapping[str, Criterion], options: PickOptions) -> dict[str, Criterion]:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judgehouse.heads.evidence import Floats, Integers
-from judgehouse.heads.rubrics.pools import Grades
+from judgehouse.heads.evidence import Floats, Integers, Predictions
 from judgehouse.heads.statistics import agreement, mean_by_prompt
 from judgehouse.heads.statistics.agreement import Figure, Interval
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
@@ -58,35 +57,35 @@ def figures(values: Floats, verdicts: Floats, labels: Floats, prompts: Integers,
         return {}
     if is_scale:
         plain = {"rmse": agreement.rmse(values, labels, prompts)}
-        found = {"spearman": agreement.spearman(values, labels), "pearson": agreement.pearson(values, labels)}
+        estimates = {"spearman": agreement.spearman(values, labels), "pearson": agreement.pearson(values, labels)}
     else:
         plain = {"accuracy": agreement.accuracy(verdicts, labels, prompts)}
-        found = {
+        estimates = {
             "balanced_accuracy": agreement.balanced_accuracy(verdicts, labels),
             "auc": agreement.auc(values, labels),
             "kappa": agreement.kappa(verdicts, labels),
         }
-    return plain | {name: figure.interval(prompts) for name, figure in found.items() if figure}
+    return plain | {name: figure.interval(prompts) for name, figure in estimates.items() if figure}
 
 
-def annotators(votes: Votes, judged: Grades | None, prompts: Integers, is_scale: bool) -> Annotators:
+def annotators(votes: Votes, judged: Predictions | None, prompts: Integers, is_scale: bool) -> Annotators:
     items, numbers = np.unique(votes.item, return_inverse=True)
     alpha = agreement.alpha(votes.label, numbers)
-    found = Annotators(
+    result = Annotators(
         alpha.interval(prompts[items]) if alpha else None, "spearman" if is_scale else "balanced_accuracy"
     )
     others = votes.others(is_scale)
-    said = (judged.value if is_scale else judged.verdict)[votes.item] if judged else votes.label
-    known = ~np.isnan(others + said)
-    one, judge = (_score(given[known], others[known], is_scale) for given in (votes.label, said))
+    predicted = (judged.value if is_scale else judged.decision)[votes.item] if judged else votes.label
+    known = ~np.isnan(others + predicted)
+    one, judge = (_score(given[known], others[known], is_scale) for given in (votes.label, predicted))
     if not judged or not one or not judge:
-        return found._replace(annotator_score=one.value if one else None)
+        return result._replace(annotator_score=one.value if one else None)
     gap = judge.lead_over(one, prompts[votes.item][known])
-    return found._replace(annotator_score=one.value, judge_score=judge.value, gap=gap)
+    return result._replace(annotator_score=one.value, judge_score=judge.value, gap=gap)
 
 
 def habits(
-    methods: dict[str, Grades], labels: Floats, prompts: Integers, lengths: Floats, is_scale: bool
+    methods: dict[str, Predictions], labels: Floats, prompts: Integers, lengths: Floats, is_scale: bool
 ) -> Habits | None:
     """`methods` has `baer` and `mean`. Without `constant`, the mean of these very labels stands for it."""
     known = ~np.isnan(methods["baer"].value + methods["mean"].value + labels)
@@ -96,8 +95,8 @@ def habits(
     baer, mean = methods["baer"], methods["mean"]
     constant = methods["constant"].value[known] if "constant" in methods else labels.mean()
     ours, trivial = (baer.value[known] - labels) ** 2, (constant - labels) ** 2
-    score = _score((baer.value if is_scale else baer.verdict)[known], labels, is_scale)
-    excess = mean_by_prompt((mean.value if is_scale else mean.verdict)[known] - labels, prompts)
+    score = _score((baer.value if is_scale else baer.decision)[known], labels, is_scale)
+    excess = mean_by_prompt((mean.value if is_scale else mean.decision)[known] - labels, prompts)
     by_judge, by_labels = (agreement.spearman(given, lengths) for given in (mean.value[known], labels))
     return Habits(
         len(labels),
@@ -110,5 +109,5 @@ def habits(
     )
 
 
-def _score(said: Floats, labels: Floats, is_scale: bool) -> Figure | None:
-    return (agreement.spearman if is_scale else agreement.balanced_accuracy)(said, labels) if len(labels) else None
+def _score(predicted: Floats, labels: Floats, is_scale: bool) -> Figure | None:
+    return (agreement.spearman if is_scale else agreement.balanced_accuracy)(predicted, labels) if len(labels) else None

@@ -1,17 +1,24 @@
-"""Asks a head's experts one after another, and stops when the rest are not worth their cost."""
+"""Early stopping: asks a head's experts one after another, and stops when the rest are not worth their cost.
 
+The frontier shows what each budget buys, replayed on stored evidence and out of sample.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import expit
 
 from judgehouse.heads.base import Head, calibration_slope, fit_logistic, squash
-from judgehouse.heads.evidence import Evidence, Floats, Mask
-from judgehouse.heads.statistics import TIED_UNDER, root_mean_square, verdicts
+from judgehouse.heads.crossfit import CrossFitted
+from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
+from judgehouse.heads.statistics import TIED_UNDER, credit, mean_by_prompt, root_mean_square, verdicts
 
 LEVELS = tuple(step / 8 for step in range(33))
 """Under a fitted rule, an item stops once its estimate is so many standard deviations from a tie."""
+BUDGETS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.75)
+SUBSET_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48)
 
 _RIDGE = 1e-3
 _MOST_ROWS = 4000
@@ -72,8 +79,8 @@ class Cascade:
         spent = np.cumsum(self.costs[order]) / self.costs[order].sum()
         stops = [np.argmax(certainties > level, axis=0) for level in LEVELS]
         changes = [np.abs(verdicts(estimates[stop, rows]) - verdicts(scores)) / 2 for stop in stops]
-        # The head has seen these labels. Its own slope, found out of fold, shows how much that flatters it.
-        flattery = self.slope / max(calibration_slope(scores, labels), TIED_UNDER)
+        # The head has seen these labels. Its own slope, found out of fold, shows the bias that this gives.
+        optimism = self.slope / max(calibration_slope(scores, labels), TIED_UNDER)
         explained = np.clip(1 - spreads[:, 0] ** 2 / max(self.moments[-1, -1], TIED_UNDER), 0, 1)
         return replace(
             self,
@@ -81,7 +88,7 @@ class Cascade:
             losses=[float((changed * at_stake).mean()) for changed in changes],
             spreads=spreads[:, 0].tolist(),
             curves=[
-                (_curve(e, labels) * flattery**share).tolist() for e, share in zip(estimates, explained, strict=True)
+                (_curve(e, labels) * optimism**share).tolist() for e, share in zip(estimates, explained, strict=True)
             ],
         )
 
@@ -179,3 +186,73 @@ def _curve(estimates: Floats, labels: Floats) -> Floats:
     if (weights >= 0).all():
         return weights / root_mean_square(powers)
     return np.where(weights == weights.max(), [calibration_slope(power, labels) for power in powers.T], 0)
+
+
+def replay(head: CrossFitted[Any], evidence: Evidence, seen: Mask, rule: Rule) -> tuple[Prediction, Mask]:
+    """Return `baer` as this stopping rule would have given it, and the experts that it would have asked.
+
+    The head's fits must have cascades. An item has no score if the rule wants an expert that it was never put to.
+    """
+    evidence = head.aligned(evidence)
+    (scores, probability), asked = np.empty((2, len(evidence))), np.zeros(evidence.preference.shape, dtype=bool)
+    for fit, rows in head.fits(evidence, seen):
+        part = evidence.take(rows)
+        unasked = fit.cascade.unasked(part, rule)
+        scores[rows], probability[rows] = fit.cascade.predict(part.without(unasked))
+        asked[rows] = fit.cascade.head.needs(part) & ~unasked
+    is_lacking = (asked & evidence.skipped).any(axis=1)
+    scores[is_lacking] = probability[is_lacking] = np.nan
+    return Prediction(scores, probability), asked
+
+
+@dataclass(frozen=True)
+class FrontierPoint:
+    rule: Literal["full", "exact", "budget", "subset"]
+    budget: float | None
+    experts: list[str] | None
+    """For a fixed subset, the experts to keep."""
+    n: int
+    cost_share: float
+    asked_share: float
+    accuracy: float
+    ci_low: float
+    ci_high: float
+    agreement: float
+    """The share of items with the full head's verdict."""
+
+
+def frontier(head: CrossFitted[Any], evidence: Evidence, labels: Floats, seen: Mask) -> Iterator[FrontierPoint]:
+    """Every row has a decisive label and complete evidence. Shares are of what the full head asks."""
+    if not head.final or not len(evidence):
+        return
+    evidence, final = head.aligned(evidence), head.final.cascade
+    full, needed = _subset(head, evidence, seen, len(head.experts))
+
+    def point(scores: Floats, asked: Mask) -> tuple[int, float, float, float, float, float, float]:
+        accuracy = mean_by_prompt(credit(scores, labels), evidence.prompt)
+        agrees = np.isclose(verdicts(scores), verdicts(full), equal_nan=True)
+        cost = float((asked @ final.costs).sum() / (needed @ final.costs).sum())
+        shares = cost, float(asked.sum() / needed.sum())
+        return len(labels), *shares, accuracy.value, *accuracy.share_interval, float(agrees.mean())
+
+    def replayed(rule: Rule) -> tuple[Floats, Mask]:
+        prediction, asked = replay(head, evidence, seen, rule)
+        return prediction.score, asked
+
+    yield FrontierPoint("full", None, None, *point(full, needed))
+    yield FrontierPoint("exact", None, None, *point(*replayed(Rule())))
+    for budget in BUDGETS:
+        if budget >= final.spending[0]:
+            yield FrontierPoint("budget", budget, None, *point(*replayed(Rule(budget))))
+    for size in SUBSET_SIZES:
+        if size < len(final.fitted_order):
+            names = ["/".join(head.experts[expert]) for expert in final.fitted_order[:size]]
+            yield FrontierPoint("subset", None, names, *point(*_subset(head, evidence, seen, size)))
+
+
+def _subset(head: CrossFitted[Any], evidence: Evidence, seen: Mask, size: int) -> tuple[Floats, Mask]:
+    scores, asked = np.empty(len(evidence)), np.zeros(evidence.preference.shape, dtype=bool)
+    for fit, rows in head.fits(evidence, seen):
+        asked[rows] = kept = np.isin(np.arange(len(head.experts)), fit.cascade.fitted_order[:size])
+        scores[rows] = fit.cascade.predict(evidence.take(rows).without(~kept))[0]
+    return scores, asked

@@ -1,7 +1,7 @@
 """The scratch database as the fits see it. A statement costs milliseconds, so small conditions share each one."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,10 @@ _ARRAY_ROWS_TO_A_ROW = 5
 """They take less memory, and DuckDB writes them twice as fast in whole row groups."""
 
 
-class Workbench:
-    """A query names the conditions that it is for as `parts`, and gives each row's `part`.
+class ScratchDatabase:
+    """Reads conditions and writes the schema `fitted`, in batches.
 
+    A query names the conditions that it is for as `parts`, and gives each row's `part`.
     `parts` has a condition's `benchmark` and `judge`, and `is_first` on one of each benchmark.
     """
 
@@ -33,12 +34,12 @@ class Workbench:
         self._rows, self._arrays = defaultdict[str, list[Row]](list), defaultdict[str, list[pa.Table]](list)
         self._waiting = 0.0
         parts, batch, filled = [], 0, 0
-        for part, own in enumerate(conditions):
-            batch, filled = (batch + 1, 0) if filled + own["size"] > BATCH_ROWS else (batch, filled)
-            filled += own["size"]
-            place = self._places[own["benchmark"], own["judge"]] = part, batch
-            is_first = self._places.setdefault((own["benchmark"], None), place) == place
-            parts.append({**own, "part": part, "batch": batch, "is_first": is_first})
+        for part, condition in enumerate(conditions):
+            batch, filled = (batch + 1, 0) if filled + condition["size"] > BATCH_ROWS else (batch, filled)
+            filled += condition["size"]
+            place = self._places[condition["benchmark"], condition["judge"]] = part, batch
+            is_first = self._places.setdefault((condition["benchmark"], None), place) == place
+            parts.append({**condition, "part": part, "batch": batch, "is_first": is_first})
         db.execute("create temp table all_parts (part int, batch int, benchmark text, judge text, is_first bool)")
         append(db, "all_parts", parts)
 
@@ -61,9 +62,10 @@ class Workbench:
     def columns(self, query: str, benchmark: str, judge: str | None = None) -> Columns:
         return as_columns(self.table(query, benchmark, judge))
 
-    def add_rows(self, table: str, rows: Sequence[Row]) -> None:
-        self._rows[table] += rows
-        self._count(len(rows))
+    def add_rows(self, table: str, rows: Iterable[Row], **shared: Any) -> None:
+        """Each of `shared` is a column that is the same in every row."""
+        self._rows[table] += (added := [{**row, **shared} for row in rows])
+        self._count(len(added))
 
     def add_arrays(self, table: str, arrays: Mapping[str, NDArray[Any]], texts: Mapping[str, str | None]) -> None:
         """NaN becomes NULL. Each of `texts` is a column that is the same in every row."""
