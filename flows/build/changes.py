@@ -98,11 +98,12 @@ def find_changes(raw: DuckDBPyConnection, project: Project, experts: Sequence[Ro
     """`experts` are the current ones."""
     shared, revisions = _shared_inputs(raw, project), update_revisions(raw)
     attempts, by_benchmark = dict(raw.execute(_ATTEMPTS).fetchall()), defaultdict(list)
+    draws = dict(raw.execute("select benchmark, count(*) from draws group by all").fetchall())
     for expert in experts:
         by_benchmark[expert["benchmark"]].append(expert)
     inputs = {}
     for name in benchmark_names(raw):
-        facts = revisions[name].rows_hash, attempts.get(name), by_benchmark[name], project.terms(name)
+        facts = revisions[name].rows_hash, attempts.get(name), draws.get(name), by_benchmark[name], project.terms(name)
         inputs[name] = f"{shared} {content_id('benchmark', facts)}"
     kinds = dict(raw.execute("select distinct benchmark, kind from items where retired_at is null").fetchall())
     whole = Changes(_fingerprint(raw, project, shared, revisions), inputs, kinds, by_benchmark)
@@ -165,7 +166,8 @@ def terms_hashes(built: DuckDBPyConnection, project: Project, changes: Changes) 
 def _fingerprint(raw: DuckDBPyConnection, project: Project, shared: str, revisions: Mapping[str, Revision]) -> str:
     rows = {name: revision.rows_hash for name, revision in revisions.items()}
     terms = {name: project.terms(name) for name in project.settings.benchmarks}
-    return content_id("build", shared, rows, terms, scalar(raw, "select count(*) from calls"))
+    counts = scalar(raw, "select [(select count(*) from calls), (select count(*) from draws)]")
+    return content_id("build", shared, rows, terms, counts)
 
 
 def _shared_inputs(raw: DuckDBPyConnection, project: Project) -> str:

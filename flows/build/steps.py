@@ -17,7 +17,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.calls import RunStatus
 from judgehouse.ingest.store.database import append, connect, discard, now, scalar, select
 from judgehouse.ingest.store.files import make_inside
-from judgehouse.ingest.store.publishing import empty_if_damaged, publish
+from judgehouse.ingest.store.publishing import empty_if_damaged, publishing
 from judgehouse.ingest.store.revisions import mark_published, update_terms
 from judgehouse.ingest.store.warehouse import quoted
 from judgehouse.ingest.store.writer import mark_brief
@@ -144,7 +144,7 @@ def _finish(
 ) -> None:
     """After a fault in the project's own models or heads, the next build keeps nothing of this one."""
     project, run_id = session.project, session.run.run_id
-    with session.store.open() as raw, connect(built) as db:
+    with session.store.open() as raw, publishing(built, project.warehouse) as db:
         fingerprints = {} if is_faulty else benchmark_fingerprints(raw, project, changes.inputs)
         revisions = update_terms(raw, terms_hashes(db, project, changes))
         numbers = [revisions[name].number for name in changes.inputs]
@@ -159,7 +159,6 @@ def _finish(
         if status == "failed":
             db.execute("update build set fingerprint = null")
         standings = select(db, "from history where run_id = ?", run_id)
-    publish(built, project.warehouse)
     session.store.forget_journal()
     with session.store.transaction() as raw:
         raw.execute("delete from history where run_id = ?", [run_id])

@@ -1,8 +1,11 @@
 """Puts a finished warehouse in place, in one step that a crash cannot tear."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.database import Row, append, connect, discard
 from judgehouse.ingest.store.files import make_inside, put_in_place
@@ -10,10 +13,12 @@ from judgehouse.ingest.store.warehouse import is_damaged
 from judgehouse.ingest.writing import replacing
 
 
-def publish(built: Path, published: Path) -> None:
-    """Readers that have the old file open go on seeing it whole."""
-    # DuckDB says nothing if, on closing, it has no room to move its log into the file.
+@contextmanager
+def publishing(built: Path, published: Path) -> Iterator[DuckDBPyConnection]:
+    """Open a warehouse for its last changes, and then publish it. Readers of the old file go on seeing it whole."""
     with connect(built) as db:
+        yield db
+        # DuckDB says nothing if, on closing, it has no room to move its log into the file.
         db.execute("checkpoint")
     put_in_place(built, published)
 
@@ -32,7 +37,6 @@ def publish_rows(published: Path, tables: Mapping[str, Sequence[Row]]) -> None:
     copy = make_inside(published.parent, "build") / published.name
     discard(copy)
     shutil.copyfile(published, copy)
-    with connect(copy) as db:
+    with publishing(copy, published) as db:
         for table, rows in tables.items():
             append(db, table, rows)
-    publish(copy, published)

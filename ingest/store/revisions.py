@@ -20,14 +20,20 @@ from judgehouse.ingest.store.status import Summary
 
 # No row is edited, so its times stand for it. DuckDB's own `hash` will not do, as it differs between versions.
 _TIMES = "select benchmark, '{0}', [count(*), sum(epoch_us(added_at)), sum(epoch_us(retired_at))] from {0} group by all"
-_FROM_FILES = (*map(_TIMES.format, GIVEN), "select benchmark, 'draws', [count(*)] from draws group by all")
-_FROM_RUNS = (
-    *map(_TIMES.format, ("assignments", "stopping_rules")),
+_BEHIND_ANSWERS = (
+    *map(_TIMES.format, (*GIVEN, "assignments", "stopping_rules")),
     """
     select benchmark, expert_id || status, [count(*), sum(millionths), sum(abs(millionths))]
     from (select content_id, expert_id, status, try_cast(score * 1e6 as bigint) as millionths from readings)
     join (select distinct benchmark, content_id from items) using (content_id)
     semi join (from assignments where retired_at is null) using (benchmark, expert_id)
+    group by all
+    """,
+    # A sheet says which labels are a random sample. Until it has any, it changes nothing.
+    """
+    select benchmark, 'draws', [count(*)] from draws
+    semi join (select benchmark, item_id from labels union all select benchmark, item_id from grades)
+        using (benchmark, item_id)
     group by all
     """,
     # An undo may take back items that are retired already, whose labels then measure nothing.
@@ -67,7 +73,7 @@ class SettingsFiles(NamedTuple):
 
 def update_revisions(db: DuckDBPyConnection) -> dict[str, Revision]:
     """Give each benchmark whose rows have changed its next revision, and return the latest of all."""
-    latest, hashes = _latest(db), _row_hashes(db, (*_FROM_FILES, *_FROM_RUNS))
+    latest, hashes = _latest(db), _row_hashes(db, _BEHIND_ANSWERS)
     current = {name: latest[name]._replace(rows_hash=hashes.get(name)) for name in sorted({*latest, *hashes})}
     return _advance(db, latest, current)
 
@@ -87,7 +93,8 @@ def mark_published(db: DuckDBPyConnection, run_id: str) -> None:
 def file_row_hashes(db: DuckDBPyConnection) -> dict[str, str]:
     """Hash, for each benchmark, the stored rows that a reading of its files depends on."""
     erased = scalar(db, "select count(*) from erased")
-    hashes = _row_hashes(db, (*_FROM_FILES, _TIMES.format("scales")))
+    draws = "select benchmark, 'draws', [count(*)] from draws group by all"
+    hashes = _row_hashes(db, (*map(_TIMES.format, (*GIVEN, "scales")), draws))
     return {name: content_id("rows", rows, erased) for name, rows in hashes.items()}
 
 

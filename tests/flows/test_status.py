@@ -9,6 +9,7 @@ from judgehouse.flows.build.changes import is_up_to_date
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.project import Project
+from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.revisions import mark_published, update_revisions
 from judgehouse.ingest.store.status import published_revision, status
 from judgehouse.ingest.store.warehouse import open_warehouse
@@ -70,6 +71,14 @@ def test_commands_that_change_nothing_raise_none(twins):
     assert (revisions(twins), stale(twins).warnings) == ({"b": 1, "twin": 1}, [])
 
 
+def test_a_sheet_changes_nothing_until_it_is_labelled(twins):
+    twins("add", twins.write("bare.jsonl", pairs(2, labelled=False)), "--benchmark", "bare")
+    with hold_store(twins.root / "store", "sheet") as store, store.open() as db:
+        for benchmark in ("bare", "b"):
+            record_draws(db, benchmark, [{"item_id": "p0", "is_random": True, "pairing_hash": ""}], ())
+    assert revisions(twins) == {"b": 2, "bare": 1, "twin": 1}
+
+
 def test_a_run_that_is_killed_while_it_calls_leaves_the_store_ahead(twins, tmp_path):
     with hold_store(twins.root / "store", "run") as store:
         store.begin_calls()
@@ -87,7 +96,7 @@ def test_the_published_revision_follows_the_heads_and_not_answers_or_other_setti
         assert is_up_to_date(session)
         with session.store.open() as db:
             # As a kill leaves an answer that is stored and not yet published.
-            db.execute("insert into comparisons from comparisons")
+            db.execute("insert into comparisons select * replace ('lost' as comparison_id) from comparisons")
         assert not is_up_to_date(session)
     project.extend("[splits]\nseed = 5")
     project("build")

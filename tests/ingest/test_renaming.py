@@ -6,7 +6,7 @@ import pytest
 
 from judgehouse.ingest import writing
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.publishing import publish
+from judgehouse.ingest.store.publishing import publishing
 from judgehouse.ingest.writing import write_rows
 
 
@@ -30,7 +30,8 @@ def refuse(monkeypatch):
 def test_a_build_is_published_once_the_readers_have_let_go(tmp_path, refuse):
     (published := tmp_path / "warehouse.duckdb").write_text("old")
     refuse(5)
-    publish(tmp_path / "built.duckdb", published)
+    with publishing(tmp_path / "built.duckdb", published):
+        pass
     assert b"DUCK" in published.read_bytes()[:20]
 
 
