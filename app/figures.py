@@ -8,7 +8,8 @@ SHARES = frozenset(
     with_routing without_inversion gain value unbiased confidence delta label_win_rate adds both_wrong routed margin
     both_wrong_by_chance challenger_accuracy holder_accuracy selection_gain calibration_gain standard_error
     delta_spread own_delta other_delta self_preference judge_win_rate
-    blend baer_paper needed_gain before after""".split()  # noqa: SIM905
+    blend baer_paper needed_gain before after challenger_cv_score holder_cv_score development_accuracy
+    training_accuracy""".split()  # noqa: SIM905
 )
 
 
@@ -17,10 +18,11 @@ def is_share(column: str) -> bool:
     return column in SHARES or name in ("accuracy", "balanced_accuracy", "pass_rate", "share_of_yes", "win_rate")
 
 
-def figure(record: Mapping[str, Any], column: str, as_share: bool = False) -> str:
-    """A column that ends in `_low` is written as its whole interval."""
+def figure(record: Mapping[str, Any], column: str, as_share: bool | None = None) -> str:
+    """A column that ends in `_low` is written as its whole interval. Its name says if it is a share, unless told."""
     ends = [column, f"{column[:-3]}high"] if column.endswith("_low") and record[column] is not None else [column]
-    return " to ".join(number(record[end], "pass_rate" if as_share else column) for end in ends)
+    style = {True: "pass_rate", False: "mean", None: column}[as_share]
+    return " to ".join(number(record[end], style) for end in ends)
 
 
 def number(value: Any, column: str) -> str:

@@ -37,15 +37,14 @@ def show_figures(report: "Report", format: Format) -> None:
     if format is not Format.table:
         return show(table, format)
     for key, group in groupby(table.records, lambda record: tuple(record[name] for name in by)):
-        records, wanted = (
-            list(group),
-            [name for name in report.shown or table.columns if name not in by and name in table.columns],
-        )
+        records = list(group)
+        wanted = [name for name in report.shown or table.columns if name not in by and name in table.columns]
         names = [n for n in wanted if not n.endswith("_high") and any(r[n] is not None for r in records)]
         if by:
             heading(", ".join(f"{name} {value}" for name, value in zip(by, key, strict=True)))
         headers = [INTERVAL if name.endswith("_low") else name.removeprefix("is_").replace("_", " ") for name in names]
-        cells = [[figure(record, name, name in report.shares.get(key, ())) for name in names] for record in records]
+        shares = report.shares.get(key, {})
+        cells = [[figure(record, name, shares.get(name)) for name in names] for record in records]
         _draw(headers, cells, [[record[name] for name in names] for record in records], _width())
         for note in report.notes.get(key, ()):
             prose(note)

@@ -1,7 +1,7 @@
 """Commands that print a table of the published warehouse."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,13 +9,7 @@ from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, prose, say, show, show_figures
 from judgehouse.uses.reading import Adjustment, Split, View
 
-if TYPE_CHECKING:
-    from judgehouse.flows.query.report import Report
-
 OneCriterion = Annotated[str | None, Option("--criterion", metavar="NAME", help="Only this criterion of a rubric.")]
-
-_WRITTEN_AS = {"accuracy_low": "ci_low", "accuracy_high": "ci_high", "ci_low": "mean_low", "ci_high": "mean_high"}
-"""A column's name says how its figures are written, and `ci_` is for shares. A mean grade is on its own scale."""
 
 
 def leaderboard(
@@ -34,13 +28,10 @@ def leaderboard(
     )
     if format is not o.Format.table:
         return show(report.table, format)
-    if view == "matrix":
-        shares = {(): report.table.columns}
-        return show_figures(report._replace(shares=shares), format)
     for number, answer in enumerate(report.answers):
-        prose("\n" * bool(number) + answer)
+        prose(f"\n{answer}" if number else answer)
     for part in [report] if all_ else report.digest or [report]:
-        _show(part, format)
+        show_figures(part, format)
     if report.digest and not all_:
         say("")
         prose(f"--all shows all {len(report.table.rows):,} rows, and `judgehouse audit` each judge's faults.")
@@ -68,7 +59,7 @@ def rank(
     report = o.client(project).rank(
         benchmark=benchmark, judge=judge, criterion=criterion, method=method, adjustment=adjustment, **outside
     )
-    _show(report, format)
+    show_figures(report, format)
 
 
 def audit(
@@ -98,12 +89,3 @@ def sql(
 ) -> None:
     """Query the published warehouse, read-only."""
     show(o.client(project).sql(query).table, format)
-
-
-def _show(report: "Report", format: o.Format) -> None:
-    if format is o.Format.table and "criterion" in report.by:
-        columns, shown = (
-            [_WRITTEN_AS.get(name, name) for name in names] for names in (report.table.columns, report.shown)
-        )
-        report = report._replace(table=report.table._replace(columns=columns), shown=shown)
-    show_figures(report, format)

@@ -1,21 +1,53 @@
-"""A list of items of any kind, in pages, of which one is open."""
-
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+"""A list of items with their predictions on a target: its filters, its pages, and the item that is open."""
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard import choices, parts
 from judgehouse.app.dashboard.choices import ALL, choose, typed
-from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows_by_name, values
+from judgehouse.app.dashboard.conditions import SPLITS
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, values
+from judgehouse.flows.query.schemas import OF_THE_JUDGE
 from judgehouse.flows.query.systems import opponents, slice_columns, systems
-from judgehouse.ingest.kinds import KINDS
+from judgehouse.flows.query.targets import PublishedTarget
 
-SPLITS = ("all", "development", "test")
+LISTED = 200
 MOST_SLICES = 50
 """A column with more values than this is rather a note than a way to slice."""
 
+_SOURCE = """(
+    select *, {outcome} as outcome from (select * exclude (label, votes) from items where benchmark = $benchmark)
+    join (select item_id, label, votes, {direction} * label as true_merit from {labels}) using (item_id)
+    left join (
+        select item_id, verdict, value, merit, is_scored, is_wrong from {predictions}
+        where judge = $judge and kind = $kind and method = $method
+    ) using (item_id)
+)"""
+# As in `compare`, labels overrule the judge.
+_AGAINST_ITS_PAIR = "if(system_b = $system, -1, 1) * if(merit is null, null, coalesce(true_merit, merit))"
+_GAP = "round({0} - avg({0}) filter (system = $against) over (partition by prompt_id), 9)"
+_AGAINST_ANOTHER = f"if({_GAP} is null, null, coalesce({_GAP.format('true_merit')}, {_GAP}))".format("merit")
+_HAS_FAILED = f"""item_id in (
+    select item_id from judgments
+    where {OF_THE_JUDGE} and ends_with(protocol, $suffix) and status not in ('ok', 'skipped')
+)"""
+_COLUMNS = f"""
+    item_id, left(prompt, 200) as prompt, left(response, 200) as response,
+    coalesce(system, system_a || ' / ' || system_b) as systems, category, split, label, verdict, value,
+    if({_HAS_FAILED}, 'yes', null) as failed
+"""
+_SHOWS = {
+    "all": "true",
+    "wrong": "is_wrong",
+    "labelled": "is_scored",
+    "no verdict": "merit is null",
+    "failed": _HAS_FAILED,
+    "experts disagree": """item_id in (
+        select item_id from evidence
+        where benchmark = $benchmark and list_contains($members, judge) and ends_with(protocol, $suffix) group by all
+        having if($has_scale, max(probability) - min(probability) > 0.25, min(preference) * max(preference) < 0)
+    )""",
+}
 _OUTCOMES = {"wins": "outcome > 0", "ties": "outcome = 0", "losses": "outcome < 0"}
 _CELL = "coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', '~1')), '(none)')"
 _CONDITIONS = {
@@ -26,9 +58,58 @@ _CONDITIONS = {
 }
 
 
-def choose_filters(place: DeltaGenerator, condition: Record, shows: Mapping[str, str]) -> tuple[str, Record]:
-    """Return SQL on a list's rows, and its parameters. `shows` are the kind's own filters, which go in `place`."""
-    benchmark, kind, places = condition["benchmark"], KINDS[condition["kind"]], st.columns(6)
+def choose_item(place: DeltaGenerator, condition: Record, target: PublishedTarget, method: Record) -> Record | None:
+    """Show the filters and the list, and return the open item's prediction. `place` is for the box Show."""
+    wanted, given = _choose_filters(place, target)
+    given |= method | {"members": condition["members"] or [""], "has_scale": bool(target.scale)}
+    given |= {"suffix": target.protocol_suffix, "protocol": method["method"] + target.protocol_suffix}
+    source = _SOURCE.format(
+        outcome=_AGAINST_ITS_PAIR if target.is_pairwise else _AGAINST_ANOTHER,
+        direction=-1 if target.is_lower_better else 1,
+        labels=target.rows_of(target.schema.labels),
+        predictions=target.rows_of(target.schema.predictions),
+    )
+    is_wrong_first = given["show"] == "labelled"
+    order = "is_wrong is not true, position" if is_wrong_first else "position"
+    matching = target_rows(target, f"select item_id from {source} where {wanted} order by {order}", **given)
+    ids = [row["item_id"] for row in matching]
+
+    def fetch(item_ids: list[str]) -> list[Record]:
+        query = f"select {_COLUMNS} from {source} where item_id in $ids order by {order}"
+        return target_rows(target, query, ids=item_ids, **given)
+
+    query = "select item_id from items where (benchmark, item_id) = (?, ?)"
+    asked = values(query, target.benchmark, choices.wanted("item"))
+    if not ids:
+        st.info("No item matches.")
+        if not asked:
+            return None
+    item_id = choices.settle("item", [*ids[:1], *asked])
+    start = ids.index(item_id) // LISTED * LISTED if item_id in ids else 0
+    if page := ids[start : start + LISTED]:
+        count = "1 item" if len(ids) == 1 else f"{len(ids):,} items"
+        st.caption(f"{count}{', the wrong ones first' if is_wrong_first else ''}. Click one to open it.")
+        _table([row | in_words(target, row) for row in fetch(page)])
+    _boxes(ids, start, item_id)
+    return fetch([item_id])[0]
+
+
+def in_words(target: PublishedTarget, prediction: Record) -> Record:
+    """On a scale, the verdict is the value."""
+    return {
+        "label": target.words.label(prediction["label"]),
+        "value": target.words.value(prediction["value"]),
+        "verdict": None if target.scale else target.words.label(prediction["verdict"]),
+    }
+
+
+def sliceable(benchmark: str) -> list[str]:
+    return [name for name, count in CLIENT.get().read(slice_columns, benchmark).items() if count <= MOST_SLICES]
+
+
+def _choose_filters(place: DeltaGenerator, target: PublishedTarget) -> tuple[str, Record]:
+    """Return SQL on the list's rows, and its parameters."""
+    benchmark, places = target.benchmark, st.columns(6)
     given: Record = {"system": _narrow(places[0], "System", CLIENT.get().read(systems, benchmark))}
     others = CLIENT.get().read(opponents, benchmark, given["system"]) if given["system"] else []
     given["against"] = _narrow(places[1], "Against", others)
@@ -38,22 +119,18 @@ def choose_filters(place: DeltaGenerator, condition: Record, shows: Mapping[str,
     given["column"], given["value"] = slices.get(_narrow(places[4], "Slice", list(slices)) or "", (None, None))
     given["search"] = typed(places[5], "Search", "search", forgets="item").strip()
 
-    has_opponent = given["against"] or (given["system"] and kind.is_swappable)
-    shows = {**shows, **(_OUTCOMES if has_opponent else {})}
+    has_opponent = given["against"] or (given["system"] and target.is_pairwise)
+    shows = {**_SHOWS, **target.schema.filters, **(_OUTCOMES if has_opponent else {})}
     given["show"] = choose(place, "Show", list(shows), forgets="item")
 
     narrowed = given | {"split": None if given["split"] == "all" else given["split"]}
     conditions = [shows[given["show"]], *(sql for name, sql in _CONDITIONS.items() if narrowed[name] is not None)]
-    if given["against"] and kind.is_swappable:
+    if given["against"] and target.is_pairwise:
         conditions.append("$against in (name_a, name_b)")
     if given["search"]:
-        texts = ", ".join(kind.texts).replace("reference_answers", "array_to_string(reference_answers, ' ')")
+        texts = ", ".join(target.kind.texts).replace("reference_answers", "array_to_string(reference_answers, ' ')")
         conditions.append(f"contains(lower(concat_ws(' ', item_id, {texts})), lower($search))")
     return " and ".join(f"({sql})" for sql in conditions), given
-
-
-def sliceable(benchmark: str) -> list[str]:
-    return [name for name, count in CLIENT.get().read(slice_columns, benchmark).items() if count <= MOST_SLICES]
 
 
 def _narrow(place: DeltaGenerator, label: str, options: list[str]) -> str | None:
@@ -62,8 +139,8 @@ def _narrow(place: DeltaGenerator, label: str, options: list[str]) -> str | None
 
 
 def _categories(benchmark: str) -> list[str]:
-    found = values("select distinct coalesce(category, '(none)') from items where benchmark = ? order by 1", benchmark)
-    return [] if found == ["(none)"] else found
+    names = values("select distinct coalesce(category, '(none)') from items where benchmark = ? order by 1", benchmark)
+    return [] if names == ["(none)"] else names
 
 
 def _slices(benchmark: str) -> dict[str, tuple[str, str]]:
@@ -72,71 +149,12 @@ def _slices(benchmark: str) -> dict[str, tuple[str, str]]:
     return {f"{name}: {value}": (name, value) for name in columns for value in values(query, benchmark, name)}
 
 
-LISTED = 200
-
-OF_THE_JUDGE = """
-    benchmark = $benchmark and list_contains($members, judge)
-    and ($kind != 'protocol' or (judge = $judge and split_part(protocol, ':', 1) = $method))
-"""
-"""SQL on `judgments` or `evidence`: the rows of the chosen expert, or else of them all."""
-FAILED = f"select item_id from judgments where {OF_THE_JUDGE} and status not in ('ok', 'skipped')"
-
-# As in `compare`, labels overrule the judge.
-_AGAINST_ITS_PAIR = "if(system_b = $system, -1, 1) * if(worth is null, null, coalesce(true_worth, worth))"
-_GAP = "round({0} - avg({0}) filter (system = $against) over (partition by prompt_id), 9)"
-_AGAINST_ANOTHER = f"if({_GAP} is null, null, coalesce({_GAP.format('true_worth')}, {_GAP}))".format("worth")
-
-
-class Listing(NamedTuple):
-    source: str
-    """SQL for the items, with the method's verdict as a number `worth`, the label as `true_worth`, and `is_wrong`."""
-    columns: str
-    shows: Mapping[str, str]
-    """The choices under Show, each with its SQL."""
-    parameters: Record
-    in_words: Callable[[Record], Record] = dict
-
-
-def choose_item(place: DeltaGenerator, condition: Record, listing: Listing, described_by: str) -> Record | None:
-    """Show the filters and the list, and return the open item's row. `place` is for the box Show."""
-    wanted, given = choose_filters(place, condition, listing.shows)
-    given |= listing.parameters | {"benchmark": condition["benchmark"], "members": condition["members"] or [""]}
-    outcome = _AGAINST_ITS_PAIR if KINDS[condition["kind"]].is_swappable else _AGAINST_ANOTHER
-    source = f"(select *, {outcome} as outcome from ({listing.source}))"
-    order = "is_wrong is not true, position" if given["show"] == "labelled" else "position"
-    ids = [
-        row["item_id"] for row in rows_by_name(f"select item_id from {source} where {wanted} order by {order}", given)
-    ]
-
-    def fetch(item_ids: list[str]) -> list[Record]:
-        query = f"select {listing.columns} from {source} where item_id in $ids order by {order}"
-        return [listing.in_words(row) for row in rows_by_name(query, given | {"ids": item_ids})]
-
-    asked = values("select item_id from items where (benchmark, item_id) = (?, ?)", *_asked(condition))
-    if not ids:
-        st.info("No item matches.")
-        if not asked:
-            return None
-    item_id = choices.settle("item", [*ids[:1], *asked])
-    start = ids.index(item_id) // LISTED * LISTED if item_id in ids else 0
-    if page := ids[start : start + LISTED]:
-        said = f"{len(ids):,} item{'s' * (len(ids) > 1)}{', the wrong ones first' * (given['show'] == 'labelled')}."
-        st.caption(f"{said} Click one to open it.")
-        _table(fetch(page), described_by)
-    _boxes(ids, start, item_id)
-    return fetch([item_id])[0]
-
-
-def _asked(condition: Record) -> tuple[str, str | None]:
-    return condition["benchmark"], choices.wanted("item")
-
-
-def _table(listed: list[Record], described_by: str) -> None:
+def _table(listed: list[Record]) -> None:
     def open_clicked() -> None:
         for row, _ in st.session_state["listing"].selection.cells:
             choices.remember("item", listed[row]["item_id"])
 
-    parts.table(listed, described_by, most=6, key="listing", on_select=open_clicked, selection_mode="single-cell")
+    parts.table(listed, "items", most=6, key="listing", on_select=open_clicked, selection_mode="single-cell")
 
 
 def _boxes(ids: list[str], start: int, item_id: str) -> None:

@@ -1,14 +1,19 @@
-"""One item of any kind: its texts, and the calls behind an expert's verdict."""
+"""One item of any kind: its texts, the calls behind an expert's verdict, and a judge's example on the overview."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
-from judgehouse.app.dashboard import parts
+from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.warehouse import Record, where
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
+from judgehouse.flows.query.explanation import example
+from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.kinds import KINDS
 
+_EXPERTS_OF_AN_EXAMPLE = 4
 FAILURES = {
     "unparsed": "No verdict could be read in the reply.",
     "cut_off": "The reply was cut off before its verdict.",
@@ -18,22 +23,30 @@ FAILURES = {
 }
 
 
-def verdict_in_words(item: Record, method: str, verdict: str | None, probability: float | None) -> str:
-    """Of a pair or an answer. A side is named with its system."""
-    kind = KINDS[item["kind"]]
+def show_example(scope: Record) -> Record | None:
+    """Show one prediction of a judge on a benchmark, with its grounds. Return the further choices that open it."""
+    if not (picked := CLIENT.get().read(example, scope["benchmark"], scope["judge"])):
+        parts.next_step("This judge has given no verdict yet.", "judgehouse run")
+        return None
+    target, item = picked
+    parts.headline(target.words.prediction(scope["judge"], item, item))
+    what = target.words.mistake if item["is_mistake"] else target.words.example
+    st.text(f"{what} is {item['item_id']}: {textwrap.shorten(item['prompt'][:1000], 140, placeholder=' …')}")
+    further = {"item": item["item_id"], "criterion": target.criterion}
+    column, title = target.schema.contribution
+    bars = []
+    for row in CLIENT.get().explain(item["item_id"], brief=True, **scope).table.records:
+        if target.owns(row) and row[column] is not None and row.get("share") != 0:
+            name, side = f"{row['member']} / {row['protocol']}", -1 if row.get("score", 0) < 0 else 1
+            bars.append(
+                {"expert": name, column: side * row[column], "link": links.to_items(scope | further, expert=name)}
+            )
+    if bars:
+        charts.bars(bars[:_EXPERTS_OF_AN_EXAMPLE], "expert", column, None, title=title)
+    return further | {"show": "wrong" if item["is_mistake"] else None}
 
-    def named(word: str) -> str:
-        return f"{word} ({item[f'system_{word}']})" if item.get(f"system_{word}") else word
 
-    said = f"{method} has no verdict" if verdict in (None, "missing") else f"{method} says {named(str(verdict))}"
-    if probability is not None and 0 < abs(probability - 0.5) < 0.5:
-        said += f", and is {max(probability, 1 - probability):.0%} sure"
-    return f"{said}. " + (
-        "It has no label." if item["label"] is None else f"The label is {named(kind.word(item['label']))}."
-    )
-
-
-def texts(item: Record) -> None:
+def texts(item: Mapping[str, Any]) -> None:
     for name in ("prompt", "context"):
         if item[name] is not None:
             st.caption(name.capitalize())
@@ -55,16 +68,15 @@ def texts(item: Record) -> None:
             parts.text(context, place)
 
 
-def with_failures(experts: Sequence[Record], item: Record, criterion: str | None = None) -> list[Record]:
+def with_failures(target: PublishedTarget, experts: Sequence[Record]) -> list[Record]:
     """Give each a `note` on its failed judgments: an expert may still have a verdict by its others."""
-    columns = "judge, protocol, status"
-    found = where("judgments", columns, "all", benchmark=item["benchmark"], item_id=item["item_id"])
-    noted = []
+    item = {name: experts[0][name] for name in ("benchmark", "item_id")}
+    judgments, noted = where("judgments", "judge, protocol, status", "all", **item), []
     for expert in experts:
-        protocol = expert["protocol"] + f":{criterion}" * bool(criterion)
-        own = [row["status"] for row in found if (row["judge"], row["protocol"]) == (expert["member"], protocol)]
-        failed = [status for status in own if status in FAILURES]
-        note = f"{len(failed)} of {len(own)} failed: {', '.join(sorted(set(failed)))}"
+        name = expert["member"], expert["protocol"] + target.protocol_suffix
+        statuses = [row["status"] for row in judgments if (row["judge"], row["protocol"]) == name]
+        failed = [status for status in statuses if status in FAILURES]
+        note = f"{len(failed)} of {len(statuses)} failed: {', '.join(sorted(set(failed)))}"
         noted.append(expert | {"note": note if failed else expert["note"], "has_failed": bool(failed)})
     return noted
 
@@ -77,8 +89,8 @@ def choose_expert(experts: Sequence[Record], method: Record) -> Record:
     return names[choose(st.columns(2)[0], "Expert", list(names))]
 
 
-def replies(expert: Record) -> None:
-    for judgment in expert["judgments"]:
+def replies(judgments: Sequence[Record]) -> None:
+    for judgment in judgments:
         with st.container(border=True):
             details = [f"{name} {judgment[name]}" for name in ("shown", "letters", "sample") if judgment[name]]
             score = [] if judgment["score"] is None else [f"score {judgment['score']:+.3f}"]

@@ -33,11 +33,6 @@ def of_slice(column: str, value: str) -> Record:
     return {"category": value} if column == "category" else {"slice": f"{column}: {value}"}
 
 
-def confidence_band(start: float) -> str:
-    """Name the filter for a band of `calibration`."""
-    return f"labelled, {100 * start:.0f} to {100 * start + 10:.0f}% sure"
-
-
 def page(place: DeltaGenerator, name: str, label: str, scope: Record, **choices: Any) -> None:
     """The label is Markdown, so it must hold no text of the user's."""
     place.page_link(f"views/{name}.py", label=f":primary[**{label} →**]", query_params=_query(scope | choices))

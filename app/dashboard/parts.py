@@ -12,6 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 from judgehouse import InputError
 from judgehouse.app.dashboard.warehouse import Record, rows
 from judgehouse.app.figures import figure, is_share
+from judgehouse.flows.messages.findings import AuditFinding
 
 TERMS = {
     "benchmark": "A named set of pairs, of answers, or of responses to grade by criteria.",
@@ -30,10 +31,12 @@ TERMS = {
     "orbit": "The mean over all four arrangements of place and letter.",
     "jury": "The mean of the experts that a panel's settings name. Nothing in it is learned.",
     "criterion": "A question about one response, answered as pass or fail or on a scale.",
-    "value": "A method's grade on a criterion's scale; for pass or fail, the chance of Yes.",
+    "value": "A method's grade on a scale. Else its probability of Yes, of a being better, or of being correct.",
     "rescaled": "The mean of a criterion's experts, moved onto the labels' scale with its order kept.",
     "ridge": "A regression on all experts and all criteria.",
     "gate": "What a head must show, out of fold, to replace the one that holds the place.",
+    "cv score": "A head's accuracy in the cross-validation that tuned and chose it. It is not the figure to quote.",
+    "training accuracy": "An expert's accuracy on the labels that a head was fitted on, at the time of the fit.",
     "baseline": "A simple rival. `longer`, `shorter`, `constant`, `exact_match` and `contains` need no judge at all.",
     "one_order": "A single call, as a plain judge makes it. `pride` and `calibraeval` correct such calls for bias.",
     "oracle": "Right whenever any expert is. It reads the labels, so it is a yardstick and no method.",
@@ -99,7 +102,8 @@ def table(records: Sequence[Record], source: str = "", **options: Any) -> Any:
     described = rows(
         "select column_name, comment from duckdb_columns() where schema_name = 'main' and table_name = ?", source
     )
-    helps = {row["column_name"]: row["comment"] for row in described}
+    helps = {name: TERMS.get(name.replace("_", " ")) for name in names}
+    helps |= {row["column_name"]: row["comment"] for row in described}
     frame, config = pd.DataFrame(), dict[str, Any]()
     for name in sorted(names, key=lambda name: name != "link"):
         label, cells = name.removeprefix("is_").replace("_", " "), [record[name] for record in records]
@@ -132,12 +136,12 @@ def _interval(record: Record, low: str) -> str:
     return figure(record, low)
 
 
-def findings(records: Sequence[Record]) -> None:
+def findings(records: Sequence[AuditFinding]) -> None:
     with st.container(border=True, gap="xsmall"):
         for finding in records:
             topic, words = st.columns([1, 6])
-            topic.badge(finding["topic"], color="orange" if finding["is_warning"] else "gray")
-            words.text(finding["finding"])
+            topic.badge(finding.topic, color="orange" if finding.is_warning else "gray")
+            words.text(finding.finding)
 
 
 def notes(lines: Sequence[str] | None) -> None:

@@ -1,10 +1,10 @@
 """A page's view of the project, through the library. Each run of a page sees one build, the latest."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import streamlit as st
 
 from judgehouse import Reporter
 from judgehouse.app.client import Client
+from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.warehouse import filtered
 
@@ -46,10 +47,8 @@ def rows(query: str, *parameters: object) -> list[Record]:
     return CLIENT.get().sql(query, parameters).table.records
 
 
-def rows_by_name(query: str, parameters: Record) -> list[Record]:
-    """For a query that is put together from parts: it need not use every parameter."""
-    used = {name: parameters[name] for name in re.findall(r"\$([a-z_]+)", query)}
-    return CLIENT.get().sql(query, used).table.records
+def target_rows(target: PublishedTarget, query: str, **parameters: Any) -> list[Record]:
+    return CLIENT.get().read(partial(target.fetch, **parameters), query).records
 
 
 def values(query: str, *parameters: object) -> list[Any]:

@@ -10,11 +10,12 @@ from judgehouse.flows.messages.direction import LOWER_IS_BETTER, assumed
 from judgehouse.flows.messages.layouts import WorstCase
 from judgehouse.flows.messages.report import MANY_SLICES, Chart, ChartPoint, ReportCase, ReportSection, Tone
 from judgehouse.flows.messages.standings import MEASURES, Row, is_ahead, standing_in_words
-from judgehouse.flows.query.digest import measure_of, standings
-from judgehouse.flows.query.leaderboard import audit, leaderboard
+from judgehouse.flows.query.audit import audit
+from judgehouse.flows.query.leaderboard import leaderboard, standings
 from judgehouse.flows.query.ranking import ranking
 from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, trend
+from judgehouse.flows.query.targets import benchmark_targets
 from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import criterion_targets
@@ -142,13 +143,15 @@ def record_section(db: DuckDBPyConnection, benchmark: str, judge: str, worst: in
     details = [row["finding"] for row in findings if not row["is_warning"]]
     title, warnings = f"{judge} as a judge of {benchmark}", [row["finding"] for row in findings if row["is_warning"]]
     said, ahead, drawn = [], [], list[Chart]()
+    measures = {target.criterion: target.measure for target in benchmark_targets(db, benchmark)}
     for criterion, rows in boards(db, benchmark).items():
-        own, trivial = standings([row for row in rows if row["judge"] == judge] or rows[:1])
+        measure = measures[criterion]
+        own, trivial = standings([row for row in rows if row["judge"] == judge] or rows[:1], measure)
         if own and own[0]["judge"] == judge:
-            place, measure = ", for ".join(filter(None, (benchmark, criterion))), measure_of(rows)
+            place = ", for ".join(filter(None, (benchmark, criterion)))
             said.append(standing_in_words(place, own, trivial, measure))
             ahead.append(bool(trivial and is_ahead(own[0], trivial, measure)))
-            drawn.append(_beside_others(criterion, rows, judge, trivial))
+            drawn.append(_beside_others(criterion, rows, judge, trivial, measure))
     if not said:
         return ReportSection(title, words.unmeasured(judge, benchmark), details=[*warnings, *details])
     drawn += _by_category(db, benchmark, judge) + _over_time(db, benchmark, judge)
@@ -166,8 +169,8 @@ def boards(db: DuckDBPyConnection, benchmark: str) -> dict[str | None, list[Row]
     return found
 
 
-def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivial: Row | None) -> Chart:
-    measure, judges = measure_of(rows), standings(rows)[0]
+def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivial: Row | None, measure: str) -> Chart:
+    judges = standings(rows, measure)[0]
     shown = [row for place, row in enumerate(judges) if place < MOST_POINTS or row["judge"] == judge]
     points = [_point(row["judge"], row, measure, "used here" if row["judge"] == judge else "") for row in shown]
     points += [_point(trivial["method"], trivial, measure, "no judge at all")] if trivial else []

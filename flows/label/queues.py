@@ -1,17 +1,18 @@
-"""The two queues, as one build has them."""
+"""What to label next: the random order of items and of each pair's sides, which sheets share, and the two queues."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.query.targets import PublishedTarget
+from judgehouse.flows.targets import published_targets, targets_of
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.warehouse import check_name, check_systems, choose_condition, fetch, kind_of
 
@@ -34,42 +35,16 @@ PLACES = f"""
     )
 """
 
-
-def is_turned(kind: Kind, item_id: str, *seeds: object) -> bool:
-    """Whether to show an item's b as a. Against a baseline, the candidate would else always come first."""
-    return kind.is_swappable and int(content_id("sides", item_id, seeds)[-1], 16) % 2 == 1
-
-
-def blind(kind: Kind, item: Mapping[str, Any], turned: bool) -> dict[str, Any]:
-    """Return the texts of a row of `items` and nothing else, with the sides swapped if it is turned."""
-    sides = [(response, context) for response, (_, context) in kind.responses.items()]
-    swaps = dict(zip(sum(sides, ()), sum(reversed(sides), ()), strict=True)) if turned else {}
-    return {name: item[swaps.get(name) or name] for name in kind.texts}
-
-
 _RANDOM = f"""
-    select item_id, criterion, if(criterion is null, items.votes, len(graded.votes)) is null as is_open, places.*
-    from ({PLACES}) as places
-    join (from items where benchmark = $benchmark) as items using (item_id)
-    left join criteria using (benchmark)
-    left join rubric_labels as graded using (benchmark, item_id, criterion)
-    order by place, criteria.position
+    select item_id, criterion, not has_votes as is_open, places.*
+    from ({PLACES}) as places join (from ({{labels}}) where benchmark = $benchmark) using (item_id)
+    order by place, turn
 """
 # Test items are never shown, so that they can tell whether what was learned here helps.
 _DISAGREEMENTS = f"""
-    with apart as (
-        select benchmark, item_id, judge, method, null as criterion, label, sign(score) as verdict,
-            abs(probability - 0.5) as distance
-        from predictions join items using (benchmark, item_id) where label * score < -1e-9
-        union all
-        select benchmark, item_id, judge, method, criterion, label, coalesce(is_yes::int, value),
-            abs(value - label) / coalesce(scale_high - scale_low, 1) as distance
-        from rubric_predictions join criteria using (benchmark, criterion)
-        where if(scale_low is null, is_yes::int != label, distance > 0.25)
-    )
-    select item_id, criterion, true as is_open, apart.label, verdict
-    from apart join (from items where {OF_SYSTEMS}) using (benchmark, item_id)
-    where judge = $judge and method = 'baer' and split != 'test' order by distance desc, item_id, criterion
+    select item_id, criterion, true as is_open, label, verdict
+    from ({{predictions}}) semi join (from items where {OF_SYSTEMS}) using (benchmark, item_id)
+    where judge = $judge and method = 'baer' and is_wrong and split != 'test' order by miss desc, item_id, criterion
 """
 
 Cell = tuple[str, str | None]
@@ -85,11 +60,13 @@ class Queue:
     judge: str | None = None
 
 
-class Listing(NamedTuple):
+class QueueListing(NamedTuple):
+    """A queue, as one build has it."""
+
     queue: Queue
     built_at: datetime
-    kind: Kind
-    criteria: Mapping[str, Criterion]
+    targets: Mapping[str | None, PublishedTarget]
+    """By their criterion."""
     cells: dict[Cell, dict[str, Any]]
     """In the queue's order."""
 
@@ -111,17 +88,39 @@ class Listing(NamedTuple):
         ]
 
 
-def list_queue(db: DuckDBPyConnection, project: Project, queue: Queue) -> Listing:
-    check_name(db, "benchmark", queue.benchmark, "select distinct benchmark from conditions")
-    check_systems(db, queue.benchmark, queue.systems)
-    criteria = project.criteria(queue.benchmark)
-    scales = fetch(db, "select criterion, scale_low, scale_high from criteria where benchmark = ?", [queue.benchmark])
-    if set(scales.rows) != {(name, *(own.scale or (None, None))) for name, own in criteria.items()}:
-        raise InputError(f"The criteria of {queue.benchmark} have changed since the last build. Run `judgehouse run`.")
-    scope = {"benchmark": queue.benchmark, "systems": list(queue.systems)}
+def list_queue(db: DuckDBPyConnection, project: Project, queue: Queue) -> QueueListing:
+    targets = targets_to_label(db, project, queue.benchmark, queue.systems)
+    schema, scope = targets[0].schema, {"benchmark": queue.benchmark, "systems": list(queue.systems)}
     if queue.is_second_look:
-        found = fetch(db, _DISAGREEMENTS, scope | {"judge": choose_condition(db, queue.benchmark, queue.judge)[1]})
+        _, judge = choose_condition(db, queue.benchmark, queue.judge)
+        rows = fetch(db, _DISAGREEMENTS.format(predictions=schema.predictions), scope | {"judge": judge})
     else:
-        found = fetch(db, _RANDOM, scope | {"seed": str(project.settings.splits.seed)})
-    cells = {(row["item_id"], row["criterion"]): row for row in found.records}
-    return Listing(queue, scalar(db, "select built_at from build"), kind_of(db, queue.benchmark), criteria, cells)
+        rows = fetch(db, _RANDOM.format(labels=schema.labels), scope | {"seed": str(project.settings.splits.seed)})
+    cells = {(row["item_id"], row["criterion"]): row for row in rows.records}
+    built_at = scalar(db, "select built_at from build")
+    return QueueListing(queue, built_at, {target.criterion: target for target in targets}, cells)
+
+
+def targets_to_label(
+    db: DuckDBPyConnection, project: Project, benchmark: str, systems: Sequence[str]
+) -> list[PublishedTarget]:
+    """Check the names, and return the targets as the settings word them, since a build keeps no levels of a scale."""
+    check_name(db, "benchmark", benchmark, "select distinct benchmark from conditions")
+    check_systems(db, benchmark, systems)
+    kind = kind_of(db, benchmark)
+    current, published = targets_of(project, benchmark, kind), published_targets(db, benchmark)
+    if {(target.name, target.scale) for target in current} != {(target.name, target.scale) for target in published}:
+        raise InputError(f"The criteria of {benchmark} have changed since the last build. Run `judgehouse run`.")
+    return [PublishedTarget.of(target, benchmark, kind) for target in current]
+
+
+def is_turned(kind: Kind, item_id: str, *seeds: object) -> bool:
+    """Whether to show an item's b as a. Against a baseline, the candidate would else always come first."""
+    return kind.is_swappable and int(content_id("sides", item_id, seeds)[-1], 16) % 2 == 1
+
+
+def blind(kind: Kind, item: Mapping[str, Any], turned: bool) -> dict[str, Any]:
+    """Return the texts of a row of `items` and nothing else, with the sides swapped if it is turned."""
+    sides = [(response, context) for response, (_, context) in kind.responses.items()]
+    swaps = dict(zip(sum(sides, ()), sum(reversed(sides), ()), strict=True)) if turned else {}
+    return {name: item[swaps.get(name) or name] for name in kind.texts}

@@ -7,13 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from judgehouse.flows.label.queues import Cell, Listing, Queue, blind, is_turned, list_queue
+from judgehouse.flows.label.queues import Cell, Queue, QueueListing, blind, is_turned, list_queue
 from judgehouse.flows.messages import labelling as words
-from judgehouse.flows.messages.direction import label_words
+from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.journal import Journal
@@ -23,31 +21,13 @@ from judgehouse.ingest.store.warehouse import open_warehouse
 
 @dataclass(frozen=True)
 class Card:
+    """One question about one item, as a person is shown it: with no id, system, label or verdict."""
+
     texts: Mapping[str, Any]
     """By their published names. A pair's sides are shuffled, and its choices mean the sides as they are here."""
     question: str
     choices: Mapping[str, str | None]
     """The possible answers, each with what it means if the criterion says."""
-
-
-def meanings(kind: Kind, criteria: Mapping[str, Criterion], name: str | None, turned: bool) -> dict[str, float]:
-    """Return what each choice says of the item as it is published."""
-    if name is None:
-        return {kind.word(label): -label if turned else label for label in kind.labels}
-    if (criterion := criteria[name]).scale is None:
-        yes, no = label_words(name, criterion.question, criterion.better)
-        return {yes: 1, no: 0}
-    return {str(step): step for step in range(criterion.low, criterion.high + 1)}
-
-
-def card_of(kind: Kind, criteria: Mapping[str, Criterion], name: str | None, texts: Mapping[str, Any]) -> Card:
-    criterion = criteria.get(name or "")
-    levels = {str(step): level for step, level in criterion.levels.items()} if criterion else {}
-    if criterion and criterion.scale and criterion.is_lower_better:
-        levels = {str(criterion.low): "least", str(criterion.high): "most"} | levels
-    usual = "Which response is better?" if kind.is_swappable else "Is the response correct?"
-    choices = {choice: levels.get(choice) for choice in meanings(kind, criteria, name, False)}
-    return Card(texts, criterion.question.strip() if criterion else usual, choices)
 
 
 class LabellingSession:
@@ -57,13 +37,13 @@ class LabellingSession:
         self.queue, self.annotator, self._root = queue, annotator, project.root
         self.skipped: set[Cell] = set()
         self._shown: Cell | None = None
-        self._said: dict[tuple[Cell, str], float | None] = {}
+        self._answers: dict[tuple[Cell, str], float | None] = {}
         """Each annotator's last word, where the warehouse does not have it."""
         if queue.is_second_look:
             with if_free(project) as raw:
                 self._note(second_looks(raw, queue.benchmark) if raw else [])
         with open_warehouse(project) as db:
-            self._listing: Listing = list_queue(db, project, queue)
+            self._listing: QueueListing = list_queue(db, project, queue)
         last_words = {_cell(vote): Vote(**vote) for vote in self._waiting() if vote["annotator"] == annotator}
         self._given = sorted((v for v in last_words.values() if v.value is not None), key=lambda vote: vote.given_at)
         self.next()
@@ -75,20 +55,21 @@ class LabellingSession:
         with open_warehouse(project) as db:
             if scalar(db, "select built_at from build") != self._listing.built_at:
                 self._listing = list_queue(db, project, self.queue)
-                self._said = self._said if self.queue.is_second_look else {}
+                self._answers = self._answers if self.queue.is_second_look else {}
             self._note(waiting)
             if self._shown not in self._listing.cells:
                 self._shown = next((cell for cell in self._open() if cell not in self.skipped), None)
             if not self._shown:
                 return None
             (item,) = select(db, "from items where benchmark = ? and item_id = ?", self.queue.benchmark, self._shown[0])
-        kind, criteria = self._listing.kind, self._listing.criteria
-        return card_of(kind, criteria, self._shown[1], blind(kind, item, self._is_turned(self._shown)))
+        target = self._listing.targets[self._shown[1]]
+        return _card(target, blind(target.kind, item, self._is_turned(self._shown)))
 
     def answer(self, choice: str | int | bool) -> str | None:
         """Save one of the card's choices. After a second look, say what the label and the judge were."""
         cell, listing = self._due(), self._listing
-        values = meanings(listing.kind, listing.criteria, cell[1], self._is_turned(cell))
+        side = -1 if self._is_turned(cell) else 1
+        values = {choice: side * value for choice, value in listing.targets[cell[1]].words.choices.items()}
         if (value := values.get(word := str(choice).lower())) is None:
             raise InputError(unknown("answer", word, values))
         is_look, benchmark = self.queue.is_second_look, self.queue.benchmark
@@ -132,19 +113,19 @@ class LabellingSession:
     @property
     def disputed(self) -> list[dict[str, Any]]:
         """The labels against which this annotator's second look came nearer to the judge, as files spell them."""
-        found, listing = [], self._listing
+        disputed, listing = [], self._listing
         for cell, row in listing.cells.items() if self.queue.is_second_look else ():
-            said = self._said.get((cell, self.annotator))
-            if said is not None and abs(said - row["verdict"]) < abs(said - row["label"]):
-                values = meanings(listing.kind, listing.criteria, cell[1], False)
-                spelt = {"label": words.spelt(row["label"], values), "second_look": words.spelt(said, values)}
-                found.append({"item_id": cell[0], "criterion": cell[1], **spelt})
-        return found
+            answer = self._answers.get((cell, self.annotator))
+            if answer is not None and abs(answer - row["verdict"]) < abs(answer - row["label"]):
+                values = listing.targets[cell[1]].words.choices
+                spelt = {"label": words.spelt(row["label"], values), "second_look": words.spelt(answer, values)}
+                disputed.append({"item_id": cell[0], "criterion": cell[1], **spelt})
+        return disputed
 
     def _open(self) -> list[Cell]:
         """An item needs one label from anybody, and a second look from everybody."""
         is_done: dict[Cell, bool] = {}
-        for (cell, annotator), value in self._said.items():
+        for (cell, annotator), value in self._answers.items():
             if annotator == self.annotator or not self.queue.is_second_look:
                 is_done[cell] = is_done.get(cell, False) or value is not None
         return [cell for cell, row in self._listing.cells.items() if not is_done.get(cell, not row["is_open"])]
@@ -160,20 +141,27 @@ class LabellingSession:
         return self._shown
 
     def _is_turned(self, cell: Cell) -> bool:
-        return is_turned(self._listing.kind, cell[0], self.annotator, self.queue.is_second_look)
+        return is_turned(self._listing.targets[cell[1]].kind, cell[0], self.annotator, self.queue.is_second_look)
 
     def _note(self, votes: list[dict[str, Any]]) -> None:
-        self._said |= {(_cell(vote), vote["annotator"]): vote["value"] for vote in votes}
+        self._answers |= {(_cell(vote), vote["annotator"]): vote["value"] for vote in votes}
 
     def _waiting(self) -> list[dict[str, Any]]:
         with closing(Journal(Project(self._root).store)) as journal:
-            own = self.queue.benchmark, self.queue.is_second_look
-            return [vote for vote in journal.rows("votes") if (vote["benchmark"], vote["is_second_look"]) == own]
+            queue = self.queue.benchmark, self.queue.is_second_look
+            return [vote for vote in journal.rows("votes") if (vote["benchmark"], vote["is_second_look"]) == queue]
 
     def _save(self, vote: Vote, draws: list[dict[str, Any]]) -> None:
         with closing(Journal(Project(self._root).store)) as journal:
             journal.write({"draws": draws, "votes": [vote._asdict()]})
         self._note([vote._asdict()])
+
+
+def _card(target: PublishedTarget, texts: Mapping[str, Any]) -> Card:
+    levels = {str(step): level for step, level in target.words.levels.items()}
+    if target.scale and target.is_lower_better:
+        levels = {str(target.low): "least", str(target.high): "most"} | levels
+    return Card(texts, target.question.strip(), {choice: levels.get(choice) for choice in target.words.choices})
 
 
 def _cell(vote: Mapping[str, Any]) -> Cell:

@@ -1,15 +1,22 @@
-"""The words that depend on which end of a criterion is the good one."""
+"""The words that depend on the target: its labels and values, and which end of a criterion is the good one."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
+from judgehouse.heads.targets import Target
+from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.settings.harm import lacks_direction
+
+Row = Mapping[str, Any]
 
 LOWER_IS_BETTER = "Lower is better."
 
 
 class Wording(NamedTuple):
     good_side: str
-    """Of a mark."""
+    """Of a threshold."""
     bad_side: str
     bad: str
     worst: str
@@ -28,18 +35,6 @@ def wording(better: str | None) -> Wording:
     return _LOWER if better == "lower" else _HIGHER
 
 
-def label_words(name: str, question: str, better: str | None) -> tuple[str, str]:
-    """The labels 1 and 0. Where Yes is bad, or may turn out to be, "pass" would be given for the other answer."""
-    words = _LOWER if lacks_direction(name, question, better) else wording(better)
-    return words.yes, words.no
-
-
-def how_to_answer(name: str, question: str, scale: tuple[int, int] | None, better: str | None) -> str:
-    if not scale:
-        return " or ".join(label_words(name, question, better))
-    return f"from {scale[0]} (least) to {scale[1]} (most)" if better == "lower" else f"from {scale[0]} to {scale[1]}"
-
-
 def assumed(name: str, question: str, better: str | None) -> list[str]:
     """The note for a criterion that `check` would stop at, and none for any other."""
     if not lacks_direction(name, question, better):
@@ -50,6 +45,210 @@ def assumed(name: str, question: str, better: str | None) -> list[str]:
     ]
 
 
-def direction_notes(name: str, question: str, better: str | None) -> list[str]:
-    """What stands beside a criterion's figures, unless high is plainly good."""
-    return [LOWER_IS_BETTER] if better == "lower" else assumed(name, question, better)
+@dataclass(frozen=True)
+class TargetWords(ABC):
+    """How one target is put to people. A prediction is a row with a `verdict`, a `value` and a `label`."""
+
+    target: Target
+    kind: Kind
+
+    mistake: ClassVar[str]
+    """What a judge's worst mistake is called."""
+    overview: ClassVar[str]
+    """This and the rest explain a part of a page."""
+    gates: ClassVar[str]
+    no_challenge: ClassVar[str]
+    experts: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def choices(self) -> dict[str, float]:
+        """The labels that a person can give, each with its published value."""
+
+    @property
+    @abstractmethod
+    def mean_column(self) -> str:
+        """The name of a system's figure, which also says whether it is written in percent."""
+
+    @property
+    @abstractmethod
+    def example(self) -> str:
+        """What the prediction is called that is shown where there is no mistake."""
+
+    @property
+    @abstractmethod
+    def sheet_columns(self) -> dict[str, str | None]:
+        """Its columns on a sheet for labelling, each with what is written in it beforehand."""
+
+    @property
+    @abstractmethod
+    def sheet_advice(self) -> str: ...
+
+    @abstractmethod
+    def prediction(self, who: str, prediction: Row, item: Row) -> str:
+        """What a judge or a method says of an item, beside its label."""
+
+    @abstractmethod
+    def explained(self, row: Row, item: Row) -> str:
+        """A judge's verdict, from a row of `explain`."""
+
+    @property
+    def answers(self) -> str | None:
+        """How its question is answered. None where an item's texts make the question plain."""
+        return None
+
+    @property
+    def direction(self) -> list[str]:
+        """What stands beside its figures, unless high is plainly good."""
+        return [LOWER_IS_BETTER] if self.target.is_lower_better else self.assumptions
+
+    @property
+    def assumptions(self) -> list[str]:
+        return assumed(self.target.name, self.target.question, self.target.better)
+
+    @property
+    def levels(self) -> dict[int, str]:
+        """What the settings say that the steps of its scale mean."""
+        return dict(sorted((int(step), level) for step, level in self.target.definition.get("levels", {}).items()))
+
+    def label(self, label: float | None, item: Row | None = None) -> str | None:
+        """Word a label or a verdict. Given the item, a side of a pair is followed by its system."""
+        if label is None:
+            return None
+        if self.target.scale:
+            return f"{round(label, 2):g}"
+        word = next((choice for choice, value in self.choices.items() if value == label), "tie")
+        return f"{word} ({system})" if item and (system := item.get(f"system_{word}")) else word
+
+    def value(self, value: float | None) -> str | None:
+        if value is None:
+            return None
+        return f"{value:.2f}" if self.target.scale else f"{value:.1%}"
+
+    def value_with_unit(self, value: float | None) -> str:
+        unit = "" if self.target.scale else f" {wording(self.target.better).chance}"
+        return f"{self.value(value)}{unit}"
+
+    def named_mean(self, row: Row) -> dict[str, Any]:
+        """Rename a mean and its interval, so that a share is written in percent, and a grade is not."""
+        name = self.mean_column
+        names = {"mean": name, "ci_low": f"{name}_low", "ci_high": f"{name}_high"}
+        return {names.get(column, column): cell for column, cell in row.items()}
+
+
+class VerdictWords(TargetWords):
+    """For the preference between two responses, and the correctness of one."""
+
+    mistake = "Its surest mistake"
+    overview = (
+        "Accuracy in percent. ★ is a condition's best. ▲ and ▼ mark a head that is significantly above or below the "
+        "strongest baseline, pool or protocol."
+    )
+    gates = (
+        "Each challenger meets the holder out of fold, on development data. It must lead by more than the needed "
+        "gain, and where there is a margin, by that on both the selection and the calibration split. A CV score "
+        "comes from the cross-validation that tuned and chose the heads, so it tends to be high. The challenger's "
+        "development accuracy is the fair figure, as on Leaderboards."
+    )
+    no_challenge = "No other head has the evidence that it needs, so there was no challenge."
+    experts = "A positive preference favours a, or means correct. `share` is what it adds to `baer`."
+
+    @property
+    def choices(self) -> dict[str, float]:
+        return {self.kind.word(label): label for label in self.kind.labels}
+
+    @property
+    def mean_column(self) -> str:
+        return "win_rate"
+
+    @property
+    def example(self) -> str:
+        return "Its surest verdict"
+
+    @property
+    def sheet_columns(self) -> dict[str, str | None]:
+        return {"label": None}
+
+    @property
+    def sheet_advice(self) -> str:
+        return f"Write {self.kind.advice} under `label`"
+
+    def prediction(self, who: str, prediction: Row, item: Row) -> str:
+        verdict, label = (self.label(prediction[name], item) for name in ("verdict", "label"))
+        text, probability = f"{who} says {verdict}" if verdict else f"{who} has no verdict", prediction["value"]
+        if probability is not None and 0 < abs(probability - 0.5) < 0.5:
+            text += f", and is {max(probability, 1 - probability):.0%} sure"
+        return f"{text}. The label is {label}." if label else f"{text}. It has no label."
+
+    def explained(self, row: Row, item: Row) -> str:
+        text = f"{row['judge']}: {self.label(self.choices.get(row['verdict']), item) or row['verdict']}"
+        if row["score"] is not None:
+            text += f", score {row['score']:+.3f}, probability {row['probability']:.1%}"
+        return f"{text}, by {row['head']}{'' if row['is_validated'] else ' (not validated)'}"
+
+
+class CriterionWords(TargetWords):
+    """For a criterion, which is passed or failed, or graded on a scale."""
+
+    mistake = "Its furthest value from a label"
+    overview = (
+        "In percent: the balanced accuracy on pass or fail, and Spearman's correlation on a scale. Blue is above "
+        "chance. ★ is a condition's best."
+    )
+    gates = (
+        "`rescaled` moves the mean of this criterion's experts onto the labels, and keeps its order. `ridge` weighs "
+        "every expert on every criterion. To replace it, `ridge` must lower the squared error out of fold by more "
+        "than the needed fall, with the scale taken as 0 to 1."
+    )
+    no_challenge = "`ridge` needs more than one expert, so there was no challenge."
+    experts = "What each said on the chosen criterion, before any head."
+
+    @property
+    def choices(self) -> dict[str, float]:
+        if self.target.scale:
+            return {str(step): step for step in range(self.target.low, self.target.high + 1)}
+        # Where Yes is bad, or may turn out to be, "pass" would be given for the other answer.
+        words = _LOWER if self.assumptions else wording(self.target.better)
+        return {words.yes: 1, words.no: 0}
+
+    @property
+    def mean_column(self) -> str:
+        return "mean" if self.target.scale else wording(self.target.better).rate.lower().replace(" ", "_")
+
+    @property
+    def example(self) -> str:
+        return f"Its {wording(self.target.better).worst} value"
+
+    @property
+    def sheet_columns(self) -> dict[str, str | None]:
+        levels = "".join(f"; {step} = {level}" for step, level in self.levels.items())
+        guide = f"{self.target.name} ({self.answers}{levels}): {self.target.question.strip()}"
+        return {"how_to_label": guide, self.target.name: None}
+
+    @property
+    def sheet_advice(self) -> str:
+        return "Fill in each criterion's column as `how_to_label` says"
+
+    def prediction(self, who: str, prediction: Row, item: Row) -> str:
+        gives = (
+            "has no verdict" if prediction["value"] is None else f"gives {self.value_with_unit(prediction['value'])}"
+        )
+        text, label = f"{who} {gives} on {self.target.name}.", self.label(prediction["label"])
+        return f"{text} The label is {label}." if label else text
+
+    def explained(self, row: Row, item: Row) -> str:
+        if row["value"] is None:
+            value = "missing"
+        elif self.target.scale:
+            value = f"{row['value']:.3f}"
+        else:
+            chance = wording(self.target.better).chance
+            value = f"{'pass' if row['passes'] else 'fail'}, with a {chance} of {row['value']:.1%}"
+        return f"{row['judge']}: {value}{'' if row['is_validated'] else ' (the plain mean, not validated)'}"
+
+    @property
+    def answers(self) -> str:
+        if not self.target.scale:
+            return " or ".join(self.choices)
+        low, high = self.target.scale
+        return f"from {low} (least) to {high} (most)" if self.target.is_lower_better else f"from {low} to {high}"

@@ -66,15 +66,6 @@ def gain_in_words(gain: Mapping[str, Any]) -> str:
     )
 
 
-def baer_beside_its_head(head: str, baer: str, own: str) -> str:
-    """Why the two have different figures."""
-    return (
-        f"baer has {baer} where {head} has {own}. Each development item is scored by a head that was chosen without "
-        f"it, and that was not always {head}; baer also decides items that were stopped early. Its figure is the fair "
-        "one, as it pays for the choosing."
-    )
-
-
 def amount(value: float | None, unit: str) -> str:
     """A cost to three figures, or whole tokens or calls."""
     if value is None:

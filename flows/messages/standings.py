@@ -23,9 +23,13 @@ MEASURES = {
 }
 
 
+def interval_columns(row: Row, measure: str) -> tuple[str, str]:
+    return (f"{measure}_low", f"{measure}_high") if f"{measure}_low" in row else ("ci_low", "ci_high")
+
+
 def interval_of(row: Row, measure: str) -> tuple[float | None, float | None]:
-    name = measure if f"{measure}_low" in row else "ci"
-    return row[f"{name}_low"], row[f"{name}_high"]
+    low, high = interval_columns(row, measure)
+    return row[low], row[high]
 
 
 def standing_in_words(place: str, judges: Sequence[Row], trivial: Row | None, measure: str) -> str:
@@ -34,16 +38,16 @@ def standing_in_words(place: str, judges: Sequence[Row], trivial: Row | None, me
     low, high = interval_of(best, measure)
     interval = "" if low is None else f" (95% interval {low:{form}} to {high:{form}})"
     who = f"{best['judge']} leads {len(judges)} judges, with" if judges[1:] else f"{best['judge']} has"
-    said = f"On {place}, {who} {name} of {best[measure]:{form}}{interval} over {best['n']:,} labelled items."
+    text = f"On {place}, {who} {name} of {best[measure]:{form}}{interval} over {best['n']:,} labelled items."
     if low is None or high is None:
-        return said
+        return text
     if close := [row["judge"] for row in judges[1:] if low <= row[measure] <= high]:
         named = ", ".join(close) if len(close) <= 3 else f"{len(close)} others"
-        said += f" That interval also covers {named}."
+        text += f" That interval also covers {named}."
     if not trivial:
-        return said
+        return text
     verdict = "The whole interval beats" if is_ahead(best, trivial, measure) else "That is not surely better than"
-    return f"{said} {verdict} the baseline {trivial['method']}, which needs no judge and has {trivial[measure]:{form}}."
+    return f"{text} {verdict} the baseline {trivial['method']}, which needs no judge and has {trivial[measure]:{form}}."
 
 
 def is_ahead(judge: Row, trivial: Row, measure: str) -> bool:
@@ -51,3 +55,16 @@ def is_ahead(judge: Row, trivial: Row, measure: str) -> bool:
     if low is None or high is None:
         return False
     return trivial[measure] > high if measure == "rmse" else trivial[measure] < low
+
+
+def why_baer_differs(head: str, methods: Sequence[Row], measure: str) -> list[str]:
+    """Return a note if `baer` and the head that it stands for differ in these rows of a leaderboard."""
+    scored = (row for row in methods if row["kind"] != "protocol" and row[measure] is not None)
+    figures = {row["method"]: f"{row[measure]:{MEASURES[measure].form}}" for row in scored}
+    if not {"baer", head} <= figures.keys() or figures["baer"] == figures[head]:
+        return []
+    return [
+        f"baer has {figures['baer']} where {head} has {figures[head]}. Each development item is scored by a head that "
+        f"was chosen without it, and that was not always {head}; baer also decides items that were stopped early. Its "
+        "figure is the fair one, as it pays for the choosing."
+    ]

@@ -1,13 +1,19 @@
 """The audit: a build derives its findings from the other tables, and readers look them up by target."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import findings as words
 from judgehouse.flows.messages.findings import AuditFinding, Row
-from judgehouse.ingest.store.warehouse import fetch
+from judgehouse.flows.query.report import Report
+from judgehouse.flows.query.targets import PublishedTarget, targets_in_view
+from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.store.warehouse import check_condition, fetch, select_where
+
+_ORDER = "benchmark, judge, is_warning desc, topic, finding"
 
 _ACCURACIES = """
     select benchmark, judge,
@@ -66,3 +72,34 @@ def derive_findings(db: DuckDBPyConnection) -> list[dict[str, Any]]:
         for row in fetch(db, query).records:
             rows.append({"benchmark": row["benchmark"], "judge": row["judge"], **word(row)._asdict()})
     return sorted(rows, key=lambda row: [row[name] for name in ("benchmark", "judge", *AuditFinding._fields)])
+
+
+def audit(db: DuckDBPyConnection, benchmark: str | None, judge: str | None, criterion: str | None = None) -> Report:
+    check_condition(db, benchmark, judge)
+    if criterion is not None:
+        targets_in_view(db, benchmark, judge, criterion, Reporter())
+    columns, scope = ", ".join(("benchmark", "judge", *AuditFinding._fields)), {"benchmark": benchmark, "judge": judge}
+    return Report(select_where(db, "findings", columns, _ORDER, criterion=criterion, **scope))
+
+
+class Findings:
+    """The published findings, by target and judge."""
+
+    def __init__(self, db: DuckDBPyConnection) -> None:
+        self._rows = defaultdict(list)
+        for row in select_where(db, "findings", "*", _ORDER).records:
+            self._rows[row["benchmark"], row["judge"]].append(row)
+
+    def on(self, target: PublishedTarget, judge: str) -> list[AuditFinding]:
+        """Return those on this target or on the whole condition, without the criterion's name before them."""
+        return [
+            AuditFinding(row["topic"], row["is_warning"], row["finding"].removeprefix(f"{row['criterion']}: "))
+            for row in self._rows[target.benchmark, judge]
+            if row["criterion"] in (None, target.criterion)
+        ]
+
+    def notes(self, target: PublishedTarget, judge: str, topics: Sequence[str]) -> list[str]:
+        return [one.finding for topic in topics for one in self.on(target, judge) if one.topic == topic]
+
+    def warnings(self, target: PublishedTarget, judge: str, topics: Sequence[str]) -> list[str]:
+        return [one.finding for one in self.on(target, judge) if one.is_warning and one.topic in topics]

@@ -1,80 +1,25 @@
-"""The leaderboard, and the analyses beside it."""
+"""The leaderboard and the analyses beside it, and the few rows and sentences that a leaderboard comes to."""
 
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages.phrases import NO_JUDGE, gain_in_words
-from judgehouse.flows.query.digest import with_digest
+from judgehouse.flows.messages.standings import Row, interval_columns, standing_in_words
+from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.report import Report
-from judgehouse.flows.query.rubrics import (
-    check_rubrics,
-    is_about_rubrics,
-    on_criterion,
-    rubric_agreement,
-    rubric_leaderboard,
-)
+from judgehouse.flows.query.schemas import SHARED_VIEWS, LeaderboardView
+from judgehouse.flows.query.targets import PublishedTarget, targets_in_view
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.store.warehouse import Table, check_condition, select_where
+from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, select_where
 
+TRIVIAL = ("longer", "shorter", "constant", "exact_match", "contains")
+"""The baselines that need no judge."""
 
-class View(NamedTuple):
-    """One of the analyses of a condition."""
-
-    table: str
-    columns: str
-    """Those for people; `--format csv` and `json` give all."""
-    order: str
-    has_splits: bool = True
-
-
-VIEWS = {
-    "methods": View(
-        "leaderboard",
-        "kind, method, n, accuracy, ci_low, ci_high, coverage, tied, kappa",
-        "kind = 'bound', accuracy desc, kind, method",
-    ),
-    "gains": View(
-        "gains",
-        "method, n, accuracy, rival, rival_accuracy, gain, ci_low, ci_high, is_significant",
-        "gain desc, method",
-    ),
-    "ablations": View("ablations", "n, blend, stack, with_routing, baer_paper, baer, without_inversion", "n"),
-    "heads": View(
-        "head_accuracy",
-        "method, split, n, accuracy, ci_low, ci_high, coverage",
-        "method, split = 'test', split desc",
-        False,
-    ),
-    "categories": View(
-        "category_accuracy",
-        "category, method, n, accuracy, ci_low, ci_high, coverage",
-        "category, accuracy desc, method",
-    ),
-    "coverage": View(
-        "coverage",
-        "protocol, judgments, ok, unparsed, cut_off, too_long, refused, error, skipped, coverage",
-        "protocol",
-        False,
-    ),
-    "costs": View(
-        "costs",
-        "kind, method, items, calls, calls_per_item, tokens_per_item, cost, cost_per_item",
-        "calls, method",
-        False,
-    ),
-    "frontier": View(
-        "frontier",
-        "rule, budget, n, cost_share, asked_share, accuracy, ci_low, ci_high, agreement, experts",
-        "cost_share",
-        False,
-    ),
-    "members": View(
-        "panel_members", "member, family, n, abstentions, accuracy, kappa, adds, ci_low, ci_high", "member", False
-    ),
-}
+_SCORES_OF_ANNOTATORS = ("annotator_score", "judge_score", "gap", "gap_low")
 
 
 def leaderboard(
@@ -86,70 +31,131 @@ def leaderboard(
     reporter: Reporter,
     criterion: str | None = None,
 ) -> Report:
-    check_condition(db, benchmark, judge)
-    if name in ("coverage", "costs"):
+    """`name` is that of the view."""
+    if view := SHARED_VIEWS.get(name):
+        check_condition(db, benchmark, judge)
         if criterion is not None:
             raise InputError(f"--view {name} covers all criteria. Leave out --criterion.")
-    elif name == "annotators":
-        check_rubrics(db, benchmark, judge, criterion, "--view annotators")
-        return rubric_agreement(db, reporter, benchmark=benchmark, judge=judge, criterion=criterion)
-    elif is_about_rubrics(db, benchmark, judge, criterion, reporter):
-        return rubric_leaderboard(db, split, name, reporter, benchmark=benchmark, judge=judge, criterion=criterion)
-    view = VIEWS["methods" if name == "matrix" else name]
-    filters = {"benchmark": benchmark, "judge": judge} | ({"split": split} if view.has_splits else {})
-    table, shown = (
-        select_where(db, view.table, "*", f"benchmark, judge, {view.order}", **filters),
-        view.columns.split(", "),
-    )
-    if not table.rows:
-        reporter.say(_why_nothing(db, benchmark, name))
+        return _read(db, view, {"benchmark": benchmark, "judge": judge}, reporter)
+    source = "methods" if name == "matrix" else name
+    targets = targets_in_view(db, benchmark, judge, criterion, reporter, source)
+    view, flags = targets[0].schema.views[source], {"benchmark": benchmark, "criterion": criterion}
+    filters = {column: flags[column] for column in targets[0].schema.key} | {"judge": judge}
+    report = _read(db, view, filters | {"split": split} if view.has_splits else filters, reporter)
+    if name == "matrix":
+        return _matrix(report, targets)
+    findings, notes, shares = Findings(db), {}, {}
+    choices = _choices(db, targets, split) if name == "methods" else {}
+    for key, rows in report.groups().items():
+        target, row = _target_of(rows[0], targets), rows[0]
+        notes[key] = [*choices.get(key, ()), *findings.notes(target, row["judge"], view.topics)]
+        if name == "methods" and row["judge"] == "none":
+            notes[key].append(NO_JUDGE)
+        shares[key] = dict.fromkeys(_SCORES_OF_ANNOTATORS, not target.scale)
+    report = report._replace(notes=notes, shares=shares)
     if name != "methods":
-        return Report(_matrix(table)) if name == "matrix" else Report(table, list(filters), shown)
-    conditions = select_where(db, "conditions", "*", "1", benchmark=benchmark).records
-    conditions = [row for row in conditions if not KINDS[row["kind"]].has_criteria]
+        return report
     # On pairs, kappa's interval only restates that of the accuracy.
-    shown += ["kappa_low", "kappa_high"] * any(not KINDS[row["kind"]].is_swappable for row in conditions)
-    warnings = {(row["benchmark"], row["judge"], split): row["notes"] or [] for row in conditions}
-    return with_digest(Report(table, list(filters), shown, _notes(db, conditions, split)), warnings)
+    if "kappa_low" not in report.shown and not all(target.is_pairwise for target in targets):
+        report = report._replace(shown=[*report.shown, "kappa_low", "kappa_high"])
+    return _with_digest(report, targets, findings)
 
 
-def audit(db: DuckDBPyConnection, benchmark: str | None, judge: str | None, criterion: str | None = None) -> Report:
-    check_condition(db, benchmark, judge)
-    order = "benchmark, judge, is_warning desc, topic, finding"
-    table = select_where(db, "findings", "* exclude (criterion)", order, benchmark=benchmark, judge=judge)
-    if criterion is None:
-        return Report(table)
-    check_rubrics(db, benchmark, judge, criterion, "--criterion")
-    return Report(on_criterion(table, criterion))
+def standings(rows: Sequence[Row], measure: str) -> tuple[list[Row], Row | None]:
+    """Return each judge's `baer`, the best first, and the best trivial baseline on the best one's items."""
+    scored = in_order_of(rows, measure)
+    judges = [row for row in scored if (row["kind"], row["method"]) == ("head", "baer")]
+    trivial = (row for row in scored if row["kind"] == "baseline" and row["method"] in TRIVIAL)
+    return judges, next((row for row in trivial if not judges or row["judge"] == judges[0]["judge"]), None)
 
 
-def _why_nothing(db: DuckDBPyConnection, benchmark: str | None, view: str) -> str:
-    needs = {"categories": "labelled items with a category", "members": "a panel", "coverage": "judgments"}
-    needs |= dict.fromkeys(("ablations", "frontier"), "enough labels to fit a head") | {"costs": "judgments"}
+def in_order_of(rows: Sequence[Row], measure: str) -> list[Row]:
+    """Return the rows that have this figure, in its order. A bound is no method, and comes last."""
+    sign = 1 if measure == "rmse" else -1
+    scored = (row for row in rows if row[measure] is not None)
+    return sorted(scored, key=lambda row: (row["kind"] == "bound", sign * row[measure]))
+
+
+def _read(db: DuckDBPyConnection, view: LeaderboardView, filters: dict[str, Any], reporter: Reporter) -> Report:
+    table = select_where(db, view.table, "*", ", ".join([*filters, view.order]), **filters)
+    if not table.rows:
+        reporter.say(_why_nothing(db, view, filters["benchmark"]))
+    return Report(table, list(filters), view.columns.split(", "))
+
+
+def _why_nothing(db: DuckDBPyConnection, view: LeaderboardView, benchmark: str | None) -> str:
     query = "select count(label), count_if(label = 0) from items where benchmark = $1 or $1 is null"
-    ((labels, ties),) = db.execute(query, [benchmark]).fetchall()
-    if labels and labels == ties and view not in ("members", "coverage", "costs"):
+    ((labels, ties),) = fetch(db, query, [benchmark]).rows
+    if labels and labels == ties and view.needs_winners:
         return f"Nothing to show: all {ties:,} labels are ties, and accuracy needs pairs that have a winner."
-    return f"Nothing to show: this needs {needs.get(view, 'labelled items')}. Add them, then `judgehouse run`."
+    return f"Nothing to show: this needs {view.needs}. Add them, then `judgehouse run`."
 
 
-def _matrix(table: Table) -> Table:
+def _target_of(row: Row, targets: Sequence[PublishedTarget]) -> PublishedTarget:
+    return next(target for target in targets if target.owns(row))
+
+
+def _choices(
+    db: DuckDBPyConnection, targets: Sequence[PublishedTarget], split: str
+) -> dict[tuple[Any, ...], list[str]]:
+    """Say what `baer` is wherever a head scores, and how far it is ahead if that was measured."""
+    schema, choices = targets[0].schema, {}
+    gains = {
+        (row["benchmark"], row["judge"]): f", at {gain_in_words(row)}"
+        for row in select_where(db, "gains", "*", "1", method="baer", split=split).records
+    }
+    for head in fetch(db, schema.heads).records:
+        key = tuple(head[name] for name in (*schema.key, "judge"))
+        choices[*key, split] = [f"baer is {head['chosen']} ({head['head_id']}){gains.get(key, '.')}"]
+    return choices
+
+
+def _matrix(report: Report, targets: Sequence[PublishedTarget]) -> Report:
     """Methods down, conditions across."""
-    cells = {(f"{r['benchmark']} / {r['judge']}", r["kind"], r["method"]): r["accuracy"] for r in table.records}
-    conditions = list(dict.fromkeys(key[0] for key in cells))
-    methods = sorted({key[1:] for key in cells}, key=lambda method: (method[0] == "bound", method[0] != "head", method))
-    rows = [(*method, *(cells.get((condition, *method)) for condition in conditions)) for method in methods]
-    return Table(["kind", "method", *conditions], rows)
+    columns, shares = {}, {}
+    for key, rows in report.groups().items():
+        measure = _target_of(rows[0], targets).measure
+        name = " / ".join(key[:-1]) + ("" if measure == "accuracy" else f" ({measure})")
+        columns[name], shares[name] = {(row["kind"], row["method"]): row[measure] for row in rows}, measure != "rmse"
+    methods = {method for cells in columns.values() for method in cells}
+    ordered = sorted(methods, key=lambda method: (method[0] == "bound", method[0] != "head", method))
+    lines = [(*method, *(cells.get(method) for cells in columns.values())) for method in ordered]
+    return Report(Table(["kind", "method", *columns], lines), shares={(): shares})
 
 
-def _notes(db: DuckDBPyConnection, conditions: list[dict[str, Any]], split: str) -> dict[tuple[Any, ...], list[str]]:
-    notes, found = {}, select_where(db, "gains", "*", "1", method="baer", split=split).records
-    gains = {(row["benchmark"], row["judge"]): row for row in found}
-    for condition in conditions:
-        key, lines = (condition["benchmark"], condition["judge"]), []
-        if condition["is_validated"] and (gain := gains.get(key)):
-            lines.append(f"baer is {condition['chosen']} ({condition['head_id']}), at {gain_in_words(gain)}")
-        if condition["judge"] == "none":
-            lines.append(NO_JUDGE)
-        notes[*key, split] = [*lines, *(condition["notes"] or [])]
-    return notes
+def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Findings) -> Report:
+    """One judge gets its best method of each sort, and several get a row each, with only their warnings."""
+    by, answers, parts = [name for name in board.by if name != "judge"], [], []
+    for key, rows in board._replace(by=by).groups().items():
+        target = _target_of(rows[0], targets)
+        measure, names = target.measure, list(dict.fromkeys(row["judge"] for row in rows))
+        judges, trivial = standings(rows, measure)
+        figures = [measure, interval_columns(rows[0], measure)[0], *(["spearman"] if target.scale else [])]
+        if judges:
+            answers.append(standing_in_words(target.title, judges, trivial, measure))
+        if len(names) == 1:
+            few = _of_one_judge(rows, trivial, "mean" if target.scale else "vote")
+            if any(row.get("tied") for row in few):
+                figures.append("tied")
+            parts.append(Report(Table.of(few), board.by, ["kind", "method", "n", *figures, "coverage"], board.notes))
+        else:
+            few = [*judges, *([{**trivial, "judge": f"({trivial['method']})"}] if trivial else [])]
+            notes = _of_several({name: findings.warnings(target, name, ("chance", "head")) for name in names})
+            parts.append(Report(Table.of(few), by, ["judge", "n", *figures, "coverage"], {key: notes}))
+    return board._replace(answers=answers, digest=parts)
+
+
+def _of_one_judge(rows: Sequence[Row], trivial: Row | None, pool: str) -> list[Row]:
+    protocol = next((row for row in rows if row["kind"] == "protocol"), None)
+    baer = [row for row in rows if (row["kind"], row["method"]) == ("head", "baer")]
+    others = [row for row in rows if row in (protocol, trivial) or (row["kind"], row["method"]) == ("pool", pool)]
+    return baer + others or list(rows)
+
+
+def _of_several(warnings: Mapping[str, Sequence[str]]) -> list[str]:
+    """What is said of every judge is said once."""
+    judges = defaultdict(list)
+    for judge, notes in warnings.items():
+        for note in notes:
+            judges[note].append(judge)
+    return [note if len(named) == len(warnings) else f"{', '.join(named)}: {note}" for note, named in judges.items()]

@@ -1,19 +1,21 @@
-"""Rankings of systems."""
+"""Rankings of systems on a target, and how they agree with an outside one."""
 
-from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages.phrases import NOT_VALIDATED, mean_of_probabilities
+from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.report import Report
-from judgehouse.flows.query.rubrics import is_about_rubrics, rubric_ranking
+from judgehouse.flows.query.targets import PublishedTarget, targets_in_view
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.warehouse import check_condition, check_name, fetch, select_where
+from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.store.warehouse import Table, fetch, filtered, select_where
 
-_BY = ("benchmark", "judge", "method", "adjustment")
-_SHOWN = ("system", "n", "coverage", "win_rate", "ci_low", "ci_high", "rating", "rating_low", "rating_high")
+if TYPE_CHECKING:
+    from judgehouse.ingest.readers import ReadOptions
 
 
 def ranking(
@@ -25,39 +27,72 @@ def ranking(
     reporter: Reporter,
     criterion: str | None = None,
 ) -> Report:
-    check_condition(db, benchmark, asked := None if judge == "labels" else judge)
-    if is_about_rubrics(db, benchmark, asked, criterion, reporter):
-        return rubric_ranking(db, method, adjustment, reporter, benchmark=benchmark, judge=judge, criterion=criterion)
-    scope = "from system_ranking where (benchmark = $1 or $1 is null) and (judge = $2 or $2 is null)"
-    if not fetch(db, f"select 1 {scope} limit 1", [benchmark, judge]).rows:
+    """Return each judge's ranking by this method, and that of the labels as the judge `labels`."""
+    targets = targets_in_view(db, benchmark, None if judge == "labels" else judge, criterion, reporter)
+    table, scope = targets[0].schema.ranking, {"benchmark": benchmark, "criterion": criterion, "judge": judge}
+    if not (methods := {name for (name,) in select_where(db, table.name, "distinct method", "1", **scope).rows}):
         raise InputError("There is nothing to rank: no item with a verdict or a label names its systems.")
-    if method != "baer":
-        check_name(db, "method", method, f"select distinct method {scope}", [benchmark, judge])
-    table = fetch(
-        db,
-        f"{scope} and method in ($3, 'labels') and adjustment = $4 "
-        # `pointwise` and `claims` each name a protocol and its head.
-        "qualify rank() over (partition by benchmark, judge order by kind != 'head') = 1 "
-        "order by benchmark, judge = 'labels', judge, rating_group, rating desc, win_rate desc",
-        [benchmark, judge, method, adjustment],
-    )
-    if not table.rows:
-        needs = {
-            "none": f"verdicts by {method}. Run `judgehouse run`, or choose another --method",
-            "style": "pairs, as answers have no opponent to be compared with",
-            "errors": "a benchmark that has criteria",
-            "labels": "random labels on ten prompts or more. Draw some with `judgehouse sheet`",
-        }
-        raise InputError(f"This ranking needs {needs[adjustment]}.")
-    unvalidated = select_where(db, "conditions", "benchmark, judge", "1", is_validated=False).rows
-    notes: dict[tuple[Any, ...], dict[str, None]] = defaultdict(dict)
-    for record in table.records:
-        key = tuple(record[name] for name in _BY)
-        if record["note"]:
-            notes[key][record["note"]] = None
-        if note := mean_of_probabilities(record["kind"], record["method"], record["adjustment"]):
-            notes[key][note] = None
-        if key[:2] in unvalidated and record["adjustment"] != "labels":
-            notes[key][NOT_VALIDATED] = None
-    has_groups = any((record["rating_group"] or 1) > 1 for record in table.records)
-    return Report(table, _BY, (*_SHOWN, *["rating_group"] * has_groups), {k: list(said) for k, said in notes.items()})
+    if method not in (methods := methods | {"baer"}):
+        raise InputError(unknown("method", method, methods))
+    report = system_ranking(db, targets, method, adjustment=adjustment, **scope)
+    if not report.table.rows:
+        raise InputError(f"This ranking needs {table.needs[adjustment].format(method=method)}.")
+    groups, notes = report.groups(), {}
+    for target in targets:
+        if keys := [key for key, rows in groups.items() if target.owns(rows[0])]:
+            notes |= {key: [*target.words.direction, *report.notes[key]] for key in keys}
+            # As csv, as json and as a frame, a ranking has no notes.
+            for assumption in target.words.assumptions:
+                reporter.warn(assumption)
+    return report._replace(notes=notes)
+
+
+def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], method: str, **filters: Any) -> Report:
+    """Return the rankings by this method and by the labels that pass the filters, with the caveats on each."""
+    schema = targets[0].schema
+    source = f"(from {schema.ranking.name} where method in ($method, 'labels'))"
+    order = ", ".join([*schema.key, "judge = 'labels'", "judge", schema.ranking.order])
+    query, parameters = filtered(source, "*", order, **filters)
+    rows = fetch(db, query, parameters | {"method": method}).records
+    # `pointwise` and `claims` each name a protocol and its head.
+    headed = {(row["benchmark"], row["judge"]) for row in rows if row.get("kind") == "head"}
+    rows = [row for row in rows if row.get("kind") == "head" or (row["benchmark"], row["judge"]) not in headed]
+    shown = list(schema.ranking.columns)
+    if any((row.get("rating_group") or 1) > 1 for row in rows):
+        shown.append("rating_group")
+    report = Report(Table.of(rows), (*schema.key, "judge", "method", "adjustment"), shown)
+
+    validated = {(head["benchmark"], head["criterion"], head["judge"]) for head in fetch(db, schema.heads).records}
+    findings, notes, shares = Findings(db), {}, {}
+    for key, group in report.groups().items():
+        first = group[0]
+        target, judge = next(target for target in targets if target.owns(first)), first["judge"]
+        caveats = [row.get("note") for row in group]
+        caveats.append(mean_of_probabilities(first.get("kind", ""), first["method"], first["adjustment"]))
+        if "labels" not in (judge, first["adjustment"]):
+            caveats += findings.warnings(target, judge, ("chance",))
+            caveats.append(None if (target.benchmark, target.criterion, judge) in validated else NOT_VALIDATED)
+        notes[key] = [caveat for caveat in dict.fromkeys(caveats) if caveat]
+        shares[key] = dict.fromkeys((schema.ranking.figure, "ci_low"), not target.scale)
+    return report._replace(notes=notes, shares=shares, ranked_by=schema.ranking.figure)
+
+
+def correlations(rankings: Report, data: Any, reading: "ReadOptions") -> list[dict[str, Any]]:
+    """Set each ranking beside outside ratings. Its own ratings count if all systems are connected, else its figure."""
+    # These take a while to import, and only `--against` needs them.
+    from judgehouse.heads.rankings import correlate
+    from judgehouse.ingest.readers import read_ratings, sources_of
+
+    outside = read_ratings(sources_of(data), reading)
+    systems = {row["system"] for row in rankings.table.records}
+    if len(systems & outside.keys()) < 3:
+        raise InputError(
+            f"--against must rate at least three of these systems, spelled alike: {', '.join(sorted(systems))}."
+        )
+    names = [name for name in rankings.table.columns if name in (*rankings.by, "kind")]
+    results = []
+    for rows in rankings.groups().values():
+        figure = "rating" if all(row.get("rating_group") == 1 for row in rows) else rankings.ranked_by
+        correlation = correlate({row["system"]: row[figure] for row in rows}, outside)
+        results.append({name: rows[0][name] for name in names} | asdict(correlation))
+    return results

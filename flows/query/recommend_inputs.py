@@ -10,7 +10,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns, spread
-from judgehouse.flows.query.digest import TRIVIAL
+from judgehouse.flows.query.leaderboard import TRIVIAL
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Bill, Unit
 from judgehouse.heads.evidence import ExpertName, Floats
 from judgehouse.heads.recommend import JuryTrial

@@ -1,9 +1,12 @@
 """A table, with how people should be shown it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judgehouse.ingest.store.warehouse import Table
+
+if TYPE_CHECKING:
+    from judgehouse.flows.query.explanation import TargetLabel
 
 
 class Report(NamedTuple):
@@ -17,9 +20,20 @@ class Report(NamedTuple):
     """What to say under each of those tables."""
     item: Mapping[str, Any] = {}
     """The row of `items` that it is about, if it is about one."""
-    shares: Mapping[tuple[Any, ...], Sequence[str]] = {}
-    """For each of those tables, the columns that hold shares there, though they may not elsewhere."""
+    labels: Sequence["TargetLabel"] = ()
+    """That item's label on each of its targets."""
+    shares: Mapping[tuple[Any, ...], Mapping[str, bool]] = {}
+    """For each of those tables, whether a column holds shares there, where its name does not tell."""
+    ranked_by: str = ""
+    """The column of each system's figure, if it is a ranking."""
     answers: Sequence[str] = ()
     """What the table comes to, to be said first."""
     digest: Sequence["Report"] = ()
     """The few rows that matter, where the table has many."""
+
+    def groups(self) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
+        """Return the rows of each of the tables that people get."""
+        groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
+        for row in self.table.records:
+            groups.setdefault(tuple(row[name] for name in self.by), []).append(row)
+        return groups

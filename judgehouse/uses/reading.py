@@ -64,21 +64,19 @@ class Reading(Base[Rows]):
         criterion: str | None = None,
     ) -> Rows:
         """Rank the systems by win rate, rating or mean grade, or correlate that with the ratings in `against`."""
-        from judgehouse.flows.query.ranking import ranking
+        from judgehouse.flows.query.ranking import correlations, ranking
 
         arguments.check_choice("adjustment", adjustment, get_args(Adjustment))
         with self._warehouse() as db:
             report = ranking(db, benchmark, judge, method, adjustment, self._reporter, criterion)
             if against is None:
                 return self._rows(report)
-            from judgehouse.flows.query.correlations import correlations
-
-            found = correlations(report.table.records, against, read_options(map, encoding=encoding))
-            return self._records(found, by=["benchmark"])
+            rows = correlations(report, against, read_options(map, encoding=encoding))
+            return self._records(rows, by=["benchmark"])
 
     def audit(self, *, benchmark: str | None = None, judge: str | None = None, criterion: str | None = None) -> Rows:
         """Report each judge's and panel's biases, calibration and failures, in plain words."""
-        from judgehouse.flows.query.leaderboard import audit
+        from judgehouse.flows.query.audit import audit
 
         with self._warehouse() as db:
             return self._rows(audit(db, benchmark, judge, criterion))

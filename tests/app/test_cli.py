@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from judgehouse.flows.query.leaderboard import VIEWS
+from judgehouse.flows.query.schemas import SHARED_VIEWS, VERDICTS
+
+VIEWS = VERDICTS.views | SHARED_VIEWS
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["sql", "from leaderboard"], ["leaderboard"]])
@@ -37,6 +39,15 @@ def test_each_view_of_the_leaderboard_prints_its_table(judged, view):
 def test_the_matrix_has_a_column_for_each_condition(judged):
     cells = {row["method"]: row["b / j"] for row in judged("leaderboard", "--view", "matrix", "--format", "json").rows}
     assert cells["baer"] == judged.value("select accuracy from leaderboard where method = 'baer' and split = 'all'")
+
+
+def test_the_matrix_has_each_criterion_by_its_own_measure(graded):
+    baer = next(
+        row for row in graded("leaderboard", "--view", "matrix", "--format", "json").rows if row["method"] == "baer"
+    )
+    query = "select {} from rubric_leaderboard where (criterion, judge, method, split) = (?, 'j', 'baer', 'all')"
+    assert baer["r / clear / j (rmse)"] == graded.value(query.format("rmse"), "clear")
+    assert baer["r / polite / j (balanced_accuracy)"] == graded.value(query.format("balanced_accuracy"), "polite")
 
 
 @pytest.mark.parametrize(

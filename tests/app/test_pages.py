@@ -1,8 +1,10 @@
 """Each page's figures against SQL."""
 
+import json
 from urllib.parse import parse_qsl, urlsplit
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 from judgehouse.app.dashboard.sandbox import ROWS, run_query
@@ -31,6 +33,17 @@ def test_why_this_head(open_page, judged):
     assert column(app, 0, "challenger") == ["stack", "route", "reference", "pointwise", "claims", "orbit"]
     assert column(app, 0, "gain") == values(judged, "select 100 * gain from head_gates order by position")
     assert column(app, 1, "cost_share") == values(judged, "select 100 * cost_share from frontier order by 1")
+
+
+def test_a_heads_development_accuracy_is_the_leaderboards_and_its_cv_score_has_another_name(open_page, varied):
+    gates = open_page(varied, "head", judge="jury").dataframe[0].value.set_index("challenger")
+    board = open_page(varied, "leaderboards", judge="jury", split="development").dataframe[0].value.set_index("method")
+    assert [name for name in gates if "accuracy" in name] == ["development_accuracy"]
+    assert gates["development_accuracy"].to_dict() == board["accuracy"][gates.index].to_dict()
+    query = "select 100 * challenger_accuracy from head_gates join conditions using (head_id) "
+    query += "where (benchmark, judge) = ('sample', 'jury') order by position"
+    assert list(gates["challenger_cv_score"]) == values(varied, query)
+    assert list(gates["challenger_cv_score"]) != pytest.approx(list(gates["development_accuracy"]))
 
 
 @pytest.mark.parametrize(("name", "adjustment"), [("as judged", "none"), ("style control on", "style")])
@@ -125,7 +138,8 @@ def test_a_head_gives_its_own_account(open_page, varied, tmp_path):
 
 @pytest.mark.parametrize("method", ["baer", "pointwise", "pointwise (protocol)"])
 def test_a_system_is_listed_once_and_set_against_the_labels_by_its_verdicts(open_page, varied, method):
-    ranking, *deltas = (table.value for table in open_page(varied, "systems", judge="smol", method=method).dataframe)
+    app = open_page(varied, "systems", judge="smol", method=method)
+    ranking, by_labels, *deltas = (table.value for table in app.dataframe)
     assert sorted(ranking["system"]) == ["careful", "hasty", "wordy"]
     labels = dict(
         varied.sql(
@@ -133,6 +147,7 @@ def test_a_system_is_listed_once_and_set_against_the_labels_by_its_verdicts(open
             "('sample', 'labels', 'none')"
         )
     )
+    assert dict(zip(by_labels["system"], by_labels["win_rate"] / 100, strict=True)) == pytest.approx(labels)
     rates = dict(zip(ranking["system"], ranking["win_rate"], strict=True))
     if method == "pointwise (protocol)":
         # It is ranked by its mean probability, and set against the labels by its verdicts.
@@ -271,6 +286,37 @@ def test_a_criterions_head_and_audit_leave_out_the_other_criterion(open_page, gr
     assert column(app, 0, "gap") == values(
         graded, "select gap from rubric_agreement where judge = 'j' order by criterion"
     )
+
+
+def test_a_finding_belongs_to_a_criterion_by_its_column_whatever_its_words(open_page, graded, tmp_path):
+    with duckdb.connect((other := graded.copy(tmp_path / "worded")).root / "store" / "warehouse.duckdb") as db:
+        db.execute("insert into findings values ('r', 'j', 'head', true, 'polite: on all', null)")
+        db.execute("insert into findings values ('r', 'j', 'head', true, 'Only on one', 'polite')")
+    for page in ("judges", "head", "leaderboards"):
+        shown = said(open_page(other, page, judge="j", criterion="clear"))
+        assert ("polite: on all" in shown, "Only on one" in shown) == (True, False)
+    rows = other("audit", "--criterion", "polite", "--format", "json").rows
+    assert list(rows[0]) == ["benchmark", "judge", "topic", "is_warning", "finding"]
+    assert {row["finding"] for row in rows} & {"polite: on all", "Only on one"} == {"Only on one"}
+
+
+def test_the_weights_of_ridge_are_drawn(open_page, graded):
+    weights = graded.value("select parameters -> '$.criteria.clear.final' from heads where judge = 'j' and is_current")
+    fit, app = json.loads(weights), open_page(graded, "head", judge="j", criterion="clear")
+    assert (fit["chosen"], column(app, 0, "fall_in_error")) == ("ridge", [f"{fit['gain']:.4f}"])
+    bars = pa.ipc.open_stream(app.get("vega_lite_chart")[0].proto.datasets[0].data.data).read_all().to_pydict()
+    expected = dict(zip(("rate:clear", "rate:polite"), fit["ridge"]["weights"], strict=True))
+    assert dict(zip(bars["expert"], bars["weight"], strict=True)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "apart"),
+    [("faithful", "min(preference) * max(preference) < 0"), ("helpful", "max(probability) - min(probability) > 0.25")],
+)
+def test_experts_can_disagree_on_a_criterion(open_page, varied, criterion, apart):
+    query = f"select item_id from evidence where protocol = 'rate:{criterion}' group by all having {apart}"
+    app = open_page(varied, "items", benchmark="helpdesk", judge="jury", criterion=criterion, show="experts disagree")
+    assert sorted(column(app, 0, "item_id")) == sorted(item for (item,) in varied.sql(query)) != []
 
 
 def test_a_wrong_response_opens_with_its_votes_and_its_prompt(open_page, graded):

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.label.session import meanings
 from judgehouse.flows.messages.findings import of_habits
+from judgehouse.flows.query.targets import PublishedTarget
+from judgehouse.flows.targets import Target
 from judgehouse.heads.error_models import measure
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.heads.statistics.assessment import Habits
@@ -315,7 +316,7 @@ def test_a_labeller_is_asked_for_yes_or_no(shop):
         shop("sheet", "--benchmark", f"{name}-plain", "--size", 1, "-o", f"{name}.csv")
         (row,) = csv.DictReader(io.StringIO(shop.read(f"{name}.csv")))
         assert row["how_to_label"] == f"tone (yes or no): Is it rude?\ngrade ({scale}): How rude is it?"
-    assert meanings(RESPONSES, {"q": Criterion(question="Long?", better="lower")}, "q", False) == {"yes": 1, "no": 0}
+    assert PublishedTarget.of(Target("q", "Long?", better="lower"), "b", RESPONSES).words.choices == {"yes": 1, "no": 0}
 
 
 @pytest.mark.parametrize(

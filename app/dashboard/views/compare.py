@@ -7,15 +7,14 @@ import streamlit as st
 from judgehouse.app.dashboard import answers, links, parts
 from judgehouse.app.dashboard.answers import ALONE, CAN_BE_CHECKED, CAN_BE_COMPARED, last_asked, leading
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
+from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, choose_target, judges
 from judgehouse.app.dashboard.item_list import sliceable
-from judgehouse.app.dashboard.rubrics.criteria import choose_criterion
 from judgehouse.app.dashboard.warehouse import CLIENT
 from judgehouse.flows.messages.gates import origin
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, recorded
 from judgehouse.flows.query.systems import opponents, systems
 from judgehouse.flows.question import EvalQuestion
-from judgehouse.flows.targets import Target, published_targets
+from judgehouse.flows.targets import Target
 
 NO_SLICES = "(none)"
 FILTER_OF_EACH_COUNT = {"wins": "wins", "ties": "ties", "losses": "losses", "missing": "no verdict"}
@@ -76,8 +75,7 @@ def page() -> None:
     if question.is_check and (latest := read(recorded, question).latest) is not None:
         # A check that failed opens on the criterion that failed it.
         first = min(latest.rows, key=lambda row: row["is_met"] is not False)["criterion"]
-    name = choose_criterion(places[5], benchmark, first)["criterion"] if alone else None
-    (target,) = (target for target in read(published_targets, benchmark) if target.criterion == name)
+    target = choose_target(places[5], benchmark, first)
     question = question if question.is_check else replace(question, criterion=target.criterion)
     record = read(recorded, question, target.criterion)
     by = choose(places[4], "Slice by", columns, "by") if (columns := slice_options(benchmark, record.latest)) else None

@@ -1,78 +1,128 @@
-"""Why a condition's head was chosen, what it relies on, and what it costs."""
+"""Why the head that scores a target was chosen, what it relies on, and what it costs."""
+
+from typing import NamedTuple
 
 import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, key_of
-from judgehouse.app.dashboard.head_account import introduce, why_baer_differs
-from judgehouse.app.dashboard.rubrics import head as rubric
-from judgehouse.app.dashboard.warehouse import Record, rows, where
-from judgehouse.flows.query.leaderboard import VIEWS
-from judgehouse.ingest.kinds import KINDS
+from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, choose_target, head_of, key_of
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, where
+from judgehouse.flows.messages.direction import wording
+from judgehouse.flows.messages.standings import why_baer_differs
+from judgehouse.flows.query.audit import Findings
+from judgehouse.flows.query.schemas import VERDICTS, confidence_band
+from judgehouse.flows.query.targets import PublishedTarget
 
 USUAL_BUDGET = 0.25
-ACCOUNTS = {
-    "blend": ("blend_weight", "Weights", "The log-odds that a sure verdict of each expert adds. None can be negative."),
-    "route": ("routed", "Routing", "The share of development items that `route` sends to each expert."),
-    "stack": (
+PLOTTED = 1000
+
+
+class ExpertFigure(NamedTuple):
+    """What is shown of each expert of a head."""
+
+    column: str | None
+    title: str
+    explanation: str
+    is_of_all: bool = True
+    """Or else only of the experts that the head reads."""
+
+
+EXPERT_FIGURES = {
+    "blend": ExpertFigure(
+        "blend_weight", "Weights", "The log-odds that a sure verdict of each expert adds. None can be negative."
+    ),
+    "route": ExpertFigure("routed", "Routing", "The share of development items that `route` sends to each expert."),
+    "stack": ExpertFigure(
         "weight",
         "Weights",
         "The log-odds that a sure and steady verdict of each expert adds. A negative weight inverts an expert, or "
         "offsets one like it.",
     ),
+    "ridge": ExpertFigure(
+        "weight", "Weights", "The {unit} that each expert's highest verdict adds over its lowest in `ridge`."
+    ),
+    "rescaled": ExpertFigure(
+        None,
+        "Its experts",
+        "`rescaled` takes the mean of these, and moves it onto the labels. It learns no weights.",
+        False,
+    ),
 }
-"""For each head that learns something of each expert: its column of `head_experts`, a title and an explanation."""
-ANY_OTHER = ("accuracy", "Its experts", "This head reads only these. Here is each one's accuracy on development items.")
+ANY_OTHER = ExpertFigure(
+    "training_accuracy", "Its experts", "This head reads only these. Here is each one's training accuracy.", False
+)
+READINGS = dict.fromkeys(("above chance", "followed"), charts.BLUE) | dict.fromkeys(
+    ("below chance", "inverted"), charts.ORANGE
+)
 
 
-def gates(condition: Record) -> None:
-    parts.section(
-        "Gates",
-        "Each challenger meets the holder out of fold, on development data. It must lead by more than the needed "
-        "gain, and where there is a margin, by that on both the selection and the calibration split.",
+def introduce(head: Record, source: str) -> None:
+    parts.headline(f"baer is {head['chosen']}.")
+    frozen_at = where("heads", "frozen_at", head_id=head["head_id"])[0]["frozen_at"]
+    version = f"Version {head['head_id']} ({source}), from {head['labels']:,} development labels"
+    st.text(
+        f"{parts.TERMS.get(head['chosen'], '').replace('`', '')} {version}, frozen on {frozen_at:%Y-%m-%d}.".strip()
     )
-    columns = "challenger, holder, passed, challenger_accuracy, holder_accuracy, gain, needed_gain, selection_gain"
-    if found := where("head_gates", f"{columns}, calibration_gain, margin", "position", head_id=condition["head_id"]):
-        scope = key_of(condition) | {"split": "development", "show": "labelled"}
-        parts.table([gate | {"link": links.to_items(scope, method=gate["challenger"])} for gate in found], "head_gates")
-    elif condition["chosen"] == "jury":
+
+
+def gates(target: PublishedTarget, head: Record) -> None:
+    parts.section("Gates", target.words.gates)
+    if challenges := target_rows(target, target.schema.gates, head_id=head["head_id"], judge=head["judge"]):
+        scope = target.key | {"judge": head["judge"], "split": "development", "show": "labelled"}
+        parts.table(
+            [row | {"link": links.to_items(scope, method=row["challenger"])} for row in challenges], "head_gates"
+        )
+    elif head["chosen"] == "jury":
         st.write("The settings name this panel's experts, so there was no challenge.")
     else:
-        st.write("No other head has the evidence that it needs, so there was no challenge.")
+        st.write(target.words.no_challenge)
 
 
-def experts(condition: Record) -> list[Record]:
-    measure = ACCOUNTS.get(condition["chosen"], ANY_OTHER)[0]
-    found = rows(
-        f"""
-        select if($2, member || ' / ', '') || protocol as expert, {", ".join(sorted({measure, "accuracy"}))},
-            if(accuracy < 0.5, 'below chance', 'above chance') as reading,
-            {{'judge': member, 'method': protocol}} as link
-        from head_experts where head_id = $1 and {measure} is not null and (is_needed or $3)
-        order by abs({measure}) desc, expert
-        """,
-        condition["head_id"],
-        condition["is_panel"],
-        condition["chosen"] in ACCOUNTS,
+def experts(target: PublishedTarget, head: Record, figure: ExpertFigure, is_panel: bool) -> list[Record]:
+    scope, shown = {"benchmark": target.benchmark, "split": "development", "show": "labelled"}, []
+    for row in target_rows(target, target.schema.head_experts, head_id=head["head_id"]):
+        if not (figure.is_of_all or row["is_needed"]) or (figure.column and row[figure.column] is None):
+            continue
+        link = links.to_items(scope, judge=row["member"], method=row["method"], criterion=row["criterion"])
+        expert = {"expert": f"{row['member']} / {row['protocol']}" if is_panel else row["protocol"], "link": link}
+        columns = (figure.column, "training_accuracy", "reading") if figure.column else ()
+        shown.append(expert | {name: row[name] for name in columns if name in row})
+    return sorted(shown, key=lambda row: (-abs(row[figure.column]) if figure.column else 0, row["expert"]))
+
+
+def calibration(key: Record, bands: list[Record]) -> None:
+    parts.section(
+        "Calibration",
+        "How often `baer` is right at each confidence. On the dashed line, it is as sure as it should be.",
     )
-    scope = {"benchmark": condition["benchmark"], "split": "development", "show": "labelled"}
-    return [row | {"link": links.to_items(scope | row["link"])} for row in found]
+    bands = [row | {"link": links.to_items(key, show=confidence_band(row["band"]))} for row in bands]
+    charts.curves(bands, "confidence", "accuracy", None, diagonal=True)
 
 
-def calibration(key: Record) -> None:
-    columns = "band, confidence, accuracy, ci_low, ci_high, n"
-    if bands := where("calibration", columns, "band", method="baer", **key):
-        parts.section(
-            "Calibration",
-            "How often `baer` is right at each confidence. On the dashed line, it is as sure as it should be.",
-        )
-        bands = [row | {"link": links.to_items(key, show=links.confidence_band(row["band"]))} for row in bands]
-        charts.curves(bands, "confidence", "accuracy", None, diagonal=True)
+def values_and_labels(target: PublishedTarget, judge: str) -> None:
+    query = f"""
+        select item_id, method, greatest(label, $low) as label, value as predicted
+        from {target.rows_of(target.schema.predictions)}
+        where judge = $judge and (kind, method) in (('head', 'baer'), ('pool', 'mean'))
+            and is_scored and value is not null
+        order by md5(item_id), method limit {2 * PLOTTED}
+    """
+    if not (points := target_rows(target, query, judge=judge, low=target.low)):
+        return
+    parts.section(
+        "Values and labels",
+        f"Up to {PLOTTED:,} labelled responses, by the plain `mean` and by `baer`, out of sample. A perfect judge "
+        "is on the dashed line.",
+    )
+    points = [point | {"link": links.to_items(target.key, judge=judge, item=point["item_id"])} for point in points]
+    titles = ("label", "value") if target.scale else ("label: 0 is No, 1 is Yes", wording(target.better).chance)
+    colours = {"baer": charts.BLUE, "mean": charts.ORANGE}
+    charts.scatter(points, "label", "predicted", "method", colours, target.span, titles)
 
 
 def frontier(key: Record) -> None:
-    if not (points := where("frontier", VIEWS["frontier"].columns, "cost_share", **key)):
+    if not (points := where("frontier", VERDICTS.views["frontier"].columns, "cost_share", **key)):
         return
     parts.section(
         "Cost and accuracy",
@@ -96,36 +146,39 @@ def frontier(key: Record) -> None:
     parts.table(points, "frontier")
 
 
-def verdicts(condition: Record) -> None:
-    if not condition["is_validated"]:
-        parts.notes(condition["notes"])
-        parts.next_step("A head needs labels to learn from.", "judgehouse sheet --benchmark NAME -o to_label.csv")
-        return
-    key, (head,) = key_of(condition), where("heads", "labels, frozen_at", head_id=condition["head_id"])
-    introduce(condition["chosen"], condition["head_id"], condition["head_source"], **head)
-    parts.notes([*why_baer_differs(condition, where("leaderboard", split="all", **key)), *(condition["notes"] or [])])
-    gates(condition)
-    found, (measure, *words) = experts(condition), ACCOUNTS.get(condition["chosen"], ANY_OTHER)
-    left, right = parts.side_by_side((row["expert"] for row in found), [1, 1])
-    with left:
-        parts.section(*words)
-        if found:
-            charts.bars(
-                found, "expert", measure, "reading", {"above chance": charts.BLUE, "below chance": charts.ORANGE}
-            )
-    with right:
-        calibration(key)
-    frontier(key)
-
-
 def page() -> None:
     places = st.columns(4)
     if not (condition := choose_condition(places, JUDGED)):
         parts.next_step("No judge has seen an item yet.", "judgehouse run")
-    elif KINDS[condition["kind"]].has_criteria:
-        rubric.show(condition, places[2])
-    else:
-        verdicts(condition)
+        return
+    target, judge, key = choose_target(places[2], condition["benchmark"]), condition["judge"], key_of(condition)
+    notes = CLIENT.get().read(Findings).notes(target, judge, ["head"])
+    if not (head := head_of(target, judge)):
+        parts.notes(notes)
+        parts.next_step("A head needs labels to learn from.", "judgehouse sheet --benchmark NAME -o to_label.csv")
+        return
+    introduce(head, condition["head_source"])
+    methods = where(target.schema.views["methods"].table, split="all", judge=judge, **target.key)
+    parts.notes([*why_baer_differs(head["chosen"], methods, target.measure), *notes])
+    gates(target, head)
+    figure = EXPERT_FIGURES.get(head["chosen"], ANY_OTHER)
+    shown = experts(target, head, figure, condition["is_panel"])
+    left, right = parts.side_by_side((row["expert"] for row in shown), [1, 1])
+    with left:
+        unit = "share of the scale" if target.scale else "log-odds of Yes"
+        parts.section(figure.title, figure.explanation.format(unit=unit))
+        if shown and figure.column:
+            charts.bars(shown, "expert", figure.column, "reading", READINGS)
+        elif shown:
+            parts.table(shown)
+    with right:
+        if bands := where(
+            "calibration", "band, confidence, accuracy, ci_low, ci_high, n", "band", method="baer", **key
+        ):
+            calibration(key, bands)
+        else:
+            values_and_labels(target, judge)
+    frontier(key)
 
 
 page()

@@ -1,13 +1,12 @@
-"""A judge's biases and failures, and how a panel's members get on."""
+"""A judge's audit on a target, its biases and failures, and how a panel's members get on."""
 
 import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
-from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, key_of
-from judgehouse.app.dashboard.rubrics import judges as rubric
-from judgehouse.app.dashboard.warehouse import Record, rows, where
-from judgehouse.flows.query.leaderboard import VIEWS
-from judgehouse.ingest.kinds import KINDS
+from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, choose_target, key_of
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
+from judgehouse.flows.query.audit import Findings
+from judgehouse.flows.query.schemas import VERDICTS
 
 CAUSES = {
     "unparsed": charts.ORANGE,
@@ -16,6 +15,17 @@ CAUSES = {
     "refused": "#8c6d46",
     "error": "#d6493b",
 }
+
+
+def annotators(key: Record) -> None:
+    if agreement := where("rubric_agreement", "* exclude (benchmark, judge)", "criterion", **key):
+        parts.section(
+            "Annotators",
+            "`alpha` is how well they agree. One of them, and then `baer`, is scored against the others: with a `gap` "
+            "below zero the judge is the limit, and above zero the labels are.",
+        )
+        linked = [row | {"link": links.to_items(key, criterion=row["criterion"], show="labelled")} for row in agreement]
+        parts.table(linked, "rubric_agreement")
 
 
 def self_preference(benchmark: str) -> None:
@@ -36,8 +46,9 @@ def self_preference(benchmark: str) -> None:
 
 
 def panel(key: Record) -> None:
+    if not (members := where("panel_members", VERDICTS.views["members"].columns, "member", **key)):
+        return
     parts.section("Members", "`adds` is the accuracy of the panel's vote, less its accuracy without the member.")
-    members = where("panel_members", VIEWS["members"].columns, "member", **key)
     behind = key | {"method": "vote", "show": "labelled"}
     parts.table([row | {"link": links.to_items(behind, judge=row["member"])} for row in members], "panel_members")
     columns = "member, other_member, n, agreement, ci_low, ci_high, both_wrong, both_wrong_by_chance"
@@ -91,14 +102,11 @@ def page() -> None:
     if not condition:
         parts.next_step("No judge has seen an item yet.", "judgehouse run")
         return
-    key = key_of(condition)
-    if KINDS[condition["kind"]].has_criteria:
-        rubric.show(key, places[2])
-    else:
-        parts.findings(where("findings", order="is_warning desc, topic", **key))
-        self_preference(condition["benchmark"])
-        if condition["is_panel"]:
-            panel(key)
+    target, key = choose_target(places[2], condition["benchmark"]), key_of(condition)
+    parts.findings(CLIENT.get().read(Findings).on(target, condition["judge"]))
+    annotators(key)
+    self_preference(condition["benchmark"])
+    panel(key)
     by_expert(condition)
 
 

@@ -1,82 +1,104 @@
-"""Methods by conditions at a glance, and one condition in full."""
+"""How well each method of one judge agrees with the labels on a target, and all conditions at a glance."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import ALL, choose
-from judgehouse.app.dashboard.conditions import choose_condition, key_of, with_names
-from judgehouse.app.dashboard.head_account import why_baer_differs
-from judgehouse.app.dashboard.item_list import SPLITS
-from judgehouse.app.dashboard.rubrics import leaderboards as rubric
-from judgehouse.app.dashboard.warehouse import Record, rows, values, where
-from judgehouse.flows.messages.phrases import gain_in_words
-from judgehouse.ingest.kinds import KINDS
+from judgehouse.app.dashboard.conditions import SPLITS, choose_condition, choose_target, head_of, with_names
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
+from judgehouse.app.figures import figure
+from judgehouse.flows.messages.standings import Row, interval_columns, why_baer_differs
+from judgehouse.flows.query.leaderboard import in_order_of
+from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.uses.reading import Split
 
 SCORED = "select (benchmark, judge) from leaderboard union select (benchmark, judge) from rubric_leaderboard"
+KINDS = ["head", "pool", "protocol", "baseline"]
+BOUNDS = {
+    "oracle": "`oracle` is right whenever any expert is. It reads the labels: a yardstick, and no method.",
+    "annotator": "`annotator` is one annotator against the others: a yardstick, and no method.",
+}
 
 
-def glance(split: str) -> None:
-    cells = rows(
-        """
-        with shown as (
-            select *, if(kind = 'protocol', 'top protocol', method) as heading from leaderboard
-            where split = ? and kind != 'bound'
-            qualify kind != 'protocol'
-                or row_number() over (partition by benchmark, judge, kind order by accuracy desc, method) = 1
-        )
-        select benchmark || ' / ' || judge as condition, heading as method, shown.n, shown.accuracy, shown.ci_low,
-            shown.ci_high, {'benchmark': benchmark, 'judge': judge, 'method': shown.method} as link,
-            printf('%.1f', 100 * shown.accuracy)
-                || if(shown.accuracy = max(shown.accuracy) over (partition by benchmark, judge), '★', '')
-                || case when not is_significant or gain is null then '' when gain > 0 then '▲' else '▼' end as text
-        from shown
-        left join (select *, 'head' as kind from gains) as gains using (benchmark, judge, kind, method, split)
-        order by condition, list_position(['head', 'pool', 'protocol', 'baseline'], kind), heading
-        """,
-        split,
-    )
-    order = values(
-        "select distinct if(kind = 'protocol', 'top protocol', method) as name, kind from leaderboard "
-        "order by list_position(['head', 'pool', 'protocol', 'baseline'], kind), name"
-    )
-    parts.section(
-        "All conditions",
-        "Accuracy in percent. ★ is a condition's best. ▲ and ▼ mark a head that is significantly above or below the "
-        "strongest baseline, pool or protocol.",
-    )
-    cells = [cell | {"link": links.to_items(cell["link"], split=split, show="labelled")} for cell in cells]
-    charts.heat_map(cells, "condition", "method", "accuracy", 0.5, 0.5, across=order)
-
-
-def one_condition(condition: Record, split: str, category: str) -> None:
-    key = key_of(condition)
-    columns = "kind, method, n, accuracy, ci_low, ci_high, coverage"
-    order = "kind = 'bound', accuracy desc, method != 'baer', kind, method"
-    if category == ALL:
-        methods = where("leaderboard", f"{columns}, tied, kappa", order, split=split, **key)
-    else:
-        methods = where("category_accuracy", columns, order, split=split, category=category, **key)
+def one_condition(target: PublishedTarget, judge: str, split: Split, category: str) -> None:
+    key = target.key | {"judge": judge}
+    report = CLIENT.get().leaderboard(split=split, view="methods" if category == ALL else "categories", **key)
+    methods = [row for row in report.table.records if category in (ALL, row.get("category"))]
     if not methods:
         st.info("No labelled item is in this split and category.")
         return
-    scope = key | {"split": split, "category": category}
+    place, metric, link = st.columns([1, 2, 1], vertical_alignment="bottom")
+    names = [name.replace("_", " ") for name in target.measures if name in methods[0]]
+    measure = choose(place, "Measure", names).replace(" ", "_")
     for baer in (row for row in methods if row["method"] == "baer"):
-        accuracy, lead, link = st.columns([1, 2, 1], vertical_alignment="center")
-        accuracy.metric("Accuracy of baer", f"{baer['accuracy']:.1%}")
-        for gain in where("gains", method="baer", split=split, **key) if category == ALL else []:
-            lead.text(gain_in_words(gain))
-        links.to_mistakes(link, scope)
-    parts.notes([*why_baer_differs(condition, methods), *(condition["notes"] or [])])
-    methods = links.of_methods(with_names(methods), scope)
-    chart, figures = parts.side_by_side((row["method"] for row in methods), [3, 5])
+        metric.metric(f"{measure.replace('_', ' ').capitalize()} of baer", figure(baer, measure))
+    scope = key | {"split": split, "category": None if category == ALL else category}
+    links.to_mistakes(link, scope)
+    head = head_of(target, judge)
+    difference = why_baer_differs(head["chosen"], methods, target.measure) if head else []
+    parts.notes([*(note for notes in report.notes.values() for note in notes), *difference])
+    by_measure(target, sorted(methods, key=lambda row: row["method"] != "baer"), measure, scope)
+
+
+def by_measure(target: PublishedTarget, methods: Sequence[Record], measure: str, scope: Record) -> None:
+    columns = "kind", "method", "n", measure, *interval_columns(methods[0], measure), "coverage", "tied"
+    shown = [{name: row.get(name) for name in columns} for row in in_order_of(methods, measure)]
+    if not shown:
+        st.info("This measure needs labels and values that vary.")
+        return
+    shown = links.of_methods(with_names(shown), scope)
+    title = "root mean squared error: less is better" if measure == "rmse" else None
+    chart, figures = parts.side_by_side((row["method"] for row in shown), [4, 5])
     with chart:
-        charts.intervals(methods, "method", "accuracy", "kind", charts.KINDS, mark=0.5)
+        charts.intervals(shown, "method", measure, "kind", charts.KINDS, mark=target.measures[measure], title=title)
     with figures:
-        parts.table(methods, "leaderboard", most=30)
-    st.caption("`oracle` is right whenever any expert is. It reads the labels: a yardstick, and no method.")
+        parts.table(shown, target.schema.views["methods"].table, most=30)
+    for bound in (row for row in shown if row["kind"] == "bound"):
+        st.caption(BOUNDS[bound["method"]])
+
+
+def glance(chosen: PublishedTarget, split: str) -> None:
+    """Draw every condition that is measured as this target is, each on a measure that has a level of chance."""
+    gains = {
+        (g["benchmark"], g["judge"], g["method"]): g["gain"] for g in where("gains", split=split, is_significant=True)
+    }
+    boards: dict[tuple[str, ...], list[Record]] = {}
+    for row in where(chosen.schema.views["methods"].table, order="all", split=split):
+        if row["kind"] != "bound":
+            boards.setdefault(tuple(row[name] for name in (*chosen.schema.key, "judge")), []).append(row)
+    targets = {tuple(target.key.values()): target for target in CLIENT.get().read(benchmark_targets)}
+    cells = []
+    for key, board in boards.items():
+        target = targets[key[:-1]]
+        measure, chance = next((name, level) for name, level in target.measures.items() if level is not None)
+        ranked = in_order_of(board, measure)
+        top_protocol = next((row for row in ranked if row["kind"] == "protocol"), None)
+        for row in (row for row in ranked if row["kind"] != "protocol" or row is top_protocol):
+            marks = "★" if row[measure] == ranked[0][measure] else ""
+            if row["kind"] == "head" and (gain := gains.get((*key, row["method"]))):
+                marks += "▲" if gain > 0 else "▼"
+            link = links.to_items(target.key, judge=row["judge"], method=row["method"], split=split, show="labelled")
+            cells.append({"condition": " / ".join(key), "link": link} | cell(row, measure, chance, marks))
+    if cells:
+        parts.section("All conditions", chosen.words.overview)
+        order = sorted(cells, key=lambda cell: (KINDS.index(cell["kind"]), cell["method"]))
+        across = list(dict.fromkeys(cell["method"] for cell in order))
+        charts.heat_map(cells, "condition", "method", "above_chance", 0, 1, across=across)
+
+
+def cell(row: Row, measure: str, chance: float, marks: str) -> Record:
+    return {
+        "method": "top protocol" if row["kind"] == "protocol" else row["method"],
+        "kind": row["kind"],
+        "n": row["n"],
+        "score": f"{measure.replace('_', ' ')} {figure(row, measure)}",
+        "interval": figure(row, interval_columns(row, measure)[0]),
+        "above_chance": (row[measure] - chance) / (1 - chance),
+        "text": f"{100 * row[measure]:.1f}{marks}",
+    }
 
 
 def page() -> None:
@@ -91,15 +113,14 @@ def page() -> None:
     places = st.columns(4)
     condition = choose_condition(places, f"(benchmark, judge) in ({SCORED})")
     assert condition
-    split = choose(places[2], "Split", SPLITS)
-    if KINDS[condition["kind"]].has_criteria:
-        rubric.show(condition, cast(Split, split), places[3])
-        return
-    query = "select distinct category from category_accuracy where benchmark = ? order by all"
-    category = choose(places[3], "Category", [ALL, *values(query, condition["benchmark"])])
-    one_condition(condition, split, category)
-    if rows("from leaderboard where split = ? limit 1", split):
-        glance(split)
+    split = cast(Split, choose(places[2], "Split", SPLITS))
+    target = choose_target(places[3], condition["benchmark"])
+    categories = [
+        row["category"] for row in where("category_accuracy", "distinct category", benchmark=target.benchmark)
+    ]
+    category = choose(places[3], "Category", [ALL, *categories]) if categories else ALL
+    one_condition(target, condition["judge"], split, category)
+    glance(target, split)
 
 
 page()

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from judgehouse.app.client import Client
-from judgehouse.app.dashboard import answers, charts, links, parts, telling_item
+from judgehouse.app.dashboard import answers, charts, item_parts, links, parts
 from judgehouse.app.dashboard.answers import leading, usual
 from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
@@ -106,7 +106,7 @@ def why(preferred: str) -> None:
         parts.next_step("No judge has seen an item yet.", "judgehouse run")
         return
     scope = {"benchmark": names[0], "judge": judges(names[0], JUDGED)[0]}
-    if shown := telling_item.show(scope):
+    if shown := item_parts.show_example(scope):
         footer("items", "The prompts and raw replies", scope | shown)
 
 

@@ -1,53 +1,45 @@
-"""Which system is best, by whom, and how sure that is."""
+"""Which system is best on a target, by whom, and how sure that is."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import benchmarks, choose_ranking
-from judgehouse.app.dashboard.rubrics import systems as rubric
-from judgehouse.app.dashboard.warehouse import Record, where
-from judgehouse.flows.messages.phrases import NOT_VALIDATED, mean_of_probabilities
-from judgehouse.ingest.kinds import KINDS
+from judgehouse.app.dashboard.conditions import benchmarks, choose_ranking, choose_target
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
+from judgehouse.flows.query.ranking import system_ranking
+from judgehouse.flows.query.report import Report
+from judgehouse.flows.query.targets import PublishedTarget
 
 RANKED = "benchmark in (select benchmark from system_ranking union select benchmark from rubric_systems)"
 
 
-def win_rates(benchmark: str, places: Sequence[DeltaGenerator]) -> None:
-    chosen = choose_ranking(places, "system_ranking", "kind, method", benchmark=benchmark)
-    assert chosen
-    judge, adjustment = chosen["judge"], chosen["adjustment"]
-    key = {"benchmark": benchmark, "judge": judge, "kind": chosen["kind"], "method": chosen["method"]}
-    scope = links.of_ranking({"benchmark": benchmark}, chosen)
-    columns = "system, n, coverage, win_rate, ci_low, ci_high, rating, rating_low, rating_high, rating_group, note"
-    order = "rating_group, rating desc, win_rate desc"
-    ranking = where("system_ranking", columns, order, adjustment=adjustment, **key)
-    parts.notes(list({row.pop("note"): None for row in ranking}.keys() - {None}))
-    if note := mean_of_probabilities(chosen["kind"], chosen["method"], adjustment):
-        st.caption(note)
-    if where("conditions", benchmark=benchmark, judge=judge, is_validated=False) and adjustment != "labels":
-        st.warning(NOT_VALIDATED)
-    if all((row["rating_group"] or 1) == 1 for row in ranking):
-        ranking = [row | {"rating_group": None} for row in ranking]
-    ranking = [row | {"link": links.to_items(scope, system=row["system"])} for row in ranking]
-    systems = [row["system"] for row in ranking]
-    chart, figures = parts.side_by_side(systems)
+def read_ranking(target: PublishedTarget, method: str, **filters: str | None) -> Report:
+    return CLIENT.get().read(partial(system_ranking, **target.key, **filters), [target], method)
+
+
+def show_ranking(target: PublishedTarget, ranking: Report, scope: Record) -> None:
+    """Every chart spans the whole scale, so that two can be compared."""
+    shown = [
+        target.words.named_mean({name: row[name] for name in ranking.shown})
+        | {"link": links.to_items(scope, system=row["system"])}
+        for row in ranking.table.records
+    ]
+    chart, figures = parts.side_by_side(row["system"] for row in shown)
     with chart:
-        charts.intervals(ranking, "system", "win_rate", mark=0.5)
+        mark = 0.5 if target.is_pairwise else None
+        charts.intervals(shown, "system", target.words.mean_column, mark=mark, span=target.span)
     with figures:
-        parts.table(ranking, "system_ranking")
-    head_to_head(key, scope, systems)
-    against_labels(key, scope)
+        parts.table(shown, target.schema.ranking.name)
 
 
-def head_to_head(key: Record, scope: Record, systems: list[str]) -> None:
-    found = where("head_to_head", "system, other_system, n, win_rate, ci_low, ci_high", **key)
-    if meetings := sorted((m for m in found if m["system"] in systems), key=lambda m: systems.index(m["system"])):
+def head_to_head(key: Record, scope: Record, systems: Sequence[str]) -> None:
+    pairs = where("head_to_head", "system, other_system, n, win_rate, ci_low, ci_high", **key)
+    if pairs := sorted((p for p in pairs if p["system"] in systems), key=lambda p: systems.index(p["system"])):
         parts.section("Head to head", "The win rate of each row's system over each column's, in percent, as judged.")
-        linked = [m | {"link": links.to_items(scope, system=m["system"], against=m["other_system"])} for m in meetings]
+        linked = [p | {"link": links.to_items(scope, system=p["system"], against=p["other_system"])} for p in pairs]
         charts.heat_map(linked, "system", "other_system", "win_rate", 0.5, 0.5, across=systems)
 
 
@@ -77,9 +69,22 @@ def page() -> None:
         )
         return
     places = st.columns(5)
-    benchmark = choose(places[0], "Benchmark", names)
-    kind = KINDS[where("conditions", "kind", benchmark=benchmark)[0]["kind"]]
-    (rubric.show if kind.has_criteria else win_rates)(benchmark, places[1:])
+    target = choose_target(places[4], choose(places[0], "Benchmark", names))
+    if not (chosen := choose_ranking(places[1:], target)):
+        st.info("No response has a verdict or a label on this criterion.")
+        return
+    key = {"judge": chosen["judge"], "kind": chosen.get("kind"), "method": chosen["method"]}
+    scope = links.of_ranking(target.key, chosen)
+    ranking = read_ranking(target, **key, adjustment=chosen["adjustment"])
+    parts.notes([note for notes in ranking.notes.values() for note in notes])
+    show_ranking(target, ranking, scope)
+    by_labels = read_ranking(target, "labels", judge="labels", adjustment="none")
+    if chosen["judge"] != "labels" and by_labels.table.rows:
+        parts.section("By the labels", "The same figure by the labels alone, on each system's labelled items.")
+        show_ranking(target, by_labels, target.key | {"show": "labelled"})
+    key["benchmark"] = target.benchmark
+    head_to_head(key, scope, [row["system"] for row in ranking.table.records])
+    against_labels(key, scope)
 
 
 page()

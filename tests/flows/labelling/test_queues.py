@@ -3,7 +3,8 @@
 import pytest
 
 import judgehouse as jh
-from judgehouse.flows.label.session import meanings
+from judgehouse.flows.query.targets import PublishedTarget
+from judgehouse.flows.targets import CORRECTNESS
 from judgehouse.ingest.kinds import ANSWERS
 from judgehouse.ingest.store.writer import hold_store
 from tests.projects import pairs, swapped
@@ -145,7 +146,7 @@ def test_each_criterion_is_a_sample_as_far_as_it_is_answered(graded, tmp_path):
 
 
 def test_an_answer_is_true_or_false():
-    assert meanings(ANSWERS, {}, None, False) == {"true": 1, "false": -1}
+    assert PublishedTarget.of(CORRECTNESS, "b", ANSWERS).words.choices == {"true": 1, "false": -1}
 
 
 @pytest.mark.parametrize(
