@@ -14,7 +14,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import PARSER
 from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.database import connect
-from judgehouse.ingest.store.experts import Assignment, assign
+from judgehouse.ingest.store.experts import Assignment, assign, make_experts
 
 PROTOCOLS = [f"p{number}" for number in range(10)]
 
@@ -54,7 +54,7 @@ def make_project(folder: Path, pairs: int, command: Command = judgehouse) -> Non
             )
         """)
         model = identify(project.settings.judges["j"], folder)
-        assign(db, project, [Assignment("b", "j", model, PROTOCOLS)])
+        assign(db, project, [Assignment("b", "j", make_experts(project, "b", model, PROTOCOLS))])
         db.execute("insert into models values (?, 'm', 'server', ?)", [model.model_id, json.dumps(asdict(model))])
         (run := Run("run", project.settings)).begin(db)
         _write_calls(db, model.model_id, run.run_id)

@@ -53,7 +53,7 @@ class UsageTracker:
         return CapReached(f"{said} {'Run again' if self.calls else 'Raise the cap'} to go on.")
 
     @property
-    def is_blind(self) -> bool:
+    def is_cost_unknown(self) -> bool:
         """Whether there is a cap on cost, and no call yet to say what one costs."""
         return self.max_cost is not None and not self.calls
 

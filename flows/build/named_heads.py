@@ -14,11 +14,11 @@ from judgehouse.heads.lending import what_changed
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.engines import Model
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.experts import ChatExpert, Expert
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Protocol
 from judgehouse.ingest.settings.loading import read_head_file
 from judgehouse.ingest.store.benchmarks import benchmark_names
-from judgehouse.ingest.store.experts import Expert
 from judgehouse.ingest.store.heads import current_heads, find_head
 from judgehouse.ingest.store.upgrade.heads import converted_head
 
@@ -114,8 +114,8 @@ def askable_experts(
         elif protocol not in protocols or not project.settings.judges[judge].takes(protocol):
             problems[name] = f"the settings no longer give {judge} the protocol {protocol}"
         else:
-            expert = Expert(protocol, protocols[protocol], models[judge], guidelines)
-            if change := what_changed(fitted, expert.expert_id, expert.protocol.version, expert.model.model_id):
+            expert = ChatExpert(protocol, protocols[protocol], models[judge], guidelines)
+            if change := what_changed(fitted, expert.expert_id, expert.version, expert.model.model_id):
                 problems[name] = change
             else:
                 experts[name] = expert

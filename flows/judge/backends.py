@@ -16,7 +16,7 @@ from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.namesakes import note_caller
 
-_FEWEST_AHEAD = 256
+_SHORTEST_QUEUE = 256
 
 
 class Backend:
@@ -28,7 +28,7 @@ class Backend:
         self._engine: Engine | None = None
         self.places = frozenset(["here"]) if self.is_local else servers_of(settings)
         """Where it runs. Models that share a place take their work in turn."""
-        self.ahead = max(_FEWEST_AHEAD, 2 * settings.concurrency)
+        self.queue_size = max(_SHORTEST_QUEUE, 2 * settings.concurrency)
         """So many open requests keep a server busy while the store is read or written."""
         self.failures = 0
         """How many calls in a row have failed."""

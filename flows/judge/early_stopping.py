@@ -1,4 +1,4 @@
-"""Asks a frozen head's experts in turn, each only about the items that are not yet settled."""
+"""Early stopping: a frozen head's experts are asked in turn, each only about the items that are not yet settled."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,15 +9,14 @@ import numpy as np
 
 from judgehouse.flows.build.named_heads import experts_for, is_foreign, thaw
 from judgehouse.flows.judge.backends import Backends
-from judgehouse.flows.judge.calls import Caller
 from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask
-from judgehouse.flows.judge.scheduler import Advance, Inquiry, Keep, Workload, usual_calls
+from judgehouse.flows.judge.scheduler import ItemContext, Workload
 from judgehouse.flows.judge.tasks import BacklogWorkload, RunContext
 from judgehouse.flows.targets import kind_targets
 from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.evidence import Evidence, ExpertName
+from judgehouse.heads.evidence import Evidence
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.backlog import Backlog, Need
@@ -27,7 +26,7 @@ from judgehouse.ingest.store.readings import Judged, mark_skipped
 
 
 class HeadExperts(ExpertSet):
-    """Raises InputError if the head cannot be used."""
+    """The experts of a frozen head. Raises InputError if the head cannot be used."""
 
     def __init__(self, project: Project, benchmark: str | None, document: HeadDocument, backends: Backends) -> None:
         (target,) = kind_targets(KINDS[document.kind])
@@ -48,105 +47,104 @@ class HeadExperts(ExpertSet):
 
 
 @dataclass
-class _Turn:
+class _StopCheck:
     item: JudgedItem
-    rank: int
     cascade: Cascade
-    unasked: list[ExpertName]
+    may_stop: bool | None = None
 
 
-class CascadeWorkload(Workload):
-    """Each item goes on to its next expert as soon as the last has spoken, whatever the other items wait for."""
+class CascadeWorkload(Workload[JudgedItem]):
+    """Asks each item's experts in turn until it is settled, whatever the other items wait for."""
 
-    def __init__(self, asker: HeadExperts, rule: Rule, items: Iterator[JudgedItem], keep: Keep) -> None:
-        calls = sum(usual_calls(asker.experts[expert.name].protocol) for expert in asker.document.needed)
-        super().__init__(asker.backends.values(), calls)
-        self.asker, self._rule, self._items, self._keep = asker, rule, items, keep
-        self._heard: list[_Turn] = []
-        self.turns = 0
-
-    def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
-        if item := next(self._items, None):
-            cascade = self.asker.cascade_for(item)
-            order = [self.asker.head.experts[index] for index in cascade.order(self._rule)]
-            self._ask_next(_Turn(item, rank, cascade, order), caller, advance)
-        return item is not None
-
-    def go_on(self, caller: Caller, advance: Advance) -> None:
-        heard, self._heard = self._heard, []
-        for cascade in {id(turn.cascade): turn.cascade for turn in heard}.values():
-            own = [turn for turn in heard if turn.cascade is cascade]
-            may_stop = cascade.may_stop(self.asker.evidence([turn.item for turn in own]), self._rule)
-            for turn, stops in zip(own, may_stop, strict=True):
-                if stops:
-                    advance(len(turn.unasked))
-                    turn.unasked.clear()
-                self._ask_next(turn, caller, advance)
-
-    def _ask_next(self, turn: _Turn, caller: Caller, advance: Advance) -> None:
-        if not turn.unasked:
-            self.done += 1
-            return
-        name = turn.unasked.pop(0)
-
-        def then(judged: list[Judged]) -> None:
-            self._keep(judged)
-            turn.item.judgments[name] = judged
-            self._heard.append(turn)
-
-        self.turns += 1
-        backend = self.asker.backends[name.judge]
-        Inquiry(caller, backend, turn.item.case, turn.rank, advance, then).begin([self.asker.experts[name]])
-
-
-class EarlyStoppingWorkload(CascadeWorkload, BacklogWorkload):
     def __init__(
-        self, context: RunContext, asker: HeadExperts, need: Need, rule: Rule, items: Iterator[JudgedItem]
+        self, experts: HeadExperts, rule: Rule, items: Iterator[JudgedItem], keep: Callable[[list[Judged]], object]
     ) -> None:
-        super().__init__(asker, rule, items, context.writer.keep)
-        self.judge, self.subject, self.need = asker.document.judge, f"Benchmark {need.scope.benchmark}", need
+        calls = sum(experts.experts[expert.name].usual_calls for expert in experts.document.needed)
+        super().__init__(experts.backends.values(), calls, items)
+        self.experts, self._rule, self._keep = experts, rule, keep
+        self.experts_asked = 0
+        self._unchecked: list[_StopCheck] = []
+
+    async def judge_item(self, item: JudgedItem, context: ItemContext) -> None:
+        cascade = self.experts.cascade_for(item)
+        unasked = [self.experts.head.experts[index] for index in cascade.order(self._rule)]
+        while unasked:
+            name = unasked.pop(0)
+            backend, expert = self.experts.backends[name.judge], self.experts.experts[name]
+            self.experts_asked += 1
+            item.judgments[name] = await context.judge(backend, [expert], item.case)
+            self._keep(item.judgments[name])
+            if unasked and await self._may_stop(item, cascade, context):
+                context.advance(len(unasked))
+                return
+
+    async def _may_stop(self, item: JudgedItem, cascade: Cascade, context: ItemContext) -> bool:
+        """Evidence costs as much for one item as for many, so the first of a step's items works it out for all."""
+        self._unchecked.append(check := _StopCheck(item, cascade))
+        await context.caller.end_of_step()
+        if check.may_stop is None:
+            unchecked, self._unchecked = self._unchecked, []
+            for shared in {id(each.cascade): each.cascade for each in unchecked}.values():
+                batch = [each for each in unchecked if each.cascade is shared]
+                evidence = self.experts.evidence([each.item for each in batch])
+                for each, may_stop in zip(batch, shared.may_stop(evidence, self._rule), strict=True):
+                    each.may_stop = bool(may_stop)
+        return bool(check.may_stop)
+
+
+class EarlyStoppingWorkload(CascadeWorkload, BacklogWorkload[JudgedItem]):
+    """One frozen head's work on a benchmark."""
+
+    def __init__(
+        self, run: RunContext, experts: HeadExperts, need: Need, rule: Rule, items: Iterator[JudgedItem]
+    ) -> None:
+        super().__init__(experts, rule, items, run.writer.add)
+        self.judge, self.subject, self.need = experts.document.judge, f"Benchmark {need.scope.benchmark}", need
+        needed = [expert.name for expert in experts.document.needed]
         self.assignments = [
-            Assignment(need.scope.benchmark, member, backend.model, self._protocols_of(member))
-            for member, backend in asker.backends.items()
+            Assignment(self.benchmark, member, [experts.experts[name] for name in needed if name.judge == member])
+            for member in experts.backends
         ]
 
     def summary(self) -> str:
-        needed = len(self.asker.document.needed)
-        return f"{self.done:,} items took {self.turns / self.done:.1f} of the head's {needed} experts each."
-
-    def _protocols_of(self, member: str) -> list[str]:
-        return [expert.protocol for expert in self.asker.document.needed if expert.judge == member]
+        needed = len(self.experts.document.needed)
+        return f"{self.done:,} items took {self.experts_asked / self.done:.1f} of the head's {needed} experts each."
 
 
 class EarlyStopping:
-    """Raises InputError, before any call, if an expert is no longer the one that a head was fitted on."""
+    """The workloads of a benchmark's frozen heads, and the record of the experts that they did without.
 
-    def __init__(self, context: RunContext, task: EarlyStoppingTask, backends: Backends, rule: Rule | None) -> None:
-        self.benchmark, self._context, self._judged = task.scope.benchmark, context, list[str]()
+    Raises InputError, before any call, if an expert is no longer the one that a head was fitted on.
+    """
+
+    def __init__(self, run: RunContext, task: EarlyStoppingTask, backends: Backends, rule: Rule | None) -> None:
+        self.benchmark, self._run, self._content_ids = task.scope.benchmark, run, list[str]()
         self._members = {expert.judge for head in task.heads for expert in head.experts}
-        entry = context.project.settings.benchmark(self.benchmark)
-        self._rule = rule or Rule(entry.budget, entry.max_loss)
+        settings = run.project.settings.benchmark(self.benchmark)
+        self._rule = rule or Rule(settings.budget, settings.max_loss)
         needs = [Need(task.scope, sorted({str(e.expert_id) for e in head.needed})) for head in task.heads]
         # All are read before the first rule is recorded, which changes whose skips the benchmark accepts.
-        self._backlogs = cache(lambda: [Backlog(context.db, *need, context.retry) for need in needs])
-        askers = [HeadExperts(context.project, self.benchmark, head, backends) for head in task.heads]
+        self._backlogs = cache(lambda: [Backlog(run.db, *need, run.retry) for need in needs])
+        heads = [HeadExperts(run.project, self.benchmark, head, backends) for head in task.heads]
         self.workloads = [
-            EarlyStoppingWorkload(context, asker, needs[at], self._rule, self._items(at))
-            for at, asker in enumerate(askers)
+            EarlyStoppingWorkload(run, experts, needs[index], self._rule, self._items(index))
+            for index, experts in enumerate(heads)
         ]
 
-    def _items(self, at: int) -> Iterator[JudgedItem]:
-        context, workload = self._context, self.workloads[at]
-        context.writer.assignments += workload.assignments
-        if backlog := self._backlogs()[at]:
-            record_stopping(context.db, self.benchmark, workload.judge, asdict(self._rule))
-        for entry in backlog.entries(workload.asker.guidelines):
-            self._judged.append(entry.case.content_id)
+    def _items(self, index: int) -> Iterator[JudgedItem]:
+        run, workload = self._run, self.workloads[index]
+        run.writer.assignments += workload.assignments
+        if backlog := self._backlogs()[index]:
+            record_stopping(run.db, self.benchmark, workload.judge, asdict(self._rule))
+        for entry in backlog.entries(workload.experts.guidelines):
+            self._content_ids.append(entry.case.content_id)
             yield JudgedItem(entry.case, entry.category, entry.systems)
 
     def mark_skips(self, current: Callable[[], list[dict[str, Any]]]) -> None:
         """Call when all judgments are saved: heads and tasks may share experts, and a skip is taken for final."""
-        if self._judged:
-            own = [row for row in current() if row["benchmark"] == self.benchmark and row["judge"] in self._members]
-            protocols = {row["expert_id"]: self._context.project.protocols[row["protocol"]] for row in own}
-            mark_skipped(self._context.db, self._judged, protocols)
+        if self._content_ids:
+            rows = [row for row in current() if row["benchmark"] == self.benchmark and row["judge"] in self._members]
+            protocols = self._run.project.protocols_of(self.benchmark)
+            mark_skipped(
+                self._run.db, self._content_ids, {row["expert_id"]: protocols[row["protocol"]] for row in rows}
+            )

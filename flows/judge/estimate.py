@@ -23,7 +23,7 @@ from judgehouse.ingest.engines.server.costs import Pricing
 from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.protocols import Dialogue, dialogues
+from judgehouse.ingest.protocols import Dialogue
 from judgehouse.ingest.store.backlog import Backlog, count_calls, past_usage
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import select
@@ -176,12 +176,11 @@ def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, An
     every = -(-len(backlog) // ITEMS_TO_WALK) or 1
     entries = list(backlog.entries(project.guidelines(benchmark), every))
     rehearsal.walk(
-        (talk for e in entries for expert in e.lacking for _, talk in dialogues(experts[expert].protocol, e.case)),
-        tally,
+        (talk for e in entries for expert_id in e.lacking for talk in experts[expert_id].dialogues(e.case)), tally
     )
     scale = len(backlog) / max(len(entries), 1)
     prompt, completion = tally.prompt_tokens * scale, tally.completion_tokens * scale
-    writes = tally.missing and (settings.thinks or any(e.protocol.sees == "claims" for e in experts.values()))
+    writes = tally.missing and (settings.thinks or not all(e.has_fixed_calls for e in experts.values()))
     counts, speed = count_calls(db, task.scope, task.judge, list(experts)), rehearsal.usage.tokens_per_second
     return {
         "benchmark": benchmark,

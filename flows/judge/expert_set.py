@@ -11,16 +11,15 @@ import pyarrow as pa
 from judgehouse.flows.arrays import columns, evidence_from
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.judge.backends import Backend, Backends
-from judgehouse.flows.judge.calls import Caller
 from judgehouse.flows.judge.run_plan import usual_protocols
-from judgehouse.flows.judge.scheduler import Advance, Inquiry, Workload, usual_calls
+from judgehouse.flows.judge.scheduler import ItemContext, Workload
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.experts import Expert
 from judgehouse.ingest.forks import OncePerProcess
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import Case
-from judgehouse.ingest.store.experts import Expert
 from judgehouse.ingest.store.readings import Judged
 
 _JUDGMENTS = pa.schema(
@@ -32,7 +31,7 @@ _JUDGMENTS = pa.schema(
 
 @dataclass
 class JudgedItem:
-    """An item, and what each expert that was asked has said of it."""
+    """An item, and the judgments of each expert that was asked about it."""
 
     case: Case
     category: str | None
@@ -41,7 +40,7 @@ class JudgedItem:
 
 
 class ExpertSet:
-    """Those of some judges that have a model."""
+    """The experts that a scorer asks, and their judges' models. A judge without a model is left out."""
 
     def __init__(
         self, project: Project, benchmark: str | None, judges: Iterable[str], guidelines: str | None, backends: Backends
@@ -53,8 +52,8 @@ class ExpertSet:
         self.guidelines = guidelines
         self.experts: dict[ExpertName, Expert] = {}
 
-    def workloads(self, items: Sequence[JudgedItem]) -> list[Workload]:
-        """For each item to hear every expert that it has not. A judge's protocols go together, to share a prefix."""
+    def workloads(self, items: Sequence[JudgedItem]) -> list[Workload[JudgedItem]]:
+        """Have every expert judge each item that it has not. A judge's protocols go together, to share a prefix."""
         return [
             _JudgeWorkload(backend, experts, items)
             for judge, backend in self.backends.items()
@@ -66,24 +65,20 @@ class ExpertSet:
             backend.close()
 
 
-class _JudgeWorkload(Workload):
+class _JudgeWorkload(Workload[JudgedItem]):
+    """Asks one judge's experts about each item that they have not judged."""
+
     def __init__(self, backend: Backend, experts: dict[ExpertName, Expert], items: Sequence[JudgedItem]) -> None:
-        super().__init__([backend], sum(usual_calls(expert.protocol) for expert in experts.values()))
+        lacking = (item for item in items if experts.keys() - item.judgments.keys())
+        super().__init__([backend], sum(expert.usual_calls for expert in experts.values()), lacking)
         self._backend, self._experts = backend, experts
-        self._items = (item for item in items if experts.keys() - item.judgments.keys())
 
-    def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
-        if not (item := next(self._items, None)):
-            return False
-        unheard = {name: expert for name, expert in self._experts.items() if name not in item.judgments}
-
-        def then(judged: list[Judged]) -> None:
-            item.judgments |= {name: [j for j in judged if j.expert_id == e.expert_id] for name, e in unheard.items()}
-            self.done += 1
-
-        distinct = {expert.expert_id: expert for expert in unheard.values()}
-        Inquiry(caller, self._backend, item.case, rank, advance, then).begin(list(distinct.values()))
-        return True
+    async def judge_item(self, item: JudgedItem, context: ItemContext) -> None:
+        unasked = {name: expert for name, expert in self._experts.items() if name not in item.judgments}
+        distinct = {expert.expert_id: expert for expert in unasked.values()}
+        judgments = await context.judge(self._backend, distinct.values(), item.case)
+        for name, expert in unasked.items():
+            item.judgments[name] = [judgment for judgment in judgments if judgment.expert_id == expert.expert_id]
 
 
 def usual_experts(project: Project, benchmark: str | None, judge: str, kind: Kind) -> list[ExpertName]:
@@ -123,7 +118,7 @@ def evidence_in(
     lengths: list[int],
 ) -> Evidence:
     """By the macro that a build uses. A judgment's `item_key` is its item's number, and `protocol` its expert's."""
-    with _workbench().cursor() as db:
+    with _scratch_database().cursor() as db:
         db.register("judgments", pa.Table.from_pylist(judgments, _JUDGMENTS))
         cells = columns(db, "select *, protocol as expert from evidence_of('judgments')")
     items: Mapping[str, np.ndarray] = {
@@ -138,5 +133,5 @@ def evidence_in(
 
 
 @OncePerProcess
-def _workbench() -> duckdb.DuckDBPyConnection:
+def _scratch_database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1}).execute(EVIDENCE_MACRO.read_text(encoding="utf-8"))

@@ -15,6 +15,7 @@ from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.identities import ServedModel, accept, unaccepted_mix
+from judgehouse.ingest.store.readings import IS_JUDGED
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
 from judgehouse.ingest.store.writer import Store
 
@@ -81,14 +82,13 @@ NEARLY_ALL = 0.9
 FEWEST_ITEMS = 10
 """Refusals of fewer items than this are a few, whatever their share."""
 
-# A tie between identical responses took no call.
-_STORED = """
+_STORED = f"""
     select benchmark, judge, count(distinct content_id) filter (status = 'refused'), count_if(status = 'refused'),
         count(*)
     from (select distinct benchmark, content_id from items where retired_at is null)
     join (select distinct benchmark, judge, expert_id from assignments where retired_at is null) using (benchmark)
     join readings using (content_id, expert_id)
-    where concat_ws(' ', benchmark, judge, expert_id) in (from keys) and status != 'skipped' and call_ids != []
+    where concat_ws(' ', benchmark, judge, expert_id) in (from keys) and {IS_JUDGED}
     group by all order by all
 """
 _ANY_PUBLISHED = "select 1 from coverage where refused > 0 limit 1"
@@ -153,7 +153,7 @@ def warning_of_refusals(project: Project, benchmark: str | None, reporter: Repor
 def _of_tasks(workloads: Iterable[TaskWorkload]) -> list[Refusals]:
     statuses, items = dict[tuple[str, str], Counter[str]](), Counter[tuple[str, str]]()
     for workload in workloads:
-        key = workload.need.scope.benchmark, workload.judge
+        key = workload.benchmark, workload.judge
         statuses[key] = statuses.get(key, Counter()) + workload.statuses
         items[key] = max(items[key], workload.done)
     return [Refusals(*key, items[key], own["refused"], own.total()) for key, own in statuses.items()]

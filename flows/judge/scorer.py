@@ -31,6 +31,7 @@ from judgehouse.heads.learners import learner_for
 from judgehouse.heads.lending import why_unusable
 from judgehouse.heads.statistics import verdicts
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.experts import ChatExpert
 from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
 from judgehouse.ingest.project import Project
@@ -41,7 +42,6 @@ from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.call_cache import CallCache
 from judgehouse.ingest.store.calls import Run
-from judgehouse.ingest.store.experts import Expert
 from judgehouse.ingest.store.frame import item_row
 
 Row = dict[str, Any]
@@ -196,7 +196,7 @@ class Scorer:
                     f"None of the protocols of {self.judge} can be put to {target.name}. Add 'rate' to them."
                 )
             for member, protocol in asked:
-                expert = Expert(protocol, protocols[protocol], models[member], guidelines)
+                expert = ChatExpert(protocol, protocols[protocol], models[member], guidelines)
                 expert_set.experts[ExpertName(member, protocol)] = expert
         for doubt, names in doubts.items():
             if self.criteria:
@@ -236,7 +236,7 @@ class Scorer:
                     scores.append(replace(score, cost=cost, calls=len(bills), head_id=self.head_id))
         return scores
 
-    def _workloads(self, items: Sequence[JudgedItem]) -> list[Workload]:
+    def _workloads(self, items: Sequence[JudgedItem]) -> list[Workload[JudgedItem]]:
         if isinstance(self.expert_set, HeadExperts):
             return [CascadeWorkload(self.expert_set, self._rule, iter(items), keep=len)]
         return self.expert_set.workloads(items)

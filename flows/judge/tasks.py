@@ -1,4 +1,4 @@
-"""Has one judge make the judgments that a benchmark lacks."""
+"""Has one judge make the judgments that a benchmark lacks, and saves them."""
 
 import time
 from abc import abstractmethod
@@ -10,10 +10,9 @@ from itertools import groupby
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.judge.backends import Backend, easy_protocol, easy_requests
-from judgehouse.flows.judge.calls import Caller
+from judgehouse.flows.judge.calls import Call, Caller
 from judgehouse.flows.judge.run_plan import Task
-from judgehouse.flows.judge.scheduler import Advance, Inquiry, Workload, usual_calls
-from judgehouse.ingest.engines import Reply
+from judgehouse.flows.judge.scheduler import Item, ItemContext, Workload
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.protocols import read_judgment
@@ -24,16 +23,24 @@ from judgehouse.ingest.store.readings import Judged, has_verdict, save_readings
 
 SAVE_EVERY_SECONDS = 1.0
 
+GIVE_UP_AFTER = 20
+"""Unreadable judgments from a judge that has never given a readable one. After so many refusals, it is tested."""
+
+_SEE_REPLIES = 'See what it said with: judgehouse sql "select status, reply from judgments"'
+
 
 class JudgmentWriter:
+    """Saves judgments now and then. Those that a kill loses are made again, from their stored calls if they had any."""
+
     def __init__(self, db: DuckDBPyConnection, project: Project, log: CallLog) -> None:
         self._db, self._project, self._log, self._saved_at = db, project, log, time.monotonic()
-        self._judged: dict[tuple[str, str], list[Judged]] = {}
+        self._judgments: dict[tuple[str, str], list[Judged]] = {}
         self.assignments: list[Assignment] = []
 
-    def keep(self, judged: Sequence[Judged]) -> None:
-        """Benchmarks may share an item, and judges an expert."""
-        self._judged |= {key: list(views) for key, views in groupby(judged, lambda j: (j.content_id, j.expert_id))}
+    def add(self, judgments: Sequence[Judged]) -> None:
+        """The last of an expert on an item stand: benchmarks may share an item, and judges an expert."""
+        for key, views in groupby(judgments, lambda judgment: (judgment.content_id, judgment.expert_id)):
+            self._judgments[key] = list(views)
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS:
@@ -44,18 +51,14 @@ class JudgmentWriter:
         self._log.save()
         if self.assignments:
             assign(self._db, self._project, self.assignments)
-        if self._judged:
-            save_readings(self._db, [judgment for views in self._judged.values() for judgment in views])
-        self._judged, self.assignments, self._saved_at = {}, [], time.monotonic()
-
-
-GIVE_UP_AFTER = 20
-"""Unreadable judgments from a judge that has never given a readable one. After so many refusals, it is tested."""
+        if self._judgments:
+            save_readings(self._db, [judgment for views in self._judgments.values() for judgment in views])
+        self._judgments, self.assignments, self._saved_at = {}, [], time.monotonic()
 
 
 @dataclass(frozen=True)
 class RunContext:
-    """What the workloads of one run_plan share."""
+    """What the workloads of one run plan share."""
 
     project: Project
     db: DuckDBPyConnection
@@ -63,87 +66,87 @@ class RunContext:
     retry: Collection[str]
 
 
-class BacklogWorkload(Workload):
-    """Its items are a backlog, which is read when its turn comes."""
+class BacklogWorkload(Workload[Item]):
+    """A workload on a benchmark's backlog, which is read when its turn comes."""
 
     judge: str
     need: Need
     assignments: list[Assignment]
     """Those that hold even if it has nothing to judge."""
     subject: str
-    """What its failure is laid to."""
+    """What its failure is reported under."""
 
     @property
-    def title(self) -> str:
-        return f"{self.judge} on {self.need.scope.benchmark}"
+    def benchmark(self) -> str:
+        return self.need.scope.benchmark
 
     @abstractmethod
-    def summary(self) -> str: ...
+    def summary(self) -> str:
+        """A sentence on what it has done."""
 
 
-class TaskWorkload(BacklogWorkload):
-    def __init__(self, context: RunContext, task: Task, backend: Backend) -> None:
-        benchmark, self._context, self._backend = task.scope.benchmark, context, backend
-        self._experts = {
-            e.expert_id: e for e in make_experts(context.project, benchmark, backend.model, task.protocols)
-        }
-        super().__init__([backend], sum(usual_calls(expert.protocol) for expert in self._experts.values()))
+class TaskWorkload(BacklogWorkload[BacklogItem]):
+    """Asks each of a task's experts about every item that it has not judged."""
+
+    def __init__(self, run: RunContext, task: Task, backend: Backend) -> None:
+        experts = make_experts(run.project, task.scope.benchmark, backend.model, task.protocols)
+        self._run, self._backend, self._experts = run, backend, {expert.expert_id: expert for expert in experts}
+        super().__init__([backend], sum(expert.usual_calls for expert in self._experts.values()), self._backlog())
         self.judge, self.subject, self.need = task.judge, f"Judge {task.judge}", Need(task.scope, list(self._experts))
-        self.assignments = [Assignment(benchmark, task.judge, backend.model, task.protocols, task.is_trial)]
-        self._entries: Iterator[BacklogItem] | None = None
-        self._items, self.statuses, self._is_readable = 0, Counter[str](), False
-        self._is_tested, self._refuses_all = False, False
+        self.assignments = [Assignment(self.benchmark, task.judge, experts, task.is_trial)]
+        self.statuses = Counter[str]()
+        self._size, self._has_verdict, self._is_tested = 0, False, False
 
-    def begin_next(self, caller: Caller, rank: int, advance: Advance) -> bool:
-        if self._entries is None:
-            backlog = Backlog(self._context.db, *self.need, self._context.retry)
-            self._entries, self._items = (
-                backlog.entries(self._context.project.guidelines(backlog.benchmark)),
-                len(backlog),
-            )
-            # Another benchmark with the same items may have left it nothing to do.
-            self._context.writer.assignments += [] if backlog else self.assignments
-        if entry := next(self._entries, None):
-            experts = [self._experts[expert] for expert in entry.lacking]
-            Inquiry(caller, self._backend, entry.case, rank, advance, self._keep).begin(experts)
-        return entry is not None
-
-    def go_on(self, caller: Caller, advance: Advance) -> None:
-        unreadable, refused = self.statuses["unparsed"] + self.statuses["cut_off"], self.statuses["refused"]
-        needs_test = refused >= GIVE_UP_AFTER and not self._is_tested
-        is_in_doubt = unreadable >= GIVE_UP_AFTER or needs_test or self._refuses_all
-        if not is_in_doubt or self._is_readable or self.begun == self._items:
-            return
-        self._context.writer.save()
-        self._is_readable = has_verdict(self._context.db, list(self._experts))
-        if self._is_readable:
-            return
-        advice = 'See what it said with: judgehouse sql "select status, reply from judgments"'
-        if unreadable >= GIVE_UP_AFTER:
-            reason = f"stopped, as none of its first {unreadable} judgments could be read. {advice}"
-            caller.give_up_on(self._backend, EngineError(reason))
-        elif self._refuses_all:
-            reason = f"stopped, as it refused its first {refused} judgments, and then a harmless pair. {advice}"
-            caller.give_up_on(self._backend, EngineError(reason))
-        else:
-            self._test(caller)
-
-    def _test(self, caller: Caller) -> None:
-        """An easy pair shows whether the judge refuses everything, or only the items that came first."""
-        view, request = easy_requests()[0]
-
-        def hear(_: list[str], replies: list[Reply]) -> None:
-            self._refuses_all = read_judgment(easy_protocol(), view.x_first, replies).status == "refused"
-
-        self._is_tested = True
-        caller.ask(self._backend, [request], 0, hear)
+    async def judge_item(self, item: BacklogItem, context: ItemContext) -> None:
+        experts = [self._experts[expert_id] for expert_id in item.lacking]
+        judgments = await context.judge(self._backend, experts, item.case)
+        if not self.statuses:
+            self._run.writer.assignments += self.assignments
+        self._run.writer.add(judgments)
+        self.statuses.update(judgment.reading.status for judgment in judgments)
+        await self._stop_if_unreadable(context.caller)
+        await self._stop_if_refusing(context.caller)
 
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())
         return f"{self.statuses.total():,} judgments: {counts}."
 
-    def _keep(self, judged: list[Judged]) -> None:
-        self._context.writer.keep(judged)
-        self._context.writer.assignments += [] if self.done else self.assignments
-        self.statuses.update(judgment.reading.status for judgment in judged)
-        self.done += 1
+    def _backlog(self) -> Iterator[BacklogItem]:
+        backlog = Backlog(self._run.db, *self.need, self._run.retry)
+        self._size = len(backlog)
+        if not backlog:
+            # Another benchmark with the same items has left it nothing to do.
+            self._run.writer.assignments += self.assignments
+        yield from backlog.entries(self._run.project.guidelines(self.benchmark))
+
+    @property
+    def _unreadable(self) -> int:
+        return self.statuses["unparsed"] + self.statuses["cut_off"]
+
+    async def _stop_if_unreadable(self, caller: Caller) -> None:
+        if self._unreadable >= GIVE_UP_AFTER and await self._is_in_doubt(caller):
+            reason = f"stopped, as none of its first {self._unreadable} judgments could be read. {_SEE_REPLIES}"
+            caller.give_up_on(self._backend, EngineError(reason))
+
+    async def _stop_if_refusing(self, caller: Caller) -> None:
+        """An easy pair shows whether the judge refuses everything, or only the items that came first."""
+        if self.statuses["refused"] < GIVE_UP_AFTER or self._is_tested:
+            return
+        self._is_tested = True
+        if not await self._is_in_doubt(caller):
+            return
+        view, request = easy_requests()[0]
+        reply = await caller.reply_to(Call.of(self._backend, request))
+        is_refused = read_judgment(easy_protocol(), view.x_first, [reply]).status == "refused"
+        if is_refused and await self._is_in_doubt(caller):
+            reason = f"stopped, as it refused its first {self.statuses['refused']} judgments, and then a harmless pair."
+            caller.give_up_on(self._backend, EngineError(f"{reason} {_SEE_REPLIES}"))
+
+    async def _is_in_doubt(self, caller: Caller) -> bool:
+        """Whether the judge has never given a verdict, in all the replies so far, and has items left to be spared."""
+        await caller.end_of_step()
+        if self._has_verdict or self.started == self._size or self._backend in caller.failures:
+            return False
+        self._run.writer.save()
+        self._has_verdict = has_verdict(self._run.db, list(self._experts))
+        return not self._has_verdict

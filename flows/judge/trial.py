@@ -47,7 +47,8 @@ class Trial:
         """Return None if the cheap protocol has too few verdicts."""
         pool = self._labels.slice(0, MOST_LABELS)
         evidence, judgments = self._evidence(pool, self.shortlist.cheap)
-        rows = sorted({row["item_key"] for row in judgments if row["status"] == "ok" and row["call_ids"]})
+        verdicts = [row for row in judgments if row["status"] == "ok" and row["read_from"] != "identical"]
+        rows = sorted({row["item_key"] for row in verdicts})
         if len(rows) < FEWEST_LABELS / 2:
             return None
         pool, size = pool.take(rows), sample_size(self.shortlist.items, len(rows))

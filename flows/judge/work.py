@@ -1,10 +1,10 @@
-"""Carries out an run_plan: all servers' work as one stream, and then each local model's."""
+"""Carries out a run plan, in stages: in each, all servers' work side by side, and then each local model's."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 
@@ -12,7 +12,7 @@ from judgehouse.flows.judge.backends import Backend, Backends
 from judgehouse.flows.judge.calls import Caller, open_caller
 from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import RunPlan
-from judgehouse.flows.judge.scheduler import stream
+from judgehouse.flows.judge.scheduler import Scheduler
 from judgehouse.flows.judge.tasks import BacklogWorkload, JudgmentWriter, RunContext, TaskWorkload
 from judgehouse.flows.messages.runs import postponed
 from judgehouse.flows.reporter import Reporter
@@ -23,6 +23,18 @@ from judgehouse.ingest.store.backlog import backlog_sizes
 from judgehouse.ingest.store.experts import current_experts, set_aside
 from judgehouse.ingest.store.trials import save_decision
 
+if TYPE_CHECKING:
+    from judgehouse.flows.judge.early_stopping import EarlyStopping
+    from judgehouse.heads.cascade import Rule
+
+Problems = dict[str, JudgehouseError]
+"""By the judge or benchmark that each is reported under."""
+
+_Sizes = dict[BacklogWorkload[Any], int]
+"""For each workload, how many times an expert is to be asked about an item."""
+
+_MOST_NAMED = 3
+
 
 def stages(
     session: Session,
@@ -31,7 +43,10 @@ def stages(
     replan: Callable[[], RunPlan],
     has_failed: Callable[[str], bool],
 ) -> Iterator[RunPlan]:
-    """Yield agendas, each of which must be done before the next is taken. A judge that has failed gets no more."""
+    """Split a plan where a trial must come between the cheap protocols and the others.
+
+    Each stage must be done before the next is taken. A judge that has failed gets no more.
+    """
     project, reporter = session.project, session.reporter
 
     def working(run_plan: RunPlan) -> list[Shortlist]:
@@ -50,7 +65,7 @@ def stages(
     # It brings in SciPy, which a run without a trial need not wait for.
     from judgehouse.flows.judge.trial import Trial
 
-    trials = [trial for own in working(replan()) if own.is_due and (trial := Trial(db, project, own).draw())]
+    trials = [trial for each in working(replan()) if each.is_due and (trial := Trial(db, project, each).draw())]
     yield RunPlan([trial.task for trial in trials])
     for trial in trials:
         if not has_failed(trial.shortlist.judge) and (decision := trial.decide()):
@@ -66,125 +81,106 @@ def stages(
     yield RunPlan([task for task in tasks if not has_failed(task.judge)], first.early_stopping)
 
 
-if TYPE_CHECKING:
-    from judgehouse.flows.judge.early_stopping import EarlyStopping
-    from judgehouse.heads.cascade import Rule
-
-Problems = dict[str, JudgehouseError]
-
-_MOST_NAMED = 3
-
-
 def execute(
     session: Session,
     db: DuckDBPyConnection,
-    run_plan: RunPlan,
+    plan: RunPlan,
     retry: Collection[str],
     problems: Problems,
     rule: "Rule | None" = None,
 ) -> list[TaskWorkload]:
-    """Return the tasks that had anything to judge.
+    """Make the judgments of a plan. Return the tasks that had anything to judge.
 
     A judge or head that fails is entered in `problems`, and stops no other. Raises CapReached, with all saved.
     `rule` goes before the benchmarks' own rules for stopping early.
     """
     with closing(Backends(session.project, session.reporter)) as backends, open_caller(session, db, retry) as caller:
-        context = RunContext(session.project, db, JudgmentWriter(db, session.project, caller.log), retry)
-        sparing = _sparing(context, run_plan, backends, rule, problems)
-        workloads = [
-            *_tasks(context, run_plan, backends, problems),
-            *(workload for each in sparing for workload in each.workloads),
-        ]
-        sizes = dict(zip(workloads, backlog_sizes(db, [workload.need for workload in workloads], retry), strict=True))
-        context.writer.assignments += [
-            own for workload in workloads if not sizes[workload] for own in workload.assignments
-        ]
-        workloads, cap = [workload for workload in workloads if sizes[workload]], None
+        run = RunContext(session.project, db, JudgmentWriter(db, session.project, caller.log), retry)
+        heads = _early_stopping(run, plan, backends, rule, problems)
+        workloads: list[BacklogWorkload[Any]] = [*_tasks(run, plan, backends, problems)]
+        workloads += [workload for each in heads for workload in each.workloads]
+        sizes, cap = _Sizes(), None
+        for workload, size in zip(workloads, backlog_sizes(db, [w.need for w in workloads], retry), strict=True):
+            if size:
+                sizes[workload] = size
+            else:
+                run.writer.assignments += workload.assignments
         try:
-            for step in _steps(workloads):
-                title = f"{_named((f.judge for f in step), 'judges')} on {_named(map(_benchmark, step), 'benchmarks')}"
-                work = partial(_stream, step, sizes, title, context, caller, session.reporter, problems)
-                session.reporter.step(f"judge {title}", work)
+            for group in _by_local_models(sizes):
+                work = partial(_judge_group, group, run.writer, caller, session.reporter, problems)
+                session.reporter.step(f"judge {_title(group)}", work)
         except CapReached as reached:
             cap = reached
-        context.writer.save()
-        cut = {_benchmark(f) for f in workloads if not f.is_finished and (cap or not isinstance(f, TaskWorkload))}
+        run.writer.save()
+        unfinished = {w.benchmark for w in sizes if not w.is_finished and (cap or not isinstance(w, TaskWorkload))}
         current = cache(lambda: current_experts(db, session.project)[0])
-        for each in sparing:
-            if each.benchmark not in cut:
+        for each in heads:
+            if each.benchmark not in unfinished:
                 each.mark_skips(current)
         if cap:
             raise cap
-    return [workload for workload in workloads if isinstance(workload, TaskWorkload)]
+    return [workload for workload in sizes if isinstance(workload, TaskWorkload)]
 
 
-def _tasks(context: RunContext, run_plan: RunPlan, backends: Backends, problems: Problems) -> list[BacklogWorkload]:
-    """Judge by judge, as a server may have to load each one's model."""
-    workloads: dict[str, list[BacklogWorkload]] = {}
+def _tasks(run: RunContext, plan: RunPlan, backends: Backends, problems: Problems) -> list[TaskWorkload]:
+    """In order of their judges, as a server may have to load each one's model."""
+    by_judge: dict[str, list[TaskWorkload]] = {}
     broken = set[str]()
-    for task in run_plan.tasks:
+    for task in plan.tasks:
         try:
             if task.judge not in broken:
-                workloads.setdefault(task.judge, []).append(TaskWorkload(context, task, backends[task.judge]))
+                by_judge.setdefault(task.judge, []).append(TaskWorkload(run, task, backends[task.judge]))
         except EngineError as error:
             problems[f"Judge {task.judge}"] = error
             broken.add(task.judge)
-    return [workload for own in workloads.values() for workload in own]
+    return [workload for workloads in by_judge.values() for workload in workloads]
 
 
-def _sparing(
-    context: RunContext, run_plan: RunPlan, backends: Backends, rule: "Rule | None", problems: Problems
+def _early_stopping(
+    run: RunContext, plan: RunPlan, backends: Backends, rule: "Rule | None", problems: Problems
 ) -> list["EarlyStopping"]:
-    found = []
-    for task in run_plan.early_stopping:
+    usable = []
+    for task in plan.early_stopping:
         # It brings in scikit-learn, which a run without a frozen head need not wait for.
         from judgehouse.flows.judge.early_stopping import EarlyStopping
 
         try:
-            found.append(EarlyStopping(context, task, backends, rule))
+            usable.append(EarlyStopping(run, task, backends, rule))
         except (EngineError, InputError) as error:
             problems[f"Benchmark {task.scope.benchmark}"] = error
-    return found
+    return usable
 
 
-def _steps(workloads: Sequence[BacklogWorkload]) -> list[list[BacklogWorkload]]:
-    """Feeds that need the same local models go together. Those that need none come first."""
-    steps: dict[frozenset[Backend], list[BacklogWorkload]] = {frozenset(): []}
-    for workload in workloads:
-        steps.setdefault(frozenset(backend for backend in workload.backends if backend.is_local), []).append(workload)
-    return [step for step in steps.values() if step]
+def _by_local_models(sizes: _Sizes) -> list[_Sizes]:
+    """Group the workloads that need the same local models. Those that need none come first."""
+    groups: dict[frozenset[Backend], _Sizes] = {frozenset(): {}}
+    for workload, size in sizes.items():
+        local = frozenset(backend for backend in workload.backends if backend.is_local)
+        groups.setdefault(local, {})[workload] = size
+    return [group for group in groups.values() if group]
 
 
-def _stream(
-    workloads: list[BacklogWorkload],
-    sizes: dict[BacklogWorkload, int],
-    title: str,
-    context: RunContext,
-    caller: Caller,
-    reporter: Reporter,
-    problems: Problems,
-) -> None:
-    users = Counter(backend for workload in workloads for backend in workload.backends)
-    with reporter.progress(title, sum(sizes[workload] for workload in workloads)) as advance:
-        for ended in stream(caller, workloads, advance):
+def _judge_group(group: _Sizes, writer: JudgmentWriter, caller: Caller, reporter: Reporter, problems: Problems) -> None:
+    users = Counter(backend for workload in group for backend in workload.backends)
+    with reporter.progress(_title(group), sum(group.values())) as advance:
+        for ended in Scheduler(caller, list(group), advance).steps():
             for workload in ended:
                 if not workload.is_finished:
-                    problems[workload.subject] = next(
-                        caller.failures[b] for b in workload.backends if b in caller.failures
-                    )
+                    failed = next(backend for backend in workload.backends if backend in caller.failures)
+                    problems[workload.subject] = caller.failures[failed]
                 elif workload.done:
-                    reporter.say(f"{workload.title}: {workload.summary()}")
+                    reporter.say(f"{workload.judge} on {workload.benchmark}: {workload.summary()}")
                 users.subtract(workload.backends)
             # With hundreds of judges, their idle connections would use up the process's files.
-            for backend in {
-                b for workload in ended for b in workload.backends if not users[b] and caller.is_done_with(b)
-            }:
-                backend.close()
-            context.writer.save_if_due()
+            for backend in {backend for workload in ended for backend in workload.backends}:
+                if not users[backend] and caller.is_done_with(backend):
+                    backend.close()
+            writer.save_if_due()
 
 
-def _benchmark(workload: BacklogWorkload) -> str:
-    return workload.need.scope.benchmark
+def _title(group: _Sizes) -> str:
+    judges, benchmarks = [workload.judge for workload in group], [workload.benchmark for workload in group]
+    return f"{_named(judges, 'judges')} on {_named(benchmarks, 'benchmarks')}"
 
 
 def _named(names: Iterable[str], plural: str) -> str:

@@ -1,7 +1,7 @@
 """The calls of one judgment, in order.
 
 A dialogue yields the requests that it needs next and is sent their replies. It knows no engine and no
-store, so one driver can batch every item's and protocol's calls, and replay stored ones for free.
+store, so the scheduler can batch every item's calls and replay stored ones, and `plan` can count them.
 Identical responses tie, so their dialogue has one round, with no request.
 """
 
@@ -31,18 +31,17 @@ def views(protocol: Protocol) -> list[View]:
 
 
 def dialogues(protocol: Protocol, case: Case) -> Iterator[tuple[View, Dialogue]]:
-    for view in views(protocol):
-        orders: list[tuple[int, ...]] = [(0, 1) if view.x_first else (1, 0)]
-        if view.x_first is None:
-            orders = [(index,) for index in range(len(case.sides))]
-        yield view, _dialogue(protocol, case, orders, view.sample)
+    return ((view, dialogue(protocol, case, view)) for view in views(protocol))
 
 
-def _dialogue(protocol: Protocol, case: Case, orders: list[tuple[int, ...]], sample: int) -> Dialogue:
+def dialogue(protocol: Protocol, case: Case, view: View) -> Dialogue:
     """Hold one conversation per order, side by side. It ends early if a text that it needs is not whole."""
     if case.is_identical:
         yield []
         return
+    orders: list[tuple[int, ...]] = [(0, 1) if view.x_first else (1, 0)]
+    if view.x_first is None:
+        orders = [(index,) for index in range(len(case.sides))]
     system = Message("system", (protocol.frame["system"],))
     values = {}
     if "prepare" in protocol.blocks:
@@ -63,7 +62,7 @@ def _dialogue(protocol: Protocol, case: Case, orders: list[tuple[int, ...]], sam
     else:
         chats = [opening(material, "reason") for material in materials]
         chains = yield [
-            Request(chat, (), protocol.max_tokens, protocol.temperature, sample, case.content_id) for chat in chats
+            Request(chat, (), protocol.max_tokens, protocol.temperature, view.sample, case.content_id) for chat in chats
         ]
         if not all(map(_is_whole, chains)):
             return

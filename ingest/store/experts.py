@@ -1,46 +1,30 @@
-"""Experts: a model with a protocol and a benchmark's guidelines. Live judgments are filed under them."""
+"""Stored experts, under which live judgments are filed, and which of them stand for a judge on a benchmark."""
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Model
-from judgehouse.ingest.ids import content_id
+from judgehouse.ingest.experts import ChatExpert, Expert
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.protocols import Protocol
 from judgehouse.ingest.store.database import append_new, now, revise, scalar, select
 from judgehouse.ingest.store.identities import still_names
 
 
-@dataclass(frozen=True)
-class Expert:
-    name: str
-    """The protocol's name."""
-    protocol: Protocol
-    model: Model
-    guidelines: str | None
-
-    @cached_property
-    def expert_id(self) -> str:
-        return content_id("expert", self.model.model_id, self.protocol.version, self.guidelines)
-
-
 def make_experts(project: Project, benchmark: str, model: Model, protocols: Sequence[str]) -> list[Expert]:
     guidelines, known = project.guidelines(benchmark), project.protocols_of(benchmark)
-    return [Expert(name, known[name], model, guidelines) for name in protocols]
+    return [ChatExpert(name, known[name], model, guidelines) for name in protocols]
 
 
 class Assignment(NamedTuple):
-    """This model, with these protocols, stands for a judge on a benchmark."""
+    """The experts that stand for a judge on a benchmark."""
 
     benchmark: str
     judge: str
-    model: Model
-    protocols: Sequence[str]
+    experts: Sequence[Expert]
     is_trial: bool = False
     """Its experts are then only defined, so that their judgments can be read again. They do not count."""
 
@@ -49,15 +33,15 @@ def assign(db: DuckDBPyConnection, project: Project, assignments: Iterable[Assig
     """Record that these now hold."""
     experts = {
         (benchmark, judge, expert.name, is_trial): expert
-        for benchmark, judge, model, protocols, is_trial in assignments
-        for expert in make_experts(project, benchmark, model, protocols)
+        for benchmark, judge, assigned, is_trial in assignments
+        for expert in assigned
     }
     definitions = [
         {
             "expert_id": expert_id,
             "model_id": expert.model.model_id,
-            "protocol_version": expert.protocol.version,
-            "definition": json.dumps(asdict(expert.protocol)),
+            "protocol_version": expert.version,
+            "definition": json.dumps(expert.definition),
             "guidelines": expert.guidelines,
         }
         for expert_id, expert in {expert.expert_id: expert for expert in experts.values()}.items()

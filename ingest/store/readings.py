@@ -6,6 +6,7 @@ The experts that an edit of guidelines outdates keep theirs, so that both versio
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,6 +16,9 @@ from judgehouse.ingest.protocols import PARSER, ParsedJudgment, Protocol, View, 
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import CHUNK_ROWS, append, keys, scalar, select
 
+IS_JUDGED = "status != 'skipped' and read_from is distinct from 'identical'"
+"""SQL for the readings that an expert made, with calls or without."""
+
 
 class Judged(NamedTuple):
     content_id: str
@@ -22,12 +26,14 @@ class Judged(NamedTuple):
     view: View
     call_ids: list[str]
     reading: ParsedJudgment
+    parser: str
+    """Empty if no parser read it from replies."""
 
 
 def save_readings(db: DuckDBPyConnection, judged: Sequence[Judged]) -> None:
     """Write judgments whole: all of an expert's views of an item replace all earlier ones."""
     rows = [
-        {"content_id": j.content_id, "expert_id": j.expert_id, "call_ids": j.call_ids, "parser": PARSER}
+        {"content_id": j.content_id, "expert_id": j.expert_id, "call_ids": j.call_ids, "parser": j.parser}
         | j.view._asdict()
         | j.reading._asdict()
         for j in judged
@@ -60,22 +66,22 @@ def mark_skipped(db: DuckDBPyConnection, content_ids: Sequence[str], experts: Ma
 
 
 def has_verdict(db: DuckDBPyConnection, expert_ids: Sequence[str]) -> bool:
-    """Whether a reply to any of these experts was ever read. A tie between identical responses took none."""
-    query = "select true from readings where status = 'ok' and call_ids != [] and list_contains(?, expert_id) limit 1"
+    """Whether any of these experts has ever given a verdict. A tie between identical responses is none of theirs."""
+    query = f"select true from readings where status = 'ok' and {IS_JUDGED} and list_contains(?, expert_id) limit 1"
     return bool(scalar(db, query, list(expert_ids)))
 
 
 def read_again(db: DuckDBPyConnection) -> None:
     """Read anew, from the stored replies, every judgment that another version of the parser read."""
-    definitions = db.execute("select expert_id, definition from experts").fetchall()
-    protocols = {expert_id: Protocol(**json.loads(definition)) for expert_id, definition in definitions}
+    definitions = dict(db.execute("select expert_id, definition from experts").fetchall())
+    protocol_of = cache(lambda expert_id: Protocol(**json.loads(definitions[expert_id])))
     while rows := select(
-        db, f"select rowid as id, * from readings where parser != ? and status != 'skipped' limit {CHUNK_ROWS}", PARSER
+        db, f"select rowid as id, * from readings where parser not in (?, '') limit {CHUNK_ROWS}", PARSER
     ):
         replies = stored_replies(db, [call for row in rows for call in row["call_ids"]])
         for row in rows:
             answers = [replies[call] for call in row["call_ids"]]
-            row |= read_judgment(protocols[row["expert_id"]], row["x_first"], answers)._asdict() | {"parser": PARSER}
+            row |= read_judgment(protocol_of(row["expert_id"]), row["x_first"], answers)._asdict() | {"parser": PARSER}
         db.begin()
         with keys(db, [str(row["id"]) for row in rows]):
             db.execute("delete from readings where rowid in (select key::bigint from keys)")

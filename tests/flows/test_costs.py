@@ -205,7 +205,7 @@ def test_an_interrupted_run_counts_the_replies_that_it_saved_and_had_not_read(wo
 
     gather = Sender._gather
     monkeypatch.setattr(Sender, "_gather", gather_once_all_are_in)
-    monkeypatch.setattr("judgehouse.flows.judge.calls.Caller._settle", interrupt)
+    monkeypatch.setattr(Sender, "_settle", interrupt)
     with Gemini() as server:
         workspace.configure(server.settings())
         add(workspace, 5)

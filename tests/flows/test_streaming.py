@@ -1,16 +1,23 @@
 """Requests go as a stream. A server here holds a reply until another request has come, so no test is timed."""
 
+import asyncio
 import json
 from collections import Counter
+from contextlib import closing, contextmanager
 
 import pytest
 
 from judgehouse.flows.judge import scheduler
+from judgehouse.flows.judge.backends import Backend, easy_requests
+from judgehouse.flows.judge.calls import Call, open_caller
+from judgehouse.flows.judge.coroutines import start
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import registry
+from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.project import Project
-from tests.fake_server import FakeServer, knowing, tagged
+from tests.fake_server import FakeServer, Fault, knowing, tagged
 from tests.flows.test_outdating import Scripted
 from tests.projects import judge, pairs
 
@@ -81,7 +88,7 @@ def test_a_request_that_several_need_is_paid_once(workspace, server):
 
 def test_few_items_are_open_at_once_and_their_later_requests_go_first(workspace, server, monkeypatch):
     monkeypatch.setattr(scheduler, "REQUESTS_AT_A_TIME", 4)
-    monkeypatch.setattr("judgehouse.flows.judge.backends._FEWEST_AHEAD", 4)
+    monkeypatch.setattr("judgehouse.flows.judge.backends._SHORTEST_QUEUE", 4)
     configure(workspace, patient("j", server, ["reasoning"], "concurrency = 2"), b=pairs(30))
     workspace.run()
     items = [item_of(body) for body in server.requests]
@@ -156,3 +163,45 @@ def test_local_models_get_batches_and_are_loaded_one_at_a_time(workspace, server
     run_project(Project.find(workspace.root), RunOptions(), Steps())
     assert events == ["./x", 8, 16, 16, "closed", "./y", 8, 16, 16, "closed"]
     assert steps == ["read files", "judge j on a, b", "judge x on a, b", "judge y on a, b", "build"]
+
+
+def test_a_judge_makes_the_call_that_it_waited_for_when_another_with_the_same_model_stops(workspace):
+    (_, first), (_, second) = easy_requests()
+    with FakeServer(lambda _: Fault(401) if len(server.requests) == 1 else "A") as server:
+        workspace.configure(patient("j", server, ["direct"], "concurrency = 1"))
+        project = Project.find(workspace.root)
+        stopping, working = (Backend(project.settings.judges["j"], project.root, Reporter()) for _ in range(2))
+        calls = Call.of(stopping, first), Call.of(stopping, second), Call.of(working, second)
+        with (
+            open_session(project, "run", Reporter()) as session,
+            session.store.open() as db,
+            closing(stopping),
+            closing(working),
+            open_caller(session, db) as caller,
+        ):
+            refused, unmade, shared = [start(caller.reply_to(call)) for call in calls]
+            while caller.unanswered.total():
+                caller.step()
+    assert (refused.result().finish_reason, shared.result().text) == ("error", "A")
+    assert (list(caller.failures), len(server.requests)) == ([stopping], 2)
+    with pytest.raises(EngineError, match="api_key_env"):
+        unmade.result()
+
+
+def test_it_runs_inside_an_event_loop_and_its_progress_adds_up(workspace, server):
+    amounts, totals = [], []
+
+    class Bar(Reporter):
+        @contextmanager
+        def progress(self, title, total):
+            totals.append(total)
+            yield amounts.append
+
+    async def run():
+        run_project(Project.find(workspace.root), RunOptions(), Bar())
+
+    rows = pairs(5)
+    rows[0]["response_b"] = rows[0]["response_a"]
+    configure(workspace, patient("j", server, ["direct", "criteria", "claims", "pointwise"]), b=rows)
+    asyncio.run(run())
+    assert (totals, sum(amounts), min(amounts) >= 0) == ([20], pytest.approx(20), True)
