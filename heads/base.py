@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator
 
 from judgehouse.heads.crossfit import splits
-from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
+from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores
 from judgehouse.heads.newton import minimise
 from judgehouse.heads.statistics import TIED_UNDER, root_mean_square
 
@@ -127,7 +127,7 @@ class Calls(NamedTuple):
     """The probability of the letter A: a first as A; b first and a as A; b first as A; a first and b as A."""
     may_fit: Mask
     """Development items whose calls gave probabilities."""
-    single: Prediction
+    single: SignedScores
     """The one call that a single-pass judge would make."""
     is_b_first: Mask
     """In that call."""
@@ -141,7 +141,7 @@ class Method:
     """What the published tables call it."""
     head: Callable[[], Head] | None = None
     """Learns from labels, so it is cross-fitted, and frozen with its condition's other heads."""
-    score: Callable[[Evidence, Calls], Prediction | None] | None = None
+    score: Callable[[Evidence, Calls], SignedScores | None] | None = None
     """Reads no label, so each build works it out anew. None means that its evidence is not there."""
     protocols: tuple[str, ...] = ()
     """Those that it cannot do without."""
@@ -185,7 +185,7 @@ def in_category(evidence: Evidence, categories: NDArray[np.str_]) -> Floats:
     return (evidence.category[:, None] == categories.astype(str)).astype(float)
 
 
-def cross_fit(make: Callable[[], Any], evidence: Evidence, labels: Floats, trains: Mask) -> Prediction:
+def cross_fit(make: Callable[[], Any], evidence: Evidence, labels: Floats, trains: Mask) -> SignedScores:
     """Score out of fold with a project's own head. Raises ValueError if the head breaks its contract.
 
     `labels` is NaN outside the labelled development items, and `trains` marks those to fit on.
@@ -198,7 +198,7 @@ def cross_fit(make: Callable[[], Any], evidence: Evidence, labels: Floats, train
         scores[rows] = _checked_scores(head, evidence.take(rows))
     for kept, rows in parts:
         probability[rows] = expit(calibration_slope(scores[kept], labels[kept]) * scores[rows])
-    return Prediction(scores, probability)
+    return SignedScores(scores, probability)
 
 
 def _checked_scores(head: Any, evidence: Evidence) -> Floats:

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from judgehouse.heads.base import Head, calibration_slope, fit_logistic, squash
 from judgehouse.heads.crossfit import CrossFitted
-from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction
+from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores
 from judgehouse.heads.statistics import TIED_UNDER, credit, mean_by_prompt, root_mean_square, verdicts
 
 LEVELS = tuple(step / 8 for step in range(33))
@@ -188,7 +188,7 @@ def _curve(estimates: Floats, labels: Floats) -> Floats:
     return np.where(weights == weights.max(), [calibration_slope(power, labels) for power in powers.T], 0)
 
 
-def replay(head: CrossFitted[Any], evidence: Evidence, seen: Mask, rule: Rule) -> tuple[Prediction, Mask]:
+def replay(head: CrossFitted[Any], evidence: Evidence, seen: Mask, rule: Rule) -> tuple[SignedScores, Mask]:
     """Return `baer` as this stopping rule would have given it, and the experts that it would have asked.
 
     The head's fits must have cascades. An item has no score if the rule wants an expert that it was never put to.
@@ -202,7 +202,7 @@ def replay(head: CrossFitted[Any], evidence: Evidence, seen: Mask, rule: Rule) -
         asked[rows] = fit.cascade.head.needs(part) & ~unasked
     is_lacking = (asked & evidence.skipped).any(axis=1)
     scores[is_lacking] = probability[is_lacking] = np.nan
-    return Prediction(scores, probability), asked
+    return SignedScores(scores, probability), asked
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,10 @@ class Learner(ABC, Generic[F]):
 
     fallback_name: str
     """The method that `baer` is with too few labels."""
+    has_ties: bool
+    """Whether a verdict may be a tie, which earns half credit. Else one at the cut is no pass."""
+    stops_early: bool
+    """Whether its fits have cascades."""
     is_slow: bool
     """Whether one fit of very many experts takes seconds."""
 

@@ -146,8 +146,8 @@ class Evidence:
         return tuple(expert for expert, is_chosen in zip(self.experts, chosen, strict=True) if is_chosen)
 
 
-class Prediction(NamedTuple):
-    """What a `Method` that reads no label returns."""
+class SignedScores(NamedTuple):
+    """Scores that a swap negates, each with the probability that a wins, or that the answer is correct."""
 
     score: Floats
     probability: Floats

@@ -9,6 +9,7 @@ from dataclasses import replace
 from judgehouse.heads.documents import FittedExpert, HeadDocument
 from judgehouse.heads.error_models import Relation
 from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.statistics.reliability import Reliability
 from judgehouse.heads.targets import Target
 
 MOST_INVERTED = 0.1
@@ -38,6 +39,11 @@ def what_changed(fitted: FittedExpert, expert_id: str | None, protocol_version: 
     if fitted.protocol_version != protocol_version:
         return f"the prompt of the protocol {fitted.protocol} has changed"
     return "the guidelines differ"
+
+
+def reliability_for(document: HeadDocument, is_foreign: bool) -> Reliability | None:
+    """Return what was measured of the verdicts of the fit that scores such pairs or answers."""
+    return document.stand_in_reliability if document.stand_in and is_foreign else document.reliability
 
 
 def relation_for(document: HeadDocument, target: Target, is_foreign: bool) -> Relation | None:

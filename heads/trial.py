@@ -61,7 +61,7 @@ def weigh(evidence: Evidence, labels: Floats, sample: Sample, asked: Mask, costs
     alone = {at: error(experts[at], sample.bias, _FREE_SPREAD) + _MARGIN for at in np.flatnonzero(reserved)}
 
     def loss(kept: Mask) -> float:
-        errors = [error(kept & ~reserved, start, _SPREAD), *(own for at, own in alone.items() if kept[at])]
+        errors = [error(kept & ~reserved, start, _SPREAD), *(single for at, single in alone.items() if kept[at])]
         return float(min(errors) + PRICE * shares[kept].sum() ** 2)
 
     kept = asked

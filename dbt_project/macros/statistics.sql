@@ -27,3 +27,21 @@
 {% macro difference_by_prompt(relation, keys, value) -%}
     {{ mean_by_prompt(relation, keys, value, 'false') }}
 {%- endmacro %}
+
+{# For each group of scored rows: how its verdicts fell, and its accuracy with n, coverage and interval. #}
+{% macro accuracy_by(relation, keys) -%}
+    select
+        {{ keys }}, n, correct, wrong, tied, missing,
+        mean as accuracy, 1 - missing / n as coverage, ci_low, ci_high
+    from ({{ mean_by_prompt(relation, keys, 'credit') }}) as means
+    inner join (
+        select
+            {{ keys }},
+            count(*) filter (where verdict = label) as correct,
+            count(*) filter (where verdict = -label) as wrong,
+            count(*) filter (where verdict = 0) as tied,
+            count(*) filter (where verdict is null) as missing
+        from {{ relation }}
+        group by {{ keys }}
+    ) as outcomes using ({{ keys }})
+{%- endmacro %}

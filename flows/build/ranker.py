@@ -17,7 +17,7 @@ from judgehouse.heads.rankings import Games, JudgedGames, Standing
 _STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
 _RANKED_KINDS = ("protocol", "baseline", "pool", "head")
 _THREADS = 2
-"""Each holds its ranked_keys copies of a benchmark's games, so more would cost memory."""
+"""Each holds its own copies of a benchmark's games, so more would cost memory."""
 _FEWEST_FOR_THREADS = 5000
 
 _ITEMS = """

@@ -18,7 +18,7 @@ from judgehouse.flows.messages.notes import signed_notes
 from judgehouse.heads.cascade import frontier
 from judgehouse.heads.crossfit import Training
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.heads.evidence import Mask, Prediction
+from judgehouse.heads.evidence import Mask, SignedScores
 from judgehouse.heads.learners.selection import SelectionHead, expert_shares, signed
 from judgehouse.heads.methods import METHODS, Calls
 from judgehouse.heads.methods.pools import MajorityVote, MeanPool
@@ -104,7 +104,7 @@ class SignedTables:
         order = positions(unordered["item_key"], condition.keys)
         rows = {name: values[order] for name, values in unordered.items()}
         views = np.column_stack([rows[f"view_{number}"] for number in range(4)])
-        single = Prediction(rows["one_order_score"], rows["one_order_probability"])
+        single = SignedScores(rows["one_order_score"], rows["one_order_probability"])
         calls = Calls(views, condition.is_development & rows["is_soft"], single, rows["is_y_first"])
         return calls, rows["is_identical"]
 

@@ -20,6 +20,7 @@ from judgehouse.heads.gates.contract import LATER_LOOK, Rate
 from judgehouse.heads.gates.power import trials_needed
 from judgehouse.heads.gates.slices import WinSlice, win_slices
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors, gate_win_rate
+from judgehouse.heads.lending import reliability_for
 from judgehouse.heads.statistics import mean_by_prompt, verdicts
 from judgehouse.heads.statistics.correction import Corrected, labels_to_settle
 from judgehouse.heads.statistics.failures import as_usual, with_failures
@@ -126,7 +127,7 @@ class ComparisonData(GateData[PairObservations]):
             relation = self.measured().relation
             return as_reliability(relation) if relation else None
         if head and head.reliability and question.method == "baer":
-            return head.stand_in_reliability if head.stand_in and self._is_foreign else head.reliability
+            return reliability_for(head, self._is_foreign)
         places: list[tuple[str, str | None]] = [(question.benchmark, None)]
         if head and head.benchmark != question.benchmark:
             places.append((head.benchmark, head.head_id if self.head_id else None))

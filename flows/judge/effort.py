@@ -21,7 +21,7 @@ from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
-from judgehouse.ingest.store.trials import Decision, decisions, development_labels, mostly_judged
+from judgehouse.ingest.store.trials import TrialDecision, decisions, development_labels, mostly_judged
 
 FEWEST_LABELS = 40
 """With fewer development labels, a trial would keep protocols by chance."""
@@ -42,7 +42,7 @@ class Shortlist:
     """Those that are asked only because their verdicts are there already."""
     experts: str
     """A hash of all that would outdate a decision."""
-    decision: Decision | None
+    decision: TrialDecision | None
     labels: pa.Table | None
     """The development labels, unless the effort is `quick`."""
     items: int

@@ -18,6 +18,7 @@ from judgehouse.flows.messages.gates import outlook
 from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
+from judgehouse.heads.lending import reliability_for
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
 from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
@@ -151,9 +152,9 @@ def rehearse(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> lis
 
 def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Task:
     # It brings in SciPy, which a plan without a trial need not wait for.
-    from judgehouse.flows.judge.trial import Trial
+    from judgehouse.flows.judge.trial import ProtocolTrial
 
-    trial = Trial(db, project, shortlist)
+    trial = ProtocolTrial(db, project, shortlist)
     return (trial.draw() or trial).task._replace(protocols=shortlist.left)
 
 
@@ -215,10 +216,8 @@ def outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str]
         own = (read_document(stored, name) for stored in current_heads(db, name))
         heads = named_heads(db, project, name) or {head.judge: head for head in own if head.validated}
         for judge, head in heads.items():
-            is_lent = head.stand_in and is_foreign(project, head, name, size["systems"])
-            yield outlook(
-                [name], judge, size["prompts"], head.stand_in_reliability if is_lent else head.reliability, margin
-            )
+            reliability = reliability_for(head, is_foreign(project, head, name, size["systems"]))
+            yield outlook([name], judge, size["prompts"], reliability, margin)
         if not heads:
             unmeasured[size["prompts"]].append(name)
     for prompts, names in unmeasured.items():

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.build.named_heads import named_heads
 from judgehouse.flows.judge.context import left_unjudged
 from judgehouse.flows.judge.effort import Shortlist, Shortlister
-from judgehouse.flows.judge.juries import heads_of, protocols_for, serving, warn_of_misfits
+from judgehouse.flows.judge.head_choice import heads_of, protocols_for, serving, warn_of_misfits
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import targets_of
 from judgehouse.heads.documents import HeadDocument

@@ -15,7 +15,7 @@ from judgehouse.heads.trial import draw, weigh
 from judgehouse.ingest.engines import identify
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.experts import make_experts
-from judgehouse.ingest.store.trials import Decision, judgments_of, spending
+from judgehouse.ingest.store.trials import TrialDecision, judgments_of, spending
 
 MOST_LABELS = 4000
 """The sample is drawn from so many."""
@@ -24,8 +24,11 @@ MOST_ERRORS = 0.2
 """Of one protocol's judgments. With more, it has not had its chance."""
 
 
-class Trial:
-    """`draw` it once the cheap protocol has judged, have its `task` done, and `decide`."""
+class ProtocolTrial:
+    """Tries the protocols that a shortlist leaves out.
+
+    `draw` it once the cheap protocol has judged, have its `task` done, and `decide`.
+    """
 
     def __init__(self, db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> None:
         assert shortlist.labels is not None
@@ -56,18 +59,18 @@ class Trial:
         self._items = pool.take(self._sample.rows)
         return self
 
-    def decide(self) -> Decision | None:
+    def decide(self) -> TrialDecision | None:
         """Return None if too many calls failed."""
         shortlist, size = self.shortlist, len(self._items)
         evidence, judgments = self._evidence(self._items, self._protocols)
-        by_protocol = [[row for row in judgments if row["expert_id"] == own] for own in self._ids.values()]
-        if any(not own or np.mean([row["status"] == "error" for row in own]) > MOST_ERRORS for own in by_protocol):
+        by_protocol = [[row for row in judgments if row["expert_id"] == expert_id] for expert_id in self._ids.values()]
+        if any(not rows or np.mean([row["status"] == "error" for row in rows]) > MOST_ERRORS for rows in by_protocol):
             return None
         asked, costs = np.isin(self._protocols, shortlist.asked), self._costs(by_protocol)
         kept = weigh(evidence, self._items["label"].to_numpy(), self._sample, asked, costs)
         names = [*(shortlist.decision.kept if shortlist.decision else ()), *np.array(self._protocols)[kept & ~asked]]
         last, share = max(self._labels["added_at"].to_pylist()), float(costs[kept].sum() / costs.sum())
-        return Decision(shortlist.experts, len(self._labels), last, size, list(map(str, names)), share)
+        return TrialDecision(shortlist.experts, len(self._labels), last, size, list(map(str, names)), share)
 
     def _evidence(self, items: pa.Table, protocols: Sequence[str]) -> tuple[Evidence, list[dict[str, Any]]]:
         rows = judgments_of(self._db, items["content_id"].to_pylist(), [self._ids[name] for name in protocols])
@@ -77,7 +80,7 @@ class Trial:
 
     def _costs(self, by_protocol: list[list[dict[str, Any]]]) -> Floats:
         """In money if the judge has a price, else in tokens, else in calls."""
-        spent = [spending(self._db, [call for row in own for call in row["call_ids"]]) for own in by_protocol]
+        spent = [spending(self._db, [call for row in rows for call in row["call_ids"]]) for rows in by_protocol]
         money = [self._judge.tariff.of(read, written) if self._judge.tariff else 0 for read, written, _ in spent]
         units = money, [read + written for read, written, _ in spent], [calls for *_, calls in spent]
         return np.array(next(unit for unit in units if any(unit)), dtype=float)

@@ -63,9 +63,9 @@ def stages(
         return
 
     # It brings in SciPy, which a run without a trial need not wait for.
-    from judgehouse.flows.judge.trial import Trial
+    from judgehouse.flows.judge.trial import ProtocolTrial
 
-    trials = [trial for each in working(replan()) if each.is_due and (trial := Trial(db, project, each).draw())]
+    trials = [trial for each in working(replan()) if each.is_due and (trial := ProtocolTrial(db, project, each).draw())]
     yield RunPlan([trial.task for trial in trials])
     for trial in trials:
         if not has_failed(trial.shortlist.judge) and (decision := trial.decide()):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from judgehouse.flows.messages.phrases import about, and_more
 
 if TYPE_CHECKING:
-    from judgehouse.ingest.store.trials import Decision
+    from judgehouse.ingest.store.trials import TrialDecision
 
 PRICE_TO_FILL_IN = "price = { input = INPUT, output = OUTPUT }, with what you pay for a million tokens of each"
 """It is no valid TOML, so that no made-up price gets into the settings."""
@@ -58,7 +58,7 @@ def to_be_tried(left: int, size: int) -> str:
     return f"the {_others(left)} will be tried on {size:,} hard items, and asked of the rest if worth the cost"
 
 
-def dropped(left: int, decision: "Decision") -> str:
+def dropped(left: int, decision: "TrialDecision") -> str:
     return (
         f"the {_others(left)} gained too little on {decision.tried:,} hard items of {decision.labels:,} with "
         f"development labels; that is {decision.share:.0%} of the full cost"

@@ -25,15 +25,15 @@ _BEST_FIRST = """
 
 def best_first(db: DuckDBPyConnection, benchmark: str, advise: Callable[[], Recommendation]) -> list[str]:
     """The recommended judge comes first, and then those that agree best with the development labels."""
-    found = fetch(db, _BEST_FIRST, [benchmark]).records
-    if len(found) > 1:
+    conditions = fetch(db, _BEST_FIRST, [benchmark]).records
+    if len(conditions) > 1:
         # It reads the settings, which may be half edited.
         with suppress(InputError):
-            found.sort(key=partial(_distance, advise()))
-    return [row["judge"] for row in found]
+            conditions.sort(key=partial(_distance, advise()))
+    return [row["judge"] for row in conditions]
 
 
 def _distance(advised: Recommendation, condition: dict[str, Any]) -> tuple[bool, ...]:
     """Until a jury is adopted, a panel of the same judges is the nearest to it, and then any one of them."""
-    wanted = {name for own in advised.advice if own.recommended for name in own.recommended.judges}
+    wanted = {name for advice in advised.advice if advice.recommended for name in advice.recommended.judges}
     return condition["judge"] != advised.panel, set(condition["members"]) != wanted, condition["judge"] not in wanted

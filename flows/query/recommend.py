@@ -29,7 +29,7 @@ _LABELLED = f"{_BENCHMARKS} where label is not null union select benchmark from 
 
 
 def recommend(db: DuckDBPyConnection, project: Project, benchmark: str | None, criterion: str | None) -> Recommendation:
-    """The benchmark may be left out where only one has labels. Without a criterion, each gets its prices advice."""
+    """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice."""
     labelled = [] if benchmark else fetch(db, _LABELLED).rows
     benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
     check_name(db, "criterion", criterion, "select criterion from criteria where benchmark = ?", [benchmark])

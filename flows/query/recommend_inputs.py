@@ -13,6 +13,7 @@ from judgehouse.flows.arrays import columns, spread
 from judgehouse.flows.query.leaderboard import TRIVIAL
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Bill, Unit
 from judgehouse.heads.evidence import ExpertName, Floats
+from judgehouse.heads.learners import learner_for
 from judgehouse.heads.recommend import JuryTrial
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.schema import Settings
@@ -137,6 +138,7 @@ def load_trial(db: DuckDBPyConnection, benchmark: str, target: Target, bills: Ma
     if is_pass_or_fail := not (target.scale or target.is_pairwise):
         labels = np.where(labels > 0, 1.0, -1.0)
         baselines["constant"] = np.full(len(items), 1.0 if labels[rows].sum() > 0 else -1.0)
+    learner = learner_for(target)
     trial = JuryTrial(
         kept,
         leanings[:, is_kept],
@@ -145,8 +147,8 @@ def load_trial(db: DuckDBPyConnection, benchmark: str, target: Target, bills: Ma
         np.array([int(item["prompt_id"][7:22], 16) for item in items], dtype=np.int64),
         baselines,
         is_scale=bool(target.scale),
-        cut=None if target.scale or target.is_signed else 2 * target.cut - 1,
-        may_cascade=target.is_signed,
+        cut=None if target.scale or learner.has_ties else 2 * target.cut - 1,
+        may_cascade=learner.stops_early,
     )
     left_out = {expert: int(count) for expert, count in zip(experts, counts, strict=True) if expert not in kept}
     return TrialData(trial.take(rows), unit, left_out, scores[rows][:, is_kept].round(12) if is_pass_or_fail else None)

@@ -89,7 +89,7 @@ RegressionHead = CrossFitted[RegressionFit]
 
 class RegressionLearner(Learner[RegressionFit]):
     fallback_name = "mean"
-    is_slow = False
+    has_ties = stops_early = is_slow = False
 
     def reads(self, evidence: Evidence, labels: Floats) -> Mask:
         return ~np.isnan(labels)

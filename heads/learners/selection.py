@@ -99,7 +99,7 @@ SelectionHead = CrossFitted[SelectionFit]
 
 class SelectionLearner(Learner[SelectionFit]):
     fallback_name = "vote"
-    is_slow = True
+    has_ties = stops_early = is_slow = True
 
     def reads(self, evidence: Evidence, labels: Floats) -> Mask:
         return (np.abs(labels) == 1) & ~evidence.skipped.any(axis=1)

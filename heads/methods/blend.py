@@ -28,8 +28,8 @@ class Blend(Head):
 
     def fit(self, evidence: Evidence, labels: Floats) -> Self:
         plain, is_heard = np.zeros(len(evidence.experts)), ~np.isnan(evidence.probability).all(axis=0)
-        for own in (members := MeanPool().members(evidence)).values():
-            plain[own & is_heard] = 1 / len(members) / max((own & is_heard).sum(), 1)
+        for experts in (members := MeanPool().members(evidence)).values():
+            plain[experts & is_heard] = 1 / len(members) / max((experts & is_heard).sum(), 1)
         agreements = (_leanings(evidence) * plain * labels[:, None])[:, plain > 0]
         factors, evidences = zip(*(_fit_factors(agreements, spread) for spread in OWN_SPREADS), strict=True)
         beliefs, sizes = softmax(evidences + np.log([*OWN_SPREADS.values()])), np.array(factors) @ plain[plain > 0]
@@ -79,8 +79,8 @@ def _fit_factors(agreements: Floats, spread: float) -> tuple[Floats, float]:
         inner = slopes.T * (doubts * (1 - doubts)) @ slopes - is_exact * identity * (doubts @ slopes)
         return mixing.T @ inner @ mixing + identity
 
-    found = minimise(loss, curvature, np.zeros(count))
-    return factors_at(found), float(-loss(found)[0] - np.linalg.slogdet(curvature(found, is_exact=False))[1] / 2)
+    best = minimise(loss, curvature, np.zeros(count))
+    return factors_at(best), float(-loss(best)[0] - np.linalg.slogdet(curvature(best, is_exact=False))[1] / 2)
 
 
 BLEND = Method("head", Blend)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.isotonic import IsotonicRegression
 
 from judgehouse.heads.base import Calls, Method
-from judgehouse.heads.evidence import Evidence, Floats, Integers, Prediction
+from judgehouse.heads.evidence import Evidence, Floats, Integers, SignedScores
 
 
 def log_odds(probabilities: Floats) -> Floats:
@@ -77,22 +77,22 @@ def objective(parameters: Floats, places: Integers, spread_weight: float) -> tup
     return float(loss), steps * (by_step - by_step @ steps)
 
 
-def _one_order(_: Evidence, calls: Calls) -> Prediction | None:
+def _one_order(_: Evidence, calls: Calls) -> SignedScores | None:
     return None if np.isnan(calls.single.score).all() else calls.single
 
 
-def _pride(_: Evidence, calls: Calls) -> Prediction | None:
+def _pride(_: Evidence, calls: Calls) -> SignedScores | None:
     if not len(sample := calls.views[calls.may_fit & ~np.isnan(calls.views[:, [0, 2]]).any(axis=1)]):
         return None
     scores = PriDe().fit(sample).decision_function(calls.views, calls.is_b_first)
-    return Prediction(scores, expit(scores))
+    return SignedScores(scores, expit(scores))
 
 
-def _calibraeval(_: Evidence, calls: Calls) -> Prediction | None:
+def _calibraeval(_: Evidence, calls: Calls) -> SignedScores | None:
     if not len(sample := calls.views[calls.may_fit & ~np.isnan(calls.views).any(axis=1)]):
         return None
     scores = CalibraEval().fit(sample).decision_function(calls.views)
-    return Prediction(scores, (1 + scores) / 2)
+    return SignedScores(scores, (1 + scores) / 2)
 
 
 ONE_ORDER = Method("baseline", None, _one_order, ("direct",), needs_swap=True, reads_calls="one")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgehouse.heads.base import Calls, Head, Method
-from judgehouse.heads.evidence import Evidence, Floats, Mask, Prediction, split_cut
+from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores, split_cut
 from judgehouse.heads.statistics import TIED_UNDER, hard, verdicts
 
 
@@ -82,9 +82,9 @@ class MajorityVote(_Pool):
         return super().decision_function(evidence).round(12) + 0.0
 
 
-def _mean(evidence: Evidence, _: Calls) -> Prediction:
+def _mean(evidence: Evidence, _: Calls) -> SignedScores:
     scores = MeanPool().unless_stopped(evidence)
-    return Prediction(scores, (1 + scores) / 2)
+    return SignedScores(scores, (1 + scores) / 2)
 
 
 VOTE = Method("pool", MajorityVote, lambda evidence, _: hard(MajorityVote().unless_stopped(evidence)))

@@ -50,8 +50,8 @@ class Route(Head):
 
     def _features(self, evidence: Evidence) -> Iterator[Floats]:
         scaled, instability, common = self._parts(evidence)
-        for own, unsteady in zip(scaled.T, instability.T, strict=True):
-            yield np.column_stack([np.abs(own), unsteady, np.sign(own)[:, None] * scaled, common])
+        for values, unsteady in zip(scaled.T, instability.T, strict=True):
+            yield np.column_stack([np.abs(values), unsteady, np.sign(values)[:, None] * scaled, common])
 
     def _parts(self, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
         scaled = squash(evidence.preference, self.scale_)[:, evidence.general]

@@ -61,12 +61,12 @@ def pearson(values: Floats, labels: Floats) -> Figure | None:
 def spearman(values: Floats, labels: Floats) -> Figure | None:
     ones = np.ones(len(values))
     u, v = _below(values, ones), _below(labels, ones)
-    if not (found := pearson(u, v)):
+    if not (figure := pearson(u, v)):
         return None
     # An item also moves the ranks of all those above it.
-    x, y, r = _standard(u), _standard(v), found.value
+    x, y, r = _standard(u), _standard(v), figure.value
     moved = _below(-values, (y - r * x) / u.std()) + _below(-labels, (x - r * y) / v.std())
-    return Figure(r, found.effects + moved)
+    return Figure(r, figure.effects + moved)
 
 
 def rmse(values: Floats, labels: Floats, prompts: Integers) -> Interval:

@@ -32,20 +32,20 @@ class Corrected:
     judge_variance: float
 
 
-def labels_to_settle(found: Corrected, threshold: float, bound: float = Z) -> int | None:
+def labels_to_settle(corrected: Corrected, threshold: float, bound: float = Z) -> int | None:
     """Return how many more labelled prompts would, 8 times in 10, move the interval off this win rate.
 
     It allows for the estimate moving as they come in. None means that labelling every prompt would not do.
     `bound` is in standard errors.
     """
-    total, distance = found.labelled + found.unlabelled, abs(found.win_rate - threshold)
-    error_now = (found.ci_high - found.ci_low) / 2 / t_quantile(found.labelled or total)
-    for more in np.unique(np.geomspace(1, max(found.unlabelled, 1), 400).round().astype(int)).tolist():
-        n = found.labelled + more
+    total, distance = corrected.labelled + corrected.unlabelled, abs(corrected.win_rate - threshold)
+    error_now = (corrected.ci_high - corrected.ci_low) / 2 / t_quantile(corrected.labelled or total)
+    for more in np.unique(np.geomspace(1, max(corrected.unlabelled, 1), 400).round().astype(int)).tolist():
+        n = corrected.labelled + more
         # Outcomes vary by what the judge explains and by what it does not; more labels shrink the latter.
-        error = np.sqrt(found.judge_variance / total + found.residual_variance / n + 1 / n**2)
+        error = np.sqrt(corrected.judge_variance / total + corrected.residual_variance / n + 1 / n**2)
         # A later estimate contains today's labels. A first one shares nothing with the judge's word.
-        drift = np.sqrt(max(error_now**2 - error**2, 1e-12)) if found.labelled else np.hypot(error_now, error)
+        drift = np.sqrt(max(error_now**2 - error**2, 1e-12)) if corrected.labelled else np.hypot(error_now, error)
         chance = ndtr((np.array([distance, -distance]) - t_quantile(n) * error * bound / Z) / drift).sum()
         if FEWEST_PROMPTS <= n <= total and chance >= POWER:
             return more
@@ -76,6 +76,6 @@ def correct(probabilities: Floats, outcomes: Floats, prompts: Integers) -> Corre
     if reliance:
         estimate += reliance * unlabelled.mean()
         squared_error += reliance**2 * unlabelled.var(ddof=1) / rest
-    reach, best = t_quantile(n) * np.sqrt(squared_error), float(np.clip(slope, 0, 1))
-    rate, low, high = np.clip([estimate, estimate - reach, estimate + reach], 0, 1).tolist()
+    half_width, best = t_quantile(n) * np.sqrt(squared_error), float(np.clip(slope, 0, 1))
+    rate, low, high = np.clip([estimate, estimate - half_width, estimate + half_width], 0, 1).tolist()
     return Corrected(rate, low, high, n, rest, reliance, float((y - best * f).var(ddof=1)), best**2 * variance)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judgehouse.heads.evidence import Floats, Prediction
+from judgehouse.heads.evidence import Floats, SignedScores
 
 TIED_UNDER = 1e-9
 
@@ -24,5 +24,5 @@ def root_mean_square(values: Floats) -> Floats:
     return np.where(size > TIED_UNDER, size, 1.0)
 
 
-def hard(scores: Floats) -> Prediction:
-    return Prediction(scores, (1 + verdicts(scores)) / 2)
+def hard(scores: Floats) -> SignedScores:
+    return SignedScores(scores, (1 + verdicts(scores)) / 2)

@@ -64,10 +64,10 @@ class HeadBook:
     def save(self) -> None:
         db, new, assigned = self._db, self._new, self._assigned
         self._stored, self._new, self._assigned = self._stored | new.keys(), {}, {}
-        append(db, "heads", [json.loads(own) | {"document": own, "frozen_at": now()} for own in new.values()])
+        append(db, "heads", [json.loads(text) | {"document": text, "frozen_at": now()} for text in new.values()])
         if not assigned:
             return
-        rows = [{"benchmark": b, "judge": j, "head_id": h} for b, own in assigned.items() for j, h in own.items()]
+        rows = [{"benchmark": b, "judge": j, "head_id": h} for b, ids in assigned.items() for j, h in ids.items()]
         with keys(db, [f"{row['benchmark']}/{row['judge']}" for row in rows]):
             db.execute(
                 "update head_assignments set retired_at = ? where retired_at is null "

@@ -18,7 +18,7 @@ from judgehouse.ingest.store.frame import SPLIT
 from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 
 
-class Decision(NamedTuple):
+class TrialDecision(NamedTuple):
     experts: str
     """A hash of the judge, the protocols and the guidelines that it is about."""
     labels: int
@@ -31,13 +31,13 @@ class Decision(NamedTuple):
     """Of the full cost, for the protocols that are asked."""
 
 
-def decisions(store: Path) -> dict[str, Decision]:
-    return read_side_file(store / "trials.json", lambda noted: {k: Decision(**own) for k, own in noted.items()}) or {}
+def decisions(store: Path) -> dict[str, TrialDecision]:
+    return read_side_file(store / "trials.json", lambda noted: {k: TrialDecision(**v) for k, v in noted.items()}) or {}
 
 
-def save_decision(store: Path, key: str, decision: Decision) -> None:
+def save_decision(store: Path, key: str, decision: TrialDecision) -> None:
     noted = decisions(store) | {key: decision}
-    write_side_file(store / "trials.json", {key: own._asdict() for key, own in noted.items()})
+    write_side_file(store / "trials.json", {key: made._asdict() for key, made in noted.items()})
 
 
 def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettings, criterion: str | None) -> pa.Table:

@@ -1,39 +1,10 @@
 with scored as (
-    select
-        * exclude (splits),
-        unnest(list_intersect(splits, ['development', 'test', 'all'])) as split
-    from {{ ref('int_scored') }}
-    where category is not null and kind in {{ published_kinds() }}
+    select * from {{ ref('int_scored_by_split') }}
+    where category is not null and kind in {{ published_kinds() }} and split in ('development', 'test', 'all')
 ),
 
-means as (
-    {{ mean_by_prompt('scored', 'benchmark, judge, kind, method, split, category', 'credit') }}
-),
-
-covered as (
-    select
-        benchmark,
-        judge,
-        kind,
-        method,
-        split,
-        category,
-        count(verdict) / count(*) as coverage
-    from scored
-    group by benchmark, judge, kind, method, split, category
+figures as (
+    {{ accuracy_by('scored', 'benchmark, judge, kind, method, split, category') }}
 )
 
-select
-    benchmark,
-    judge,
-    kind,
-    method,
-    split,
-    category,
-    means.n,
-    means.mean as accuracy,
-    covered.coverage,
-    means.ci_low,
-    means.ci_high
-from means
-inner join covered using (benchmark, judge, kind, method, split, category)
+select * exclude (correct, wrong, tied, missing) from figures

@@ -4,10 +4,7 @@ with accuracy as (
 ),
 
 scored as (
-    select
-        * exclude (splits),
-        unnest(splits) as split
-    from {{ ref('int_scored') }}
+    select * from {{ ref('int_scored_by_split') }}
 ),
 
 strongest as (

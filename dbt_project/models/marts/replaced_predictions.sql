@@ -12,7 +12,7 @@ predictions as (
         predictions.method,
         predictions.head_id,
         {{ canonical('predictions.score', 'items.sign') }} as value,
-        coalesce(predictions.is_covered, predictions.score is not null) as is_covered,
+        predictions.is_covered,
         items.label * items.sign as label
     from {{ ref('int_predictions') }} as predictions
     inner join items using (item_key)

@@ -1,9 +1,6 @@
 -- A tie counts half each way, so no method gains by tying.
 with decided as (
-    select
-        * exclude (splits),
-        unnest(splits) as split
-    from {{ ref('int_scored') }}
+    select * from {{ ref('int_scored_by_split') }}
     where verdict is not null
 ),
 

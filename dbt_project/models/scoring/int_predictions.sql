@@ -25,7 +25,8 @@ protocols as (
         case when conditions.is_panel then 'member_protocol' else 'protocol' end as kind,
         case when conditions.is_panel then member || '/' || protocol else protocol end as method,
         evidence.preference as score,
-        evidence.probability
+        evidence.probability,
+        evidence.preference is not null as is_covered
     from asked
     inner join conditions using (benchmark, judge)
     left join evidence using (item_key, member, protocol)
@@ -38,7 +39,8 @@ trivial as (
         'baseline' as kind,
         baselines.method,
         baselines.score,
-        (1 + baselines.score) / 2 as probability
+        (1 + baselines.score) / 2 as probability,
+        baselines.score is not null as is_covered
     from asked
     inner join {{ ref('int_trivial_predictions') }} as baselines using (item_key)
 )
