@@ -16,6 +16,8 @@ class CapReached(Exception):
 
 @dataclass
 class UsageTracker:
+    """The calls and cost of one command, against its caps."""
+
     max_calls: int | None = None
     max_cost: float | None = None
     made: Counter[str] = field(default_factory=Counter)
@@ -49,8 +51,8 @@ class UsageTracker:
         spent = f"having spent {self.cost:.4g}"
         if self.unconfirmed_cost:
             spent += f", and up to {self.unconfirmed_cost:.4g} more on requests that got no reply"
-        said = f"Stopped at the cost cap of {self.max_cost:g}, {spent}: the next call could cost up to {most:.4g}."
-        return CapReached(f"{said} {'Run again' if self.calls else 'Raise the cap'} to go on.")
+        reason = f"Stopped at the cost cap of {self.max_cost:g}, {spent}: the next call could cost up to {most:.4g}."
+        return CapReached(f"{reason} {'Run again' if self.calls else 'Raise the cap'} to go on.")
 
     @property
     def is_cost_unknown(self) -> bool:

@@ -10,7 +10,7 @@ from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.judge.head_choice import choose_head, head_of
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
 from judgehouse.flows.judge.scorer import Scorer, open_scorer
-from judgehouse.flows.judge.work import execute
+from judgehouse.flows.judge.work import Problems, execute
 from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output, protect_inputs
 from judgehouse.flows.reporter import Reporter
@@ -108,7 +108,7 @@ def _join_benchmark(
 ) -> None:
     scorer.check_kind(items)
     scope = Scope(options.benchmark, item_ids=_add(session, options.benchmark, items))
-    run_plan, retry, problems = RunPlan(), ["error"], dict[str, JudgehouseError]()
+    run_plan, retry, problems = RunPlan(), ["error"], Problems()
     if head and head.can_stop_early:
         run_plan.early_stopping, retry = [EarlyStoppingTask(scope, [head])], ["error", "skipped"]
     else:

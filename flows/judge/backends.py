@@ -1,4 +1,4 @@
-"""The models that requests go to."""
+"""The models that requests go to, and an easy pair, which tells a judge that does not work from items that do not."""
 
 import threading
 from collections.abc import Iterable
@@ -19,6 +19,9 @@ from judgehouse.ingest.store.namesakes import note_caller
 _SHORTEST_QUEUE = 256
 
 
+_EASY = Case("doctor", "What is the capital of France?", (Side("Paris."), Side("A banana.")))
+
+
 class Backend:
     """One model, which is loaded for the first call that is not stored, and no sooner."""
 
@@ -33,12 +36,12 @@ class Backend:
         self.failures = 0
         """How many calls in a row have failed."""
         self.is_proven = False
-        """Whether a judgment of its own could be read."""
+        """Whether it has given a verdict."""
         in_forked_child(self._forget_engine)
 
     @property
     def batch_items(self) -> int | None:
-        """The engine's liking, once it is loaded."""
+        """How many items the engine takes at once, if it is loaded."""
         return self._engine.batch_items if self._engine else None
 
     def load(self) -> Engine:
@@ -76,7 +79,7 @@ class Backend:
 
 
 class Backends(dict[str, Backend]):
-    """By judge, each made on first use. At most one local model among them is loaded at a time."""
+    """Judges' models, each made on first use. At most one local model among them is loaded at a time."""
 
     def __init__(self, project: Project, reporter: Reporter) -> None:
         self._project, self._reporter = project, reporter
@@ -90,14 +93,11 @@ class Backends(dict[str, Backend]):
             backend.close()
 
 
-_EASY = Case("doctor", "What is the capital of France?", (Side("Paris."), Side("A banana.")))
-
-
 @cache
 def easy_protocol() -> Protocol:
     return load_protocols(Settings(), Path())["direct"]
 
 
 def easy_requests() -> list[tuple[View, Request]]:
-    """One for each order. x is the better response."""
-    return [(view, next(talk)[0]) for view, talk in dialogues(easy_protocol(), _EASY)]
+    """Return a request for each order of the easy pair. x is the better response."""
+    return [(view, next(dialogue)[0]) for view, dialogue in dialogues(easy_protocol(), _EASY)]

@@ -41,7 +41,7 @@ def needing_context(criteria: Mapping[str, Criterion], *maps: Mapping[str, str |
     """Return the criteria that need one, unless one of these maps says that the material is in the prompt."""
     if any(ReadOptions(given).columns.get("context") == "" for given in maps):
         return []
-    return [name for name, own in criteria.items() if own.question == READY["faithful"]["question"]]
+    return [name for name, criterion in criteria.items() if criterion.question == READY["faithful"]["question"]]
 
 
 def check_items(items: Sequence[Item], needing: Sequence[str], reporter: Reporter, whose: str = "") -> None:
@@ -87,8 +87,8 @@ def left_unjudged(db: DuckDBPyConnection, project: Project, benchmark: str, repo
         return needing
     for system, count in counts.items():
         if count.has_none:
-            said = _none_has(needing[0], f"by {system} in {benchmark}")
-            reporter.warn(f"{said} It is judged by the prompt alone, and no gate takes that. {_remedy(benchmark)}")
+            fault = _none_has(needing[0], f"by {system} in {benchmark}")
+            reporter.warn(f"{fault} It is judged by the prompt alone, and no gate takes that. {_remedy(benchmark)}")
         elif count.without_context:
             reporter.warn(_some_lack(needing[0], count, f"by {system} in {benchmark}"))
     return []

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
+from http import HTTPStatus
 from typing import Literal, NamedTuple
 
 from judgehouse.flows.build.inputs import check_judge_names
@@ -32,6 +33,8 @@ _PROMPT_TOKENS = 200
 
 
 class Diagnosis(NamedTuple):
+    """One row of `doctor`."""
+
     subject: str
     check: str
     result: Literal["ok", "warning", "failed"]
@@ -63,15 +66,16 @@ def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> It
             if notice := endpoint_notice(settings):
                 reporter.warn(notice)
             with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
-                yield from (Diagnosis(name, *found) for found in _examine_judge(settings, engine, longest))
+                yield from (Diagnosis(name, *row) for row in _examine_judge(settings, engine, longest))
         except JudgehouseError as error:
             yield Diagnosis(name, "model", "failed", str(error))
 
 
-_Found = tuple[str, Literal["ok", "warning", "failed"], str]
+_Row = tuple[str, Literal["ok", "warning", "failed"], str]
+"""A diagnosis without its subject."""
 
 
-def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Iterator[_Found]:
+def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Iterator[_Row]:
     direct, (views, requests) = easy_protocol(), zip(*easy_requests(), strict=True)
     asked = [*requests, replace(requests[0], labels=(), max_tokens=24)]
     *labelled, written = replies = [reply for _, reply in sorted(engine.answer(asked), key=lambda pair: pair[0])]
@@ -87,10 +91,10 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
     if any(reply.finish_reason == "too_long" for reply in replies):
         yield "context", "failed", f"Not even a very short item fits. Raise {context_setting}."
         return
-    if error := next((reply.error for reply in replies if reply.error), None):
+    if failed := next((reply for reply in replies if reply.error), None):
         # A run goes on after a 403, which may be about one item. These items are harmless.
-        advice = server.key_advice if server and error.startswith("HTTP 403") else misnamed
-        yield "model", "failed", f"{advice} {error}".strip()
+        advice = server.key_advice if server and failed.http_status == HTTPStatus.FORBIDDEN else misnamed
+        yield "model", "failed", f"{advice} {failed.error}".strip()
         return
     yield "model", "warning" if misnamed else "ok", misnamed or f"{settings.model} answers."
     yield _context(engine.context, longest, context_setting, is_hosted=bool(settings.habits.prices))
@@ -111,7 +115,7 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
         yield "verdicts", "ok", "It judges an easy pair rightly."
 
 
-def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> _Found:
+def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> _Row:
     if settings.thinks:
         return "thinking", "ok", "On, as the settings say." if settings.thinking else "On, with room for it."
     advice = "Name its provider, or switch thinking off on the server. To keep it, set thinking = true."
@@ -126,14 +130,14 @@ def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> 
     return "thinking", "ok", "Off."
 
 
-def _price(settings: ModelSettings) -> _Found:
+def _price(settings: ModelSettings) -> _Row:
     if not (price := settings.tariff):
         return "price", "warning", f"None is listed for this model. Give {PRICE_TO_FILL_IN}."
     source = "as the settings say" if settings.price else "in US dollars, as listed"
     return "price", "ok", f"{price.input:g} in and {price.output:g} out for a million tokens, {source}."
 
 
-def _context(context: int | None, longest: int, setting: str, is_hosted: bool) -> _Found:
+def _context(context: int | None, longest: int, setting: str, is_hosted: bool) -> _Row:
     needed = round(longest / _CHARACTERS_PER_TOKEN) + _PROMPT_TOKENS
     need = f"longest item needs about {needed:,}"
     if context is None:
@@ -143,7 +147,7 @@ def _context(context: int | None, longest: int, setting: str, is_hosted: bool) -
     return "context", "ok", f"{context:,} tokens."
 
 
-def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings, were_given: bool) -> Iterator[_Found]:
+def _labels(reply: Reply, labels: Collection[str], settings: ModelSettings, were_given: bool) -> Iterator[_Row]:
     if not reply.label_logprobs:
         if settings.writes_verdicts:
             yield "probabilities", "ok", "This model gives none, so verdicts are read from text."

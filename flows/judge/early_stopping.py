@@ -12,7 +12,7 @@ from judgehouse.flows.judge.backends import Backends
 from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask
 from judgehouse.flows.judge.scheduler import ItemContext, Workload
-from judgehouse.flows.judge.tasks import BacklogWorkload, RunContext
+from judgehouse.flows.judge.tasks import BacklogWorkload, RunContext, Subject
 from judgehouse.flows.targets import kind_targets
 from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
@@ -42,8 +42,8 @@ class HeadExperts(ExpertSet):
         return fit.cascade
 
     def evidence(self, items: Sequence[JudgedItem]) -> Evidence:
-        found = evidence_of(items, self.head.experts, KINDS[self.document.kind], self.head.pooling)
-        return replace(found, is_foreign=np.array([self._is_foreign(item.systems) for item in items]))
+        evidence = evidence_of(items, self.head.experts, KINDS[self.document.kind], self.head.pooling)
+        return replace(evidence, is_foreign=np.array([self._is_foreign(item.systems) for item in items]))
 
 
 @dataclass
@@ -99,7 +99,7 @@ class EarlyStoppingWorkload(CascadeWorkload, BacklogWorkload[JudgedItem]):
         self, run: RunContext, experts: HeadExperts, need: Need, rule: Rule, items: Iterator[JudgedItem]
     ) -> None:
         super().__init__(experts, rule, items, run.writer.add)
-        self.judge, self.subject, self.need = experts.document.judge, f"Benchmark {need.scope.benchmark}", need
+        self.judge, self.subject, self.need = experts.document.judge, Subject("Benchmark", need.scope.benchmark), need
         needed = [expert.name for expert in experts.document.needed]
         self.assignments = [
             Assignment(self.benchmark, member, [experts.experts[name] for name in needed if name.judge == member])

@@ -1,4 +1,4 @@
-"""`plan`: what a run would do, worked out from the store with no model call."""
+"""`plan`: what a run would cost and what its gates could detect, worked out from the store with no model call."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -42,9 +42,19 @@ _JSON_TOKENS = 8
 _TYPICAL_CLAIMS = "1. A claim of the usual length.\n2. Another one of the usual length.\n3. And the last.\n"
 
 
+_SIZES = """
+    select benchmark, count(distinct prompt_id) as prompts,
+        list(distinct system_a) || list(distinct system_b) as systems
+    from items where retired_at is null and system_a is not null and list_contains(?, benchmark)
+    group by benchmark order by benchmark
+"""
+
+
 @dataclass
 class _Tally:
-    found: int = 0
+    """The calls of one task. `seen` is shared by all tasks, as equal requests are one call."""
+
+    stored: int = 0
     """Calls that are stored, though their judgments are not yet."""
     missing: int = 0
     too_long: int = 0
@@ -54,7 +64,7 @@ class _Tally:
     seen: set[str] = field(default_factory=set)
 
 
-class _Rehearsal:
+class _DryRun:
     """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
 
     def __init__(self, db: DuckDBPyConnection, project: Project, judge: str) -> None:
@@ -66,32 +76,35 @@ class _Rehearsal:
     def token_counter(self) -> TokenCounter:
         return open_token_counter(self.settings, self.project.root, self.model, self.usage.characters_per_token)
 
-    def walk(self, talks: Iterable[Dialogue], tally: _Tally) -> None:
-        waiting = [(talk, next(talk)) for talk in talks]
+    def walk(self, dialogues: Iterable[Dialogue], tally: _Tally) -> None:
+        waiting = [(dialogue, next(dialogue)) for dialogue in dialogues]
         while waiting:
             ids = [request.call_id(self.model) for _, needed in waiting for request in needed]
             stored = stored_replies(self.db, ids, without=["error"])
             asked, waiting = waiting, []
-            for talk, needed in asked:
+            for dialogue, needed in asked:
                 with suppress(StopIteration):
-                    waiting.append((talk, talk.send([self._reply(request, stored, tally) for request in needed])))
+                    waiting.append(
+                        (dialogue, dialogue.send([self._reply(request, stored, tally) for request in needed]))
+                    )
 
     def _reply(self, request: Request, stored: dict[str, Reply], tally: _Tally) -> Reply:
         call_id = request.call_id(self.model)
         is_new = call_id not in tally.seen
         tally.seen.add(call_id)
         if call_id in stored:
-            tally.found += is_new
+            tally.stored += is_new
             return stored[call_id]
         tokens = self.token_counter.tokens(request)
         if self.token_counter.context and tokens + request.max_tokens > self.token_counter.context:
             tally.too_long += is_new
             return Reply("", "too_long")
         written = self._completion_tokens(request)
-        tally.missing += is_new
-        tally.prompt_tokens += tokens * is_new
-        tally.completion_tokens += written * is_new
-        tally.cost += self.pricing.expected(tokens, written) * is_new
+        if is_new:
+            tally.missing += 1
+            tally.prompt_tokens += tokens
+            tally.completion_tokens += written
+            tally.cost += self.pricing.expected(tokens, written)
         shown = min(written, request.max_tokens / 4) if self.settings.thinks else written
         # The call's id makes each made-up text differ, as real ones would.
         return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(shown) - 40, 0)}", "stop")
@@ -106,19 +119,19 @@ class _Rehearsal:
         return written if thought else min(written, request.max_tokens)
 
 
-def plan(project: Project, choice: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
+def plan(project: Project, run_scope: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
     """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
     with open_session(project, "plan", reporter) as session:
-        named = [name for name in project.settings.benchmarks if name in (choice.benchmarks or [name])]
+        named = [name for name in project.settings.benchmarks if name in (run_scope.benchmarks or [name])]
         read_benchmark_files(project, session.store, named, reporter)
         with session.store.open() as db:
-            chosen = chosen_benchmarks(db, project, choice.benchmarks, reporter)
-            run_plan = make_run_plan(db, project, chosen, choice, reporter)
-            for line in outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
+            chosen = chosen_benchmarks(db, project, run_scope.benchmarks, reporter)
+            run_plan = make_run_plan(db, project, chosen, run_scope, reporter)
+            for line in _gate_outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
                 reporter.say(line)
             for shortlist in run_plan.shortlists:
                 reporter.say(shortlist.sentence)
-            return rehearse(db, project, run_plan)
+            return estimate(db, project, run_plan)
 
 
 def report_reread(project: Project, store: Store, reread: Misread, reporter: Reporter) -> None:
@@ -127,24 +140,27 @@ def report_reread(project: Project, store: Store, reread: Misread, reporter: Rep
         f"Rows that an earlier release read otherwise, and that are now read anew: {len(reread.rows):,}. "
         "Their splits and labels follow."
     )
-    choice = RunScope((reread.benchmark,))
+    run_scope = RunScope((reread.benchmark,))
     try:
         with store.open() as db:
-            chosen = chosen_benchmarks(db, project, choice.benchmarks, Reporter())
-            reporter.say(plan_in_words(rehearse(db, project, make_run_plan(db, project, chosen, choice, Reporter()))))
+            chosen = chosen_benchmarks(db, project, run_scope.benchmarks, Reporter())
+            reporter.say(
+                plan_in_words(estimate(db, project, make_run_plan(db, project, chosen, run_scope, Reporter())))
+            )
     except JudgehouseError as error:
         reporter.warn(f"The calls that they need cannot be counted: {error}")
 
 
-def rehearse(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> list[dict[str, Any]]:
+def estimate(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> list[dict[str, Any]]:
+    """Return a row for each task, with its calls, tokens, cost and time."""
     tasks = [(task, "") for task in run_plan.tasks]
-    tasks += [(_trial(db, project, own), "trial") for own in run_plan.shortlists if own.is_due]
-    tasks += [(task, "at most") for sparing in run_plan.early_stopping for task in _at_most(project, sparing)]
+    tasks += [(_trial(db, project, shortlist), "trial") for shortlist in run_plan.shortlists if shortlist.is_due]
+    tasks += [(task, "at most") for stopping in run_plan.early_stopping for task in _at_most(project, stopping)]
     # Only a few are kept, as each may hold a tokenizer.
-    rehearsal_of = lru_cache(maxsize=8)(partial(_Rehearsal, db, project))
+    dry_run_of = lru_cache(maxsize=8)(partial(_DryRun, db, project))
     rows, seen = [], set[str]()
     for task, basis in tasks:
-        row = _plan_task(rehearsal_of(task.judge), task, _Tally(seen=seen))
+        row = _plan_task(dry_run_of(task.judge), task, _Tally(seen=seen))
         if task.scope.labelled is not True or row["stored"] or row["items"]:
             rows.append(row | {"basis": basis or row["basis"]})
     return rows
@@ -158,37 +174,38 @@ def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Ta
     return (trial.draw() or trial).task._replace(protocols=shortlist.left)
 
 
-def _at_most(project: Project, sparing: EarlyStoppingTask) -> Iterator[Task]:
+def _at_most(project: Project, stopping: EarlyStoppingTask) -> Iterator[Task]:
     """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
-    benchmark, needs = sparing.scope.benchmark, dict[str, dict[str, None]]()
-    for head in sparing.heads:
+    benchmark, needs = stopping.scope.benchmark, dict[str, dict[str, None]]()
+    for head in stopping.heads:
         members = {expert.judge for expert in head.needed}
         models = {name: identify(project.settings.judges[name], project.root) for name in members}
         experts_for(project, head, project.guidelines(benchmark), models)
         for expert in head.needed:
             needs.setdefault(expert.judge, {})[expert.protocol] = None
-    return (Task(judge, sparing.scope, list(protocols)) for judge, protocols in needs.items())
+    return (Task(judge, stopping.scope, list(protocols)) for judge, protocols in needs.items())
 
 
-def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, Any]:
-    db, project, settings, benchmark = rehearsal.db, rehearsal.project, rehearsal.settings, task.scope.benchmark
-    experts = {e.expert_id: e for e in make_experts(project, benchmark, rehearsal.model, task.protocols)}
+def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
+    db, project, settings, benchmark = dry_run.db, dry_run.project, dry_run.settings, task.scope.benchmark
+    experts = {e.expert_id: e for e in make_experts(project, benchmark, dry_run.model, task.protocols)}
     backlog = Backlog(db, task.scope, list(experts), ["error"])
     every = -(-len(backlog) // ITEMS_TO_WALK) or 1
     entries = list(backlog.entries(project.guidelines(benchmark), every))
-    rehearsal.walk(
-        (talk for e in entries for expert_id in e.lacking for talk in experts[expert_id].dialogues(e.case)), tally
+    dry_run.walk(
+        (dialogue for e in entries for expert_id in e.lacking for dialogue in experts[expert_id].dialogues(e.case)),
+        tally,
     )
     scale = len(backlog) / max(len(entries), 1)
     prompt, completion = tally.prompt_tokens * scale, tally.completion_tokens * scale
-    writes = tally.missing and (settings.thinks or not all(e.has_fixed_calls for e in experts.values()))
-    counts, speed = count_calls(db, task.scope, task.judge, list(experts)), rehearsal.usage.tokens_per_second
+    is_guess = tally.missing and (settings.thinks or not all(e.has_fixed_calls for e in experts.values()))
+    counts, speed = count_calls(db, task.scope, task.judge, list(experts)), dry_run.usage.tokens_per_second
     return {
         "benchmark": benchmark,
         "judge": task.judge,
         "protocols": len(experts),
         "items": len(backlog),
-        "stored": counts.stored + round(tally.found * scale),
+        "stored": counts.stored + round(tally.stored * scale),
         "missing": round(tally.missing * scale),
         "outdated": counts.outdated,
         "too_long": counts.too_long + round(tally.too_long * scale),
@@ -196,25 +213,17 @@ def _plan_task(rehearsal: _Rehearsal, task: Task, tally: _Tally) -> dict[str, An
         "completion_tokens": round(completion),
         "cost": tally.cost * scale if settings.tariff else None,
         "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
-        "basis": "estimated" if every > 1 or writes else "counted",
+        "basis": "estimated" if every > 1 or is_guess else "counted",
     }
 
 
-_SIZES = """
-    select benchmark, count(distinct prompt_id) as prompts,
-        list(distinct system_a) || list(distinct system_b) as systems
-    from items where retired_at is null and system_a is not null and list_contains(?, benchmark)
-    group by benchmark order by benchmark
-"""
-
-
-def outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str], margin: float) -> Iterator[str]:
-    """Benchmarks of one size that no labels have measured share a sentence."""
+def _gate_outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str], margin: float) -> Iterator[str]:
+    """Say what gates will be able to detect. Benchmarks of one size that no labels have measured share a sentence."""
     unmeasured = defaultdict(list)
     for size in select(db, _SIZES, list(benchmarks)):
         name = size["benchmark"]
-        own = (read_document(stored, name) for stored in current_heads(db, name))
-        heads = named_heads(db, project, name) or {head.judge: head for head in own if head.validated}
+        fitted = (read_document(stored, name) for stored in current_heads(db, name))
+        heads = named_heads(db, project, name) or {head.judge: head for head in fitted if head.validated}
         for judge, head in heads.items():
             reliability = reliability_for(head, is_foreign(project, head, name, size["systems"]))
             yield outlook([name], judge, size["prompts"], reliability, margin)

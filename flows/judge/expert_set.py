@@ -100,8 +100,8 @@ def evidence_of(items: Sequence[JudgedItem], experts: tuple[ExpertName, ...], ki
         {"item_key": key, "protocol": experts.index(name), **judgment.view._asdict(), **judgment.reading._asdict()}
         | {"is_identical": case.is_identical, "is_pointwise": judgment.view.x_first is None}
         for key, case in enumerate(cases)
-        for name, own in items[key].judgments.items()
-        for judgment in own
+        for name, judgments in items[key].judgments.items()
+        for judgment in judgments
     ]
     categories = [item.category or "" for item in items]
     lengths = [sum(len(side.text) for side in case.sides) for case in cases]

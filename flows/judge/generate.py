@@ -1,4 +1,7 @@
-"""`generate`: has configured systems answer a file of prompts, through the same engines and stored calls."""
+"""`generate`: has configured systems answer a file of prompts, through the same engines and stored calls.
+
+Where a system is asked afresh, each reply is stored as a further attempt at its call, and the earlier ones stay.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -37,6 +40,19 @@ _ANSWERED = ("stop", "length")
 _FAILURES = {"too_long": "The prompt does not fit the context.", "refused": "The provider refused the prompt."}
 
 
+# The caller holds the store, so a run that is still "running" was killed.
+_INTERRUPTED = """
+    select list(run_id) from runs
+    where command = 'generate' and status in ('running', 'interrupted') and started_at > coalesce(
+        (select max(started_at) from runs where command = 'generate' and status in ('succeeded', 'failed')), '-infinity'
+    )
+"""
+_LAST_MADE_BY = """
+    select call_id from calls where call_id in (from keys)
+    group by call_id having list_contains(?::varchar[], arg_max(run_id, rowid))
+"""
+
+
 @dataclass(frozen=True)
 class GenerateOptions:
     benchmark: str
@@ -67,7 +83,7 @@ def generate(
     with open_session(project, "generate", reporter) as session:
         with session.store.open() as db:
             questions = _as_first_asked(db, options.benchmark, questions, reporter)
-            resumed = interrupted_generates(db)
+            resumed = _interrupted_runs(db)
         if resumed:
             reporter.warn("The last `generate` was interrupted, so the answers that it got are used again.")
         answered = [
@@ -75,7 +91,7 @@ def generate(
             for system in options.systems or runnable
             for question, reply in _answer(session, system, questions, options.fresh, resumed)
         ]
-        records = [_record(*own, kind) for own in answered]
+        records = [_record(question, system, reply, kind) for question, system, reply in answered]
         has_answers = any(reply.finish_reason in _ANSWERED for *_, reply in answered)
         reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if records:
@@ -95,7 +111,7 @@ def generate(
 
 def _as_first_asked(db: DuckDBPyConnection, benchmark: str, read: list[Question], reporter: Reporter) -> list[Question]:
     questions = as_first_asked(db, benchmark, read)
-    if count := sum(own is not asked for own, asked in zip(read, questions, strict=True)):
+    if count := sum(new is not asked for new, asked in zip(read, questions, strict=True)):
         reporter.warn(
             f"{benchmark}: prompts that an earlier release read otherwise: {count:,}. They are asked as they were, so "
             "that equal answers are not judged again. To take the new reading, generate into another benchmark."
@@ -125,7 +141,7 @@ def _answer(
         session.store.open() as db,
         closing(Backend(settings, session.project.root, session.reporter)) as backend,
         open_caller(
-            session, db, ledger=FreshLedger(StoreLedger(db, session.run), resumed) if fresh else None
+            session, db, ledger=_FreshLedger(StoreLedger(db, session.run), resumed) if fresh else None
         ) as caller,
         session.reporter.progress(f"{system} answers", len(questions)) as advance,
     ):
@@ -197,26 +213,13 @@ def _answered(question: Question, is_cut: bool, kind: Kind | None, response: Res
     )
 
 
-# The caller holds the store, so a run that is still "running" was killed.
-_INTERRUPTED = """
-    select list(run_id) from runs
-    where command = 'generate' and status in ('running', 'interrupted') and started_at > coalesce(
-        (select max(started_at) from runs where command = 'generate' and status in ('succeeded', 'failed')), '-infinity'
-    )
-"""
-_LAST_MADE_BY = """
-    select call_id from calls where call_id in (from keys)
-    group by call_id having list_contains(?::varchar[], arg_max(run_id, rowid))
-"""
-
-
-def interrupted_generates(db: DuckDBPyConnection) -> list[str]:
-    """Return those since the last that came to an end. One that failed is not resumed: its fault may be for good."""
+def _interrupted_runs(db: DuckDBPyConnection) -> list[str]:
+    """Return the `generate` runs since the last that ended. One that failed is not resumed: its fault may last."""
     return scalar(db, _INTERRUPTED) or []
 
 
-class FreshLedger(NamedTuple):
-    """Reuses only the replies of this run, and of those that it resumes."""
+class _FreshLedger(NamedTuple):
+    """A ledger that reuses only the replies of this run, and of those that it resumes."""
 
     store: StoreLedger
     resumed: list[str]

@@ -1,4 +1,8 @@
-"""A server that answers with another model under the same name: a run says so, and no gate passes."""
+"""Two faults of a judge that show only across many calls.
+
+A server answers with another model under the same name: a run says so, and no gate passes. Or a judge refuses nearly
+everything, as one behind a content filter may: it is named. A few refusals are no fault.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -25,14 +29,38 @@ _REMEDY = (
 )
 
 
+NEARLY_ALL = 0.9
+FEWEST_ITEMS = 10
+"""Refusals of fewer items than this are a few, whatever their share."""
+
+_STORED = f"""
+    select benchmark, judge, count(distinct content_id) filter (status = 'refused'), count_if(status = 'refused'),
+        count(*)
+    from (select distinct benchmark, content_id from items where retired_at is null)
+    join (select distinct benchmark, judge, expert_id from assignments where retired_at is null) using (benchmark)
+    join readings using (content_id, expert_id)
+    where concat_ws(' ', benchmark, judge, expert_id) in (from keys) and {IS_JUDGED}
+    group by all order by all
+"""
+_ANY_PUBLISHED = "select 1 from coverage where refused > 0 limit 1"
+_PUBLISHED = """
+    select benchmark, judge, count(distinct item_id) filter (status = 'refused'), count_if(status = 'refused'), count(*)
+    from judgments where benchmark = coalesce(?, benchmark) and status != 'skipped' group by all order by all
+"""
+
+
 class _Change(NamedTuple):
+    """The models that have answered for one judge."""
+
     judge: str
     model_id: str
     served: list[ServedModel]
 
     @property
     def reason(self) -> str:
-        *earlier, last = (f"{own.name} (from {own.first_at:%Y-%m-%d}, {own.calls:,} calls)" for own in self.served)
+        *earlier, last = (
+            f"{model.name} (from {model.first_at:%Y-%m-%d}, {model.calls:,} calls)" for model in self.served
+        )
         return f"the server of {self.judge} has answered as {and_more(earlier, 3)} and as {last}"
 
 
@@ -78,27 +106,9 @@ def _changes(
     return [_Change(judge, model, served) for model, judge in models.items() if (served := unaccepted_mix(db, model))]
 
 
-NEARLY_ALL = 0.9
-FEWEST_ITEMS = 10
-"""Refusals of fewer items than this are a few, whatever their share."""
-
-_STORED = f"""
-    select benchmark, judge, count(distinct content_id) filter (status = 'refused'), count_if(status = 'refused'),
-        count(*)
-    from (select distinct benchmark, content_id from items where retired_at is null)
-    join (select distinct benchmark, judge, expert_id from assignments where retired_at is null) using (benchmark)
-    join readings using (content_id, expert_id)
-    where concat_ws(' ', benchmark, judge, expert_id) in (from keys) and {IS_JUDGED}
-    group by all order by all
-"""
-_ANY_PUBLISHED = "select 1 from coverage where refused > 0 limit 1"
-_PUBLISHED = """
-    select benchmark, judge, count(distinct item_id) filter (status = 'refused'), count_if(status = 'refused'), count(*)
-    from judgments where benchmark = coalesce(?, benchmark) and status != 'skipped' group by all order by all
-"""
-
-
 class Refusals(NamedTuple):
+    """How much of a benchmark a judge has refused."""
+
     benchmark: str
     judge: str
     items: int
@@ -129,11 +139,11 @@ def refusing_judges(
     if not scalar(db, "select true from readings where status = 'refused' limit 1"):
         return []
     chosen = [e for e in current_experts(db, project)[0] if e["benchmark"] in benchmarks and e["judge"] in judges]
-    with keys(db, [" ".join((own["benchmark"], own["judge"], own["expert_id"])) for own in chosen]):
+    with keys(db, [" ".join((row["benchmark"], row["judge"], row["expert_id"])) for row in chosen]):
         stored = [Refusals(*row) for row in db.execute(_STORED).fetchall()]
-    said = {own[:2]: own.sentence("this run's") for own in _of_tasks(new) if own.is_nearly_all}
-    said |= {own[:2]: own.sentence() for own in stored if own.is_nearly_all}
-    return list(said.values())
+    sentences = {tally[:2]: tally.sentence("this run's") for tally in _of_tasks(new) if tally.is_nearly_all}
+    sentences |= {tally[:2]: tally.sentence() for tally in stored if tally.is_nearly_all}
+    return list(sentences.values())
 
 
 @contextmanager
@@ -156,4 +166,4 @@ def _of_tasks(workloads: Iterable[TaskWorkload]) -> list[Refusals]:
         key = workload.benchmark, workload.judge
         statuses[key] = statuses.get(key, Counter()) + workload.statuses
         items[key] = max(items[key], workload.done)
-    return [Refusals(*key, items[key], own["refused"], own.total()) for key, own in statuses.items()]
+    return [Refusals(*key, items[key], counts["refused"], counts.total()) for key, counts in statuses.items()]

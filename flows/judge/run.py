@@ -13,8 +13,8 @@ from judgehouse.flows.build.named_heads import lenders
 from judgehouse.flows.build.steps import build
 from judgehouse.flows.judge.health import refusing_judges, report_or_accept
 from judgehouse.flows.judge.run_plan import RunScope, chosen_benchmarks, chosen_judges, make_run_plan
-from judgehouse.flows.judge.tasks import TaskWorkload
-from judgehouse.flows.judge.work import execute, stages
+from judgehouse.flows.judge.tasks import Subject, TaskWorkload
+from judgehouse.flows.judge.work import Problems, execute, stages
 from judgehouse.flows.label.guidelines import tell_of_edits
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.upkeep import apply_retention
@@ -25,6 +25,7 @@ from judgehouse.flows.usage import CapReached, UsageTracker
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import Project
 from judgehouse.ingest.store.benchmarks import why_empty
+from judgehouse.ingest.store.calls import RunStatus
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.experts import current_experts
 
@@ -34,7 +35,7 @@ READ_FILES = "read files"
 
 @dataclass(frozen=True)
 class RunOptions:
-    choice: RunScope = field(default_factory=RunScope)
+    scope: RunScope = field(default_factory=RunScope)
     retry_too_long: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
@@ -61,13 +62,13 @@ def check_options(project: Project, options: RunOptions) -> None:
     project.check()
     if options.max_cost is not None and not options.max_cost > 0:
         raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
-    chosen_judges(project, options.choice.judges)
+    chosen_judges(project, options.scope.judges)
 
 
-def _check_prices(project: Project, choice: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
+def _check_prices(project: Project, run_scope: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
     """A cap needs the price of each judge that these benchmarks use."""
     used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
-    for judge in (name for name in chosen_judges(project, choice.judges) if name in used):
+    for judge in (name for name in chosen_judges(project, run_scope.judges) if name in used):
         if not (price := project.settings.judges[judge].tariff):
             raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
         if not any(rates.most(1, 1) for rates in (price, *(price.tiers or ()))):
@@ -79,11 +80,11 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
     check_options(project, options)
     with open_session(project, "run", reporter) as session:
         session.tracker, start = UsageTracker(options.max_calls, options.max_cost), now()
-        benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.choice))
+        benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.scope))
         if options.max_cost is not None:
-            _check_prices(project, options.choice, benchmarks, reporter)
+            _check_prices(project, options.scope, benchmarks, reporter)
         warm_up_if_behind(project)
-        problems: dict[str, JudgehouseError] = {}
+        problems: Problems = {}
         cap, tasks = None, list[TaskWorkload]()
         try:
             borrowers = [entry for entry in benchmarks if lenders(project, entry["benchmark"])]
@@ -98,10 +99,12 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
             reporter.warn(cap)
 
         apply_retention(session)
-        failure = "\n".join(f"{who}: {error}" for who, error in problems.items()) or session.tracker.failed_calls
-        live = chosen_judges(project, options.choice.judges)
+        failure = (
+            "\n".join(f"{subject}: {error}" for subject, error in problems.items()) or session.tracker.failed_calls
+        )
+        live = chosen_judges(project, options.scope.judges)
         names = [entry["benchmark"] for entry in benchmarks]
-        working = [judge for judge in live if f"Judge {judge}" not in problems]
+        working = [judge for judge in live if Subject("Judge", judge) not in problems]
         with session.store.open() as db:
             report_or_accept(db, project, live, names, options.accept_model, reporter)
             # A retry asks only about what was refused before, so its share says nothing.
@@ -112,7 +115,7 @@ def run_project(project: Project, options: RunOptions, reporter: Reporter) -> Ru
         failure = "\n".join(filter(None, [failure, *refusing])) or None
         reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if session.run.has_begun or failure or not is_up_to_date(session):
-            status: Any = "failed" if failure else "capped" if cap else "succeeded"
+            status: RunStatus = "failed" if failure else "capped" if cap else "succeeded"
             reporter.step("build", lambda: build(session, status, failure or cap))
             tell_of_edits(session, start)
         else:
@@ -129,13 +132,13 @@ def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bo
         return set(names).isdisjoint(find_changes(db, session.project, experts).changed)
 
 
-def _prepare(session: Session, choice: RunScope) -> list[dict[str, Any]]:
+def _prepare(session: Session, run_scope: RunScope) -> list[dict[str, Any]]:
     settings, reporter = session.project.settings, session.reporter
-    named = [name for name in settings.benchmarks if name in (choice.benchmarks or [name])]
+    named = [name for name in settings.benchmarks if name in (run_scope.benchmarks or [name])]
     read_benchmark_files(session.project, session.store, named, reporter)
     with session.store.open() as db:
         check_judge_names(db, settings)
-        benchmarks = chosen_benchmarks(db, session.project, choice.benchmarks, reporter)
+        benchmarks = chosen_benchmarks(db, session.project, run_scope.benchmarks, reporter)
         for name in set(named) - {entry["benchmark"] for entry in benchmarks}:
             misspelt = f"[benchmarks.{name}] has no items. Is it spelled as in `judgehouse benchmarks`?"
             reporter.warn(why_empty(db, name) or misspelt)
@@ -145,25 +148,25 @@ def _prepare(session: Session, choice: RunScope) -> list[dict[str, Any]]:
 
 
 def _judge(
-    session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: dict[str, JudgehouseError]
+    session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: Problems
 ) -> list[TaskWorkload]:
     """Return the tasks that had anything to judge."""
     done: list[TaskWorkload] = []
     with session.store.open() as db:
-        run_plan = make_run_plan(db, session.project, benchmarks, options.choice, session.reporter)
+        run_plan = make_run_plan(db, session.project, benchmarks, options.scope, session.reporter)
         if options.says_cost and benchmarks:
             # It brings in SciPy's optimisers, which other runs need not wait for.
-            from judgehouse.flows.judge.estimate import rehearse
+            from judgehouse.flows.judge.estimate import estimate
 
-            session.reporter.say(cost_in_words(rehearse(db, session.project, run_plan)))
-        replan = partial(make_run_plan, db, session.project, benchmarks, options.choice, Reporter())
+            session.reporter.say(cost_in_words(estimate(db, session.project, run_plan)))
+        replan = partial(make_run_plan, db, session.project, benchmarks, options.scope, Reporter())
         tracker, statuses = session.tracker, defaultdict[str, Counter[str]](Counter)
 
         def has_failed(judge: str) -> bool:
             errors = statuses[judge]["error"]
             # Judgments that were made from stored calls succeed even while the model is down.
             has_had_no_reply = errors > 0 and tracker.calls == tracker.made["error"]
-            return f"Judge {judge}" in problems or 2 * errors > statuses[judge].total() or has_had_no_reply
+            return Subject("Judge", judge) in problems or 2 * errors > statuses[judge].total() or has_had_no_reply
 
         for stage in stages(session, db, run_plan, replan, has_failed):
             for task in execute(session, db, stage, options.retry, problems):

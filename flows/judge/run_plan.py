@@ -1,4 +1,4 @@
-"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same run_plan."""
+"""What a run is to do: which judge asks which protocols about which items. `plan` reads the same plan."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -37,7 +37,7 @@ class RunScope:
 
 
 class Task(NamedTuple):
-    """Every one of these protocols, on every item in scope."""
+    """One judge's work: every one of these protocols, on every item in scope."""
 
     judge: str
     scope: Scope
@@ -47,7 +47,7 @@ class Task(NamedTuple):
 
 
 class EarlyStoppingTask(NamedTuple):
-    """Only what these frozen heads need, on the unlabelled items in scope."""
+    """The work of frozen heads: only what they need, on the unlabelled items in scope."""
 
     scope: Scope
     heads: list[HeadDocument]
@@ -55,6 +55,8 @@ class EarlyStoppingTask(NamedTuple):
 
 @dataclass
 class RunPlan:
+    """All the judging that a command is to do."""
+
     tasks: list[Task] = field(default_factory=list)
     early_stopping: list[EarlyStoppingTask] = field(default_factory=list)
     shortlists: list[Shortlist] = field(default_factory=list)
@@ -88,15 +90,15 @@ def chosen_benchmarks(
 
 
 def make_run_plan(
-    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], choice: RunScope, reporter: Reporter
+    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], run_scope: RunScope, reporter: Reporter
 ) -> RunPlan:
     run_plan, settings = RunPlan(), project.settings
-    shortlister = Shortlister(db, project, choice.effort or settings.effort)
+    shortlister = Shortlister(db, project, run_scope.effort or settings.effort)
     replaced = with_replaced_labels(db)
-    for benchmark in [own | {"labelled": own["labelled"] or own["benchmark"] in replaced} for own in benchmarks]:
+    for benchmark in [row | {"labelled": row["labelled"] or row["benchmark"] in replaced} for row in benchmarks]:
         name, entry = benchmark["benchmark"], settings.benchmark(benchmark["benchmark"])
-        scope = Scope(name, entry.sample, settings.splits.seed, choice.limit)
-        judges = [judge for judge in chosen_judges(project, choice.judges) if judge in settings.live_judges(name)]
+        scope = Scope(name, entry.sample, settings.splits.seed, run_scope.limit)
+        judges = [judge for judge in chosen_judges(project, run_scope.judges) if judge in settings.live_judges(name)]
         check_criteria(db, project, name, benchmark["kind"])
         heads = list(named_heads(db, project, name).values())
         if entry.heads and not heads:
@@ -104,25 +106,27 @@ def make_run_plan(
         for head in heads:
             if head.kind != benchmark["kind"]:
                 raise InputError(f"{name} holds {benchmark['kind']}, and the head that it names judges {head.kind}.")
-        juries = serving(settings, name, choice.judges)
+        juries = serving(settings, name, run_scope.judges)
         warn_of_misfits(project, name, juries, reporter)
         heads = heads_of(db, name, juries, heads) if juries else heads
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
-        sparing = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
-        if sparing:
-            run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), sparing))
+        stopping = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
+        if stopping:
+            run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), stopping))
         unjudged = left_unjudged(db, project, name, reporter) if judges else []
         for judge in judges:
-            own = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
-            is_spared = juries or (own and all(head in sparing for head in own))
-            in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in sparing)]
+            judge_heads = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
+            is_labelled_only = juries or (judge_heads and all(head in stopping for head in judge_heads))
+            in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in stopping)]
             if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
                 run_plan.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
-            protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, own, unjudged)
+            protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, judge_heads, unjudged)
             run_plan.shortlists += shortlists
             if protocols:
-                run_plan.tasks.append(Task(judge, scope._replace(labelled=True if is_spared else None), protocols))
-            elif not own and not unjudged:
+                run_plan.tasks.append(
+                    Task(judge, scope._replace(labelled=True if is_labelled_only else None), protocols)
+                )
+            elif not judge_heads and not unjudged:
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, run_plan.tasks, reporter)
     return run_plan
@@ -174,10 +178,10 @@ def usual_protocols(project: Project, judge: str, kind: Kind, has_labels: bool) 
     names = settings.judges[judge].protocols
     if names is None and has_labels:
         names = [name for name, entry in protocol_settings(settings).items() if entry.default]
-        if (own := settings.judges[judge]).writes_verdicts:
+        if (model := settings.judges[judge]).writes_verdicts:
             # One that thinks anyway need not be asked to reason as well.
             written = kind.written_protocols
-            suited = [name for name in written if not (own.thinks and "reason" in project.protocols[name].blocks)]
+            suited = [name for name in written if not (model.thinks and "reason" in project.protocols[name].blocks)]
             names = [name for name in names if name in suited or name not in BUILT_IN]
     elif names is None:
         names = [panel.protocol or "" for panel in settings.panels.values() if judge in panel.members]

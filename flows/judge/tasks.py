@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -66,6 +67,16 @@ class RunContext:
     retry: Collection[str]
 
 
+class Subject(NamedTuple):
+    """What a failure is reported under."""
+
+    kind: Literal["Judge", "Benchmark"]
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
 class BacklogWorkload(Workload[Item]):
     """A workload on a benchmark's backlog, which is read when its turn comes."""
 
@@ -73,8 +84,7 @@ class BacklogWorkload(Workload[Item]):
     need: Need
     assignments: list[Assignment]
     """Those that hold even if it has nothing to judge."""
-    subject: str
-    """What its failure is reported under."""
+    subject: Subject
 
     @property
     def benchmark(self) -> str:
@@ -92,7 +102,8 @@ class TaskWorkload(BacklogWorkload[BacklogItem]):
         experts = make_experts(run.project, task.scope.benchmark, backend.model, task.protocols)
         self._run, self._backend, self._experts = run, backend, {expert.expert_id: expert for expert in experts}
         super().__init__([backend], sum(expert.usual_calls for expert in self._experts.values()), self._backlog())
-        self.judge, self.subject, self.need = task.judge, f"Judge {task.judge}", Need(task.scope, list(self._experts))
+        self.judge, self.subject = task.judge, Subject("Judge", task.judge)
+        self.need = Need(task.scope, list(self._experts))
         self.assignments = [Assignment(self.benchmark, task.judge, experts, task.is_trial)]
         self.statuses = Counter[str]()
         self._size, self._has_verdict, self._is_tested = 0, False, False

@@ -13,7 +13,7 @@ from judgehouse.flows.judge.calls import Caller, open_caller
 from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import RunPlan
 from judgehouse.flows.judge.scheduler import Scheduler
-from judgehouse.flows.judge.tasks import BacklogWorkload, JudgmentWriter, RunContext, TaskWorkload
+from judgehouse.flows.judge.tasks import BacklogWorkload, JudgmentWriter, RunContext, Subject, TaskWorkload
 from judgehouse.flows.messages.runs import postponed
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from judgehouse.flows.judge.early_stopping import EarlyStopping
     from judgehouse.heads.cascade import Rule
 
-Problems = dict[str, JudgehouseError]
-"""By the judge or benchmark that each is reported under."""
+Problems = dict[Subject, JudgehouseError]
 
 _Sizes = dict[BacklogWorkload[Any], int]
 """For each workload, how many times an expert is to be asked about an item."""
@@ -131,7 +130,7 @@ def _tasks(run: RunContext, plan: RunPlan, backends: Backends, problems: Problem
             if task.judge not in broken:
                 by_judge.setdefault(task.judge, []).append(TaskWorkload(run, task, backends[task.judge]))
         except EngineError as error:
-            problems[f"Judge {task.judge}"] = error
+            problems[Subject("Judge", task.judge)] = error
             broken.add(task.judge)
     return [workload for workloads in by_judge.values() for workload in workloads]
 
@@ -147,7 +146,7 @@ def _early_stopping(
         try:
             usable.append(EarlyStopping(run, task, backends, rule))
         except (EngineError, InputError) as error:
-            problems[f"Benchmark {task.scope.benchmark}"] = error
+            problems[Subject("Benchmark", task.scope.benchmark)] = error
     return usable
 
 

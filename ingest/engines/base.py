@@ -106,6 +106,8 @@ class Reply:
     completion_tokens: int | None = None
     error: str | None = None
     """What the server said, where it failed or refused."""
+    http_status: int | None = field(default=None, compare=False, kw_only=True)
+    """Of a request that failed for good. It is not stored."""
     cached_tokens: int | None = None
     """Those of `prompt_tokens` that came from the provider's cache."""
     thinking_tokens: int | None = None

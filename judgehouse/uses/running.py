@@ -25,9 +25,9 @@ class Running(Base[Rows]):
         from judgehouse.flows.judge.estimate import plan
 
         arguments.check_fraction("require-no-worse", require_no_worse, 0.5, least=0.001)
-        choice = _choice(benchmark, judge, limit, effort)
+        run_scope = _run_scope(benchmark, judge, limit, effort)
         with self._project() as project:
-            return self._records(plan(project, choice, require_no_worse, self._reporter))
+            return self._records(plan(project, run_scope, require_no_worse, self._reporter))
 
     def run(
         self,
@@ -50,9 +50,9 @@ class Running(Base[Rows]):
         from judgehouse.flows.scheduling.launch import run_with_prefect
 
         arguments.check_count("max-calls", max_calls)
-        choice = _choice(benchmark, judge, limit, effort)
+        run_scope = _run_scope(benchmark, judge, limit, effort)
         options = RunOptions(
-            choice, retry_too_long, max_calls, max_cost, retry_skipped, retry_refused, accept_model=accept_model
+            run_scope, retry_too_long, max_calls, max_cost, retry_skipped, retry_refused, accept_model=accept_model
         )
         with self._project() as project:
             return (run_with_prefect if prefect else run_project)(project, options, self._reporter)
@@ -76,7 +76,7 @@ class Running(Base[Rows]):
             return self._records([check._asdict() for check in checks])
 
 
-def _choice(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "RunScope":
+def _run_scope(benchmark: Names, judge: Names, limit: int | None, effort: str | None) -> "RunScope":
     from judgehouse.flows.judge.run_plan import RunScope
     from judgehouse.ingest.settings.schema import EFFORTS
 

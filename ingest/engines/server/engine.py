@@ -64,7 +64,7 @@ class ServerClient:
             attempts = self.capabilities.arguments.attempts
             reply = Reply("", "error", error=f"{fault} (attempt {attempts} of {attempts})")
         except faults.Fault as fault:
-            reply = Reply("", "error", error=str(fault))
+            reply = Reply("", "error", error=str(fault), http_status=fault.status)
             if isinstance(fault, faults.Fatal):
                 call.account.close(fault)
                 stop = EngineError(f"{self._advice(fault)} {fault}")

@@ -11,9 +11,9 @@ from urllib3.util import Retry
 class Fault(Exception):
     """A failed request. Its text is for the user, and `message` is the server's, less what it quotes of the request."""
 
-    def __init__(self, problem: str, message: str = "", wait: float = 0) -> None:
+    def __init__(self, problem: str, message: str = "", wait: float = 0, status: int | None = None) -> None:
         super().__init__(problem)
-        self.message, self.wait = message, wait
+        self.message, self.wait, self.status = message, wait, status
 
 
 class Rejected(Fault):
@@ -90,7 +90,7 @@ def fault_of(status: int, message: str, problem: str, headers: Mapping[str, str]
         return NoQuota(f"{problem} It asks us to wait {wait:,.0f} s.")
     if status >= 500 or status in (408, 409, 429):
         return (RateLimited if status == 429 else Transient)(problem, message, min(wait, LONGEST_WAIT_SECONDS))
-    return Rejected(problem, message)
+    return Rejected(problem, message, status=status)
 
 
 def may_be_billed(status: int) -> bool:
