@@ -18,7 +18,6 @@ from judgehouse.app.cli import (
     data,
     deploy,
     explain,
-    guidelines,
     recommend,
     report,
     results,
@@ -60,7 +59,7 @@ _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
     "Start a project": [setup.init, setup.demo, setup.doctor],
     "Bring data in": [data.add, data.import_, data.generate, compare.sheet],
     "Judge it": [run.plan, run.run, run.build, run.serve],
-    "Look closer": [results.leaderboard, results.rank, results.audit, guidelines.guidelines, ui.ui, results.sql],
+    "Look closer": [results.leaderboard, results.rank, results.audit, results.guidelines, ui.ui, results.sql],
     "Put a judge to work": [deploy.predict, deploy.pick, deploy.export],
     "Keep house": [data.benchmarks, data.undo, data.erase],
 }

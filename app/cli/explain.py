@@ -9,8 +9,8 @@ from judgehouse.app.cli import options as o
 from judgehouse.app.cli.printing import heading, say, show, show_figures
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.explanation import TargetLabel
     from judgehouse.flows.query.report import Report
+    from judgehouse.flows.query.targets import TargetLabel
 
 
 Record = dict[str, Any]

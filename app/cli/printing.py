@@ -56,9 +56,9 @@ def heading(text: str) -> None:
     print(f"\n\033[1m{text}\033[0m" if sys.stdout.isatty() else f"\n{text}")
 
 
-def prose(text: str, lead: str = "") -> None:
-    """Print sentences within the width, indented behind the lead."""
-    print(fit_prose(printable(text), _width(), lead, " " * len(lead)))
+def prose(text: str, prefix: str = "") -> None:
+    """Print sentences within the width, indented behind the prefix."""
+    print(fit_prose(printable(text), _width(), prefix, " " * len(prefix)))
 
 
 def say(text: str) -> None:

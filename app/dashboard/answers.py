@@ -12,7 +12,7 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages import gates
-from judgehouse.flows.messages.direction import wording
+from judgehouse.flows.messages.targets import wording
 from judgehouse.flows.query import results
 from judgehouse.flows.query.results import Recorded, Result, ResultPart
 from judgehouse.flows.query.systems import opponents, systems
@@ -96,7 +96,7 @@ def mean(result: Result, part: ResultPart, record: Recorded) -> None:
     if mark is not None:
         title += ", and the mark last required"
     drawn = _named(row, part.target) | {"link": links.to_items(scope_of(result.question, part.target))}
-    charts.intervals([drawn], "criterion", name, mark=mark, title=title, span=(part.target.low, part.target.high))
+    charts.intervals([drawn], "criterion", name, reference=mark, title=title, span=(part.target.low, part.target.high))
 
 
 def slice_rows(result: Result, part: ResultPart) -> list[Record]:
@@ -115,7 +115,7 @@ def slices(result: Result, part: ResultPart) -> None:
     chart, figures = parts.side_by_side((row["slice"] for row in rows), [1, 2])
     span = (part.target.low, part.target.high) if part.target else None
     with chart:
-        charts.intervals(rows, "slice", _column(part.target), mark=part.threshold, span=span)
+        charts.intervals(rows, "slice", _column(part.target), reference=part.threshold, span=span)
     with figures:
         parts.table(rows)
 
@@ -138,7 +138,7 @@ def trend(question: EvalQuestion, target: Target | None, record: Recorded) -> No
     shown = [{names.get(name, name): cell for name, cell in row.items()} for row in history]
     if len(shown) > 1:
         drawn = [{name: cell for name, cell in row.items() if name != "reason"} for row in shown]
-        charts.curves(drawn, "asked_at", value, None, mark=None if mark is None else {"y": mark})
+        charts.curves(drawn, "asked_at", value, None, reference=None if mark is None else {"y": mark})
     parts.table(shown, most=6)
 
 

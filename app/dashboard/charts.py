@@ -36,11 +36,11 @@ def intervals(
     value: str,
     colour: str | None = None,
     colours: dict[str, str] | None = None,
-    mark: float | None = None,
+    reference: float | None = None,
     title: str | None = None,
     span: tuple[float, float] | None = None,
 ) -> None:
-    """A dot with its interval for each record, in order. `mark` draws a line to compare with; `span` fixes the axis."""
+    """A dot with its interval for each record, in order. `reference` draws a line, and `span` fixes the axis."""
     ends = _ends_of(records, value)
     base = _base_of(records).encode(y=_named_rows(name, records), color=_colour_by(colour, colours, records))
     x: dict[str, Any] = {
@@ -52,7 +52,7 @@ def intervals(
         base.mark_rule(strokeWidth=2).encode(x=alt.X(f"{ends[0]}:Q", **x), x2=f"{ends[1]}:Q"),
         base.mark_circle(size=90, opacity=1).encode(x=alt.X(f"{value}:Q", **x)),
     ]
-    _show(alt.layer(*layers, *([] if mark is None else [_rule(x=mark)])), alt.Step(_ROW_PIXELS))
+    _show(alt.layer(*layers, *([] if reference is None else [_rule(x=reference)])), alt.Step(_ROW_PIXELS))
 
 
 def bars(
@@ -110,9 +110,9 @@ def curves(
     colour: str | None,
     diagonal: bool = False,
     shape: str | None = None,
-    mark: Mapping[str, float] | None = None,
+    reference: Mapping[str, float] | None = None,
 ) -> None:
-    """Points joined in the order of x, with intervals. `shape` sets some apart; `mark` is a line at an x or y."""
+    """Points joined in the order of x, with intervals. `shape` sets some apart. `reference` draws a line."""
     is_time, (low, high) = x.endswith("_at"), _ends_of(records, y)
     across = (
         alt.X(
@@ -137,7 +137,7 @@ def curves(
     if diagonal:
         line = alt.Chart(pd.DataFrame({x: [0.5, 1], y: [0.5, 1]})).mark_line(color=GREY, strokeDash=[4, 4])
         layers.insert(0, line.encode(x=across, y=alt.Y(f"{y}:Q", **up)))
-    _show(alt.layer(*layers, *([_rule(**mark)] if mark else [])), 340)
+    _show(alt.layer(*layers, *([_rule(**reference)] if reference else [])), 340)
 
 
 def scatter(

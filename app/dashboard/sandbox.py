@@ -72,8 +72,12 @@ def _answer(warehouse: str, query: str) -> dict[str, Any]:
     if not is_one_query(db, query):
         return {"problem": "Write one query that only reads: SELECT, FROM, PIVOT, EXPLAIN, DESCRIBE or SHOW."}
     result = db.execute(query)
-    found = result.fetchmany(ROWS + 1)
-    return {"columns": [column[0] for column in result.description], "rows": found[:ROWS], "is_cut": len(found) > ROWS}
+    rows = result.fetchmany(ROWS + 1)
+    return {
+        "columns": [column[0] for column in result.description],
+        "rows": rows[:ROWS],
+        "is_cut": len(rows) > ROWS,
+    }
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
 from judgehouse.flows.judge.health import changed_model
 from judgehouse.flows.load.named_files import unread_changes
-from judgehouse.flows.messages.direction import assumed
+from judgehouse.flows.messages.targets import assumed
 from judgehouse.flows.query.results import Result, Row
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter

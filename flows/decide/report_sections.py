@@ -6,10 +6,10 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import gates
 from judgehouse.flows.messages import report as words
-from judgehouse.flows.messages.direction import LOWER_IS_BETTER, assumed
 from judgehouse.flows.messages.layouts import WorstCase
 from judgehouse.flows.messages.report import MANY_SLICES, Chart, ChartPoint, ReportCase, ReportSection, Tone
 from judgehouse.flows.messages.standings import MEASURES, Row, is_ahead, standing_in_words
+from judgehouse.flows.messages.targets import LOWER_IS_BETTER, assumed
 from judgehouse.flows.query.audit import audit
 from judgehouse.flows.query.leaderboard import leaderboard, standings
 from judgehouse.flows.query.ranking import ranking

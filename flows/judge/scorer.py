@@ -18,8 +18,8 @@ from judgehouse.flows.judge.erased_items import CurrentMarks, SievedLedger
 from judgehouse.flows.judge.expert_set import ExpertSet, JudgedItem, evidence_of, usual_experts
 from judgehouse.flows.judge.head_choice import refuse
 from judgehouse.flows.judge.scheduler import FIRST_ITEMS, Workload, run_workloads
-from judgehouse.flows.messages.direction import assumed
 from judgehouse.flows.messages.notes import only_for_its_own_data, plain_mean_on, plain_word
+from judgehouse.flows.messages.targets import assumed
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import Target, criterion_targets, kind_targets
 from judgehouse.flows.usage import UsageTracker

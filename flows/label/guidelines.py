@@ -25,7 +25,7 @@ from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, ope
 _BY = ("benchmark", "judge")
 
 
-class _Trial(NamedTuple):
+class _EditData(NamedTuple):
     edit: Edit
     readings: pa.Table
     looked_at: list[str]
@@ -39,8 +39,8 @@ def measure_edits(project: Project, benchmark: str | None, judge: str | None) ->
             if raw is None:
                 raise StoreBusyError("The earlier verdicts are in the store, which is held or absent. Try again later.")
             edits = [e for e in last_edits(raw) if benchmark in (None, e.benchmark) and judge in (None, e.judge)]
-            trials = _trials(raw, db, edits)
-        return _report(db, trials)
+            gathered = _gather(raw, db, edits)
+        return _report(db, gathered)
 
 
 def tell_of_edits(session: Session, since: datetime) -> None:
@@ -48,48 +48,50 @@ def tell_of_edits(session: Session, since: datetime) -> None:
     with session.store.open() as raw:
         if edits := [edit for edit in last_edits(raw) if edit.edited_at >= since]:
             with open_warehouse(session.project) as db:
-                report = _report(db, _trials(raw, db, edits))
+                report = _report(db, _gather(raw, db, edits))
             for answer in answers(report.table.records):
                 session.reporter.say(answer)
 
 
-def _trials(raw: DuckDBPyConnection, db: DuckDBPyConnection, edits: Sequence[Edit]) -> list[_Trial]:
+def _gather(raw: DuckDBPyConnection, db: DuckDBPyConnection, edits: Sequence[Edit]) -> list[_EditData]:
     built_at = scalar(db, "select built_at from build")
     return [
-        _Trial(edit, readings_across(raw, edit, built_at), [v["item_id"] for v in second_looks(raw, edit.benchmark)])
+        _EditData(edit, readings_across(raw, edit, built_at), [v["item_id"] for v in second_looks(raw, edit.benchmark)])
         for edit in edits
     ]
 
 
-def _report(db: DuckDBPyConnection, trials: Sequence[_Trial]) -> Report:
+def _report(db: DuckDBPyConnection, gathered: Sequence[_EditData]) -> Report:
     db.execute(f"use memory; {EVIDENCE_MACRO.read_text(encoding='utf-8')} use warehouse")
     rows, notes = [], {}
-    for trial in trials:
-        if own := list(_rows(db, trial)):
-            rows += own
-            notes[trial.edit[:2]] = how_it_was_tested(own, trial.edit.edits)
+    for data in gathered:
+        if tested := list(_rows(db, data)):
+            rows += tested
+            notes[data.edit[:2]] = how_it_was_tested(tested, data.edit.edits)
     table = Table(list(COLUMNS), [tuple(row[name] for name in COLUMNS) for row in rows])
     return Report(table, _BY, ("criterion", "items", "n", "before", "after", "gain", "ci_low"), notes)
 
 
-def _rows(db: DuckDBPyConnection, trial: _Trial) -> Iterator[dict[str, Any]]:
+def _rows(db: DuckDBPyConnection, data: _EditData) -> Iterator[dict[str, Any]]:
     # scipy takes a while to import, and most runs follow no edit.
     from judgehouse.heads.statistics.means import paired_gain
 
-    edit = trial.edit
-    db.register("readings", trial.readings)
-    given = {"benchmark": edit.benchmark, "guidelines": edit.guidelines or "", "looked_at": trial.looked_at}
-    found = fetch(db, Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"), given).records
-    for (criterion, is_scale), group in groupby(found, lambda row: (row["criterion"], row["is_scale"])):
+    edit = data.edit
+    db.register("readings", data.readings)
+    given = {"benchmark": edit.benchmark, "guidelines": edit.guidelines or "", "looked_at": data.looked_at}
+    credits = fetch(db, Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"), given).records
+    for (criterion, is_scale), group in groupby(credits, lambda row: (row["criterion"], row["is_scale"])):
         labels = list(group)
         for items, is_held_out in (("held out", True), ("development", False)):
-            own = [row for row in labels if row["is_held_out"] == is_held_out]
-            before, after, prompts = (np.array([row[name] for row in own]) for name in ("before", "after", "prompt_id"))
+            part = [row for row in labels if row["is_held_out"] == is_held_out]
+            before, after, prompts = (
+                np.array([row[name] for row in part]) for name in ("before", "after", "prompt_id")
+            )
             row = dict.fromkeys(COLUMNS) | {"benchmark": edit.benchmark, "judge": edit.judge, "criterion": criterion}
-            row |= {"measure": "closeness" if is_scale else "accuracy", "items": items, "n": len(own)}
+            row |= {"measure": "closeness" if is_scale else "accuracy", "items": items, "n": len(part)}
             row |= {"better": int((after > before).sum()), "worse": int((after < before).sum())}
-            row["read"] = sum(label["is_read"] for label in own)
-            if own:
+            row["read"] = sum(label["is_read"] for label in part)
+            if part:
                 row |= {"before": float(before.mean()), "after": float(after.mean())}
                 row |= paired_gain(before, after, prompts)._asdict()
             yield row

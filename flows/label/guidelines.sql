@@ -9,7 +9,7 @@ with asked as (
     qualify count(distinct version) over cell = 2 and not bool_or(status in ('error', 'skipped')) over cell
 ),
 
-said as (
+predicted as (
     select item_key as item_id, judge as version, nullif(split_part(protocol, ':', 2), '') as criterion,
         avg(if(flipped, 1 - probability, probability)) as share
     from memory.evidence_of('asked') join (select distinct item_id as item_key, flipped from readings) using (item_key)
@@ -26,9 +26,9 @@ labels as (
 ),
 
 credits as (
-    select said.item_id, said.criterion, version, is_scale,
+    select predicted.item_id, predicted.criterion, version, is_scale,
         coalesce(1 - abs(label - if(is_scale, share, (1 + sign(round(share - threshold, 9))) / 2)), 0) as credit
-    from said join labels on said.item_id = labels.item_id and said.criterion is not distinct from labels.criterion
+    from predicted join labels on predicted.item_id = labels.item_id and predicted.criterion is not distinct from labels.criterion
 ),
 
 -- Short texts, such as "Yes", stand in guidelines by chance.

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from judgehouse.flows.messages.direction import Wording, wording
 from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
@@ -20,6 +19,7 @@ from judgehouse.flows.messages.gates import (
 )
 from judgehouse.flows.messages.layouts import figure
 from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
+from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.error_models import Estimate, Relation
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate, bound

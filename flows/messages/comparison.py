@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from judgehouse.flows.messages.direction import wording
 from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
@@ -19,6 +18,7 @@ from judgehouse.flows.messages.gates import (
     what_it_sees,
 )
 from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
+from judgehouse.flows.messages.targets import wording
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate
 from judgehouse.heads.gates.slices import WinSlice
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors

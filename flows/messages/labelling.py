@@ -44,8 +44,8 @@ def spelt(value: float, meanings: Mapping[str, float]) -> str:
 
 
 def revealed(answer: float, row: Mapping[str, Any], meanings: Mapping[str, float]) -> str:
-    text = (spelt(value, meanings).capitalize() for value in (answer, row["label"], row["verdict"]))
-    return "You said: {}. The label: {}. The judge: {}.".format(*text)
+    choices = (spelt(value, meanings).capitalize() for value in (answer, row["label"], row["verdict"]))
+    return "You said: {}. The label: {}. The judge: {}.".format(*choices)
 
 
 def answers(rows: Sequence[Mapping[str, Any]]) -> list[str]:

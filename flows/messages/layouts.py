@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from judgehouse.flows.messages.direction import wording
+from judgehouse.flows.messages.targets import wording
 from judgehouse.flows.messages.wrapping import USUAL_WIDTH, fit_table
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.targets import Target

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from judgehouse.flows.messages.direction import LOWER_IS_BETTER
 from judgehouse.flows.messages.layouts import figure
 from judgehouse.flows.messages.phrases import amount, and_more
+from judgehouse.flows.messages.targets import LOWER_IS_BETTER
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.criteria import range_in_words

@@ -36,23 +36,23 @@ def fit_table(header: Sequence[str], rows: Sequence[Sequence[str]], numbers: Col
     Headers are folded first, and then texts. Columns that still do not fit go on below, beside the first ones again.
     """
     cells = [[line for row in rows for line in row[index].split("\n")] for index in range(len(header))]
-    longest = [min(max(map(cell_len, own), default=0), _WIDEST_TEXT) for own in cells]
-    widths = [max(own, cell_len(name), 1) for own, name in zip(longest, header, strict=True)]
-    roomy = [max(own, _word(name), 1) for own, name in zip(longest, header, strict=True)]
+    longest = [min(max(map(cell_len, column), default=0), _WIDEST_TEXT) for column in cells]
+    widths = [max(size, cell_len(name), 1) for size, name in zip(longest, header, strict=True)]
+    roomy = [max(size, _word(name), 1) for size, name in zip(longest, header, strict=True)]
     tight = [
-        own if index in numbers else min(own, max(_NARROWEST_TEXT, _word(header[index], *cells[index])))
-        for index, own in enumerate(roomy)
+        size if index in numbers else min(size, max(_NARROWEST_TEXT, _word(header[index], *cells[index])))
+        for index, size in enumerate(roomy)
     ]
     _narrow(widths, roomy, width)
     blocks = [list(range(len(header)))] if _span(tight) <= width else list(_blocks(header, tight, numbers, width))
     drawn = []
     for block in blocks:
-        own = [widths[index] for index in block]
-        _narrow(own, [tight[index] for index in block], width)
+        sizes = [widths[index] for index in block]
+        _narrow(sizes, [tight[index] for index in block], width)
         top, *body = (
-            [(row[i], size, i in numbers) for i, size in zip(block, own, strict=True)] for row in (header, *rows)
+            [(row[i], size, i in numbers) for i, size in zip(block, sizes, strict=True)] for row in (header, *rows)
         )
-        lines = [*_lines(top, from_below=True), "─" * _span(own), *(line for row in body for line in _lines(row))]
+        lines = [*_lines(top, from_below=True), "─" * _span(sizes), *(line for row in body for line in _lines(row))]
         drawn.append("\n".join(lines))
     return "\n\n".join(drawn)
 
@@ -66,7 +66,7 @@ def _span(widths: Sequence[int]) -> int:
 
 
 def _narrow(widths: list[int], least: Sequence[int], width: int) -> None:
-    while _span(widths) > width and (spare := [index for index, own in enumerate(widths) if own > least[index]]):
+    while _span(widths) > width and (spare := [index for index, size in enumerate(widths) if size > least[index]]):
         widths[max(spare, key=widths.__getitem__)] -= 1
 
 
@@ -79,7 +79,7 @@ def _blocks(header: Sequence[str], widths: list[int], numbers: Collection[int], 
         if header[index] == INTERVAL and block:
             continue
         added = [index, index + 1] if INTERVAL in header[index + 1 : index + 2] else [index]
-        if block and _span([widths[own] for own in (*key, *block, *added)]) > width:
+        if block and _span([widths[column] for column in (*key, *block, *added)]) > width:
             yield key + block
             block = []
         block += added
@@ -91,7 +91,7 @@ def _lines(row: Sequence[tuple[str, int, bool]], from_below: bool = False) -> li
     lines = []
     for parts in zip_longest(*(_folded(text, size)[::way] for text, size, _ in row), fillvalue=""):
         pads = [" " * (size - cell_len(part)) for part, (_, size, _) in zip(parts, row, strict=True)]
-        cells = [pad + part if own[2] else part + pad for part, pad, own in zip(parts, pads, row, strict=True)]
+        cells = [pad + part if cell[2] else part + pad for part, pad, cell in zip(parts, pads, row, strict=True)]
         lines.append((" " * _GAP).join(cells).rstrip())
     return lines[::way]
 

@@ -1,12 +1,12 @@
 """One item, from its label and verdicts on each target down to the raw replies, and which items are worth a look."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.query.report import Report
-from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
+from judgehouse.flows.query.targets import PublishedTarget, TargetLabel, benchmark_targets
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.warehouse import Table, check_condition, select_where
 
@@ -21,15 +21,6 @@ _NOTABLE = """
     order by is_mistake desc, if(is_mistake, miss, 0) desc, items.split = 'test', turn, salience desc, item_id
     limit $limit
 """
-
-
-class TargetLabel(NamedTuple):
-    """An item's label on one target."""
-
-    target: PublishedTarget
-    label: float | None
-    votes: list[Record]
-    """Each annotator with their label, where those are published."""
 
 
 def explanation(

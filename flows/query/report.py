@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from judgehouse.ingest.store.warehouse import Table
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.explanation import TargetLabel
+    from judgehouse.flows.query.targets import TargetLabel
 
 
 class Report(NamedTuple):

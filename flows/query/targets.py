@@ -6,11 +6,11 @@ Views, pages and labelling are written once and take one of these. Only this mod
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.messages.direction import CriterionWords, TargetWords, VerdictWords
+from judgehouse.flows.messages.targets import CriterionWords, TargetWords, VerdictWords
 from judgehouse.flows.query.schemas import GRADES, VERDICTS, Schema
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import Target, published_targets
@@ -78,6 +78,15 @@ class PublishedTarget(Target):
     def rows_of(self, query: str) -> str:
         """Narrow one of its schema's queries to this target."""
         return f"(from ({query}) where benchmark = $benchmark and criterion is not distinct from $criterion)"
+
+
+class TargetLabel(NamedTuple):
+    """An item's label on one target."""
+
+    target: PublishedTarget
+    label: float | None
+    votes: list[dict[str, Any]]
+    """Each annotator with their label, where those are published."""
 
 
 def benchmark_targets(

@@ -8,8 +8,8 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, choose_target, head_of, key_of
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, where
-from judgehouse.flows.messages.direction import wording
 from judgehouse.flows.messages.standings import why_baer_differs
+from judgehouse.flows.messages.targets import wording
 from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.schemas import VERDICTS, confidence_band
 from judgehouse.flows.query.targets import PublishedTarget
@@ -142,7 +142,7 @@ def frontier(key: Record) -> None:
     same.metric("Verdicts that stay the same", f"{chosen['agreement']:.1%}")
     link = links.to_items(key, show="labelled")
     drawn = [point | {"experts": ", ".join(point["experts"] or []), "link": link} for point in points]
-    charts.curves(drawn, "cost_share", "accuracy", "rule", mark={"x": chosen["cost_share"]})
+    charts.curves(drawn, "cost_share", "accuracy", "rule", reference={"x": chosen["cost_share"]})
     parts.table(points, "frontier")
 
 

@@ -10,8 +10,8 @@ from judgehouse.app.dashboard.conditions import choose_condition, choose_target,
 from judgehouse.app.dashboard.item_list import choose_item, in_words
 from judgehouse.app.dashboard.item_parts import choose_expert, replies, texts, with_failures
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows
-from judgehouse.flows.query.explanation import TargetLabel, judgments_of
-from judgehouse.flows.query.targets import PublishedTarget
+from judgehouse.flows.query.explanation import judgments_of
+from judgehouse.flows.query.targets import PublishedTarget, TargetLabel
 
 
 def targets(labels: Sequence[TargetLabel], experts: Sequence[Record], item_id: str, judge: str) -> None:

@@ -93,7 +93,7 @@ def by_expert(condition: Record) -> None:
             parts.section(
                 "Position", "The share of verdicts for the response shown first. Judging both orders cancels it."
             )
-            charts.intervals(leanings, "expert", "value", mark=0.5, title="wins of the response shown first")
+            charts.intervals(leanings, "expert", "value", reference=0.5, title="wins of the response shown first")
 
 
 def page() -> None:

@@ -53,7 +53,9 @@ def by_measure(target: PublishedTarget, methods: Sequence[Record], measure: str,
     title = "root mean squared error: less is better" if measure == "rmse" else None
     chart, figures = parts.side_by_side((row["method"] for row in shown), [4, 5])
     with chart:
-        charts.intervals(shown, "method", measure, "kind", charts.KINDS, mark=target.measures[measure], title=title)
+        charts.intervals(
+            shown, "method", measure, "kind", charts.KINDS, reference=target.measures[measure], title=title
+        )
     with figures:
         parts.table(shown, target.schema.views["methods"].table, most=30)
     for bound in (row for row in shown if row["kind"] == "bound"):

@@ -43,7 +43,7 @@ def is_it_better(preferred: str) -> None:
     names = "slice", "n", "win_rate", "ci_low", "ci_high", "link"
     drawn = [{name: row[name] for name in names} for row in (whole, *lowest[:SLICES])]
     title = f"win rate, in all and in the lowest {'slices' if result.by else 'categories'}" if lowest else "win rate"
-    charts.intervals(drawn, "slice", "win_rate", mark=0.5, title=title, span=(0, 1))
+    charts.intervals(drawn, "slice", "win_rate", reference=0.5, title=title, span=(0, 1))
     footer("compare", "Slices, trend, worst cases", scope | {"method": None}, result.rows)
 
 

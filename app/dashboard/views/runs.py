@@ -97,10 +97,10 @@ def checks() -> None:
         "date_trunc('second', checked_at) as checked_at, benchmark, judge, system, criterion, n, mean, "
         "ci_low as mean_low, ci_high as mean_high, mark, adjustment, is_met, reason"
     )
-    if found := where("checks", columns, "checks.checked_at desc, criterion limit 1000"):
+    if results := where("checks", columns, "checks.checked_at desc, criterion limit 1000"):
         parts.section("Checks", "The result of each `judgehouse check`. On pass or fail, the mean is the share of Yes.")
         names = "benchmark", "judge", "system", "criterion"
-        linked = [row | {"link": links.to_items({name: row[name] for name in names})} for row in found]
+        linked = [row | {"link": links.to_items({name: row[name] for name in names})} for row in results]
         parts.table(linked, "checks", most=8)
 
 

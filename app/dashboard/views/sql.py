@@ -54,19 +54,19 @@ def result(table: Table) -> None:
 
 
 def downloads(table: Table) -> None:
-    for label, write, mark in (("CSV", write_csv, "\ufeff"), ("JSON", write_json, "")):
+    for label, write, bom in (("CSV", write_csv, "\ufeff"), ("JSON", write_json, "")):
         write(file := io.StringIO(), *table)
-        st.download_button(label, mark + file.getvalue(), f"query.{label.lower()}", on_click="ignore", width="stretch")
+        st.download_button(label, bom + file.getvalue(), f"query.{label.lower()}", on_click="ignore", width="stretch")
 
 
-def tables() -> None:
-    found = rows(
+def table_descriptions() -> None:
+    tables = rows(
         "select if(schema_name = 'main', '', schema_name || '.') || table_name as name, comment "
         "from (select * exclude (view_name), view_name as table_name from duckdb_views() "
         "union all by name from duckdb_tables()) "
         "where database_name = 'warehouse' and not internal order by name != 'leaderboard', name"
     )
-    described = {row["name"]: row["comment"] or "" for row in found}
+    described = {row["name"]: row["comment"] or "" for row in tables}
     name = choices.choose(st.container(), "Table", list(described))
     st.text(described[name])
     columns = rows(
@@ -105,4 +105,4 @@ left, right = st.columns([5, 2], gap="large")
 with left:
     query_box()
 with right:
-    tables()
+    table_descriptions()

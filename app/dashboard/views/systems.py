@@ -29,8 +29,8 @@ def show_ranking(target: PublishedTarget, ranking: Report, scope: Record) -> Non
     ]
     chart, figures = parts.side_by_side(row["system"] for row in shown)
     with chart:
-        mark = 0.5 if target.is_pairwise else None
-        charts.intervals(shown, "system", target.words.mean_column, mark=mark, span=target.span)
+        even = 0.5 if target.is_pairwise else None
+        charts.intervals(shown, "system", target.words.mean_column, reference=even, span=target.span)
     with figures:
         parts.table(shown, target.schema.ranking.name)
 
@@ -55,7 +55,7 @@ def against_labels(key: Record, scope: Record) -> None:
     deltas = [row | {"link": links.to_items(scope, system=row["system"], show="labelled")} for row in deltas]
     chart, figures = parts.side_by_side(row["system"] for row in deltas)
     with chart:
-        charts.intervals(deltas, "system", "delta", mark=0, title="the judge's win rate minus the labels'")
+        charts.intervals(deltas, "system", "delta", reference=0, title="the judge's win rate minus the labels'")
     with figures:
         parts.table(deltas, "system_deltas")
 

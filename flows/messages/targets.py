@@ -147,7 +147,7 @@ class VerdictWords(TargetWords):
     gates = (
         "Each challenger meets the holder out of fold, on development data. It must lead by more than the needed "
         "gain, and where there is a margin, by that on both the selection and the calibration split. A CV score "
-        "comes from the cross-validation that tuned and chose the heads, so it tends to be high. The challenger's "
+        "comes from the cross-validation that tuned and chose the heads, so it can be too high. The challenger's "
         "development accuracy is the fair figure, as on Leaderboards."
     )
     no_challenge = "No other head has the evidence that it needs, so there was no challenge."
