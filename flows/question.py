@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion, Direction
 
+USUAL_WORST = 10
+
 
 @dataclass(frozen=True)
 class EvalQuestion:
@@ -44,6 +46,11 @@ class EvalQuestion:
     def systems(self) -> list[str]:
         """The candidate comes first."""
         return [name for name in (self.system, self.other_system) if name]
+
+    @property
+    def worst_kept(self) -> int:
+        """How many of the worst cases its result holds; in a check, for each criterion."""
+        return self.worst or USUAL_WORST
 
     def among(self, criteria: Mapping[str, "Criterion"]) -> dict[str, "Criterion"]:
         """Return the criteria that it is about: a comparison's one, or those with a mark, or else all."""

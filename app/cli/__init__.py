@@ -13,13 +13,11 @@ import typer
 from typer.core import TyperGroup
 
 from judgehouse.app.cli import (
-    check,
-    compare,
+    answers,
     data,
     deploy,
     explain,
     recommend,
-    report,
     results,
     run,
     setup,
@@ -55,9 +53,9 @@ cli = typer.Typer(
 )
 
 _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
-    "Get an answer": [compare.compare, check.check, recommend.recommend, explain.explain, report.report],
+    "Get an answer": [answers.compare, answers.check, recommend.recommend, explain.explain, answers.report],
     "Start a project": [setup.init, setup.demo, setup.doctor],
-    "Bring data in": [data.add, data.import_, data.generate, compare.sheet],
+    "Bring data in": [data.add, data.import_, data.generate, answers.sheet],
     "Judge it": [run.plan, run.run, run.build, run.serve],
     "Look closer": [results.leaderboard, results.rank, results.audit, results.guidelines, ui.ui, results.sql],
     "Put a judge to work": [deploy.predict, deploy.pick, deploy.export],

@@ -9,7 +9,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
-from judgehouse.flows.decide.gate_data import USUAL_WORST, GateData, Measured
+from judgehouse.flows.decide.gate_data import GateData, Measured
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
@@ -100,7 +100,7 @@ def check(
         if not findings:
             data.check_method(reporter)
         findings.append(finding := _on_criterion(data, provenance))
-        for item in select(db, _WORST, question.system, question.worst or USUAL_WORST):
+        for item in select(db, _WORST, question.system, question.worst_kept):
             worst.append((name, *(item | {"value": finding.target.from_goodness(item["value"])}).values()))
     facts = CheckFacts(question, _with_failed_slices(findings), provenance.stale, provenance.last_files)
     if facts.passed is None and not any(finding.errors.means for finding in findings):

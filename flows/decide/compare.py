@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign
-from judgehouse.flows.decide.gate_data import USUAL_WORST, GateData
+from judgehouse.flows.decide.gate_data import GateData
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels
@@ -237,7 +237,7 @@ def compare(
         rows=[row],
         criteria=dict(data.criteria),
         slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
-        worst_table=fetch(db, _LOSSES, [question.worst or USUAL_WORST]),
+        worst_table=fetch(db, _LOSSES, [question.worst_kept]),
         revision=published_revision(db, question.benchmark),
         worst_shown=question.worst or 0,
     )

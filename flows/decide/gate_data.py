@@ -26,8 +26,6 @@ from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
 from judgehouse.ingest.store.warehouse import check_name
 
-USUAL_WORST = 10
-
 _ABSENT = """
     with lacking as (
         select member, item_id

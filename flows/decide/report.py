@@ -1,6 +1,7 @@
 """The whole of a report, from one build. Nothing is held, built or recorded."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -69,9 +70,15 @@ def _answers(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> It
 
 
 def _result(db: DuckDBPyConnection, project: Project, question: EvalQuestion, latest: Result | None) -> Result:
-    """Return the recorded answer, with the slices that are asked for, or else a preview."""
+    """Return the recorded answer, or else a preview. That also gives slices and cases which the record lacks."""
     if latest is not None:
-        return with_slices_by(project, db, latest, question.by) if question.by else latest
+        # The record stands even where the last build allows no preview.
+        with suppress(InputError):
+            if (question.worst or 0) > latest.question.worst_kept and not latest.is_out_of_date:
+                more = preview(project, db, replace(latest.question, worst=question.worst), Reporter())
+                latest = replace(latest, worst_table=more.worst_table)
+            latest = with_slices_by(project, db, latest, question.by) if question.by else latest
+        return latest
     columns = slice_columns(db, question.benchmark)
     few = (name for name, count in columns.items() if count > 1 and (count <= _MOST_SLICES or name == "category"))
     return preview(project, db, replace(question, by=question.by or next(few, None)), Reporter())

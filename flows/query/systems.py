@@ -6,8 +6,9 @@ from judgehouse.ingest.store.warehouse import fetch, kind_of
 
 _SYSTEMS = """
     select name from (
-        select unnest([name_a, name_b, coalesce(system, if($2, 'default', null))]) as name, position
-        from items where benchmark = $1
+        select unnest([name_a, name_b, coalesce(system, unnamed)]) as name, position
+        from items left join (select distinct benchmark, 'default' as unnamed from criteria) using (benchmark)
+        where benchmark = $1
     )
     where name is not null group by name order by min(position), name
 """
@@ -28,7 +29,7 @@ _COLUMNS = """
 
 def systems(db: DuckDBPyConnection, benchmark: str) -> list[str]:
     """In the order of the files. A graded response that names no system is by `default`, and pairs by a and b."""
-    return [name for (name,) in fetch(db, _SYSTEMS, [benchmark, kind_of(db, benchmark).has_criteria]).rows]
+    return [name for (name,) in fetch(db, _SYSTEMS, [benchmark]).rows]
 
 
 def opponents(db: DuckDBPyConnection, benchmark: str, system: str) -> list[str]:

@@ -186,6 +186,9 @@ def test_a_slice_that_fails_a_check_is_flagged(shop, open_page):
     shop("check", "new", "--benchmark", "criteria", "--require", "polite=0.6", "--by", "team", code=3)
     assert column(open_page(shop, "compare"), 0, "finding") == ["below", "not surely below"]
     assert "billing surely below" in report(shop, "criteria")
+    # The record holds ten of the fifteen failures, and a report can ask for all.
+    fuller = jh.Project(shop.root).report(benchmark="criteria", output=shop.root / "fuller.html", worst=15)
+    assert words(fuller).count("Low on polite") == 15
 
 
 def test_earlier_answers_stay_beside_a_failed_run(shop, judging, open_page, monkeypatch):

@@ -1,5 +1,6 @@
-"""`compare`, and the `sheet` whose labels correct it."""
+"""`compare` and `check`, the `sheet` whose labels correct them, and the `report` that passes them on."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -12,7 +13,7 @@ from judgehouse.app.client import Client
 from judgehouse.ingest.errors import InputError
 
 if TYPE_CHECKING:
-    from judgehouse import Check, Comparison
+    from judgehouse.flows.query.results import Result
 
 GATE_NOT_MET = 3
 
@@ -67,7 +68,9 @@ def compare(
         if benchmark or judge or project:
             raise InputError("--model goes with two files, and without --benchmark, --judge or --project.")
         options |= on_files
-        return conclude(Client.compare_files(system, other_system, model=model, reporter=Terminal(), **options), format)
+        return _conclude(
+            Client.compare_files(system, other_system, model=model, reporter=Terminal(), **options), format
+        )
     try:
         if any(on_files.values()):
             raise InputError(
@@ -79,10 +82,79 @@ def compare(
         if o.is_file(system) and o.is_file(other_system):
             raise InputError("To compare two files, name the judge or jury with --model NAME.") from None
         raise
-    return conclude(result, format)
+    return _conclude(result, format)
 
 
-def conclude(result: "Check | Comparison", format: str) -> None:
+def check(
+    target: Annotated[
+        str | None,
+        Argument(metavar="[SYSTEM|FILE]", help="A system of the project; with --model, a file of responses."),
+    ] = None,
+    benchmark: o.OneBenchmark = None,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="CRITERION=MARK", help="Exit 3 unless its pass rate or mean is surely better. Repeatable."),
+    ] = None,
+    lower_is_better: o.LowerIsBetter = None,
+    higher_is_better: o.HigherIsBetter = None,
+    judge: o.OneJudge = None,
+    method: Annotated[str, Option(metavar="NAME", help="Whose values count: a head, pool or protocol.")] = "baer",
+    min_coverage: Annotated[
+        float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of responses has a verdict.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A row for each slice. One that is surely worse than a mark fails it."),
+    ] = None,
+    trust_judge: Annotated[
+        bool, Option("--trust-judge", help="Allow neither for the judge's errors nor for its liking for length.")
+    ] = False,
+    worst: Annotated[
+        int | None, Option(metavar="N", help="Show the worst responses, with the judge's reasons.")
+    ] = None,
+    format: Annotated[Literal["table", "csv", "json", "markdown"], Option(help="How to print the result.")] = "table",
+    model: o.Model = None,
+    criterion: Annotated[
+        list[str] | None, Option(metavar="NAME[=QUESTION]", help="With --model: a ready one, or your own. Repeatable.")
+    ] = None,
+    url: o.Url = None,
+    provider: o.Provider = None,
+    api_key_env: o.ApiKeyEnv = None,
+    system: Annotated[
+        str | None, Option(metavar="NAME", help="With --model: which system, if FILE has several.")
+    ] = None,
+    map: o.Map = None,
+    encoding: o.Encoding = None,
+    max_cost: o.MaxCost = None,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Say how well one system's responses meet each criterion, with an exit code for CI."""
+    options: dict[str, Any] = {"require": _marks(require or []), "method": method, "min_coverage": min_coverage}
+    options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
+    options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
+    on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
+    on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
+    if model is not None:
+        if not target or benchmark or judge or project:
+            raise InputError("--model goes with a file of responses, and without --benchmark, --judge or --project.")
+        return _conclude(Client.check_file(target, model=model, reporter=Terminal(), **options, **on_file), format)
+    if any(on_file.values()) or o.is_file(target):
+        raise InputError(
+            "To check a file, name its judge with --model NAME. To check a system of a project, leave out "
+            "--criterion, --url, --provider, --api-key-env, --system, --map, --encoding and --max-cost: "
+            "its judgehouse.toml says all."
+        )
+    return _conclude(o.client(project).check(target, benchmark=benchmark, judge=judge, **options), format)
+
+
+def _marks(texts: list[str]) -> dict[str, str]:
+    marks = {name.strip(): mark for name, _, mark in (text.partition("=") for text in texts)}
+    if len(marks) < len(texts):
+        raise InputError("--require names a criterion twice. Give each one mark.")
+    return marks
+
+
+def _conclude(result: "Result", format: str) -> None:
     """Print the result, and exit 3 if a gate is not met."""
     if format in ("table", "markdown"):
         say(result.to_markdown() if format == "markdown" else str(result))
@@ -105,3 +177,18 @@ def sheet(
 ) -> None:
     """Write a sheet of items for people to label. `add` reads it back."""
     o.client(project).sheet(benchmark=benchmark, output=output, size=size, unsure=unsure, judge=judge, system=system)
+
+
+def report(
+    system: Annotated[str | None, Argument(metavar="[NEW]", help="By default, what was last asked about.")] = None,
+    other_system: Annotated[str | None, Argument(metavar="[OLD]", help="The one that it is up against.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write.")] = Path("report.html"),
+    benchmark: o.OneBenchmark = None,
+    judge: o.OneJudge = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="What to slice by. By default, category.")] = None,
+    worst: Annotated[int, Option(metavar="N", help="Cases to quote in each part. With 0, no text is quoted.")] = 5,
+    project: o.ProjectFolder = None,
+) -> None:
+    """Write the answers as one HTML file that opens offline, to pass on. It calls no model."""
+    scope = {"benchmark": benchmark, "judge": judge, "by": by}
+    Terminal().say(f"Wrote {o.client(project).report(system, other_system, output=output, worst=worst, **scope)}.")
