@@ -9,7 +9,6 @@ from platformdirs import user_cache_path
 
 import judgehouse as jh
 from judgehouse.app import dashboard
-from judgehouse.ingest.store.writer import Store
 from tests.fake_server import Fault
 from tests.projects import pairs
 from tests.traces import traces_in
@@ -79,7 +78,7 @@ def test_an_upgrade_removes_a_stored_key_and_keeps_every_id(keyed, server, monke
     with monkeypatch.context() as earlier:
         earlier.setattr("judgehouse.ingest.store.calls.stored_identity", lambda model: json.dumps(asdict(model)))
         earlier.setattr("judgehouse.ingest.engines.server.access.secrets_in", lambda _: [])
-        earlier.setattr(Store, "_identities_with_keys", lambda *_: set())
+        earlier.setattr("judgehouse.ingest.store.writer.identities_with_keys", lambda *_: set())
         keyed("add", keyed.write("failing.jsonl", [pairs(1)[0] | {"prompt": "FAIL"}]), "--benchmark", "failing")
         keyed.run(code=1)
         keyed("export", "--benchmark", "b", "--judge", "j", "-o", "head.json")
