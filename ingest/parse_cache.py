@@ -122,10 +122,16 @@ def parsed_rows(key: Hashable | None, start: Callable[[], SizedRows[T]]) -> Iter
     return (row for row, _ in start())
 
 
+def file_key(file: Path) -> Hashable:
+    """Return a value that changes whenever this file is written or replaced."""
+    stat = file.stat()
+    return file.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 def digest_once(file: Path) -> str:
     """Hash a file once in a command, unless it is written meanwhile."""
-    cache, stat = _current.get(), file.stat()
+    cache = _current.get()
     digests = cache.digests if cache else {}
-    if (key := (file.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)) not in digests:
+    if (key := file_key(file)) not in digests:
         digests[key] = file_digest(file)
     return digests[key]

@@ -66,7 +66,7 @@ def test_a_first_answer_parses_each_file_once(tmp_path, server, opens, monkeypat
     here.write("old.csv", responses("good", 23))
     here(*command.split(), "--model", "m", "--url", server.url)
     assert opens.parsed == {name: 1 for name in command.split() if name.endswith(".csv")}
-    assert max(opens.others[name] for name in opens.parsed) <= 2
+    assert max(opens.others[name] for name in opens.parsed) <= 1
 
 
 @pytest.mark.parametrize("room", [0, parse_cache.MOST_BYTES])

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.parse_cache import SizedRows, parsed_rows
+from judgehouse.ingest.parse_cache import SizedRows, file_key, parsed_rows
 from judgehouse.ingest.readers.files import delimited, hub, json_rows, memory, parquet, workbook
 from judgehouse.ingest.readers.options import ReadOptions
 from judgehouse.ingest.readers.rows import Row, RowError, Source, Sources, check_limits
@@ -74,11 +74,10 @@ def _parse_key(source: Source, options: ReadOptions) -> Hashable | None:
     if source.name.startswith(hub.PREFIX):
         return source.name, options.split
     try:
-        stat = source.path.stat()
+        file = file_key(source.path)
     except OSError:
         return None
-    file = source.path.resolve(), source.path.name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    return file, options.encoding, options.sheet, frozenset(options.columns.items())
+    return file, source.path.name, options.encoding, options.sheet, frozenset(options.columns.items())
 
 
 def _parse(source: Source, options: ReadOptions) -> SizedRows[Row | BadRow]:
