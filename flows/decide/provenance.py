@@ -48,11 +48,11 @@ _TIMES = """
         union all
         select benchmark, item_id, content_id, added_at from grades where criterion = $2
     ),
-    group as (from items where benchmark = $1 and retired_at is null and item_id in (from keys))
+    judged as (from items where benchmark = $1 and retired_at is null and item_id in (from keys))
     select
-        (select min(added_at) from given semi join group using (benchmark, item_id, content_id)) as first_label,
+        (select min(added_at) from given semi join judged using (benchmark, item_id, content_id)) as first_label,
         (select max(added_at) from given where list_contains($3, benchmark)) as last_label,
-        (select max(added_at) from group) as last_item
+        (select max(added_at) from judged) as last_item
 """
 _HAS_BATCHES = f"""
     select 1 from ({RESPONSES}) where {IS_CURRENT} and list_has_any(systems, $systems)

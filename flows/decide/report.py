@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.decide.answer import preview, with_slices_by
 from judgehouse.flows.decide.report_sections import (
     advice_section,
-    boards,
+    leaderboard_rows,
     ranking_section,
     record_section,
     result_section,
@@ -44,7 +44,7 @@ def gather(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Doss
         answers += _answers(db, project, replace(wish, benchmark=name, judge=judge, by=by))
         records |= dict.fromkeys(_measured_on(db, name, judge))
     judges = [record_section(db, *condition, wish.worst or 0) for condition in records]
-    labelled = dict.fromkeys(name for name, _ in records if boards(db, name))
+    labelled = dict.fromkeys(name for name, _ in records if leaderboard_rows(db, name))
     judges += filter(None, (advice_section(db, project, name) for name in labelled))
     ((built_at, version),) = fetch(db, "select built_at, version from build").rows
     return Dossier(built_at, version, status(project).warnings, answers, judges)
@@ -65,7 +65,7 @@ def _answers(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> It
             yield result_section(db, result, record, wish.worst or 0)
     answered = {name for question in questions for name in question.systems}
     needs_ranking = not questions or (not wish.system and set(systems(db, wish.benchmark)) - answered)
-    if needs_ranking and (section := ranking_section(db, project, wish.benchmark, wish.judge)):
+    if needs_ranking and (section := ranking_section(db, wish.benchmark, wish.judge)):
         yield section
 
 
@@ -93,7 +93,7 @@ def _measured_on(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[tup
         where own.benchmark = ? and own.judge = ?
     """
     lenders = fetch(db, query, [benchmark, judge]).rows
-    return lenders if lenders and not boards(db, benchmark) else [*lenders, (benchmark, judge)]
+    return lenders if lenders and not leaderboard_rows(db, benchmark) else [*lenders, (benchmark, judge)]
 
 
 def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:

@@ -9,32 +9,22 @@ from judgehouse.flows.messages import report as words
 from judgehouse.flows.messages.layouts import WorstCase
 from judgehouse.flows.messages.report import MANY_SLICES, Chart, ChartPoint, ReportCase, ReportSection, Tone
 from judgehouse.flows.messages.standings import MEASURES, Row, is_ahead, standing_in_words
-from judgehouse.flows.messages.targets import LOWER_IS_BETTER, assumed
 from judgehouse.flows.query.audit import audit
+from judgehouse.flows.query.explanation import mistakes
 from judgehouse.flows.query.leaderboard import leaderboard, standings
-from judgehouse.flows.query.ranking import ranking
+from judgehouse.flows.query.ranking import system_ranking
 from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, trend
-from judgehouse.flows.query.targets import benchmark_targets
+from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.targets import criterion_targets
-from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import Project
-from judgehouse.ingest.store.warehouse import fetch, kind_of, select_where
+from judgehouse.ingest.store.warehouse import fetch, select_where
 
 MOST_POINTS = 30
 _GATES: dict[bool | None, tuple[str, Tone]] = {None: ("", "plain"), True: ("met", "good"), False: ("NOT met", "bad")}
 _TONES: dict[bool | None, Tone] = {None: "plain", True: "good", False: "bad"}
 _EVEN = 0.5, "even"
-_MISTAKES = """
-    select items.*, sign(score) as verdict, greatest(probability, 1 - probability) as confidence
-    from predictions join items using (benchmark, item_id)
-    where (benchmark, judge, predictions.kind, method) = (?, ?, 'head', 'baer') and label * score < -1e-9
-        and items.split != 'test'
-    order by confidence desc, item_id limit ?
-"""
-"""Whoever reads a mistake may edit the guidelines to mend it, so the items that test such edits are left out."""
 
 
 def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, worst: int) -> ReportSection:
@@ -108,65 +98,57 @@ def _asked_of(db: DuckDBPyConnection, benchmark: str, item_id: str) -> Iterator[
     yield from ((name, text) for name, text in item.items() if text)
 
 
-def ranking_section(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str) -> ReportSection | None:
+def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> ReportSection | None:
     """Return None where no verdict is on a named system."""
-    try:
-        found = ranking(db, benchmark, judge, "baer", "none", Reporter())
-    except InputError:
+    charts, leaders, warnings = list[Chart](), list[str](), list[str]()
+    details = [f"These figures are the word of {judge} alone, and no labels correct them."]
+    for target in benchmark_targets(db, benchmark):
+        ranking = system_ranking(db, [target], "baer", judge=judge, adjustment="none", **target.key)
+        if points := [_point(row["system"], row, target.schema.ranking.figure) for row in ranking.table.records]:
+            chart = _ranking_chart(target, points)
+            charts += _capped(chart) or [chart]
+            leaders.append(words.leader(chart, target.is_lower_better))
+            warnings += target.words.assumptions
+            details += (note for notes in ranking.notes.values() for note in notes)
+    if not leaders:
         return None
-    rows, drawn = found.table.records, []
-    criteria = {target.name: target for target in criterion_targets(project.criteria(benchmark))}
-    for name in dict.fromkeys(row.get("criterion") for row in rows):
-        figure, criterion = "mean" if name else "win_rate", criteria.get(name or "")
-        points = [_point(row["system"], row, figure) for row in rows if row.get("criterion") == name]
-        if criterion:
-            drawn.append(Chart(str(name), points, criterion.scale, note=words.measure_of(criterion)))
-        elif kind_of(db, benchmark).is_swappable:
-            drawn.append(Chart("Win rate", points, mark=(0.5, "even")))
-        else:
-            drawn.append(Chart("Share of correct answers", points))
-    lower = {name for name, own in criteria.items() if own.is_lower_better}
-    verdict, *reasons = (words.leader(chart, chart.title in lower) for chart in drawn)
-    warnings = [note for name, own in criteria.items() for note in assumed(name, own.question, own.better)]
-    said = [*warnings, LOWER_IS_BETTER]
-    details = [
-        f"These figures are the word of {judge} alone, and no labels correct them.",
-        *dict.fromkeys(note for own in found.notes.values() for note in own if note not in said),
-    ]
-    shown = [own for chart in drawn for own in _capped(chart) or [chart]]
-    title = f"The systems of {benchmark}, by the judge alone"
-    return ReportSection(title, verdict, reasons, warnings=warnings, details=details, charts=shown)
+    title, details = f"The systems of {benchmark}, by the judge alone", list(dict.fromkeys(details))
+    return ReportSection(title, leaders[0], leaders[1:], warnings=warnings, details=details, charts=charts)
+
+
+def _ranking_chart(target: PublishedTarget, points: list[ChartPoint]) -> Chart:
+    if target.is_pairwise:
+        return Chart("Win rate", points, mark=_EVEN)
+    if target.criterion:
+        return Chart(target.criterion, points, target.scale, note=words.measure_of(target))
+    return Chart("Share of correct answers", points)
 
 
 def record_section(db: DuckDBPyConnection, benchmark: str, judge: str, worst: int) -> ReportSection:
     findings = audit(db, benchmark, judge).table.records
     details = [row["finding"] for row in findings if not row["is_warning"]]
     title, warnings = f"{judge} as a judge of {benchmark}", [row["finding"] for row in findings if row["is_warning"]]
-    said, ahead, drawn = [], [], list[Chart]()
-    measures = {target.criterion: target.measure for target in benchmark_targets(db, benchmark)}
-    for criterion, rows in boards(db, benchmark).items():
-        measure = measures[criterion]
-        own, trivial = standings([row for row in rows if row["judge"] == judge] or rows[:1], measure)
-        if own and own[0]["judge"] == judge:
-            place = ", for ".join(filter(None, (benchmark, criterion)))
-            said.append(standing_in_words(place, own, trivial, measure))
-            ahead.append(bool(trivial and is_ahead(own[0], trivial, measure)))
-            drawn.append(_beside_others(criterion, rows, judge, trivial, measure))
-    if not said:
+    reasons, ahead, charts, cases = [], [], list[Chart](), list[ReportCase]()
+    board = leaderboard_rows(db, benchmark)
+    for target in benchmark_targets(db, benchmark):
+        rows, measure = [row for row in board if target.owns(row)], target.measure
+        standing, trivial = standings([row for row in rows if row["judge"] == judge], measure)
+        if standing:
+            reasons.append(standing_in_words(target.title, standing, trivial, measure))
+            ahead.append(bool(trivial and is_ahead(standing[0], trivial, measure)))
+            charts.append(_beside_others(target.criterion, rows, judge, trivial, measure))
+            cases += [_mistake(db, target, row) for row in mistakes(db, target, judge, worst)]
+    if not reasons:
         return ReportSection(title, words.unmeasured(judge, benchmark), details=[*warnings, *details])
-    drawn += _by_category(db, benchmark, judge) + _over_time(db, benchmark, judge)
+    charts += _by_category(db, benchmark, judge) + _over_time(db, benchmark, judge)
     verdict = words.trust(judge, ahead)
     tone: Tone = "good" if all(ahead) else "plain" if any(ahead) else "bad"
-    cases = [_mistake(db, row) for row in fetch(db, _MISTAKES, [benchmark, judge, worst]).records]
-    return ReportSection(title, verdict, said, tone, warnings, details, drawn, "Its surest mistakes", cases)
+    return ReportSection(title, verdict, reasons, tone, warnings, details, charts, "Its surest mistakes", cases)
 
 
-def boards(db: DuckDBPyConnection, benchmark: str) -> dict[str | None, list[Row]]:
-    """Return the leaderboard's rows for each criterion, or under None where there are no criteria."""
-    found: dict[str | None, list[Row]] = {}
-    for row in leaderboard(db, benchmark, None, "all", "methods", Reporter()).table.records:
-        found.setdefault(row.get("criterion"), []).append(row)
-    return found
+def leaderboard_rows(db: DuckDBPyConnection, benchmark: str) -> list[Row]:
+    """There are none without labels."""
+    return list(leaderboard(db, benchmark, None, "all", "methods", Reporter()).table.records)
 
 
 def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivial: Row | None, measure: str) -> Chart:
@@ -174,7 +156,7 @@ def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivi
     shown = [row for place, row in enumerate(judges) if place < MOST_POINTS or row["judge"] == judge]
     points = [_point(row["judge"], row, measure, "used here" if row["judge"] == judge else "") for row in shown]
     points += [_point(trivial["method"], trivial, measure, "no judge at all")] if trivial else []
-    widest = max(own.high or own.value or 0 for own in points)
+    widest = max(point.high or point.value or 0 for point in points)
     scale = (0, round(widest + 0.25 - widest % 0.25, 2)) if measure == "rmse" else None
     title = f"Agreement with the labels on {criterion}" if criterion else "Agreement with the labels"
     return Chart(title, points, scale, note=MEASURES[measure].meaning)
@@ -197,25 +179,26 @@ def _over_time(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[Chart
     return _trend(Chart("Its accuracy over time", []), rows) if rows[1:] else []
 
 
-def _mistake(db: DuckDBPyConnection, item: Row) -> ReportCase:
-    kind, asked = kind_of(db, item["benchmark"]), list(_asked_of(db, item["benchmark"], item["item_id"]))
+def _mistake(db: DuckDBPyConnection, target: PublishedTarget, item: Row) -> ReportCase:
+    asked = list(_asked_of(db, item["benchmark"], item["item_id"]))
     texts = [
         (name.replace("_", " ") + (f", by {item[system]}" if item[system] else ""), item[name])
-        for name, (system, _) in kind.responses.items()
+        for name, (system, _) in target.kind.responses.items()
     ]
-    title = words.mistake(item["item_id"], kind.word(item["verdict"]), kind.word(item["label"]))
+    verdict = target.words.label(item["verdict"])
+    title = words.mistake(item["item_id"], target.criterion, str(verdict), str(target.words.label(item["label"])))
     return ReportCase(title, [*asked, *texts], len(asked))
 
 
 def advice_section(db: DuckDBPyConnection, project: Project, benchmark: str) -> ReportSection | None:
     """Return None where there was nothing to choose between."""
-    found = recommend(db, project, benchmark, None)
-    if all(len(own.options) < 2 for own in found.advice):
+    recommendation = recommend(db, project, benchmark, None)
+    if all(len(advice.options) < 2 for advice in recommendation.advice):
         return None
     # With settings, the last note only introduces them.
-    details = found.sentences[1 : -1 if found.settings else None]
-    drawn = [chart for own in found.advice for chart in _capped(_options(own))]
-    return ReportSection(f"Which judge to use for {benchmark}", found.answer, details=details, charts=drawn)
+    details = recommendation.sentences[1 : -1 if recommendation.settings else None]
+    charts = [chart for advice in recommendation.advice for chart in _capped(_options(advice))]
+    return ReportSection(f"Which judge to use for {benchmark}", recommendation.answer, details=details, charts=charts)
 
 
 def _options(advice: Advice) -> Chart:

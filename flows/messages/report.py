@@ -105,8 +105,9 @@ def on_criterion(criterion: Target, row: Row) -> str:
     return f"{criterion.question} {text} (95% interval {low} to {high}){doubt}."
 
 
-def mistake(item_id: str, verdict: str, label: str) -> str:
-    return f'{item_id}: the judge says "{verdict}", and the label says "{label}"'
+def mistake(item_id: str, criterion: str | None, verdict: str, label: str) -> str:
+    place = f"{item_id}, on {criterion}" if criterion else item_id
+    return f'{place}: the judge says "{verdict}", and the label says "{label}"'
 
 
 def unmeasured(judge: str, benchmark: str) -> str:
