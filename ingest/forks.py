@@ -8,26 +8,30 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any, Generic, TypeVar
-from weakref import WeakMethod
+from types import MethodType
+from typing import Any, Generic, TypeVar, cast
+from weakref import ref
 
 # Handlers run before a fork in the reverse of this order. filelock's freezes all locks, and ours may wait for one.
 import filelock  # noqa: F401
 
 T = TypeVar("T")
 
-_AROUND: list[WeakMethod[Callable[[], AbstractContextManager[None]]]] = []
-_IN_CHILD: list[WeakMethod[Callable[[], None]]] = []
+_Methods = dict[ref[Any], Callable[[Any], Any]]
+"""One for each object. A WeakMethod would print an error at exit, if its object and class were freed together."""
+
+_AROUND: _Methods = {}
+_IN_CHILD: _Methods = {}
 _ONE_FORK, _ENTERED = threading.Lock(), ExitStack()
 
 
 def around_forks(method: Callable[[], AbstractContextManager[None]]) -> None:
     """Enter its context before each fork, and leave that in both processes."""
-    _AROUND.append(WeakMethod(method, _AROUND.remove))
+    _register(_AROUND, method)
 
 
 def in_forked_child(method: Callable[[], None]) -> None:
-    _IN_CHILD.append(WeakMethod(method, _IN_CHILD.remove))
+    _register(_IN_CHILD, method)
 
 
 def leave_to_parent(inherited: object) -> None:
@@ -53,8 +57,14 @@ class OncePerProcess(Generic[T]):
         self._made, self._lock = [], threading.Lock()
 
 
-def _alive(methods: list[WeakMethod[Any]]) -> list[Callable[[], Any]]:
-    return [method for weak in methods.copy() if (method := weak())]
+def _register(methods: _Methods, method: Callable[[], object]) -> None:
+    bound = cast(MethodType, method)
+    methods[ref(bound.__self__, methods.pop)] = bound.__func__
+
+
+def _alive(methods: _Methods) -> list[Callable[[], Any]]:
+    owners = ((weak(), function) for weak, function in methods.copy().items())
+    return [MethodType(function, owner) for owner, function in owners if owner is not None]
 
 
 def _before() -> None:

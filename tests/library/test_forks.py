@@ -1,13 +1,16 @@
 """A judge that is made before the process forks, as under gunicorn. The forks happen in a process of their own."""
 
+import gc
 import json
 import os
 import signal
 import subprocess
 import sys
+import weakref
 
 import pytest
 
+from judgehouse.ingest.forks import in_forked_child
 from tests.processes import wait_for
 
 _STORY = """
@@ -98,3 +101,18 @@ def test_torch_computes_in_a_child_though_its_parent_has_used_threads():
         assert (os.waitpid(child, 0)[1], torch.get_num_threads()) == (0, 2)
     finally:
         torch.set_num_threads(before)
+
+
+def test_an_object_that_is_freed_with_its_class_as_at_exit_is_forgotten_quietly(monkeypatch):
+    class Owner:
+        pass
+
+    errors, owner = [], Owner()
+    # The collector comes to the older of the two first.
+    Owner.forget = lambda _: None
+    monkeypatch.setattr(sys, "unraisablehook", errors.append)
+    owner.itself, alive = owner, weakref.ref(owner)
+    in_forked_child(owner.forget)
+    del owner, Owner
+    gc.collect()
+    assert (alive(), errors) == (None, [])
