@@ -136,7 +136,7 @@ class Learner(ABC, Generic[F]):
     stops_early: bool
     """Whether its fits have cascades."""
     is_slow: bool
-    """Whether one fit of very many experts takes seconds."""
+    """Whether its fits can take long enough to be worth other processes."""
 
     @abstractmethod
     def reads(self, evidence: Evidence, labels: Floats) -> Mask:

@@ -45,7 +45,7 @@ class Kind:
     ambiguous: tuple[str, ...] = ()
     """Spellings that files use in more than one way."""
     targets: tuple[str, ...] = ()
-    """What is judged of every such item, whatever the settings say."""
+    """What is judged of every such item, whatever the settings say. With none, its benchmark's criteria are."""
     baselines: tuple[str, ...] = ()
     """The methods that need neither a judge nor a label."""
     protocol_sees: tuple[str, ...] = ("each",)
@@ -54,8 +54,6 @@ class Kind:
     """What a protocol's template may use, for a message."""
     is_replaced_by_system: bool = False
     """Whether a system's new response to a prompt takes the place of its last one."""
-    has_criteria: bool = False
-    """Whether it has a label and a verdict for each criterion of its benchmark, in place of one of each."""
 
     def __str__(self) -> str:
         return self.name
@@ -136,7 +134,6 @@ RESPONSES = Kind(
     protocol_sees=("each", "claims"),
     placeholders="criterion, choices",
     is_replaced_by_system=True,
-    has_criteria=True,
 )
 """A prompt and one response, graded by its benchmark's criteria. Each criterion has labels of its own."""
 

@@ -27,8 +27,7 @@ from judgehouse.heads.targets import Target
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.database import Row
 
-NO_SYSTEM = "default"
-
+_NO_SYSTEM = "default"
 _OF_ORDER = ("spearman", "pearson", "auc")
 _LABELS = "from int_rubric_labels where benchmark = ? and criterion = ?"
 _ITEMS = """
@@ -64,7 +63,7 @@ class CriterionTables:
 
     def __init__(self, scratch: ScratchDatabase, benchmark: str, targets: Sequence[Target]) -> None:
         self._scratch, self._benchmark = scratch, benchmark
-        failures = scratch.db.execute(_FAILURES, [NO_SYSTEM, benchmark]).fetchall()
+        failures = scratch.db.execute(_FAILURES, [_NO_SYSTEM, benchmark]).fetchall()
         self._failures = {system: _Failures(np.array(prompts), others) for system, prompts, others in failures}
         items = columns(scratch.db, _ITEMS, [benchmark])
         for target in targets:
@@ -131,7 +130,8 @@ class CriterionTables:
         members, relations = _members(condition.systems[:, 0], ~condition.is_old), {}
         if used and used.heads[target].final:
             is_stood_in = used.heads[target].is_stood_in(used.evidence, used.is_seen)
-            relations = {s: relation_for(used.document, target, is_stood_in[rows].any()) for s, rows in members.items()}
+            for system, places in members.items():
+                relations[system] = relation_for(used.document, target, bool(is_stood_in[places].any()))
         # A protocol that has the name of one of our methods gives way to it.
         for name, method in {m.name: m for m in sorted(methods, key=lambda m: m.kind != "protocol")}.items():
             if name != "constant":
@@ -234,7 +234,7 @@ def _leaderboard_rows(
 
 def _members(systems: Iterable[str | None], counts: Mask | None = None) -> dict[str, Integers]:
     """Return each system's rows, among those that count."""
-    names = np.array([system or NO_SYSTEM for system in systems], dtype=object)
+    names = np.array([system or _NO_SYSTEM for system in systems], dtype=object)
     rows = np.arange(len(names)) if counts is None else np.flatnonzero(counts)
     return {name: rows[names[rows] == name] for name in sorted(set(names[rows]))}
 

@@ -104,7 +104,7 @@ def askable_experts(
     models: Mapping[str, Model],
 ) -> tuple[dict[ExpertName, Expert], dict[ExpertName, str]]:
     """Return those of a head's experts that can be asked by these protocols, and why each other one cannot."""
-    experts, problems = {}, {}
+    experts, problems = dict[ExpertName, Expert](), {}
     for fitted in document.experts:
         judge, protocol = name = fitted.name
         if not fitted.expert_id:

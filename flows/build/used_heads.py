@@ -12,7 +12,7 @@ from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.cores import Cores
 from judgehouse.flows.build.named_heads import is_foreign, read_document, thaw
 from judgehouse.flows.messages.notes import reasons_for
-from judgehouse.heads.crossfit import FEWEST_LABELS, CrossFitted, HeadOrigin, Training
+from judgehouse.heads.crossfit import FEWEST_LABELS, CrossFitted, HeadOrigin, Map, Training
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, Mask
 from judgehouse.heads.learners import freeze, learner_for
@@ -75,9 +75,11 @@ def own_head(
     if stored := book.find(head_id):
         document = read_document(stored, head_id)
     else:
+        each: Map = map
         if learner.is_slow:
             cores.expect(len(condition.experts))
-        document = freeze(head_id, trainings, origin, cores)
+            each = cores
+        document = freeze(head_id, trainings, origin, each)
         document.notes = notes(document, trainings[first])
         book.add(head_id, document.to_json())
     heads = {target: thaw(document, target) for target in targets}

@@ -117,7 +117,7 @@ class SelectionLearner(Learner[SelectionFit]):
 
     def plain_mean(self, evidence: Evidence, target: Target) -> Predictions:
         probability = np.ma.masked_invalid(evidence.probability).mean(axis=1).filled(np.nan)
-        return signed(2 * probability - 1, probability, ~np.isnan(evidence.probability).any(axis=1))
+        return signed(2 * probability - 1, probability, np.asarray(~np.isnan(evidence.probability).any(axis=1)))
 
     def method_names(self, target: Target, protocols: set[str], has_head: bool, custom: Iterable[str]) -> set[str]:
         return ({"baer_paper", "baer_stopped", *custom} if has_head else set()) | {

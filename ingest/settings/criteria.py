@@ -59,17 +59,9 @@ class Criterion(Section):
     def value(self, share: Any) -> Any:
         return self.low + share * (self.high - self.low)
 
-    def goodness(self, value: Any) -> Any:
-        """From the scale to between 0 at its worst end and 1 at its best. Gates and picks work on this."""
-        return 1 - self.share(value) if self.is_lower_better else self.share(value)
-
     def from_goodness(self, goodness: Any) -> Any:
+        """Convert from between 0 at the worst end and 1 at the best to the scale."""
         return self.value(1 - goodness if self.is_lower_better else goodness)
-
-    def on_scale(self, mean: float, low: float, high: float) -> tuple[float, float, float]:
-        """From a mean goodness and its interval to the scale, with the interval's ends in order."""
-        low, high = sorted((self.from_goodness(low), self.from_goodness(high)))
-        return self.from_goodness(mean), low, high
 
     @model_serializer(mode="wrap")
     def _without_an_unsaid_direction(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:

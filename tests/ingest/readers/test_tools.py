@@ -33,7 +33,7 @@ def test_items_as_ragas_and_deepeval_save_them(name, criteria):
     # These two join the passages with a bar, which a passage may hold too.
     context = PASSAGES.replace("\n\n", "|") if name in ("deepeval.csv", "deepeval.jsonl") else PASSAGES
     assert list(map(parts, items)) == [(ASK, said, ("At nine.",), context) for said in ("At nine.", "At noon.")]
-    assert {item.kind.has_criteria for item in items} == {bool(criteria)}
+    assert {item.kind.name == "responses" for item in items} == {bool(criteria)}
     assert not any(item.grades or item.label for item in items)
 
 
