@@ -12,12 +12,13 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages import gates
-from judgehouse.flows.messages.targets import wording
+from judgehouse.flows.messages.targets import CriterionWords, wording
 from judgehouse.flows.query import results
 from judgehouse.flows.query.results import Recorded, Result, ResultPart
 from judgehouse.flows.query.systems import opponents, systems
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.targets import Target, published_targets
+from judgehouse.ingest.kinds import RESPONSES
 
 WORST = 5
 ALONE = "(no other)"
@@ -167,13 +168,8 @@ def _texts(texts: Sequence[tuple[str, str]]) -> None:
 
 
 def _column(target: Target | None) -> str:
-    """Name a figure so that a share is written in percent, and a grade is not."""
-    if not target:
-        return "win_rate"
-    return "mean" if target.scale else wording(target.better).rate.lower().replace(" ", "_")
+    return CriterionWords(target, RESPONSES).mean_column if target else "win_rate"
 
 
 def _named(row: Record, target: Target | None) -> Record:
-    name = _column(target)
-    names = {"mean": name, "ci_low": f"{name}_low", "ci_high": f"{name}_high"} if target else {}
-    return {names.get(column, column): cell for column, cell in row.items()}
+    return CriterionWords(target, RESPONSES).named_mean(row) if target else row

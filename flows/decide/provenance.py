@@ -194,7 +194,7 @@ def batches(raw: DuckDBPyConnection, benchmark: str, systems: Sequence[str]) -> 
 
 
 def _responses(raw: DuckDBPyConnection, benchmark: str, systems: Sequence[str]) -> Iterator[_Response]:
-    """One for each of these systems in each item. In a pair that was made from outputs, each has its group origin."""
+    """One for each of these systems in each item. In a pair that was made from outputs, each has its own origin."""
     origins: dict[tuple[str, str], dict[str, tuple[str | None, datetime]]] = defaultdict(dict)
     for record, system, *origin in raw.execute(_OUTPUTS, [benchmark, systems]).fetchall():
         output = output_of(record, "")

@@ -43,7 +43,7 @@ class ComparisonFacts(NamedTuple):
     has_style: bool
     criterion: Target | None
     overruled: int
-    """The items on which a label and the judge give another of win, tie and loss."""
+    """The items on which a label and the judge disagree about win, tie or loss."""
     last_files: list[str]
 
     @property
@@ -201,7 +201,7 @@ def _more_evidence(facts: ComparisonFacts) -> str:
 
 
 def surer_step(row: dict[str, Any]) -> str:
-    """For an answer that calls for no step of its part."""
+    """For an answer that calls for no step of its own."""
     if row["basis"] == "labels" or row["labelled_prompts"]:
         return "add prompts: four times as many would halve the interval."
     return f"to be sure of the judge, {_label_sample(row)}"
@@ -312,7 +312,7 @@ def _trust(facts: ComparisonFacts) -> Iterator[str]:
         yield f"Corrected by labels on {row['labelled_prompts']:,} random prompts.{alone}"
         if not errors.is_by_labels:
             gate = " So few labels only check the judge, and the gate reads its verdicts." if is_gated else ""
-            yield f"That interval is wider than the judge's part, as it assumes nothing about the judge.{gate}"
+            yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
         elif errors.doubt:
             yield f"The labels decide, though they are few. {_doubt_in_words(facts)[0]}"
     if errors.is_by_labels or row["win_rate"] is None:
