@@ -12,17 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from judgehouse.app.cli import (
-    answers,
-    data,
-    deploy,
-    explain,
-    recommend,
-    results,
-    run,
-    setup,
-    ui,
-)
+from judgehouse.app.cli import answers, data, results, run, setup
 from judgehouse.app.cli.options import ProjectFolder
 from judgehouse.ingest.errors import JudgehouseError, os_errors
 from judgehouse.ingest.writing import printable
@@ -53,12 +43,12 @@ cli = typer.Typer(
 )
 
 _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
-    "Get an answer": [answers.compare, answers.check, recommend.recommend, explain.explain, answers.report],
+    "Get an answer": [answers.compare, answers.check, answers.recommend, results.explain, answers.report],
     "Start a project": [setup.init, setup.demo, setup.doctor],
     "Bring data in": [data.add, data.import_, data.generate, answers.sheet],
     "Judge it": [run.plan, run.run, run.build, run.serve],
-    "Look closer": [results.leaderboard, results.rank, results.audit, results.guidelines, ui.ui, results.sql],
-    "Put a judge to work": [deploy.predict, deploy.pick, deploy.export],
+    "Look closer": [results.leaderboard, results.rank, results.audit, results.guidelines, run.ui, results.sql],
+    "Put a judge to work": [data.predict, data.pick, data.export],
     "Keep house": [data.benchmarks, data.undo, data.erase],
 }
 

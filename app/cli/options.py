@@ -1,22 +1,15 @@
 """Options that several commands share."""
 
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from judgehouse.app.cli.terminal import Format as Format
 from judgehouse.app.cli.terminal import Terminal
 from judgehouse.app.client import Client
 from judgehouse.ingest.errors import InputError
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
 
 ProjectFolder = Annotated[
     Path | None,

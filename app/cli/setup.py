@@ -10,10 +10,8 @@ from typer import Argument, Option
 
 from judgehouse.app import sample
 from judgehouse.app.cli import options as o
-from judgehouse.app.cli import results
-from judgehouse.app.cli import ui as dashboard
-from judgehouse.app.cli.printing import heading, prose, show
-from judgehouse.app.cli.terminal import Terminal
+from judgehouse.app.cli import results, run
+from judgehouse.app.cli.terminal import Terminal, heading, prose, show
 from judgehouse.app.client import Client
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.project import Project
@@ -52,7 +50,7 @@ def demo(
         results.rank(benchmark, "granite", project=folder)
     Terminal().say(f"\nThe project is in {folder}. Try `judgehouse --project {folder}` with ui, audit or sql.")
     if ui:
-        dashboard.ui(project=folder)
+        run.ui(project=folder)
 
 
 def _show_what_to_expect() -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.errors import InputError
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from judgehouse.heads.cascade import Rule
     from judgehouse.ingest.project import Project
     from judgehouse.judge import Judge
+
+Shape = Literal["responses", "preferences"]
 
 
 class Deciding(Reading[Rows]):
@@ -182,6 +184,41 @@ class Deciding(Reading[Rows]):
 
         with self._project() as project, self._warehouse() as db:
             return with_slices_by(project, db, result, by)
+
+    def pick(
+        self,
+        data: Data = None,
+        *,
+        benchmark: str | None = None,
+        output: File | None = None,
+        as_: Shape = "responses",
+        judge: str | None = None,
+        criterion: Names = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
+        method: str = "baer",
+        map: Spellings = None,
+        label: Spellings = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> Rows:
+        """Give the best response to each prompt, or preferences: of `data`, or else of a benchmark with criteria."""
+        from judgehouse.flows.decide.pick.pick import PickOptions, pick_new, pick_stored
+        from judgehouse.flows.query.report import Report
+        from judgehouse.ingest.readers import sources_of
+
+        arguments.check_choice("as", as_, get_args(Shape))
+        path = None if output is None else Path(output)
+        directions = arguments.directions(lower_is_better, higher_is_better)
+        options = PickOptions(benchmark, judge, path, as_, arguments.names(criterion), method, directions)
+        if data is None:
+            with self._published() as (project, db):
+                table, notes = pick_stored(project, db, options, self._reporter)
+        else:
+            with self._project() as project:
+                reading = read_options(map, label, encoding=encoding, sheet=sheet)
+                table, notes = pick_new(project, sources_of(data), reading, options, self._reporter)
+        return self._rows(Report(table, notes={(): notes}))
 
 
 def question_of(

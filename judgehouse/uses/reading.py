@@ -1,4 +1,4 @@
-"""What the published warehouse says."""
+"""What the published warehouse says, and which judge or jury it recommends."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from judgehouse.flows.query.results import Check, Comparison
+    from judgehouse.flows.recommendation import Recommendation
+
 
 Split = Literal["all", "development", "test"]
 Adjustment = Literal["none", "style", "labels", "errors"]
@@ -143,3 +145,18 @@ class Reading(Base[Rows]):
         else:
             with self._published() as (_, db):
                 yield db
+
+    def recommend(self, *, benchmark: str | None = None, criterion: str | None = None) -> Rows:
+        """Give a row for each judge, and each jury and cascade worth having. The last note is the settings to adopt."""
+        from judgehouse.flows.query.report import Report
+
+        recommendation = self.recommendation(benchmark=benchmark, criterion=criterion)
+        notes = [*recommendation.sentences, *filter(None, [recommendation.settings])]
+        return self._rows(Report(recommendation.table, notes={(): notes}))
+
+    def recommendation(self, *, benchmark: str | None = None, criterion: str | None = None) -> "Recommendation":
+        """Give what `recommend` finds as an object: its `answer`, the `advice` on each criterion, and `settings`."""
+        from judgehouse.flows.query.recommend import recommend
+
+        with self._project() as project, self._warehouse() as db:
+            return recommend(db, project, benchmark, criterion)

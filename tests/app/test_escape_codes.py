@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from judgehouse.app.cli.options import Format
-from judgehouse.app.cli.printing import show
+from judgehouse.app.cli.terminal import Format, show
 from judgehouse.ingest.store.warehouse import Table
 from judgehouse.uses.base import Log
 

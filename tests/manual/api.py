@@ -11,7 +11,7 @@ from judgehouse.flows.judge.run import RunResult
 from judgehouse.flows.label.session import Card, LabellingSession
 from judgehouse.flows.recommendation import Advice, Option, Recommendation
 from judgehouse.ingest.store.database import Counts
-from judgehouse.uses import arguments, labelling, on_files, picking, reading
+from judgehouse.uses import arguments, deciding, labelling, on_files, reading
 
 LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]
 RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
@@ -29,7 +29,7 @@ def page(made):
     for kind in (*kinds, *RETURNED):
         lines += _section(kind)
     lines += ["", "## Types in the signatures", "", "| Name | Type | |", "|---|---|---|"]
-    for module in (arguments, labelling, on_files, picking, reading, inspect.getmodule(judgehouse.Judge)):
+    for module in (arguments, labelling, on_files, deciding, reading, inspect.getmodule(judgehouse.Judge)):
         for node, note in _documented(ast.parse(inspect.getsource(module))):
             if isinstance(node, ast.Assign) and re.fullmatch(r"[A-Z][a-z]\w*", name := node.targets[0].id):
                 lines.append(_row(name, node.value, note))
