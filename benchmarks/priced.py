@@ -7,7 +7,7 @@ import judgehouse as jh
 from judgehouse.flows.query.recommend_inputs import bills, load_trial
 from judgehouse.flows.targets import published_targets
 from judgehouse.heads.recommend import JuryTrial
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests import public_data
 
@@ -29,6 +29,6 @@ def priced_project(folder: Path) -> jh.Project:
 
 def trials(project: jh.Project, benchmark: str) -> list[JuryTrial]:
     """One for each criterion, or just one. They have every label, and costs in dollars."""
-    with open_warehouse(own := Project(project.root)) as db:
+    with open_warehouse(own := ProjectDir(project.root)) as db:
         prices = bills(db, own.settings, benchmark)
         return [load_trial(db, benchmark, target, prices).trial for target in published_targets(db, benchmark)]

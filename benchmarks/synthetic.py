@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from benchmarks.measuring import Command, judgehouse, released, released_parser
 from benchmarks.twins import Twins
 from judgehouse.ingest.engines import identify
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import PARSER
 from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.database import connect
@@ -37,7 +37,7 @@ def make_project(folder: Path, pairs: int, command: Command = judgehouse) -> Non
         ) to '{folder}/items.parquet'
     """)
     command(folder, "add", folder / "items.parquet", "--benchmark", "b")
-    project = Project.find(folder)
+    project = ProjectDir.find(folder)
     with connect(project.store / "raw.duckdb") as db:
         db.execute(f"""
             create temp view made_up as

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.status import Summary
 from judgehouse.ingest.writing import FORMATS
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from judgehouse.ingest.store.writer import Store
 
 
-def protect_inputs(project: Project, store: "Store", names: "Sources", folder: Path = Path()) -> None:
+def protect_inputs(project: ProjectDir, store: "Store", names: "Sources", folder: Path = Path()) -> None:
     """Record the files that a command has taken rows from, so that no later output replaces one."""
     from judgehouse.ingest.readers.files import find_sources
     from judgehouse.ingest.store.revisions import record_given_files
@@ -27,7 +27,7 @@ def protect_inputs(project: Project, store: "Store", names: "Sources", folder: P
         record_given_files(db, project.root, files)
 
 
-def check_output(project: Project, path: Path, given: Iterable[Path] = (), endings: Sequence[str] = FORMATS) -> None:
+def check_output(project: ProjectDir, path: Path, given: Iterable[Path] = (), endings: Sequence[str] = FORMATS) -> None:
     """`given` are the files that this command reads."""
     if path.suffix.lower() not in endings:
         raise InputError(f"{path}: end the output's name with one of {', '.join(endings)}.")
@@ -36,7 +36,7 @@ def check_output(project: Project, path: Path, given: Iterable[Path] = (), endin
     check_harmless(project, path, given)
 
 
-def check_harmless(project: Project, path: Path, given: Iterable[Path] = ()) -> None:
+def check_harmless(project: ProjectDir, path: Path, given: Iterable[Path] = ()) -> None:
     if _is_in_a_store(project, path):
         raise InputError(f"{path} is in the store, which only judgehouse writes to. Name another output.")
     if not path.exists():
@@ -47,10 +47,10 @@ def check_harmless(project: Project, path: Path, given: Iterable[Path] = ()) -> 
         raise InputError(f"{path} is also an input, and would be overwritten. Name another output.")
 
 
-def _is_in_a_store(project: Project, path: Path) -> bool:
+def _is_in_a_store(project: ProjectDir, path: Path) -> bool:
     """Either a link, or what it points to."""
     folders = {*path.resolve().parents, *(path.parent.resolve() / path.name).parents}
-    stores = [project.store, *(Project(folder).store for folder in folders if (folder / SETTINGS_FILE).exists())]
+    stores = [project.store, *(ProjectDir(folder).store for folder in folders if (folder / SETTINGS_FILE).exists())]
     return any(_is_among(folder, stores) for folder in folders)
 
 
@@ -62,7 +62,7 @@ def _is_among(path: Path, others: Iterable[Path]) -> bool:
     return False
 
 
-def _settings_files(project: Project) -> Iterator[Path]:
+def _settings_files(project: ProjectDir) -> Iterator[Path]:
     settings = project.settings
     names = [SETTINGS_FILE, *(head.file for head in settings.heads.values())]
     names += [protocol.template for protocol in settings.protocols.values() if protocol.template]
@@ -71,7 +71,7 @@ def _settings_files(project: Project) -> Iterator[Path]:
     yield from (project.root / "models").rglob("*")
 
 
-def _is_input(project: Project, path: Path) -> bool:
+def _is_input(project: ProjectDir, path: Path) -> bool:
     from judgehouse.ingest.readers.files import find_sources
     from judgehouse.ingest.store.revisions import path_ids
 
@@ -82,7 +82,7 @@ def _is_input(project: Project, path: Path) -> bool:
     return _is_among(path, files) or not path_ids(project.root, path).isdisjoint(_given_files(project))
 
 
-def _given_files(project: Project) -> Sequence[str]:
+def _given_files(project: ProjectDir) -> Sequence[str]:
     from judgehouse.ingest.store.writer import hold_store
 
     if not Summary.read(project.store):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import Run, RunStatus
 from judgehouse.ingest.store.namesakes import recall_callers
 from judgehouse.ingest.store.writer import Store, hold_store
@@ -15,7 +15,7 @@ from judgehouse.ingest.store.writer import Store, hold_store
 
 @dataclass
 class Session:
-    project: Project
+    project: ProjectDir
     store: Store
     run: Run
     reporter: Reporter
@@ -23,7 +23,7 @@ class Session:
 
 
 @contextmanager
-def open_session(project: Project, command: str, reporter: Reporter) -> Iterator[Session]:
+def open_session(project: ProjectDir, command: str, reporter: Reporter) -> Iterator[Session]:
     """Hold the store for a command, and enter its failure or interruption in the history."""
     project.check()
     with hold_store(project.store, command, say=reporter.say) as store:

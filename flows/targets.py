@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.heads.targets import CORRECTNESS, PREFERENCE, Target
 from judgehouse.ingest.kinds import Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import fetch, kind_of
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _CRITERIA = """
 """
 
 
-def targets_of(project: Project, benchmark: str, kind: Kind) -> list[Target]:
+def targets_of(project: ProjectDir, benchmark: str, kind: Kind) -> list[Target]:
     """Return the targets of a benchmark that holds this kind of item, as the settings define them now."""
     return kind_targets(kind) + criterion_targets(project.criteria(benchmark))
 

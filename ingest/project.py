@@ -20,7 +20,7 @@ KEPT_FOLDER = ".judgehouse"
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectDir:
     """Reads its settings on first use: commands that only query the warehouse start without pydantic."""
 
     root: Path

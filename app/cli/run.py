@@ -12,7 +12,7 @@ from judgehouse.app.cli.terminal import Terminal, show_figures
 from judgehouse.app.dashboard import LABELLING_SWITCH
 from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 
 Effort = Annotated[
     str | None,
@@ -84,7 +84,7 @@ def serve(
     """Run the project on its [schedule], until stopped."""
     from judgehouse.flows.scheduling.launch import serve
 
-    serve(Project.find(project), port, Terminal())
+    serve(ProjectDir.find(project), port, Terminal())
 
 
 def ui(

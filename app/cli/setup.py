@@ -14,7 +14,7 @@ from judgehouse.app.cli import results, run
 from judgehouse.app.cli.terminal import Terminal, heading, prose, show
 from judgehouse.app.client import Client
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings import SETTINGS_FILE
 
 
@@ -42,7 +42,7 @@ def demo(
         Terminal().say("These judgments were recorded earlier, from local models. No model is called now.")
         o.client(folder).build()
     else:
-        if not Project(folder).warehouse.exists():
+        if not ProjectDir(folder).warehouse.exists():
             _show_what_to_expect()
         o.client(folder).run(prefect=True)
     results.leaderboard(project=folder)

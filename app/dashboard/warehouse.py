@@ -13,7 +13,7 @@ import streamlit as st
 from judgehouse import Reporter
 from judgehouse.app.client import Client
 from judgehouse.flows.query.targets import PublishedTarget
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import filtered
 
 Record = dict[str, Any]
@@ -27,8 +27,8 @@ class _Warnings(Reporter, list[str]):
         self.append(message)
 
 
-def project() -> Project:
-    return Project(Path(os.environ["JUDGEHOUSE_PROJECT"]))
+def project() -> ProjectDir:
+    return ProjectDir(Path(os.environ["JUDGEHOUSE_PROJECT"]))
 
 
 def build_stamp() -> int | None:

@@ -17,7 +17,7 @@ from judgehouse.flows.build.named_heads import lenders
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import code_files, content_id, file_digest
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import PARSER
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.database import Row, keys, scalar
@@ -94,7 +94,7 @@ def is_up_to_date(session: Session) -> bool:
     return False
 
 
-def find_changes(raw: DuckDBPyConnection, project: Project, experts: Sequence[Row]) -> Changes:
+def find_changes(raw: DuckDBPyConnection, project: ProjectDir, experts: Sequence[Row]) -> Changes:
     """`experts` are the current ones."""
     shared, revisions = _shared_inputs(raw, project), update_revisions(raw)
     attempts, by_benchmark = dict(raw.execute(_ATTEMPTS).fetchall()), defaultdict(list)
@@ -114,7 +114,7 @@ def find_changes(raw: DuckDBPyConnection, project: Project, experts: Sequence[Ro
 
 
 def _against_published(
-    raw: DuckDBPyConnection, warehouse: DuckDBPyConnection, project: Project, whole: Changes, shared: str
+    raw: DuckDBPyConnection, warehouse: DuckDBPyConnection, project: ProjectDir, whole: Changes, shared: str
 ) -> Changes:
     inputs = whole.inputs
     published = scalar(warehouse, "select benchmark_fingerprints from build") or {}
@@ -137,7 +137,7 @@ def _against_published(
     )
 
 
-def benchmark_fingerprints(raw: DuckDBPyConnection, project: Project, inputs: Mapping[str, str]) -> dict[str, str]:
+def benchmark_fingerprints(raw: DuckDBPyConnection, project: ProjectDir, inputs: Mapping[str, str]) -> dict[str, str]:
     """Add the heads that now stand for each benchmark and for its lenders, which a build changes."""
     query = "select benchmark, list(head_id order by judge) from head_assignments where retired_at is null group by all"
     heads = dict(raw.execute(query).fetchall())
@@ -147,7 +147,7 @@ def benchmark_fingerprints(raw: DuckDBPyConnection, project: Project, inputs: Ma
     }
 
 
-def terms_hashes(built: DuckDBPyConnection, project: Project, changes: Changes) -> dict[str, str]:
+def terms_hashes(built: DuckDBPyConnection, project: ProjectDir, changes: Changes) -> dict[str, str]:
     """Hash what each benchmark's answers rest on beside its rows. Other settings and our version are left out."""
     settings, hashes = project.settings, {}
     query = "select benchmark, map(list(judge), list(head_id)) from conditions group by all"
@@ -163,14 +163,14 @@ def terms_hashes(built: DuckDBPyConnection, project: Project, changes: Changes) 
     return hashes
 
 
-def _fingerprint(raw: DuckDBPyConnection, project: Project, shared: str, revisions: Mapping[str, Revision]) -> str:
+def _fingerprint(raw: DuckDBPyConnection, project: ProjectDir, shared: str, revisions: Mapping[str, Revision]) -> str:
     rows = {name: revision.rows_hash for name, revision in revisions.items()}
     terms = {name: project.terms(name) for name in project.settings.benchmarks}
     counts = scalar(raw, "select [(select count(*) from calls), (select count(*) from draws)]")
     return content_id("build", shared, rows, terms, counts)
 
 
-def _shared_inputs(raw: DuckDBPyConnection, project: Project) -> str:
+def _shared_inputs(raw: DuckDBPyConnection, project: ProjectDir) -> str:
     """Hash the settings of no one benchmark, the project's own code and ours."""
     settings, root = project.settings, project.root
     named = [head.file for head in settings.heads.values()]

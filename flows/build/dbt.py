@@ -16,7 +16,7 @@ from tempfile import TemporaryFile
 from judgehouse import dbt_project
 from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.status import status
 
 DBT_PROJECT = Path(dbt_project.__file__).parent
@@ -95,7 +95,7 @@ def warm_up() -> None:
         pass
 
 
-def warm_up_if_behind(project: Project) -> None:
+def warm_up_if_behind(project: ProjectDir) -> None:
     if status(project).is_unbuilt or not project.warehouse.exists():
         warm_up()
 

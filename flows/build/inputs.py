@@ -14,7 +14,7 @@ from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.settings.models import ModelSettings
@@ -169,7 +169,7 @@ _PUBLISHED_PROTOCOLS = """
 """
 
 
-def check_panel_protocols(scratch: DuckDBPyConnection, project: Project, kept: Collection[str]) -> None:
+def check_panel_protocols(scratch: DuckDBPyConnection, project: ProjectDir, kept: Collection[str]) -> None:
     """Find misspelt protocols in the panels' settings. Only a build can, as imported ones are declared nowhere.
 
     Call it before the fits, which would give a panel a head for its misspelt settings.
@@ -187,7 +187,7 @@ def check_panel_protocols(scratch: DuckDBPyConnection, project: Project, kept: C
 
 
 def _stored_protocols(
-    scratch: DuckDBPyConnection, project: Project, kept: Collection[str]
+    scratch: DuckDBPyConnection, project: ProjectDir, kept: Collection[str]
 ) -> defaultdict[str, set[str]]:
     """By judge or panel, over all benchmarks: a protocol that one of them lacks is not misspelt."""
     rows, protocols = (

@@ -15,7 +15,7 @@ from judgehouse.heads.evidence import ExpertName, Predictions
 from judgehouse.heads.learners import learner_for
 from judgehouse.heads.learners.selection import signed
 from judgehouse.heads.targets import Target
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import Row
 
 _OUR_NAMES = {"baer", "baer_stopped", "with_routing", "without_inversion", "oracle", "vote", "mean", "best_protocol"}
@@ -70,7 +70,7 @@ def _fallback(condition: Condition, target: Target) -> Scored:
 class OwnHeads:
     """The heads that a project defines in its own files. They are scored beside ours, and never chosen."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectDir) -> None:
         self.problems: list[str] = []
         self._makers: dict[str, Callable[[], Any]] = {}
         for name, entry in project.settings.heads.items():
@@ -100,7 +100,7 @@ class OwnHeads:
                 self.problems.append(f"{where}: {type(error).__name__}: {error}.")
 
 
-def _load_class(project: Project, file: str, name: str) -> Any:
+def _load_class(project: ProjectDir, file: str, name: str) -> Any:
     spec = spec_from_file_location(f"judgehouse_head_{name}", project.root / file)
     if not spec or not spec.loader:
         raise ValueError("this is not a Python file")

@@ -15,7 +15,7 @@ from judgehouse.heads.targets import Target
 from judgehouse.ingest.engines import Model
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.experts import ChatExpert, Expert
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Protocol
 from judgehouse.ingest.settings.loading import read_head_file
 from judgehouse.ingest.store.benchmarks import benchmark_names
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from judgehouse.heads.crossfit import CrossFitted
 
 
-def named_heads(db: DuckDBPyConnection, project: Project, benchmark: str) -> dict[str, HeadDocument]:
+def named_heads(db: DuckDBPyConnection, project: ProjectDir, benchmark: str) -> dict[str, HeadDocument]:
     """Return, by judge, the validated heads that a benchmark's `head` setting names. The first named wins."""
     entry, heads = project.settings.benchmark(benchmark), dict[str, HeadDocument]()
     for source in reversed(entry.heads):
@@ -46,13 +46,13 @@ def named_heads(db: DuckDBPyConnection, project: Project, benchmark: str) -> dic
     return {judge: heads[judge] for judge in sorted(heads) if judge in (entry.judges or heads)}
 
 
-def lenders(project: Project, benchmark: str) -> list[str]:
+def lenders(project: ProjectDir, benchmark: str) -> list[str]:
     """Return the entries of a benchmark's `head` setting that may be names of benchmarks."""
     sources = project.settings.benchmark(benchmark).heads
     return [source for source in sources if not source.endswith(".json") and not source.startswith("head-")]
 
 
-def lending_depth(project: Project, benchmark: str, borrowers: tuple[str, ...] = ()) -> int:
+def lending_depth(project: ProjectDir, benchmark: str, borrowers: tuple[str, ...] = ()) -> int:
     """Return how many lenders stand in a row behind a benchmark, so that it can be fitted after them."""
     ahead = [name for name in lenders(project, benchmark) if name not in borrowers]
     return max((1 + lending_depth(project, name, (*borrowers, benchmark)) for name in ahead), default=0)
@@ -83,7 +83,7 @@ def thaw(document: HeadDocument, target: Target) -> "CrossFitted[Any]":
 
 
 def experts_for(
-    project: Project, document: HeadDocument, guidelines: str | None, models: Mapping[str, Model]
+    project: ProjectDir, document: HeadDocument, guidelines: str | None, models: Mapping[str, Model]
 ) -> dict[ExpertName, Expert]:
     """Return those of a head's experts that can be asked. Raises InputError if one that it needs cannot."""
     experts, problems = askable_experts(project, document, project.protocols, guidelines, models)
@@ -97,7 +97,7 @@ def experts_for(
 
 
 def askable_experts(
-    project: Project,
+    project: ProjectDir,
     document: HeadDocument,
     protocols: Mapping[str, Protocol],
     guidelines: str | None,
@@ -122,7 +122,9 @@ def askable_experts(
     return experts, problems
 
 
-def is_foreign(project: Project, document: HeadDocument, benchmark: str | None, systems: Iterable[str | None]) -> bool:
+def is_foreign(
+    project: ProjectDir, document: HeadDocument, benchmark: str | None, systems: Iterable[str | None]
+) -> bool:
     """Whether an item by these systems is other data than the head was fitted on, unless the settings overrule that."""
     if benchmark and project.settings.benchmark(benchmark).trust_head:
         return False

@@ -13,7 +13,7 @@ from judgehouse.flows.query.audit import derive_findings
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import RunStatus
 from judgehouse.ingest.store.database import append, connect, discard, now, scalar, select
 from judgehouse.ingest.store.files import make_inside
@@ -36,12 +36,12 @@ def refresh(session: Session, status: RunStatus = "succeeded", message: str | No
         session.reporter.warn(str(fault))
 
 
-def build_project(project: Project, reporter: Reporter) -> None:
+def build_project(project: ProjectDir, reporter: Reporter) -> None:
     with open_session(project, "build", reporter) as session:
         build(session)
 
 
-def repair_warehouse(project: Project, reporter: Reporter) -> None:
+def repair_warehouse(project: ProjectDir, reporter: Reporter) -> None:
     """Build a damaged warehouse again, unless another process has done so."""
     reporter.warn(f"{project.warehouse} is damaged. It is now built again from the store, with no model call.")
     try:
@@ -130,7 +130,7 @@ def _check(faults: list[str]) -> None:
         raise JudgehouseError("\n".join(faults[:3]))
 
 
-def _build_custom_models(project: Project, dbt: Dbt, folder: Path) -> list[str]:
+def _build_custom_models(project: ProjectDir, dbt: Dbt, folder: Path) -> list[str]:
     """They get a dbt project of their own, so that one which cannot even be parsed does not stop ours."""
     models = project.root / "models"
     if not any(models.rglob("*.sql")):

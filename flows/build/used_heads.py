@@ -19,7 +19,7 @@ from judgehouse.heads.learners import freeze, learner_for
 from judgehouse.heads.lending import what_changed, why_unusable
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.heads import HeadBook
 
 _VERSIONS = ("expert_id", "protocol_version", "model_id")
@@ -60,7 +60,7 @@ class UnfitHead(Exception):
 
 def own_head(
     book: HeadBook,
-    project: Project,
+    project: ProjectDir,
     condition: Condition,
     cores: Cores,
     notes: Callable[[HeadDocument, Training], list[str]],
@@ -87,7 +87,7 @@ def own_head(
     return UsedHead(document, "fitted", heads, evidence, condition.is_labelled, {})
 
 
-def named_head(book: HeadBook, project: Project, document: HeadDocument, condition: Condition) -> UsedHead:
+def named_head(book: HeadBook, project: ProjectDir, document: HeadDocument, condition: Condition) -> UsedHead:
     evidence = condition.evidence
     if document.kind != evidence.kind:
         raise UnfitHead(f"it judges {document.kind}, and these are {evidence.kind}")
@@ -121,7 +121,7 @@ def unfitted(target: Target, evidence: Evidence) -> CrossFitted[Any]:
     return CrossFitted(learner_for(target), target, evidence.experts, evidence.pooling)
 
 
-def _origin(project: Project, condition: Condition, rows: Mask) -> HeadOrigin:
+def _origin(project: ProjectDir, condition: Condition, rows: Mask) -> HeadOrigin:
     judges = (project.settings.judges.get(expert.judge) for expert in condition.evidence.experts)
     counts = Counter(filter(None, condition.systems[rows].ravel()))
     return HeadOrigin(
@@ -137,7 +137,7 @@ def _origin(project: Project, condition: Condition, rows: Mask) -> HeadOrigin:
 
 
 def _with_foreign(
-    project: Project,
+    project: ProjectDir,
     document: HeadDocument,
     heads: Mapping[Target, CrossFitted[Any]],
     condition: Condition,

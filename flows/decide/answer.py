@@ -17,7 +17,7 @@ from judgehouse.flows.query.results import Result, Row
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import check_directions
 from judgehouse.ingest.store.database import append, keys
 from judgehouse.ingest.store.publishing import publish_rows
@@ -30,7 +30,7 @@ _CONTENTS = (
 )
 
 
-def answer(project: Project, question: EvalQuestion, reporter: Reporter) -> Result:
+def answer(project: ProjectDir, question: EvalQuestion, reporter: Reporter) -> Result:
     """Build first if the store has changed. The record is in the store and in the warehouse when this returns."""
     with open_session(project, question.command, reporter) as session:
         with session.store.open() as raw:
@@ -53,7 +53,7 @@ def answer(project: Project, question: EvalQuestion, reporter: Reporter) -> Resu
     return replace(result, is_recorded=True)
 
 
-def preview(project: Project, published: DuckDBPyConnection, question: EvalQuestion, reporter: Reporter) -> Result:
+def preview(project: ProjectDir, published: DuckDBPyConnection, question: EvalQuestion, reporter: Reporter) -> Result:
     """Read only the warehouse, as to open the store would block its writer. Nothing is held, built or recorded."""
     # A cursor has temporary views of its own.
     with published.cursor() as db:
@@ -69,7 +69,7 @@ def preview(project: Project, published: DuckDBPyConnection, question: EvalQuest
     return replace(result, reason=" ".join([*notes, result.reason]))
 
 
-def with_slices_by(project: Project, published: DuckDBPyConnection, result: Result, by: str) -> Result:
+def with_slices_by(project: ProjectDir, published: DuckDBPyConnection, result: Result, by: str) -> Result:
     """Return a recorded result with other slices than it was asked for. Nothing has those, so they are a preview's."""
     if by == (result.by or "category"):
         return result
@@ -78,7 +78,7 @@ def with_slices_by(project: Project, published: DuckDBPyConnection, result: Resu
 
 
 def _work_out(
-    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Result:
     return (check if question.is_check else compare)(project, db, question, provenance, reporter)
 

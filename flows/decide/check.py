@@ -21,7 +21,7 @@ from judgehouse.heads.gates.grades import GradeGate, GradeObservations, gate_gra
 from judgehouse.heads.gates.slices import GradeSlice, by_holm, grade_slices
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.database import now, select
 from judgehouse.ingest.store.status import published_revision
@@ -65,7 +65,7 @@ class CheckData(GateData[GradeObservations]):
     """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
 
     def __init__(
-        self, project: Project, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
     ) -> None:
         super().__init__(project, db, question, criteria)
         self.answered = columns(db, _RESPONSES.format(is_drawn=self.is_drawn), [question.system])
@@ -91,7 +91,7 @@ class CheckData(GateData[GradeObservations]):
 
 
 def check(
-    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Check:
     """Work out the result of a question that is settled. Nothing is written."""
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []

@@ -27,7 +27,7 @@ from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.heads.statistics.means import Z
 from judgehouse.heads.statistics.reliability import Reliability, measure
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.status import published_revision
 from judgehouse.ingest.store.warehouse import Table, fetch, kind_of
@@ -83,7 +83,7 @@ _LOSSES = """
 class ComparisonData(GateData[PairObservations]):
     """The items on which two systems meet, the prompts that only one answered, and how reliable the judge is."""
 
-    def __init__(self, project: Project, db: DuckDBPyConnection, question: EvalQuestion) -> None:
+    def __init__(self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion) -> None:
         super().__init__(project, db, question, criteria_of(project, question))
         self.is_pairwise = kind_of(db, question.benchmark).is_swappable
         self.has_style = self.is_pairwise or bool(self.target)
@@ -155,7 +155,7 @@ class ComparisonData(GateData[PairObservations]):
 
 
 def compare(
-    project: Project, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Comparison:
     """Work out the result of a question that is settled. Nothing is written."""
     gates = Gates(

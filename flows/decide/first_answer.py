@@ -23,7 +23,7 @@ from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.prompts import PromptRow
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
 from judgehouse.ingest.records import BadRow, Item, Output, excerpt
@@ -85,7 +85,7 @@ class FirstAnswer:
     choices: GateOptions = field(default_factory=GateOptions)
 
     @contextmanager
-    def take_one(self, file: Path, question: EvalQuestion) -> Iterator[tuple[Project, str]]:
+    def take_one(self, file: Path, question: EvalQuestion) -> Iterator[tuple[ProjectDir, str]]:
         """Give the project, and the name of the file's benchmark."""
         check_present([file])
         name = scratch.as_name(file.resolve().stem)
@@ -100,7 +100,7 @@ class FirstAnswer:
             yield project, name
 
     @contextmanager
-    def take_two(self, files: Mapping[str, Path]) -> Iterator[tuple[Project, str]]:
+    def take_two(self, files: Mapping[str, Path]) -> Iterator[tuple[ProjectDir, str]]:
         """`files` has each system's file. Their benchmark is the same in either order, and holds one kind of item."""
         name = "-vs-".join(sorted(files))
         names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
@@ -116,7 +116,7 @@ class FirstAnswer:
         with self._kept(name, settings, contents) as project:
             yield project, name
 
-    def judge(self, project: Project, benchmark: str, max_cost: float | None) -> None:
+    def judge(self, project: ProjectDir, benchmark: str, max_cost: float | None) -> None:
         options = RunOptions(RunScope((benchmark,)), max_cost=max_cost, says_cost=True)
         try:
             run_project(project, options, self.reporter)
@@ -124,7 +124,7 @@ class FirstAnswer:
             # Such an error may name a setting, and the user has never seen the file.
             raise type(error)(f"{error}\nThe settings are in {self.folder / SETTINGS_FILE}.") from None
 
-    def judge_of(self, project: Project, benchmark: str) -> str:
+    def judge_of(self, project: ProjectDir, benchmark: str) -> str:
         (name,) = project.settings.benchmark(benchmark).judges or []
         return name
 
@@ -136,7 +136,7 @@ class FirstAnswer:
         return replace(answer, next_step=step, worst_shown=WORST_SHOWN if worst is None else worst)
 
     @contextmanager
-    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: Contents) -> Iterator[Project]:
+    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: Contents) -> Iterator[ProjectDir]:
         if self.choices.by is not None:
             slice_column(self.choices.by, contents.columns)
         with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter) as project:
@@ -148,7 +148,7 @@ class FirstAnswer:
 
     def _is_found_unasked(self) -> bool:
         with suppress(InputError):
-            return Project.find().root == self.folder.resolve()
+            return ProjectDir.find().root == self.folder.resolve()
         return False
 
     def _settings(self, names: list[str], files: list[Path]) -> tuple[dict[str, Any], ReadOptions]:

@@ -20,7 +20,7 @@ from judgehouse.heads.gates.contract import Errors, GateResult
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
 from judgehouse.heads.lending import relation_for
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
@@ -67,7 +67,7 @@ class GateData(ABC, Generic[Rows]):
     """Those of each answered row."""
 
     def __init__(
-        self, project: Project, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
     ) -> None:
         """`criteria` has the question's criterion, if that has one."""
         self.project, self.db, self.question, self.criteria = project, db, question, criteria

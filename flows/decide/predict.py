@@ -19,7 +19,7 @@ from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.cascade import Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, read_items, read_rows
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.readers.files import find_sources
@@ -46,7 +46,7 @@ class PredictOptions:
 
 
 def predict(
-    project: Project, files: Sources, reading: ReadOptions, options: PredictOptions, reporter: Reporter
+    project: ProjectDir, files: Sources, reading: ReadOptions, options: PredictOptions, reporter: Reporter
 ) -> Table:
     """A rerun makes only the calls that are missing."""
     if options.output:
@@ -98,7 +98,7 @@ def read_new_items(files: Sources, reading: ReadOptions) -> list[Item]:
 
 
 def _scorer(
-    project: Project, head: HeadDocument | None, options: PredictOptions, reporter: Reporter
+    project: ProjectDir, head: HeadDocument | None, options: PredictOptions, reporter: Reporter
 ) -> closing[Scorer]:
     return closing(open_scorer(project, options.benchmark, options.judge, head, options.rule, reporter))
 

@@ -14,7 +14,7 @@ from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.gates.cross_checks import Recency
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.prompts import opening_id
 from judgehouse.ingest.records import transcript
 from judgehouse.ingest.store.database import keys, now, scalar, select
@@ -81,7 +81,7 @@ class Provenance:
 
     def __init__(
         self,
-        project: Project,
+        project: ProjectDir,
         db: DuckDBPyConnection,
         question: EvalQuestion,
         raw: DuckDBPyConnection | None = None,

@@ -11,7 +11,7 @@ from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.targets import criterion_targets
 from judgehouse.ingest.errors import InputError, one_of, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion, directed
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
@@ -29,7 +29,7 @@ _COLUMNS = f"""
 _JUDGES = f"select judge from assignments {_CURRENT} union select judge from imports {_CURRENT}"
 
 
-def settled(raw: DuckDBPyConnection, project: Project, question: EvalQuestion) -> EvalQuestion:
+def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> EvalQuestion:
     """Settle it against the store, before any build, so that a slip costs none."""
     benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question))
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
@@ -43,7 +43,7 @@ def settled(raw: DuckDBPyConnection, project: Project, question: EvalQuestion) -
     return replace(question, judge=judge)
 
 
-def settled_in_warehouse(db: DuckDBPyConnection, project: Project, question: EvalQuestion) -> EvalQuestion:
+def settled_in_warehouse(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> EvalQuestion:
     """Settle it against the last build, for a preview."""
     benchmark, judge = choose_condition(db, question.benchmark or None, question.judge or None)
     criteria = [name for (name,) in select_where(db, "criteria", "criterion", "position", benchmark=benchmark).rows]
@@ -73,7 +73,7 @@ def _with_names(
     return replace(question, system=system, by=by, criterion=criterion)
 
 
-def criteria_of(project: Project, question: EvalQuestion) -> dict[str, Criterion]:
+def criteria_of(project: ProjectDir, question: EvalQuestion) -> dict[str, Criterion]:
     """Return the criteria that it is about, with the directions that its flags give them."""
     return question.among(directed(project.criteria(question.benchmark), question.directions))
 
@@ -112,13 +112,13 @@ def _known(raw: DuckDBPyConnection, query: str, benchmark: str) -> list[str]:
     return scalar(raw, f"select list(name) from ({query}) as found(name) where name is not null", benchmark) or []
 
 
-def _systems(raw: DuckDBPyConnection, project: Project, benchmark: str) -> list[str]:
+def _systems(raw: DuckDBPyConnection, project: ProjectDir, benchmark: str) -> list[str]:
     """Where no pair names its systems, they are a and b."""
     named = _known(raw, _GRADED_SYSTEMS if project.criteria(benchmark) else _SYSTEMS, benchmark)
     return named or _known(raw, _SIDES, benchmark)
 
 
-def _benchmarks(raw: DuckDBPyConnection, project: Project, question: EvalQuestion) -> list[str]:
+def _benchmarks(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> list[str]:
     """Return those that it may be about."""
     names = benchmark_names(raw)
     if question.benchmark:

@@ -23,7 +23,7 @@ from judgehouse.flows.query.systems import opponents, slice_columns, systems
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.warehouse import check_condition, fetch
 
@@ -32,7 +32,7 @@ MOST_QUESTIONS = 3
 _MOST_SLICES = 12
 
 
-def gather(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Dossier:
+def gather(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> Dossier:
     """What `wish` leaves empty is chosen. Its `worst` says how many cases each section has."""
     check_condition(db, wish.benchmark or None, wish.judge or None)
     benchmarks, answers, records = _benchmarks_for(db, wish), list[ReportSection](), dict[tuple[str, str], None]()
@@ -50,7 +50,7 @@ def gather(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Doss
     return Dossier(built_at, version, status(project).warnings, answers, judges)
 
 
-def _answers(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> Iterator[ReportSection]:
+def _answers(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> Iterator[ReportSection]:
     questions = _questions_for(db, project, wish)
     for question in questions:
         record = recorded(db, question)
@@ -69,7 +69,7 @@ def _answers(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> It
         yield section
 
 
-def _result(db: DuckDBPyConnection, project: Project, question: EvalQuestion, latest: Result | None) -> Result:
+def _result(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion, latest: Result | None) -> Result:
     """Return the recorded answer, or else a preview. That also gives slices and cases which the record lacks."""
     if latest is not None:
         # The record stands even where the last build allows no preview.
@@ -111,7 +111,7 @@ def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
     return [name for name in dict.fromkeys([*lately, *matching]) if name in matching]
 
 
-def _judge_for(db: DuckDBPyConnection, project: Project, benchmark: str, wish: EvalQuestion) -> str:
+def _judge_for(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, wish: EvalQuestion) -> str:
     """The one that is named; else the one last asked, or the best."""
     judges = [name for (name,) in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
     lately = [asked.judge for asked in asked_before(db) if asked.benchmark == benchmark]
@@ -119,7 +119,7 @@ def _judge_for(db: DuckDBPyConnection, project: Project, benchmark: str, wish: E
     return named or best_first(db, benchmark, partial(recommend, db, project, benchmark, None))[0]
 
 
-def _questions_for(db: DuckDBPyConnection, project: Project, wish: EvalQuestion) -> list[EvalQuestion]:
+def _questions_for(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> list[EvalQuestion]:
     """`wish` has its benchmark and judge. Without systems, it is about what was last asked, or else what is plain."""
     known, criteria = systems(db, wish.benchmark), list(project.criteria(wish.benchmark))
     recalled = [

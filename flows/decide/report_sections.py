@@ -18,7 +18,7 @@ from judgehouse.flows.query.results import Recorded, Result, ResultPart, trend
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import fetch, select_where
 
 MOST_POINTS = 30
@@ -190,7 +190,7 @@ def _mistake(db: DuckDBPyConnection, target: PublishedTarget, item: Row) -> Repo
     return ReportCase(title, [*asked, *texts], len(asked))
 
 
-def advice_section(db: DuckDBPyConnection, project: Project, benchmark: str) -> ReportSection | None:
+def advice_section(db: DuckDBPyConnection, project: ProjectDir, benchmark: str) -> ReportSection | None:
     """Return None where there was nothing to choose between."""
     recommendation = recommend(db, project, benchmark, None)
     if all(len(advice.options) < 2 for advice in recommendation.advice):

@@ -14,7 +14,7 @@ import tomlkit
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import RESERVED_JUDGES
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.loading import parse_settings
@@ -62,7 +62,7 @@ class NamedModel(NamedTuple):
 @contextmanager
 def kept_project(
     folder: Path, model: NamedModel, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
-) -> Iterator[Project]:
+) -> Iterator[ProjectDir]:
     """Make or bring up to date the judge, and the benchmark with these settings, of which an empty one is removed.
 
     `model` may name one of its panels. All else stays as it is. Nothing is written if any setting is at fault.
@@ -70,7 +70,7 @@ def kept_project(
     """
     _edited(folder, model, benchmark, settings)
     folder.mkdir(parents=True, exist_ok=True)
-    make_store((project := Project(folder.resolve())).store)
+    make_store((project := ProjectDir(folder.resolve())).store)
     with in_turn(project.store, reporter.say) as has_waited:
         before = _read(folder).unwrap()
         # One model cannot have moved while another command was still asking it.
@@ -165,7 +165,7 @@ def _server(url: str) -> tuple[str, str]:
 def _read(folder: Path) -> tomlkit.TOMLDocument:
     if not (path := folder / SETTINGS_FILE).exists():
         return tomlkit.parse(_HEADING)
-    Project(folder).check()
+    ProjectDir(folder).check()
     return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
 
 

@@ -10,7 +10,7 @@ from judgehouse.ingest.engines import Engine, Request, identify, open_engine
 from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.dispatcher import servers_of
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Case, Protocol, Side, View, dialogues, load_protocols
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
@@ -81,7 +81,7 @@ class Backend:
 class Backends(dict[str, Backend]):
     """Judges' models, each made on first use. At most one local model among them is loaded at a time."""
 
-    def __init__(self, project: Project, reporter: Reporter) -> None:
+    def __init__(self, project: ProjectDir, reporter: Reporter) -> None:
         self._project, self._reporter = project, reporter
 
     def __missing__(self, judge: str) -> Backend:

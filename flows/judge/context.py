@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import FAILURE, RESULT, Item, turns
 from judgehouse.ingest.settings.criteria import READY, Criterion
@@ -63,7 +63,7 @@ def check_items(items: Sequence[Item], needing: Sequence[str], reporter: Reporte
 
 def check_gate(
     db: DuckDBPyConnection,
-    project: Project,
+    project: ProjectDir,
     benchmark: str,
     judge: str,
     systems: Collection[str],
@@ -78,7 +78,7 @@ def check_gate(
                     raise InputError(f"{_none_has(name, f'by {system} in {benchmark}')} {_remedy(benchmark)}")
 
 
-def left_unjudged(db: DuckDBPyConnection, project: Project, benchmark: str, reporter: Reporter) -> list[str]:
+def left_unjudged(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, reporter: Reporter) -> list[str]:
     """Return the criteria that a run leaves out, as no response has a context. Warn of every response without one."""
     if not (needing := _needing_in(project, benchmark)) or not (counts := _counts(db, benchmark)):
         return []
@@ -94,7 +94,7 @@ def left_unjudged(db: DuckDBPyConnection, project: Project, benchmark: str, repo
     return []
 
 
-def _needing_in(project: Project, benchmark: str) -> list[str]:
+def _needing_in(project: ProjectDir, benchmark: str) -> list[str]:
     return needing_context(project.criteria(benchmark), project.settings.benchmark(benchmark).map)
 
 

@@ -20,7 +20,7 @@ from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.engine import ServerEngine
 from judgehouse.ingest.engines.server.replies import plain_name
 from judgehouse.ingest.errors import JudgehouseError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.database import scalar
@@ -41,7 +41,7 @@ class Diagnosis(NamedTuple):
     detail: str
 
 
-def examine(project: Project, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Diagnosis]:
+def examine(project: ProjectDir, judges: tuple[str, ...], reporter: Reporter) -> Iterator[Diagnosis]:
     """Faulty settings are raised, as nothing else can be tried without them."""
     project.check()
     names = chosen_judges(project, judges)

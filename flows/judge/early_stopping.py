@@ -18,7 +18,7 @@ from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.backlog import Backlog, Need
 from judgehouse.ingest.store.experts import Assignment
 from judgehouse.ingest.store.heads import record_stopping
@@ -28,7 +28,7 @@ from judgehouse.ingest.store.readings import Judged, mark_skipped
 class HeadExperts(ExpertSet):
     """The experts of a frozen head. Raises InputError if the head cannot be used."""
 
-    def __init__(self, project: Project, benchmark: str | None, document: HeadDocument, backends: Backends) -> None:
+    def __init__(self, project: ProjectDir, benchmark: str | None, document: HeadDocument, backends: Backends) -> None:
         (target,) = kind_targets(KINDS[document.kind])
         self.document, self.head = document, thaw(document, target)
         guidelines = project.guidelines(benchmark) if benchmark else document.guidelines

@@ -15,7 +15,7 @@ from judgehouse.flows.messages import runs as sentences
 from judgehouse.flows.targets import targets_of
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import BUILT_IN
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar
@@ -85,7 +85,7 @@ def sample_size(items: int, labels: int) -> int:
 
 
 class Shortlister:
-    def __init__(self, db: DuckDBPyConnection, project: Project, effort: str) -> None:
+    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, effort: str) -> None:
         self._db, self._project, self._is_quick, self._is_full = db, project, effort == "quick", effort == "full"
         self._decisions = {} if self._is_quick else decisions(project.store)
 

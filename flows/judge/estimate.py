@@ -23,7 +23,7 @@ from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
 from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Dialogue
 from judgehouse.ingest.store.backlog import Backlog, count_calls, past_usage
 from judgehouse.ingest.store.calls import stored_replies
@@ -67,7 +67,7 @@ class _Tally:
 class _DryRun:
     """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
 
-    def __init__(self, db: DuckDBPyConnection, project: Project, judge: str) -> None:
+    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, judge: str) -> None:
         self.db, self.project, self.settings = db, project, project.settings.judges[judge]
         self.model = identify(self.settings, project.root)
         self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
@@ -119,7 +119,7 @@ class _DryRun:
         return written if thought else min(written, request.max_tokens)
 
 
-def plan(project: Project, run_scope: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
+def plan(project: ProjectDir, run_scope: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
     """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
     with open_session(project, "plan", reporter) as session:
         named = [name for name in project.settings.benchmarks if name in (run_scope.benchmarks or [name])]
@@ -134,7 +134,7 @@ def plan(project: Project, run_scope: RunScope, margin: float, reporter: Reporte
             return estimate(db, project, run_plan)
 
 
-def report_reread(project: Project, store: Store, reread: Misread, reporter: Reporter) -> None:
+def report_reread(project: ProjectDir, store: Store, reread: Misread, reporter: Reporter) -> None:
     """Say what it will take to judge a benchmark whose rows `add` has read anew."""
     reporter.say(
         f"Rows that an earlier release read otherwise, and that are now read anew: {len(reread.rows):,}. "
@@ -151,7 +151,7 @@ def report_reread(project: Project, store: Store, reread: Misread, reporter: Rep
         reporter.warn(f"The calls that they need cannot be counted: {error}")
 
 
-def estimate(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> list[dict[str, Any]]:
+def estimate(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> list[dict[str, Any]]:
     """Return a row for each task, with its calls, tokens, cost and time."""
     tasks = [(task, "") for task in run_plan.tasks]
     tasks += [(_trial(db, project, shortlist), "trial") for shortlist in run_plan.shortlists if shortlist.is_due]
@@ -166,7 +166,7 @@ def estimate(db: DuckDBPyConnection, project: Project, run_plan: RunPlan) -> lis
     return rows
 
 
-def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Task:
+def _trial(db: DuckDBPyConnection, project: ProjectDir, shortlist: Shortlist) -> Task:
     # It brings in SciPy, which a plan without a trial need not wait for.
     from judgehouse.flows.judge.trial import ProtocolTrial
 
@@ -174,7 +174,7 @@ def _trial(db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> Ta
     return (trial.draw() or trial).task._replace(protocols=shortlist.left)
 
 
-def _at_most(project: Project, stopping: EarlyStoppingTask) -> Iterator[Task]:
+def _at_most(project: ProjectDir, stopping: EarlyStoppingTask) -> Iterator[Task]:
     """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
     benchmark, needs = stopping.scope.benchmark, dict[str, dict[str, None]]()
     for head in stopping.heads:
@@ -217,7 +217,9 @@ def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
     }
 
 
-def _gate_outlooks(db: DuckDBPyConnection, project: Project, benchmarks: Iterable[str], margin: float) -> Iterator[str]:
+def _gate_outlooks(
+    db: DuckDBPyConnection, project: ProjectDir, benchmarks: Iterable[str], margin: float
+) -> Iterator[str]:
     """Say what gates will be able to detect. Benchmarks of one size that no labels have measured share a sentence."""
     unmeasured = defaultdict(list)
     for size in select(db, _SIZES, list(benchmarks)):

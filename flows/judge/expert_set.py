@@ -18,7 +18,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.experts import Expert
 from judgehouse.ingest.forks import OncePerProcess
 from judgehouse.ingest.kinds import Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Case
 from judgehouse.ingest.store.readings import Judged
 
@@ -43,7 +43,12 @@ class ExpertSet:
     """The experts that a scorer asks, and their judges' models. A judge without a model is left out."""
 
     def __init__(
-        self, project: Project, benchmark: str | None, judges: Iterable[str], guidelines: str | None, backends: Backends
+        self,
+        project: ProjectDir,
+        benchmark: str | None,
+        judges: Iterable[str],
+        guidelines: str | None,
+        backends: Backends,
     ) -> None:
         self.backends = {
             name: backends[name] for name in sorted(project.settings.live_judges(benchmark).keys() & judges)
@@ -81,7 +86,7 @@ class _JudgeWorkload(Workload[JudgedItem]):
             item.judgments[name] = [judgment for judgment in judgments if judgment.expert_id == expert.expert_id]
 
 
-def usual_experts(project: Project, benchmark: str | None, judge: str, kind: Kind) -> list[ExpertName]:
+def usual_experts(project: ProjectDir, benchmark: str | None, judge: str, kind: Kind) -> list[ExpertName]:
     """Return whom a run asks for a judge or panel while there are no labels. Raises InputError if that is nobody."""
     members, live = sorted(project.settings.members([judge])), project.settings.live_judges(benchmark)
     if lacking := [member for member in members if member not in live]:

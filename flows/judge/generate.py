@@ -23,7 +23,7 @@ from judgehouse.ingest.engines import Message, Reply, Request
 from judgehouse.ingest.errors import InputError, JudgehouseError, unknown
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES, Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, read_questions
 from judgehouse.ingest.readers.conversations import as_chat, split_thought
 from judgehouse.ingest.records import BadRow, Item, Output, Question, Response, turns
@@ -64,7 +64,7 @@ class GenerateOptions:
 
 
 def generate(
-    project: Project, files: Sources, reading: ReadOptions, options: GenerateOptions, reporter: Reporter
+    project: ProjectDir, files: Sources, reading: ReadOptions, options: GenerateOptions, reporter: Reporter
 ) -> None:
     """A benchmark with criteria gets responses. Else prompts with references give answers, and others outputs."""
     runnable = [name for name, system in project.settings.systems.items() if system.model]

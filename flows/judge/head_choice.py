@@ -13,7 +13,7 @@ from judgehouse.flows.build.named_heads import head_in_file, named_heads, read_d
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.schema import PanelSettings, Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.call_cache import glance
@@ -21,7 +21,7 @@ from judgehouse.ingest.store.heads import find_head, last_head
 
 
 def choose_head(
-    project: Project, benchmark: str | None, judge: str | None, source: str | None = None
+    project: ProjectDir, benchmark: str | None, judge: str | None, source: str | None = None
 ) -> HeadDocument | None:
     """It does not wait for the store. `source` is a head's id or file, and goes before the other two."""
     project.check()
@@ -34,7 +34,7 @@ def choose_head(
     return head
 
 
-def head_of(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str) -> HeadDocument | None:
+def head_of(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, judge: str) -> HeadDocument | None:
     """Return the head that the settings name, or else the condition's last, if it is validated."""
     if benchmark not in (known := {*benchmark_names(db), *project.settings.benchmarks}):
         raise InputError(unknown("benchmark", benchmark, known))
@@ -46,7 +46,7 @@ def head_of(db: DuckDBPyConnection, project: Project, benchmark: str, judge: str
     return head if head and head.validated else None
 
 
-def _head_named(db: DuckDBPyConnection, project: Project, source: str) -> HeadDocument:
+def _head_named(db: DuckDBPyConnection, project: ProjectDir, source: str) -> HeadDocument:
     """A file is looked for here, and then in the project."""
     if stored := find_head(db, source):
         head = read_document(stored, source)
@@ -87,14 +87,16 @@ def heads_of(
     return list(heads.values())
 
 
-def protocols_for(project: Project, benchmark: str, judge: str, juries: Iterable[PanelSettings]) -> list[str]:
+def protocols_for(project: ProjectDir, benchmark: str, judge: str, juries: Iterable[PanelSettings]) -> list[str]:
     """Return what these juries ask of one of their members."""
     asked = dict.fromkeys(protocol for panel in juries for member, protocol in panel.experts if member == judge)
     known, entry = project.protocols_of(benchmark), project.settings.judges[judge]
     return [protocol for protocol in asked if protocol in known and entry.takes(protocol)]
 
 
-def warn_of_misfits(project: Project, benchmark: str, juries: Mapping[str, PanelSettings], reporter: Reporter) -> None:
+def warn_of_misfits(
+    project: ProjectDir, benchmark: str, juries: Mapping[str, PanelSettings], reporter: Reporter
+) -> None:
     for name, panel in juries.items():
         if project.protocols_of(benchmark).keys().isdisjoint(protocol for _, protocol in panel.experts):
             reporter.warn(f"{name} skips {benchmark}: it was chosen for other items or criteria. Name another judge.")

@@ -15,7 +15,7 @@ from judgehouse.flows.judge.tasks import TaskWorkload
 from judgehouse.flows.messages.phrases import Stale, and_more
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.identities import ServedModel, accept, unaccepted_mix
@@ -73,7 +73,7 @@ class _MixedModels(Stale):
         return _REMEDY
 
 
-def changed_model(project: Project, store: Store, benchmark: str, judge: str) -> Stale | None:
+def changed_model(project: ProjectDir, store: Store, benchmark: str, judge: str) -> Stale | None:
     """Why a gate cannot pass, if so. A panel answers for each of its members, and a judge for all its benchmarks."""
     with store.open() as db:
         changes = _changes(db, project, project.settings.members([judge]), [benchmark])
@@ -82,7 +82,7 @@ def changed_model(project: Project, store: Store, benchmark: str, judge: str) ->
 
 def report_or_accept(
     db: DuckDBPyConnection,
-    project: Project,
+    project: ProjectDir,
     judges: Collection[str],
     benchmarks: Collection[str],
     accepts: bool,
@@ -97,7 +97,7 @@ def report_or_accept(
 
 
 def _changes(
-    db: DuckDBPyConnection, project: Project, judges: Collection[str], benchmarks: Collection[str]
+    db: DuckDBPyConnection, project: ProjectDir, judges: Collection[str], benchmarks: Collection[str]
 ) -> list[_Change]:
     experts, _ = current_experts(db, project)
     models = {
@@ -130,7 +130,7 @@ class Refusals(NamedTuple):
 
 def refusing_judges(
     db: DuckDBPyConnection,
-    project: Project,
+    project: ProjectDir,
     benchmarks: Collection[str],
     judges: Collection[str],
     new: Iterable[TaskWorkload],
@@ -147,7 +147,7 @@ def refusing_judges(
 
 
 @contextmanager
-def warning_of_refusals(project: Project, benchmark: str | None, reporter: Reporter) -> Iterator[None]:
+def warning_of_refusals(project: ProjectDir, benchmark: str | None, reporter: Reporter) -> Iterator[None]:
     """For a gate, which may rest on other judges, or find no verdict. It reads the build that the gate leaves."""
     try:
         yield

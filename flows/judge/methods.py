@@ -3,7 +3,7 @@
 from judgehouse.flows.judge.run_plan import usual_protocols
 from judgehouse.flows.targets import targets_of
 from judgehouse.ingest.kinds import Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import fetch, open_warehouse
 
 _PUBLISHED = """
@@ -16,7 +16,7 @@ _HAS_LABELS = """
 """
 
 
-def methods_to_come(project: Project, benchmark: str, judge: str, kind: Kind, has_labels: bool) -> set[str]:
+def methods_to_come(project: ProjectDir, benchmark: str, judge: str, kind: Kind, has_labels: bool) -> set[str]:
     """`has_labels` is about the items that are yet to be added. With any labels, every head is taken to be fitted."""
     # It brings in scikit-learn, which the usual method need not wait for.
     from judgehouse.heads.learners import learner_for

@@ -23,7 +23,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.flows.usage import CapReached, UsageTracker
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.benchmarks import why_empty
 from judgehouse.ingest.store.calls import RunStatus
 from judgehouse.ingest.store.database import now
@@ -57,7 +57,7 @@ class RunResult(NamedTuple):
     is_capped: bool
 
 
-def check_options(project: Project, options: RunOptions) -> None:
+def check_options(project: ProjectDir, options: RunOptions) -> None:
     """Raise InputError for all that can be known without the store."""
     project.check()
     if options.max_cost is not None and not options.max_cost > 0:
@@ -65,7 +65,9 @@ def check_options(project: Project, options: RunOptions) -> None:
     chosen_judges(project, options.scope.judges)
 
 
-def _check_prices(project: Project, run_scope: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter) -> None:
+def _check_prices(
+    project: ProjectDir, run_scope: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter
+) -> None:
     """A cap needs the price of each judge that these benchmarks use."""
     used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
     for judge in (name for name in chosen_judges(project, run_scope.judges) if name in used):
@@ -75,7 +77,7 @@ def _check_prices(project: Project, run_scope: RunScope, benchmarks: list[dict[s
             reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
 
 
-def run_project(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
+def run_project(project: ProjectDir, options: RunOptions, reporter: Reporter) -> RunResult:
     """A judge that fails does not stop the others, or the build; the failure is raised at the end."""
     check_options(project, options)
     with open_session(project, "run", reporter) as session:

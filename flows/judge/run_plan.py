@@ -14,7 +14,7 @@ from judgehouse.flows.targets import targets_of
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import BUILT_IN, protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.store.backlog import Scope
@@ -63,7 +63,7 @@ class RunPlan:
     """Where the effort has chosen the tasks' protocols."""
 
 
-def chosen_judges(project: Project, names: tuple[str, ...]) -> list[str]:
+def chosen_judges(project: ProjectDir, names: tuple[str, ...]) -> list[str]:
     settings = project.settings
     live = settings.live_judges()
     for name in names:
@@ -73,7 +73,7 @@ def chosen_judges(project: Project, names: tuple[str, ...]) -> list[str]:
 
 
 def chosen_benchmarks(
-    db: DuckDBPyConnection, project: Project, names: tuple[str, ...], reporter: Reporter
+    db: DuckDBPyConnection, project: ProjectDir, names: tuple[str, ...], reporter: Reporter
 ) -> list[dict[str, Any]]:
     known = {entry["benchmark"]: entry for entry in list_benchmarks(db)}
     for name in (names or (() if known else benchmark_names(db))) - known.keys():
@@ -90,7 +90,11 @@ def chosen_benchmarks(
 
 
 def make_run_plan(
-    db: DuckDBPyConnection, project: Project, benchmarks: list[dict[str, Any]], run_scope: RunScope, reporter: Reporter
+    db: DuckDBPyConnection,
+    project: ProjectDir,
+    benchmarks: list[dict[str, Any]],
+    run_scope: RunScope,
+    reporter: Reporter,
 ) -> RunPlan:
     run_plan, settings = RunPlan(), project.settings
     shortlister = Shortlister(db, project, run_scope.effort or settings.effort)
@@ -133,7 +137,7 @@ def make_run_plan(
 
 
 def _protocols(
-    project: Project,
+    project: ProjectDir,
     shortlister: Shortlister,
     judge: str,
     scope: Scope,
@@ -172,7 +176,7 @@ def _warn_of_no_references(db: DuckDBPyConnection, benchmark: str, tasks: list[T
         )
 
 
-def usual_protocols(project: Project, judge: str, kind: Kind, has_labels: bool) -> list[str]:
+def usual_protocols(project: ProjectDir, judge: str, kind: Kind, has_labels: bool) -> list[str]:
     """Those that the judge names; else all, if labels can show which to believe; else one cheap one."""
     settings = project.settings
     names = settings.judges[judge].protocols

@@ -34,7 +34,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.experts import ChatExpert
 from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.criteria import for_criteria
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import Item, Status
@@ -96,7 +96,7 @@ class Scorer:
 
     def __init__(
         self,
-        project: Project,
+        project: ProjectDir,
         benchmark: str | None,
         judge: str,
         kind: Kind,
@@ -318,7 +318,7 @@ class Scorer:
 
 
 def open_scorer(
-    project: Project,
+    project: ProjectDir,
     benchmark: str | None,
     judge: str | None,
     head: HeadDocument | None,

@@ -15,7 +15,7 @@ from judgehouse.flows.judge.calls import Call, Caller
 from judgehouse.flows.judge.run_plan import Task
 from judgehouse.flows.judge.scheduler import Item, ItemContext, Workload
 from judgehouse.ingest.errors import EngineError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.store.backlog import Backlog, BacklogItem, Need
 from judgehouse.ingest.store.calls import CallLog
@@ -33,7 +33,7 @@ _SEE_REPLIES = 'See what it said with: judgehouse sql "select status, reply from
 class JudgmentWriter:
     """Saves judgments now and then. Those that a kill loses are made again, from their stored calls if they had any."""
 
-    def __init__(self, db: DuckDBPyConnection, project: Project, log: CallLog) -> None:
+    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, log: CallLog) -> None:
         self._db, self._project, self._log, self._saved_at = db, project, log, time.monotonic()
         self._judgments: dict[tuple[str, str], list[Judged]] = {}
         self.assignments: list[Assignment] = []
@@ -61,7 +61,7 @@ class JudgmentWriter:
 class RunContext:
     """What the workloads of one run plan share."""
 
-    project: Project
+    project: ProjectDir
     db: DuckDBPyConnection
     writer: JudgmentWriter
     retry: Collection[str]

@@ -13,7 +13,7 @@ from judgehouse.flows.judge.run_plan import Task
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Pooling
 from judgehouse.heads.trial import draw, weigh
 from judgehouse.ingest.engines import identify
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.experts import make_experts
 from judgehouse.ingest.store.trials import TrialDecision, judgments_of, spending
 
@@ -30,7 +30,7 @@ class ProtocolTrial:
     `draw` it once the cheap protocol has judged, have its `task` done, and `decide`.
     """
 
-    def __init__(self, db: DuckDBPyConnection, project: Project, shortlist: Shortlist) -> None:
+    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, shortlist: Shortlist) -> None:
         assert shortlist.labels is not None
         self._db, self._judge, self.shortlist = db, project.settings.judges[shortlist.judge], shortlist
         self._labels: pa.Table = shortlist.labels

@@ -15,7 +15,7 @@ from judgehouse.flows.messages.labelling import COLUMNS, answers, how_it_was_tes
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import StoreBusyError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.readings import Edit, last_edits, readings_across
@@ -31,7 +31,7 @@ class _EditData(NamedTuple):
     looked_at: list[str]
 
 
-def measure_edits(project: Project, benchmark: str | None, judge: str | None) -> Report:
+def measure_edits(project: ProjectDir, benchmark: str | None, judge: str | None) -> Report:
     """It has no row for a judge that has seen only one version. The store is let go before anything is computed."""
     with open_warehouse(project) as db:
         check_condition(db, benchmark, judge)

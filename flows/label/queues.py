@@ -12,7 +12,7 @@ from judgehouse.flows.targets import published_targets, targets_of
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.warehouse import check_name, check_systems, choose_condition, fetch, kind_of
 
@@ -88,7 +88,7 @@ class QueueListing(NamedTuple):
         ]
 
 
-def list_queue(db: DuckDBPyConnection, project: Project, queue: Queue) -> QueueListing:
+def list_queue(db: DuckDBPyConnection, project: ProjectDir, queue: Queue) -> QueueListing:
     targets = targets_to_label(db, project, queue.benchmark, queue.systems)
     schema, scope = targets[0].schema, {"benchmark": queue.benchmark, "systems": list(queue.systems)}
     if queue.is_second_look:
@@ -102,7 +102,7 @@ def list_queue(db: DuckDBPyConnection, project: Project, queue: Queue) -> QueueL
 
 
 def targets_to_label(
-    db: DuckDBPyConnection, project: Project, benchmark: str, systems: Sequence[str]
+    db: DuckDBPyConnection, project: ProjectDir, benchmark: str, systems: Sequence[str]
 ) -> list[PublishedTarget]:
     """Check the names, and return the targets as the settings word them, since a build keeps no levels of a scale."""
     check_name(db, "benchmark", benchmark, "select distinct benchmark from conditions")

@@ -11,7 +11,7 @@ from judgehouse.flows.label.queues import Cell, Queue, QueueListing, blind, is_t
 from judgehouse.flows.messages import labelling as words
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.journal import Journal
@@ -33,7 +33,7 @@ class Card:
 class LabellingSession:
     """`next` gives a card, and `answer` or `skip` deals with the one that it gave last."""
 
-    def __init__(self, project: Project, queue: Queue, annotator: str) -> None:
+    def __init__(self, project: ProjectDir, queue: Queue, annotator: str) -> None:
         self.queue, self.annotator, self._root = queue, annotator, project.root
         self.skipped: set[Cell] = set()
         self._shown: Cell | None = None
@@ -51,7 +51,7 @@ class LabellingSession:
     def next(self) -> Card | None:
         """Return the card that is due, or None at the queue's end. It stays the same until it is dealt with."""
         # The journal comes first, as an answer leaves it only once it is published.
-        waiting, project = self._waiting(), Project(self._root)
+        waiting, project = self._waiting(), ProjectDir(self._root)
         with open_warehouse(project) as db:
             if scalar(db, "select built_at from build") != self._listing.built_at:
                 self._listing = list_queue(db, project, self.queue)
@@ -147,12 +147,12 @@ class LabellingSession:
         self._answers |= {(_cell(vote), vote["annotator"]): vote["value"] for vote in votes}
 
     def _waiting(self) -> list[dict[str, Any]]:
-        with closing(Journal(Project(self._root).store)) as journal:
+        with closing(Journal(ProjectDir(self._root).store)) as journal:
             queue = self.queue.benchmark, self.queue.is_second_look
             return [vote for vote in journal.rows("votes") if (vote["benchmark"], vote["is_second_look"]) == queue]
 
     def _save(self, vote: Vote, draws: list[dict[str, Any]]) -> None:
-        with closing(Journal(Project(self._root).store)) as journal:
+        with closing(Journal(ProjectDir(self._root).store)) as journal:
             journal.write({"draws": draws, "votes": [vote._asdict()]})
         self._note([vote._asdict()])
 

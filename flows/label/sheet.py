@@ -14,7 +14,7 @@ from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.warehouse import (
     choose_condition,
@@ -61,7 +61,7 @@ class SheetOptions:
     systems: tuple[str, ...] = ()
 
 
-def write_sheet(project: Project, options: SheetOptions, reporter: Reporter) -> None:
+def write_sheet(project: ProjectDir, options: SheetOptions, reporter: Reporter) -> None:
     if not options.size and not options.unsure:
         raise InputError("With --size 0 and no --unsure, the sheet would be empty.")
     check_output(project, options.output)

@@ -20,7 +20,7 @@ from judgehouse.flows.load.summary import (
 )
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import BadRow, Item, Label, Notice, Output, Verdict
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Counts, scalar
@@ -68,7 +68,7 @@ class AddOptions:
 
 
 def add_items(
-    project: Project, store: Store, benchmark: str, records: Records, options: AddOptions, reporter: Reporter
+    project: ProjectDir, store: Store, benchmark: str, records: Records, options: AddOptions, reporter: Reporter
 ) -> AddResult:
     rejects = Rejects(bool(options.skip_bad_rows), can_skip=options.skip_bad_rows is not None)
     with store.transaction(is_trial=options.dry_run) as db:
@@ -204,7 +204,7 @@ def with_earlier_ids(db: DuckDBPyConnection, benchmark: str, records: Iterable[T
 
 
 def import_verdicts(
-    project: Project,
+    project: ProjectDir,
     store: Store,
     benchmark: str,
     records: Iterable[Verdict | Item | BadRow | Notice],

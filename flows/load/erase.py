@@ -12,7 +12,7 @@ from judgehouse.flows.build.steps import build
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, JudgehouseError, StoreBusyError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import Run
 from judgehouse.ingest.store.database import connect, discard, rewrite, scalar
 from judgehouse.ingest.store.erasing import Erasure, pattern_of, places_with
@@ -33,14 +33,14 @@ from judgehouse.ingest.store.writer import Store, hold_store
 SHOWN = 10
 
 
-class _Draft(Project):
+class _Draft(ProjectDir):
     @property
     def store(self) -> Path:
         return draft_folder(super().store)
 
 
 def erase(
-    project: Project, request: EraseRequest, is_sure: bool | Callable[[], bool], reporter: Reporter
+    project: ProjectDir, request: EraseRequest, is_sure: bool | Callable[[], bool], reporter: Reporter
 ) -> dict[str, int]:
     """Return how many rows each table lost or had blanked."""
     project.check()
@@ -53,7 +53,7 @@ def erase(
         return _erase(project, store, request, is_sure, reporter)
 
 
-def finish_erase(project: Project, reporter: Reporter) -> None:
+def finish_erase(project: ProjectDir, reporter: Reporter) -> None:
     """Finish one that was stopped, unless another process has done so."""
     project.check()
     with hold_store(project.store, "erase") as store, erasing(store.folder):
@@ -61,13 +61,13 @@ def finish_erase(project: Project, reporter: Reporter) -> None:
             _finish(project, store, stopped, reporter)
 
 
-def _finish(project: Project, store: Store, request: EraseRequest, reporter: Reporter) -> dict[str, int]:
+def _finish(project: ProjectDir, store: Store, request: EraseRequest, reporter: Reporter) -> dict[str, int]:
     reporter.warn("An erase was stopped before it finished, and is finished now.")
     return _erase(project, store, request, True, reporter, is_shown=False)
 
 
 def _erase(
-    project: Project,
+    project: ProjectDir,
     store: Store,
     request: EraseRequest,
     is_sure: bool | Callable[[], bool],
@@ -165,7 +165,7 @@ def _describe(erasure: Erasure, reporter: Reporter) -> None:
         )
 
 
-def _build(draft: Project, reporter: Reporter) -> None:
+def _build(draft: ProjectDir, reporter: Reporter) -> None:
     """Erasing does not depend on it: without a new warehouse there is none."""
     try:
         build(Session(draft, Store(draft.store, "erase"), Run("erase", draft.settings), Reporter()))
@@ -173,13 +173,13 @@ def _build(draft: Project, reporter: Reporter) -> None:
         reporter.warn(str(error) if draft.warehouse.exists() else f"No warehouse is left: {str(error).splitlines()[0]}")
 
 
-def _check_guidelines(project: Project, text: str | None) -> None:
+def _check_guidelines(project: ProjectDir, text: str | None) -> None:
     for name in project.settings.benchmarks if text else ():
         if re.search(pattern_of([str(text)]), project.guidelines(name) or ""):
             raise InputError(f"The guidelines of {name} have this text, and every call quotes them. Edit them first.")
 
 
-def _check_that_prefect_rests(project: Project) -> None:
+def _check_that_prefect_rests(project: ProjectDir) -> None:
     for lock in project.store.glob("prefect/server-*.lock"):
         try:
             with FileLock(lock, timeout=0):

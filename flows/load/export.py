@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judgehouse.flows.output_paths import check_harmless, check_output
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import (
     check_name,
     check_read_only,
@@ -19,7 +19,7 @@ from judgehouse.ingest.writing import replacing, write_query
 _SHARED = "item_id as id, prompt, context, category, split, extra, conversations"
 
 
-def export_query(project: Project, query: str, path: Path) -> None:
+def export_query(project: ProjectDir, query: str, path: Path) -> None:
     """Write a query's rows to a file.
 
     `query` may also be a table's name. Any text that it quotes may name a file that it reads.
@@ -31,7 +31,7 @@ def export_query(project: Project, query: str, path: Path) -> None:
         write_query(db, query, path)
 
 
-def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str) -> list[Path]:
+def export_benchmark(project: ProjectDir, benchmark: str, folder: Path, suffix: str) -> list[Path]:
     """Write the items, with their splits, and the judgments. `add` and `import` read the folder back."""
     items, judgments = folder / f"items{suffix}", folder / f"judgments{suffix}"
     if folder.is_file() or folder.suffix in (".jsonl", ".parquet", ".csv"):
@@ -62,7 +62,7 @@ def export_benchmark(project: Project, benchmark: str, folder: Path, suffix: str
     return [items, *queries]
 
 
-def export_head(project: Project, path: Path, head_id: str) -> None:
+def export_head(project: ProjectDir, path: Path, head_id: str) -> None:
     if path.suffix != ".json":
         raise InputError(f"{path}: a head file's name must end with .json.")
     check_output(project, path)
@@ -73,7 +73,7 @@ def export_head(project: Project, path: Path, head_id: str) -> None:
         partial.write_text(f"{document}\n", encoding="utf-8")
 
 
-def current_head_id(project: Project, benchmark: str, judge: str) -> str:
+def current_head_id(project: ProjectDir, benchmark: str, judge: str) -> str:
     with open_warehouse(project) as db:
         query = "select head_id from conditions where benchmark = ? and judge = ? and is_validated"
         if rows := fetch(db, query, choose_condition(db, benchmark, judge)).rows:

@@ -18,7 +18,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import code_files, content_id, file_digest
 from judgehouse.ingest.parse_cache import digest_once
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, describe_files, read_items, read_systems
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.revisions import SettingsFiles, file_row_hashes, record_settings_files, settings_files
@@ -41,7 +41,7 @@ class _Listener(Reporter):
         self._reporter.warn(message)
 
 
-def read_benchmark_files(project: Project, store: Store, names: Sequence[str], reporter: Reporter) -> None:
+def read_benchmark_files(project: ProjectDir, store: Store, names: Sequence[str], reporter: Reporter) -> None:
     """Files are read again next time if they gave a warning, or were written meanwhile."""
     named = {name: files for name in names if (files := project.settings.benchmark(name).files)}
     done, unchanged = list[tuple[str, str, str | None]](), list[str]()
@@ -71,7 +71,7 @@ def read_benchmark_files(project: Project, store: Store, names: Sequence[str], r
     report_unchanged(unchanged, reporter)
 
 
-def unread_changes(project: Project, store: Store, benchmark: str) -> Stale | None:
+def unread_changes(project: ProjectDir, store: Store, benchmark: str) -> Stale | None:
     """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
     if not project.settings.benchmark(benchmark).files:
         return None
@@ -96,7 +96,7 @@ def _reading_hash(inputs: str | None, rows: str | None) -> str | None:
     return inputs and content_id("reading", inputs, rows)
 
 
-def _inputs_hash(project: Project, benchmark: str) -> str | None:
+def _inputs_hash(project: ProjectDir, benchmark: str) -> str | None:
     """Hash what a reading takes from outside the store. None unless all its sources are files that can be opened."""
     with suppress(InputError, OSError):
         sources = find_sources(project.settings.benchmark(benchmark).files, project.root)
@@ -112,7 +112,7 @@ def _code_hash() -> str:
 
 
 def read_as_named(
-    project: Project, benchmark: str, files: Sources, reading: ReadOptions
+    project: ProjectDir, benchmark: str, files: Sources, reading: ReadOptions
 ) -> tuple[ReadOptions, Records]:
     """A file that the settings give the benchmark is read as they say, unless a flag says otherwise."""
     entry = project.settings.benchmark(benchmark)
@@ -131,7 +131,7 @@ def read_as_named(
     return reading, chain(*of_systems, read_items(others, reading))
 
 
-def given_reading(project: Project, benchmark: str, files: Sources, options: ReadOptions) -> FilesRead:
+def given_reading(project: ProjectDir, benchmark: str, files: Sources, options: ReadOptions) -> FilesRead:
     """Return the files that `add` was given. Rows from a program have none."""
     named, part = _paths(project, project.settings.benchmark(benchmark).files), options.sheet or options.split
     by_name = {
@@ -142,7 +142,7 @@ def given_reading(project: Project, benchmark: str, files: Sources, options: Rea
     return FilesRead(project.root, by_name, system=options.system)
 
 
-def settings_reading(project: Project, benchmark: str) -> FilesRead:
+def settings_reading(project: ProjectDir, benchmark: str) -> FilesRead:
     """Return the benchmark's `files` as they are now. One file may be named in several ways."""
     sources = (
         source for name in project.settings.benchmark(benchmark).files for source in find_sources([name], project.root)
@@ -151,13 +151,13 @@ def settings_reading(project: Project, benchmark: str) -> FilesRead:
     return FilesRead(project.root, by_name, is_of_settings=True)
 
 
-def _paths(project: Project, names: Sequence[str]) -> set[Path]:
+def _paths(project: ProjectDir, names: Sequence[str]) -> set[Path]:
     with suppress(InputError):
         return {source.path.resolve() for source in find_sources(names, project.root)}
     return set()
 
 
-def _read(project: Project, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> AddResult:
+def _read(project: ProjectDir, store: Store, benchmark: str, reporter: Reporter, dry_run: bool = False) -> AddResult:
     entry = project.settings.benchmark(benchmark)
     reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
     reading = reading.with_criteria(project.criteria(benchmark))

@@ -11,7 +11,7 @@ from judgehouse.flows.load.rereading import Misread
 from judgehouse.flows.messages.phrases import and_more
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.kinds import KINDS, PAIRS
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import dialogues
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.readers import FileDescription
@@ -117,7 +117,7 @@ def report_descriptions(files: Iterable[FileDescription], reporter: Reporter, on
             reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")
 
 
-def report_added(project: Project, added: AddResult, reporter: Reporter) -> None:
+def report_added(project: ProjectDir, added: AddResult, reporter: Reporter) -> None:
     items, outputs, benchmark = added.items, added.outputs, added.items.benchmark
     if any(added.output_counts):
         reporter.say(f"{benchmark}: {sum(added.output_counts):,} outputs: {added.output_counts}.")
@@ -163,7 +163,7 @@ def report_unchanged(benchmarks: list[str], reporter: Reporter) -> None:
         reporter.say(f"{and_more(benchmarks, 3)}: the files are as they were when last read.")
 
 
-def show_first_item(db: DuckDBPyConnection, project: Project, items: ItemWriter, reporter: Reporter) -> None:
+def show_first_item(db: DuckDBPyConnection, project: ProjectDir, items: ItemWriter, reporter: Reporter) -> None:
     """Show the prompt of the one protocol that is asked where there are no labels."""
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
     for row in select(db, query, items.benchmark, list(items.brought)[:20]):

@@ -6,7 +6,7 @@ from typing import Any
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.retired import delete_retired
@@ -14,7 +14,7 @@ from judgehouse.ingest.store.undoing import list_changes, undo_change
 from judgehouse.ingest.store.writer import hold_store
 
 
-def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list[dict[str, Any]]:
+def benchmarks(project: ProjectDir, remove: str | None, reporter: Reporter) -> list[dict[str, Any]]:
     with hold_store(project.store, "benchmarks", say=reporter.say) as store, store.transaction() as db:
         if remove is not None:
             remove_benchmark(db, remove)
@@ -28,7 +28,7 @@ def benchmarks(project: Project, remove: str | None, reporter: Reporter) -> list
     return rows
 
 
-def undo(project: Project, change_id: int | None, reporter: Reporter) -> list[dict[str, Any]]:
+def undo(project: ProjectDir, change_id: int | None, reporter: Reporter) -> list[dict[str, Any]]:
     """Return the changes, or only the undo if there is one."""
     project.check()
     with hold_store(project.store, "undo") as store:

@@ -19,7 +19,7 @@ from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.methods.pools import JURY
 from judgehouse.heads.recommend import Cuts, Finalist, JuryChoice, choose, fit_cuts
 from judgehouse.ingest.errors import one_of
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.warehouse import check_name, fetch
 
@@ -28,7 +28,9 @@ _BENCHMARKS = "select distinct benchmark from items"
 _LABELLED = f"{_BENCHMARKS} where label is not null union select benchmark from rubric_leaderboard where n > 0"
 
 
-def recommend(db: DuckDBPyConnection, project: Project, benchmark: str | None, criterion: str | None) -> Recommendation:
+def recommend(
+    db: DuckDBPyConnection, project: ProjectDir, benchmark: str | None, criterion: str | None
+) -> Recommendation:
     """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice."""
     labelled = [] if benchmark else fetch(db, _LABELLED).rows
     benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
@@ -153,7 +155,7 @@ def _better_head(
 _WIDTH = 80
 
 
-def _adopt(project: Project, benchmark: str, chosen: Sequence[Option], judges: Collection[str]) -> Adoption:
+def _adopt(project: ProjectDir, benchmark: str, chosen: Sequence[Option], judges: Collection[str]) -> Adoption:
     """There is one option, or one for each of some criteria. `judges` are the names that a panel must not take."""
     settings, live = project.settings, project.settings.live_judges(benchmark)
     keys: dict[str, Any] = {"members": list(dict.fromkeys(judge for option in chosen for judge in option.judges))}

@@ -17,11 +17,11 @@ from judgehouse.flows.reporter import Reporter, T
 from judgehouse.flows.scheduling.server import prefect_server
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.status import status
 
 
-def run_with_prefect(project: Project, options: RunOptions, reporter: Reporter) -> RunResult:
+def run_with_prefect(project: ProjectDir, options: RunOptions, reporter: Reporter) -> RunResult:
     check_options(project, options)
     if result := run_if_idle(project, options, reporter):
         return result
@@ -38,7 +38,7 @@ def run_with_prefect(project: Project, options: RunOptions, reporter: Reporter) 
             _send_last_records()
 
 
-def serve(project: Project, port: int, reporter: Reporter) -> None:
+def serve(project: ProjectDir, port: int, reporter: Reporter) -> None:
     """Run until stopped. A run that falls due while another is going is cancelled, so none pile up."""
     project.check()
     if not (settings := project.settings.schedule):
@@ -107,7 +107,7 @@ class _IdleProbe(Reporter):
         return work()
 
 
-def run_if_idle(project: Project, options: RunOptions, reporter: Reporter) -> RunResult | None:
+def run_if_idle(project: ProjectDir, options: RunOptions, reporter: Reporter) -> RunResult | None:
     """Spare a run with nothing to do the seconds that Prefect takes to start.
 
     Returns None if there is anything to read, judge or build. Raises StoreBusyError as a run would.

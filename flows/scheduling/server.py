@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from judgehouse.flows.workers import cause_of_death, listen_to_parent
 from judgehouse.ingest.errors import InputError, JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.files import make_inside
 
 START_SECONDS = 300
@@ -34,7 +34,7 @@ _QUIET = {
 
 
 @contextmanager
-def prefect_server(project: Project, port: int | None = None) -> Iterator[Callable[[], None]]:
+def prefect_server(project: ProjectDir, port: int | None = None) -> Iterator[Callable[[], None]]:
     """Point Prefect at a server, and give a function that waits for it. Import Prefect in between.
 
     With a port, a server of our own is a full one, with schedules and pages. Without, it is a brief one.
@@ -60,7 +60,7 @@ def _restore_environment(before: dict[str, str]) -> None:
 
 
 @contextmanager
-def _own_server(project: Project, port: int | None) -> Iterator[Callable[[], None]]:
+def _own_server(project: ProjectDir, port: int | None) -> Iterator[Callable[[], None]]:
     home = make_inside(project.store, "prefect")
     kind, port = "brief" if port is None else "full", _free_port(port or 0)
     os.environ |= {

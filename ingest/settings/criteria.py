@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.harm import lacks_direction
 from judgehouse.ingest.settings.section import Section
@@ -147,7 +147,7 @@ def require_directions(benchmark: str, criteria: Mapping[str, Criterion]) -> Non
 
 
 def check_directions(
-    project: Project,
+    project: ProjectDir,
     benchmark: str,
     criteria: Mapping[str, Criterion],
     labelled: Collection[str],

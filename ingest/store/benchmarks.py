@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.changes import GIVEN, NOTED
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.labels import check_scales
@@ -46,7 +46,7 @@ def remove_benchmark(db: DuckDBPyConnection, name: str) -> None:
         db.execute(f"update {table} set retired_at = ? where benchmark = ? and retired_at is null", [now(), name])
 
 
-def check_criteria(db: DuckDBPyConnection, project: Project, benchmark: str, holds: str | None = None) -> None:
+def check_criteria(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, holds: str | None = None) -> None:
     """Raise InputError if the settings' criteria do not fit what the benchmark holds. Knowing that saves a query."""
     criteria = project.criteria(benchmark)
     query = "select kind from items where benchmark = ? and retired_at is null limit 1"

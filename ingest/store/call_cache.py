@@ -12,7 +12,7 @@ from judgehouse.ingest.engines.base import Reply
 from judgehouse.ingest.errors import DamagedWarehouse, StoreBusyError
 from judgehouse.ingest.forks import around_forks
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import REPLY_COLUMNS, Run, as_replies, stored_replies
 from judgehouse.ingest.store.database import Row, now, scalar
 from judgehouse.ingest.store.journal import FAILURE, Journal, Tables
@@ -35,20 +35,20 @@ _AS_PUBLISHED = f"""
 
 
 @contextmanager
-def glance(project: Project) -> Iterator[DuckDBPyConnection]:
+def glance(project: ProjectDir) -> Iterator[DuckDBPyConnection]:
     """Give the store's heads and benchmarks, or while it is held, those of the last build."""
     with ExitStack() as stack:
         yield _if_free(project, stack) or stack.enter_context(_as_published(project))
 
 
 @contextmanager
-def if_free(project: Project) -> Iterator[DuckDBPyConnection | None]:
+def if_free(project: ProjectDir) -> Iterator[DuckDBPyConnection | None]:
     """Give the store to read, or None while it is held. Be quick: a writer waits for a second only."""
     with ExitStack() as stack:
         yield _if_free(project, stack)
 
 
-def without_erased(project: Project, benchmark: str, records: Sequence[T], warn: Callable[[str], None]) -> list[T]:
+def without_erased(project: ProjectDir, benchmark: str, records: Sequence[T], warn: Callable[[str], None]) -> list[T]:
     """For commands that ask a model before they write any item. While the store is held, its hashes cannot be read."""
     with ExitStack() as stack:
         db = _if_free(project, stack)
@@ -61,7 +61,7 @@ class CallCache:
     It finds calls in the journal, the warehouse and the store, and keeps new ones in the journal.
     """
 
-    def __init__(self, project: Project, run: Run) -> None:
+    def __init__(self, project: ProjectDir, run: Run) -> None:
         self._project, self._run, self._journal = project, run, Journal(project.store)
         self._journal_lock, self._lock, self._stamps = threading.Lock(), threading.Lock(), dict[str, object]()
         self._db: DuckDBPyConnection | None = None
@@ -145,14 +145,14 @@ def _worth_keeping(call: Row) -> Row | None:
     return {**call, "call_id": content_id(FAILURE, call["call_id"], call["run_id"], str(call["answered_at"]))}
 
 
-def _if_free(project: Project, stack: ExitStack) -> DuckDBPyConnection | None:
+def _if_free(project: ProjectDir, stack: ExitStack) -> DuckDBPyConnection | None:
     with suppress(StoreBusyError):
         if (store := stack.enter_context(hold_store(project.store, "score", wait=0))).path.exists():
             return stack.enter_context(store.read())
     return None
 
 
-def _as_published(project: Project) -> DuckDBPyConnection:
+def _as_published(project: ProjectDir) -> DuckDBPyConnection:
     """Return an empty store in memory, with the last build's rows under the store's own names."""
     migrate(db := duckdb.connect(), project.store)
     if project.warehouse.exists():

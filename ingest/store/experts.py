@@ -9,12 +9,12 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.experts import ChatExpert, Expert
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import append_new, now, revise, scalar, select
 from judgehouse.ingest.store.identities import still_names
 
 
-def make_experts(project: Project, benchmark: str, model: Model, protocols: Sequence[str]) -> list[Expert]:
+def make_experts(project: ProjectDir, benchmark: str, model: Model, protocols: Sequence[str]) -> list[Expert]:
     guidelines, known = project.guidelines(benchmark), project.protocols_of(benchmark)
     return [ChatExpert(name, known[name], model, guidelines) for name in protocols]
 
@@ -29,7 +29,7 @@ class Assignment(NamedTuple):
     """Its experts are then only defined, so that their judgments can be read again. They do not count."""
 
 
-def assign(db: DuckDBPyConnection, project: Project, assignments: Iterable[Assignment]) -> None:
+def assign(db: DuckDBPyConnection, project: ProjectDir, assignments: Iterable[Assignment]) -> None:
     """Record that these now hold."""
     experts = {
         (benchmark, judge, expert.name, is_trial): expert
@@ -62,7 +62,7 @@ def set_aside(db: DuckDBPyConnection, benchmark: str, judge: str, protocols: Seq
     return int(scalar(db, f"update assignments set retired_at = ? where {own}", now(), benchmark, judge, protocols))
 
 
-def current_experts(db: DuckDBPyConnection, project: Project) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+def current_experts(db: DuckDBPyConnection, project: ProjectDir) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Of the experts that the settings still ask for, return those that count and those now outdated."""
     current: list[dict[str, Any]] = []
     outdated: list[dict[str, Any]] = []

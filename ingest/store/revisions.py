@@ -12,7 +12,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.changes import GIVEN
 from judgehouse.ingest.store.database import append, append_new, now, scalar, select
 from judgehouse.ingest.store.sources import source_file
@@ -126,7 +126,7 @@ def settings_files(db: DuckDBPyConnection) -> dict[str, SettingsFiles]:
     return {row.pop("benchmark"): SettingsFiles(**row) for row in select(db, "from settings_files order by benchmark")}
 
 
-def record_settings_files(db: DuckDBPyConnection, project: Project, read: Mapping[str, SettingsFiles]) -> None:
+def record_settings_files(db: DuckDBPyConnection, project: ProjectDir, read: Mapping[str, SettingsFiles]) -> None:
     """Record these readings, and forget the benchmarks that have no `files` now."""
     stored, entries = settings_files(db), project.settings.benchmarks
     wanted = {
@@ -140,12 +140,12 @@ def record_settings_files(db: DuckDBPyConnection, project: Project, read: Mappin
         db.commit()
 
 
-def abandoned(db: DuckDBPyConnection, project: Project) -> set[str]:
+def abandoned(db: DuckDBPyConnection, project: ProjectDir) -> set[str]:
     """Return the benchmarks that came from `files`, and that the settings no longer have."""
     return settings_files(db).keys() - project.settings.benchmarks.keys()
 
 
-def adopt(db: DuckDBPyConnection, project: Project, benchmark: str) -> None:
+def adopt(db: DuckDBPyConnection, project: ProjectDir, benchmark: str) -> None:
     """An abandoned benchmark that is added to by hand is wanted again."""
     if benchmark not in project.settings.benchmarks:
         db.execute("delete from settings_files where benchmark = ?", [benchmark])

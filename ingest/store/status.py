@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.journal import Journal
 
@@ -54,7 +54,7 @@ class Summary(NamedTuple):
 class Status:
     """Each property looks at only the files that it needs."""
 
-    project: Project
+    project: ProjectDir
     summary: Summary
     is_damaged: bool
 
@@ -106,7 +106,7 @@ class Status:
         return [f"These results {reason}" for reason in reasons]
 
 
-def status(project: Project) -> Status:
+def status(project: ProjectDir) -> Status:
     """Say what is stale. It takes no lock, opens no DuckDB file and reads no settings."""
     summary = Summary.read(project.store)
     return Status(project, summary or Summary(), summary is None and (project.store / SUMMARY_FILE).exists())
@@ -117,7 +117,7 @@ def published_revision(warehouse: "DuckDBPyConnection", benchmark: str) -> int |
     return warehouse.execute("select revisions[?] from build", [benchmark]).fetchall()[0][0]
 
 
-def listing_hash(project: Project, names: Sequence[str]) -> str:
+def listing_hash(project: ProjectDir, names: Sequence[str]) -> str:
     """Hash the paths, sizes and times of the files that these names cover."""
     matches = [str(Path(name).expanduser()) for name in names]
     matches += [match for name in matches for match in glob.glob(name, root_dir=project.root, recursive=True)]  # noqa: PTH207

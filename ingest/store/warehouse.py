@@ -16,7 +16,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import DamagedWarehouse, InputError, interruptible_queries, one_of, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.handover import refuse_if_stopped
 
 _DAMAGE = re.compile("Could not read enough bytes|Corrupt database file|not a valid DuckDB database file")
@@ -48,7 +48,7 @@ def quoted(text: object) -> str:
 
 
 @contextmanager
-def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
+def open_warehouse(project: ProjectDir) -> Iterator[DuckDBPyConnection]:
     """Open the latest build, read-only. A query's fault is raised as InputError, and so is another release's build."""
     refuse_if_stopped(project.store)
     if not project.warehouse.exists():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import DamagedWarehouse, JudgehouseError, os_errors
 from judgehouse.ingest.parse_cache import parsing_once
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.files import hide_from_git
 from judgehouse.ingest.writing import printable
 from judgehouse.uses.arguments import File
@@ -38,14 +38,14 @@ class Base(ABC, Generic[Rows]):
         News and warnings go to the reporter, or else to the logger `judgehouse`.
         """
         with os_errors():
-            self.root = Project.find(None if folder is None else Path(folder).expanduser()).root
+            self.root = ProjectDir.find(None if folder is None else Path(folder).expanduser()).root
         self._reporter = Log() if reporter is None else reporter
 
     @classmethod
     def init(cls, folder: File = ".", reporter: Reporter | None = None) -> Self:
         """Start a project: write a commented judgehouse.toml."""
         with os_errors():
-            return cls(Project.start(Path(folder).expanduser()).root, reporter)
+            return cls(ProjectDir.start(Path(folder).expanduser()).root, reporter)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.root)!r})"
@@ -63,10 +63,10 @@ class Base(ABC, Generic[Rows]):
         """Have dbt start beside our own imports, if the store is ahead of the warehouse or there is none."""
         from judgehouse.flows.build.dbt import warm_up_if_behind
 
-        warm_up_if_behind(Project(self.root))
+        warm_up_if_behind(ProjectDir(self.root))
 
     @contextmanager
-    def _published(self) -> Iterator[tuple[Project, "DuckDBPyConnection"]]:
+    def _published(self) -> Iterator[tuple[ProjectDir, "DuckDBPyConnection"]]:
         """Open the warehouse, which is built again if it is damaged, and warn if it is behind."""
         from judgehouse.ingest.store.status import status
         from judgehouse.ingest.store.warehouse import open_warehouse
@@ -82,12 +82,12 @@ class Base(ABC, Generic[Rows]):
             yield project, db
 
     @contextmanager
-    def _project(self) -> Iterator[Project]:
+    def _project(self) -> Iterator[ProjectDir]:
         """Each use reads the settings anew, as a command does. It first finishes an erase that was stopped."""
         from judgehouse.ingest.store.handover import was_stopped
 
         with os_errors(), parsing_once():
-            hide_from_git((project := Project(self.root)).store)
+            hide_from_git((project := ProjectDir(self.root)).store)
             if was_stopped(project.store):
                 from judgehouse.flows.load.erase import finish_erase
 
@@ -98,7 +98,7 @@ class Base(ABC, Generic[Rows]):
                 self._repair(project)
                 raise JudgehouseError("The warehouse was damaged, and has been built again. Try once more.") from None
 
-    def _repair(self, project: Project) -> None:
+    def _repair(self, project: ProjectDir) -> None:
         from judgehouse.flows.build.steps import repair_warehouse
 
         repair_warehouse(project, self._reporter)

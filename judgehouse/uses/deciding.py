@@ -15,7 +15,7 @@ from judgehouse.uses.reading import Reading
 if TYPE_CHECKING:
     from judgehouse.flows.query.results import Check, Comparison, Result
     from judgehouse.heads.cascade import Rule
-    from judgehouse.ingest.project import Project
+    from judgehouse.ingest.project import ProjectDir
     from judgehouse.judge import Judge
 
 Shape = Literal["responses", "preferences"]
@@ -244,7 +244,7 @@ def question_of(
     )
 
 
-def _rule(project: "Project", benchmark: str | None, budget: float | None, max_loss: float | None) -> "Rule":
+def _rule(project: "ProjectDir", benchmark: str | None, budget: float | None, max_loss: float | None) -> "Rule":
     from judgehouse.heads.cascade import Rule
 
     arguments.check_fraction("budget", budget, 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from judgehouse.ingest.errors import InputError, os_errors
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
 from judgehouse.uses.base import Base, Rows
@@ -186,4 +186,4 @@ class Loading(Base[Rows]):
             raise InputError(f"--containing: write at least {SHORTEST_TEXT} characters.")
         with os_errors():
             is_sure = yes if callable(yes) else bool(yes)
-            return erase(Project(self.root), EraseRequest(benchmark, item_ids, containing), is_sure, self._reporter)
+            return erase(ProjectDir(self.root), EraseRequest(benchmark, item_ids, containing), is_sure, self._reporter)

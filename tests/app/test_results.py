@@ -8,7 +8,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.query.results import recorded
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.app.conftest import column, said
 from tests.app.test_report import words
@@ -84,7 +84,7 @@ def badges(app):
 
 
 def on_record(workspace, question):
-    with open_warehouse(Project(workspace.root)) as db:
+    with open_warehouse(ProjectDir(workspace.root)) as db:
         return recorded(db, question).latest
 
 

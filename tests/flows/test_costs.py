@@ -9,7 +9,7 @@ import pytest
 
 from judgehouse.flows.judge.calls import Sender
 from judgehouse.ingest.engines.server.replies import read_usage
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.status import status
 from tests.billing_servers import XAI, Anthropic, Gemini, OpenAI, OpenRouter
 from tests.fake_server import FakeServer, Fault
@@ -210,7 +210,7 @@ def test_an_interrupted_run_counts_the_replies_that_it_saved_and_had_not_read(wo
         workspace.configure(server.settings())
         add(workspace, 5)
         workspace.run(code=130)
-    (note,) = status(Project(workspace.root)).cut_short
+    (note,) = status(ProjectDir(workspace.root)).cut_short
     assert len(server.requests) > 1
     assert (note["calls"], note["cost"]) == (len(server.requests), pytest.approx(server.bill))
 

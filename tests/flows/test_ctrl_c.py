@@ -11,7 +11,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.ingest.errors import interruptible_queries
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store import call_cache
 from judgehouse.ingest.store.database import append, keys, scalar
 from judgehouse.ingest.store.revisions import mark_published
@@ -73,15 +73,15 @@ def test_a_run_exits_with_130_and_every_answered_call_is_saved(workspace, server
     workspace("add", workspace.write("in.jsonl", pairs(8)), "--benchmark", "b")
     with hold_store(workspace.root / "store", "build") as store, store.open() as db:
         mark_published(db, "none")
-    assert not status(Project(workspace.root)).is_unbuilt
+    assert not status(ProjectDir(workspace.root)).is_unbuilt
     with ctrl_c(lambda frame: len(server.requests) > 2 and is_reading_a_schema(frame)):
         workspace.run(code=130)
     ((saved,),) = workspace.raw("select count(*) from calls")
     # One request may have been open.
     assert saved in (len(server.requests), len(server.requests) - 1)
     assert workspace.raw("select status from runs") == [("interrupted",)]
-    assert [run["calls"] for run in status(Project(workspace.root)).cut_short] == [saved]
-    assert status(Project(workspace.root)).is_unbuilt
+    assert [run["calls"] for run in status(ProjectDir(workspace.root)).cut_short] == [saved]
+    assert status(ProjectDir(workspace.root)).is_unbuilt
 
 
 def test_scoring_raises_the_interrupt_and_the_judge_still_works(workspace, server):

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.journal import Journal
 from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.trials import decisions
@@ -24,7 +24,7 @@ def test_a_damaged_side_file_stops_nothing_and_a_run_writes_it_again(project, da
     for name in SIDE_FILES:
         (store / f"{name}.json").write_bytes(damage)
     assert "status.json is damaged" in project("leaderboard").err
-    assert (decisions(store), list(status(Project(project.root)).cut_short)) == ({}, [])
+    assert (decisions(store), list(status(ProjectDir(project.root)).cut_short)) == ({}, [])
     assert "Made 0 model calls" in project.run().err
     assert json.loads((store / "status.json").read_text())["listings"][0][:2] == ["b", ["pairs.jsonl"]]
     assert project(*COUNT).err == ""

@@ -20,7 +20,7 @@ from judgehouse.heads.error_models import measure
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.heads.statistics.assessment import Habits
 from judgehouse.ingest.kinds import RESPONSES
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion
 from tests.fake_server import FakeServer, Fault, tagged
 from tests.projects import Workspace, judge
@@ -209,7 +209,7 @@ def test_a_direction_outdates_calls_only_on_a_lower_scale(workspace, written, be
     versions = []
     for more in ("", f', better = "{better}"'):
         workspace.configure(f'[benchmarks.b.criteria]\nq = {{ question = "Rude?", {written}{more} }}')
-        versions.append({name: own.version for name, own in Project(workspace.root).protocols_of("b").items()})
+        versions.append({name: own.version for name, own in ProjectDir(workspace.root).protocols_of("b").items()})
     assert (versions[0] == versions[1]) == is_same
 
 

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import judgehouse as jh
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.schema import SplitSettings
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.trials import development_labels
@@ -192,5 +192,9 @@ def test_each_criterion_has_its_own_trial(workspace, server):
 
 def test_new_projects_start_on_standard_and_an_unknown_effort_is_refused(tmp_path):
     jh.Project.init(tmp_path)
-    assert Project(tmp_path).settings.effort == Project(Workspace(tmp_path / "bare").root).settings.effort == "standard"
+    assert (
+        ProjectDir(tmp_path).settings.effort
+        == ProjectDir(Workspace(tmp_path / "bare").root).settings.effort
+        == "standard"
+    )
     assert "standard" in Workspace(tmp_path).run("--effort", "standerd", code=2).err

@@ -13,7 +13,7 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.ingest.engines.base import Message, Model, Reply, Request
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Case
 from judgehouse.ingest.store import database, handover, journal, writer
 from judgehouse.ingest.store.call_cache import CallCache
@@ -68,7 +68,7 @@ def original(tmp_path_factory, listener):
         patch.setattr("judgehouse.flows.judge.run.build", lambda *_: None)
         workspace.run()
     workspace("import", "verdicts.jsonl", "--benchmark", "b")
-    project, case = Project(workspace.root), Case("", rows()[0]["prompt"], ())
+    project, case = ProjectDir(workspace.root), Case("", rows()[0]["prompt"], ())
     with closing(CallCache(project, Run("score", project.settings))) as cache:
         request = Request((Message("user", (case.task, "Scored")),))
         log_calls(cache, Model("m", "server"), [(request, Reply(WORD, "stop"))])
@@ -186,7 +186,7 @@ def stop_an_erase(workspace, monkeypatch, *target):
 
 def test_a_reader_finishes_an_erase_that_was_stopped_and_all_else_refuses(project, monkeypatch):
     stop_an_erase(project, monkeypatch, "--containing", "Question p17")
-    for opened in (open_warehouse(Project(project.root)), hold_store(project.root / "store", "run")):
+    for opened in (open_warehouse(ProjectDir(project.root)), hold_store(project.root / "store", "run")):
         with pytest.raises(jh.StoreBusyError, match="An erase was stopped"), opened:
             pass
     query = "sql", "select prompt from items where item_id = 'p17'", "--format", "json"
@@ -348,7 +348,7 @@ def test_the_files_that_an_earlier_release_listed_lose_their_names(workspace):
     listing = {f"/in/{WORD}.jsonl": [stat.st_size, stat.st_mtime_ns]}
     workspace.write("store/files_read.json", json.dumps({"b": [["in/*"], listing]}))
     workspace("erase", "--containing", WORD, "--yes")
-    assert (traces(workspace), status(Project(workspace.root)).warnings) == ([], [])
+    assert (traces(workspace), status(ProjectDir(workspace.root)).warnings) == ([], [])
 
 
 @pytest.mark.parametrize("asked", ["NFC", "NFD"])

@@ -9,7 +9,7 @@ from judgehouse.flows.build import changes
 from judgehouse.flows.session import open_session
 from judgehouse.heads.methods import METHODS
 from judgehouse.ingest import ids
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from tests.reference import DOCS
 
 OWN_HEADS = """
@@ -79,7 +79,7 @@ def test_the_architecture_pages_method_is_one_file_and_one_registration(project,
 def test_a_change_of_procedure_makes_the_build_stale(project, tmp_path, monkeypatch):
     shutil.copytree(ids._PACKAGE, copy := tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(ids, "_PACKAGE", copy)
-    with open_session(Project(project.root), "build", Reporter()) as session:
+    with open_session(ProjectDir(project.root), "build", Reporter()) as session:
         assert changes.is_up_to_date(session)
         (file := copy / "heads" / "selection.py").write_text(file.read_text().replace("PROCEDURE = ", "PROCEDURE = 9"))
         assert not changes.is_up_to_date(session)

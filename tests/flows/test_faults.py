@@ -21,7 +21,7 @@ from judgehouse.flows.build import dbt, steps
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.writer import hold_store
 from tests.fake_server import FakeServer, Fault, knowing
 from tests.processes import wait_for
@@ -140,7 +140,7 @@ def test_commands_that_call_no_model_wait_for_a_build(project, monkeypatch, comm
         raise JudgehouseError("enough")
 
     def run():
-        with suppress(JudgehouseError), open_session(Project(project.root), "run", Reporter()) as session:
+        with suppress(JudgehouseError), open_session(ProjectDir(project.root), "run", Reporter()) as session:
             steps.build(session)
 
     monkeypatch.setattr(steps, "_derive", slow)

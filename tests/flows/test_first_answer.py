@@ -12,7 +12,7 @@ from judgehouse.flows.build import steps
 from judgehouse.flows.decide.first_answer import FirstAnswer, system_names
 from judgehouse.flows.decide.scratch_project import NamedModel, kept_project
 from judgehouse.flows.messages.runs import cost_in_words, plan_in_words
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from tests.projects import Workspace
 
 
@@ -135,7 +135,7 @@ def test_a_jury_of_the_kept_project_may_be_the_model(here, judge_files, server):
     kept.extend('[panels.jury]\nmembers = ["m"]\nask = ["m/rules"]')
     here.write("new.jsonl", outputs(["newer"]))
     assert judge_files("new.jsonl", "old.jsonl", model=NamedModel("jury"))[1] == 2
-    settings = Project(kept.root).settings
+    settings = ProjectDir(kept.root).settings
     assert (list(settings.judges), settings.benchmark("new-vs-old").judges) == (["m"], ["jury"])
     flags = "--model", "jury", "--criterion", "safe"
     assert "jury skips new: it was chosen for other items or criteria" in here("check", "new.jsonl", *flags, code=2).err

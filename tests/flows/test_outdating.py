@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from judgehouse.ingest.engines import Reply, identify, registry
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import glance
 from judgehouse.ingest.store.database import connect, select
 from judgehouse.ingest.store.experts import current_experts
@@ -53,7 +53,7 @@ def configure(workspace, engine, arguments="", more=""):
 
 
 def is_outdated(workspace):
-    project = Project.find(workspace.root)
+    project = ProjectDir.find(workspace.root)
     with connect(project.store / "raw.duckdb") as db:
         current, outdated = current_experts(db, project)
     assert bool(current) != bool(outdated)
@@ -142,7 +142,7 @@ def test_a_releases_calls_to_vllm_answer_the_arguments_that_made_them_and_no_oth
 
 def test_so_do_those_in_its_journal_and_a_scorer_knows_them_before_any_command(workspace, tmp_path):
     workspace = with_released_vllm_calls("d24c213", tmp_path / "released", vllm_calls.FIRST)
-    project = Project.find(workspace.root)
+    project = ProjectDir.find(workspace.root)
     with connect(project.store / "raw.duckdb") as db, closing(Journal(project.store)) as journal:
         tables = {name: select(db, f"from {name}") for name in ("runs", "models", "calls")}
         journal.write(tables)

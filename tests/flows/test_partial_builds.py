@@ -7,7 +7,7 @@ import pytest
 
 from judgehouse.flows.build import changes, steps
 from judgehouse.flows.build.inputs import dbt_variables
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.experts import current_experts
 from judgehouse.ingest.store.retired import delete_retired
@@ -178,7 +178,7 @@ CHANGES = {
 
 
 def changed(workspace):
-    project = Project(workspace.root)
+    project = ProjectDir(workspace.root)
     with hold_store(project.store, "test") as store, store.open() as db:
         return set(changes.find_changes(db, project, current_experts(db, project)[0]).changed)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from judgehouse.flows.decide.predict import read_new_items
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.store.status import status
 from tests.projects import judge, pairs
@@ -96,7 +96,7 @@ def test_add_says_what_it_understood_and_a_dry_run_keeps_nothing(workspace):
     assert "looks like a label: 'Human vote'" in said
     assert "A text" in said
     assert "<instruction>\nWhy?\n</instruction>" in said
-    assert (workspace.raw("from items"), status(Project(workspace.root)).is_unbuilt) == ([], False)
+    assert (workspace.raw("from items"), status(ProjectDir(workspace.root)).is_unbuilt) == ([], False)
     said = add(workspace, file, "--map", "label=Human vote", "--map", "context=Passages", name="in.csv").err
     assert ("Labels read: 1." in said, "Warning" in said) == (True, False)
 

@@ -8,7 +8,7 @@ import pytest
 from judgehouse.flows.build.changes import is_up_to_date
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.revisions import mark_published, update_revisions
 from judgehouse.ingest.store.status import published_revision, status
@@ -24,12 +24,12 @@ def revisions(workspace):
 
 
 def published(workspace, benchmark):
-    with open_warehouse(Project(workspace.root)) as db:
+    with open_warehouse(ProjectDir(workspace.root)) as db:
         return published_revision(db, benchmark)
 
 
 def stale(workspace):
-    return status(Project(workspace.root))
+    return status(ProjectDir(workspace.root))
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_run_that_is_killed_while_it_calls_leaves_the_store_ahead(twins, tmp_p
     with hold_store(twins.root / "store", "run") as store:
         store.begin_calls()
         shutil.copytree(twins.root, tmp_path / "killed")
-    killed = status(Project(tmp_path / "killed"))
+    killed = status(ProjectDir(tmp_path / "killed"))
     assert (killed.is_unbuilt, "`judgehouse run`" in killed.writer) == (True, True)
 
 
@@ -92,7 +92,7 @@ def test_the_published_revision_follows_the_heads_and_not_answers_or_other_setti
     project.extend('[schedule]\ncron = "0 2 * * *"')
     assert "Published the warehouse" in project("compare", "new", "old").err
     assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
-    with open_session(Project(project.root), "build", Reporter()) as session:
+    with open_session(ProjectDir(project.root), "build", Reporter()) as session:
         assert is_up_to_date(session)
         with session.store.open() as db:
             # As a kill leaves an answer that is stored and not yet published.

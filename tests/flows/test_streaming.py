@@ -16,7 +16,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.engines import registry
 from judgehouse.ingest.errors import EngineError
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from tests.fake_server import FakeServer, Fault, knowing, tagged
 from tests.flows.test_outdating import Scripted
 from tests.projects import judge, pairs
@@ -160,7 +160,7 @@ def test_local_models_get_batches_and_are_loaded_one_at_a_time(workspace, server
     for name in "xy":
         workspace.write(f"{name}/config.json", json.dumps({"dtype": "bfloat16", "name": name}))
     configure(workspace, *local, patient("j", server, ["direct"]), a=pairs(14), b=pairs(6, name="b"))
-    run_project(Project.find(workspace.root), RunOptions(), Steps())
+    run_project(ProjectDir.find(workspace.root), RunOptions(), Steps())
     assert events == ["./x", 8, 16, 16, "closed", "./y", 8, 16, 16, "closed"]
     assert steps == ["read files", "judge j on a, b", "judge x on a, b", "judge y on a, b", "build"]
 
@@ -169,7 +169,7 @@ def test_a_judge_makes_the_call_that_it_waited_for_when_another_with_the_same_mo
     (_, first), (_, second) = easy_requests()
     with FakeServer(lambda _: Fault(401) if len(server.requests) == 1 else "A") as server:
         workspace.configure(patient("j", server, ["direct"], "concurrency = 1"))
-        project = Project.find(workspace.root)
+        project = ProjectDir.find(workspace.root)
         stopping, working = (Backend(project.settings.judges["j"], project.root, Reporter()) for _ in range(2))
         calls = Call.of(stopping, first), Call.of(stopping, second), Call.of(working, second)
         with (
@@ -198,7 +198,7 @@ def test_it_runs_inside_an_event_loop_and_its_progress_adds_up(workspace, server
             yield amounts.append
 
     async def run():
-        run_project(Project.find(workspace.root), RunOptions(), Bar())
+        run_project(ProjectDir.find(workspace.root), RunOptions(), Bar())
 
     rows = pairs(5)
     rows[0]["response_b"] = rows[0]["response_a"]

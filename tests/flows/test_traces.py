@@ -1,6 +1,6 @@
 """Tool calls and thoughts, from a file to the judge and back."""
 
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from tests.projects import judge
 from tests.releases.misread import TRACE
 
@@ -22,7 +22,7 @@ def test_the_setting_shows_thoughts_also_to_those_who_borrow_the_head(workspace,
     workspace.run("--benchmark", "b")
     assert server.requests
     assert all("Hm 0" in str(body) for body in server.requests)
-    assert Project(workspace.root).guidelines("c") == Project(workspace.root).guidelines("b")
+    assert ProjectDir(workspace.root).guidelines("c") == ProjectDir(workspace.root).guidelines("b")
 
 
 def test_traces_and_thoughts_are_published_explained_exported_and_read_back(workspace):

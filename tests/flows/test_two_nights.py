@@ -13,7 +13,7 @@ import judgehouse as jh
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.query.results import trend
 from judgehouse.flows.question import EvalQuestion
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, judge, pairs
@@ -137,7 +137,7 @@ def test_a_system_with_no_response_left_is_stale(nights):
 
 def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
     compared(nights.project, "growing")
-    with open_warehouse(Project(nights.project.root)) as db:
+    with open_warehouse(ProjectDir(nights.project.root)) as db:
         points = [(point["n"], point["value"]) for point in trend(db, EvalQuestion("new", "old", "growing", "j"))]
     assert (points[0], points[-1]) == ((100, 1), (20, 0))
 
@@ -156,7 +156,7 @@ def test_the_state_of_the_files_names_what_is_old_and_how_long_ago_each_was_writ
     os.utime(project.root / "growing.jsonl", (0, time.time() - 5.5 * 3600))
     raw, db = (duckdb.connect(project.root / "store" / f"{name}.duckdb") for name in ("raw", "warehouse"))
     db.execute("delete from comparisons where benchmark = 'growing' and n < 100")
-    state = Provenance(Project(project.root), db, EvalQuestion("old", "new", "growing"), raw)
+    state = Provenance(ProjectDir(project.root), db, EvalQuestion("old", "new", "growing"), raw)
     assert state.sentences(20) == [
         "The responses were written 5 hours ago.",
         "Responses that are no longer in their files, and were not counted: 100 by old and 100 by new.",

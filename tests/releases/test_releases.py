@@ -12,7 +12,7 @@ import judgehouse as jh
 from judgehouse.flows.build.named_heads import head_in_file, read_document
 from judgehouse.flows.query.results import asked_before, recorded
 from judgehouse.heads.documents import FORMAT
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import connect
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
@@ -107,7 +107,7 @@ def test_no_published_row_is_lost(now, then, query):
 
 
 def test_every_recorded_answer_still_shows_and_is_out_of_date(now, then):
-    with open_warehouse(Project(now.root)) as db:
+    with open_warehouse(ProjectDir(now.root)) as db:
         results = [recorded(db, question).latest for question in asked_before(db)]
     shown = {(row[result.ID], row.get("win_rate"), result.passed) for result in results for row in result.rows}
     assert set() < set(then.sql("select comparison_id, win_rate, passed from comparisons")) <= shown

@@ -5,7 +5,7 @@ import pytest
 
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from tests.projects import pairs
 from tests.vllm.serving import CPU_ENVIRONMENT
 
@@ -36,7 +36,7 @@ def test_vllm_is_the_default_where_installed_and_each_model_is_freed(workspace, 
             if message.startswith(("Starting", "Made")):
                 held.append(sum(map(memory_of, psutil.Process().children(recursive=True))))
 
-    run_project(Project(workspace.root), RunOptions(), Watcher())
+    run_project(ProjectDir(workspace.root), RunOptions(), Watcher())
     assert workspace.sql("select engine, finish_reason, count(*) from calls group by all") == [("vllm", "stop", 12)]
     assert len(held) == 3
     assert max(held) < 100 << 20

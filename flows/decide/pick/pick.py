@@ -22,7 +22,7 @@ from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.cascade import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
 from judgehouse.ingest.kinds import PAIRS, RESPONSES
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item, Origin, Response, Text, Turn
@@ -44,7 +44,7 @@ class PickOptions:
 
 
 def pick_stored(
-    project: Project, db: DuckDBPyConnection, options: PickOptions, reporter: Reporter
+    project: ProjectDir, db: DuckDBPyConnection, options: PickOptions, reporter: Reporter
 ) -> tuple[Table, list[str]]:
     """Return the rows, and how the picks do by the labels. It calls no model."""
     _check_output(project, options, [])
@@ -63,7 +63,7 @@ def pick_stored(
 
 
 def pick_new(
-    project: Project, files: Sources, reading: ReadOptions, options: PickOptions, reporter: Reporter
+    project: ProjectDir, files: Sources, reading: ReadOptions, options: PickOptions, reporter: Reporter
 ) -> tuple[Table, list[str]]:
     """As `pick_stored`. It keeps its calls, builds nothing, and adds nothing to a benchmark."""
     _check_output(project, options, [source.path for source in find_sources(files, Path())])
@@ -90,7 +90,7 @@ def pick_new(
     return picks
 
 
-def _scorer(project: Project, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scorer:
+def _scorer(project: ProjectDir, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scorer:
     benchmark, settings = options.benchmark, project.settings
     live = settings.live_judges(benchmark)
     judge = one_of(
@@ -134,7 +134,7 @@ def _goodness(by_name: Mapping[str, float | None], overall: float | None, target
     return mean_goodness({target.name: by_name.get(target.name, overall) for target in targets}, targets)
 
 
-def _check_output(project: Project, options: PickOptions, inputs: list[Path]) -> None:
+def _check_output(project: ProjectDir, options: PickOptions, inputs: list[Path]) -> None:
     if options.output:
         check_output(project, options.output, inputs)
 

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from judgehouse.ingest.engines.base import Message, Model, Reply, Request
-from judgehouse.ingest.project import Project
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import CallCache
 from judgehouse.ingest.store.calls import Run, StoreLedger
 from judgehouse.ingest.store.database import scalar
@@ -12,7 +12,7 @@ MODEL, REQUEST = Model("m", "server"), Request((Message("user", ("?",)),))
 
 
 def test_a_failure_that_may_be_billed_is_kept_once_and_hides_no_reply(tmp_path):
-    project = Project.start(tmp_path)
+    project = ProjectDir.start(tmp_path)
     with hold_store(project.store, "run") as store, store.open() as db:
         log_calls(StoreLedger(db, Run("run", project.settings)), MODEL, [(REQUEST, Reply("A", "stop"))])
         with closing(CallCache(project, Run("score", project.settings))) as cache:
