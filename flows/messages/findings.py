@@ -159,7 +159,7 @@ def _no_better_than_constant(figures: str) -> AuditFinding:
 
 def _leniency(excess: "Interval", target: Target) -> AuditFinding:
     unit = target.high - target.low if target.scale else 100
-    scaled = excess._make(unit * end for end in excess)
+    scaled = type(excess)(*(unit * end for end in excess))
     if target.scale:
         text = f"The plain mean, less the label, averages {_written(scaled, '+.2f')}."
     else:

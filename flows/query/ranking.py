@@ -37,7 +37,7 @@ def ranking(
     report = system_ranking(db, targets, method, adjustment=adjustment, **scope)
     if not report.table.rows:
         raise InputError(f"This ranking needs {table.needs[adjustment].format(method=method)}.")
-    groups, notes = report.groups(), {}
+    groups, notes = report.groups(), dict(report.notes)
     for target in targets:
         if keys := [key for key, rows in groups.items() if target.owns(rows[0])]:
             notes |= {key: [*target.words.direction, *report.notes[key]] for key in keys}

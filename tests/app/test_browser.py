@@ -91,12 +91,12 @@ def test_from_the_overview_to_a_loss_to_a_real_engines_prompt(page, varied):
     # Two cards have such a link, and either may be drawn first.
     page.locator("a[href*='benchmark=sample']", has_text="Slices, trend, worst cases").click()
     expect(page.get_by_role("heading", name="Worst cases")).to_be_visible()
-    page.get_by_text("Losses: 3").click()
-    expect(page.get_by_text("3 items.")).to_be_visible()
+    page.get_by_text("Losses: 2").click()
+    expect(page.get_by_text("2 items.")).to_be_visible()
     second = varied.sql(
         "select item_id from items join predictions using (benchmark, item_id) "
         "where (judge, method) = ('jury', 'baer') and list_sort([system_a, system_b]) = ['careful', 'hasty'] "
-        "and (system_a = 'careful') = (score < 0) order by position"
+        "and (system_a = 'careful') = (label < 0) and label != 0 order by position"
     )[1][0]
     page.get_by_test_id("stDataFrame").first.click(position={"x": 50, "y": 35 * 2 + 17})
     page.wait_for_url(f"**item={second}**")
@@ -137,7 +137,7 @@ def test_the_leaderboard_follows_its_judge_and_choices_follow_the_visitor(page, 
     pick(page, "judge", "smol")
     pick(page, "method", "pointwise")
     expect(page.get_by_role("heading", name="Head to head")).to_have_count(0)
-    dots = page.locator("[data-testid=stVegaLiteChart] .mark-symbol path")
+    dots = page.get_by_test_id("stVegaLiteChart").first.locator(".mark-symbol path")
     expect(dots).to_have_count(3)
     dots.first.click()
     expect(page.get_by_text("27 items.")).to_be_visible()

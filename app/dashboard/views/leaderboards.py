@@ -11,6 +11,7 @@ from judgehouse.app.dashboard.conditions import SPLITS, choose_condition, choose
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
 from judgehouse.app.figures import figure
 from judgehouse.flows.messages.standings import Row, interval_columns, why_baer_differs
+from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.leaderboard import in_order_of
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.uses.reading import Split
@@ -34,12 +35,17 @@ def one_condition(target: PublishedTarget, judge: str, split: Split, category: s
     names = [name.replace("_", " ") for name in target.measures if name in methods[0]]
     measure = choose(place, "Measure", names).replace(" ", "_")
     for baer in (row for row in methods if row["method"] == "baer"):
-        metric.metric(f"{measure.replace('_', ' ').capitalize()} of baer", figure(baer, measure))
+        name = measure.upper() if measure in ("rmse", "auc") else measure.replace("_", " ").capitalize()
+        metric.metric(f"{name} of baer", figure(baer, measure))
     scope = key | {"split": split, "category": None if category == ALL else category}
     links.to_mistakes(link, scope)
     head = head_of(target, judge)
     difference = why_baer_differs(head["chosen"], methods, target.measure) if head else []
-    parts.notes([*(note for notes in report.notes.values() for note in notes), *difference])
+    if category == ALL:
+        (notes,) = report.notes.values()
+    else:
+        notes = CLIENT.get().read(Findings).notes(target, judge, ["head"])
+    parts.notes([*notes, *difference])
     by_measure(target, sorted(methods, key=lambda row: row["method"] != "baer"), measure, scope)
 
 
@@ -68,9 +74,9 @@ def glance(chosen: PublishedTarget, split: str) -> None:
         (g["benchmark"], g["judge"], g["method"]): g["gain"] for g in where("gains", split=split, is_significant=True)
     }
     boards: dict[tuple[str, ...], list[Record]] = {}
-    for row in where(chosen.schema.views["methods"].table, order="all", split=split):
-        if row["kind"] != "bound":
-            boards.setdefault(tuple(row[name] for name in (*chosen.schema.key, "judge")), []).append(row)
+    for score in where(chosen.schema.views["methods"].table, order="all", split=split):
+        if score["kind"] != "bound":
+            boards.setdefault(tuple(score[name] for name in (*chosen.schema.key, "judge")), []).append(score)
     targets = {tuple(target.key.values()): target for target in CLIENT.get().read(benchmark_targets)}
     cells = []
     for key, board in boards.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -16,7 +17,7 @@ from judgehouse.flows.query.targets import PublishedTarget
 RANKED = "benchmark in (select benchmark from system_ranking union select benchmark from rubric_systems)"
 
 
-def read_ranking(target: PublishedTarget, method: str, **filters: str | None) -> Report:
+def read_ranking(target: PublishedTarget, method: str, **filters: Any) -> Report:
     return CLIENT.get().read(partial(system_ranking, **target.key, **filters), [target], method)
 
 
