@@ -81,5 +81,7 @@ def test_a_change_of_procedure_makes_the_build_stale(project, tmp_path, monkeypa
     monkeypatch.setattr(ids, "_PACKAGE", copy)
     with open_session(ProjectDir(project.root), "build", Reporter()) as session:
         assert changes.is_up_to_date(session)
-        (file := copy / "heads" / "selection.py").write_text(file.read_text().replace("PROCEDURE = ", "PROCEDURE = 9"))
+        (file := copy / "heads/learners/selection.py").write_text(
+            file.read_text().replace("PROCEDURE = ", "PROCEDURE = 9")
+        )
         assert not changes.is_up_to_date(session)

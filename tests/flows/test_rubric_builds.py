@@ -137,7 +137,7 @@ def test_beside_rubrics_pairs_keep_their_output(mixed):
 
 def test_a_head_is_fitted_once(mixed, tmp_path, monkeypatch):
     project = mixed.copy(tmp_path / "copy")
-    monkeypatch.delattr("judgehouse.flows.build.rubrics.used_heads.freeze")
+    monkeypatch.delattr("judgehouse.flows.build.used_heads.freeze")
     project("build")
     query = "select * from rubric_predictions order by all"
     assert project.sql(query) == mixed.sql(query)
