@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 
-from judgehouse.flows.build.changes import is_up_to_date
+from judgehouse.flows.build import changes
+from judgehouse.flows.load import named_files
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.ingest.project import ProjectDir
+from judgehouse.ingest.ids import code_files
+from judgehouse.ingest.project import Project, ProjectDir
 from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.revisions import mark_published, update_revisions
 from judgehouse.ingest.store.status import published_revision, status
@@ -94,10 +96,12 @@ def test_the_published_revision_follows_the_heads_and_not_answers_or_other_setti
     assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
     with open_session(ProjectDir(project.root), "build", Reporter()) as session:
         assert is_up_to_date(session)
+    with open_session(Project(project.root), "build", Reporter()) as session:
+        assert changes.is_up_to_date(session)
         with session.store.open() as db:
             # As a kill leaves an answer that is stored and not yet published.
             db.execute("insert into comparisons select * replace ('lost' as comparison_id) from comparisons")
-        assert not is_up_to_date(session)
+        assert not changes.is_up_to_date(session)
     project.extend("[splits]\nseed = 5")
     project("build")
     assert (published(project, "b"), stale(project).is_unbuilt) == (first + 1, False)
@@ -120,3 +124,7 @@ def test_an_upgrade_takes_in_the_side_files_of_an_earlier_release_and_clears_the
     assert stale(workspace).changed_files == []
     workspace.write("in.jsonl", pairs(2))
     assert stale(workspace).changed_files == ["b"]
+
+
+def test_all_code_that_is_hashed_by_its_path_is_there():
+    assert [pattern for pattern in (*changes._BUILDERS, *named_files._READERS) if not code_files([pattern])] == []
