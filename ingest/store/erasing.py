@@ -6,12 +6,12 @@ Tables and columns are read from the store's catalog, so a new one is searched t
 import json
 import re
 import string
-import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from duckdb import DuckDBPyConnection
 
@@ -71,7 +71,7 @@ def spellings(text: str) -> set[str]:
 def pattern_of(texts: Iterable[str]) -> str:
     """Return a pattern that DuckDB and Python read alike. Case, white space and Unicode form do not count."""
     cases = {case for text in texts for case in (text, text.lower(), text.upper())}
-    cases |= {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
+    cases |= {form for case in cases for form in (normalize("NFC", case), normalize("NFD", case))}
     forms = {form for case in cases for form in spellings(case)}
     words = [["".join(map(_character, word)) for word in form.split()] for form in sorted(forms)]
     return "(?i)" + "|".join(dict.fromkeys(r"(?:[\s\xa0]|\\+[nrt])+".join(phrase) for phrase in words))
@@ -81,7 +81,7 @@ def _character(character: str) -> str:
     """One text may have some accents composed, and others not."""
     if character in string.punctuation:
         return f"\\{character}"
-    parts = unicodedata.normalize("NFD", character)
+    parts = normalize("NFD", character)
     return character if len(parts) == 1 else f"(?:{character}|{_character(parts[0])}{parts[1:]})"
 
 

@@ -86,7 +86,7 @@ class Tombstones:
 
     def without_erased_vote(self, item: Item) -> Item:
         """An annotator's name takes their labels along, and leaves the item."""
-        if not self.quotes(item.annotator):
+        if item.annotator is None or not self.quotes(item.annotator):
             return item
         written = {name: cell for name, cell in item.written.items() if item.annotator not in strings([name, cell])}
         return replace(item, label=None, grades={}, annotator=None, written=written)
@@ -143,7 +143,7 @@ class ErasedFilter:
         if not self._tombstones.ids:
             yield from records
             return
-        labels: list[T] = []
+        labels: list[Any] = []
         for record in map(self._cleared, records):
             # A label may come before its item.
             if isinstance(record, Label):

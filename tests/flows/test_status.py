@@ -10,7 +10,7 @@ from judgehouse.flows.load import named_files
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.ids import code_files
-from judgehouse.ingest.project import Project, ProjectDir
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.revisions import mark_published, update_revisions
 from judgehouse.ingest.store.status import published_revision, status
@@ -95,8 +95,6 @@ def test_the_published_revision_follows_the_heads_and_not_answers_or_other_setti
     assert "Published the warehouse" in project("compare", "new", "old").err
     assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
     with open_session(ProjectDir(project.root), "build", Reporter()) as session:
-        assert is_up_to_date(session)
-    with open_session(Project(project.root), "build", Reporter()) as session:
         assert changes.is_up_to_date(session)
         with session.store.open() as db:
             # As a kill leaves an answer that is stored and not yet published.
