@@ -162,7 +162,7 @@ def by_prompt(rows: Sequence[PromptRow], wordings: int | None = None) -> list[li
 
 def as_counted(rows: Sequence[PromptRow], prompts: Iterable[list[int]]) -> list[list[int]]:
     """Join prompts that differ only in spacing or Unicode form. They meet by their exact texts, and count as one."""
-    joined = defaultdict(list)
+    joined: dict[Hashable, list[int]] = defaultdict(list)
     for places in prompts:
         variants = (_Variant(rows[place]) for place in places)
         joined[min((variant.context, variant.system_prompt, variant.history) for variant in variants)] += places
