@@ -33,7 +33,7 @@ def run_with_prefect(project: ProjectDir, options: RunOptions, reporter: Reporte
         TERMINAL.set(reporter)
         parameters = {name: value for name, value in asdict(options).items() if name != "says_cost"}
         try:
-            return run(str(project.root), **parameters.pop("choice"), **parameters)
+            return run(str(project.root), **parameters.pop("scope"), **parameters)
         finally:
             _send_last_records()
 
