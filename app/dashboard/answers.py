@@ -131,7 +131,7 @@ def trend(question: EvalQuestion, target: Target | None, record: Recorded) -> No
     else:
         question = replace(question, fail_if_worse=True)
     st.code(shlex.join(question.command_line()), language="bash", wrap_lines=True)
-    if not (history := CLIENT.get().read(results.trend, question, target and target.name)[::-1]):
+    if not (history := CLIENT.get().read(results.trend, question, target.name if target else None)[::-1]):
         st.caption("It has not been run yet. Looking at this page records nothing.")
         return
     value, mark = _column(target), record.threshold(target.name) if target else 0.5

@@ -104,7 +104,7 @@ def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:
 
 def _quotations(raw: DuckDBPyConnection, result: Result) -> list[Row]:
     """A row for each response in the worst cases. Each names its item's content, so that it is erased with that."""
-    rows, benchmark = [], result.question.benchmark
+    rows, benchmark = list[Row](), result.question.benchmark
     for position, case in enumerate(result.worst_table.records):
         place = {"position": position, "benchmark": benchmark}
         rows.append(place | case | {"is_other": False})

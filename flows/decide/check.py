@@ -145,7 +145,7 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         responses=responses,
         gate=gate,
         relation=relation,
-        slope=measured.relation and (measured.relation.of_grades or measured.relation).slope,
+        slope=(measured.relation.of_grades or measured.relation).slope if measured.relation else None,
         absent=data.absentees(
             np.isnan(data.answered["value"].astype(float)) & ~data.answered["has_failed"].astype(bool)
         ),

@@ -79,7 +79,7 @@ def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Re
     return [
         whole,
         *slices,
-        *_trend(blank._replace(title=titles[1]), trend(db, result.question, target and target.name)),
+        *_trend(blank._replace(title=titles[1]), trend(db, result.question, target.name if target else None)),
     ]
 
 
