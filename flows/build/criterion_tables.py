@@ -78,9 +78,10 @@ class CriterionTables:
         methods = [_without_tied_decisions(m, target) for m in (*_unlearned_methods(condition, target), *learned)]
         labels, key = self._labels(target, condition.keys), condition.key | {"criterion": target.name}
         self._write_predictions(condition, target, methods)
-        leaderboard = _leaderboard_rows(condition, target, methods, labels, _kept_orders(target, used))
+        orders = _kept_orders(target, used)
+        leaderboard = _leaderboard_rows(condition, target, methods, labels, orders)
         self._scratch.add_rows("rubric_leaderboard", leaderboard, **key)
-        self._write_audit(condition, target, methods, labels)
+        self._write_audit(condition, target, methods, labels, orders.get("baer"))
         self._rank(condition, target, methods, labels, used)
         return methods
 
@@ -109,11 +110,14 @@ class CriterionTables:
             names = {"judge": condition.judge, "kind": method.kind, "method": method.name, "head_id": method.head_id}
             self._scratch.add_arrays("rubric_predictions", arrays, names | {"criterion": target.name})
 
-    def _write_audit(self, condition: Condition, target: Target, methods: list[Scored], labels: _Labels) -> None:
+    def _write_audit(
+        self, condition: Condition, target: Target, methods: list[Scored], labels: _Labels, order: Floats | None
+    ) -> None:
         evidence, is_scale, findings = condition.evidence, bool(target.scale), list[AuditFinding]()
         key = condition.key | {"criterion": target.name}
         by_name = {method.name: method.predictions for method in methods if method.kind != "protocol"}
-        if "baer" in by_name and (seen := habits(by_name, labels.label, evidence.prompt, evidence.length, is_scale)):
+        items = labels.label, evidence.prompt, evidence.length
+        if "baer" in by_name and (seen := habits(by_name, *items, is_scale, order)):
             findings += of_habits(seen, target)
         if len(labels.votes.item):
             agreed = annotators(labels.votes, by_name.get("baer"), evidence.prompt, is_scale)

@@ -85,9 +85,17 @@ def annotators(votes: Votes, judged: Predictions | None, prompts: Integers, is_s
 
 
 def habits(
-    methods: dict[str, Predictions], labels: Floats, prompts: Integers, lengths: Floats, is_scale: bool
+    methods: dict[str, Predictions],
+    labels: Floats,
+    prompts: Integers,
+    lengths: Floats,
+    is_scale: bool,
+    order: Floats | None = None,
 ) -> Habits | None:
-    """`methods` has `baer` and `mean`. Without `constant`, the mean of these very labels stands for it."""
+    """`methods` has `baer` and `mean`. Without `constant`, the mean of these very labels stands for it.
+
+    `order` has the values whose order `baer` keeps, if it does. They give its correlation, as on the leaderboard.
+    """
     known = ~np.isnan(methods["baer"].value + methods["mean"].value + labels)
     labels, prompts, lengths = labels[known], prompts[known], lengths[known]
     if len(np.unique(prompts)) < FEWEST_PROMPTS:
@@ -95,7 +103,8 @@ def habits(
     baer, mean = methods["baer"], methods["mean"]
     constant = methods["constant"].value[known] if "constant" in methods else labels.mean()
     ours, trivial = (baer.value[known] - labels) ** 2, (constant - labels) ** 2
-    score = _score((baer.value if is_scale else baer.decision)[known], labels, is_scale)
+    ranked = baer.value if order is None else order
+    score = _score((ranked if is_scale else baer.decision)[known], labels, is_scale)
     excess = mean_by_prompt((mean.value if is_scale else mean.decision)[known] - labels, prompts)
     by_judge, by_labels = (agreement.spearman(given, lengths) for given in (mean.value[known], labels))
     return Habits(

@@ -90,6 +90,8 @@ def test_a_head_that_keeps_the_order_has_the_judges_own_correlation(project):
     )
     found = dict(project.sql(query).values)
     assert found["baer"] == found["rescaled"] == pytest.approx(found["p"])
+    audit = project.sql("select finding from findings where criterion = 'clear' and judge = 'j' and topic = 'chance'")
+    assert f"Its Spearman correlation is {found['p']:.2f} " in audit.finding[0]
 
 
 def test_a_gate_that_is_too_close_says_how_many_labels_it_needs_and_on_which_system(project):
