@@ -64,9 +64,7 @@ def test_own_models_are_built_with_ours_and_one_that_fails_stops_neither(project
 
 
 def test_the_architecture_pages_method_is_one_file_and_one_registration(project, judged, monkeypatch):
-    (source,) = re.findall(
-        r"```python\n(# heads/methods/median.py.*?)```", (DOCS / "internals.md").read_text(), re.S
-    )
+    (source,) = re.findall(r"```python\n(# heads/methods/median.py.*?)```", (DOCS / "internals.md").read_text(), re.S)
     exec(source, module := {})
     monkeypatch.setitem(METHODS, "median", module["MEDIAN"])
     # A real registration edits the code, which makes the next build start from scratch too.

@@ -158,7 +158,7 @@ def test_its_exported_head_is_converted_when_read(release):
     for expert in written["experts"]:
         expert["inverted"] = True
     assert read_document(json.dumps(written), path).inverts_unguarded == (written["format"] == 1)
-    del written["experts"][0]["weight"]
+    del written["experts"][0]["weight"], written["experts"][0]["judge"]
     with pytest.raises(jh.InputError, match="Export it again"):
         read_document(json.dumps(written), path)
 
