@@ -269,7 +269,7 @@ def test_a_report_takes_the_lower_grade_for_the_better(shop):
     shop("check", "poor", "--benchmark", "lower-plain", "--require", "tone=0.1", code=3)
     shop("report", "--benchmark", "lower-plain", "-o", "report.html")
     page = shop.read("report.html")
-    assert "the gate (tone below 10.0%) was NOT met" in page
+    assert "Gate (tone below 10%): NOT met." in page
     assert "The share of Yes. Lower is better." in page
     assert "poor ranks first" not in page
     assert not re.search("chance of passing|pass rate|share that passes", page)
