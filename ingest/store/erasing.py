@@ -31,7 +31,7 @@ NAMES = {
     *("benchmark", "judge", "protocol", "criterion", "kind", "status", "method", "command", "letters", "parser"),
     *("finish_reason", "read_from", "adjustment", "basis", "gate", "labels", "messages", "call_ids"),
     *("name", "engine", "identity", "definition", "protocol_version", "versions", "settings", "unmet", "better"),
-    *("old_sides", "files"),
+    *("old_sides", "files", "options"),
 }
 """Columns that hold our own words or those of the settings. With the hashes, they are all that erasing leaves alone."""
 
