@@ -25,6 +25,7 @@ from judgehouse.ingest.store.frame import item_of
 from judgehouse.ingest.store.outputs import output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.pieces import delete_unused_texts, messages_of
+from judgehouse.ingest.store.retired import BLANK, blank_slices
 from judgehouse.ingest.store.tombstones import answer_of, tombstone
 
 NAMES = {
@@ -102,7 +103,6 @@ def places_with(db: DuckDBPyConnection, pattern: str) -> list[str]:
     ]
 
 
-BLANK = "[erased]"
 SHORTEST_NAME = 8
 """A shorter prompt, category or value of `extra` is too likely to be a part of other texts."""
 
@@ -202,6 +202,7 @@ class Erasure:
 
     def finish(self) -> None:
         self._delete_calls()
+        blank_slices(self.db, self.gone)
         if self._pattern:
             self._blank(self._pattern)
         self._tombstones |= {tombstone("answer", *answer) for answer in self._answers}

@@ -4,15 +4,18 @@ The labels of one that was replaced or removed go on measuring the judge. One th
 and imported verdicts, which were given for the same row. Retention deletes those that were retired long ago.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.changes import GIVEN
-from judgehouse.ingest.store.database import append, scalar
+from judgehouse.ingest.store.database import Row, append, keys, scalar, select
 from judgehouse.ingest.store.frame import ItemRef
 from judgehouse.ingest.store.pieces import delete_unused_texts, messages_of
+
+BLANK = "[erased]"
 
 _LABELLED = """
     select benchmark, item_id, content_id from labels where retired_at is null
@@ -153,7 +156,20 @@ def delete_retired(db: DuckDBPyConnection, before: datetime) -> tuple[int, int]:
     item = "(benchmark, item_id, content_id)"
     for table in ("result_cases", *(table for table, key in GIVEN.items() if "content_id" in key)):
         db.execute(f"delete from {table} where {item} in (select {item} from expired except select {item} from items)")
+    blank_slices(db, select(db, "select distinct category, extra from expired"))
     return items, _delete_calls(db)
+
+
+def blank_slices(db: DuckDBPyConnection, deleted: Iterable[Row]) -> None:
+    """Blank the names of recorded slices that only these deleted items had, however short or long."""
+    remaining = _slice_names(select(db, "select distinct category, extra from items"))
+    with keys(db, list(_slice_names(deleted) - remaining)):
+        db.execute("update result_slices set slice = ? where slice in (from keys)", [BLANK])
+
+
+def _slice_names(items: Iterable[Row]) -> set[str]:
+    values = (value for item in items for value in (item["category"], *json.loads(item["extra"] or "{}").values()))
+    return {value if isinstance(value, str) else json.dumps(value) for value in values if value is not None}
 
 
 def _delete_calls(db: DuckDBPyConnection) -> int:

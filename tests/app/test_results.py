@@ -253,3 +253,22 @@ def test_a_quoted_response_goes_with_its_item(shop, open_page):
     shop.extend("[store]\nkeep_retired_days = 0")
     shop.run("--benchmark", "labelled")
     assert list(on_record(shop, result.question).worst["item_id"]) == ["p2", "p3"]
+
+
+def test_a_slices_name_goes_with_its_last_item(shop):
+    def slices():
+        return {name for (name,) in shop.raw("select slice from result_slices")}
+
+    callers = {"p0": "Ann", "p1": 4155550123, "p2": "Bob", "p3": "Bob"}
+    rows = [row | {"caller": callers.get(row["id"], "others")} for row in labelled_pairs()]
+    shop.write("labelled.jsonl", rows)
+    shop.run("--benchmark", "labelled")
+    shop("compare", "new", "old", "--benchmark", "labelled", "--by", "caller")
+    assert slices() == {"Ann", "4155550123", "Bob", "others"}
+    shop("erase", "--item", "p1", "--item", "p2", "--benchmark", "labelled", "--yes")
+    assert slices() == {"Ann", "[erased]", "Bob", "others"}
+
+    shop.write("labelled.jsonl", [rows[0] | {"caller": "others", "response_a": "changed"}, *rows[3:]])
+    shop.extend("[store]\nkeep_retired_days = 0")
+    shop.run("--benchmark", "labelled")
+    assert slices() == {"[erased]", "Bob", "others"}
