@@ -37,6 +37,8 @@ def undo(project: ProjectDir, change_id: int | None, reporter: Reporter) -> list
             db.begin()
             undone = None if change_id is None else undo_change(db, change_id)
             changes = list_changes(db)
+            if undone:
+                store.mark_unbuilt()
             db.commit()
         if not undone:
             if not changes:

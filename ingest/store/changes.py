@@ -24,14 +24,16 @@ NOTED = {
 """The other revised tables of a benchmark, which follow from the settings and from runs."""
 
 
-def log_change(db: DuckDBPyConnection, command: str, start: datetime, end: datetime) -> None:
-    """Enter a change for each benchmark whose rows were added or retired in this span."""
+def log_change(db: DuckDBPyConnection, command: str, start: datetime, end: datetime) -> bool:
+    """Enter a change for each benchmark whose rows were added or retired in this span. Return whether any has."""
     touched = " union ".join(
         f"select benchmark from {table} where added_at between $1 and $2 or retired_at between $1 and $2"
         for table in GIVEN
     )
-    for (benchmark,) in db.execute(f"{touched} order by 1", [start, end]).fetchall():
+    changed = db.execute(f"{touched} order by 1", [start, end]).fetchall()
+    for (benchmark,) in changed:
         enter(db, command, benchmark, start, end)
+    return bool(changed)
 
 
 def enter(

@@ -97,6 +97,10 @@ class Store:
     def begin_calls(self) -> None:
         """From here on no other command waits for this one, and the store is ahead of the warehouse even if killed."""
         mark_brief(self.folder, False)
+        self.mark_unbuilt()
+
+    def mark_unbuilt(self) -> None:
+        """Call before a change is committed, as a kill would keep `save_status` from telling of it."""
         (Summary.read(self.folder) or Summary())._replace(is_unbuilt=True).save(self.folder)
 
     @contextmanager
@@ -117,7 +121,8 @@ class Store:
             db.begin()
             start = now()
             yield db
-            log_change(db, self._command, start, now())
+            if log_change(db, self._command, start, now()) and not is_trial:
+                self.mark_unbuilt()
             db.execute("rollback" if is_trial else "commit")
 
     @property

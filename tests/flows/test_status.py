@@ -89,6 +89,14 @@ def test_a_run_that_is_killed_while_it_calls_leaves_the_store_ahead(twins, tmp_p
     assert (killed.is_unbuilt, "`judgehouse run`" in killed.writer) == (True, True)
 
 
+@pytest.mark.parametrize("command", ["add new.jsonl --benchmark b", "undo 1"])
+def test_so_does_a_kill_just_after_a_change(twins, monkeypatch, command):
+    monkeypatch.setattr("judgehouse.ingest.store.writer.Store.save_status", lambda _: None)
+    twins.write("new.jsonl", pairs(3))
+    twins(*command.split())
+    assert stale(twins).is_unbuilt
+
+
 def test_the_published_revision_follows_the_heads_and_not_answers_or_other_settings(project):
     first = published(project, "b")
     project.extend('[schedule]\ncron = "0 2 * * *"')
