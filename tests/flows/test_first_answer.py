@@ -51,7 +51,7 @@ def judge_files(here, server, no_builds):
 
 def test_two_files_reach_an_answer_with_one_build_and_no_prefect(here, server, monkeypatch):
     builds, build = [], steps.build
-    for module in ("building.steps", "judging.run"):
+    for module in ("build.steps", "judge.run"):
         monkeypatch.setattr(f"judgehouse.flows.{module}.build", lambda *given: builds.append(1) or build(*given))
     monkeypatch.setitem(sys.modules, "prefect", None)
     here.write("new.jsonl", outputs(["bad"] * 4 + ["good"] * 26))

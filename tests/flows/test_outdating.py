@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import judgehouse as jh
 from judgehouse.ingest.engines import Reply, identify, registry
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import glance
@@ -138,6 +139,15 @@ def test_a_releases_calls_to_vllm_answer_the_arguments_that_made_them_and_no_oth
     for arguments in ("", 'load_format = "pt"'):
         vllm_calls.set_up(workspace, arguments)
         assert (calls_made(workspace), calls_made(workspace)) == (4, 0)
+
+
+def test_pick_upgrades_the_store_before_it_identifies_its_judge(workspace, tmp_path):
+    workspace = with_released_vllm_calls("d24c213", tmp_path / "released", vllm_calls.FIRST)
+    stored = set(workspace.raw("select model_id from calls"))
+    candidates = workspace.write("candidates.jsonl", [{"prompt": "Which?", "response": text} for text in "xy"])
+    jh.Project(workspace.root).pick(workspace.root / candidates, judge="tuned")
+    with closing(Journal(workspace.root / "store")) as journal:
+        assert {(call["model_id"],) for call in journal.after(0)[1]["calls"]} & stored
 
 
 def test_so_do_those_in_its_journal_and_a_scorer_knows_them_before_any_command(workspace, tmp_path):

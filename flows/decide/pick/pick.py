@@ -27,6 +27,7 @@ from judgehouse.ingest.readers import ReadOptions, Sources, read_responses
 from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.records import BadRow, Item, Origin, Response, Text, Turn
 from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
+from judgehouse.ingest.store.call_cache import upgrade_if_free
 from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.warehouse import Table, check_name, choose_condition, fetch, kind_of, select_where
 from judgehouse.ingest.writing import write_rows
@@ -100,6 +101,7 @@ def _scorer(project: ProjectDir, options: PickOptions, criteria: dict[str, Crite
     if head or criteria:
         entry = settings.benchmark(str(benchmark))
         return open_scorer(project, benchmark, judge, head, Rule(entry.budget, entry.max_loss), reporter, criteria)
+    upgrade_if_free(project)
     return Scorer(project, benchmark, judge, PAIRS, {}, None, Rule(), reporter)
 
 
