@@ -43,7 +43,7 @@ _UNANSWERED = """
     where {is_drawn} and (system in (from peers) or prompt_id in (select prompt_id from old_items where systems = [$1]))
     group by prompt_id
 """
-# A label can clear a response.
+# A label overrules the judge.
 _WORST = """
     select item_id, category, value, prompt, response, (
         select first(reply order by probability, judge) from judgments
@@ -52,9 +52,9 @@ _WORST = """
     ) as reason
     from (
         select * replace (
-            if(failure is null, greatest(value, label), 0) as value, coalesce(failure, response) as response
+            if(failure is null, coalesce(label, value), 0) as value, coalesce(failure, response) as response
         )
-        from graded where system = ? and (value is not null and greatest(value, label) < 1 or failure is not null)
+        from graded where system = ? and (value is not null and coalesce(label, value) < 1 or failure is not null)
         order by value, item_id limit ?
     ) as lowest
     order by value, item_id
@@ -137,7 +137,8 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         must_be_shown=mark is not None,
         is_measured=bool(relation),
     )
-    responses, names = data.observations(), data.slice_names()
+    responses, all_labels, names = data.observations(), data.observations(all_labels=True).label, data.slice_names()
+    slices = () if names is None else grade_slices(responses, all_labels, names, asked.threshold, gate.errors, relation)
     return CriterionFacts(
         target=target,
         mark=mark,
@@ -149,7 +150,7 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         absent=data.absentees(
             np.isnan(data.answered["value"].astype(float)) & ~data.answered["has_failed"].astype(bool)
         ),
-        slices=[] if names is None else list(grade_slices(responses, names, asked.threshold, gate.errors, relation)),
+        slices=list(slices),
         look=look,
     )
 

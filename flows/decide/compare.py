@@ -18,7 +18,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import as_reliability
 from judgehouse.heads.gates.contract import LATER_LOOK, Rate
 from judgehouse.heads.gates.power import trials_needed
-from judgehouse.heads.gates.slices import WinSlice, win_slices
+from judgehouse.heads.gates.slices import win_slices
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors, gate_win_rate
 from judgehouse.heads.lending import reliability_for
 from judgehouse.heads.statistics import mean_by_prompt, verdicts
@@ -177,7 +177,8 @@ def compare(
         is_measured=bool(measured and not gates.trust_judge),
     )
     pairs, errors = data.observations(), gate.errors
-    slices = _slices(data, pairs, errors, gates)
+    names, all_labels = data.slice_names(), data.observations(all_labels=True).label
+    slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors)
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
     labels = data.column("outcome")
@@ -251,18 +252,6 @@ def _check(data: ComparisonData, gates: Gates, provenance: Provenance, reporter:
         reporter.say(unused_labels(unused))
     if not gates.names and not (data.answered["has_score"] | data.has_failed | data.has_other_failed).any():
         raise provenance.nothing_judged(f"{data.question.judge} has no verdict on these systems' items yet")
-
-
-def _slices(data: ComparisonData, pairs: PairObservations, errors: WinRateErrors, gates: Gates) -> list[WinSlice]:
-    """Under a margin, what the candidate made unjudgeable is lost here too."""
-    if (names := data.slice_names()) is None:
-        return []
-    shares, slope = pairs.verdict, errors.reliability.slope
-    if errors.is_judge_useless or not np.isnan(pairs.label[pairs.is_answered]).any():
-        shares, slope = pairs.label, 1.0
-    if gates.margin is not None:
-        shares = np.where(pairs.is_forfeit & np.isnan(shares), 0, shares)
-    return win_slices(shares, data.column("outcome"), pairs.prompt, names, 0.5 - (gates.margin or 0) * slope)
 
 
 def _rates(

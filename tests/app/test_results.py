@@ -61,7 +61,7 @@ def built(tmp_path_factory, judging):
         ("labelled", labelled_pairs(), ""),
         (
             "cleared",
-            [row | {"polite": "pass" if row["id"] == "new-0" else None} for row in responses("new", 13)],
+            [row | {"polite": {"new-0": "pass", "new-1": "fail"}.get(row["id"])} for row in responses("new", 13)],
             CRITERIA,
         ),
     ):
@@ -225,6 +225,7 @@ def test_labels_overrule_the_judge_in_the_worst_cases(shop, open_page):
     assert column(items, 0, "item_id") == ["p1", "p2", "p3"]
     worst = library.preview("new", benchmark="cleared", worst=13).worst.groupby("criterion")["item_id"]
     assert {name: "new-0" in list(ids) for name, ids in worst} == {"clear": True, "polite": False}
+    assert worst.first()["polite"] == "new-1"
 
 
 def test_other_slices_of_a_recorded_answer_are_a_preview(shop, open_page):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from judgehouse.heads.gates.slices import win_slices
-from judgehouse.heads.gates.win_rates import PairObservations, gate_win_rate
+from judgehouse.heads.gates.win_rates import Gates, PairObservations, gate_win_rate
 from judgehouse.heads.statistics.reliability import measure
 
 LENGTH_SPREAD = 0.5
@@ -72,15 +72,18 @@ def passes_while_labelling(night, gates, nights, counts_looks=True, seed=0):
     return passed / nights
 
 
+def slices_of(verdicts, names, labels=np.nan, are_random=True):
+    count, labels = len(names), np.broadcast_to(labels, len(names)) * 1.0
+    rest = np.arange(count), np.zeros((count, 4)), np.full(count, True), np.full(count, False)
+    pairs = PairObservations(verdicts, verdicts, labels if are_random else np.nan * labels, *rest)
+    return win_slices(pairs, labels, names, None, gate_win_rate(pairs, Gates(), None).errors)
+
+
 def slice_alarms(bad_win_rate, nights, count=8, size=60):
     """How often the first of these slices is named, and how often any other. Those are truly even."""
     draw, names, found = np.random.default_rng(0), np.arange(count).repeat(size), []
     for _ in range(nights):
         parts = [Night(0).judged(draw, size, rate)[1] > 0 for rate in (bad_win_rate, *[0.5] * (count - 1))]
-        named = {
-            s.slice
-            for s in win_slices(np.concatenate(parts) * 1.0, np.nan * names, np.arange(len(names)), names, 0.5)
-            if s.finding == "worse"
-        }
+        named = {s.slice for s in slices_of(np.concatenate(parts) * 1.0, names) if s.finding == "worse"}
         found.append((0 in named, bool(named - {0})))
     return np.mean(found, axis=0)

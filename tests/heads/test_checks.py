@@ -103,7 +103,7 @@ def test_many_slices_bring_no_more_false_alarms_and_a_bad_one_is_found():
         return by_holm(
             {
                 p.name: p.chance
-                for p in grade_slices(own, names, 0.8, gate_grades(own, GradeGate(0.8), None).errors, None)
+                for p in grade_slices(own, own.label, names, 0.8, gate_grades(own, GradeGate(0.8), None).errors, None)
             }
         )
 
@@ -127,3 +127,13 @@ def test_labelling_until_the_gate_is_met_gains_a_system_at_the_mark_little():
     trial = RATE.but(mark=0.7, skill=0)
     lenders = trial.lenders(5) * 40
     assert trial.passes_while_labelling(lenders) <= 0.06 < trial.passes_while_labelling(lenders, counts_looks=False)
+
+
+@pytest.mark.parametrize(("labelled", "mean"), [(40, 0), (39, 0), (15, 0), (5, 1)])
+def test_labels_find_a_slice_that_the_judge_flatters(labelled, mean):
+    rows = np.arange(150)
+    graded = responses(np.ones(150), np.where(rows < labelled, 0, np.nan))
+    errors = gate_grades(graded, GradeGate(0.5), None).errors
+    found = list(grade_slices(graded, graded.label, np.where(rows < 40, "a", "b"), 0.5, errors, None))
+    assert [part.estimate.mean for part in found] == [mean, 1]
+    assert by_holm({part.name: part.chance for part in found}) == (set() if mean else {"a"})

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from judgehouse.heads.gates.power import trials_needed, visible_gap
-from judgehouse.heads.gates.slices import win_slices
 from judgehouse.heads.gates.win_rates import Gates, gate_win_rate
 from judgehouse.heads.statistics.failures import with_failures
 from judgehouse.heads.statistics.reliability import Reliability, measure
-from tests.heads.nights import Night, slice_alarms
+from tests.heads.nights import Night, slice_alarms, slices_of
 from tests.heads.padding import Padded
 
 MARGIN, BETTER, ALARM = Gates(require_no_worse=0.05), Gates(require_better=True), Gates(fail_if_worse=True)
@@ -95,8 +94,40 @@ def test_a_handful_of_labels_does_not_silence_the_alarm_on_a_padded_candidate():
 
 
 def test_a_slice_without_verdicts_is_not_called_small():
-    (found,) = win_slices(np.full(28, np.nan), np.full(28, np.nan), np.arange(28), np.full(28, "billing"), 0.5)
+    (found,) = slices_of(np.full(28, np.nan), np.full(28, "billing"))
     assert (found.finding, found.missing) == ("too few verdicts", 28)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "are_random", "win_rate"),
+    [(40, True, 0), (40, False, 0), (39, True, 0), (39, False, 0), (15, True, 0), (15, False, 1), (5, True, 1)],
+)
+def test_labels_find_a_slice_that_the_judge_flatters(labelled, are_random, win_rate):
+    rows = np.arange(150)
+    found = slices_of(np.ones(150), np.where(rows < 40, "a", "b"), np.where(rows < labelled, 0, np.nan), are_random)
+    assert [(row.slice, row.win_rate, row.finding == "worse") for row in found] == [
+        ("a", win_rate, not win_rate),
+        ("b", 1, False),
+    ]
+    assert (found[0].wins, found[0].losses) == (40 - labelled, labelled)
+
+
+def test_labels_on_all_of_a_slice_clear_it():
+    rows = np.arange(60)
+    found = slices_of(np.zeros(60), np.where(rows < 20, "a", "b"), np.where(rows < 20, 1, np.nan), are_random=False)
+    assert [(row.slice, row.win_rate, row.finding) for row in found] == [
+        ("b", 0, "worse"),
+        ("a", 1, "not surely worse"),
+    ]
+
+
+def test_testing_slices_by_labels_too_brings_no_more_false_alarms():
+    draw, names, alarms = np.random.default_rng(0), np.arange(8).repeat(60), 0
+    for _ in range(400):
+        truth = draw.random(480) < 0.5
+        verdicts, labels = truth ^ (draw.random(480) < 0.25), np.where(draw.random(480) < 0.5, truth, np.nan)
+        alarms += any(row.finding == "worse" for row in slices_of(verdicts * 1.0, names, labels))
+    assert alarms / 400 <= 0.035
 
 
 @pytest.mark.parametrize(
