@@ -52,6 +52,8 @@ class Kind:
     """What a protocol for it may be shown. Any other choice means `each`."""
     placeholders: str = "first, second"
     """What a protocol's template may use, for a message."""
+    unnamed_system: str | None = None
+    """The system that a response counts as from, if it names none."""
     is_replaced_by_system: bool = False
     """Whether a system's new response to a prompt takes the place of its last one."""
 
@@ -133,6 +135,7 @@ RESPONSES = Kind(
     written_protocols=("rate", "rate_reasoned", "rate_claims"),
     protocol_sees=("each", "claims"),
     placeholders="criterion, choices",
+    unnamed_system="default",
     is_replaced_by_system=True,
 )
 """A prompt and one response, graded by its benchmark's criteria. Each criterion has labels of its own."""

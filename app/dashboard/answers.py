@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -12,13 +11,12 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages import gates
-from judgehouse.flows.messages.targets import CriterionWords, wording
+from judgehouse.flows.messages.figures import Figure
 from judgehouse.flows.query import results
 from judgehouse.flows.query.results import Recorded, Result, ResultPart
 from judgehouse.flows.query.systems import opponents, systems
 from judgehouse.flows.question import EvalQuestion
-from judgehouse.flows.targets import Target, published_targets
-from judgehouse.ingest.kinds import RESPONSES
+from judgehouse.flows.targets import published_targets
 
 WORST = 5
 ALONE = "(no other)"
@@ -76,7 +74,7 @@ def lead_with_the_answer(question: EvalQuestion, record: Recorded) -> Result:
     return result
 
 
-def scope_of(question: EvalQuestion, target: Target | None = None) -> Record:
+def scope_of(question: EvalQuestion) -> Record:
     """Return the choices that show the same on another page."""
     return {
         "benchmark": question.benchmark,
@@ -84,26 +82,29 @@ def scope_of(question: EvalQuestion, target: Target | None = None) -> Record:
         "method": None if question.method == "baer" else question.method,
         "system": question.system,
         "against": question.other_system or None,
-        "criterion": target.name if target else question.criterion,
+        "criterion": question.criterion,
     }
+
+
+def _scope_on(result: Result, part: ResultPart) -> Record:
+    return scope_of(result.question) | {"criterion": part.target.criterion}
 
 
 def mean(result: Result, part: ResultPart, record: Recorded) -> None:
     """Draw a check's figure on its criterion's whole scale, with the mark that was last required of it."""
-    assert part.target
-    name, mark = _column(part.target), record.threshold(part.target.name)
+    name, mark = part.figure.name, record.threshold(part.target.name)
     row = {column: part.row[column] for column in ("criterion", "n", "coverage", "mean", "ci_low", "ci_high")}
     title = name.replace("_", " ") + (" (lower is better)" if part.target.is_lower_better else "")
     if mark is not None:
         title += ", and the mark last required"
-    drawn = _named(row, part.target) | {"link": links.to_items(scope_of(result.question, part.target))}
-    charts.intervals([drawn], "criterion", name, reference=mark, title=title, span=(part.target.low, part.target.high))
+    drawn = part.figure.named(row) | {"link": links.to_items(_scope_on(result, part))}
+    charts.intervals([drawn], "criterion", name, reference=mark, title=title, span=part.figure.span)
 
 
 def slice_rows(result: Result, part: ResultPart) -> list[Record]:
-    scope, by = scope_of(result.question, part.target), result.by or "category"
+    scope, by = _scope_on(result, part), result.by or "category"
     return [
-        _named(row, part.target) | {"criterion": None, "link": links.to_items(scope | links.of_slice(by, row["slice"]))}
+        part.figure.named(row) | {"criterion": None, "link": links.to_items(scope | links.of_slice(by, row["slice"]))}
         for row in part.slices
     ]
 
@@ -114,27 +115,21 @@ def slices(result: Result, part: ResultPart) -> None:
     how = "The worst come first. Where every item has a label, the labels count. A test needs ten prompts."
     parts.section("Slices", f"{how} {gates.PREVIEWED_SLICES}" if result.previewed_by else how)
     chart, figures = parts.side_by_side((row["slice"] for row in rows), [1, 2])
-    span = (part.target.low, part.target.high) if part.target else None
     with chart:
-        charts.intervals(rows, "slice", _column(part.target), reference=part.threshold, span=span)
+        charts.intervals(rows, "slice", part.figure.name, reference=part.threshold, span=part.figure.span)
     with figures:
         parts.table(rows)
 
 
-def trend(question: EvalQuestion, target: Target | None, record: Recorded) -> None:
-    """`target` is the criterion of a check. Where nothing is recorded, the command that is offered has a gate."""
+def trend(figure: Figure, record: Recorded) -> None:
+    """Where nothing is recorded, the command that is offered has a gate."""
     parts.section("Trend", "What this command found each time that it was run.")
-    if record.latest is not None:
-        question = record.latest.question
-    elif target:
-        question = replace(question, marks={target.name: target.from_goodness(0.75)})
-    else:
-        question = replace(question, fail_if_worse=True)
+    target, question = figure.words.target, figure.usual_gate if record.latest is None else record.latest.question
     st.code(shlex.join(question.command_line()), language="bash", wrap_lines=True)
-    if not (history := CLIENT.get().read(results.trend, question, target.name if target else None)[::-1]):
+    if not (history := CLIENT.get().read(results.trend, question, target.criterion)[::-1]):
         st.caption("It has not been run yet. Looking at this page records nothing.")
         return
-    value, mark = _column(target), record.threshold(target.name) if target else 0.5
+    value, mark = figure.name, figure.threshold(record.threshold(target.name))
     names = {"at": "asked_at", "value": value, "low": f"{value}_low", "high": f"{value}_high"}
     shown = [{names.get(name, name): cell for name, cell in row.items()} for row in history]
     if len(shown) > 1:
@@ -144,13 +139,11 @@ def trend(question: EvalQuestion, target: Target | None, record: Recorded) -> No
 
 
 def worst_cases(result: Result, part: ResultPart) -> None:
-    scope, explanation = scope_of(result.question, part.target), "The losses of which the judge is surest."
-    if part.target:
-        explanation = f"The responses with the {wording(part.target.better).worst} values on this criterion."
-    elif not result.is_out_of_date:
-        scope["show"] = "losses"
+    scope = _scope_on(result, part)
+    if part.figure.worst_filter and not result.is_out_of_date:
+        scope["show"] = part.figure.worst_filter
     if part.cases:
-        parts.section("Worst cases", explanation)
+        parts.section("Worst cases", part.figure.worst_explanation)
     for case in part.cases[:WORST]:
         with st.container(border=True, gap="xsmall"):
             line = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
@@ -165,11 +158,3 @@ def _texts(texts: Sequence[tuple[str, str]]) -> None:
     for place, (name, text) in zip(st.columns(len(answers)), answers, strict=True):
         place.text(name)
         parts.text(text, place, longest=600)
-
-
-def _column(target: Target | None) -> str:
-    return CriterionWords(target, RESPONSES).mean_column if target else "win_rate"
-
-
-def _named(row: Record, target: Target | None) -> Record:
-    return CriterionWords(target, RESPONSES).named_mean(row) if target else row

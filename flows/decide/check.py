@@ -1,7 +1,6 @@
 """`check`: one system's mean on each criterion, and whether that is significantly on the good side of a mark."""
 
 import uuid
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
 from judgehouse.flows.query.results import Check, Row
+from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import Estimate
@@ -22,7 +22,6 @@ from judgehouse.heads.gates.slices import GradeSlice, by_holm, grade_slices
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.database import now, select
 from judgehouse.ingest.store.status import published_revision
 from judgehouse.ingest.store.warehouse import Table
@@ -64,10 +63,12 @@ _WORST = """
 class CheckData(GateData[GradeObservations]):
     """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
 
+    VIEWS = "graded.sql"
+
     def __init__(
-        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
     ) -> None:
-        super().__init__(project, db, question, criteria)
+        super().__init__(project, db, question, target)
         self.answered = columns(db, _RESPONSES.format(is_drawn=self.is_drawn), [question.system])
         self.unanswered = columns(db, _UNANSWERED.format(is_drawn=self.is_drawn), [question.system])
         self.item_ids = [[item_id] for item_id in self.answered["item_id"].tolist()]
@@ -95,13 +96,13 @@ def check(
 ) -> Check:
     """Work out the result of a question that is settled. Nothing is written."""
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
-    for name, criterion in criteria.items():
-        data = CheckData(project, db, replace(question, criterion=name), {name: criterion})
+    for target in (targets := asked_targets(db, question.benchmark, criteria)):
+        data = CheckData(project, db, replace(question, criterion=target.name), target)
         if not findings:
             data.check_method(reporter)
-        findings.append(finding := _on_criterion(data, provenance))
+        findings.append(_on_criterion(data, provenance))
         for item in select(db, _WORST, question.system, question.worst_kept):
-            worst.append((name, *(item | {"value": finding.target.from_goodness(item["value"])}).values()))
+            worst.append((target.name, *(item | {"value": target.from_goodness(item["value"])}).values()))
     facts = CheckFacts(question, _with_failed_slices(findings), provenance.stale, provenance.last_files)
     if facts.passed is None and not any(finding.errors.means for finding in findings):
         raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
@@ -117,6 +118,7 @@ def check(
         details=[*details(facts, wording.reason), *provenance.sentences(len(findings[0].responses.value))],
         rows=[start | _row(finding, facts) | provenance.columns for finding in facts.findings],
         criteria=criteria,
+        targets=targets,
         slice_table=Table(Check.SLICE_COLUMNS, slices),
         worst_table=Table(Check.WORST_COLUMNS, worst),
         revision=published_revision(db, question.benchmark),
@@ -126,7 +128,6 @@ def check(
 
 def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
     question, target, measured = data.question, data.target, data.measured()
-    assert target
     relation, are_labels_picked = Measured() if question.trust_judge else measured
     mark = question.marks.get(target.name)
     asked = GradeGate(None if mark is None else target.goodness(mark), question.min_coverage, bool(target.scale))

@@ -1,6 +1,7 @@
 """`compare`: one system's win rate over another, and whether that is enough to ship."""
 
 import uuid
+from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels
 from judgehouse.flows.query.results import Comparison, Row
+from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import as_reliability
@@ -30,7 +32,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.status import published_revision
-from judgehouse.ingest.store.warehouse import Table, fetch, kind_of
+from judgehouse.ingest.store.warehouse import Table, fetch
 
 _UNPAIRED = """
     select prompt_id, null as split_id, system != $1 as is_at_fault, category, extra from unpaired_outputs
@@ -83,15 +85,15 @@ _LOSSES = """
 class ComparisonData(GateData[PairObservations]):
     """The items on which two systems meet, the prompts that only one answered, and how reliable the judge is."""
 
-    def __init__(self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion) -> None:
-        super().__init__(project, db, question, criteria_of(project, question))
-        self.is_pairwise = kind_of(db, question.benchmark).is_swappable
-        self.has_style = self.is_pairwise or bool(self.target)
-        view = "pair_meetings" if self.is_pairwise else "scored_meetings"
+    def __init__(
+        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+    ) -> None:
+        super().__init__(project, db, question, target)
+        view = "pair_meetings" if target.is_pairwise else "scored_meetings"
         db.execute(_MEETINGS.format(view=view, is_drawn=self.is_drawn))
         self.answered = answered = columns(db, _ROWS)
         self.item_ids = scalar(db, "select list(item_ids order by prompt_id, item_ids) from meetings") or []
-        if self.is_pairwise:
+        if target.is_pairwise:
             unmet = f"({_UNPAIRED} union all by name from unmet_pairs)"
             self.unanswered = columns(db, f"from {unmet} where {self.is_drawn}", question.systems)
         else:
@@ -120,12 +122,43 @@ class ComparisonData(GateData[PairObservations]):
         is_forfeit = np.isnan(verdict) & self.column("is_at_fault").astype(bool)
         return PairObservations(verdict, self.column("steady"), label, prompt, style, is_answered, is_forfeit)
 
+    @abstractmethod
     def reliability(self) -> Reliability | None:
         """The head's own record if it has one; else what this benchmark's labels show, or else the lender's."""
+
+    @property
+    @abstractmethod
+    def has_style(self) -> bool:
+        """Whether a win can be put down to the two responses' styles."""
+
+    @property
+    @abstractmethod
+    def is_inverted(self) -> bool:
+        """Whether the verdicts invert experts on other data than taught a head to."""
+
+
+class GradeComparisonData(ComparisonData):
+    """On a criterion, where a win is the better of two grades."""
+
+    VIEWS = "graded.sql"
+    has_style, is_inverted = True, False
+
+    def reliability(self) -> Reliability | None:
+        relation = self.measured().relation
+        return as_reliability(relation) if relation else None
+
+
+class VerdictComparisonData(ComparisonData):
+    """On preference or correctness."""
+
+    VIEWS = "meetings.sql"
+
+    @property
+    def has_style(self) -> bool:
+        return self.target.is_pairwise
+
+    def reliability(self) -> Reliability | None:
         head, question = self.head, self.question
-        if self.target:
-            relation = self.measured().relation
-            return as_reliability(relation) if relation else None
         if head and head.reliability and question.method == "baer":
             return reliability_for(head, self._is_foreign)
         places: list[tuple[str, str | None]] = [(question.benchmark, None)]
@@ -134,15 +167,16 @@ class ComparisonData(GateData[PairObservations]):
         for benchmark, head_id in places:
             rows = columns(self.db, _LABELLED, [benchmark, question.judge, question.method, head_id])
             signs, labels = verdicts(rows["score"].astype(float)), rows["label"].astype(float)
-            if reliability := measure(signs, labels, rows["lead"] if self.is_pairwise else None, rows["prompt_id"]):
+            if reliability := measure(
+                signs, labels, rows["lead"] if self.target.is_pairwise else None, rows["prompt_id"]
+            ):
                 return reliability
         return None
 
     @property
     def is_inverted(self) -> bool:
-        """Whether the verdicts invert experts on other data than taught a head to."""
         question, head = self.question, self.head
-        if not head or self.target or self.project.settings.benchmark(question.benchmark).trust_head:
+        if not head or self.project.settings.benchmark(question.benchmark).trust_head:
             return False
         if question.method == "baer":
             return head.inverts_unguarded and self._is_foreign
@@ -166,7 +200,9 @@ def compare(
         question.trust_judge,
         question.at_equal_style,
     )
-    data = ComparisonData(project, db, question)
+    criteria = criteria_of(project, question)
+    (target,) = asked_targets(db, question.benchmark, criteria)
+    data = (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
     gate, look = data.gate(
@@ -210,7 +246,7 @@ def compare(
         "criterion": question.criterion,
         "failures": int(data.has_failed.sum()),
         "other_failures": int(data.has_other_failed.sum()),
-        "better": "lower" if data.target and data.target.is_lower_better else None,
+        "better": "lower" if target.is_lower_better else None,
         "look": look,
         **provenance.columns,
     }
@@ -225,7 +261,7 @@ def compare(
         by=question.by,
         absent=data.absentees(np.isnan(data.answered["verdict"]) & ~data.has_other_failed),
         has_style=data.has_style,
-        criterion=data.target,
+        words=target.words,
         overruled=int((signs != np.sign(pairs.verdict - 0.5)[pairs.is_covered]).sum()),
         last_files=provenance.last_files,
     )
@@ -236,7 +272,8 @@ def compare(
         **wording._asdict(),
         details=[*details(facts), *provenance.sentences(row["n"])],
         rows=[row],
-        criteria=dict(data.criteria),
+        criteria=criteria,
+        targets=[target],
         slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
         worst_table=fetch(db, _LOSSES, [question.worst_kept]),
         revision=published_revision(db, question.benchmark),

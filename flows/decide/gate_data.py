@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -12,9 +12,10 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign, read_document
 from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.messages.notes import notes_of
+from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.targets import criterion_targets
 from judgehouse.heads.error_models import Relation, measure
 from judgehouse.heads.gates.contract import Errors, GateResult
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
@@ -43,6 +44,12 @@ _LABELLED = """
         concat(system, ':', is_earlier) as peers
     from measuring where benchmark = $1 and ($2 is null or head_id = $2) and is_picked is not true
 """
+_ON_UNFITTED = """
+    select finding from findings
+    anti join (from rubric_predictions where method = 'baer' and head_id is not null)
+        using (benchmark, judge, criterion)
+    where (benchmark, judge, topic) = (?, ?, 'head') and criterion is not null
+"""
 _OLD_PROMPTS = """
     select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra
     from old_items where list_has_any(systems, $1) and (len(systems) = 1 or list_has_all(systems, $1))
@@ -60,6 +67,9 @@ class Measured(NamedTuple):
 class GateData(ABC, Generic[Rows]):
     """The rows that a gate reads on one target. The views are those of the one that was made last."""
 
+    VIEWS: ClassVar[str]
+    """The file of SQL that reads its target's published tables."""
+
     answered: Mapping[str, np.ndarray]
     unanswered: Mapping[str, np.ndarray]
     """A row for each prompt that lacks a response."""
@@ -67,11 +77,9 @@ class GateData(ABC, Generic[Rows]):
     """Those of each answered row."""
 
     def __init__(
-        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, criteria: Mapping[str, Criterion]
+        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
     ) -> None:
-        """`criteria` has the question's criterion, if that has one."""
-        self.project, self.db, self.question, self.criteria = project, db, question, criteria
-        self.target = next(iter(criterion_targets(criteria)), None)
+        self.project, self.db, self.question, self.target = project, db, question, target
         self._create_views()
         scope = Scope(
             question.benchmark, project.settings.benchmark(question.benchmark).sample, project.settings.splits.seed
@@ -117,19 +125,20 @@ class GateData(ABC, Generic[Rows]):
             both = "(from predictions union all by name from rubric_predictions)"
             methods = f"select distinct method from {both} where benchmark = ? and judge = ?"
             check_name(self.db, "method", question.method, methods, [question.benchmark, question.judge])
-        for note in condition.get("notes") or () if question.method == "baer" else ():
+        if question.method == "baer" and condition.get("notes"):
             # With no labels at all, the answer itself says that it is the judge's word alone.
-            if condition["labelled"] or "Not validated" not in note:
-                reporter.warn(note)
+            needless = set() if condition["labelled"] else self._notes_of_no_fit()
+            for note in condition["notes"]:
+                if note not in needless:
+                    reporter.warn(note)
 
     def measured(self) -> Measured:
         """The head's own record if it gave the values; else what this benchmark's labels show, or else the lender's."""
         project, question, head, head_id = self.project, self.question, self.head, self.head_id
-        name, carried = str(question.criterion), None
+        carried = None
         if head and head_id and question.method == "baer":
             systems = [system for system in question.systems if system != "default"]
-            (target,) = criterion_targets({name: self.criteria[name]})
-            carried = relation_for(head, target, is_foreign(project, head, question.benchmark, systems))
+            carried = relation_for(head, self.target, is_foreign(project, head, question.benchmark, systems))
         places: list[tuple[str, str | None]] = [] if carried else [(question.benchmark, None)]
         # A lender's labels say nothing of a question that has been put differently here.
         if head and (head_id or _is_asked_alike(*self._here_and_there(head.benchmark))):
@@ -170,8 +179,17 @@ class GateData(ABC, Generic[Rows]):
         others = self.unanswered.get(name, np.full(len(self.unanswered["prompt_id"]), blank))
         return np.concatenate([self.answered[name], others])
 
+    def _notes_of_no_fit(self) -> set[str]:
+        """Return the notes which say that no fit scores a target: the head's own, and the build's on a named head."""
+        if not (head := self.head):
+            return set()
+        rows = select(self.db, _ON_UNFITTED, self.question.benchmark, self.question.judge)
+        # A head keeps its notes in the words of the release that fitted it.
+        stored = {text for text, note in zip(head.notes, notes_of(head), strict=False) if note.is_of_no_fit}
+        return stored | ({row["finding"] for row in rows} - set(head.notes))
+
     def _here_and_there(self, benchmark: str) -> tuple[Criterion | None, Criterion | None]:
-        name = str(self.question.criterion)
+        name = self.target.name
         return self.project.criteria(self.question.benchmark).get(name), self.project.criteria(benchmark).get(name)
 
     def _create_views(self) -> None:
@@ -179,10 +197,10 @@ class GateData(ABC, Generic[Rows]):
         names = "benchmark", "judge", "method", "system", "other_system", "criterion"
         variables = {name: getattr(question, name) for name in names}
         variables["members"] = sorted(self.project.settings.members([question.judge]))
-        variables["is_lower_better"] = bool(self.target and self.target.is_lower_better)
+        variables["is_lower_better"] = self.target.is_lower_better
         for name, value in variables.items():
             self.db.execute(f'set variable "{name}" = ?', [value])
-        for name in ("failures.sql", "graded.sql" if self.target else "meetings.sql", "samples.sql"):
+        for name in ("failures.sql", self.VIEWS, "samples.sql"):
             self.db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 

@@ -11,6 +11,7 @@ from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.targets import criterion_targets
 from judgehouse.ingest.errors import InputError, one_of, unknown
+from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion, directed
 from judgehouse.ingest.settings.schema import Settings
@@ -19,9 +20,10 @@ from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.warehouse import choose_condition, select_where
 
 _CURRENT = "where benchmark = $1 and retired_at is null"
-_SYSTEMS = f"select unnest([system_a, system_b]) from items {_CURRENT} union select system from outputs {_CURRENT}"
+_SYSTEMS = f"""
+    select unnest([coalesce(system_a, $2), system_b]) from items {_CURRENT} union select system from outputs {_CURRENT}
+"""
 _SIDES = f"select distinct unnest(['a', 'b']) from items {_CURRENT} and response_b is not null"
-_GRADED_SYSTEMS = f"select distinct coalesce(system_a, 'default') from items {_CURRENT}"
 _COLUMNS = f"""
     select unnest(json_keys(extra)) from items {_CURRENT}
     union select 'category' from items {_CURRENT} and category is not null
@@ -35,7 +37,7 @@ def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
     criteria = directed(project.criteria(benchmark), question.directions)
-    names = _systems(raw, project, benchmark), _known(raw, _COLUMNS, benchmark)
+    names = _systems(raw, benchmark), _known(raw, _COLUMNS, benchmark)
     question = _with_names(replace(question, benchmark=benchmark), criteria, *names)
     judge = _judge(raw, project.settings, benchmark, question.judge)
     gated = [question.criterion] if question.criterion else list(question.marks)
@@ -108,13 +110,14 @@ def labelled_criteria(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
     return _known(raw, f"select distinct criterion from grades {_CURRENT}", benchmark)
 
 
-def _known(raw: DuckDBPyConnection, query: str, benchmark: str) -> list[str]:
-    return scalar(raw, f"select list(name) from ({query}) as found(name) where name is not null", benchmark) or []
+def _known(raw: DuckDBPyConnection, query: str, *values: str | None) -> list[str]:
+    return scalar(raw, f"select list(name) from ({query}) as found(name) where name is not null", *values) or []
 
 
-def _systems(raw: DuckDBPyConnection, project: ProjectDir, benchmark: str) -> list[str]:
+def _systems(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
     """Where no pair names its systems, they are a and b."""
-    named = _known(raw, _GRADED_SYSTEMS if project.criteria(benchmark) else _SYSTEMS, benchmark)
+    kind = KINDS.get(scalar(raw, f"select kind from items {_CURRENT} limit 1", benchmark))
+    named = _known(raw, _SYSTEMS, benchmark, kind.unnamed_system if kind else None)
     return named or _known(raw, _SIDES, benchmark)
 
 
@@ -125,7 +128,7 @@ def _benchmarks(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQues
         return names
     if question.criterion or question.is_check:
         names = [name for name in names if project.criteria(name)] or names
-    return [name for name in names if question.system in _systems(raw, project, name)] or names
+    return [name for name in names if question.system in _systems(raw, name)] or names
 
 
 def _judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, named: str) -> str:

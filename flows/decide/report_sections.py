@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.messages import gates
 from judgehouse.flows.messages import report as words
 from judgehouse.flows.messages.layouts import WorstCase
+from judgehouse.flows.messages.phrases import naming
 from judgehouse.flows.messages.report import MANY_SLICES, Chart, ChartPoint, ReportCase, ReportSection, Tone
 from judgehouse.flows.messages.standings import MEASURES, Row, is_ahead, standing_in_words
 from judgehouse.flows.query.audit import audit
@@ -30,7 +31,7 @@ _EVEN = 0.5, "even"
 def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, worst: int) -> ReportSection:
     """`record` is what is on record for the same systems. A gate that failed there overrules good news."""
     question, parts = result.question, result.parts
-    reasons = [result.reason, *(words.on_criterion(part.target, part.row) for part in parts if part.target)]
+    reasons = [result.reason, *(sentence for part in parts for sentence in part.figure.sentences(part.row))]
     warnings, is_favourable = list(record.warnings), None if result.is_out_of_date else result.is_favourable
     for gate in (gate for gate in record.gates if gate.answered_at != result.answered_at):
         sentence = f"{gates.last_gate(bool(gate.passed), gate.answered_at, gate.is_out_of_date)}. {gate.verdict}"
@@ -50,7 +51,7 @@ def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, wor
         warnings,
         details=[f"The judge is {words.judge_of(result.rows[0])}.", *result.details[1:], origin],
         charts=[chart for part in parts for chart in _charts(db, result, part, record, _TONES[is_favourable])],
-        cases_title="The worst responses" if question.is_check else f"Where {question.system} most surely lost",
+        cases_title=parts[0].figure.worst_title,
         cases=[_case(db, result, case) for part in parts for case in part.cases[:worst]],
         next_step=result.next_step,
     )
@@ -58,28 +59,21 @@ def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, wor
 
 def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Recorded, tone: Tone) -> list[Chart]:
     """Return the figure, its slices and its trend."""
-    by, target = result.by or "category", part.target
-    if target:
-        mark = record.threshold(target.name) if part.threshold is None else part.threshold
-        blank = Chart(target.name, [], target.scale, None if mark is None else (mark, "required"))
-        points = [_point("all responses", part.row, part.column)]
-        whole = blank._replace(points=points, note=f"{target.question} {words.measure_of(target)}")
-        titles = f"{target.name}, by {by}", f"{target.name}, over time"
-    else:
-        blank = Chart(f"How often {result.question.system} wins", [], mark=_EVEN)
-        whole = blank._replace(points=[_point("all items", part.row, part.column, tone=tone)])
-        titles = f"By {by}", "Over time"
+    figure, target = part.figure, part.target
+    threshold = record.threshold(target.name) if part.threshold is None else part.threshold
+    mark = None if threshold is None else (threshold, figure.threshold_name)
+    whole, by_slice, over_time = (chart._replace(mark=mark) for chart in figure.charts(result.by or "category"))
+    overall = _point(f"all {figure.counted}", part.row, figure.column, tone=tone if figure.decides_alone else "plain")
     points = []
     for row in part.slices:
         is_met = gates.IS_SLICE_MET.get(row["finding"])
         note = {None: row["finding"] or "", True: "", False: f"surely {row['finding']}"}[is_met]
-        points.append(_point(row["slice"], row, part.column, note, "bad" if is_met is False else "plain"))
+        points.append(_point(row["slice"], row, figure.column, note, "bad" if is_met is False else "plain"))
     note = f"{MANY_SLICES} {gates.PREVIEWED_SLICES}" if result.previewed_by else MANY_SLICES
-    slices = _capped(blank._replace(title=titles[0], points=points, note=note))
     return [
-        whole,
-        *slices,
-        *_trend(blank._replace(title=titles[1]), trend(db, result.question, target.name if target else None)),
+        whole._replace(points=[overall]),
+        *_capped(by_slice._replace(points=points, note=note)),
+        *_trend(over_time, trend(db, result.question, target.criterion)),
     ]
 
 
@@ -105,7 +99,8 @@ def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> Repor
     for target in benchmark_targets(db, benchmark):
         ranking = system_ranking(db, [target], "baer", judge=judge, adjustment="none", **target.key)
         if points := [_point(row["system"], row, target.schema.ranking.figure) for row in ranking.table.records]:
-            chart = _ranking_chart(target, points)
+            mark = _EVEN if target.is_pairwise else None
+            chart = Chart(target.words.mean_title, points, target.scale, mark, target.words.mean_note)
             charts += _capped(chart) or [chart]
             leaders.append(words.leader(chart, target.is_lower_better))
             warnings += target.words.assumptions
@@ -114,14 +109,6 @@ def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> Repor
         return None
     title, details = f"The systems of {benchmark}, by the judge alone", list(dict.fromkeys(details))
     return ReportSection(title, leaders[0], leaders[1:], warnings=warnings, details=details, charts=charts)
-
-
-def _ranking_chart(target: PublishedTarget, points: list[ChartPoint]) -> Chart:
-    if target.is_pairwise:
-        return Chart("Win rate", points, mark=_EVEN)
-    if target.criterion:
-        return Chart(target.criterion, points, target.scale, note=words.measure_of(target))
-    return Chart("Share of correct answers", points)
 
 
 def record_section(db: DuckDBPyConnection, benchmark: str, judge: str, worst: int) -> ReportSection:
@@ -158,7 +145,7 @@ def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivi
     points += [_point(trivial["method"], trivial, measure, "no judge at all")] if trivial else []
     widest = max(point.high or point.value or 0 for point in points)
     scale = (0, round(widest + 0.25 - widest % 0.25, 2)) if measure == "rmse" else None
-    title = f"Agreement with the labels on {criterion}" if criterion else "Agreement with the labels"
+    title = naming("Agreement with the labels", " on", criterion)
     return Chart(title, points, scale, note=MEASURES[measure].meaning)
 
 
@@ -203,7 +190,7 @@ def advice_section(db: DuckDBPyConnection, project: ProjectDir, benchmark: str) 
 
 def _options(advice: Advice) -> Chart:
     points = [_option_point(option, advice.unit) for option in advice.options if option.quality is not None]
-    title = f"The options for {advice.criterion}" if advice.criterion else "The options"
+    title = naming("The options", " for", advice.criterion)
     scale = None if advice.measure == "accuracy" else (-1, 1)
     return Chart(title, points, scale, note=words.of_options(advice.measure, advice.unit))
 

@@ -1,6 +1,7 @@
 """Scores new items on every target. It builds nothing, adds nothing to a benchmark, and never waits for the store."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -88,6 +89,61 @@ class Score:
         return self.verdict is True
 
 
+@dataclass(frozen=True)
+class _ScoreForm(ABC):
+    """Which fields of a `Score` are filled: the verdict's own, or those for each criterion."""
+
+    judge: str
+    kind: Kind
+
+    @abstractmethod
+    def score(self, predicted: Mapping[Target, Predictions], at: int, row: Row, status: Status) -> Score: ...
+
+    @abstractmethod
+    def columns(self, score: Score) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def unvalidated(self, targets: Sequence[str], reason: str, experts: Collection[ExpertName]) -> str:
+        """Return the warning that no head scores these targets."""
+
+
+class _VerdictForm(_ScoreForm):
+    def score(self, predicted: Mapping[Target, Predictions], at: int, row: Row, status: Status) -> Score:
+        """Turn a pair's or an answer's score from the text frame to the item's own."""
+        (predictions,) = predicted.values()
+        score, probability = float(predictions.value[at]), float(predictions.probability[at])
+        if np.isnan(score):
+            return Score(None, None, None, status)
+        if row["flipped"]:
+            score, probability = 0.0 - score, 1 - probability
+        return Score(self.kind.labels.get(int(verdicts(np.array(score)))), score, probability, status)
+
+    def columns(self, score: Score) -> dict[str, Any]:
+        return {name: getattr(score, name) for name in ("verdict", "score", "probability", "head_id")}
+
+    def unvalidated(self, targets: Sequence[str], reason: str, experts: Collection[ExpertName]) -> str:
+        return plain_word(self.judge, str(self.kind), (name.protocol for name in experts))
+
+
+class _GradeForm(_ScoreForm):
+    def score(self, predicted: Mapping[Target, Predictions], at: int, row: Row, status: Status) -> Score:
+        values, passes = dict[str, float | None](), dict[str, bool | None]()
+        for target, predictions in predicted.items():
+            is_known = not np.isnan(predictions.value[at])
+            values[target.name] = float(target.value(predictions.value[at])) if is_known else None
+            if not target.scale:
+                passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_known else None
+        verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None
+        return Score(verdict, None, None, status, values=values, passes=passes)
+
+    def columns(self, score: Score) -> dict[str, Any]:
+        passes = {f"{name}_passes": passed for name, passed in score.passes.items()}
+        return {**score.values, **passes, "status": score.status, "head_id": score.head_id}
+
+    def unvalidated(self, targets: Sequence[str], reason: str, experts: Collection[ExpertName]) -> str:
+        return plain_mean_on(targets, reason, self.judge)
+
+
 class Scorer:
     """Scores each target with a frozen head where that can, and else by the plain mean. Threads may share one.
 
@@ -108,6 +164,7 @@ class Scorer:
         self.judge, self.kind, self.criteria = judge, kind, criteria
         self._project, self._benchmark, self._rule, self._reporter = project, benchmark, rule, reporter
         self._targets, self._document = kind_targets(kind) + criterion_targets(criteria), head
+        self._form = (_GradeForm if criteria else _VerdictForm)(judge, kind)
         self.expert_set: ExpertSet
         if head and head.can_stop_early:
             self.expert_set = HeadExperts(project, benchmark, head, Backends(project, reporter))
@@ -161,10 +218,7 @@ class Scorer:
 
     def columns(self, score: Score) -> dict[str, Any]:
         """Return what a table shows of a score."""
-        if not self.criteria:
-            return {name: getattr(score, name) for name in ("verdict", "score", "probability", "head_id")}
-        passes = {f"{name}_passes": passed for name, passed in score.passes.items()}
-        return {**score.values, **passes, "status": score.status, "head_id": score.head_id}
+        return self._form.columns(score)
 
     def close(self) -> None:
         self.expert_set.close()
@@ -199,12 +253,7 @@ class Scorer:
                 expert = ChatExpert(protocol, protocols[protocol], models[member], guidelines)
                 expert_set.experts[ExpertName(member, protocol)] = expert
         for doubt, names in doubts.items():
-            if self.criteria:
-                self._reporter.warn(plain_mean_on(names, doubt, self.judge))
-            else:
-                self._reporter.warn(
-                    plain_word(self.judge, str(self.kind), (name.protocol for name in expert_set.experts))
-                )
+            self._reporter.warn(self._form.unvalidated(names, doubt, expert_set.experts))
         return expert_set, heads
 
     def _warn_of_flaws(self) -> None:
@@ -261,12 +310,14 @@ class Scorer:
             else learner_for(target).plain_mean(evidence.aligned(asked), target)
             for target in self._targets
         }
+        fitted = {target.name for target in self._heads}
         for at, (row, item) in enumerate(zip(rows, items, strict=True)):
             status = _failure_in(item) or "ok"
             if self.stops_early:
                 is_covered = all(predictions.covered[at] for predictions in predicted.values())
                 status = "ok" if is_covered else _failure_in(item) or "skipped"
-            yield self._graded(predicted, at, status) if self.criteria else self._signed(predicted, at, row, status)
+            score = self._form.score(predicted, at, row, status)
+            yield replace(score, validated={name: name in fitted for name in score.values})
 
     def _evidence(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Evidence:
         project, head = self._project, self._document
@@ -277,27 +328,6 @@ class Scorer:
             prompt=np.array([int(row["prompt_id"][7:22], 16) for row in rows]),
             is_foreign=np.array([not head or is_foreign(project, head, self._benchmark, i.systems) for i in items]),
         )
-
-    def _signed(self, predicted: Mapping[Target, Predictions], at: int, row: Row, status: Status) -> Score:
-        """Turn a pair's or an answer's score from the text frame to the item's own."""
-        (predictions,) = predicted.values()
-        score, probability = float(predictions.value[at]), float(predictions.probability[at])
-        if np.isnan(score):
-            return Score(None, None, None, status)
-        if row["flipped"]:
-            score, probability = 0.0 - score, 1 - probability
-        return Score(self.kind.labels.get(int(verdicts(np.array(score)))), score, probability, status)
-
-    def _graded(self, predicted: Mapping[Target, Predictions], at: int, status: Status) -> Score:
-        values, passes = dict[str, float | None](), dict[str, bool | None]()
-        for target, predictions in predicted.items():
-            is_known = not np.isnan(predictions.value[at])
-            values[target.name] = float(target.value(predictions.value[at])) if is_known else None
-            if not target.scale:
-                passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_known else None
-        validated = {target.name: target in self._heads for target in predicted}
-        verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None
-        return Score(verdict, None, None, status, values=values, passes=passes, validated=validated)
 
     def _free_all_items(self) -> None:
         self._busy, self._turns = set[str](), threading.Condition()

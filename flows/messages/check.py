@@ -17,7 +17,7 @@ from judgehouse.flows.messages.gates import (
     too_few_prompts,
     vouch_or,
 )
-from judgehouse.flows.messages.layouts import figure
+from judgehouse.flows.messages.layouts import on_scale
 from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
@@ -63,10 +63,10 @@ class CriterionFacts(NamedTuple):
         return self.gate.unvouched.means["labels"] if self.gate.unvouched else None
 
     def share(self, goodness: float) -> str:
-        return figure(self.target, self.target.from_goodness(goodness))
+        return on_scale(self.target.scale, self.target.from_goodness(goodness))
 
     def estimate(self, estimate: Estimate | Rate) -> str:
-        mean, low, high = (figure(self.target, value) for value in self.target.on_scale(*estimate[:3]))
+        mean, low, high = (on_scale(self.target.scale, value) for value in self.target.on_scale(*estimate[:3]))
         return f"{mean} (95% interval {low} to {high})"
 
     @property

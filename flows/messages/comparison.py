@@ -17,14 +17,13 @@ from judgehouse.flows.messages.gates import (
     vouch_or,
     what_it_sees,
 )
-from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
-from judgehouse.flows.messages.targets import wording
+from judgehouse.flows.messages.phrases import Stale, about, label_a_sample, naming
+from judgehouse.flows.messages.targets import TargetWords
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate
 from judgehouse.heads.gates.slices import WinSlice
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
-from judgehouse.heads.targets import Target
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
@@ -41,7 +40,7 @@ class ComparisonFacts(NamedTuple):
     by: str | None
     absent: list[dict[str, Any]]
     has_style: bool
-    criterion: Target | None
+    words: TargetWords
     overruled: int
     """The items on which a label and the judge disagree about win, tie or loss."""
     last_files: list[str]
@@ -124,7 +123,7 @@ def _not_shown(facts: ComparisonFacts) -> _Step:
         return f"{finding}, so it is surely worse.", "read its losses with --worst 10, and find where with --by COLUMN."
     if gate.fault == "length":
         longer = f"its responses are {row['length_ratio']:.1f} times as long"
-        step = _label(facts, "" if facts.criterion else "gate with --adjustment style, or ")
+        step = _label(facts, facts.words.length_remedy)
         return f"{finding}, but {longer}, and the judge's liking for length could account for that.", step
     if gate.fault == "looked":
         return f"{finding}, but {stricter_bound(row['look'] or 1)}.", _more_evidence(facts)
@@ -260,7 +259,7 @@ def _rate_in_words(rate: Rate) -> str:
 
 def details(facts: ComparisonFacts) -> Iterator[str]:
     row, errors = facts.row, facts.errors
-    where = f"{row['benchmark']}, for {row['criterion']}" if row["criterion"] else row["benchmark"]
+    where = naming(row["benchmark"], ", for", row["criterion"])
     yield f"{row['system']} against {row['other_system']} on {where}, by {row['judge']} ({row['method']})"
     if row["win_rate"] is not None:
         name = "Win rate at equal style" if facts.gates.at_equal_style else "Win rate"
@@ -288,16 +287,9 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
 
 def _style(facts: ComparisonFacts) -> Iterator[str]:
     row, styled = facts.row, facts.errors.at_equal_style
-    if facts.criterion and row["win_rate"] is not None:
-        criterion = facts.criterion
-        gap = (2 * row["win_rate"] - 1) * (criterion.from_goodness(1) - criterion.from_goodness(0)) + 0.0
-        rate = wording(criterion.better).rate
-        text = f"{gap:+.2f} in the mean" if criterion.scale else f"{100 * gap:+.1f} points in the {rate}"
-        where = ", where lower is better" if criterion.is_lower_better else ""
-        yield f"On {row['criterion']}{where}, that is a gap of {text}."
-    if not facts.has_style and row["win_rate"] is not None:
-        yield f"On answers, that is a gap of {200 * row['win_rate'] - 100:+.1f} points in the share that is correct."
-    elif styled and not facts.errors.is_judge_useless:
+    if row["win_rate"] is not None:
+        yield from facts.words.gap(row["win_rate"])
+    if facts.has_style and styled and not facts.errors.is_judge_useless:
         text = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
         if not facts.errors.styles_overlap:
             yield f"{text} The styles hardly overlap, so no rate at equal style can be given."

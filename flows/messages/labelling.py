@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from judgehouse.flows.messages.phrases import interval_in_points
+from judgehouse.flows.messages.phrases import interval_in_points, naming
 
 SECOND_LOOKS = (
     "A second look changes no label and no figure. Only disagreements are looked at here, so corrections could only "
@@ -54,7 +54,7 @@ def answers(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _answer(row: Mapping[str, Any]) -> str:
-    on = f" on {row['criterion']}" if row["criterion"] else ""
+    on = naming("", " on", row["criterion"])
     if not row["n"]:
         return f"No held-out item has a label{on}, so nothing shows whether the new guidelines helped."
     if row["ci_low"] > 0 or row["ci_high"] < 0:

@@ -18,6 +18,8 @@ class Note(NamedTuple):
     text: str
     criterion: str | None = None
     """None if it holds for every target of the benchmark."""
+    is_of_no_fit: bool = False
+    """Whether a head says by it that too few labels left it the plain vote or mean."""
 
     @classmethod
     def about(cls, criterion: str | None, text: str) -> "Note":
@@ -29,7 +31,9 @@ class Note(NamedTuple):
 
 def notes_of(document: HeadDocument) -> list[Note]:
     """Return a frozen head's own notes, each with its criterion, which the stored sentences do not carry."""
-    return criterion_notes(document.criteria) or [Note(text) for text in document.notes]
+    return criterion_notes(document.criteria) or [
+        Note(text, is_of_no_fit=not document.validated) for text in document.notes
+    ]
 
 
 def signed_notes(is_validated: bool, training: Training) -> list[str]:
@@ -47,7 +51,8 @@ def criterion_notes(criteria: Mapping[str, CriterionHead]) -> list[Note]:
     notes = []
     for name, head in criteria.items():
         if not head.validated:
-            notes.append(Note.about(name, f"Not validated: baer is the plain mean. {_lack(head.labels)}"))
+            note = Note.about(name, f"Not validated: baer is the plain mean. {_lack(head.labels)}")
+            notes.append(note._replace(is_of_no_fit=True))
         elif head.labels < _STEADY_LABELS:
             notes.append(Note.about(name, _unsteady(head.labels)))
     return notes

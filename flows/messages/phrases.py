@@ -43,6 +43,11 @@ def and_more(names: Sequence[str], most: int = 1) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def naming(text: str, link: str, criterion: str | None) -> str:
+    """Follow a text with the name in a `criterion` column, unless that is null."""
+    return f"{text}{link} {criterion}" if criterion else text
+
+
 def about(count: float) -> str:
     """Rounded up to two figures."""
     unit = 10 ** max(len(str(int(count))) - 2, 0)

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from judgehouse.flows.messages.layouts import figure
-from judgehouse.flows.messages.phrases import amount, and_more
-from judgehouse.flows.messages.targets import LOWER_IS_BETTER
+from judgehouse.flows.messages.layouts import on_scale
+from judgehouse.flows.messages.phrases import amount, and_more, naming
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.criteria import range_in_words
@@ -74,8 +73,7 @@ class Dossier(NamedTuple):
 
 
 def title(question: EvalQuestion) -> str:
-    names = f"{' against '.join(question.systems)} on {question.benchmark}"
-    return f"{names}, for {question.criterion}" if question.criterion else names
+    return naming(f"{' against '.join(question.systems)} on {question.benchmark}", ", for", question.criterion)
 
 
 def judge_of(row: Row) -> str:
@@ -86,17 +84,11 @@ def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:
     return f"{system} is surely worse where {by or 'category'} is {and_more(names, 5)}."
 
 
-def measure_of(criterion: Target) -> str:
-    share = "The share of Yes." if criterion.is_lower_better else "The share that passes."
-    text = f"The mean grade, {range_in_words(criterion.scale)}." if criterion.scale else share
-    return f"{text} {LOWER_IS_BETTER}" if criterion.is_lower_better else text
-
-
 def on_criterion(criterion: Target, row: Row) -> str:
     """Of a row of `checks`."""
     if row["mean"] is None:
         return f"{criterion.question} No response has a verdict."
-    mean, low, high = (figure(criterion, row[name]) for name in ("mean", "ci_low", "ci_high"))
+    mean, low, high = (on_scale(criterion.scale, row[name]) for name in ("mean", "ci_low", "ci_high"))
     share = f"The answer is Yes for {mean}" if criterion.is_lower_better else f"{mean} pass"
     text = f"The mean is {mean}, on a scale {range_in_words(criterion.scale)}" if criterion.scale else share
     # A judge that labels have measured is taken at its word only where they cannot vouch for it.
@@ -106,7 +98,7 @@ def on_criterion(criterion: Target, row: Row) -> str:
 
 
 def mistake(item_id: str, criterion: str | None, verdict: str, label: str) -> str:
-    place = f"{item_id}, on {criterion}" if criterion else item_id
+    place = naming(item_id, ", on", criterion)
     return f'{place}: the judge says "{verdict}", and the label says "{label}"'
 
 

@@ -54,6 +54,10 @@ class TargetWords(ABC):
 
     mistake: ClassVar[str]
     """What a judge's worst mistake is called."""
+    win_share: ClassVar[str]
+    """What a comparison's figure on one item is called."""
+    length_remedy: ClassVar[str]
+    """What can be done before labelling, where length could account for a win."""
     overview: ClassVar[str]
     """This and the rest explain a part of a page."""
     gates: ClassVar[str]
@@ -69,6 +73,20 @@ class TargetWords(ABC):
     @abstractmethod
     def mean_column(self) -> str:
         """The name of a system's figure, which also says whether it is written in percent."""
+
+    @property
+    @abstractmethod
+    def mean_title(self) -> str:
+        """The title of a chart of the systems' figures."""
+
+    @property
+    @abstractmethod
+    def mean_note(self) -> str:
+        """What stands under such a chart."""
+
+    @abstractmethod
+    def gap(self, win_rate: float) -> list[str]:
+        """What a win rate comes to between the two systems' own figures, where they have such."""
 
     @property
     @abstractmethod
@@ -140,6 +158,9 @@ class VerdictWords(TargetWords):
     """For the preference between two responses, and the correctness of one."""
 
     mistake = "Its surest mistake"
+    win_share = "chance of being a win"
+    length_remedy = "gate with --adjustment style, or "
+    mean_note = ""
     overview = (
         "Accuracy in percent. ★ is a condition's best. ▲ and ▼ mark a head that is significantly above or below the "
         "strongest baseline, pool or protocol."
@@ -160,6 +181,15 @@ class VerdictWords(TargetWords):
     @property
     def mean_column(self) -> str:
         return "win_rate"
+
+    @property
+    def mean_title(self) -> str:
+        return "Win rate" if self.target.is_pairwise else "Share of correct answers"
+
+    def gap(self, win_rate: float) -> list[str]:
+        if self.target.is_pairwise:
+            return []
+        return [f"On answers, that is a gap of {200 * win_rate - 100:+.1f} points in the share that is correct."]
 
     @property
     def example(self) -> str:
@@ -191,6 +221,8 @@ class CriterionWords(TargetWords):
     """For a criterion, which is passed or failed, or graded on a scale."""
 
     mistake = "Its furthest value from a label"
+    win_share = "share of the win"
+    length_remedy = ""
     overview = (
         "In percent: the balanced accuracy on pass or fail, and Spearman's correlation on a scale. Blue is above "
         "chance. ★ is a condition's best."
@@ -214,6 +246,25 @@ class CriterionWords(TargetWords):
     @property
     def mean_column(self) -> str:
         return "mean" if self.target.scale else wording(self.target.better).rate.lower().replace(" ", "_")
+
+    @property
+    def mean_title(self) -> str:
+        return self.target.name
+
+    @property
+    def mean_note(self) -> str:
+        target = self.target
+        share = "The share of Yes." if target.is_lower_better else "The share that passes."
+        text = f"The mean grade, from {target.low} to {target.high}." if target.scale else share
+        return f"{text} {LOWER_IS_BETTER}" if target.is_lower_better else text
+
+    def gap(self, win_rate: float) -> list[str]:
+        target = self.target
+        gap = (2 * win_rate - 1) * (target.from_goodness(1) - target.from_goodness(0)) + 0.0
+        rate = wording(target.better).rate
+        text = f"{gap:+.2f} in the mean" if target.scale else f"{100 * gap:+.1f} points in the {rate}"
+        where = ", where lower is better" if target.is_lower_better else ""
+        return [f"On {target.name}{where}, that is a gap of {text}."]
 
     @property
     def example(self) -> str:

@@ -2,16 +2,18 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import gates, layouts
+from judgehouse.flows.messages.figures import Figure, Mean, WinRate
 from judgehouse.flows.messages.layouts import Page, WorstCase
+from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import EvalQuestion
-from judgehouse.flows.targets import Target, criterion_targets, published_targets
+from judgehouse.flows.targets import Target, published_targets
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.status import published_revision
 from judgehouse.ingest.store.warehouse import Table, fetch
@@ -77,10 +79,8 @@ _CHECK_TREND = """
 class ResultPart(NamedTuple):
     """One figure of a result, with its slices and worst cases: the win rate, or the mean on one criterion."""
 
-    target: Target | None
-    """The criterion whose mean it is. None for a win rate."""
-    column: str
-    """The figure's name in `row` and in `slices`."""
+    target: PublishedTarget
+    figure: Figure
     threshold: float | None
     row: Row
     slices: list[Row]
@@ -108,6 +108,8 @@ class Result(ABC):
     """As in the table `checks`, one for each criterion; or the one row of `comparisons`."""
     criteria: dict[str, Criterion]
     """Those that it is about, as they were then."""
+    targets: list[PublishedTarget] = field(compare=False)
+    """What each of `rows` is on."""
     slice_table: Table
     worst_table: Table
     revision: int | None
@@ -156,8 +158,10 @@ class Result(ABC):
 
     @property
     def page(self) -> Page:
-        parts = self.parts
-        slices = layouts.slice_table(self.by, [(part.target, part.slices) for part in parts]) if self.by else []
+        parts, slices = self.parts, []
+        if self.by:
+            slices = [parts[0].figure.slice_header(self.by)]
+            slices += [part.figure.slice_cells(row) for part in parts for row in part.slices]
         cases = [case for part in parts for case in part.cases[: self.worst_shown]]
         return Page(self.verdict, self.reason, self.details, slices, cases, self.next_step)
 
@@ -210,8 +214,10 @@ class Comparison(Result):
 
     @property
     def parts(self) -> list[ResultPart]:
-        cases = layouts.losses(self.question, self.worst_table.records)
-        return [ResultPart(None, "win_rate", 0.5, self.row, self.slice_table.records, cases)]
+        (target,) = self.targets
+        figure = WinRate(self.question, target.words)
+        cases = figure.cases(self.worst_table.records)
+        return [ResultPart(target, figure, 0.5, self.row, self.slice_table.records, cases)]
 
     @property
     def table(self) -> Table:
@@ -239,9 +245,10 @@ class Check(Result):
     @property
     def parts(self) -> list[ResultPart]:
         parts = []
-        for row, target in zip(self.rows, criterion_targets(self.criteria), strict=True):
-            cases = layouts.worst_responses(target, _on(self.worst_table, target.name))
-            parts.append(ResultPart(target, "mean", row["mark"], row, _on(self.slice_table, target.name), cases))
+        for row, target in zip(self.rows, self.targets, strict=True):
+            figure = Mean(self.question, target.words)
+            cases = figure.cases(_on(self.worst_table, target.name))
+            parts.append(ResultPart(target, figure, row["mark"], row, _on(self.slice_table, target.name), cases))
         return parts
 
     @property
@@ -320,6 +327,7 @@ def _read(db: DuckDBPyConnection, result_id: str) -> Result:
         **{name: record[name] for name in ("verdict", "reason", "details", "next_step", "is_favourable", "revision")},
         rows=[rows[name] for name in criteria or rows],
         criteria=criteria,
+        targets=asked_targets(db, question.benchmark, criteria),
         slice_table=fetch(db, slices, [result_id]),
         worst_table=fetch(db, _WORST.format(columns=", ".join(kind.WORST_COLUMNS)), [result_id, question.is_check]),
         worst_shown=question.worst or 0,

@@ -1,22 +1,25 @@
 """Published targets, each with the tables, measures and words that suit it.
 
-Views, pages and labelling are written once and take one of these. Only this module asks what type a target has.
+Views, pages and labelling are written once and take one of these. What suits a target is chosen here, once.
 """
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages.targets import CriterionWords, TargetWords, VerdictWords
 from judgehouse.flows.query.schemas import GRADES, VERDICTS, Schema
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.targets import Target, published_targets
+from judgehouse.flows.targets import PREFERENCE, Target, criterion_targets, kind_targets, published_targets
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.kinds import KINDS, Kind
-from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, select_where
+from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
+from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, kind_of, select_where
+
+if TYPE_CHECKING:
+    from judgehouse.ingest.settings.criteria import Criterion
 
 _ON_VERDICTS: dict[str, float | None] = {"accuracy": 0.5, "kappa": 0}
 _ON_PASS_OR_FAIL: dict[str, float | None] = {"balanced_accuracy": 0.5, "accuracy": None, "auc": 0.5, "kappa": 0}
@@ -65,7 +68,7 @@ class PublishedTarget(Target):
     @property
     def protocol_suffix(self) -> str:
         """What follows a protocol's name in `judgments` and `evidence`."""
-        return f":{self.criterion}" if self.criterion else ""
+        return self.protocol("")
 
     def owns(self, row: Mapping[str, Any]) -> bool:
         return row["benchmark"] == self.benchmark and row.get("criterion") == self.criterion
@@ -95,6 +98,14 @@ def benchmark_targets(
     """Return the targets of one benchmark or of all, in the order of the settings."""
     kinds = select_where(db, "conditions", "distinct benchmark, kind", "1", benchmark=benchmark, judge=judge).rows
     return [PublishedTarget.of(one, name, KINDS[kind]) for name, kind in kinds for one in published_targets(db, name)]
+
+
+def asked_targets(db: DuckDBPyConnection, benchmark: str, criteria: Mapping[str, "Criterion"]) -> list[PublishedTarget]:
+    """Return what a question is about: these criteria as it defines them, or with none the benchmark's own target."""
+    kind = RESPONSES if criteria else kind_of(db, benchmark)
+    # A recorded comparison can outlive its items, and their kind.
+    targets = criterion_targets(criteria) + kind_targets(kind) or [PREFERENCE]
+    return [PublishedTarget.of(target, benchmark, kind) for target in targets]
 
 
 def targets_in_view(

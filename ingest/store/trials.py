@@ -17,6 +17,12 @@ from judgehouse.ingest.store.files import read_side_file, write_side_file
 from judgehouse.ingest.store.frame import SPLIT
 from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 
+# A label is signed about zero. Grades have no such middle.
+_GIVEN = """
+    select * exclude (votes), label as value, 0 as middle from labels
+    union all by name select * exclude (votes), list_avg(votes) as value from grades
+"""
+
 
 class TrialDecision(NamedTuple):
     experts: str
@@ -45,9 +51,6 @@ def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettin
 
     A label is 1 or -1. On a criterion, it says whether the response is graded above the others' mean.
     """
-    given = "select *, label as value from labels where $criterion is null"
-    if criterion:
-        given = "select *, list_avg(votes) as value from grades where criterion = $criterion"
     return db.sql(
         f"""
         with chosen as (
@@ -55,8 +58,10 @@ def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettin
             order by position limit $limit
         ),
         development as (
-            select content_id, min(item_id) as item_id, avg(value) as value, max(given.added_at)::varchar as added_at
-            from chosen join ({given}) as given using (benchmark, item_id, content_id)
+            select content_id, min(item_id) as item_id, avg(value) as value, max(given.added_at)::varchar as added_at,
+                any_value(middle) as middle
+            from chosen join (from ({_GIVEN}) where criterion is not distinct from $criterion) as given
+                using (benchmark, item_id, content_id)
             -- As int_all_items places an item.
             where given.retired_at is null and coalesce(failure_a, failure_b) is null and coalesce(
                 split != 'test', ('0x' || left(md5($seed || ':split:' || {SPLIT}), 8))::bigint / pow(2, 32) < $share
@@ -64,7 +69,7 @@ def development_labels(db: DuckDBPyConnection, scope: Scope, splits: SplitSettin
             group by content_id
         )
         select content_id, item_id, added_at,
-            sign(round(value - if($criterion is null, 0, avg(value) over ()), 9))::double as label,
+            sign(round(value - coalesce(middle, avg(value) over ()), 9))::double as label,
             (1 + ('0x' || left(md5('trial:' || content_id), 8))::bigint) / pow(2, 32) as lot
         from development qualify label != 0 order by content_id
         """,

@@ -120,6 +120,13 @@ def test_a_borrowed_head_scores_the_criteria_that_are_as_it_knew_them(mixed):
     assert "Not validated" not in mixed("rank", "--benchmark", "borrower", "--criterion", "clear").out
 
 
+def test_a_check_with_no_labels_does_not_warn_again_that_a_criterion_has_no_head(mixed):
+    (notes,) = mixed.sql("select notes from conditions where benchmark = 'borrower'")[0]
+    warned = " ".join(mixed("check", "strong", "--benchmark", "borrower").err.split())
+    assert {"Not validated" in note for note in notes} == {True, False}
+    assert [note for note in notes if note in warned] == [note for note in notes if "Not validated" not in note]
+
+
 def test_labels_are_a_sample_only_on_criteria_that_they_cover(mixed):
     query = "select criterion, count(*), count_if(is_random_label) from rubric_labels where benchmark = 'unjudged'"
     assert mixed.sql(f"{query} group by 1 order by 1") == [("clear", 1, 0), ("polite", 120, 120)]

@@ -17,7 +17,7 @@ LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]
 RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
 """Methods return these, which have no public name."""
 FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "worst_shown", "parts", "question", "previewed_by"}
-FOR_PRINTING |= {"TABLE", "ID", "TIME", "SLICE_COLUMNS", "WORST_COLUMNS"}
+FOR_PRINTING |= {"targets", "TABLE", "ID", "TIME", "SLICE_COLUMNS", "WORST_COLUMNS"}
 
 
 def page(made):

@@ -10,18 +10,19 @@ from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, choose_target, judges
 from judgehouse.app.dashboard.item_list import sliceable
 from judgehouse.app.dashboard.warehouse import CLIENT
+from judgehouse.flows.messages.figures import figure_of
 from judgehouse.flows.messages.gates import origin
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, recorded
 from judgehouse.flows.query.systems import opponents, systems
+from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
-from judgehouse.flows.targets import Target
 
 NO_SLICES = "(none)"
 FILTER_OF_EACH_COUNT = {"wins": "wins", "ties": "ties", "losses": "losses", "missing": "no verdict"}
 
 
-def show(question: EvalQuestion, target: Target | None, record: Recorded) -> None:
-    """`target` is the criterion of a check. The trend stays where there is no answer to show."""
+def show(question: EvalQuestion, target: PublishedTarget, record: Recorded) -> None:
+    """The trend stays where there is no answer to show."""
     result = None
     with parts.saying_why_not():
         result = answers.lead_with_the_answer(question, record)
@@ -29,17 +30,17 @@ def show(question: EvalQuestion, target: Target | None, record: Recorded) -> Non
         if result.is_recorded and question.by:
             result = CLIENT.get().with_slices_by(result, question.by)
         answers.slices(result, part_of(result, target))
-    answers.trend(question, target, record)
+    answers.trend(figure_of(question, target.words), record)
     if result is not None:
         answers.worst_cases(result, part_of(result, target))
 
 
-def part_of(result: Result, target: Target | None) -> ResultPart:
-    return next(part for part in result.parts if not target or part.row["criterion"] == target.name)
+def part_of(result: Result, target: PublishedTarget) -> ResultPart:
+    return next(part for part in result.parts if part.target.criterion == target.criterion)
 
 
 def figures(result: Result, part: ResultPart, record: Recorded) -> None:
-    if part.target:
+    if result.question.is_check:
         answers.mean(result, part, record)
     else:
         line, scope = st.container(horizontal=True), answers.scope_of(result.question)
@@ -79,7 +80,7 @@ def page() -> None:
     question = question if question.is_check else replace(question, criterion=target.criterion)
     record = read(recorded, question, target.criterion)
     by = choose(places[4], "Slice by", columns, "by") if (columns := slice_options(benchmark, record.latest)) else None
-    show(replace(question, by=None if by == NO_SLICES else by), target if question.is_check else None, record)
+    show(replace(question, by=None if by == NO_SLICES else by), target, record)
 
 
 page()

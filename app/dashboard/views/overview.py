@@ -11,7 +11,7 @@ from judgehouse.app.dashboard.answers import leading, usual
 from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
-from judgehouse.flows.messages.phrases import amount
+from judgehouse.flows.messages.phrases import amount, naming
 from judgehouse.flows.query.results import recorded
 from judgehouse.ingest.protocols.criteria import split_name
 
@@ -21,7 +21,7 @@ OPTIONS = 4
 
 def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ()) -> None:
     """`found` are the rows of a comparison or a check, which say what the figures rest on."""
-    criterion = f", for {subject['criterion']}" if subject.get("criterion") else ""
+    place = naming(subject["benchmark"], ", for", subject.get("criterion"))
     judge = f", by {subject['judge']}" if subject.get("judge") else ""
     if any(row["adjustment"] != "labels" and row["slope"] is None for row in found):
         judge += ", taken at its word"
@@ -29,7 +29,7 @@ def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ())
         judge += " and the labels"
     st.space("stretch")
     line = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
-    line.text(f"On {subject['benchmark']}{criterion}{judge}")
+    line.text(f"On {place}{judge}")
     links.page(line, page, label, subject)
 
 
