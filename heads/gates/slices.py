@@ -100,8 +100,8 @@ def win_slices(
         signs = np.sign(np.where(np.isnan(all_labels[rows]), verdicts[rows], all_labels[rows])[is_known] - 0.5)
         counts = len(rows), int(sum(signs > 0)), int(sum(signs == 0)), int(sum(signs < 0)), int(sum(~is_known))
         is_small = len(set(prompts)) < FEWEST_PROMPTS
-        rate = estimate[:3] if estimate else (None, None, None)
-        by_name[name] = WinSlice(name, *counts, *rate, "too small" if is_small else "too few verdicts")
+        rate, low, high = estimate[:3] if estimate else (None, None, None)
+        by_name[name] = WinSlice(name, *counts, rate, low, high, "too small" if is_small else "too few verdicts")
         if chance is not None:
             chances[name] = chance
     worse = by_holm(chances)
