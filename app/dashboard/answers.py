@@ -22,6 +22,7 @@ WORST = 5
 ALONE = "(no other)"
 """The choice under Against that checks a system by itself."""
 
+CAN_BE_ANSWERED = f"({JUDGED} or benchmark in (select benchmark from results))"
 CAN_BE_CHECKED = "benchmark in (select benchmark from criteria)"
 CAN_BE_COMPARED = """benchmark in (
     select benchmark from items group by benchmark having count(distinct system) > 1 or bool_or(system_a != system_b)
@@ -41,12 +42,18 @@ def leading(first: str | None, names: list[str]) -> list[str]:
     return sorted(names, key=lambda name: name != first)
 
 
+def judges_of(benchmark: str) -> list[str]:
+    """Those with verdicts or with a recorded answer."""
+    return list(dict.fromkeys([*judges(benchmark, JUDGED), *CLIENT.get().read(results.answering_judges, benchmark)]))
+
+
 def usual(preferred: str | None, is_check: bool) -> EvalQuestion | None:
     """Return what to compare or check if the visitor does not say: the same as the last time, if that was done."""
-    read, names = CLIENT.get().read, benchmarks(f"{JUDGED} and {CAN_BE_CHECKED if is_check else CAN_BE_COMPARED}")
+    read = CLIENT.get().read
+    names = benchmarks(f"{CAN_BE_ANSWERED} and {CAN_BE_CHECKED if is_check else CAN_BE_COMPARED}")
     for benchmark in leading(preferred, leading(last_asked(None, is_check).benchmark, names)):
         last = last_asked(benchmark, is_check)
-        judge = leading(last.judge, judges(benchmark, JUDGED))[0]
+        judge = leading(last.judge, judges_of(benchmark))[0]
         for system in leading(last.system, read(systems, benchmark)):
             if is_check:
                 return EvalQuestion(system, "", benchmark, judge)

@@ -18,7 +18,7 @@ from judgehouse.flows.decide.report_sections import (
 from judgehouse.flows.messages.report import Dossier, ReportSection, title
 from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.recommend import recommend
-from judgehouse.flows.query.results import Result, asked_before, recorded
+from judgehouse.flows.query.results import Result, answering_judges, asked_before, recorded
 from judgehouse.flows.query.systems import opponents, slice_columns, systems
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
@@ -92,13 +92,19 @@ def _measured_on(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[tup
         join conditions as lender on (lender.benchmark, lender.judge) = (heads.benchmark, heads.judge)
         where own.benchmark = ? and own.judge = ?
     """
+    if not fetch(db, "from conditions where benchmark = ? and judge = ?", [benchmark, judge]).rows:
+        return []
     lenders = fetch(db, query, [benchmark, judge]).rows
     return lenders if lenders and not leaderboard_rows(db, benchmark) else [*lenders, (benchmark, judge)]
 
 
 def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
     """Return those that it is about, and first those that were asked about last."""
-    query = "select distinct benchmark from conditions where judge != 'none' and ? in ('', judge) order by all"
+    query = """
+        select distinct benchmark
+        from (select benchmark, judge from conditions union select benchmark, judge from results)
+        where judge != 'none' and ? in ('', judge) and benchmark in (select benchmark from items) order by all
+    """
     judged = [name for (name,) in fetch(db, query, [wish.judge]).rows if wish.benchmark in ("", name)]
     if not judged:
         raise InputError("There is nothing to report: no judge has seen this yet. Run `judgehouse run`.")
@@ -114,6 +120,7 @@ def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
 def _judge_for(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, wish: EvalQuestion) -> str:
     """The one that is named; else the one last asked, or the best."""
     judges = [name for (name,) in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
+    judges += answering_judges(db, benchmark)
     lately = [asked.judge for asked in asked_before(db) if asked.benchmark == benchmark]
     named = next((name for name in (wish.judge, *lately) if name in judges), None)
     return named or best_first(db, benchmark, partial(recommend, db, project, benchmark, None))[0]

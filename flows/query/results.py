@@ -306,6 +306,12 @@ def trend(db: DuckDBPyConnection, question: EvalQuestion, criterion: str | None 
     return fetch(db, _COMPARISON_TREND, [*names, question.criterion]).records
 
 
+def answering_judges(db: DuckDBPyConnection, benchmark: str) -> list[str]:
+    """Return the judges with a recorded answer. One may have no verdict left, as after a change of guidelines."""
+    query = "select distinct judge from results semi join items using (benchmark) where benchmark = ? order by all"
+    return [judge for (judge,) in fetch(db, query, [benchmark]).rows]
+
+
 def asked_before(db: DuckDBPyConnection) -> list[EvalQuestion]:
     """Return the names and the method in each question that was ever asked, as it was last put, the latest first."""
     return [EvalQuestion(**row) for row in fetch(db, _ASKED).records]

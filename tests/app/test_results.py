@@ -210,6 +210,22 @@ def test_earlier_answers_stay_beside_a_failed_run(shop, judging, open_page, monk
     assert column(mirrored, 0, "win_rate") == [pytest.approx(100 - 100 * result.win_rate)]
 
 
+def test_answers_stay_when_new_guidelines_leave_no_verdict(shop, open_page):
+    library = jh.Project(shop.root)
+    results = {
+        "pairs": library.compare("new", "old", benchmark="pairs", fail_if_worse=True),
+        "criteria": library.check("new", benchmark="criteria", require={"polite": 0.6}),
+    }
+    shop.write("harsh.md", "Be harsh.")
+    shop.write("judgehouse.toml", shop.read("judgehouse.toml").replace("files =", 'guidelines = "harsh.md"\nfiles ='))
+    shop("build")
+    for name, result in results.items():
+        pages = [open_page(shop, page, benchmark=name) for page in ("compare", "overview")]
+        for text in (*map(said, pages), report(shop, name)):
+            assert result.reason in text
+        assert "Out of date" in pages[0].warning[0].value
+
+
 def test_labels_overrule_the_judge_in_the_worst_cases(shop, open_page):
     library = jh.Project(shop.root)
     result = library.compare("new", "old", benchmark="labelled", worst=5)

@@ -5,9 +5,16 @@ from dataclasses import replace
 import streamlit as st
 
 from judgehouse.app.dashboard import answers, links, parts
-from judgehouse.app.dashboard.answers import ALONE, CAN_BE_CHECKED, CAN_BE_COMPARED, last_asked, leading
+from judgehouse.app.dashboard.answers import (
+    ALONE,
+    CAN_BE_ANSWERED,
+    CAN_BE_CHECKED,
+    CAN_BE_COMPARED,
+    last_asked,
+    leading,
+)
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, choose_target, judges
+from judgehouse.app.dashboard.conditions import benchmarks, choose_target
 from judgehouse.app.dashboard.item_list import sliceable
 from judgehouse.app.dashboard.warehouse import CLIENT
 from judgehouse.flows.messages.figures import figure_of
@@ -61,13 +68,13 @@ def slice_options(benchmark: str, latest: Result | None) -> list[str]:
 
 
 def page() -> None:
-    if not (names := benchmarks(f"{JUDGED} and ({CAN_BE_COMPARED} or {CAN_BE_CHECKED})")):
+    if not (names := benchmarks(f"{CAN_BE_ANSWERED} and ({CAN_BE_COMPARED} or {CAN_BE_CHECKED})")):
         parts.next_step("No two systems have been judged yet.", "judgehouse compare new.csv old.csv --model NAME")
         return
     places, read = st.columns(6), CLIENT.get().read
     benchmark = choose(places[0], "Benchmark", leading(last_asked().benchmark, names))
     last, alone = last_asked(benchmark), [ALONE] if benchmark in benchmarks(CAN_BE_CHECKED) else []
-    judge = choose(places[1], "Judge", leading(last.judge, judges(benchmark, JUDGED)))
+    judge = choose(places[1], "Judge", leading(last.judge, answers.judges_of(benchmark)))
     known = [name for name in read(systems, benchmark) if alone or read(opponents, benchmark, name)]
     system = choose(places[2], "System", leading(last.system, known))
     against = choose(places[3], "Against", leading(last.other_system, [*alone, *read(opponents, benchmark, system)]))

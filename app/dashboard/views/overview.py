@@ -122,7 +122,7 @@ def page() -> None:
     if "judge" in st.query_params:
         # The leaderboards were once the first page, and links to them are still about.
         st.switch_page("views/leaderboards.py", query_params=st.query_params.to_dict())
-    names = [ALL, *benchmarks(JUDGED)]
+    names = [ALL, *benchmarks(answers.CAN_BE_ANSWERED)]
     preferred = choose(st.columns(4)[0], "Benchmark", names) if len(names) > 2 else settle("benchmark", names)
     cards = [*st.columns(2, border=True, gap="small"), *st.columns(2, border=True, gap="small")]
     for card, (question, answer) in zip(cards, QUESTIONS.items(), strict=True):
