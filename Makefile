@@ -1,15 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check install --constraint constraints.txt
+# Two processes share the cores, so more threads in each would only wait on each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+QUICK := not (slow or vllm or servers or sdks)
 
-.PHONY: demo test lint test-vllm test-servers test-sdks docs constraints
+.PHONY: demo test test-fast test-slow lint test-vllm test-servers test-sdks docs constraints
 
 demo: .venv/.local
 	$(BIN)/judgehouse demo
 
-# Two processes share the cores, so more threads in each would only wait on each other.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m '$(QUICK)'
+
+test-fast: .venv/.dev
+	$(BIN)/ruff check
+	$(PYTEST) -m '$(QUICK)' tests/heads tests/ingest tests/providers/test_contract.py tests/test_docs.py
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -15,6 +15,8 @@ from packaging.specifiers import SpecifierSet
 from tests.projects import Workspace, judge, pairs
 from tests.reference import DOCS
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[1]
 OUR_NAMES = ("app", "flows", "heads", "ingest")
 

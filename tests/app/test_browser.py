@@ -26,7 +26,10 @@ _EDGES = """(code, places) => {
 }"""
 """Gives the rectangle of a text, and those of its letters at some places."""
 
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="install chromium to run these")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="install chromium to run these"),
+]
 
 expect.set_options(timeout=90_000)
 

@@ -53,6 +53,7 @@ def test_systems(open_page, judged, name, adjustment):
     assert column(app, 0, "rating") == values(judged, query)
 
 
+@pytest.mark.slow
 def test_judges(open_page, public):
     app = open_page(public, "judges", benchmark="vicuna80", judge="peers")
     assert {text.value for text in app.text} == {

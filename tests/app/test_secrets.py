@@ -13,6 +13,8 @@ from tests.fake_server import Fault
 from tests.projects import pairs
 from tests.traces import traces_in
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-Wvzq7KxjP0bnM3"
 SENTENCE = "Qyxzv Jwkpf lives at 9 Hbgtr Lane"
 PAGES = sorted(file.stem for file in Path(dashboard.__file__).with_name("views").glob("[a-z]*.py"))

@@ -1,5 +1,9 @@
+import pytest
+
 from judgehouse.flows.build import steps
 from judgehouse.flows.build.dbt import DBT_PROJECT, open_dbt
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_plain_dbt_build_passes_with_its_unit_tests(project, monkeypatch):

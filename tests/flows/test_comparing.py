@@ -7,6 +7,8 @@ import pytest
 
 from tests.projects import Workspace, pairs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def runner(judged, tmp_path_factory):

@@ -14,6 +14,8 @@ from judgehouse.ingest.store.trials import decisions
 from judgehouse.ingest.store.warehouse import is_damaged
 from tests.projects import pairs
 
+pytestmark = pytest.mark.slow
+
 SIDE_FILES = ("status", "trials", "erased", "model_aliases")
 COUNT = "sql", "select count(*) as n from items", "--format", "json"
 

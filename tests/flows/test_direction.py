@@ -26,6 +26,8 @@ from tests.fake_server import FakeServer, Fault, tagged
 from tests.projects import Workspace, judge
 from tests.rubric_rows import responses
 
+pytestmark = pytest.mark.slow
+
 HIGHER = """
 tone = { question = "Is it polite?" }
 grade = { question = "How polite is it?", scale = [1, 5] }

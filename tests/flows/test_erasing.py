@@ -29,6 +29,8 @@ from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, judge, pairs, swapped
 from tests.traces import traces_in
 
+pytestmark = pytest.mark.slow
+
 WORD = "Zqxjkvbw"
 SECRET = f'{WORD} "Müller" <response>'
 
@@ -143,6 +145,7 @@ def test_no_column_is_missed_not_even_a_later_one(secret):
             row = {name: "[]" if kind.endswith("]") else empty.get(kind, "1") for name, kind in required.fetchall()}
             for column in (column for column in columns if column.is_content):
                 value = {"VARCHAR": f"'{WORD}'", "VARCHAR[]": f"['{WORD}']"}.get(column.type, f"[('{WORD}', 1)]")
+                value = f"""'{{"note": "{WORD}"}}'""" if column.name == "extra" else value
                 own = row | {name: f"'{column.name}'" for name in row if name.endswith("_id")} | {column.name: value}
                 db.execute(f"insert into {table} ({', '.join(own)}) values ({', '.join(own.values())})")
     secret("erase", "--containing", WORD, "--yes")

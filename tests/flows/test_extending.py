@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 
+import pytest
+
 from judgehouse import Reporter
 from judgehouse.flows.build import changes
 from judgehouse.flows.session import open_session
@@ -11,6 +13,8 @@ from judgehouse.heads.methods import METHODS
 from judgehouse.ingest import ids
 from judgehouse.ingest.project import ProjectDir
 from tests.reference import DOCS
+
+pytestmark = pytest.mark.slow
 
 OWN_HEADS = """
 import numpy as np

@@ -27,6 +27,8 @@ from tests.fake_server import FakeServer, Fault, knowing
 from tests.processes import wait_for
 from tests.projects import Workspace, judge, pairs
 
+pytestmark = pytest.mark.slow
+
 RESULT = "select item_id, kind, method, round(score, 9) from predictions order by all"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 

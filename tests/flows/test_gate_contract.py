@@ -8,6 +8,8 @@ import pytest
 import judgehouse as jh
 from tests.projects import Workspace
 
+pytestmark = pytest.mark.slow
+
 GATES = {
     "pairs": ["compare --require-better", "compare --require-no-worse 0.05", "compare --fail-if-worse"],
     "answers": ["compare --require-better", "compare --fail-if-worse"],

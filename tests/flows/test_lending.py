@@ -6,6 +6,8 @@ import pytest
 
 from tests.projects import Workspace
 
+pytestmark = pytest.mark.slow
+
 JURY = '[panels.jury]\nmembers = ["a", "b", "c"]\n'
 
 

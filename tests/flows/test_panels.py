@@ -8,6 +8,8 @@ import pytest
 from tests.fake_server import FakeServer, knowing, tagged
 from tests.projects import Workspace, judge
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = ("alpha", "beta", "gamma")
 VANITY = 0.3
 """How often the vain judge picks its own family's response whatever the truth."""

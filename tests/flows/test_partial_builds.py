@@ -16,6 +16,8 @@ from tests.fake_server import FakeServer, Fault, knowing
 from tests.projects import Workspace, judge, pairs, swapped
 from tests.rubric_rows import CRITERIA, responses
 
+pytestmark = pytest.mark.slow
+
 OF_THIS_BUILD = "run_id = (select run_id from build)"
 VIEWS = {
     "build": "select version, store_format, fingerprint, benchmark_fingerprints, revisions from build",

@@ -6,6 +6,8 @@ import pytest
 
 from tests.projects import pairs, swapped
 
+pytestmark = pytest.mark.slow
+
 PREDICT = ("predict", "new.jsonl", "--benchmark", "b", "--judge", "j", "-o", "out.jsonl")
 
 

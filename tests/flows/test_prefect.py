@@ -9,12 +9,15 @@ from itertools import pairwise
 from urllib.request import Request, urlopen
 
 import psutil
+import pytest
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import JudgehouseError
 from tests.fake_server import FakeServer, Fault, knowing, tagged
 from tests.processes import free_port, wait_for
 from tests.projects import judge, pairs
+
+pytestmark = pytest.mark.slow
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -9,6 +9,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from tests import public_data
 
+pytestmark = pytest.mark.slow
+
 
 def board(public, column, benchmark, judge, method):
     query = f"select {column} from leaderboard where (benchmark, judge, method, split) = (?, ?, ?, 'all')"

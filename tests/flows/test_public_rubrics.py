@@ -8,6 +8,8 @@ import pytest
 from tests import public_data
 from tests.projects import Workspace
 
+pytestmark = pytest.mark.slow
+
 CRITERIA = {
     "summeval": (["coherence", "consistency", "fluency", "relevance"], "[1, 5]"),
     "llm-rubric": ([f"q{number}" for number in range(9)], "[1, 4]"),

@@ -9,6 +9,8 @@ from judgehouse.ingest.engines import Model
 from judgehouse.ingest.settings.models import ModelSettings
 from tests.projects import Workspace, pairs
 
+pytestmark = pytest.mark.slow
+
 # Ray reads these as it is imported. The second keeps it on loopback.
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 

@@ -5,6 +5,8 @@ import pytest
 from tests.fake_server import knowing
 from tests.projects import judge, pairs
 
+pytestmark = pytest.mark.slow
+
 FILTERED = {"message": {"content": ""}, "finish_reason": "content_filter"}
 
 

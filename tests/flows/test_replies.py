@@ -12,6 +12,8 @@ from judgehouse import Project
 from tests.fake_server import FakeServer, Fault, knowing, tagged
 from tests.projects import Workspace, judge
 
+pytestmark = pytest.mark.slow
+
 CASES = Path(__file__).parents[1] / "cases"
 BENCHMARKS = """
 [benchmarks.pf.criteria]

@@ -8,6 +8,8 @@ from tests.fake_server import FakeServer, Fault, knowing
 from tests.processes import free_port
 from tests.projects import judge, pairs, swapped
 
+pytestmark = pytest.mark.slow
+
 PAIR_PROTOCOLS = {
     "direct",
     "relabelled",

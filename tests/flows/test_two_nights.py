@@ -18,6 +18,8 @@ from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
 from tests.projects import Workspace, judge, pairs
 
+pytestmark = pytest.mark.slow
+
 POLITE = 'criteria = { polite = { question = "Is it polite?" } }'
 KINDS = {"outputs": {}, "answers": {"references": ["r"]}, "criteria": {}}
 GATE = ("--require", "polite=0.75")

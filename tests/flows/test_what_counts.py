@@ -9,6 +9,8 @@ import judgehouse as jh
 from tests.fake_server import FakeServer, knowing
 from tests.projects import judge
 
+pytestmark = pytest.mark.slow
+
 CASES = Path(__file__).parents[1] / "cases"
 HELPFUL = "--criterion", "helpful=Does it settle the question?"
 

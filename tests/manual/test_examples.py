@@ -15,6 +15,8 @@ from tests.manual.reader import Reader, shows
 from tests.reference import DOCS
 from tests.rubric_rows import responses
 
+pytestmark = pytest.mark.slow
+
 WORKFLOW = DOCS / "nightly.yml"
 
 

@@ -10,6 +10,8 @@ from tests.fake_server import FakeServer
 from tests.projects import Workspace
 from tests.releases.misread import BENCHMARKS, ROWS, script, set_up
 
+pytestmark = pytest.mark.slow
+
 ITEMS = "select item_id, content_id, row_id from items where benchmark = ? and retired_at is null order by position"
 CALLS = "select distinct call_id from calls order by all"
 LABELS = """

@@ -21,6 +21,8 @@ from tests.reference import DOCS
 from tests.releases import surface
 from tests.releases.record import URL
 
+pytestmark = pytest.mark.slow
+
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.json"))
 
 DERIVED = {"readings": ("parser",)}

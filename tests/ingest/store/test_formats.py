@@ -9,6 +9,8 @@ import pytest
 
 from judgehouse.ingest.store.upgrade import migrate
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parent / "formats"
 
 
