@@ -1,10 +1,10 @@
 select
-    benchmark,
-    system,
-    unnest(unmet::json::varchar []) as other_system,
-    if(slot = 0, prompt_id, prompt_id || md5(coalesce(record ->> '$[1][2]', ''))) as prompt_id,
-    record ->> 2 as category,
-    record ->> 4 as extra
-from {{ source('raw', 'outputs') }}
+    outputs.benchmark,
+    outputs.system,
+    unnest(outputs.unmet::json::varchar[]) as other_system,
+    outputs.prompt_id || if(outputs.slot = 0, '', md5(coalesce(outputs.record ->> '$[1][2]', ''))) as prompt_id,
+    outputs.record ->> 2 as category,
+    outputs.record ->> 4 as extra
+from {{ source('raw', 'outputs') }} as outputs
 semi join {{ source('settings', 'changed_benchmarks') }} using (benchmark)
-where retired_at is null and unmet is not null
+where outputs.retired_at is null and outputs.unmet is not null
