@@ -26,10 +26,8 @@ _EDGES = """(code, places) => {
 }"""
 """Gives the rectangle of a text, and those of its letters at some places."""
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="install chromium to run these"),
-]
+needs_chromium = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="install chromium to run these")
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 expect.set_options(timeout=90_000)
 

@@ -14,7 +14,8 @@ from tests.projects import HOSTILE
 from tests.unlabelled import forget_labels, labels
 
 
-@test_browser.pytestmark
+@pytest.mark.slow
+@test_browser.needs_chromium
 def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch, browser):
     monkeypatch.setenv("JUDGEHOUSE_LABEL_TOKEN", "sécret")
     wanted = ("p5", "p6", "p7")
