@@ -1,5 +1,6 @@
 """What readers make of a file's rows, and what the store takes."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -240,3 +241,8 @@ def strings(value: Any, *, keys: bool = True) -> Iterator[str]:
             yield transcript(tuple(value))
         for part in value:
             yield from strings(part, keys=keys)
+
+
+def slice_name(value: object) -> str:
+    """Return the name of the slice of items with this value in a column. `erase` finds recorded slices by it."""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -22,6 +22,7 @@ from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
 from judgehouse.heads.lending import relation_for
 from judgehouse.ingest.project import ProjectDir
+from judgehouse.ingest.records import slice_name
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
@@ -169,9 +170,7 @@ class GateData(ABC, Generic[Rows]):
             values = list(self.column("category"))
         else:
             values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]
-        names = [
-            "(none)" if value is None else value if isinstance(value, str) else json.dumps(value) for value in values
-        ]
+        names = ["(none)" if value is None else slice_name(value) for value in values]
         return None if set(names) == {"(none)"} else np.array(names, object)
 
     def column(self, name: str, blank: float = np.nan) -> np.ndarray:

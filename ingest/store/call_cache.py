@@ -50,14 +50,13 @@ def if_free(project: ProjectDir) -> Iterator[DuckDBPyConnection | None]:
 
 def upgrade_if_free(project: ProjectDir) -> None:
     """Call before a model is identified, as an upgrade may give its id an alias."""
-    with ExitStack() as stack:
-        _if_free(project, stack)
+    with if_free(project):
+        pass
 
 
 def without_erased(project: ProjectDir, benchmark: str, records: Sequence[T], warn: Callable[[str], None]) -> list[T]:
     """For commands that ask a model before they write any item. While the store is held, its hashes cannot be read."""
-    with ExitStack() as stack:
-        db = _if_free(project, stack)
+    with if_free(project) as db:
         return list(ErasedFilter(db, benchmark, warn)(records) if db else records)
 
 

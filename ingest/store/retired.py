@@ -10,6 +10,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.ingest.records import slice_name
 from judgehouse.ingest.store.changes import GIVEN
 from judgehouse.ingest.store.database import Row, append, keys, scalar, select
 from judgehouse.ingest.store.frame import ItemRef
@@ -169,7 +170,7 @@ def blank_slices(db: DuckDBPyConnection, deleted: Iterable[Row]) -> None:
 
 def _slice_names(items: Iterable[Row]) -> set[str]:
     values = (value for item in items for value in (item["category"], *json.loads(item["extra"] or "{}").values()))
-    return {value if isinstance(value, str) else json.dumps(value) for value in values if value is not None}
+    return {slice_name(value) for value in values if value is not None}
 
 
 def _delete_calls(db: DuckDBPyConnection) -> int:
