@@ -67,6 +67,8 @@ def _settings_files(project: ProjectDir) -> Iterator[Path]:
     names = [SETTINGS_FILE, *(head.file for head in settings.heads.values())]
     names += [protocol.template for protocol in settings.protocols.values() if protocol.template]
     names += [name for entry in settings.benchmarks.values() for name in (entry.guidelines, *entry.heads) if name]
+    criteria = (criterion for entry in settings.benchmarks.values() for criterion in entry.criteria.values())
+    names += [schema for criterion in criteria if isinstance(schema := getattr(criterion, "valid_json", None), str)]
     yield from (project.root / name for name in names)
     yield from (project.root / "models").rglob("*")
 
@@ -76,7 +78,7 @@ def _is_input(project: ProjectDir, path: Path) -> bool:
     from judgehouse.ingest.store.revisions import path_ids
 
     files = list[Path]()
-    for name in {name for entry in project.settings.benchmarks.values() for name in entry.files}:
+    for name in {name for entry in project.settings.benchmarks.values() for name in (*entry.files, *entry.questions)}:
         with suppress(InputError):
             files += [source.path for source in find_sources([name], project.root)]
     return _is_among(path, files) or not path_ids(project.root, path).isdisjoint(_given_files(project))

@@ -1,13 +1,30 @@
 """What `compare` or `check` is asked, with all its flags."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final, Literal
+
+from judgehouse.ingest.settings import FUNCTION_NAME
 
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion, Direction
 
 USUAL_WORST = 10
+USUAL_FAILURES = 20
+"""So many are listed where every response must pass."""
+
+ALL: Final = "all"
+Mark = float | Literal["all"]
+
+COMMAND = "command:"
+"""What a command starts with, where it stands in the place of a file."""
+
+
+def names_code(text: str) -> bool:
+    """Whether it names a function or a command, where a file or a system could stand."""
+    return (text.startswith(COMMAND) or bool(re.fullmatch(FUNCTION_NAME, text))) and not os.path.exists(text)  # noqa: PTH110
 
 
 @dataclass(frozen=True)
@@ -25,14 +42,16 @@ class EvalQuestion:
     """The one that a comparison is on."""
     directions: Mapping[str, "Direction"] = field(default_factory=dict)
     """What the flags say of criteria, for this question alone."""
-    marks: Mapping[str, float] = field(default_factory=dict)
-    """What a check requires of each criterion, on its scale."""
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """What a check requires of each criterion: a mean on its scale, or that all responses pass."""
     min_coverage: float | None = None
     trust_judge: bool = False
     require_better: bool = False
     require_no_worse: float | None = None
     fail_if_worse: bool = False
     at_equal_style: bool = False
+    rivals: Sequence[str] = ()
+    """The other candidates that are set against the same system at once."""
 
     @property
     def is_check(self) -> bool:
@@ -47,10 +66,13 @@ class EvalQuestion:
         """The candidate comes first."""
         return [name for name in (self.system, self.other_system) if name]
 
-    @property
-    def worst_kept(self) -> int:
-        """How many of the worst cases its result holds; in a check, for each criterion."""
-        return self.worst or USUAL_WORST
+    def worst_kept(self, criterion: str | None = None) -> int:
+        """Return how many of the worst cases its result holds; in a check, on this criterion."""
+        return self.worst or (USUAL_FAILURES if self.lists_failures(criterion) else USUAL_WORST)
+
+    def lists_failures(self, criterion: str | None) -> bool:
+        """Whether the responses that fail this criterion are shown unasked."""
+        return self.worst is None and self.marks.get(criterion or "") == ALL
 
     def among(self, criteria: Mapping[str, "Criterion"]) -> dict[str, "Criterion"]:
         """Return the criteria that it is about: a comparison's one, or those with a mark, or else all."""
@@ -70,7 +92,10 @@ class EvalQuestion:
             ("--adjustment", "style" if self.at_equal_style else None),
             ("--min-coverage", self.min_coverage),
             ("--require-no-worse", self.require_no_worse),
-            *(("--require", f"{name}={mark:g}") for name, mark in self.marks.items()),
+            *(
+                ("--require", f"{name}={mark if mark == ALL else format(mark, 'g')}")
+                for name, mark in self.marks.items()
+            ),
         ]
         switches = {
             "--trust-judge": self.trust_judge,
@@ -78,4 +103,5 @@ class EvalQuestion:
             "--fail-if-worse": self.fail_if_worse,
         }
         words = [word for flag, value in options if value is not None for word in (flag, str(value))]
-        return ["judgehouse", self.command, *self.systems, *words, *(flag for flag, is_on in switches.items() if is_on)]
+        words += [flag for flag, is_on in switches.items() if is_on]
+        return ["judgehouse", self.command, self.system, *self.rivals, *self.systems[1:], *words]

@@ -22,14 +22,16 @@ class Target:
     """Which end is the good one. None if the settings do not say, which counts as higher."""
     threshold: float | None = None
     """The probability of Yes above which a verdict is Yes, if the settings give one."""
+    is_computed: bool = False
+    """Whether code decides it. It then has no judge, no labels and no head."""
     definition: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """A criterion's settings, as a head records them. Empty for a target that was read from the warehouse."""
 
     @classmethod
-    def of_criterion(cls, name: str, definition: Mapping[str, Any]) -> Self:
+    def of_criterion(cls, name: str, definition: Mapping[str, Any], is_computed: bool = False) -> Self:
         scale = tuple(definition["scale"]) if definition.get("scale") else None
         better, threshold = definition.get("better"), definition.get("threshold")
-        return cls(name, definition["question"], "criterion", scale, better, threshold, definition)
+        return cls(name, definition["question"], "criterion", scale, better, threshold, is_computed, definition)
 
     @property
     def criterion(self) -> str | None:

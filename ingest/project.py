@@ -74,10 +74,14 @@ class ProjectDir:
         """Return the protocols by the names that a benchmark's judgments have: with criteria, one for each."""
         from judgehouse.ingest.protocols.criteria import for_criteria
 
-        return for_criteria(self.protocols, self.criteria(benchmark)) or self.protocols
+        criteria = self.criteria(benchmark)
+        return for_criteria(self.protocols, criteria) if criteria else self.protocols
 
     def criteria(self, benchmark: str) -> dict[str, "Criterion"]:
-        """Return what a rubric benchmark asks of a response. One that borrows a head borrows these too."""
+        """Return what a rubric benchmark asks of a response. One that borrows a head borrows these too.
+
+        Its own take their place, unless they are all computed: then they join them.
+        """
         from judgehouse.ingest.settings.loading import criteria_in_head
 
         entry = self.settings.benchmark(benchmark)
@@ -85,7 +89,14 @@ class ProjectDir:
             criteria_in_head(self.root / name) if name.endswith(".json") else self.settings.benchmark(name).criteria
             for name in entry.heads
         )
-        return entry.criteria or next(filter(None, lent), {})
+        if not all(criterion.is_computed for criterion in entry.criteria.values()):
+            return entry.criteria
+        return next(filter(None, lent), {}) | entry.criteria
+
+    def needs_a_judge(self, benchmark: str) -> bool:
+        """False if it has criteria, and all are computed."""
+        criteria = self.criteria(benchmark).values()
+        return not (criteria and all(criterion.is_computed for criterion in criteria))
 
     def guidelines(self, benchmark: str) -> str | None:
         """Return what "better" means here. A benchmark that borrows a head borrows these too."""

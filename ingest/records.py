@@ -10,6 +10,8 @@ from judgehouse.ingest.kinds import Kind
 
 RESERVED_JUDGES = ("labels", "none")
 """The published tables use these for the labels, and for a benchmark that no judge has seen."""
+COMPUTED = "computed"
+"""What stands in the `judge` columns for computed criteria."""
 
 Status = Literal["ok", "unparsed", "cut_off", "too_long", "error", "skipped", "refused"]
 SplitName = Literal["selection", "calibration", "development", "test"]

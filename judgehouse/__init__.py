@@ -20,6 +20,7 @@ from judgehouse.project import Project
 if TYPE_CHECKING:
     from judgehouse.flows.judge.scorer import Score
     from judgehouse.flows.query.results import Check, Comparison
+    from judgehouse.flows.query.variants import Variants
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
     from judgehouse.judge import Judge
@@ -39,11 +40,13 @@ __all__ = [
     "Reporter",
     "Score",
     "StoreBusyError",
+    "Variants",
 ]
 
 _HOMES = {
     "Score": "judgehouse.flows.judge.scorer",
     "Judge": "judgehouse.judge",
+    "Variants": "judgehouse.flows.query.variants",
 }
 _HOMES |= dict.fromkeys(("Check", "Comparison"), "judgehouse.flows.query.results")
 _HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "judgehouse.heads")

@@ -43,6 +43,15 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    """The working directory, with no project in it."""
+    workspace = Workspace(tmp_path)
+    (tmp_path / "judgehouse.toml").unlink()
+    monkeypatch.chdir(tmp_path)
+    return workspace
+
+
+@pytest.fixture
 def no_builds(monkeypatch):
     """For tests of what is asked and stored: a run ends where its build would start, which saves seconds."""
 

@@ -12,12 +12,13 @@ from judgehouse.app.cli import options as o
 from judgehouse.app.cli.terminal import Terminal, heading, say, show
 from judgehouse.app.client import Client
 from judgehouse.app.figures import number
-from judgehouse.flows.messages.phrases import amount
+from judgehouse.flows.messages.phrases import amount, listed
+from judgehouse.flows.question import names_code
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.writing import printable
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.results import Result
+    from judgehouse.flows.query.results import Answer
     from judgehouse.flows.recommendation import Advice
 
 
@@ -29,8 +30,14 @@ _MOST_ALONE = 8
 
 
 def compare(
-    system: Annotated[str, Argument(metavar="NEW", help="A system of the project; with --model, a file.")],
-    other_system: Annotated[str, Argument(metavar="OLD", help="The one that it is up against.")],
+    systems: Annotated[
+        list[str],
+        Argument(
+            metavar="NEW... OLD",
+            help="Each is set against the last: systems of the project; or with --model files, functions such as "
+            "bot:answer, or commands such as 'command:node ask.js'.",
+        ),
+    ],
     model: o.Model = None,
     url: o.Url = None,
     provider: o.Provider = None,
@@ -58,39 +65,46 @@ def compare(
     ] = False,
     worst: Annotated[int | None, Option(metavar="N", help="Show the surest losses, with their texts.")] = None,
     criterion: Annotated[
-        str | None, Option(metavar="NAME", help="Compare on this criterion. With --model, also NAME=QUESTION.")
+        str | None, Option(metavar="NAME", help="Compare on this criterion. For files, as in `check`.")
     ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Each system's column, where one file has all. Repeatable.")
+    ] = None,
+    questions: o.Questions = None,
+    concurrency: o.Concurrency = None,
+    timeout: o.Timeout = None,
     lower_is_better: o.LowerIsBetter = None,
     higher_is_better: o.HigherIsBetter = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
     max_cost: o.MaxCost = None,
-    format: Annotated[Literal["table", "csv", "json", "markdown"], Option(help="How to print the result.")] = "table",
+    format: o.AnswerFormat = "table",
     project: o.ProjectFolder = None,
 ) -> None:
-    """Say whether the first system is better than the second, and where it is worse, with an exit code for CI."""
+    """Say whether a new system is better than the old one, and where it is worse, with an exit code for CI."""
     options: dict[str, Any] = {"method": method, "by": by, "worst": worst, "criterion": criterion}
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_files = o.reading(map, url=url, provider=provider, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost)
-    if model is not None:
-        if benchmark or judge or project:
-            raise InputError("--model goes with two files, and without --benchmark, --judge or --project.")
-        options |= on_files
+    on_files |= {"column": column, "questions": questions, "concurrency": concurrency, "timeout": timeout}
+    are_files, in_project = all(o.is_file_or_code(name) for name in systems), benchmark or judge or project
+    if model is not None or (are_files and not in_project and _may_be_computed(criterion)):
+        if in_project:
+            raise InputError("--model goes with files, and without --benchmark, --judge or --project.")
         return _conclude(
-            Client.compare_files(system, other_system, model=model, reporter=Terminal(), **options), format
+            Client.compare_files(*systems, model=model, reporter=Terminal(), **options, **on_files), format
         )
     try:
         if any(on_files.values()):
-            raise InputError(
-                "--url, --provider, --api-key-env, --map, --encoding and --max-cost go with two files and --model NAME."
-            )
-        result = o.client(project).compare(system, other_system, benchmark=benchmark, judge=judge, **options)
+            raise InputError(f"{_flags(on_files)} with files and --model NAME.")
+        if len(systems) < 2:
+            raise InputError("Name the new system and then the old one.")
+        result = o.client(project).compare(*systems, benchmark=benchmark, judge=judge, **options)
     except InputError:
         # A system may be named after its file, so this is said only when all else has failed.
-        if o.is_file(system) and o.is_file(other_system):
-            raise InputError("To compare two files, name the judge or jury with --model NAME.") from None
+        if are_files:
+            raise InputError("To compare files or functions, name the judge or jury with --model NAME.") from None
         raise
     return _conclude(result, format)
 
@@ -98,12 +112,19 @@ def compare(
 def check(
     target: Annotated[
         str | None,
-        Argument(metavar="[SYSTEM|FILE]", help="A system of the project; with --model, a file of responses."),
+        Argument(
+            metavar="[SYSTEM|FILE]",
+            help="A system of the project; or with --criterion a file of responses, a function such as bot:answer, or "
+            "a command such as 'command:node ask.js'.",
+        ),
     ] = None,
     benchmark: o.OneBenchmark = None,
     require: Annotated[
         list[str] | None,
-        Option(metavar="CRITERION=MARK", help="Exit 3 unless its pass rate or mean is surely better. Repeatable."),
+        Option(
+            metavar="CRITERION=MARK",
+            help="Exit 3 unless its pass rate or mean is surely better; with =all, unless all pass. Repeatable.",
+        ),
     ] = None,
     lower_is_better: o.LowerIsBetter = None,
     higher_is_better: o.HigherIsBetter = None,
@@ -122,17 +143,24 @@ def check(
     worst: Annotated[
         int | None, Option(metavar="N", help="Show the worst responses, with the judge's reasons.")
     ] = None,
-    format: Annotated[Literal["table", "csv", "json", "markdown"], Option(help="How to print the result.")] = "table",
+    format: o.AnswerFormat = "table",
     model: o.Model = None,
     criterion: Annotated[
-        list[str] | None, Option(metavar="NAME[=QUESTION]", help="With --model: a ready one, or your own. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="NAME[=QUESTION]",
+            help="A ready one or your own, for --model. These need none: valid_json[=SCHEMA], max_words=N, "
+            "matches=PATTERN, not_matches=PATTERN, function=FILE.py:NAME, 'COLUMN<=N', 'COLUMN>=N'. Repeatable.",
+        ),
     ] = None,
+    column: Annotated[str | None, Option(metavar="NAME", help="The column of FILE that has the responses.")] = None,
+    questions: o.Questions = None,
+    concurrency: o.Concurrency = None,
+    timeout: o.Timeout = None,
     url: o.Url = None,
     provider: o.Provider = None,
     api_key_env: o.ApiKeyEnv = None,
-    system: Annotated[
-        str | None, Option(metavar="NAME", help="With --model: which system, if FILE has several.")
-    ] = None,
+    system: Annotated[str | None, Option(metavar="NAME", help="Which system, if FILE has several.")] = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
     max_cost: o.MaxCost = None,
@@ -144,17 +172,32 @@ def check(
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
     on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
-    if model is not None:
+    on_file |= {"column": column, "questions": questions, "concurrency": concurrency, "timeout": timeout}
+    if model is not None or (criterion and target and (o.is_file_or_code(target) or Path(target).suffix)):
         if not target or benchmark or judge or project:
-            raise InputError("--model goes with a file of responses, and without --benchmark, --judge or --project.")
+            raise InputError(
+                f"{'--criterion' if model is None else '--model'} goes with a file of responses, and without "
+                "--benchmark, --judge or --project."
+            )
         return _conclude(Client.check_file(target, model=model, reporter=Terminal(), **options, **on_file), format)
-    if any(on_file.values()) or o.is_file(target):
+    if any(on_file.values()) or (o.is_file_or_code(target) and not names_code(target or "")):
+        stray = f" {_flags(on_file)} with a file or a function." if any(on_file.values()) else ""
         raise InputError(
-            "To check a file, name its judge with --model NAME. To check a system of a project, leave out "
-            "--criterion, --url, --provider, --api-key-env, --system, --map, --encoding and --max-cost: "
-            "its judgehouse.toml says all."
+            "To check a file or a function, say on what with --criterion, and name any judge with --model NAME. "
+            f"For a system of a project, its judgehouse.toml says all.{stray}"
         )
     return _conclude(o.client(project).check(target, benchmark=benchmark, judge=judge, **options), format)
+
+
+def _may_be_computed(criterion: str | None) -> bool:
+    """Whether it says more than the name of a project's criterion would."""
+    return bool(criterion and ("=" in criterion or criterion.endswith("valid_json")))
+
+
+def _flags(given: dict[str, Any]) -> str:
+    """Start a sentence on those that were given."""
+    flags = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
+    return f"{listed(flags)} {'go' if flags[1:] else 'goes'}"
 
 
 def _marks(texts: list[str]) -> dict[str, str]:
@@ -164,10 +207,10 @@ def _marks(texts: list[str]) -> dict[str, str]:
     return marks
 
 
-def _conclude(result: "Result", format: str) -> None:
+def _conclude(result: "Answer", format: str) -> None:
     """Print the result, and exit 3 if a gate is not met."""
-    if format in ("table", "markdown"):
-        say(result.to_markdown() if format == "markdown" else str(result))
+    if as_text := {"table": result.__str__, "markdown": result.to_markdown, "junit": result.to_junit}.get(format):
+        say(as_text())
     else:
         show(result.table, o.Format(format))
     if result.passed is False:

@@ -66,9 +66,7 @@ def generate(
     system: Annotated[list[str] | None, Option(metavar="NAME", help="Only this system. Repeatable.")] = None,
     baseline: o.Baseline = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N prompts.")] = None,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Reuse no stored answer. A plain URL with no revision is always asked afresh.")
-    ] = False,
+    fresh: o.Fresh = False,
     map: o.Map = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,

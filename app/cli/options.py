@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from judgehouse.app.cli.terminal import Format as Format
 from judgehouse.app.cli.terminal import Terminal
 from judgehouse.app.client import Client
+from judgehouse.flows.question import names_code
 from judgehouse.ingest.errors import InputError
 
 ProjectFolder = Annotated[
@@ -49,14 +50,25 @@ ApiKeyEnv = Annotated[
     str | None, Option(metavar="NAME", help="With --model: the environment variable that holds the server's key.")
 ]
 MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="With --model: stop before spending more.")]
+Fresh = Annotated[
+    bool, Option("--fresh", help="Reuse no system's stored answer. Code and plain URLs are asked afresh anyway.")
+]
+Questions = Annotated[
+    list[str] | None, Option(metavar="FILE", help="What a function or a command is to answer. Repeatable.")
+]
+Concurrency = Annotated[int | None, Option(min=1, metavar="N", help="How many rows it gets at once, if not 4.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="How long it may take for one, if not 120.")]
+AnswerFormat = Annotated[
+    Literal["table", "csv", "json", "markdown", "junit"], Option("--format", help="How to print the result.")
+]
 
 
 def client(project: Path | None) -> Client:
     return Client(project, Terminal())
 
 
-def is_file(name: str | None) -> bool:
-    return bool(name and Path(name).suffix and os.path.isfile(name))  # noqa: PTH113
+def is_file_or_code(name: str | None) -> bool:
+    return bool(name and (names_code(name) or (Path(name).suffix and os.path.isfile(name))))  # noqa: PTH113
 
 
 def reading(maps: list[str] | None, **given: Any) -> dict[str, Any]:

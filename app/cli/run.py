@@ -60,15 +60,16 @@ def run(
     accept_model: Annotated[
         bool, Option("--accept-model", help="Count as one judge the models that its server has answered with so far.")
     ] = False,
+    fresh: o.Fresh = False,
     no_prefect: Annotated[
         bool, Option("--no-prefect", help="Start no Prefect server, and keep no records there.")
     ] = False,
     project: o.ProjectFolder = None,
 ) -> None:
-    """Read the benchmarks' files, judge what is missing, and build."""
+    """Read the benchmarks' files, have the systems answer their questions, judge what is missing, and build."""
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
-    retries |= {"retry_refused": retry_refused, "accept_model": accept_model}
+    retries |= {"retry_refused": retry_refused, "accept_model": accept_model, "fresh": fresh}
     o.client(project).run(benchmark=benchmark, judge=judge, effort=effort, prefect=not no_prefect, **caps, **retries)
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import charts, links, parts
-from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
+from judgehouse.app.dashboard.conditions import GRADED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages import gates
 from judgehouse.flows.messages.figures import Figure
@@ -22,7 +22,7 @@ WORST = 5
 ALONE = "(no other)"
 """The choice under Against that checks a system by itself."""
 
-CAN_BE_ANSWERED = f"({JUDGED} or benchmark in (select benchmark from results))"
+CAN_BE_ANSWERED = f"({GRADED} or benchmark in (select benchmark from results))"
 CAN_BE_CHECKED = "benchmark in (select benchmark from criteria)"
 CAN_BE_COMPARED = """benchmark in (
     select benchmark from items group by benchmark having count(distinct system) > 1 or bool_or(system_a != system_b)
@@ -44,7 +44,7 @@ def leading(first: str | None, names: list[str]) -> list[str]:
 
 def judges_of(benchmark: str) -> list[str]:
     """Those with verdicts or with a recorded answer."""
-    return list(dict.fromkeys([*judges(benchmark, JUDGED), *CLIENT.get().read(results.answering_judges, benchmark)]))
+    return list(dict.fromkeys([*judges(benchmark, GRADED), *CLIENT.get().read(results.answering_judges, benchmark)]))
 
 
 def usual(preferred: str | None, is_check: bool) -> EvalQuestion | None:
@@ -133,7 +133,7 @@ def trend(figure: Figure, record: Recorded) -> None:
     parts.section("Trend", "What this command found each time that it was run.")
     target, question = figure.words.target, figure.usual_gate if record.latest is None else record.latest.question
     st.code(shlex.join(question.command_line()), language="bash", wrap_lines=True)
-    if not (history := CLIENT.get().read(results.trend, question, target.criterion)[::-1]):
+    if not (history := CLIENT.get().read(results.trend, question, target)[::-1]):
         st.caption("It has not been run yet. Looking at this page records nothing.")
         return
     value, mark = figure.name, figure.threshold(record.threshold(target.name))

@@ -164,6 +164,24 @@ def scatter(
     _show(alt.layer(line, *points), 340)
 
 
+def named_points(records: Sequence[Record], name: str, x: str, y: str, size: str | None) -> None:
+    """A dot for each record, with its name and its interval. A record with no `size` gets the smallest dot."""
+    low, high = _ends_of(records, y)
+    across = alt.X(f"{x}:Q", title=x.replace("_", " "), axis=_axis_of(x), scale=alt.Scale(padding=40))
+    up: dict[str, Any] = {"title": y.replace("_", " "), "axis": _axis_of(y), "scale": alt.Scale(zero=False, padding=15)}
+    base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up))
+    dots = base.mark_circle(size=90, opacity=0.8, color=BLUE, invalid="show")
+    if size:
+        legend = alt.Legend(orient="top", format="~r", tickCount=3, symbolFillColor=BLUE)
+        dots = dots.encode(size=alt.Size(f"{size}:Q", scale=alt.Scale(range=[40, 700]), legend=legend))
+    layers = [
+        base.mark_rule(color=BLUE, opacity=0.5).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
+        dots,
+        base.mark_text(align="left", dx=16, color=GREY, fontSize=12).encode(text=f"{name}:N"),
+    ]
+    _show(alt.layer(*layers), 340)
+
+
 def _base_of(records: Sequence[Record]) -> alt.Chart:
     frame = pd.DataFrame(records)
     tips = [

@@ -11,8 +11,11 @@ from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept, target_rows, values, where
 from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
+from judgehouse.ingest.records import COMPUTED
+from judgehouse.ingest.store.warehouse import IS_CODE
 
-JUDGED = "judge != 'none'"
+GRADED = "judge != 'none'"
+JUDGED = f"{GRADED} and not {IS_CODE}"
 SPLITS = ("all", "development", "test")
 
 _KINDS = ["head", "pool", "protocol", "baseline"]
@@ -44,9 +47,15 @@ def choose_condition(places: Sequence[DeltaGenerator], among: str = "true") -> R
     return where("conditions", benchmark=benchmark, judge=choose(places[1], "Judge", judges(benchmark, among)))[0]
 
 
-def choose_target(place: DeltaGenerator, benchmark: str, first: str | None = None) -> PublishedTarget:
-    """Let the user pick one if the benchmark has several, and say under the select boxes what it asks."""
-    targets = {target.criterion or ALL: target for target in CLIENT.get().read(benchmark_targets, benchmark)}
+def choose_target(
+    place: DeltaGenerator, benchmark: str, first: str | None = None, of_a_judge: bool = False
+) -> PublishedTarget:
+    """Let the user pick one if the benchmark has several, and say under the select boxes what it asks.
+
+    A page that is about a judge offers no computed criterion.
+    """
+    every = CLIENT.get().read(benchmark_targets, benchmark)
+    targets = {target.criterion or ALL: target for target in every if not (of_a_judge and target.is_computed)}
     names = sorted(targets, key=lambda name: name != first)
     target = targets[choose(place, "Criterion", names) if len(names) > 1 else settle("criterion", names)]
     if target.words.answers:
@@ -104,7 +113,11 @@ def choose_ranking(places: Sequence[DeltaGenerator], target: PublishedTarget) ->
     if not (rankings := where(target.schema.ranking.name, columns, **target.key)):
         return None
     present = {row["judge"] for row in rankings}
-    judge = choose(places[0], "Judge", [name for name in (*judges(target.benchmark), "labels") if name in present])
+    judge = choose(
+        places[0],
+        "Judge",
+        [name for name in dict.fromkeys([*judges(target.benchmark), COMPUTED, "labels"]) if name in present],
+    )
     methods = by_name([row | {"adjustment": "none"} for row in rankings if row["judge"] == judge])
     chosen = methods[name := choose(places[1], "Method", list(methods))]
     names = {words: key for key, words in _ADJUSTMENTS.items() if chosen | {"adjustment": key} in rankings}

@@ -103,3 +103,13 @@
         "len(regexp_extract_all(response_a, '" ~ pattern ~ "'))", "len(regexp_extract_all(response_b, '" ~ pattern ~ "'))"
     ) }}
 {%- endmacro %}
+
+{# The number under a key of a JSON object, whatever the key's case and punctuation. Most rows lack even `word`. #}
+{% macro number_in(object, word, folded_key) -%}
+    case when contains(lower({{ object }}), '{{ word }}') then try_cast(replace(nullif(regexp_extract(
+        ({{ object }} ->> '$.*')[
+            list_position([regexp_replace(lower(k), '[\W_]+', '', 'g') for k in json_keys({{ object }})], '{{ folded_key }}')
+        ],
+        '^\s*(\d+(\.\d+|,\d{1,2}|,\d{4,})?([eE][+-]?\d{1,2})?|0,\d+)\s*$', 1
+    ), ''), ',', '.') as double) end
+{%- endmacro %}

@@ -7,6 +7,7 @@ sources:
       - name: calls
       - name: checks
       - name: comparisons
+      - name: computed
       - name: draws
       - name: grades
       - name: heads

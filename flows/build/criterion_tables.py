@@ -13,6 +13,7 @@ from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.flows.build.used_heads import UsedHead
 from judgehouse.flows.messages.findings import AuditFinding, of_annotators, of_habits
 from judgehouse.flows.messages.notes import criterion_notes
+from judgehouse.flows.targets import judged_targets
 from judgehouse.heads.crossfit import Training
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.error_models import Relation, Said, system_means
@@ -66,7 +67,7 @@ class CriterionTables:
         failures = scratch.db.execute(_FAILURES, [_NO_SYSTEM, benchmark]).fetchall()
         self._failures = {system: _Failures(np.array(prompts), others) for system, prompts, others in failures}
         items = columns(scratch.db, _ITEMS, [benchmark])
-        for target in targets:
+        for target in judged_targets(targets):
             self._rank_by_labels(items, target)
 
     @staticmethod
@@ -84,6 +85,13 @@ class CriterionTables:
         self._write_audit(condition, target, methods, labels, orders.get("baer"))
         self._rank(condition, target, methods, labels, used)
         return methods
+
+    def write_computed(self, condition: Condition) -> None:
+        """Code's own grade is the only method, and there is nothing to measure it by."""
+        for target in condition.targets:
+            methods = [Scored("head", "baer", plain_mean(condition.evidence, target))]
+            self._write_predictions(condition, target, methods)
+            self._rank(condition, target, methods, self._labels(target, condition.keys), None)
 
     def _labels(self, target: Target, keys: Integers) -> _Labels:
         db, given = self._scratch.db, [self._benchmark, target.name]

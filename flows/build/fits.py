@@ -17,10 +17,11 @@ from judgehouse.flows.build.signed_tables import SignedTables
 from judgehouse.flows.build.used_heads import UnfitHead, UsedHead, named_head, own_head
 from judgehouse.flows.messages.notes import Note, absent_members, fell_back, notes_of, only_ties, stood_in, unused_head
 from judgehouse.flows.session import Session
-from judgehouse.flows.targets import Target, targets_of
+from judgehouse.flows.targets import Target, judged_targets, targets_of
 from judgehouse.heads.cascade import Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.kinds import KINDS
+from judgehouse.ingest.records import COMPUTED
 from judgehouse.ingest.store.database import select
 from judgehouse.ingest.store.heads import HeadBook
 
@@ -69,7 +70,14 @@ class _Fitter:
             tables = SignedTables(scratch, benchmark, list(judges), settings.benchmark(benchmark), self.own_heads)
         else:
             tables = CriterionTables(scratch, benchmark, targets)
+        computed, targets = [target for target in targets if target.is_computed], judged_targets(targets)
         for judge, named in judges.items():
+            is_code = judge == COMPUTED and bool(computed)
+            if is_code or not targets:
+                scratch.add_rows("conditions", [{"notes": []}], benchmark=benchmark, judge=judge)
+                if is_code and isinstance(tables, CriterionTables):
+                    tables.write_computed(load_condition(scratch, settings, benchmark, judge, computed))
+                continue
             condition = load_condition(scratch, settings, benchmark, judge, targets)
             # A benchmark that no judge has seen has one condition, with no experts, for the baselines.
             if used := self._choose_head(condition, named, tables) if condition.experts else None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.changes import Changes, find_changes
+from judgehouse.flows.build.computing import compute_for_a_build
 from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, unknown
@@ -48,6 +49,7 @@ def check_judge_names(raw: DuckDBPyConnection, settings: Settings) -> None:
 def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyConnection) -> Changes:
     settings = session.project.settings
     read_again(raw)
+    compute_for_a_build(session, raw)
     revise(raw, "splits", [], [settings.splits.model_dump()])
     experts, outdated = current_experts(raw, session.project)
     for benchmark, judge in sorted({(row["benchmark"], row["judge"]) for row in outdated}):
@@ -78,6 +80,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     vouched = [{"benchmark": name} for name, entry in settings.benchmarks.items() if entry.random_labels]
     criteria = [
         {"benchmark": benchmark, "criterion": name, "position": position, **criterion.model_dump()}
+        | {"is_computed": criterion.is_computed}
         | ({"scale_low": criterion.low, "scale_high": criterion.high} if criterion.scale else {})
         for benchmark in changes.inputs
         for position, (name, criterion) in enumerate(session.project.criteria(benchmark).items(), 1)

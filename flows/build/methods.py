@@ -1,9 +1,7 @@
 """Scores a condition's items on one target: by its frozen head, and by the heads that a project defines."""
 
-import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any, NamedTuple
 
 from judgehouse.flows.build.conditions import Condition
@@ -17,6 +15,7 @@ from judgehouse.heads.learners.selection import signed
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import Row
+from judgehouse.ingest.user_code.functions import run_file
 
 _OUR_NAMES = {"baer", "baer_stopped", "with_routing", "without_inversion", "oracle", "vote", "mean", "best_protocol"}
 _OUR_NAMES |= {"stack", "route", "reference", "pointwise", "claims", "orbit"}
@@ -101,9 +100,4 @@ class OwnHeads:
 
 
 def _load_class(project: ProjectDir, file: str, name: str) -> Any:
-    spec = spec_from_file_location(f"judgehouse_head_{name}", project.root / file)
-    if not spec or not spec.loader:
-        raise ValueError("this is not a Python file")
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return getattr(module, name)
+    return getattr(run_file(f"judgehouse_head_{name}", project.root / file), name)

@@ -57,7 +57,8 @@ create table settings.criteria (
     scale_high integer,
     threshold double,
     position integer,
-    better varchar
+    better varchar,
+    is_computed boolean
 );
 
 create table settings.kinds (kind varchar, is_swappable boolean);

@@ -1,19 +1,26 @@
 """Works out the `Result` of `compare` or `check`, and records it. A preview is the same work, with nothing recorded."""
 
 import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.build.computing import compute
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.check import check
-from judgehouse.flows.decide.compare import compare
+from judgehouse.flows.decide.compare import weigh
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
+from judgehouse.flows.decide.variants import ranked
 from judgehouse.flows.judge.health import changed_model
 from judgehouse.flows.load.named_files import unread_changes
+from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.messages.targets import assumed
 from judgehouse.flows.query.results import Result, Row
+from judgehouse.flows.query.variants import Variants
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
@@ -23,6 +30,9 @@ from judgehouse.ingest.store.database import append, keys
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import open_warehouse
 
+T = TypeVar("T")
+R = TypeVar("R", bound=Result)
+
 _NAMES = ("benchmark", "judge", "method", "system", "other_system", "criterion", "by")
 """The parts of a question that have columns of their own, where `erase` can blank them."""
 _CONTENTS = (
@@ -30,27 +40,55 @@ _CONTENTS = (
 )
 
 
-def answer(project: ProjectDir, question: EvalQuestion, reporter: Reporter) -> Result:
+def answer(project: ProjectDir, question: EvalQuestion, reporter: Reporter) -> Result | Variants:
     """Build first if the store has changed. The record is in the store and in the warehouse when this returns."""
     with open_session(project, question.command, reporter) as session:
         with session.store.open() as raw:
             question = settled(raw, project, question)
+            questions = [question, *(settled(raw, project, rival) for rival in _of_rivals(question))]
             labelled = labelled_criteria(raw, question.benchmark)
         check_directions(project, question.benchmark, criteria_of(project, question), labelled, reporter.warn)
         check_marks(question, project.criteria(question.benchmark))
         stale = unread_changes(project, session.store, question.benchmark)
         stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
+        with session.store.open() as raw:
+            compute(session, raw, [question.benchmark])
         refresh(session)
         with session.store.open() as raw:
-            with open_warehouse(project) as db:
-                result = _work_out(project, db, question, Provenance(project, db, question, raw, stale), reporter)
-            tables = _record(raw, result)
-            raw.begin()
-            for table, rows in tables.items():
-                append(raw, table, rows)
-            raw.commit()
-            publish_rows(project.warehouse, tables)
-    return replace(result, is_recorded=True)
+            if not question.rivals:
+                return _recorded(project, raw, [_on_the_build(_work_out, project, raw, question, stale, reporter)])[0]
+            variants = ranked([_on_the_build(weigh, project, raw, each, stale, reporter) for each in questions])
+            return replace(variants, comparisons=_recorded(project, raw, variants.comparisons))
+
+
+def _of_rivals(question: EvalQuestion) -> list[EvalQuestion]:
+    candidates = [question.system, *question.rivals]
+    return [replace(question, system=name, rivals=[c for c in candidates if c != name]) for name in question.rivals]
+
+
+def _on_the_build(
+    work: Callable[[ProjectDir, DuckDBPyConnection, EvalQuestion, Provenance, Reporter], T],
+    project: ProjectDir,
+    raw: DuckDBPyConnection,
+    question: EvalQuestion,
+    stale: Stale | None,
+    reporter: Reporter,
+) -> T:
+    with open_warehouse(project) as db:
+        return work(project, db, question, Provenance(project, db, question, raw, stale), reporter)
+
+
+def _recorded(project: ProjectDir, raw: DuckDBPyConnection, results: Sequence[R]) -> list[R]:
+    tables = defaultdict[str, list[Row]](list)
+    for result in results:
+        for table, rows in _record(raw, result).items():
+            tables[table] += rows
+    raw.begin()
+    for table, rows in tables.items():
+        append(raw, table, rows)
+    raw.commit()
+    publish_rows(project.warehouse, tables)
+    return [replace(result, is_recorded=True) for result in results]
 
 
 def preview(project: ProjectDir, published: DuckDBPyConnection, question: EvalQuestion, reporter: Reporter) -> Result:
@@ -80,7 +118,9 @@ def with_slices_by(project: ProjectDir, published: DuckDBPyConnection, result: R
 def _work_out(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Result:
-    return (check if question.is_check else compare)(project, db, question, provenance, reporter)
+    if question.is_check:
+        return check(project, db, question, provenance, reporter)
+    return weigh(project, db, question, provenance, reporter).comparison
 
 
 def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:

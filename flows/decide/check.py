@@ -14,10 +14,11 @@ from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
 from judgehouse.flows.query.results import Check, Row
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import judge_for, judged_targets
 from judgehouse.heads.error_models import Estimate
-from judgehouse.heads.gates.grades import GradeGate, GradeObservations, gate_grades
+from judgehouse.heads.gates.grades import GradeGate, GradeObservations, gate_all, gate_grades
 from judgehouse.heads.gates.slices import GradeSlice, by_holm, grade_slices
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.errors import InputError
@@ -46,18 +47,21 @@ _UNANSWERED = """
 _WORST = """
     select item_id, category, value, prompt, response, (
         select first(reply order by probability, judge) from judgments
-        where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id and status = 'ok'
-            and list_contains(getvariable('members'), judge) and protocol = 'rate_reasoned:' || getvariable('criterion')
+        where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id
+            and list_contains(getvariable('members'), judge) and criterion = getvariable('criterion')
+            and (read_from = 'code' or status = 'ok' and starts_with(protocol, 'rate_reasoned:'))
     ) as reason
     from (
         select * replace (
             if(failure is null, coalesce(label, value), 0) as value, coalesce(failure, response) as response
         )
-        from graded where system = ? and (value is not null and coalesce(label, value) < 1 or failure is not null)
-        order by value, item_id limit ?
+        from graded where system = ? and ({is_bad} or failure is not null and {is_drawn})
+        order by value, {tie} limit ?
     ) as lowest
-    order by value, item_id
+    order by value, {tie}
 """
+_IS_IMPERFECT = "value is not null and coalesce(label, value) < 1"
+_DOES_NOT_PASS = "coalesce(label, grade) < 1 or coalesce(label, grade) is null and {is_drawn}"
 
 
 class CheckData(GateData[GradeObservations]):
@@ -90,6 +94,18 @@ class CheckData(GateData[GradeObservations]):
         is_forfeit = self.column("is_at_fault", True).astype(bool)
         return GradeObservations(grade, value, label, prompt, length, is_answered, is_forfeit, has_failed)
 
+    def worst_cases(self) -> list[tuple[Any, ...]]:
+        """Where a verdict is all that counts, they are those that fail or have none, in the order of their file."""
+        question, target = self.question, self.target
+        is_exact = target.is_computed or question.marks.get(target.name) == ALL
+        is_bad, tie = (_DOES_NOT_PASS, "position") if is_exact else (_IS_IMPERFECT, "item_id")
+        query = _WORST.format(is_bad=is_bad.format(is_drawn=self.is_drawn), is_drawn=self.is_drawn, tie=tie)
+        rows = select(self.db, query, question.system, question.worst_kept(target.name))
+        on_scale = (
+            row | {"value": None if row["value"] is None else target.from_goodness(row["value"])} for row in rows
+        )
+        return [(target.name, *row.values()) for row in on_scale]
+
 
 def check(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
@@ -98,13 +114,12 @@ def check(
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
     for target in (targets := asked_targets(db, question.benchmark, criteria)):
         data = CheckData(project, db, replace(question, criterion=target.name), target)
-        if not findings:
+        if target in judged_targets(targets)[:1]:
             data.check_method(reporter)
         findings.append(_on_criterion(data, provenance))
-        for item in select(db, _WORST, question.system, question.worst_kept):
-            worst.append((target.name, *(item | {"value": target.from_goodness(item["value"])}).values()))
+        worst += data.worst_cases()
     facts = CheckFacts(question, _with_failed_slices(findings), provenance.stale, provenance.last_files)
-    if facts.passed is None and not any(finding.errors.means for finding in findings):
+    if facts.passed is None and not any(finding.errors.means or finding.target.is_computed for finding in findings):
         raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 
     start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
@@ -130,16 +145,30 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
     question, target, measured = data.question, data.target, data.measured()
     relation, are_labels_picked = Measured() if question.trust_judge else measured
     mark = question.marks.get(target.name)
-    asked = GradeGate(None if mark is None else target.goodness(mark), question.min_coverage, bool(target.scale))
+    is_mean = mark is not None and mark != ALL
+    asked = GradeGate(target.goodness(mark) if is_mean else None, question.min_coverage, bool(target.scale))
     gate, look = data.gate(
         lambda rows, look: gate_grades(rows, replace(asked, look=look), relation, are_labels_picked),
         provenance,
         asked.threshold,
-        must_be_shown=mark is not None,
+        must_be_shown=is_mean,
         is_measured=bool(relation),
     )
-    responses, all_labels, names = data.observations(), data.observations(all_labels=True).label, data.slice_names()
-    slices = () if names is None else grade_slices(responses, all_labels, names, asked.threshold, gate.errors, relation)
+    responses, labelled, names, tally = (
+        data.observations(),
+        data.observations(all_labels=True),
+        data.slice_names(),
+        None,
+    )
+    slices = (
+        []
+        if names is None
+        else list(grade_slices(responses, labelled.label, names, asked.threshold, gate.errors, relation))
+    )
+    if mark == ALL:
+        (gate, tally), mark = gate_all(labelled, gate, relation), target.from_goodness(1.0)
+        unmet = set(() if names is None else names[tally.has_failed | tally.is_missing])
+        slices = [part._replace(chance=0.0 if part.name in unmet else None) for part in slices]
     return CriterionFacts(
         target=target,
         mark=mark,
@@ -151,8 +180,9 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         absent=data.absentees(
             np.isnan(data.answered["value"].astype(float)) & ~data.answered["has_failed"].astype(bool)
         ),
-        slices=list(slices),
+        slices=slices,
         look=look,
+        tally=tally,
     )
 
 
@@ -167,8 +197,8 @@ def _row(finding: CriterionFacts, facts: CheckFacts) -> Row:
     question, responses, errors = facts.question, finding.responses, finding.errors
     return {
         "benchmark": question.benchmark,
-        "judge": question.judge,
-        "method": question.method,
+        "judge": judge_for(finding.target, question.judge),
+        "method": "baer" if finding.target.is_computed else question.method,
         "head_id": finding.head_id,
         "system": question.system,
         "criterion": finding.name,
@@ -201,6 +231,7 @@ def _worst_first(part: GradeSlice) -> tuple[bool, float, str]:
 
 def _slice_row(finding: CriterionFacts, part: GradeSlice) -> tuple[Any, ...]:
     outcome = "too small" if part.is_small else None if finding.mark is None else "too few verdicts"
+    outcome = None if finding.tally else outcome
     if part.chance is not None:
         outcome = finding.words.bad_side if part in finding.below else f"not surely {finding.words.bad_side}"
     return finding.name, part.name, part.n, part.missing, *_on_scale(finding, part.estimate), outcome

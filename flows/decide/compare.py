@@ -3,6 +3,7 @@
 import uuid
 from abc import abstractmethod
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -12,15 +13,16 @@ from judgehouse.flows.build.named_heads import is_foreign
 from judgehouse.flows.decide.gate_data import GateData
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
-from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels
+from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels, why_untelling
 from judgehouse.flows.query.results import Comparison, Row
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import as_reliability
-from judgehouse.heads.gates.contract import LATER_LOOK, Rate
+from judgehouse.heads.gates.contract import LATER_LOOK, GateResult, Rate
 from judgehouse.heads.gates.power import trials_needed
-from judgehouse.heads.gates.slices import win_slices
+from judgehouse.heads.gates.slices import rows_by_name, win_slices
+from judgehouse.heads.gates.variants import Showing
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors, gate_win_rate
 from judgehouse.heads.lending import reliability_for
 from judgehouse.heads.statistics import mean_by_prompt, verdicts
@@ -188,9 +190,19 @@ class VerdictComparisonData(ComparisonData):
         return bool(self.head and is_foreign(self.project, self.head, self.question.benchmark, self.question.systems))
 
 
-def compare(
+class Weighed(NamedTuple):
+    comparison: Comparison
+    showing: Showing | None
+    """What it is ranked by among several candidates. None if its verdicts tell nothing."""
+
+    @property
+    def system(self) -> str:
+        return self.comparison.question.system
+
+
+def weigh(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
-) -> Comparison:
+) -> Weighed:
     """Work out the result of a question that is settled. Nothing is written."""
     gates = Gates(
         question.require_better,
@@ -199,24 +211,35 @@ def compare(
         question.fail_if_worse,
         question.trust_judge,
         question.at_equal_style,
+        candidates=1 + len(question.rivals),
     )
     criteria = criteria_of(project, question)
     (target,) = asked_targets(db, question.benchmark, criteria)
     data = (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
-    gate, look = data.gate(
-        lambda rows, look: gate_win_rate(rows, replace(gates, look=look), measured, is_inverted),
-        provenance,
-        0.5 - (gates.margin or 0) if gates.is_on_quality else None,
-        must_be_shown=gates.margin is not None,
-        is_measured=bool(measured and not gates.trust_judge),
-    )
+
+    def put_to(some: Gates) -> tuple[GateResult[WinRateErrors], int | None]:
+        return data.gate(
+            lambda rows, look: gate_win_rate(rows, replace(some, look=look), measured, is_inverted),
+            provenance,
+            0.5 - (some.margin or 0) if some.is_on_quality else None,
+            must_be_shown=some.margin is not None,
+            is_measured=bool(measured and not some.trust_judge),
+        )
+
+    gate, look = put_to(gates)
     pairs, errors = data.observations(), gate.errors
     names, all_labels = data.slice_names(), data.observations(all_labels=True).label
-    slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors)
+    slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors, gates.candidates)
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
+    passed = not (provenance.stale or gate.fault or is_slice_fault) if gates.names else None
+    unmet = [
+        name
+        for name, alone in (() if passed else gates.each.items())
+        if provenance.stale or (is_slice_fault and alone.is_on_quality) or alone == gates or put_to(alone)[0].fault
+    ]
     labels = data.column("outcome")
     signs = np.sign(np.where(np.isnan(labels), pairs.verdict, labels) - 0.5)[pairs.is_covered]
     has_style_rate = data.has_style and errors.styles_overlap and not errors.is_judge_useless
@@ -225,7 +248,7 @@ def compare(
         "compared_at": now(),
         "benchmark": question.benchmark,
         "judge": question.judge,
-        "method": question.method,
+        "method": data.question.method,
         "head_id": data.head_id,
         "system": question.system,
         "other_system": question.other_system,
@@ -235,7 +258,7 @@ def compare(
         "coverage": float(pairs.is_covered.mean()),
         **_rates(data, pairs, errors, gates, is_held_by_looks=gate.fault == "looked"),
         "gate": ", ".join(gates.names) or None,
-        "passed": not (provenance.stale or gate.fault or is_slice_fault) if gates.names else None,
+        "passed": passed,
         "reason": None,
         "basis": "labels" if errors.is_by_labels else "judge",
         "slope": measured and measured.slope,
@@ -248,6 +271,9 @@ def compare(
         "other_failures": int(data.has_other_failed.sum()),
         "better": "lower" if target.is_lower_better else None,
         "look": look,
+        "unmet_gates": unmet if passed is not False else unmet or gates.names,
+        "candidates": gates.candidates,
+        "standing": None,
         **provenance.columns,
     }
     facts = ComparisonFacts(
@@ -267,7 +293,7 @@ def compare(
     )
     wording = message(facts)
     row["reason"] = wording.reason
-    return Comparison(
+    comparison = Comparison(
         question,
         **wording._asdict(),
         details=[*details(facts), *provenance.sentences(row["n"])],
@@ -275,10 +301,18 @@ def compare(
         criteria=criteria,
         targets=[target],
         slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
-        worst_table=fetch(db, _LOSSES, [question.worst_kept]),
+        worst_table=fetch(db, _LOSSES, [question.worst_kept()]),
         revision=published_revision(db, question.benchmark),
         worst_shown=question.worst or 0,
     )
+    return Weighed(comparison, _showing(data, facts) if question.rivals and not why_untelling(facts) else None)
+
+
+def _showing(data: ComparisonData, facts: ComparisonFacts) -> Showing:
+    outcomes = facts.pairs.label if facts.errors.is_by_labels else facts.pairs.verdict
+    prompts, outcomes = data.column("prompt_id")[known := ~np.isnan(outcomes)], outcomes[known]
+    by_prompt = {name: float(outcomes[rows].mean()) for name, rows in rows_by_name(prompts)}
+    return Showing(Rate(facts.row["win_rate"], facts.row["ci_low"], facts.row["ci_high"]), by_prompt)
 
 
 def _check(data: ComparisonData, gates: Gates, provenance: Provenance, reporter: Reporter) -> None:

@@ -17,7 +17,7 @@ select
     item_id in (
         select item_id from failures
         where
-            status in ('unparsed', 'cut_off', 'refused')
+            status in ('unparsed', 'cut_off', 'refused') or read_from = 'code'
             or (status = 'error' and regexp_matches(error, '^HTTP (400|413|422|451)'))
     ) as is_refused
 from items

@@ -1,44 +1,50 @@
-"""`compare` and `check` on files and a model: from the files to a judged benchmark in a kept project.
+"""`compare` and `check` with no project: from files, rows or code to a judged benchmark in a kept project.
 
-The files are read in full before anything is kept or paid for.
+All that is given is read in full before anything is kept, asked or paid for.
 """
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from judgehouse.flows.decide import scratch_project as scratch
+from judgehouse.flows.decide.named_criteria import Named, as_settings
 from judgehouse.flows.decide.question import check_marks, checked_system, slice_column
-from judgehouse.flows.decide.scratch_project import as_name
+from judgehouse.flows.decide.sides import Side, questions_in
 from judgehouse.flows.judge.context import check_items, needing_context
+from judgehouse.flows.judge.generate import Questionnaire, read_all_questions
 from judgehouse.flows.judge.methods import methods_to_come
 from judgehouse.flows.judge.run import RunOptions, run_project
 from judgehouse.flows.judge.run_plan import RunScope
-from judgehouse.flows.load.summary import report_descriptions
-from judgehouse.flows.query.results import Result
+from judgehouse.flows.judge.systems import SystemFault
+from judgehouse.flows.load.add import AddOptions, add_items
+from judgehouse.flows.output_paths import protect_inputs
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.session import Session
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
+from judgehouse.ingest.graders import graders_of, prepare_for
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.prompts import PromptRow
-from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems
-from judgehouse.ingest.records import BadRow, Item, Output, excerpt
+from judgehouse.ingest.readers import ReadOptions, Sources, describe_files
+from judgehouse.ingest.records import COMPUTED, Item, Output, excerpt
 from judgehouse.ingest.settings import SETTINGS_FILE
-from judgehouse.ingest.settings.criteria import Direction, check_names, flags_for, require_directions
-from judgehouse.ingest.store.items import Rejects
+from judgehouse.ingest.settings.criteria import Direction, require_directions
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
-
-A = TypeVar("A", bound=Result)
+from judgehouse.ingest.store.sources import FilesRead, source_file
 
 WORST_SHOWN = 3
 
+Responses = dict[str, list[Item | Output]]
+"""By the name of their side."""
+
 
 class GateOptions(NamedTuple):
-    """The options of the gate that only the files can show to be wrong."""
+    """The options of the gate that only the responses can show to be wrong."""
 
     system: str | None = None
     method: str = "baer"
@@ -46,191 +52,198 @@ class GateOptions(NamedTuple):
     adjustment: str = "none"
 
 
-class Contents(NamedTuple):
-    """The responses in the given files."""
+class Asking(NamedTuple):
+    """How the sides that are code are asked."""
 
-    records: list[Item | Output]
-
-    @property
-    def kind(self) -> Kind:
-        """The kind of item that they give."""
-        last = self.records[-1]
-        return last.kind if isinstance(last, Item) else PAIRS
-
-    @property
-    def has_labels(self) -> bool:
-        return any(isinstance(record, Item) and (record.label is not None or record.grades) for record in self.records)
-
-    @property
-    def columns(self) -> set[str]:
-        """The columns that can slice the items."""
-        outputs = [record for record in self.records if isinstance(record, Output)]
-        items = [record for record in self.records if isinstance(record, Item)]
-        items += [pair_of(outputs[a], outputs[b]) for a, b in meetings(outputs, None)]
-        return {name for item in items for name in item.extra} | {"category" for item in items if item.category}
+    questions: Sources = ()
+    """With none, they are asked what the last other side was."""
+    limits: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
 class FirstAnswer:
-    """A command on files and a model, with the folder in which its project is kept."""
+    """A command on some sides, of which the last is the baseline, with the folder in which its project is kept."""
 
     folder: Path
-    model: scratch.NamedModel
-    criteria: Sequence[str] | Mapping[str, Any]
-    """Each is a ready one's name or "name=A question?"; or all are as in the settings."""
-    map: Mapping[str, str | Sequence[str]]
-    encoding: str | None
-    reporter: Reporter
-    directions: Mapping[str, Direction] = field(default_factory=dict)
+    sides: Sequence[Side]
+    model: scratch.NamedModel | None
+    criteria: Named = ()
+    map: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    encoding: str | None = None
+    reporter: Reporter = field(default_factory=Reporter)
     choices: GateOptions = field(default_factory=GateOptions)
+    asking: Asking = field(default_factory=Asking)
 
     @contextmanager
-    def take_one(self, file: Path, question: EvalQuestion) -> Iterator[tuple[ProjectDir, str]]:
-        """Give the project, and the name of the file's benchmark."""
-        check_present([file])
-        name = scratch.as_name(file.resolve().stem)
-        settings, reading = self._settings([name], [file])
-        if not reading.criteria:
-            raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
-        require_directions(name, question.among(reading.criteria))
-        check_marks(question, reading.criteria)
-        contents = read_one(file, self.choices.system, reading, self.reporter)
-        settings["files"] = [scratch.as_seen_from(self.folder, file)]
-        with self._kept(name, settings, contents) as project:
-            yield project, name
-
-    @contextmanager
-    def take_two(self, files: Mapping[str, Path]) -> Iterator[tuple[ProjectDir, str]]:
-        """`files` has each system's file. Their benchmark is the same in either order, and holds one kind of item."""
-        name = "-vs-".join(sorted(files))
-        names = [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
-        settings, reading = self._settings(names, list(files.values()))
-        require_directions(names[0], reading.criteria)
-        if len(reading.criteria) > 1:
-            raise InputError(f"Two files are compared on one criterion. Name one of: {', '.join(reading.criteria)}.")
-        contents = read_two(files, reading, self.reporter)
-        if self.choices.adjustment == "style" and contents.kind == ANSWERS:
+    def judged(self, question: EvalQuestion, max_cost: float | None) -> Iterator[tuple[ProjectDir, str, str]]:
+        """Give the project, and the names of the benchmark and of its judge."""
+        names = self._benchmark_names()
+        settings, reading = self._settings(names, question.directions)
+        self._check_criteria(names[0], reading, question)
+        given = {s.name: s.read(reading, self.reporter, self._is_check) for s in self.sides if s.source is not None}
+        asked = self._questionnaire(given, reading)
+        kind = (asked.kind or PAIRS) if asked else _kind_of(given)
+        if self.choices.adjustment == "style" and kind == ANSWERS:
             raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-        name = names[0 if contents.kind == PAIRS else -1]
-        settings["systems"] = {system: scratch.as_seen_from(self.folder, files[system]) for system in sorted(files)}
-        with self._kept(name, settings, contents) as project:
-            yield project, name
-
-    def judge(self, project: ProjectDir, benchmark: str, max_cost: float | None) -> None:
-        options = RunOptions(RunScope((benchmark,)), max_cost=max_cost, says_cost=True)
-        try:
-            run_project(project, options, self.reporter)
-        except JudgehouseError as error:
-            # Such an error may name a setting, and the user has never seen the file.
-            raise type(error)(f"{error}\nThe settings are in {self.folder / SETTINGS_FILE}.") from None
-
-    def judge_of(self, project: ProjectDir, benchmark: str) -> str:
-        (name,) = project.settings.benchmark(benchmark).judges or []
-        return name
-
-    def finish(self, answer: A, worst: int | None, surer_step: str) -> A:
-        """Add the worst cases, and a next step that works from where the user stands."""
-        step = answer.next_step or surer_step
-        if not self._is_found_unasked():
-            step = step.replace("`judgehouse ", f"`judgehouse --project {shlex.quote(str(self.folder))} ")
-        return replace(answer, next_step=step, worst_shown=WORST_SHOWN if worst is None else worst)
-
-    @contextmanager
-    def _kept(self, benchmark: str, settings: Mapping[str, Any], contents: Contents) -> Iterator[ProjectDir]:
-        if self.choices.by is not None:
-            slice_column(self.choices.by, contents.columns)
-        with scratch.kept_project(self.folder, self.model, benchmark, settings, self.reporter) as project:
+        self._check_responses(given, reading, is_whole=not asked)
+        name = names[0 if kind == PAIRS else -1]
+        settings |= self._naming_files()
+        with scratch.kept_project(self.folder, self.model, name, settings, self.reporter) as project:
+            judge = (project.settings.benchmark(name).judges or [])[0] if project.needs_a_judge(name) else COMPUTED
             if self.choices.method != "baer":
-                judge = self.judge_of(project, benchmark)
-                methods = methods_to_come(project, benchmark, judge, contents.kind, contents.has_labels)
+                methods = methods_to_come(project, name, judge, kind, _has_labels(given))
                 one_of("method", self.choices.method, methods)
-            yield project
 
-    def _is_found_unasked(self) -> bool:
+            def load(session: Session) -> None:
+                self._add(session, name, given, asked, reading)
+
+            options = RunOptions(RunScope((name,)), max_cost=max_cost, says_cost=True)
+            try:
+                run_project(project, options, self.reporter, None if self._are_files else load)
+            except SystemFault:
+                raise
+            except JudgehouseError as error:
+                # Such an error may name a setting, and the user has never seen the file.
+                raise type(error)(f"{error}\nThe settings are in {self.folder / SETTINGS_FILE}.") from None
+            yield project, name, judge
+
+    def next_step(self, step: str | None) -> str | None:
+        """Make its commands work from where the user stands."""
         with suppress(InputError):
-            return ProjectDir.find().root == self.folder.resolve()
-        return False
+            if ProjectDir.find().root == self.folder.resolve():
+                return step
+        return step and step.replace("`judgehouse ", f"`judgehouse --project {shlex.quote(str(self.folder))} ")
 
-    def _settings(self, names: list[str], files: list[Path]) -> tuple[dict[str, Any], ReadOptions]:
+    @property
+    def _is_check(self) -> bool:
+        return len(self.sides) == 1
+
+    @property
+    def _are_files(self) -> bool:
+        """Whether the settings can name all the sides, so that a later `run` reads them again."""
+        return all(side.file and not side.column for side in self.sides)
+
+    def _benchmark_names(self) -> list[str]:
+        """The sides' benchmark is the same in any order, and holds one kind of item: pairs have the first name."""
+        if self._is_check:
+            (side,) = self.sides
+            return [scratch.as_name(side.file.resolve().stem) if self._are_files and side.file else side.name]
+        name = "-vs-".join(sorted(side.name for side in self.sides))
+        return [f"{name}-graded"] if self.criteria else [name, f"{name}-answers"]
+
+    def _settings(self, names: list[str], directions: Mapping[str, Direction]) -> tuple[dict[str, Any], ReadOptions]:
         """The benchmark's criteria stay until others are named, and its map for as long as the files fit it."""
         kept = scratch.kept_benchmark(self.folder, names)
         settings: dict[str, Any] = {"map": {**kept.get("map", {}), **self.map}, "encoding": self.encoding}
-        settings["criteria"] = _criteria(self.criteria, kept.get("criteria", {}), self.directions)
+        settings["criteria"] = as_settings(self.criteria, kept.get("criteria", {}), directions, self.folder)
         entry = scratch.tried(names[0], settings | {"labels": kept.get("labels")})
         reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding, criteria=entry.criteria)
+        sources = [source for side in self.sides if not side.column for source in side.sources]
         try:
-            for file in files if settings["map"] != self.map else ():
-                describe_files([str(file)], reading)
+            for source in [*sources, *self.asking.questions] if settings["map"] != self.map else ():
+                describe_files([source], reading)
         except InputError:
             return settings | {"map": dict(self.map)}, replace(reading, map=self.map)
         return settings, reading
 
+    def _naming_files(self) -> dict[str, Any]:
+        files = {s.name: scratch.as_seen_from(self.folder, s.file) for s in self.sides if s.file and self._are_files}
+        if self._is_check:
+            return {"files": list(files.values())}
+        baseline = self.sides[-1].name if len(self.sides) > 2 else None
+        return {"systems": dict(sorted(files.items())), "baseline": baseline}
 
-def _criteria(
-    named: Sequence[str] | Mapping[str, Any], kept: list[str] | dict[str, Any], directions: Mapping[str, Direction]
-) -> dict[str, Any]:
-    """A criterion that the project has keeps what is not said anew, such as a scale."""
-    kept = dict.fromkeys(kept, True) if isinstance(kept, list) else kept
-    if isinstance(named, Mapping):
-        criteria = dict(named) or kept
-    else:
-        questions = {name.strip(): question.strip() for name, _, question in (text.partition("=") for text in named)}
-        criteria = {n: _asking(n, kept.get(n, True), q, n in directions) for n, q in questions.items()} or kept
-    check_names(directions, criteria)
-    for name, better in directions.items():
-        entry = {"question": criteria[name]} if isinstance(criteria[name], str) else criteria[name]
-        criteria[name] = (dict(entry) if isinstance(entry, Mapping) else {}) | {"better": better}
-    return criteria
+    def _check_criteria(self, benchmark: str, reading: ReadOptions, question: EvalQuestion) -> None:
+        criteria = reading.criteria
+        if self._is_check and not criteria:
+            raise InputError("Say what to check, as in --criterion relevant, or --criterion 'polite=Is it polite?'.")
+        require_directions(benchmark, question.among(criteria) if self._is_check else criteria)
+        if len(criteria) > 1 and not self._is_check:
+            raise InputError(f"Systems are compared on one criterion. Name one of: {', '.join(criteria)}.")
+        check_marks(question, criteria)
+        if not self.model and (reading.judged or not criteria):
+            what = " and ".join(reading.judged) or "To compare responses"
+            raise InputError(f"{what} takes a judge. Name one with --model NAME.")
+        for grader in graders_of(criteria, self.folder):
+            grader.load()
+
+    def _questionnaire(self, given: Responses, reading: ReadOptions) -> Questionnaire | None:
+        if not (code := [side for side in self.sides if side.source is None]):
+            if self.asking.questions or self.asking.limits:
+                raise InputError("--questions, --concurrency and --timeout go with a function, such as bot:answer.")
+            return None
+        if self.asking.questions:
+            questions = read_all_questions(self.asking.questions, reading)
+        elif given:
+            bounded = [column for c in reading.criteria.values() if (column := getattr(c, "column", None))]
+            questions = questions_in([*given.values()][-1], bounded)
+        else:
+            raise InputError(f"Say what {code[0].name} is to answer: --questions FILE, with a column `prompt`.")
+        systems = [side.system(self.asking.limits) for side in code]
+        asked = Questionnaire.of(questions, systems, reading, bool(reading.criteria))
+        return replace(asked, kind=None if (kind := _kind_of(given)) == PAIRS else kind) if given else asked
+
+    def _add(
+        self, session: Session, benchmark: str, given: Responses, asked: Questionnaire | None, reading: ReadOptions
+    ) -> None:
+        """What the sides have now is all that the benchmark has."""
+        project, files = session.project, {str(side.file): side.file for side in self.sides if side.file}
+        sources = {name: source_file(project.root, file) for name, file in files.items()}
+        if asked:
+            answers = asked.answers(session, benchmark, fresh=True)
+            sources |= answers.files
+            given = given | {system.name: answers.of(system.name) for system in asked.systems}
+            self._check_responses(given, reading, is_whole=True)
+        baseline = project.settings.benchmark(benchmark).baseline or ""
+        options = AddOptions(
+            replace=True, baseline=baseline, is_generated=True, reading=FilesRead(project.root, sources)
+        )
+        records = [record for side in self.sides for record in given[side.name]]
+        add_items(project, session.store, benchmark, records, options, self.reporter)
+        protect_inputs(project, session.store, [*files, *self.asking.questions])
+
+    def _check_responses(self, given: Responses, reading: ReadOptions, is_whole: bool) -> None:
+        """Raise InputError unless the question can be answered of these. Unless `is_whole`, some are still to come."""
+        sides = [side for side in self.sides if given.get(side.name)]
+        for side in sides[:-1]:
+            _check_comparable(side, sides[-1], given, reading)
+        by_system: dict[str, list[Item]] = {}
+        for item in (record for side in sides for record in given[side.name] if isinstance(record, Item)):
+            by_system.setdefault(item.responses[0].system or "default", []).append(item)
+        needing = needing_context(reading.criteria, reading.map)
+        checked = [checked_system(self.choices.system or "", by_system)] if self._is_check and is_whole else by_system
+        for system in checked:
+            whose = system if self._is_check and len(by_system) > 1 else ""
+            # The run that follows warns of single responses without a context.
+            check_items(by_system[system], needing, Reporter(), whose)
+        if not is_whole:
+            return
+        if answered := [item for items in by_system.values() for item in items if not item.responses[0].failure]:
+            prepare_for(graders_of(reading.criteria, self.folder), answered, reading.columns)
+        if self.choices.by is not None:
+            slice_column(self.choices.by, _slice_columns(given, self.sides[-1].name if self.sides[2:] else None))
 
 
-def _asking(name: str, entry: Any, question: str, has_flag: bool) -> Any:
-    """A direction belongs to its question: "Is it rude?" may have become "Is it polite?"."""
-    if not question or not isinstance(entry, dict):
-        return question or entry
-    if question == entry.get("question"):
-        return entry
-    if entry.get("better") == "lower" and not has_flag:
-        raise InputError(f"Lower was better on {name}, and its question has changed. Say again: {flags_for(name)}.")
-    return {key: value for key, value in entry.items() if key != "better"} | {"question": question}
+def _kind_of(given: Responses) -> Kind:
+    """The kind of item that they give."""
+    last = [*given.values()][-1][-1]
+    return last.kind if isinstance(last, Item) else PAIRS
 
 
-def check_present(files: Sequence[Path]) -> None:
-    if absent := [file for file in files if not file.exists()]:
-        raise InputError(f"There is no file {absent[0]}. With --model, name a file of responses and not a system.")
+def _has_labels(given: Responses) -> bool:
+    items = (record for records in given.values() for record in records if isinstance(record, Item))
+    return any(item.label is not None or item.grades for item in items)
 
 
-def system_names(one: Path, other: Path) -> tuple[str, str]:
-    """Name two systems by the first thing that tells their files apart: the name, a folder, or the ending."""
-    check_present([one, other])
-    if one.samefile(other):
-        raise InputError(f"{one} and {other} are the same file. Name two files, one for each system.")
-    # Links are not followed, so that `latest.csv` is the same system every night.
-    stems = [[Path(file.name.removesuffix(".gz")).stem, *file.absolute().parts[-2::-1]] for file in (one, other)]
-    for names in (*zip(*stems, strict=False), (one.name, other.name)):
-        first, second = map(as_name, names)
-        if first != second and ".." not in names:
-            return first, second
-    first, second = (f"{as_name(one.stem)}-{1 + (a > b)}" for a, b in ((one, other), (other, one)))
-    return first, second
+def _slice_columns(given: Responses, baseline: str | None) -> set[str]:
+    outputs = [record for records in given.values() for record in records if isinstance(record, Output)]
+    items = [record for records in given.values() for record in records if isinstance(record, Item)]
+    items += [pair_of(outputs[a], outputs[b]) for a, b in meetings(outputs, baseline)]
+    return {name for item in items for name in item.extra} | {"category" for item in items if item.category}
 
 
-def read_one(file: Path, system: str | None, reading: ReadOptions, reporter: Reporter) -> Contents:
-    """Return what it holds, once it is plain that this system can be checked."""
-    report_descriptions(describe_files([str(file)], reading), reporter)
-    records, by_system = _contents(file, read_items([str(file)], reading)), dict[str, list[Item]]()
-    for item in (record for record in records if isinstance(record, Item)):
-        by_system.setdefault(item.responses[0].system or "default", []).append(item)
-    system = checked_system(system or "", by_system)
-    _check_context(by_system[system], reading, system if len(by_system) > 1 else "")
-    return Contents(records)
-
-
-def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter) -> Contents:
-    """Return what they hold, once it is plain that the two can be compared."""
-    for system, file in files.items():
-        report_descriptions(describe_files([str(file)], replace(reading, system=system)), reporter)
-    one, other = (_contents(file, read_systems({name: str(file)}, reading, Path())) for name, file in files.items())
-    both = " and ".join(map(str, files.values()))
+def _check_comparable(side: Side, baseline: Side, given: Responses, reading: ReadOptions) -> None:
+    one, other, both = given[side.name], given[baseline.name], f"{side.title} and {baseline.title}"
     if isinstance(one[-1], Item) != isinstance(other[-1], Item) and not reading.criteria:
         raise InputError(
             f"Only one of {both} has a column of references or labels. Give it to both, to have each answer graded; "
@@ -238,26 +251,5 @@ def read_two(files: Mapping[str, Path], reading: ReadOptions, reporter: Reporter
         )
     records = [*one, *other]
     if not [group for group in shared_prompts(records, list(map(PromptRow.of, records))) if len(group) > 1]:
-        examples = " and ".join(f"{excerpt(side[0].prompt)} ({side[0].origin})" for side in (one, other))
+        examples = " and ".join(f"{excerpt(rows[0].prompt)} ({rows[0].origin})" for rows in (one, other))
         raise InputError(f"{both} have no prompt in common. Their first are {examples}.")
-    for side in (one, other):
-        _check_context([record for record in side if isinstance(record, Item)], reading)
-    return Contents(records)
-
-
-def _check_context(items: list[Item], reading: ReadOptions, whose: str = "") -> None:
-    """The run that follows warns of single responses without one."""
-    check_items(items, needing_context(reading.criteria, reading.map), Reporter(), whose)
-
-
-def _contents(file: Path, records: Iterable[object]) -> list[Item | Output]:
-    rejects, responses = Rejects(skip=False, can_skip=False), list[Item | Output]()
-    for record in records:
-        if isinstance(record, BadRow):
-            rejects.add(record)
-        elif isinstance(record, Item | Output):
-            responses.append(replace(record, written={}))
-    rejects.check()
-    if not responses:
-        raise InputError(f"{file} holds no responses. Check what wrote it.")
-    return responses

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -22,7 +23,7 @@ from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
 from judgehouse.heads.lending import relation_for
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.records import slice_name
+from judgehouse.ingest.records import COMPUTED, slice_name
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
@@ -80,6 +81,8 @@ class GateData(ABC, Generic[Rows]):
     def __init__(
         self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
     ) -> None:
+        if target.is_computed:
+            question = replace(question, judge=COMPUTED, method="baer")
         self.project, self.db, self.question, self.target = project, db, question, target
         self._create_views()
         scope = Scope(
@@ -136,6 +139,8 @@ class GateData(ABC, Generic[Rows]):
     def measured(self) -> Measured:
         """The head's own record if it gave the values; else what this benchmark's labels show, or else the lender's."""
         project, question, head, head_id = self.project, self.question, self.head, self.head_id
+        if self.target.is_computed:
+            return Measured()
         carried = None
         if head and head_id and question.method == "baer":
             systems = [system for system in question.systems if system != "default"]

@@ -76,7 +76,7 @@ class Provenance:
     """What a gate must know of its rows beyond their verdicts.
 
     Only the store, `raw`, knows when files and labels came. Without it no file has an age, all responses are one
-    batch, and a look has the number of the last recorded one. `stale` goes before any reason that is item_ids here.
+    batch, and a look has the number of the last recorded one. `stale` goes before any reason that is found here.
     """
 
     def __init__(
@@ -91,9 +91,11 @@ class Provenance:
         benchmark, systems = question.benchmark, question.systems
         self.stale, self.batches = stale, batches(raw, benchmark, systems) if raw else None
         self._old = dict.fromkeys(systems, 0)
+        self._usage = dict.fromkeys(systems, gates.Usage())
         for system in systems:
             for row in select(db, "from system_responses where benchmark = ? and system = ?", benchmark, system):
                 self._old[system] = row["old_responses"]
+                self._usage[system] = gates.Usage(*(row[name] for name in gates.Usage._fields))
                 if not row["responses"]:
                     self.stale = self.stale or Stale(
                         f"the files of {benchmark} no longer hold any response by {system}"
@@ -109,7 +111,12 @@ class Provenance:
     def columns(self) -> dict[str, object]:
         """Its part of a row of `checks`, or with two systems of `comparisons`."""
         times = zip(("files_written_at", "other_files_written_at"), self._written_at.values(), strict=False)
-        return {"old_responses": self._old[self._question.system], **dict(times)}
+        usage = {
+            prefix + name: getattr(each, name)
+            for prefix, each in zip(("", "other_"), self._usage.values(), strict=False)
+            for name in ("latency_ms", "cost")
+        }
+        return {"old_responses": self._old[self._question.system], **dict(times), **usage}
 
     @property
     def last_files(self) -> list[str]:
@@ -118,7 +125,8 @@ class Provenance:
     def sentences(self, size: int) -> list[str]:
         """`size` is this answer's `n`."""
         question = self._question
-        lines = [gates.age(self._written_at, now()), gates.pooled(self._file_counts), gates.old_responses(self._old)]
+        lines = [gates.usage(system, each) for system, each in self._usage.items()]
+        lines += [gates.age(self._written_at, now()), gates.pooled(self._file_counts), gates.old_responses(self._old)]
         names = question.benchmark, question.systems, question.criterion
         if size < FAR_FEWER * (last_size := scalar(self._db, f'select arg_max(n, "at") {_EARLIER}', *names) or 0):
             lines.append(gates.far_fewer(size, last_size))

@@ -8,16 +8,17 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.judge.context import check_gate
 from judgehouse.flows.messages.check import impossible_mark
 from judgehouse.flows.query.systems import slice_columns, systems
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.targets import criterion_targets
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.settings.criteria import Criterion, directed
+from judgehouse.ingest.records import COMPUTED
+from judgehouse.ingest.settings.criteria import Criterion, directed, judged
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.store.warehouse import choose_condition, select_where
+from judgehouse.ingest.store.warehouse import choose_benchmark, choose_condition, select_where
 
 _CURRENT = "where benchmark = $1 and retired_at is null"
 _SYSTEMS = f"""
@@ -39,7 +40,9 @@ def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion
     criteria = directed(project.criteria(benchmark), question.directions)
     names = _systems(raw, benchmark), _known(raw, _COLUMNS, benchmark)
     question = _with_names(replace(question, benchmark=benchmark), criteria, *names)
-    judge = _judge(raw, project.settings, benchmark, question.judge)
+    judge = (
+        COMPUTED if _needs_no_judge(question, criteria) else _judge(raw, project.settings, benchmark, question.judge)
+    )
     gated = [question.criterion] if question.criterion else list(question.marks)
     check_gate(raw, project, benchmark, judge, (question.system, question.other_system), gated)
     return replace(question, judge=judge)
@@ -47,22 +50,29 @@ def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion
 
 def settled_in_warehouse(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> EvalQuestion:
     """Settle it against the last build, for a preview."""
-    benchmark, judge = choose_condition(db, question.benchmark or None, question.judge or None)
+    benchmark = choose_benchmark(db, question.benchmark or None)
     criteria = [name for (name,) in select_where(db, "criteria", "criterion", "position", benchmark=benchmark).rows]
     if set(criteria) != set(project.criteria(benchmark)):
         raise InputError(f"The criteria of {benchmark} have changed since the last build. Run `judgehouse run`.")
     if question.marks and not question.is_check:
         raise InputError("Marks are for one system. Leave out `require`, or the second system.")
-    question = replace(question, benchmark=benchmark, judge=judge)
-    return _with_names(question, criteria, systems(db, benchmark), slice_columns(db, benchmark))
+    question = replace(question, benchmark=benchmark)
+    question = _with_names(question, criteria, systems(db, benchmark), slice_columns(db, benchmark))
+    if _needs_no_judge(question, project.criteria(benchmark)):
+        return replace(question, judge=COMPUTED)
+    return replace(question, judge=choose_condition(db, benchmark, question.judge or None)[1])
+
+
+def _needs_no_judge(question: EvalQuestion, criteria: Mapping[str, Criterion]) -> bool:
+    return bool(asked := question.among(criteria)) and not judged(asked)
 
 
 def _with_names(
     question: EvalQuestion, criteria: Collection[str], known_systems: Collection[str], columns: Collection[str]
 ) -> EvalQuestion:
     benchmark = question.benchmark
-    if question.other_system and question.system == question.other_system:
-        raise InputError("Name two different systems.")
+    if len({*question.systems, *question.rivals}) < len(question.systems) + len(question.rivals):
+        raise InputError(f"Name {'' if question.rivals else 'two '}different systems.")
     if not criteria and question.is_check:
         raise InputError(f"{benchmark} has no criteria to check. Use `judgehouse compare`, or see docs/rubrics.md.")
     if not criteria and question.criterion:
@@ -86,7 +96,9 @@ def check_marks(question: EvalQuestion, criteria: Mapping[str, Criterion]) -> No
     for name, mark in question.marks.items():
         if name not in targets:
             raise InputError(f"--require: {unknown('criterion', name, criteria)}")
-        if not 0 <= targets[name].goodness(mark) < 1:
+        if mark == ALL and targets[name].scale:
+            raise InputError(f"--require {name}=all is for pass or fail, and {name} has a scale. Give it a mean.")
+        if mark != ALL and not 0 <= targets[name].goodness(mark) < 1:
             raise InputError(impossible_mark(targets[name], mark))
 
 

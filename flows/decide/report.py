@@ -15,6 +15,7 @@ from judgehouse.flows.decide.report_sections import (
     record_section,
     result_section,
 )
+from judgehouse.flows.judge.generate import OF_ONE_ANSWER
 from judgehouse.flows.messages.report import Dossier, ReportSection, title
 from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.recommend import recommend
@@ -24,8 +25,9 @@ from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import ProjectDir
+from judgehouse.ingest.records import COMPUTED
 from judgehouse.ingest.store.status import status
-from judgehouse.ingest.store.warehouse import check_condition, fetch
+from judgehouse.ingest.store.warehouse import IS_CODE, IS_TO_CHOOSE, check_condition, fetch
 
 MOST_QUESTIONS = 3
 """On each benchmark, where none is named."""
@@ -74,12 +76,14 @@ def _result(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion,
     if latest is not None:
         # The record stands even where the last build allows no preview.
         with suppress(InputError):
-            if (question.worst or 0) > latest.question.worst_kept and not latest.is_out_of_date:
+            if (question.worst or 0) > latest.question.worst_kept() and not latest.is_out_of_date:
                 more = preview(project, db, replace(latest.question, worst=question.worst), Reporter())
                 latest = replace(latest, worst_table=more.worst_table)
             latest = with_slices_by(project, db, latest, question.by) if question.by else latest
         return latest
-    columns = slice_columns(db, question.benchmark)
+    columns = {
+        n: count for n, count in slice_columns(db, question.benchmark).items() if not n.startswith(OF_ONE_ANSWER)
+    }
     few = (name for name, count in columns.items() if count > 1 and (count <= _MOST_SLICES or name == "category"))
     return preview(project, db, replace(question, by=question.by or next(few, None)), Reporter())
 
@@ -92,7 +96,7 @@ def _measured_on(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[tup
         join conditions as lender on (lender.benchmark, lender.judge) = (heads.benchmark, heads.judge)
         where own.benchmark = ? and own.judge = ?
     """
-    if not fetch(db, "from conditions where benchmark = ? and judge = ?", [benchmark, judge]).rows:
+    if not fetch(db, f"from conditions where benchmark = ? and judge = ? and not {IS_CODE}", [benchmark, judge]).rows:
         return []
     lenders = fetch(db, query, [benchmark, judge]).rows
     return lenders if lenders and not leaderboard_rows(db, benchmark) else [*lenders, (benchmark, judge)]
@@ -119,7 +123,12 @@ def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
 
 def _judge_for(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, wish: EvalQuestion) -> str:
     """The one that is named; else the one last asked, or the best."""
-    judges = [name for (name,) in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
+    judges = [
+        name
+        for (name,) in fetch(
+            db, f"select judge from conditions where benchmark = ? and {IS_TO_CHOOSE}", [benchmark]
+        ).rows
+    ]
     judges += answering_judges(db, benchmark)
     lately = [asked.judge for asked in asked_before(db) if asked.benchmark == benchmark]
     named = next((name for name in (wish.judge, *lately) if name in judges), None)
@@ -132,7 +141,8 @@ def _questions_for(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuesti
     recalled = [
         replace(asked, by=wish.by, worst=wish.worst)
         for asked in asked_before(db)
-        if (asked.benchmark, asked.judge) == (wish.benchmark, wish.judge)
+        if asked.benchmark == wish.benchmark
+        and asked.judge in (wish.judge, COMPUTED)
         and set(asked.systems) <= set(known)
         and asked.criterion in (None, *criteria)
     ]

@@ -19,6 +19,7 @@ from judgehouse.flows.query.results import Recorded, Result, ResultPart, trend
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.flows.reporter import Reporter
+from judgehouse.flows.targets import judge_for
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import fetch, select_where
 
@@ -49,7 +50,7 @@ def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, wor
         reasons,
         _TONES[is_favourable],
         warnings,
-        details=[f"The judge is {words.judge_of(result.rows[0])}.", *result.details[1:], origin],
+        details=[words.who_ruled(question, result.targets), *result.details[1:], origin],
         charts=[chart for part in parts for chart in _charts(db, result, part, record, _TONES[is_favourable])],
         cases_title=parts[0].figure.worst_title,
         cases=[_case(db, result, case) for part in parts for case in part.cases[:worst]],
@@ -73,7 +74,7 @@ def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Re
     return [
         whole._replace(points=[overall]),
         *_capped(by_slice._replace(points=points, note=note)),
-        *_trend(over_time, trend(db, result.question, target.criterion)),
+        *_trend(over_time, trend(db, result.question, target)),
     ]
 
 
@@ -95,10 +96,15 @@ def _asked_of(db: DuckDBPyConnection, benchmark: str, item_id: str) -> Iterator[
 def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> ReportSection | None:
     """Return None where no verdict is on a named system."""
     charts, leaders, warnings = list[Chart](), list[str](), list[str]()
-    details = [f"These figures are the word of {judge} alone, and no labels correct them."]
-    for target in benchmark_targets(db, benchmark):
-        ranking = system_ranking(db, [target], "baer", judge=judge, adjustment="none", **target.key)
-        if points := [_point(row["system"], row, target.schema.ranking.figure) for row in ranking.table.records]:
+    targets, title = benchmark_targets(db, benchmark), f"The systems of {benchmark}"
+    details = []
+    if not all(target.is_computed for target in targets):
+        title += ", by the judge alone"
+        details.append(f"These figures are the word of {judge} alone, and no labels correct them.")
+    for target in targets:
+        ranking = system_ranking(db, [target], "baer", judge=judge_for(target, judge), adjustment="none", **target.key)
+        figure, rows = target.schema.ranking.figure, ranking.table.records
+        if points := [_point(row["system"], row, figure, words.usage(row)) for row in rows]:
             mark = _EVEN if target.is_pairwise else None
             chart = Chart(target.words.mean_title, points, target.scale, mark, target.words.mean_note)
             charts += _capped(chart) or [chart]
@@ -107,7 +113,7 @@ def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> Repor
             details += (note for notes in ranking.notes.values() for note in notes)
     if not leaders:
         return None
-    title, details = f"The systems of {benchmark}, by the judge alone", list(dict.fromkeys(details))
+    details = list(dict.fromkeys(details))
     return ReportSection(title, leaders[0], leaders[1:], warnings=warnings, details=details, charts=charts)
 
 

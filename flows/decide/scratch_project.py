@@ -15,7 +15,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.records import RESERVED_JUDGES
+from judgehouse.ingest.records import COMPUTED, RESERVED_JUDGES
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.loading import parse_settings
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
@@ -45,7 +45,7 @@ class NamedModel(NamedTuple):
     @property
     def short_name(self) -> str:
         name = as_name(self.name.rstrip("/").rpartition("/")[2])
-        return f"{name}-model" if name in RESERVED_JUDGES else name
+        return f"{name}-model" if name in (*RESERVED_JUDGES, COMPUTED) else name
 
     @property
     def place(self) -> dict[str, Any]:
@@ -61,12 +61,12 @@ class NamedModel(NamedTuple):
 
 @contextmanager
 def kept_project(
-    folder: Path, model: NamedModel, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
+    folder: Path, model: NamedModel | None, benchmark: str, settings: Mapping[str, Any], reporter: Reporter
 ) -> Iterator[ProjectDir]:
     """Make or bring up to date the judge, and the benchmark with these settings, of which an empty one is removed.
 
-    `model` may name one of its panels. All else stays as it is. Nothing is written if any setting is at fault.
-    The settings hold until the answer is given, so a second such command waits for its turn.
+    `model` may name one of its panels, and is None where none is needed. All else stays as it is. Nothing is written
+    if any setting is at fault. The settings hold until the answer is given, so a second such command waits its turn.
     """
     _edited(folder, model, benchmark, settings)
     folder.mkdir(parents=True, exist_ok=True)
@@ -74,12 +74,12 @@ def kept_project(
     with in_turn(project.store, reporter.say) as has_waited:
         before = _read(folder).unwrap()
         # One model cannot have moved while another command was still asking it.
-        name, text = _edited(folder, model._replace(may_have_moved=not has_waited), benchmark, settings)
+        name, text = _edited(folder, model and model._replace(may_have_moved=not has_waited), benchmark, settings)
         with replacing(folder / SETTINGS_FILE) as partial:
             partial.write_text(text, encoding="utf-8")
-        if (judges := before.get("benchmarks", {}).get(benchmark, {}).get("judges")) and judges != [name]:
+        if name and (judges := before.get("benchmarks", {}).get(benchmark, {}).get("judges")) and judges != [name]:
             reporter.say(f"{benchmark} was judged by {', '.join(judges)}, and is now judged by {name}.")
-        if "model" in (judge := before.get("judges", {}).get(name, {})) and not model.is_at(judge):
+        if model and "model" in (judge := before.get("judges", {}).get(name, {})) and not model.is_at(judge):
             reporter.warn(
                 f"{name} has moved to this server, and keeps the verdicts of the last one. If this is another model, "
                 f"give [judges.{name}] a new `revision` in {folder / SETTINGS_FILE}, and ask again."
@@ -87,14 +87,16 @@ def kept_project(
         yield project
 
 
-def _edited(folder: Path, model: NamedModel, benchmark: str, settings: Mapping[str, Any]) -> tuple[str, str]:
-    """Return the judge's name, and the text of the settings."""
-    document = _read(folder)
-    is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
-    name = model.name if is_panel else _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
-    if model.api_key_env:
-        _keep_key_variable(document.get("judges", {}).get(name, {}), model.api_key_env)
-    _update(_table(document, "benchmarks", benchmark), {"replace": True, "judges": [name], **settings})
+def _edited(folder: Path, model: NamedModel | None, benchmark: str, settings: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the judge's name, or an empty one, and the text of the settings."""
+    document, name = _read(folder), ""
+    if model:
+        is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
+        name = model.name if is_panel else _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
+        if model.api_key_env:
+            _keep_key_variable(document.get("judges", {}).get(name, {}), model.api_key_env)
+    judges = {"judges": [name]} if name else {}
+    _update(_table(document, "benchmarks", benchmark), {"replace": True, **judges, **settings})
     _checked(text := tomlkit.dumps(document))
     return name, text
 

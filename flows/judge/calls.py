@@ -266,11 +266,12 @@ class Sender:
         self._dispatcher.submit(engine, requests)
 
     def _run_batch(self, backend: Backend, engine: Engine, calls: list[Call]) -> None:
-        unanswered = dict(enumerate(calls))
+        unanswered, started = dict(enumerate(calls)), time.monotonic()
         try:
             with closing(engine.answer([call.request for call in calls], self._tracker.money_left)) as replies:
                 for position, unpriced in replies:
                     call, reply = unanswered.pop(position), _priced(unpriced, backend.settings.tariff)
+                    reply = replace(reply, latency_ms=1000 * (time.monotonic() - started))
                     self._record(call, reply)
                     self._receive(call, reply)
         finally:

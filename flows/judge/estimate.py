@@ -26,6 +26,7 @@ from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Dialogue
 from judgehouse.ingest.store.backlog import Backlog, count_calls, past_usage
+from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import select
 from judgehouse.ingest.store.experts import make_experts
@@ -124,10 +125,22 @@ def plan(project: ProjectDir, run_scope: RunScope, margin: float, reporter: Repo
     with open_session(project, "plan", reporter) as session:
         named = [name for name in project.settings.benchmarks if name in (run_scope.benchmarks or [name])]
         read_benchmark_files(project, session.store, named, reporter)
+        unanswered = [name for name in named if project.settings.answering(name)]
+        for name in unanswered:
+            reporter.warn(
+                f"{name}: a run first has {' and '.join(project.settings.answering(name))} answer its questions. "
+                "Neither that nor the judging of their new answers is counted here."
+            )
         with session.store.open() as db:
-            chosen = chosen_benchmarks(db, project, run_scope.benchmarks, reporter)
+            stored = benchmark_names(db)
+            wanted = tuple(name for name in run_scope.benchmarks if name in stored or name not in unanswered)
+            if unanswered and not (wanted if run_scope.benchmarks else stored):
+                return []
+            chosen = chosen_benchmarks(db, project, wanted, reporter)
             run_plan = make_run_plan(db, project, chosen, run_scope, reporter)
-            for line in _gate_outlooks(db, project, (entry["benchmark"] for entry in chosen), margin):
+            for line in _gate_outlooks(
+                db, project, filter(project.needs_a_judge, (e["benchmark"] for e in chosen)), margin
+            ):
                 reporter.say(line)
             for shortlist in run_plan.shortlists:
                 reporter.say(shortlist.sentence)

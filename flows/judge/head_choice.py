@@ -41,7 +41,11 @@ def head_of(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, judge: 
     head = named_heads(db, project, benchmark).get(judge)
     if not head and (stored := last_head(db, benchmark, judge)):
         head = read_document(stored, f"of {judge}")
-    if not head and judge not in (known := {*project.settings.judges, *project.settings.panels}):
+    if (
+        not head
+        and judge not in (known := {*project.settings.judges, *project.settings.panels})
+        and project.needs_a_judge(benchmark)
+    ):
         raise InputError(unknown("judge", judge, known))
     return head if head and head.validated else None
 

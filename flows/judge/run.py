@@ -1,16 +1,19 @@
-"""`run` as a plain function: read the files, judge what is missing, build and publish."""
+"""`run` as a plain function: read the files, ask the systems, judge what is missing, build and publish."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 from judgehouse.flows.build.changes import find_changes, is_up_to_date
+from judgehouse.flows.build.computing import compute
 from judgehouse.flows.build.dbt import warm_up_if_behind
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import lenders
 from judgehouse.flows.build.steps import build
+from judgehouse.flows.judge.generate import answer_questions, questionnaires
 from judgehouse.flows.judge.health import refusing_judges, report_or_accept
 from judgehouse.flows.judge.run_plan import RunScope, chosen_benchmarks, chosen_judges, make_run_plan
 from judgehouse.flows.judge.tasks import Subject, TaskWorkload
@@ -43,6 +46,8 @@ class RunOptions:
     retry_refused: bool = False
     says_cost: bool = False
     accept_model: bool = False
+    fresh: bool = False
+    """Ask even those systems again whose answers are reused."""
 
     @property
     def retry(self) -> tuple[str, ...]:
@@ -65,11 +70,13 @@ def check_options(project: ProjectDir, options: RunOptions) -> None:
     chosen_judges(project, options.scope.judges)
 
 
-def _check_prices(
-    project: ProjectDir, run_scope: RunScope, benchmarks: list[dict[str, Any]], reporter: Reporter
-) -> None:
-    """A cap needs the price of each judge that these benchmarks use."""
-    used = {name for entry in benchmarks for name in project.settings.live_judges(entry["benchmark"])}
+def _check_prices(project: ProjectDir, run_scope: RunScope, benchmarks: Collection[str], reporter: Reporter) -> None:
+    """A cap needs the price of each judge that these benchmarks use, and of each model that answers them."""
+    settings = project.settings
+    for system in (system for name in benchmarks for system in settings.answering(name)):
+        if settings.systems[system].model and not settings.systems[system].tariff:
+            raise InputError(f"--max-cost needs prices. Give [systems.{system}] {PRICE_TO_FILL_IN}.")
+    used = {judge for name in filter(project.needs_a_judge, benchmarks) for judge in settings.live_judges(name)}
     for judge in (name for name in chosen_judges(project, run_scope.judges) if name in used):
         if not (price := project.settings.judges[judge].tariff):
             raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
@@ -77,15 +84,17 @@ def _check_prices(
             reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
 
 
-def run_project(project: ProjectDir, options: RunOptions, reporter: Reporter) -> RunResult:
-    """A judge that fails does not stop the others, or the build; the failure is raised at the end."""
+def run_project(
+    project: ProjectDir, options: RunOptions, reporter: Reporter, load: Callable[[Session], None] | None = None
+) -> RunResult:
+    """A judge that fails does not stop the others, or the build; the failure is raised at the end.
+
+    `load` adds responses that the settings cannot name.
+    """
     check_options(project, options)
     with open_session(project, "run", reporter) as session:
         session.tracker, start = UsageTracker(options.max_calls, options.max_cost), now()
-        benchmarks = reporter.step(READ_FILES, lambda: _prepare(session, options.scope))
-        if options.max_cost is not None:
-            _check_prices(project, options.scope, benchmarks, reporter)
-        warm_up_if_behind(project)
+        benchmarks = _prepare(session, options, load)
         problems: Problems = {}
         cap, tasks = None, list[TaskWorkload]()
         try:
@@ -134,18 +143,36 @@ def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bo
         return set(names).isdisjoint(find_changes(db, session.project, experts).changed)
 
 
-def _prepare(session: Session, run_scope: RunScope) -> list[dict[str, Any]]:
-    settings, reporter = session.project.settings, session.reporter
+def _prepare(session: Session, options: RunOptions, load: Callable[[Session], None] | None) -> list[dict[str, Any]]:
+    """Get the responses in, and do all that needs no judge. Return the benchmarks to judge."""
+    project, settings, reporter, run_scope = session.project, session.project.settings, session.reporter, options.scope
     named = [name for name in settings.benchmarks if name in (run_scope.benchmarks or [name])]
-    read_benchmark_files(session.project, session.store, named, reporter)
+    asked = questionnaires(session, named, run_scope.limit)
+    reporter.step(READ_FILES, lambda: read_benchmark_files(project, session.store, named, reporter))
     with session.store.open() as db:
         check_judge_names(db, settings)
-        benchmarks = chosen_benchmarks(db, session.project, run_scope.benchmarks, reporter)
+    if options.max_cost is not None and (asked or load):
+        _check_prices(project, run_scope, named, Reporter())
+    try:
+        for name, questionnaire in asked.items():
+            ask = partial(answer_questions, session, name, questionnaire, options.fresh)
+            reporter.step(f"ask the systems of {name}", ask)
+        if load:
+            load(session)
+    except CapReached as reached:
+        raise JudgehouseError(f"{reached} The systems had not answered in full, so nothing was judged.") from None
+    with session.store.open() as db:
+        benchmarks = chosen_benchmarks(db, project, run_scope.benchmarks, reporter)
         for name in set(named) - {entry["benchmark"] for entry in benchmarks}:
             misspelt = f"[benchmarks.{name}] has no items. Is it spelled as in `judgehouse benchmarks`?"
             reporter.warn(why_empty(db, name) or misspelt)
-    if not settings.live_judges():
-        reporter.warn("No judge has a model, so none is asked. Add one to judgehouse.toml under [judges].")
+        names = [entry["benchmark"] for entry in benchmarks]
+        if not settings.live_judges() and any(map(project.needs_a_judge, names)):
+            reporter.warn("No judge has a model, so none is asked. Add one to judgehouse.toml under [judges].")
+        if options.max_cost is not None:
+            _check_prices(project, run_scope, names, reporter)
+        warm_up_if_behind(project)
+        compute(session, db, names, retry=True)
     return benchmarks
 
 
@@ -156,7 +183,7 @@ def _judge(
     done: list[TaskWorkload] = []
     with session.store.open() as db:
         run_plan = make_run_plan(db, session.project, benchmarks, options.scope, session.reporter)
-        if options.says_cost and benchmarks:
+        if options.says_cost and any(session.project.needs_a_judge(entry["benchmark"]) for entry in benchmarks):
             # It brings in SciPy's optimisers, which other runs need not wait for.
             from judgehouse.flows.judge.estimate import estimate
 

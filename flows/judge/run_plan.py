@@ -104,12 +104,9 @@ def make_run_plan(
         scope = Scope(name, entry.sample, settings.splits.seed, run_scope.limit)
         judges = [judge for judge in chosen_judges(project, run_scope.judges) if judge in settings.live_judges(name)]
         check_criteria(db, project, name, benchmark["kind"])
-        heads = list(named_heads(db, project, name).values())
-        if entry.heads and not heads:
-            reporter.warn(f"{name}: its `head` setting leads to no validated head yet, so it is judged on its own.")
-        for head in heads:
-            if head.kind != benchmark["kind"]:
-                raise InputError(f"{name} holds {benchmark['kind']}, and the head that it names judges {head.kind}.")
+        if not project.needs_a_judge(name):
+            continue
+        heads = _named_heads(db, project, name, benchmark["kind"], reporter)
         juries = serving(settings, name, run_scope.judges)
         warn_of_misfits(project, name, juries, reporter)
         heads = heads_of(db, name, juries, heads) if juries else heads
@@ -134,6 +131,18 @@ def make_run_plan(
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, run_plan.tasks, reporter)
     return run_plan
+
+
+def _named_heads(
+    db: DuckDBPyConnection, project: ProjectDir, benchmark: str, kind: str, reporter: Reporter
+) -> list[HeadDocument]:
+    heads = list(named_heads(db, project, benchmark).values())
+    if project.settings.benchmark(benchmark).heads and not heads:
+        reporter.warn(f"{benchmark}: its `head` setting leads to no validated head yet, so it is judged on its own.")
+    for head in heads:
+        if head.kind != kind:
+            raise InputError(f"{benchmark} holds {kind}, and the head that it names judges {head.kind}.")
+    return heads
 
 
 def _protocols(

@@ -13,6 +13,7 @@ import numpy as np
 from judgehouse.flows.build.named_heads import askable_experts, is_foreign, thaw
 from judgehouse.flows.judge.backends import Backends
 from judgehouse.flows.judge.calls import CacheOnlyCaller, Caller, LenientCaller
+from judgehouse.flows.judge.computed_scores import ComputedScores
 from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.early_stopping import CascadeWorkload, HeadExperts
 from judgehouse.flows.judge.erased_items import CurrentMarks, SievedLedger
@@ -39,7 +40,7 @@ from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.criteria import for_criteria
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import Item, Status
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.criteria import Criterion, judged
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.call_cache import CallCache
 from judgehouse.ingest.store.calls import Run
@@ -133,8 +134,7 @@ class _GradeForm(_ScoreForm):
             values[target.name] = float(target.value(predictions.value[at])) if is_known else None
             if not target.scale:
                 passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_known else None
-        verdict = False if False in passes.values() else (bool(passes) and all(passes.values())) or None
-        return Score(verdict, None, None, status, values=values, passes=passes)
+        return Score(_passes_all(passes), None, None, status, values=values, passes=passes)
 
     def columns(self, score: Score) -> dict[str, Any]:
         passes = {f"{name}_passes": passed for name, passed in score.passes.items()}
@@ -163,7 +163,8 @@ class Scorer:
     ) -> None:
         self.judge, self.kind, self.criteria = judge, kind, criteria
         self._project, self._benchmark, self._rule, self._reporter = project, benchmark, rule, reporter
-        self._targets, self._document = kind_targets(kind) + criterion_targets(criteria), head
+        self._targets, self._document = kind_targets(kind) + criterion_targets(judged(criteria)), head
+        self._computed = ComputedScores(criteria, project.root)
         self._form = (_GradeForm if criteria else _VerdictForm)(judge, kind)
         self.expert_set: ExpertSet
         if head and head.can_stop_early:
@@ -189,6 +190,7 @@ class Scorer:
     ) -> list[Score]:
         """An item with a failed response is put to no judge, and gets the status `error`."""
         self.check_kind(items)
+        computed = self._computed.predict(items)
         marks, groups, scores = self._marks(), defaultdict[bool, list[int]](list), dict[int, Score]()
         for place, item in enumerate(items):
             if not any(response.failure for response in item.responses):
@@ -197,6 +199,8 @@ class Scorer:
             if is_erased:
                 self._reporter.warn(f"Items whose calls are not kept, as their texts were erased: {len(places):,}.")
             scores |= zip(places, self._judged([items[place] for place in places], tracker, retry), strict=True)
+        for place, score in scores.items() if computed else ():
+            scores[place] = _joined(score, self._form.score(computed, place, {}, "ok"), list(self.criteria))
         return [scores[place] if place in scores else self.no_score("error") for place in range(len(items))]
 
     def no_score(self, status: Status) -> Score:
@@ -229,6 +233,7 @@ class Scorer:
         project, benchmark, head = self._project, self._benchmark, self._document
         guidelines = project.guidelines(benchmark) if benchmark else head.guidelines if head else None
         members = project.settings.members([self.judge]) | {expert.judge for expert in (head.needed if head else ())}
+        members = members if self._targets else set()
         expert_set = ExpertSet(project, benchmark, members, guidelines, Backends(project, self._reporter))
         protocols = project.protocols | for_criteria(project.protocols, self.criteria)
         models = {name: backend.model for name, backend in expert_set.backends.items()}
@@ -266,20 +271,22 @@ class Scorer:
                 self._reporter.warn(only_for_its_own_data(head, document.benchmark).text)
 
     def _judged(self, items: Sequence[Item], tracker: UsageTracker, retry: Collection[str]) -> list[Score]:
+        if not self._targets:
+            return [Score(None, None, None, "ok", 0.0) for _ in items]
         # For a few items, a judge that stops working gives them the status `error`.
         new_caller = LenientCaller if len(items) < FIRST_ITEMS else Caller
         scores, tracker.bills, ledger = list[Score](), {}, SievedLedger(self._cache, self._marks, items)
         guidelines = self.expert_set.guidelines
         with self._reporter.progress(self.judge, len(items) * self._needed) as advance:
             while rows := [defaultdict(lambda: None, item_row(item)) for item in items[len(scores) :][:_ITEMS_AT_ONCE]]:
-                judged = [
+                asked = [
                     JudgedItem(case_of(r, guidelines), r["category"], (r["system_a"], r["system_b"])) for r in rows
                 ]
                 with self._alone_with({row["content_id"] for row in rows}):
-                    run_workloads(new_caller(ledger, tracker, retry), self._workloads(judged), advance)
+                    run_workloads(new_caller(ledger, tracker, retry), self._workloads(asked), advance)
                 if self.stops_early:
-                    self._recall(judged)
-                for row, score in zip(rows, self._scores(rows, judged), strict=True):
+                    self._recall(asked)
+                for row, score in zip(rows, self._scores(rows, asked), strict=True):
                     bills = tracker.bills.pop(row["content_id"], [])
                     cost = sum(bills, 0.0) if self._is_priced else None
                     scores.append(replace(score, cost=cost, calls=len(bills), head_id=self.head_id))
@@ -374,6 +381,22 @@ def open_scorer(
     if rule != Rule() and not (head and head.can_stop_early):
         reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
     return Scorer(project, benchmark, head.judge if head else str(judge), kind, criteria, head, rule, reporter)
+
+
+def _passes_all(passes: Mapping[str, bool | None]) -> bool | None:
+    return False if False in passes.values() else (bool(passes) and all(passes.values())) or None
+
+
+def _joined(by_judge: Score, by_code: Score, criteria: Sequence[str]) -> Score:
+    values, passes = by_judge.values | by_code.values, by_judge.passes | by_code.passes
+    return replace(
+        by_judge,
+        verdict=_passes_all(passes),
+        status="error" if None in by_code.values.values() else by_judge.status,
+        values={name: values[name] for name in criteria},
+        passes={name: passes[name] for name in criteria if name in passes},
+        validated=dict.fromkeys(criteria, False) | by_judge.validated,
+    )
 
 
 def _failure_in(item: JudgedItem) -> Status | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.query.targets import PublishedTarget
-from judgehouse.flows.targets import published_targets, targets_of
+from judgehouse.flows.targets import judged_targets, published_targets, targets_of
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import Kind
@@ -111,7 +111,9 @@ def targets_to_label(
     current, published = targets_of(project, benchmark, kind), published_targets(db, benchmark)
     if {(target.name, target.scale) for target in current} != {(target.name, target.scale) for target in published}:
         raise InputError(f"The criteria of {benchmark} have changed since the last build. Run `judgehouse run`.")
-    return [PublishedTarget.of(target, benchmark, kind) for target in current]
+    if not (judged := judged_targets(current)):
+        raise InputError(f"Code decides every criterion of {benchmark}, so there is nothing to label.")
+    return [PublishedTarget.of(target, benchmark, kind) for target in judged]
 
 
 def is_turned(kind: Kind, item_id: str, *seeds: object) -> bool:

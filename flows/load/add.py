@@ -37,6 +37,9 @@ from judgehouse.ingest.store.writer import Store
 Records = Iterable[Item | Output | Label | BadRow | Notice]
 
 _NEWLY_OLD = "select count(*) from old_responses where benchmark = ? and added_at >= ?"
+_BY_SYSTEMS = """
+    select list(item_id) from items where benchmark = ? and response_b is null and list_contains(?::varchar[], system_a)
+"""
 
 T = TypeVar("T")
 
@@ -54,6 +57,8 @@ class AddOptions:
     """None where the command has no such flag."""
     replace: bool = False
     """Retire the benchmark's items and outputs that the files do not have."""
+    spared: Sequence[str] = ()
+    """The systems whose responses `replace` leaves, as they answer the benchmark's `questions`."""
     baseline: str | None = None
     usual_baseline: str | None = None
     """The one in the settings, for outputs that come without `baseline`."""
@@ -135,9 +140,10 @@ def _replace_and_pair(
     items: ItemWriter, outputs: OutputWriter, rereader: Rereader, options: AddOptions, labels: Sequence[Label]
 ) -> tuple[Counts, int]:
     """Return the counts of outputs, and how many items were removed."""
-    db, counts, removed = items.db, outputs.finish(replace=options.replace), 0
+    db, counts, removed = items.db, outputs.finish(replace=options.replace, but=options.spared), 0
     if options.replace:
-        removed += items.retire_absent(paired=False)
+        spared = scalar(db, _BY_SYSTEMS, items.benchmark, list(options.spared)) or ()
+        removed += items.retire_absent(paired=False, but=spared)
     elif items.kind and items.kind.is_replaced_by_system:
         removed += items.retire_replaced()
     items.flush()

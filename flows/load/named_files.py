@@ -24,6 +24,7 @@ from judgehouse.ingest.readers.files import find_sources
 from judgehouse.ingest.store.revisions import SettingsFiles, file_row_hashes, record_settings_files, settings_files
 from judgehouse.ingest.store.sources import FilesRead, source_file
 from judgehouse.ingest.store.status import listing_hash
+from judgehouse.ingest.store.system_calls import AskedQuestions
 from judgehouse.ingest.store.writer import Store
 
 _READERS = ("ingest/**/*.py", "flows/load/*.py")
@@ -73,6 +74,10 @@ def read_benchmark_files(project: ProjectDir, store: Store, names: Sequence[str]
 
 def unread_changes(project: ProjectDir, store: Store, benchmark: str) -> Stale | None:
     """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
+    if project.settings.benchmark(benchmark).questions:
+        with store.open() as db:
+            if AskedQuestions(db, benchmark).hash() != questions_hash(project, benchmark):
+                return Stale(f"the last run did not get answers to the questions of {benchmark} as they are now")
     if not project.settings.benchmark(benchmark).files:
         return None
     with store.open() as db:
@@ -86,6 +91,17 @@ def unread_changes(project: ProjectDir, store: Store, benchmark: str) -> Stale |
     if added.reread:
         return Stale(added.reread.reason, added.reread.command)
     return Stale(f"the files of {benchmark} have changed since a run last read them") if added.has_changed else None
+
+
+def questions_hash(project: ProjectDir, benchmark: str) -> str:
+    """Hash a benchmark's `questions`, and what the settings say of the systems that answer them."""
+    settings, entry, files = project.settings, project.settings.benchmark(benchmark), []
+    with suppress(InputError, OSError):
+        sources = find_sources(entry.questions, project.root)
+        files = [digest_once(source.path) if source.path.is_file() else source.name for source in sources]
+    shaping = {"model", "function", "command", "revision", "instructions", "max_tokens", "temperature"}
+    systems = {name: settings.systems[name].model_dump(include=shaping) for name in settings.answering(benchmark)}
+    return content_id("questions", files, systems)
 
 
 def _is_unchanged(last: SettingsFiles | None, inputs: str | None, rows: str | None) -> bool:
@@ -162,7 +178,8 @@ def _read(project: ProjectDir, store: Store, benchmark: str, reporter: Reporter,
     reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding)
     reading = reading.with_criteria(project.criteria(benchmark))
     files = settings_reading(project, benchmark)
-    options = AddOptions(None, entry.replace, None, entry.baseline, entry.files, dry_run=dry_run, reading=files)
+    spared = project.settings.answering(benchmark)
+    options = AddOptions(None, entry.replace, spared, None, entry.baseline, entry.files, dry_run=dry_run, reading=files)
     others = [name for name in entry.files if name not in entry.systems.values()]
     records = chain(read_systems(entry.systems, reading, project.root), read_items(others, reading, project.root))
     added = add_items(project, store, benchmark, records, options, reporter)

@@ -17,6 +17,7 @@ from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.readers import FileDescription
 from judgehouse.ingest.readers.columns import SPELLINGS
 from judgehouse.ingest.records import EmptyFile, Item, Notice, Origin, Output, PassedOver, ReversedScore, Text, excerpt
+from judgehouse.ingest.settings.criteria import judged
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.database import Counts, select
 from judgehouse.ingest.store.frame import QUESTION
@@ -123,7 +124,9 @@ def report_added(project: ProjectDir, added: AddResult, reporter: Reporter) -> N
         reporter.say(f"{benchmark}: {sum(added.output_counts):,} outputs: {added.output_counts}.")
     labels = "" if any(added.output_counts) and not added.labels else f" Labels read: {added.labels:,}."
     reporter.say(f"{benchmark}: {sum(added.counts):,} {items.kind or PAIRS}: {added.counts}.{labels}")
-    if items.grades.criteria and (bare := [n for n in project.criteria(benchmark) if n not in items.grades.criteria]):
+    if items.grades.criteria and (
+        bare := [n for n in judged(project.criteria(benchmark)) if n not in items.grades.criteria]
+    ):
         reporter.say(f"The files have no labels for {', '.join(bare)}. To name a column, use --map CRITERION=COLUMN.")
     for count, news in (
         (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),

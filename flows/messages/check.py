@@ -12,18 +12,20 @@ from judgehouse.flows.messages.gates import (
     disputed,
     gate_verdict,
     lacking,
+    mark_in_words,
     other_reading,
+    requirement_name,
     stricter_bound,
     too_few_prompts,
     vouch_or,
 )
 from judgehouse.flows.messages.layouts import on_scale
-from judgehouse.flows.messages.phrases import Stale, about, label_a_sample
+from judgehouse.flows.messages.phrases import Stale, about, and_more, label_a_sample
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.error_models import Estimate, Relation
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate, bound
-from judgehouse.heads.gates.grades import GradeErrors, GradeObservations
+from judgehouse.heads.gates.grades import GradeErrors, GradeObservations, Tally
 from judgehouse.heads.gates.power import labels_needed
 from judgehouse.heads.gates.slices import GradeSlice
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
@@ -47,6 +49,8 @@ class CriterionFacts(NamedTuple):
     absent: list[dict[str, Any]]
     slices: list[GradeSlice]
     look: int | None
+    tally: Tally | None = None
+    """Where every response must pass. The mark is then the best value."""
     below: Sequence[GradeSlice] = ()
     """The slices that are significantly on the wrong side of the mark."""
 
@@ -78,8 +82,12 @@ class CriterionFacts(NamedTuple):
         return f"read its {self.words.worst} responses with --worst 10."
 
     @property
+    def gate_name(self) -> str:
+        return requirement_name(self.target, self.mark)
+
+    @property
     def mark_in_words(self) -> str:
-        return f"{self.mark or 0:g}" if self.target.scale else f"{100 * (self.mark or 0):g}%"
+        return mark_in_words(self.target, self.mark or 0)
 
 
 class CheckFacts(NamedTuple):
@@ -101,11 +109,7 @@ class CheckFacts(NamedTuple):
 def message(facts: CheckFacts) -> Conclusion:
     if facts.passed is None:
         return _without_a_gate(facts)
-    gates = [
-        f"{finding.name} {finding.words.good_side} {finding.mark_in_words}"
-        for finding in facts.findings
-        if finding.mark is not None
-    ]
+    gates = [finding.gate_name for finding in facts.findings if finding.mark is not None]
     gates += [] if facts.question.min_coverage is None else [f"coverage of {facts.question.min_coverage:g}"]
     steps = [reason(finding, facts) for finding in facts.findings if facts.is_met(finding) == facts.passed]
     is_held_back = not facts.stale and any(finding.gate.is_held_back for finding in facts.findings)
@@ -126,8 +130,11 @@ def _without_a_gate(facts: CheckFacts) -> Conclusion:
     first = facts.findings[0]
     example = f"--require {first.name}={first.target.from_goodness(0.75):g}"
     next_step = f"gate on a mark, as in {example}."
-    if not facts.question.trust_judge and any(finding.errors.adjustment == "none" for finding in facts.findings):
-        next_step = _label(first, facts, "to be sure of the judge, ")
+    unsure = [f for f in facts.findings if f.errors.adjustment == "none" and not f.target.is_computed]
+    if unsure and not facts.question.trust_judge:
+        next_step = _label(
+            next(f for f in facts.findings if not f.target.is_computed), facts, "to be sure of the judge, "
+        )
     return Conclusion(verdict, "No mark was required, so this is a report.", next_step)
 
 
@@ -135,6 +142,8 @@ def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
     fault, errors, coverage = finding.gate.fault, finding.errors, finding.responses.is_covered.mean()
     if facts.stale:
         return facts.stale.sentence, facts.stale.step(_RUN)
+    if finding.tally:
+        return _of_all(finding.tally, finding, facts)
     is_by_judge = errors.adjustment != "labels"
     is_open = fault in ("few", "unsure") or facts.passed is None
     is_thin = is_open and is_by_judge and coverage < ALARM_COVERAGE
@@ -152,8 +161,27 @@ def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
     if finding.below and facts.question.by and fault in (None, "unsure"):
         return _slices_in_words(finding, facts), finding.read_the_worst
     by = {"labels": "By the labels", "errors": "Allowing for the judge's errors", "none": "By the judge's word alone"}
-    text = f"{by[errors.adjustment]}, {finding.name} is {finding.estimate(errors.estimate)}"
+    whose = "As computed" if finding.target.is_computed else by[errors.adjustment]
+    text = f"{whose}, {finding.name} is {finding.estimate(errors.estimate)}"
     return (f"{text}.", None) if finding.mark is None else _against_the_mark(text, finding, facts)
+
+
+def _of_all(tally: Tally, finding: CriterionFacts, facts: CheckFacts) -> _Step:
+    size, failed, missing = len(tally.has_failed), int(tally.has_failed.sum()), int(tally.is_missing.sum())
+    if not finding.gate.fault:
+        return (
+            f"{'All ' * (size > 1)}{size:,} {'responses pass' if size > 1 else 'response passes'} {finding.name}.",
+            None,
+        )
+    if finding.gate.fault == "unfit":
+        return _doubt_in_words(finding, facts), _label(finding, facts, "choose another judge or method, or ")
+    parts = [f"{failed:,} of {size:,} responses {'fails' if failed == 1 else 'fail'} {finding.name}."] if failed else []
+    if missing:
+        parts.append(f"{missing:,} of {size:,} {'has' if missing == 1 else 'have'} no verdict on {finding.name}.")
+        parts.append(_gaps_in_words(finding, facts))
+    if failed + missing > (kept := facts.question.worst_kept(finding.name)):
+        return " ".join(parts), f"mend those that fail. {kept:,} are listed, and --worst {failed + missing} lists all."
+    return " ".join(parts), "mend those that fail." if failed else _for_more_verdicts(finding, facts)
 
 
 def _against_the_mark(text: str, finding: CriterionFacts, facts: CheckFacts) -> _Step:
@@ -208,9 +236,15 @@ def _too_few(finding: CriterionFacts, facts: CheckFacts) -> _Step:
         text += f", and the gate does not hold if the {whose} {fate}"
     elif responses.is_covered.mean() < (facts.question.min_coverage or 0):
         text += f", and the gate needs {facts.question.min_coverage:.0%}"
+    return f"{text}. {_gaps_in_words(finding, facts)}", _for_more_verdicts(finding, facts)
+
+
+def _for_more_verdicts(finding: CriterionFacts, facts: CheckFacts) -> str:
+    responses, system = finding.responses, facts.question.system
+    if finding.target.is_computed and finding.absent:
+        return f"see with --worst 10 why {finding.name} has no verdict, and mend the criterion or the responses."
     is_at_fault = 2 * responses.is_forfeit.sum() > (~responses.is_covered).sum()
-    step = f"have {system} answer every prompt, in a form that the judge can read." if is_at_fault else _RUN
-    return f"{text}. {_gaps_in_words(finding, facts)}", step
+    return f"have {system} answer every prompt, in a form that the judge can read." if is_at_fault else _RUN
 
 
 def _gaps_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
@@ -236,6 +270,8 @@ def _doubt_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
 
 
 def _slices_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
+    if finding.tally:
+        return f"That is where {facts.question.by or 'category'} is {and_more([p.name for p in finding.below], 5)}."
     named = ", ".join(f"{p.name} ({finding.share(p.estimate.mean)} of {p.n:,})" for p in finding.below if p.estimate)
     where = f"where {facts.question.by or 'category'} is {named}"
     return f"{finding.name} is surely {finding.words.bad_side} {finding.mark_in_words} {where}."
@@ -270,11 +306,14 @@ def impossible_mark(criterion: Target, mark: float) -> str:
         share, span, limit = "the share that must pass", f"{low} to under {high}", f"above {high}"
     what = "a mean on its scale" if criterion.scale else f"{share}, as it is pass or fail"
     example = f"{name}={criterion.from_goodness(0.75):g}"
-    return f"--require {name}={mark:g}: write {what}, from {span}, like {example}. No interval can lie {limit}."
+    every = "" if criterion.scale else f" If every response must pass, write {name}=all."
+    return f"--require {name}={mark:g}: write {what}, from {span}, like {example}. No interval can lie {limit}.{every}"
 
 
-def surer_step(rows: list[dict[str, Any]]) -> str:
-    """For an answer that calls for no step of its own. The rows are those of `checks`."""
+def surer_step(rows: list[dict[str, Any]]) -> str | None:
+    """For an answer that calls for no step of its own. The rows are those of `checks` on judged criteria."""
+    if not rows:
+        return None
     if all(row["adjustment"] == "labels" for row in rows):
         return "label more of them: four times as many labels would halve the interval."
     return f"to be sure of the judge, {_label_sample(rows[0]['benchmark'], rows[0]['system'])}"
@@ -310,7 +349,8 @@ def _label_sample(benchmark: str, system: str, *flags: str) -> str:
 
 def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
     asked, size = facts.question, len(facts.findings[0].responses.value)
-    yield f"{asked.system} on {asked.benchmark}, by {asked.judge} ({asked.method}): {size:,} responses"
+    by = "code" if all(f.target.is_computed for f in facts.findings) else f"{asked.judge} ({asked.method})"
+    yield f"{asked.system} on {asked.benchmark}, by {by}: {size:,} responses"
     if failures := int(facts.findings[0].responses.has_failed.sum()):
         yield f"The calls for {failures:,} of them failed. They count as the worst on every criterion."
     for finding in facts.findings:
@@ -318,19 +358,24 @@ def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
         outcome = {None: "", True: " Met.", False: " NOT met."}[facts.is_met(finding)]
         name = finding.name + (" (lower is better)" if finding.target.is_lower_better else "")
         mean = finding.estimate(estimate) if estimate else "no verdicts"
+        if tally := finding.tally:
+            mean = f"{(~tally.has_failed & ~tally.is_missing).sum():,} of {len(covered):,} pass"
         yield f"{name}: {mean}, coverage {covered.mean():.1%}.{outcome}"
         lines = [] if covered.all() else [_gaps_in_words(finding, facts)]
-        lines += _trust(finding, facts)
+        lines += () if finding.target.is_computed else _trust(finding, facts)
         if finding.below:
-            lines.append(
-                _slices_in_words(finding, facts) + ("" if asked.by else " --by category makes that fail the gate.")
-            )
+            hint = "" if asked.by or finding.tally else " --by category makes that fail the gate."
+            lines.append(_slices_in_words(finding, facts) + hint)
         yield from (f"  {line}" for line in lines if line not in given_reason)
 
 
 def _trust(finding: CriterionFacts, facts: CheckFacts) -> Iterator[str]:
     means, adjustment = finding.errors.means, finding.errors.adjustment
     alone = f" The judge alone: {finding.share(means['none'].mean)}." if "none" in means else ""
+    if finding.tally:
+        has_labels = not np.isnan(finding.responses.label).all() or finding.relation
+        yield f"These are the judge's verdicts{', but where a label overrules one' if has_labels else ' alone'}."
+        return
     if adjustment == "labels":
         yield f"It rests on {means['labels'].n:,} random labels.{alone}"
     elif adjustment == "errors" and finding.relation:

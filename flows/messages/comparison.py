@@ -76,7 +76,8 @@ def _with_a_gate(facts: ComparisonFacts) -> _Step:
     return _not_shown(facts) if fault else _shown(facts)
 
 
-def _without_a_gate(facts: ComparisonFacts) -> Conclusion:
+def why_untelling(facts: ComparisonFacts) -> Conclusion | None:
+    """Return the conclusion, if the verdicts cannot tell which is better whatever they are."""
     row, errors, is_by_judge = facts.row, facts.errors, not facts.errors.is_by_labels
     if row["win_rate"] is None or (row["coverage"] < ALARM_COVERAGE and is_by_judge):
         return Conclusion("Too many verdicts are missing to tell which is better.", *_too_few(facts))
@@ -84,6 +85,13 @@ def _without_a_gate(facts: ComparisonFacts) -> Conclusion:
         return Conclusion("There are too few prompts to tell which is better.", *_few(facts))
     if errors.doubt and is_by_judge:
         return Conclusion("This judge cannot tell which is better.", *_doubt_in_words(facts))
+    return None
+
+
+def _without_a_gate(facts: ComparisonFacts) -> Conclusion:
+    if untelling := why_untelling(facts):
+        return untelling
+    row, errors, is_by_judge = facts.row, facts.errors, not facts.errors.is_by_labels
     rate, system, other = _reported_rate(row), row["system"], row["other_system"]
     reason = f"{system} wins {_rate_in_words(rate)}."
     if rate.low <= 0.5 <= rate.high:
@@ -113,8 +121,12 @@ def _shown(facts: ComparisonFacts) -> _Step:
     if not gates.is_on_quality:
         return f"{facts.row['coverage']:.1%} of the items have a verdict.", None
     if gates.margin is None:
-        return f"{_finding(facts)}, so it is not surely worse.", None
+        return f"{_finding(facts)}, so it is not surely worse{_among(facts)}.", None
     return f"{_finding(facts)}, which shows that it {_claim(facts)}.", None
+
+
+def _among(facts: ComparisonFacts) -> str:
+    return f", as one of {facts.gates.candidates} candidates" if facts.gates.candidates > 1 else ""
 
 
 def _not_shown(facts: ComparisonFacts) -> _Step:
@@ -127,6 +139,9 @@ def _not_shown(facts: ComparisonFacts) -> _Step:
         return f"{finding}, but {longer}, and the judge's liking for length could account for that.", step
     if gate.fault == "looked":
         return f"{finding}, but {stricter_bound(row['look'] or 1)}.", _more_evidence(facts)
+    if gate.fault == "selected":
+        luck = f"one of {facts.gates.candidates} candidates could get that far by luck"
+        return f"{finding}, but {luck}.", f"compare {row['system']} alone on new prompts, or add prompts for all."
     if gate.fault == "contradicted" and (rate := facts.errors.by_labels):
         against = f"{_labelled(facts.errors):,} random labels contradict the judge: they give {_rate_in_words(rate)}"
         return f"{finding}, but {against}.", _label(facts)
@@ -199,9 +214,9 @@ def _more_evidence(facts: ComparisonFacts) -> str:
     return "add prompts. It is too close to call with these."
 
 
-def surer_step(row: dict[str, Any]) -> str:
+def surer_step(row: dict[str, Any], is_computed: bool) -> str:
     """For an answer that calls for no step of its own."""
-    if row["basis"] == "labels" or row["labelled_prompts"]:
+    if is_computed or row["basis"] == "labels" or row["labelled_prompts"]:
         return "add prompts: four times as many would halve the interval."
     return f"to be sure of the judge, {_label_sample(row)}"
 
@@ -235,6 +250,7 @@ def _slices_in_words(facts: ComparisonFacts) -> str:
 def _finding(facts: ComparisonFacts) -> str:
     assert facts.gate.estimate
     by = "By the labels" if facts.errors.is_by_labels else "By the judge's verdicts"
+    by = "As computed" if facts.words.target.is_computed else by
     style = " at equal style" if facts.gates.at_equal_style else ""
     return f"{by}{style}, {facts.row['system']} wins {_rate_in_words(facts.gate.estimate)}"
 
@@ -258,9 +274,10 @@ def _rate_in_words(rate: Rate) -> str:
 
 
 def details(facts: ComparisonFacts) -> Iterator[str]:
-    row, errors = facts.row, facts.errors
+    row = facts.row
     where = naming(row["benchmark"], ", for", row["criterion"])
-    yield f"{row['system']} against {row['other_system']} on {where}, by {row['judge']} ({row['method']})"
+    by = "code" if (is_computed := facts.words.target.is_computed) else f"{row['judge']} ({row['method']})"
+    yield f"{row['system']} against {row['other_system']} on {where}, by {by}"
     if row["win_rate"] is not None:
         name = "Win rate at equal style" if facts.gates.at_equal_style else "Win rate"
         yield f"{name}: {_rate_in_words(_reported_rate(row))}"
@@ -276,19 +293,26 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
         yield _gaps_in_words(facts)
     if facts.worse and _slices_in_words(facts) != row["reason"]:
         yield _slices_in_words(facts) + ("" if facts.by else " --by category makes that fail a gate.")
-    yield from _style(facts)
-    yield from _trust(facts)
-    if facts.gates.is_on_quality and errors.is_by_labels:
+    if row["win_rate"] is not None:
+        yield from facts.words.gap(row["win_rate"])
+    if not is_computed:
+        yield from _style(facts)
+        yield from _trust(facts)
+    if facts.gates.is_on_quality and facts.gates.candidates == 1:
+        yield from _power(facts)
+
+
+def _power(facts: ComparisonFacts) -> Iterator[str]:
+    row, errors = facts.row, facts.errors
+    if errors.is_by_labels:
         yield what_it_sees(row["labelled_prompts"], None, AT_ITS_WORD, facts.gates.margin, None)
-    elif facts.gates.is_on_quality and (counted := errors.counted) and not errors.doubt:
+    elif (counted := errors.counted) and not errors.doubt:
         needed = None if row["passed"] else row["prompts_needed"]
         yield what_it_sees(counted.prompts, counted.trials, errors.reliability, facts.gates.margin, needed)
 
 
 def _style(facts: ComparisonFacts) -> Iterator[str]:
     row, styled = facts.row, facts.errors.at_equal_style
-    if row["win_rate"] is not None:
-        yield from facts.words.gap(row["win_rate"])
     if facts.has_style and styled and not facts.errors.is_judge_useless:
         text = f"{row['system']}'s responses are {row['length_ratio']:.2f} times as long."
         if not facts.errors.styles_overlap:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from judgehouse.flows.messages.layouts import Rows, WorstCase, on_scale
 from judgehouse.flows.messages.report import Chart, Row, on_criterion
 from judgehouse.flows.messages.targets import TargetWords, wording
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.question import ALL, EvalQuestion
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,8 @@ class WinRate(Figure):
         cases = []
         for number, row in enumerate(rows, start=1):
             why = f"with a {row['probability']:.0%} {self.words.win_share}"
+            if self.words.target.is_computed:
+                why = f"on {self.words.target.name}"
             if row["by_label"]:
                 why = "by its label, against the judge"
             texts = [(name, row[column]) for column, name in names.items()]
@@ -171,8 +173,13 @@ class Mean(Figure):
     def cases(self, rows: Rows) -> list[WorstCase]:
         target, cases = self.words.target, []
         start = f"{wording(target.better).bad.capitalize()} on {target.name}"
+        is_exact = not target.scale and (target.is_computed or self.question.marks.get(target.name) == ALL)
         for row in rows:
-            title = f"{start}: {' '.join(row['item_id'].split())}, at {self.words.value_with_unit(row['value'])}"
+            item_id = " ".join(row["item_id"].split())
+            if row["value"] is None or is_exact:
+                title = f"{'No verdict on' if row['value'] is None else 'Fails'} {target.name}: {item_id}"
+            else:
+                title = f"{start}: {item_id}, at {self.words.value_with_unit(row['value'])}"
             texts = [(name, row[name]) for name in ("prompt", "response", "reason") if row[name] is not None]
             cases.append(WorstCase(row["item_id"], row["category"], title, texts))
         return cases

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from judgehouse.flows.messages.phrases import about, and_more
+from judgehouse.flows.messages.phrases import about, amount, and_more, latency
+from judgehouse.flows.messages.targets import wording
 from judgehouse.heads.gates.contract import Objection
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
+from judgehouse.heads.targets import Target
 
 IS_SLICE_MET = {
     **dict.fromkeys(("worse", "below", "above"), False),
@@ -34,8 +36,38 @@ class Conclusion(NamedTuple):
     is_favourable: bool | None = None
 
 
+class Usage(NamedTuple):
+    """What a system's responses took, as in `system_responses`."""
+
+    latency_ms: float | None = None
+    latency_p95_ms: float | None = None
+    cost: float | None = None
+
+
+def usage(system: str, took: Usage) -> str | None:
+    parts = []
+    if took.latency_ms is not None and took.latency_p95_ms is not None:
+        parts.append(f"takes {latency(took.latency_ms)} at the median (95% within {latency(took.latency_p95_ms)})")
+    if took.cost is not None:
+        parts.append(f"costs {amount(took.cost, 'cost')} a response")
+    return f"{system} {', and '.join(parts)}." if parts else None
+
+
 def gate_verdict(gates: str, passed: bool) -> str:
     return f"Gate ({gates}): {'met' if passed else 'NOT met'}."
+
+
+def mark_in_words(criterion: Target, mark: float) -> str:
+    return f"{mark:g}" if criterion.scale else f"{100 * mark:g}%"
+
+
+def requirement_name(criterion: Target, mark: float | None) -> str:
+    """What a check requires of a criterion. No mean can be required to pass the best value, so that stands for all."""
+    if mark is None:
+        return f"coverage of {criterion.name}"
+    if criterion.goodness(mark) == 1:
+        return f"all pass {criterion.name}"
+    return f"{criterion.name} {wording(criterion.better).good_side} {mark_in_words(criterion, mark)}"
 
 
 def out_of_date(command: str, at: datetime, has_revision: bool) -> str:

@@ -43,6 +43,16 @@ def and_more(names: Sequence[str], most: int = 1) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
+
+
+def latency(milliseconds: float) -> str:
+    if milliseconds >= 10_000:
+        return f"{milliseconds / 1000:,.1f} s"
+    return f"{milliseconds:,.0f} ms" if milliseconds >= 10 else f"{milliseconds:.1f} ms"
+
+
 def naming(text: str, link: str, criterion: str | None) -> str:
     """Follow a text with the name in a `criterion` column, unless that is null."""
     return f"{text}{link} {criterion}" if criterion else text

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from judgehouse.flows.messages.layouts import on_scale
-from judgehouse.flows.messages.phrases import amount, and_more, naming
+from judgehouse.flows.messages.phrases import amount, and_more, latency, listed, naming
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.settings.criteria import range_in_words
@@ -76,8 +76,17 @@ def title(question: EvalQuestion) -> str:
     return naming(f"{' against '.join(question.systems)} on {question.benchmark}", ", for", question.criterion)
 
 
-def judge_of(row: Row) -> str:
-    return row["judge"] if row["method"] == "baer" else f"{row['judge']}, by the method {row['method']}"
+def who_ruled(question: EvalQuestion, targets: Sequence[Target]) -> str:
+    computed = [target.name for target in targets if target.is_computed]
+    method = "" if question.method == "baer" else f", by the method {question.method}"
+    parts = [f"The judge is {question.judge}{method}."] if len(computed) < len(targets) else []
+    return " ".join([*parts, *([f"Code decides {listed(computed)}, with no judge."] if computed else [])])
+
+
+def usage(row: Row) -> str:
+    """What a system's responses took, from its row in a ranking."""
+    took = [latency(row["latency_ms"])] if row["latency_ms"] is not None else []
+    return ", ".join([*took, *([price(row["cost"], "cost")] if row["cost"] is not None else [])])
 
 
 def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:

@@ -281,6 +281,8 @@ class CriterionWords(TargetWords):
         return "Fill in each criterion's column as `how_to_label` says"
 
     def prediction(self, who: str, prediction: Row, item: Row) -> str:
+        if self.target.is_computed:
+            return f"Code gives {self._computed(prediction['value'])} on {self.target.name}."
         gives = (
             "has no verdict" if prediction["value"] is None else f"gives {self.value_with_unit(prediction['value'])}"
         )
@@ -288,6 +290,8 @@ class CriterionWords(TargetWords):
         return f"{text} The label is {label}." if label else text
 
     def explained(self, row: Row, item: Row) -> str:
+        if self.target.is_computed:
+            return f"{row['judge']}: {self._computed(row['value'])}"
         if row["value"] is None:
             value = "missing"
         elif self.target.scale:
@@ -296,6 +300,9 @@ class CriterionWords(TargetWords):
             chance = wording(self.target.better).chance
             value = f"{'pass' if row['passes'] else 'fail'}, with a {chance} of {row['value']:.1%}"
         return f"{row['judge']}: {value}{'' if row['is_validated'] else ' (the plain mean, not validated)'}"
+
+    def _computed(self, value: float | None) -> str:
+        return self.label(value) or "no verdict"
 
     @property
     def answers(self) -> str:

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.targets import PublishedTarget, TargetLabel, benchmark_targets
+from judgehouse.flows.targets import judge_for
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.store.warehouse import Table, check_condition, select_where
 
@@ -33,7 +34,9 @@ def explanation(
         query = f"select label, votes from {target.rows_of(target.schema.labels)} where item_id = $item_id"
         labels.append(TargetLabel(target, *target.fetch(db, query, item_id=item_id).rows[0]))
         signs = [target.kind.word(sign) for sign in (-1, 0, 1)]
-        for row in target.fetch(db, target.schema.explanation, item_id=item_id, judge=judge, signs=signs).records:
+        for row in target.fetch(
+            db, target.schema.explanation, item_id=item_id, judge=judge and judge_for(target, judge), signs=signs
+        ).records:
             is_shown = not brief and protocol in (None, row["protocol"], row["protocol"] + target.protocol_suffix)
             judgments = judgments_of(db, target, row) if is_shown or "reason" in row else []
             if "reason" in row:
@@ -99,7 +102,7 @@ def _reasons(judgments: list[Record]) -> Iterator[str]:
             yield from (f"{call['reply'].strip() or call['finish_reason']}: {claim}" for claim, call in checked)
         elif len(calls) > 1:
             yield calls[-2]["reply"].strip()
-        elif judgment["read_from"] == "import" and judgment["reply"]:
+        elif judgment["read_from"] in ("import", "code") and judgment["reply"]:
             yield judgment["reply"].strip()
 
 

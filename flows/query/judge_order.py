@@ -9,9 +9,9 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.recommendation import Recommendation
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.store.warehouse import fetch
+from judgehouse.ingest.store.warehouse import IS_TO_CHOOSE, fetch
 
-_BEST_FIRST = """
+_BEST_FIRST = f"""
     with scores as (
         select judge, accuracy as score from leaderboard where (benchmark, method, split) = ($1, 'baer', 'development')
         union all
@@ -19,7 +19,8 @@ _BEST_FIRST = """
         where (benchmark, method, split) = ($1, 'baer', 'development') group by judge
     )
     select judge, coalesce(members, []) as members from conditions left join scores using (judge)
-    where benchmark = $1 order by score desc nulls last, is_validated desc, is_panel desc, items desc, lower(judge)
+    where benchmark = $1 and {IS_TO_CHOOSE}
+    order by score desc nulls last, is_validated desc, is_panel desc, items desc, lower(judge)
 """
 
 

@@ -12,7 +12,7 @@ from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.targets import PublishedTarget, targets_in_view
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.store.warehouse import Table, fetch, filtered, select_where
+from judgehouse.ingest.store.warehouse import IS_CODE, Table, fetch, filtered, select_where
 
 if TYPE_CHECKING:
     from judgehouse.ingest.readers import ReadOptions
@@ -50,7 +50,11 @@ def ranking(
 def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], method: str, **filters: Any) -> Report:
     """Return the rankings by this method and by the labels that pass the filters, with the caveats on each."""
     schema = targets[0].schema
-    source = f"(from {schema.ranking.name} where method in ($method, 'labels'))"
+    source = f"""(
+        from {schema.ranking.name}
+        left join (select benchmark, system, latency_ms, cost from system_responses) using (benchmark, system)
+        where method in ($method, 'labels') or {IS_CODE}
+    )"""
     order = ", ".join([*schema.key, "judge = 'labels'", "judge", schema.ranking.order])
     query, parameters = filtered(source, "*", order, **filters)
     rows = fetch(db, query, parameters | {"method": method}).records
@@ -60,6 +64,7 @@ def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], m
     shown = list(schema.ranking.columns)
     if any((row.get("rating_group") or 1) > 1 for row in rows):
         shown.append("rating_group")
+    shown += [name for name in ("latency_ms", "cost") if any(row[name] is not None for row in rows)]
     report = Report(Table.of(rows), (*schema.key, "judge", "method", "adjustment"), shown)
 
     validated = {(head["benchmark"], head["criterion"], head["judge"]) for head in fetch(db, schema.heads).records}
@@ -69,7 +74,7 @@ def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], m
         target, judge = next(target for target in targets if target.owns(first)), first["judge"]
         caveats = [row.get("note") for row in group]
         caveats.append(mean_of_probabilities(first.get("kind", ""), first["method"], first["adjustment"]))
-        if "labels" not in (judge, first["adjustment"]):
+        if "labels" not in (judge, first["adjustment"]) and not target.is_computed:
             caveats += findings.warnings(target, judge, ("chance",))
             caveats.append(None if (target.benchmark, target.criterion, judge) in validated else NOT_VALIDATED)
         notes[key] = [caveat for caveat in dict.fromkeys(caveats) if caveat]

@@ -14,7 +14,7 @@ from judgehouse.flows.messages import recommendation as words
 from judgehouse.flows.messages.phrases import NO_JUDGE
 from judgehouse.flows.query.recommend_inputs import bills, load_trial
 from judgehouse.flows.recommendation import Adoption, Advice, Bill, Measure, Option, Recommendation
-from judgehouse.flows.targets import Target, published_targets
+from judgehouse.flows.targets import Target, judged_targets, published_targets
 from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.methods.pools import JURY
 from judgehouse.heads.recommend import Cuts, Finalist, JuryChoice, choose, fit_cuts
@@ -35,9 +35,13 @@ def recommend(
     labelled = [] if benchmark else fetch(db, _LABELLED).rows
     benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
     check_name(db, "criterion", criterion, "select criterion from criteria where benchmark = ?", [benchmark])
+    targets = judged_targets(published_targets(db, benchmark))
+    if not [target for target in targets if criterion in (None, target.name)]:
+        return Recommendation(
+            benchmark, f"Code decides {criterion or f'all of {benchmark}'}, so it needs no judge.", [], []
+        )
     if not (prices := bills(db, project.settings, benchmark)):
         return Recommendation(benchmark, NO_JUDGE, [], [])
-    targets = published_targets(db, benchmark)
     # The matrices are small, so more threads would only wait on each other.
     with threadpool_limits(1):
         advice = [_advise(db, benchmark, target, prices) for target in targets if criterion in (None, target.name)]

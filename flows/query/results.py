@@ -10,13 +10,15 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import gates, layouts
 from judgehouse.flows.messages.figures import Figure, Mean, WinRate
-from judgehouse.flows.messages.layouts import Page, WorstCase
+from judgehouse.flows.messages.layouts import Grid, Page, Requirement, WorstCase
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.targets import Target, published_targets
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.heads.gates.win_rates import Gates
+from judgehouse.ingest.records import COMPUTED
+from judgehouse.ingest.settings.criteria import Criterion, criterion_of
 from judgehouse.ingest.store.status import published_revision
-from judgehouse.ingest.store.warehouse import Table, fetch
+from judgehouse.ingest.store.warehouse import IS_CODE, Table, fetch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,12 +38,12 @@ _WORST = """
 _ANSWERS = """
     select result_id, figures.criterion, passed from results
     join (
-        select comparison_id as result_id, criterion, passed from comparisons
+        select comparison_id as result_id, judge, criterion, passed from comparisons
         union all
-        select check_id, criterion, passed from checks
+        select check_id, judge, criterion, passed from checks
     ) as figures using (result_id)
-    where (benchmark, judge, system, coalesce(other_system, '')) = (?, ?, ?, ?)
-        and results.criterion is not distinct from ?
+    where (benchmark, system, coalesce(other_system, '')) = ($1, $3, $4) and results.criterion is not distinct from $5
+        and (results.judge = $2 or figures.judge = 'computed')
     order by recorded_at desc
 """
 _ASKED = """
@@ -87,9 +89,47 @@ class ResultPart(NamedTuple):
     cases: list[WorstCase]
 
 
+class Answer(ABC):
+    """What `compare` or `check` gives. It prints as the command does, and is false if a gate is not met."""
+
+    @property
+    @abstractmethod
+    def passed(self) -> bool | None: ...
+
+    @property
+    @abstractmethod
+    def page(self) -> Page: ...
+
+    @property
+    @abstractmethod
+    def table(self) -> Table:
+        """For csv and json: each of `rows`, and with `by` one more for each of its slices."""
+
+    @property
+    @abstractmethod
+    def requirements(self) -> list[Requirement]: ...
+
+    def __bool__(self) -> bool:
+        return self.passed is not False
+
+    def __repr__(self) -> str:
+        return layouts.as_text(self.page)
+
+    def _repr_html_(self) -> str:
+        return layouts.as_html(self.page)
+
+    def to_markdown(self) -> str:
+        """For a pull request or a CI summary."""
+        return layouts.as_markdown(self.page)
+
+    def to_junit(self) -> str:
+        """For a CI system's test report: JUnit's XML, with a case for each requirement."""
+        return layouts.as_junit(self.requirements, self.page)
+
+
 @dataclass(frozen=True, repr=False)
-class Result(ABC):
-    """An answer with all that stands behind it. It prints as the command does, and is false if a gate is not met."""
+class Result(Answer):
+    """The answer on one system, or on one against another, with all that stands behind it."""
 
     TABLE: ClassVar[str]
     ID: ClassVar[str]
@@ -152,32 +192,21 @@ class Result(ABC):
     def parts(self) -> list[ResultPart]: ...
 
     @property
-    @abstractmethod
-    def table(self) -> Table:
-        """For csv and json: each of `rows`, and with `by` one more for each of its slices."""
-
-    @property
     def page(self) -> Page:
-        parts, slices = self.parts, []
+        parts, grids = self.parts, []
         if self.by:
-            slices = [parts[0].figure.slice_header(self.by)]
-            slices += [part.figure.slice_cells(row) for part in parts for row in part.slices]
-        cases = [case for part in parts for case in part.cases[: self.worst_shown]]
-        return Page(self.verdict, self.reason, self.details, slices, cases, self.next_step)
+            header = parts[0].figure.slice_header(self.by)
+            slices = [part.figure.slice_cells(row) for part in parts for row in part.slices]
+            grids.append(Grid(header, slices, range(len(header) - 4, len(header) - 1)))
+        cases = [case for part in parts for case in self._shown(part)]
+        return Page(self.verdict, self.reason, self.details, grids, cases, self.next_step)
 
-    def __bool__(self) -> bool:
-        return self.passed is not False
-
-    def __repr__(self) -> str:
-        return layouts.as_text(self.page)
-
-    def to_markdown(self) -> str:
-        """For a pull request or a CI summary."""
-        return layouts.as_markdown(self.page)
+    def _shown(self, part: ResultPart) -> list[WorstCase]:
+        return part.cases if self.question.lists_failures(part.target.criterion) else part.cases[: self.worst_shown]
 
     def _with_slices(self, row: Row, worst: list[Row], slices: list[Row]) -> list[Row]:
         """A slice's row repeats the names in `row`, and has no other figure of it."""
-        whole = row | ({"worst": worst} if self.question.worst else {})
+        whole = row | ({"worst": worst} if self.question.worst or ALL in self.question.marks.values() else {})
         if not self.by:
             return [whole]
         names = (self.ID, self.TIME, "benchmark", "judge", "method", "head_id", "system", "other_system", "mark")
@@ -228,6 +257,17 @@ class Comparison(Result):
         ]
         return Table.of(self._with_slices(self.row, self.worst_table.records, slices))
 
+    @property
+    def requirements(self) -> list[Requirement]:
+        question, unmet = self.question, self.row["unmet_gates"]
+        subject, cases = f"{question.benchmark}.{question.system}", self._shown(self.parts[0])
+        if self.passed is None:
+            return [Requirement(subject, f"against {question.other_system}", None, self.verdict)]
+        gates = Gates(question.require_better, question.require_no_worse, question.min_coverage, question.fail_if_worse)
+        # An answer of an earlier release does not say which of its gates failed.
+        are_met = {name: self.passed if unmet is None else name not in unmet for name in gates.names}
+        return [Requirement(subject, name, is_met, self.reason, cases) for name, is_met in are_met.items()]
+
 
 @dataclass(frozen=True, repr=False)
 class Check(Result):
@@ -260,6 +300,20 @@ class Check(Result):
             rows += self._with_slices(row, _on(self.worst_table, row["criterion"]), slices)
         return Table.of(rows)
 
+    @property
+    def requirements(self) -> list[Requirement]:
+        subject = f"{self.question.benchmark}.{self.question.system}"
+        return [
+            Requirement(
+                subject,
+                part.target.name if self.passed is None else gates.requirement_name(part.target, part.threshold),
+                part.row["is_met"],
+                part.row["reason"],
+                self._shown(part),
+            )
+            for part in self.parts
+        ]
+
 
 class Recorded(NamedTuple):
     """What is on record for one system, or for one against another, by one judge."""
@@ -273,7 +327,10 @@ class Recorded(NamedTuple):
 
     def threshold(self, criterion: str) -> float | None:
         """Return the mark that was last required of this criterion."""
-        return next((gate.question.marks[criterion] for gate in self.gates if criterion in gate.question.marks), None)
+        marks = (
+            row["mark"] for gate in self.gates for row in gate.rows if row["criterion"] == criterion and "mark" in row
+        )
+        return next((mark for mark in marks if mark is not None), None)
 
 
 def recorded(db: DuckDBPyConnection, question: EvalQuestion, criterion: str | None = None) -> Recorded:
@@ -298,17 +355,21 @@ def recorded(db: DuckDBPyConnection, question: EvalQuestion, criterion: str | No
     return Recorded(latest, last_gates, warnings)
 
 
-def trend(db: DuckDBPyConnection, question: EvalQuestion, criterion: str | None = None) -> list[Row]:
-    """Return the figure of each recorded answer by this method, the oldest first. A check needs `criterion`."""
-    names = [question.benchmark, question.judge, question.method, *question.systems]
+def trend(db: DuckDBPyConnection, question: EvalQuestion, target: Target) -> list[Row]:
+    """Return the figure on a target of each recorded answer by this method, the oldest first."""
+    by = (COMPUTED, "baer") if target.is_computed else (question.judge, question.method)
+    names = [question.benchmark, *by, *question.systems]
     if question.is_check:
-        return fetch(db, _CHECK_TREND, [*names, criterion]).records
+        return fetch(db, _CHECK_TREND, [*names, target.criterion]).records
     return fetch(db, _COMPARISON_TREND, [*names, question.criterion]).records
 
 
 def answering_judges(db: DuckDBPyConnection, benchmark: str) -> list[str]:
     """Return the judges with a recorded answer. One may have no verdict left, as after a change of guidelines."""
-    query = "select distinct judge from results semi join items using (benchmark) where benchmark = ? order by all"
+    query = f"""
+        select distinct judge from results semi join items using (benchmark)
+        where benchmark = ? and not {IS_CODE} order by all
+    """
     return [judge for (judge,) in fetch(db, query, [benchmark]).rows]
 
 
@@ -325,7 +386,7 @@ def _read(db: DuckDBPyConnection, result_id: str) -> Result:
     question = replace(question, **settings["flags"])
     kind = Check if question.is_check else Comparison
     rows = {row["criterion"]: row for row in fetch(db, f"from {kind.TABLE} where {kind.ID} = ?", [result_id]).records}
-    criteria = {name: Criterion(**entry) for name, entry in settings["criteria"].items()}
+    criteria = {name: criterion_of(entry) for name, entry in settings["criteria"].items()}
     criteria = criteria or _published_criteria(db, question.benchmark, rows)
     slices = f"select {', '.join(kind.SLICE_COLUMNS)} from result_slices where result_id = ? order by position"
     return kind(

@@ -61,12 +61,13 @@ def run(
     retry_refused: bool = False,
     effort: str | None = None,
     accept_model: bool = False,
+    fresh: bool = False,
 ) -> RunResult:
     """Read the files of the project in this folder, judge what is missing, build and publish."""
     library = Project(project, _PrefectReporter())
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
-    retries["accept_model"] = accept_model
+    retries |= {"accept_model": accept_model, "fresh": fresh}
     try:
         return library.run(
             benchmark=benchmarks, judge=judges, retry_refused=retry_refused, effort=effort, **retries, **caps

@@ -110,8 +110,10 @@ class _IdleProbe(Reporter):
 def run_if_idle(project: ProjectDir, options: RunOptions, reporter: Reporter) -> RunResult | None:
     """Spare a run with nothing to do the seconds that Prefect takes to start.
 
-    Returns None if there is anything to read, judge or build. Raises StoreBusyError as a run would.
+    Returns None if there is anything to read, ask, judge or build. Raises StoreBusyError as a run would.
     """
+    if any(entry.questions for entry in project.settings.benchmarks.values()):
+        return None
     with open_session(project, "run", reporter) as session:
         if status(project).warnings or not is_up_to_date(session):
             return None

@@ -5,6 +5,7 @@ from math import hypot, sqrt
 from typing import Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.statistics import Mean, mean_by_prompt
@@ -17,6 +18,7 @@ Objected = Literal["disputed", "earlier", "last_batch", "repeats"]
 """Why another reading of the same rows stops a pass."""
 Fault = (
     Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted"]
+    | Literal["selected", "not_all"]
     | Doubt
     | Objected
 )
@@ -93,6 +95,8 @@ class Requirement:
     """The user named the coverage, so only what the candidate may have caused counts against it."""
     look: int = 1
     """Which look at a growing set of labels this is."""
+    candidates: int = 1
+    """How many systems are put to this gate at once. Each is another chance of a false pass, or of a false alarm."""
 
 
 class Objection(NamedTuple):
@@ -142,6 +146,8 @@ def _fault(
         return None
     if len(np.unique(observations.prompt[counts])) < FEWEST_PROMPTS:
         return "few"
+    if requirement.candidates > 1:
+        estimate = estimate._replace(high=1 - at_bound(mirrored(estimate), among(Z, requirement.candidates)).low)
     if fault := (None if is_by_labels else errors.doubt) or errors.fault(estimate, is_by_labels):
         return fault
     if not requirement.must_be_shown:
@@ -150,7 +156,10 @@ def _fault(
     estimate = _with_losses(estimate, observations.prompt, counts, is_lost)
     if errors.fault(estimate, is_by_labels):
         return "missing"
-    return "looked" if errors.fault(at_bound(estimate, bound(requirement.look, is_by_labels)), is_by_labels) else None
+    if errors.fault(at_bound(estimate, one_look := bound(requirement.look, is_by_labels)), is_by_labels):
+        return "looked"
+    is_luck = errors.fault(at_bound(estimate, among(one_look, requirement.candidates)), is_by_labels)
+    return "selected" if is_luck else None
 
 
 def _is_contradicted(errors: ErrorModel) -> bool:
@@ -163,6 +172,15 @@ def _is_contradicted(errors: ErrorModel) -> bool:
 def bound(look: int, is_by_labels: bool) -> float:
     """More labels hardly move a rate of verdicts, so the first look at one pays nothing for later ones."""
     return LATER_LOOK if look > 1 else FIRST_LOOK if is_by_labels else Z
+
+
+def among(errors: float, tests: int) -> float:
+    """Bonferroni's correction: the standard errors at which so many tests together err as often as one does."""
+    return errors if tests <= 1 else float(-ndtri(ndtr(-errors) / tests))
+
+
+def mirrored(rate: Rate) -> Rate:
+    return Rate(1 - rate.value, 1 - rate.high, 1 - rate.low)
 
 
 def at_bound(estimate: Rate, errors: float) -> Rate:

@@ -119,6 +119,31 @@ def gate_grades(
     return evaluate(responses, requirement, GradeErrors(responses, gate, relation, are_labels_picked))
 
 
+class Tally(NamedTuple):
+    """The rows that stand in the way where every response must pass."""
+
+    has_failed: Mask
+    is_missing: Mask
+
+
+def gate_all(
+    responses: GradeObservations, result: GateResult[GradeErrors], relation: Relation | None
+) -> tuple[GateResult[GradeErrors], Tally]:
+    """The gate that every response passes. It is about these responses alone, so it has no interval.
+
+    Any label overrules the judge, be it random or not. A judge that is no better than chance can pass nothing.
+    """
+    is_labelled = ~np.isnan(responses.label)
+    outcomes = np.where(is_labelled, responses.label, responses.grade)
+    tally = Tally(outcomes < 1, np.isnan(outcomes))
+    fault: Fault | None = None
+    if tally.has_failed.any() or tally.is_missing.any():
+        fault = "not_all"
+    elif relation and not relation.is_fit and not is_labelled.all():
+        fault = "unfit"
+    return GateResult(fault, result.estimate, result.errors), tally
+
+
 def _as_rate(estimate: Estimate | None) -> Rate | None:
     return Rate(estimate.mean, estimate.ci_low, estimate.ci_high) if estimate else None
 

@@ -82,11 +82,17 @@ class WinSlice(NamedTuple):
 
 
 def win_slices(
-    pairs: PairObservations, all_labels: Floats, names: NDArray[Any], margin: float | None, errors: WinRateErrors
+    pairs: PairObservations,
+    all_labels: Floats,
+    names: NDArray[Any],
+    margin: float | None,
+    errors: WinRateErrors,
+    candidates: int = 1,
 ) -> list[WinSlice]:
     """Test each against a half less the margin, with Holm's correction for their number. The lowest rates come first.
 
     Under a margin, what the candidate made unjudgeable is lost. In the counts, a label overrules a verdict.
+    Without one, any of several candidates could raise the alarm, so they share its chance.
     """
     is_lost = pairs.is_forfeit & (margin is not None)
     labels = _Labels(all_labels, pairs.label, pairs.is_answered, is_lost, errors.is_judge_useless)
@@ -103,7 +109,7 @@ def win_slices(
         rate, low, high = estimate[:3] if estimate else (None, None, None)
         by_name[name] = WinSlice(name, *counts, rate, low, high, "too small" if is_small else "too few verdicts")
         if chance is not None:
-            chances[name] = chance
+            chances[name] = chance * (1 if margin is not None else candidates)
     worse = by_holm(chances)
     for name in chances:
         by_name[name] = by_name[name]._replace(finding="worse" if name in worse else "not surely worse")

@@ -69,6 +69,7 @@ class Gates:
     trust_judge: bool = False
     at_equal_style: bool = False
     look: int = 1
+    candidates: int = 1
 
     @property
     def margin(self) -> float | None:
@@ -84,14 +85,22 @@ class Gates:
         return self.margin is not None or self.fail_if_worse
 
     @property
+    def each(self) -> dict[str, "Gates"]:
+        """Each gate alone, by its name. A coverage stays with all, as it changes what they excuse."""
+        bare, alone = replace(self, require_better=False, require_no_worse=None, fail_if_worse=False), {}
+        if self.require_better:
+            alone["better"] = replace(bare, require_better=True)
+        if self.require_no_worse is not None:
+            alone[f"no worse by {self.require_no_worse:g}"] = replace(bare, require_no_worse=self.require_no_worse)
+        if self.fail_if_worse:
+            alone["not surely worse"] = replace(bare, fail_if_worse=True)
+        if self.min_coverage is not None:
+            alone[f"coverage of {self.min_coverage:g}"] = bare
+        return alone
+
+    @property
     def names(self) -> list[str]:
-        asked = {
-            "better": self.require_better,
-            f"no worse by {self.require_no_worse or 0:g}": self.require_no_worse is not None,
-            "not surely worse": self.fail_if_worse,
-            f"coverage of {self.min_coverage or 0:g}": self.min_coverage is not None,
-        }
-        return [name for name, is_asked in asked.items() if is_asked]
+        return list(self.each)
 
 
 class WinRateErrors:
@@ -144,9 +153,8 @@ def gate_win_rate(
     pairs: PairObservations, gates: Gates, measured: Reliability | None, is_inverted: bool = False
 ) -> GateResult[WinRateErrors]:
     """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""
-    requirement = Requirement(
-        gates.is_on_quality, gates.margin is not None, gates.least_coverage, gates.min_coverage is not None, gates.look
-    )
+    coverage = gates.least_coverage, gates.min_coverage is not None
+    requirement = Requirement(gates.is_on_quality, gates.margin is not None, *coverage, gates.look, gates.candidates)
     return evaluate(pairs, requirement, WinRateErrors(pairs, gates, measured, is_inverted))
 
 

@@ -129,6 +129,10 @@ class Reply:
     """Whether `cost` rests on the provider's own figure."""
     unconfirmed_cost: float = 0.0
     """How much more than `cost` the requests that got no answer may be billed. A cap holds it back."""
+    latency_ms: float | None = field(default=None, compare=False)
+    """Of the request that gave the reply. For a local model it counts from the start of its batch."""
+    returned: str | None = None
+    """All that a user's function or command returned, as a row in JSON."""
 
 
 class Engine(Protocol):

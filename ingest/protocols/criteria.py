@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from judgehouse.ingest.kinds import RESPONSES
 from judgehouse.ingest.protocols.definition import TEMPLATES, Protocol, template
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.criteria import Criterion, judged
 
 MOST_STEPS = 11
 """A longer scale is asked at so many evenly spaced grades. The verdict, an expected value, may fall between."""
@@ -24,12 +24,12 @@ def split_name(name: str) -> tuple[str, str | None]:
 
 
 def for_criteria(protocols: Mapping[str, Protocol], criteria: Mapping[str, Criterion]) -> dict[str, Protocol]:
-    """Put those of the protocols that are for responses to each criterion."""
+    """Put those of the protocols that are for responses to each criterion that needs a judge."""
     return {
         join_name(name, criterion_name): for_criterion(protocol, criterion)
         for name, protocol in protocols.items()
         if protocol.kind == RESPONSES.name
-        for criterion_name, criterion in criteria.items()
+        for criterion_name, criterion in judged(criteria).items()
         # A claim is asked whether it is supported, so Yes is the good answer there.
         if (criterion.claims and not criterion.is_lower_better) or protocol.sees != "claims"
     }

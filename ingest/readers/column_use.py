@@ -87,7 +87,7 @@ def describe_columns(
     fields = {field: column for row in rows for field, column in row.columns.items()}
     read -= kept & {fields.get(field, "") for field in ("label", "error", "error_a", "error_b")}
     options = rows[0].options
-    wanted = {fold(options.criterion_columns.get(name, name)): name for name in options.criteria}
+    wanted = {fold(options.criterion_columns.get(name, name)): name for name in options.judged}
     fields |= {wanted[fold(column)]: column for column in columns if fold(column) in wanted}
     fields = {field: column for field, column in fields.items() if column in read}
     fields |= {name: ", ".join(voters) for name, voters in options.annotators.items()}

@@ -31,6 +31,16 @@ def as_text(value: Any, what: str) -> str:
     raise RowError(f"{what} must be text, and is a {type(value).__name__}.")
 
 
+def as_number(written: str, what: str, low: float = -math.inf, high: float = math.inf) -> float:
+    if _THOUSANDS.fullmatch(written):
+        raise RowError(f"{what} is {written[:40]!r}, whose comma may mark thousands or decimals. Use no comma.")
+    with suppress(ValueError):
+        if math.isfinite(number := float(written.replace(",", "."))) and low <= number <= high:
+            return number
+    bounds = f" from {low:,.0f} to {high:,.0f}" if math.isfinite(low) else ""
+    raise RowError(f"{what} is {written[:40]!r}. Write a number{bounds}, with no mark for thousands.")
+
+
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
@@ -76,15 +86,7 @@ class Fields:
         raise RowError(f"{field} is {written[:40]!r}. Write one of {', '.join(choices)}, or leave it empty.")
 
     def number(self, field: str, low: float = -math.inf, high: float = math.inf) -> float | None:
-        if (written := self.name(field)) is None:
-            return None
-        if _THOUSANDS.fullmatch(written):
-            raise RowError(f"{field} is {written[:40]!r}, whose comma may mark thousands or decimals. Use no comma.")
-        with suppress(ValueError):
-            if math.isfinite(number := float(written.replace(",", "."))) and low <= number <= high:
-                return number
-        bounds = f" from {low:,.0f} to {high:,.0f}" if math.isfinite(low) else ""
-        raise RowError(f"{field} is {written[:40]!r}. Write a number{bounds}, with no mark for thousands.")
+        return None if (written := self.name(field)) is None else as_number(written, field, low, high)
 
     def count(self, field: str) -> int | None:
         """A count has no decimals, so any mark before three digits groups its thousands."""

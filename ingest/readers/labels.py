@@ -141,7 +141,7 @@ def by_annotator(fields: Fields) -> Iterator[Fields]:
     rest |= dict.fromkeys(last.values())
     columns = {**fields.columns, **({"label": last["label"]} if "label" in last else {})}
     votes = [(name, column) for name in voters for column in voters[name] if not is_blank(fields.values[column])]
-    wanted = {fold(options.criterion_columns.get(name, name)) for name in options.criteria}
+    wanted = {fold(options.criterion_columns.get(name, name)) for name in options.judged}
     others = [column for column in rest if fold(column) in wanted and not is_blank(rest[column])]
     if others or not votes:
         yield Fields(Row(fields.origin, rest, fields.tool), columns, fields.source, options, fields.has_minus_one)

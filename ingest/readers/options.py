@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.criteria import Criterion, judged
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,16 @@ class ReadOptions:
     """The protocol of verdicts whose file names none (`--protocol`)."""
     criteria: dict[str, Criterion] = field(default_factory=dict)
     """The benchmark's. With any, its files hold responses to grade."""
+    skipped: tuple[str, ...] = ()
+    """Columns to leave out, as they hold other systems' responses (`--column`)."""
 
     def with_criteria(self, criteria: dict[str, Criterion]) -> Self:
         return replace(self, criteria=criteria)
+
+    @cached_property
+    def judged(self) -> dict[str, Criterion]:
+        """The criteria that can have labels and verdicts. A column with a computed one's name is like any other."""
+        return judged(self.criteria)
 
     @cached_property
     def named(self) -> dict[str, list[str]]:
@@ -43,15 +50,15 @@ class ReadOptions:
     @cached_property
     def columns(self) -> dict[str, str]:
         """Field to column. Of several, the last counts."""
-        return {name: columns[-1] for name, columns in self.named.items() if name not in self.criteria}
+        return {name: columns[-1] for name, columns in self.named.items() if name not in self.judged}
 
     @cached_property
     def criterion_columns(self) -> dict[str, str]:
-        return {name: columns[-1] for name, columns in self.named.items() if name in self.criteria}
+        return {name: columns[-1] for name, columns in self.named.items() if name in self.judged}
 
     @cached_property
     def annotators(self) -> dict[str, list[str]]:
         """The label and the criteria that have several columns."""
         return {
-            name: columns for name, columns in self.named.items() if name in ("label", *self.criteria) and columns[1:]
+            name: columns for name, columns in self.named.items() if name in ("label", *self.judged) and columns[1:]
         }

@@ -266,7 +266,7 @@ def _with_row(record: T, row: Row) -> T:
 
 
 def read_systems(
-    files: Mapping[str, str], reading: ReadOptions, root: Path
+    files: Mapping[str, str | Source], reading: ReadOptions, root: Path
 ) -> Iterator[Item | Output | BadRow | Notice]:
     """Read each system's file as that system's, whatever its rows say of who wrote them.
 
@@ -275,9 +275,10 @@ def read_systems(
     for system, file in files.items():
         for record in read_items([file], replace(reading, system=system), root):
             if isinstance(record, Label) or (isinstance(record, Item) and record.kind.is_swappable):
+                held = "labels" if isinstance(record, Label) else record.kind
                 raise InputError(
-                    f"{file} holds {'labels' if isinstance(record, Label) else record.kind}, and not one system's "
-                    "responses, which need the columns prompt and response. `judgehouse add` takes such a file."
+                    f"{record.origin.file} holds {held}, and not one system's responses, which need the columns "
+                    "prompt and response. `judgehouse add` takes such a file."
                 )
             if isinstance(record, Output):
                 yield replace(record, response=record.response._replace(system=system))

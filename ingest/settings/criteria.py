@@ -4,21 +4,24 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.harm import lacks_direction
-from judgehouse.ingest.settings.section import Section
+from judgehouse.ingest.settings.section import FunctionName, Section
 
 READY: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 Direction = Literal["higher", "lower"]
 
+COMPUTED_KINDS = ("valid_json", "max_words", "matches", "not_matches", "column", "function")
+
 _NAME = re.compile(r"\w[\w -]{0,63}")
+_QUESTION = re.compile(r"[^\\]+ [^\\]+\?\s*")
 _FIELDS = {"id", "prompt", "response", "references", "context", "system", "category", "split", "annotator", "label"}
 _FIELDS |= {"criterion", "judge", "verdict", "extra", "conversations", "drawid", "itemid", "systemprompt", "howtolabel"}
 
@@ -35,6 +38,10 @@ class Criterion(Section):
     """Whether it is about support by the context, which can be checked claim by claim."""
     better: Direction | None = None
     """Which end is the good one. For pass or fail, "lower" makes No the good answer. Unsaid, it is the higher."""
+
+    @property
+    def is_computed(self) -> bool:
+        return False
 
     @property
     def low(self) -> int:
@@ -81,12 +88,105 @@ class Criterion(Section):
         return self
 
 
+def _compiled(pattern: str) -> str:
+    # Only a project with a pattern waits for it.
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    return pattern
+
+
+_Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compiled)]
+
+
+class ComputedCriterion(Criterion):
+    """One that code decides, with no judge. A head's file is read as `Criterion`, so it can never name code."""
+
+    valid_json: Literal[True] | str | dict[str, Any] | None = None
+    """True, or a JSON Schema, or the file of one."""
+    max_words: int | None = Field(default=None, ge=1)
+    matches: _Pattern | None = None
+    not_matches: _Pattern | None = None
+    column: str | None = None
+    at_most: float | None = Field(default=None, allow_inf_nan=False)
+    at_least: float | None = Field(default=None, allow_inf_nan=False)
+    function: FunctionName | None = None
+    revision: str | None = None
+    """A new one grades again, as after a change to data that the function reads."""
+    timeout: float | None = Field(default=None, gt=0)
+
+    @property
+    def is_computed(self) -> bool:
+        return True
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in COMPUTED_KINDS if getattr(self, kind) is not None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_question(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if len(kinds := [kind for kind in COMPUTED_KINDS if given.get(kind) is not None]) != 1:
+            raise ValueError(f"give one of {', '.join(COMPUTED_KINDS)}, and make a criterion of each other one")
+        # To pass a rule is good, whatever its name. A function's True could mean either.
+        direction = {} if kinds == ["function"] else {"better": "higher"}
+        return {"question": _computed_question(kinds[0], given)} | direction | given
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if (self.kind == "column") == (self.at_most is None and self.at_least is None):
+            raise ValueError('a bound needs a column and at_most or at_least, like column = "cost", at_most = 0.01')
+        if self.threshold or self.claims or (self.scale and self.kind != "function"):
+            raise ValueError("remove threshold and claims, which are for a judge. Only a function may have a scale")
+        return self
+
+
+def _computed_question(kind: str, given: Mapping[str, Any]) -> str:
+    value = given[kind]
+    bounds = [f"{name.replace('_', ' ')} {given[name]}" for name in ("at_least", "at_most") if name in given]
+    return {
+        "valid_json": "Is it valid JSON?" if value is True else "Is it JSON that fits the schema?",
+        "max_words": f"Does it have at most {value} words?",
+        "matches": f"Does it match {value}?",
+        "not_matches": f"Is it free of {value}?",
+        "column": f"Is its {value} {' and '.join(bounds)}?",
+        "function": f"What does {str(value).rpartition(':')[2]}() say of it?",
+    }[kind]
+
+
+def criterion_of(entry: Any) -> Any:
+    """Make a table of the settings a criterion of the right class. Anything else is left to fail as a `Criterion`."""
+    if not isinstance(entry, dict):
+        return entry
+    return (ComputedCriterion if _is_computed(entry) else Criterion).model_validate(entry)
+
+
+def _is_computed(entry: Mapping[str, Any]) -> bool:
+    return not entry.keys().isdisjoint((*COMPUTED_KINDS, "at_most", "at_least"))
+
+
+def judged(criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
+    """Return those that need a judge, and that can have labels."""
+    return {name: criterion for name, criterion in criteria.items() if not criterion.is_computed}
+
+
+def is_question(text: object) -> bool:
+    """Tells a question from a pattern, where a criterion has a name such as `matches`."""
+    return isinstance(text, str) and bool(_QUESTION.fullmatch(text))
+
+
 def range_in_words(scale: tuple[int, int] | None) -> str:
     return f"from {scale[0]} to {scale[1]}" if scale else "pass or fail"
 
 
 def spelled_out(criteria: Any) -> Any:
-    """Fill in the short forms: a list of ready criteria, `name = true` for one, or `name = "A question?"`."""
+    """Fill in the short forms: a list of ready criteria, `name = true` for one, or `name = "A question?"`.
+
+    A criterion that is named after a computed kind may be given that kind's value alone, as in `max_words = 200`.
+    """
     if isinstance(criteria, list) and all(isinstance(name, str) for name in criteria):
         criteria = dict.fromkeys(criteria, True)
     if not isinstance(criteria, dict):
@@ -96,11 +196,22 @@ def spelled_out(criteria: Any) -> Any:
         if not _NAME.fullmatch(name) or (key := re.sub(r"[\W_]+", "", name.casefold())) in folded:
             raise ValueError(f"rename {name!r}: a name needs letters and digits, and must differ from other columns'")
         folded.add(key)
-        entry = {} if given is True else {"question": given} if isinstance(given, str) else given
-        if isinstance(entry, dict) and "question" not in (entry := READY.get(name, {}) | entry):
-            raise ValueError(f"{unknown('ready criterion', name, READY)} For your own, give it a question")
-        entries[name] = entry
+        entries[name] = long_form(name, given)
+        if isinstance(entry := entries[name], dict) and not _is_computed(entry):
+            entries[name] = READY.get(name, {}) | entry
+            if "question" not in entries[name]:
+                raise ValueError(
+                    f"{unknown('ready criterion', name, [*READY, 'valid_json'])} For your own, give it a question"
+                )
     return entries
+
+
+def long_form(name: str, given: Any) -> Any:
+    if name in COMPUTED_KINDS and name != "column" and not isinstance(given, dict) and not is_question(given):
+        if given is True and name != "valid_json":
+            raise ValueError(f"{name} needs a value, as in {name}={'200' if name == 'max_words' else '...'}")
+        return {name: given}
+    return {} if given is True else {"question": given} if isinstance(given, str) else given
 
 
 def directed(criteria: Mapping[str, Criterion], flags: Mapping[str, Direction]) -> dict[str, Criterion]:

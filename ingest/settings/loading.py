@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from judgehouse.ingest.errors import InputError, unknown
-from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.settings.criteria import ComputedCriterion, Criterion
 from judgehouse.ingest.settings.schema import Settings
 
 _HEAD_KEYS = {"head_id", "format", "kind", "benchmark", "judge", "experts", "seen"}
@@ -77,4 +77,5 @@ def _keys(table: list[str]) -> list[str]:
         if field := section.model_fields.get(step):
             candidates = (field.annotation, *get_args(field.annotation))
             section = next((c for c in candidates if hasattr(c, "model_fields")), section)
-    return [field.alias or name for name, field in section.model_fields.items()]
+    fields = ComputedCriterion.model_fields if table[2:3] == ["criteria"] else section.model_fields
+    return [field.alias or name for name, field in fields.items()]

@@ -3,16 +3,23 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from judgehouse.ingest.errors import unknown
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import KINDS, PAIRS
-from judgehouse.ingest.records import RESERVED_JUDGES
-from judgehouse.ingest.settings.criteria import Criterion, spelled_out
-from judgehouse.ingest.settings.models import ModelSettings, Section
+from judgehouse.ingest.records import COMPUTED, RESERVED_JUDGES
+from judgehouse.ingest.settings.criteria import Criterion, criterion_of, spelled_out
+from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.section import FunctionName, Section
 
 EFFORTS = ("quick", "standard", "full")
 
+CODE_AT_ONCE, CODE_SECONDS = 4, 120.0
+"""The usual concurrency and timeout of a function or a command."""
+
+_AnyCriterion = Annotated[SerializeAsAny[Criterion], BeforeValidator(criterion_of)]
+_FOR_CODE = {"function", "command", "timeout", "concurrency", "revision", "family"}
 _CUT = re.compile(r" > -?\d+(\.\d+)?$")
 
 
@@ -33,11 +40,28 @@ class SystemSettings(ModelSettings):
     instructions: str = "You are a helpful assistant."
     max_tokens: int = Field(default=1024, ge=1)
     temperature: float = Field(default=0.0, ge=0)
+    function: FunctionName | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = Field(default=None, repr=False)
+    timeout: float = Field(default=CODE_SECONDS, gt=0)
+
+    @property
+    def can_answer(self) -> bool:
+        return bool(self.model or self.function or self.command)
 
     @property
     def may_change_unseen(self) -> bool:
         """Whether it may be redeployed with nothing in the settings to show it."""
-        return bool(self.urls and not self.provider and not self.revision)
+        return bool((not self.model or (self.urls and not self.provider)) and not self.revision)
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if sum(map(bool, (self.model, self.function, self.command))) > 1:
+            raise ValueError("give one of model, function and command")
+        if (self.function or self.command) and (stray := sorted(self.model_fields_set - _FOR_CODE)):
+            raise ValueError(f"{stray[0]} is for a model, and a function or a command would never see it: remove it")
+        if self.model and "timeout" in self.model_fields_set:
+            raise ValueError("timeout is for a function or a command. A server's is engine_args.timeout")
+        return self
 
 
 class PanelSettings(Section):
@@ -85,10 +109,12 @@ class BenchmarkSettings(Section):
     """Each system's file."""
     files: list[str] = Field(default=[], validate_default=True)
     """Those of `systems` join them."""
+    questions: Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)] = []
+    answered_by: list[str] | None = None
     replace: bool = False
     guidelines: str | None = None
     show_thoughts: bool = False
-    criteria: Annotated[dict[str, Criterion], BeforeValidator(spelled_out)] = {}
+    criteria: Annotated[dict[str, _AnyCriterion], BeforeValidator(spelled_out)] = {}
     map: dict[str, str | list[str]] = {}
     labels: dict[str, str] = {}
     encoding: str = "utf-8-sig"
@@ -175,8 +201,24 @@ class Settings(Section):
     def _names_are_free(self) -> Self:
         if taken := self.panels.keys() & self.judges.keys():
             raise ValueError(f"{min(taken)!r} is both a judge and a panel: rename one")
-        if ours := {*self.judges, *self.panels} & set(RESERVED_JUDGES):
+        computes = any(c.is_computed for entry in self.benchmarks.values() for c in entry.criteria.values())
+        if ours := {*self.judges, *self.panels} & {*RESERVED_JUDGES, *([COMPUTED] if computes else [])}:
             raise ValueError(f"the name {min(ours)!r} is ours: rename this judge or panel")
+        return self
+
+    @model_validator(mode="after")
+    def _questions_have_systems(self) -> Self:
+        able = [name for name, system in self.systems.items() if system.can_answer]
+        for name, entry in self.benchmarks.items():
+            for system in set(entry.answered_by or ()) - set(able):
+                raise ValueError(f"[benchmarks.{name}] answered_by: {unknown('system', system, able).rstrip('.')}")
+            if entry.answered_by is not None and not entry.questions:
+                raise ValueError(f'[benchmarks.{name}]: answered_by needs questions, like ["questions.csv"]')
+            if entry.questions and not self.answering(name):
+                raise ValueError(
+                    f"[benchmarks.{name}] has questions, and no system to answer them. Add [systems.NAME] with "
+                    'function = "bot:answer", a command or a model'
+                )
         return self
 
     @model_validator(mode="after")
@@ -189,6 +231,12 @@ class Settings(Section):
 
     def benchmark(self, name: str) -> BenchmarkSettings:
         return self.benchmarks.get(name) or BenchmarkSettings()
+
+    def answering(self, benchmark: str) -> list[str]:
+        """Return the systems that a run asks a benchmark's `questions`. One that has a file there is not asked."""
+        entry = self.benchmark(benchmark)
+        able = [name for name, system in self.systems.items() if system.can_answer and name not in entry.systems]
+        return [name for name in able if entry.questions and (entry.answered_by is None or name in entry.answered_by)]
 
     def live_judges(self, benchmark: str | None = None) -> dict[str, JudgeSettings]:
         """Return the judges that have a model, or those of them that a benchmark uses, panels spelled out."""

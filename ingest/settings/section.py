@@ -1,6 +1,20 @@
 """What every table of judgehouse.toml has in common."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from judgehouse.ingest.settings import FUNCTION_NAME
+
+
+def _function_name(text: str) -> str:
+    if not re.fullmatch(FUNCTION_NAME, text):
+        raise ValueError('name a function as "module:name" or "file.py:name"')
+    return text
+
+
+FunctionName = Annotated[str, AfterValidator(_function_name)]
 
 
 class Section(BaseModel):

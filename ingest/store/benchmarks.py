@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
+from judgehouse.ingest.settings.criteria import judged
 from judgehouse.ingest.store.changes import GIVEN, NOTED
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.labels import check_scales
@@ -62,7 +63,7 @@ def check_criteria(db: DuckDBPyConnection, project: ProjectDir, benchmark: str, 
             f"benchmarks --remove {benchmark}` and add them again."
         )
     if criteria:
-        check_scales(db, benchmark, criteria)
+        check_scales(db, benchmark, judged(criteria))
 
 
 def why_empty(db: DuckDBPyConnection, benchmark: str) -> str | None:

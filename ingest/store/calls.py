@@ -23,7 +23,10 @@ from judgehouse.ingest.store.pieces import pieces
 RunStatus = Literal["running", "succeeded", "capped", "failed", "interrupted"]
 
 _MAY_HOLD_KEYS: Any = {
-    table: {"__all__": {"api_key_env": True, "headers": True, "query": True, "engine_args": {"hf_token", "extra_body"}}}
+    table: {
+        "__all__": dict.fromkeys(("api_key_env", "headers", "query", "command"), True)
+        | {"engine_args": {"hf_token", "extra_body"}}
+    }
     for table in ("judges", "systems")
 }
 _RECORDED = {"judgehouse", "duckdb", "dbt-core", "prefect", "scikit-learn", "torch", "transformers", "vllm"}
@@ -35,7 +38,7 @@ class Run:
     def __init__(self, command: str, settings: Settings) -> None:
         started = now()
         self.run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
-        self.has_begun = False
+        self.command, self.has_begun = command, False
         self._row = {
             "run_id": self.run_id,
             "command": command,
@@ -217,6 +220,8 @@ class CallLog:
                 "cost": reply.cost,
                 "is_cost_reported": reply.is_cost_reported,
                 "served_model": reply.served_model,
+                "latency_ms": reply.latency_ms,
+                "returned": reply.returned,
                 "error": reply.error,
                 "run_id": self._run_id,
                 "answered_at": moment,

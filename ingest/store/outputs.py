@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -86,15 +86,17 @@ class OutputWriter:
         """Say that a stored output is among those to be written, read anew."""
         self._superseded.add(_record(old))
 
-    def finish(self, *, replace: bool) -> Counts:
-        """Write the outputs. With `replace`, retire all that this command did not bring."""
+    def finish(self, *, replace: bool, but: Collection[str] = ()) -> Counts:
+        """Write the outputs. With `replace`, retire all that this command did not bring, `but` those systems'."""
         if not (self._rows or self._superseded or replace):
             return Counts()
         query = f"select record, source, prompt_id, slot from outputs where {_CURRENT} order by slot"
         rows = self.db.execute(query, [self.benchmark]).fetchall()
         stored = [_Row(output_of(record, source), record, *key) for record, source, *key in rows]
         left = self._keep_slots(stored)
-        gone = left if replace else self._replaced(left, stored)
+        gone = (
+            [row for row in left if row.output.response.system not in but] if replace else self._replaced(left, stored)
+        )
         self._give_slots(set(stored) - set(gone))
         with keys(self.db, list({row.key for row in gone} - set(self.brought))):
             query = f"update outputs set retired_at = ? where {_CURRENT} and {KEY} in (from keys)"

@@ -157,6 +157,7 @@ def delete_retired(db: DuckDBPyConnection, before: datetime) -> tuple[int, int]:
     item = "(benchmark, item_id, content_id)"
     for table in ("result_cases", *(table for table, key in GIVEN.items() if "content_id" in key)):
         db.execute(f"delete from {table} where {item} in (select {item} from expired except select {item} from items)")
+    db.execute("delete from computed where row_id in (select row_id from expired except select row_id from items)")
     blank_slices(db, select(db, "select distinct category, extra from expired"))
     return items, _delete_calls(db)
 

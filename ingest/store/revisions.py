@@ -29,6 +29,10 @@ _BEHIND_ANSWERS = (
     semi join (from assignments where retired_at is null) using (benchmark, expert_id)
     group by all
     """,
+    """
+    select benchmark, criterion || expert_id, [count(*), count(share), sum((share * 1e6)::bigint)]
+    from computed group by all
+    """,
     # A sheet says which labels are a random sample. Until it has any, it changes nothing.
     """
     select benchmark, 'draws', [count(*)] from draws

@@ -41,6 +41,12 @@ def source_file(root: Path, path: Path, is_in_settings: bool = False, part: str 
     return SourceFile(file_id, name_id, resolved, is_in_settings, _written_at(path))
 
 
+def answers_file(system: str) -> SourceFile:
+    """Return what stands for the file of the answers that a system has just given."""
+    file_id = content_id("answers", system)
+    return SourceFile(file_id, file_id, f"the answers of {system}", False, now())
+
+
 def _written_at(path: Path) -> datetime | None:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None) if path.is_file() else None
 

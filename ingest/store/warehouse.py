@@ -42,6 +42,14 @@ class Table(NamedTuple):
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
+IS_CODE = "(judge = 'computed' and benchmark in (select benchmark from criteria where is_computed))"
+"""SQL for the rows that are of computed criteria, and so of no judge."""
+IS_TO_CHOOSE = f"""(
+    not {IS_CODE} or benchmark not in (select benchmark from conditions where judge != 'computed')
+)"""
+"""SQL on `conditions`. Computed criteria go with whichever judge is chosen, and stand alone only if there is none."""
+
+
 def quoted(text: object) -> str:
     """Return an SQL string literal, for the places where DuckDB takes no parameter."""
     return "'" + str(text).replace("'", "''") + "'"
@@ -156,12 +164,17 @@ def check_systems(db: DuckDBPyConnection, benchmark: str, systems: Iterable[str]
         check_name(db, "system", system, known, [benchmark])
 
 
+def choose_benchmark(db: DuckDBPyConnection, benchmark: str | None) -> str:
+    return one_of(
+        "benchmark", benchmark, [row[0] for row in fetch(db, "select distinct benchmark from conditions").rows]
+    )
+
+
 def choose_condition(db: DuckDBPyConnection, benchmark: str | None, judge: str | None) -> tuple[str, str]:
     """Check a benchmark and a judge. Either may be left out where there is only one."""
-    benchmarks = [row[0] for row in fetch(db, "select distinct benchmark from conditions").rows]
-    benchmark = one_of("benchmark", benchmark, benchmarks)
-    judges = [row[0] for row in fetch(db, "select judge from conditions where benchmark = ?", [benchmark]).rows]
-    return benchmark, one_of("judge", judge, judges)
+    benchmark = choose_benchmark(db, benchmark)
+    query = f"select judge from conditions where benchmark = ? and ({IS_TO_CHOOSE} or judge = ?)"
+    return benchmark, one_of("judge", judge, [row[0] for row in fetch(db, query, [benchmark, judge]).rows])
 
 
 _FREE_SETTINGS = ("timezone", "threads", "memory_limit", "enable_progress_bar")

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from judgehouse.flows.question import ALL, Mark
 from judgehouse.ingest.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -52,6 +53,11 @@ def check_count(flag: str, value: object, least: int = 1) -> None:
         raise InputError(f"--{flag}: write a whole number, {least} or more.")
 
 
+def check_seconds(flag: str, value: object) -> None:
+    if value is not None and not (isinstance(value, Real) and float(value) > 0):
+        raise InputError(f"--{flag}: write a number of seconds, above 0.")
+
+
 def check_choice(flag: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(unknown(f"--{flag}", str(value), choices))
@@ -93,10 +99,11 @@ def directions(lower_is_better: Names, higher_is_better: Names) -> dict[str, "Di
     return {name: "lower" if name in lower else "higher" for name in (*lower, *higher)}
 
 
-def marks(require: Any) -> dict[str, float]:
+def marks(require: Any) -> dict[str, Mark]:
     try:
-        return {str(name): float(threshold) for name, threshold in (require or {}).items()}
+        given = (require or {}).items()
+        return {str(name): ALL if str(mark).strip().lower() == ALL else float(mark) for name, mark in given}
     except (AttributeError, TypeError, ValueError):
         raise InputError(
-            '--require: give each criterion a number, as in --require faithful=0.8, or require={"faithful": 0.8}.'
+            '--require: give each criterion a number or all, as in --require faithful=0.8 or require={"short": "all"}.'
         ) from None

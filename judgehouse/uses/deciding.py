@@ -13,7 +13,7 @@ from judgehouse.uses.base import Rows
 from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.results import Check, Comparison, Result
+    from judgehouse.flows.query.results import Answer, Check, Result
     from judgehouse.heads.cascade import Rule
     from judgehouse.ingest.project import ProjectDir
     from judgehouse.judge import Judge
@@ -74,7 +74,7 @@ class Deciding(Reading[Rows]):
         self,
         system: str,
         other_system: str,
-        *,
+        *more: str,
         benchmark: str | None = None,
         judge: str | None = None,
         method: str = "baer",
@@ -89,9 +89,13 @@ class Deciding(Reading[Rows]):
         criterion: str | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
-    ) -> "Comparison":
-        """Give the first system's win rate over the second. A gate that is not met raises nothing: see `passed`."""
-        if not system or not other_system:
+    ) -> Any:
+        """Give a `Comparison` of the first system with the second. A gate that is not met raises nothing: see `passed`.
+
+        With more systems, each is set against the last, and that gives `Variants`.
+        """
+        *rivals, other_system = other_system, *more
+        if not all((system, other_system, *rivals)):
             raise InputError("Name two different systems.")
         flags: dict[str, Any] = {"require_better": require_better, "require_no_worse": require_no_worse}
         flags |= {"fail_if_worse": fail_if_worse, "min_coverage": min_coverage, "trust_judge": trust_judge}
@@ -99,14 +103,14 @@ class Deciding(Reading[Rows]):
         question = replace(
             question, system=system, other_system=other_system, method=method, by=by, criterion=criterion
         )
-        return cast("Comparison", self._answer(question, benchmark, judge))
+        return self._answer(replace(question, rivals=rivals), benchmark, judge)
 
     def check(
         self,
         system: str | None = None,
         *,
         benchmark: str | None = None,
-        require: Mapping[str, float] | None = None,
+        require: Mapping[str, float | str] | None = None,
         judge: str | None = None,
         method: str = "baer",
         min_coverage: float | None = None,
@@ -171,7 +175,7 @@ class Deciding(Reading[Rows]):
             options = SheetOptions(benchmark, Path(output), size, unsure, judge, arguments.names(system))
             write_sheet(project, options, self._reporter)
 
-    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None) -> "Result":
+    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None) -> "Answer":
         self._expect_a_build()
         from judgehouse.flows.decide.answer import answer
         from judgehouse.flows.judge.health import warning_of_refusals

@@ -1,8 +1,8 @@
 """Data in and out, and taking it back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.project import ProjectDir
@@ -49,7 +49,7 @@ class Loading(Base[Rows]):
             sources, reading = sources_of(data), reading.with_criteria(project.criteria(benchmark))
             files = given_reading(project, benchmark, sources, reading)
             options = AddOptions(
-                skip_bad_rows, replace, baseline, usual, add_votes=add_votes, dry_run=dry_run, reading=files
+                skip_bad_rows, replace, (), baseline, usual, add_votes=add_votes, dry_run=dry_run, reading=files
             )
             reading, records = read_as_named(project, benchmark, sources, reading)
             report_descriptions(describe_files(sources, reading), self._reporter)
@@ -99,7 +99,7 @@ class Loading(Base[Rows]):
         data: Data,
         *,
         benchmark: str,
-        system: Names = None,
+        system: Names | Callable[..., Any] | Mapping[str, Callable[..., Any]] = None,
         baseline: str | None = None,
         limit: int | None = None,
         fresh: bool = False,
@@ -110,16 +110,21 @@ class Loading(Base[Rows]):
     ) -> None:
         """Have the systems in the settings answer prompts, and add their answers to a benchmark.
 
-        One behind a plain URL is asked afresh, unless it has a `revision`. `fresh` asks the others afresh too.
+        `system` may also be a callable, or a dict of them by name. A function, a command or a plain URL is asked
+        afresh, unless it has a `revision`. `fresh` asks the others afresh too.
         """
         from judgehouse.flows.judge.generate import GenerateOptions, generate
         from judgehouse.ingest.readers import sources_of
+        from judgehouse.ingest.user_code.functions import name_of
 
         arguments.check_benchmark(benchmark)
         arguments.check_count("limit", limit)
+        if callable(system):
+            system = {name_of(system): system}
+        callables, names = (system, ()) if isinstance(system, Mapping) else ({}, arguments.names(system))
         reading = read_options(map, encoding=encoding, sheet=sheet, split=split)
         with self._project() as project:
-            options = GenerateOptions(benchmark, arguments.names(system), limit, baseline, fresh)
+            options = GenerateOptions(benchmark, names, limit, baseline, fresh, callables)
             generate(project, sources_of(data), reading, options, self._reporter)
 
     def benchmarks(self, *, remove: str | None = None) -> Rows:

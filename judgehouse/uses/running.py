@@ -42,18 +42,18 @@ class Running(Base[Rows]):
         retry_refused: bool = False,
         effort: str | None = None,
         accept_model: bool = False,
+        fresh: bool = False,
         prefect: bool = False,
     ) -> "RunResult":
-        """Read the benchmarks' files, judge what is missing, and build. Return its `calls`, `cost` and `is_capped`."""
+        """Read the files, ask the systems, judge what is missing, and build. Return `calls`, `cost` and `is_capped`."""
         self._expect_a_build()
         from judgehouse.flows.judge.run import RunOptions, run_project
         from judgehouse.flows.scheduling.launch import run_with_prefect
 
         arguments.check_count("max-calls", max_calls)
         run_scope = _run_scope(benchmark, judge, limit, effort)
-        options = RunOptions(
-            run_scope, retry_too_long, max_calls, max_cost, retry_skipped, retry_refused, accept_model=accept_model
-        )
+        retries = retry_skipped, retry_refused
+        options = RunOptions(run_scope, retry_too_long, max_calls, max_cost, *retries, False, accept_model, fresh)
         with self._project() as project:
             return (run_with_prefect if prefect else run_project)(project, options, self._reporter)
 

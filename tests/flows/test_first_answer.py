@@ -9,9 +9,11 @@ import pytest
 
 import judgehouse as jh
 from judgehouse.flows.build import steps
-from judgehouse.flows.decide.first_answer import FirstAnswer, system_names
+from judgehouse.flows.decide.first_answer import FirstAnswer
 from judgehouse.flows.decide.scratch_project import NamedModel, kept_project
+from judgehouse.flows.decide.sides import sides_of
 from judgehouse.flows.messages.runs import cost_in_words, plan_in_words
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.project import ProjectDir
 from tests.projects import Workspace
 
@@ -21,24 +23,14 @@ def outputs(texts, **more):
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch):
-    workspace = Workspace(tmp_path)
-    (tmp_path / "judgehouse.toml").unlink()
-    monkeypatch.chdir(tmp_path)
-    return workspace
-
-
-@pytest.fixture
 def judge_files(here, server, no_builds):
     """All but the build and the answer. It returns the benchmark, the calls made, and each system's responses."""
 
     def judge(*names, criteria=(), map=None, model=None):
         model = model or NamedModel("m", server.url)
-        first = FirstAnswer(Path(".judgehouse"), model, criteria, map or {}, None, jh.Reporter())
-        files = [Path(name) for name in names]
-        with first.take_two(dict(zip(system_names(*files), files, strict=True))) as (project, benchmark):
-            first.judge(project, benchmark, None)
-        kept = Workspace(project.root)
+        first = FirstAnswer(Path(".judgehouse"), sides_of(names), model, criteria, map or {})
+        with first.judged(EvalQuestion(""), None) as (project, benchmark, _):
+            kept = Workspace(project.root)
         ((calls,),) = kept.raw("select count(*) - ? from calls", judge.paid)
         judge.paid += calls
         sides = "unnest([system_a, system_b]) as system, unnest([response_a, response_b]) as text"
@@ -98,7 +90,8 @@ def test_the_files_name_the_systems_whatever_their_rows_say(here, judge_files):
 )
 def test_two_files_never_get_one_name(here, files, names):
     paths = [Path(here.write(file, "")) for file in files]
-    assert system_names(*paths) == names == system_names(*paths[::-1])[::-1]
+    for turn in (1, -1):
+        assert tuple(side.name for side in sides_of(paths[::turn])) == names[::turn]
 
 
 def test_answers_and_graded_responses_may_share_their_ids(here, judge_files):

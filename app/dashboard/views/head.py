@@ -151,7 +151,11 @@ def page() -> None:
     if not (condition := choose_condition(places, JUDGED)):
         parts.next_step("No judge has seen an item yet.", "judgehouse run")
         return
-    target, judge, key = choose_target(places[2], condition["benchmark"]), condition["judge"], key_of(condition)
+    target, judge, key = (
+        choose_target(places[2], condition["benchmark"], of_a_judge=True),
+        condition["judge"],
+        key_of(condition),
+    )
     notes = CLIENT.get().read(Findings).notes(target, judge, ["head"])
     if not (head := head_of(target, judge)):
         parts.notes(notes)

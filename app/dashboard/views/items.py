@@ -6,12 +6,13 @@ import streamlit as st
 
 from judgehouse.app.dashboard import parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import choose_condition, choose_target, key_of, methods_and_experts
+from judgehouse.app.dashboard.conditions import choose_condition, choose_target, methods_and_experts
 from judgehouse.app.dashboard.item_list import choose_item, in_words
 from judgehouse.app.dashboard.item_parts import choose_expert, replies, texts, with_failures
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows
 from judgehouse.flows.query.explanation import judgments_of
 from judgehouse.flows.query.targets import PublishedTarget, TargetLabel
+from judgehouse.flows.targets import judge_for
 
 
 def targets(labels: Sequence[TargetLabel], experts: Sequence[Record], item_id: str, judge: str) -> None:
@@ -24,7 +25,8 @@ def targets(labels: Sequence[TargetLabel], experts: Sequence[Record], item_id: s
         query = (
             f"from {target.rows_of(target.schema.predictions)} where (item_id, judge, method) = ($id, $judge, 'baer')"
         )
-        prediction = next(iter(target_rows(target, query, id=item_id, judge=judge)), {"value": None, "verdict": None})
+        rows = target_rows(target, query, id=item_id, judge=judge_for(target, judge))
+        prediction = next(iter(rows), {"value": None, "verdict": None})
         given = [": ".join(filter(None, (vote["annotator"], target.words.label(vote["label"])))) for vote in votes]
         is_validated = next((row["is_validated"] for row in experts if target.owns(row)), None)
         shown.append(
@@ -51,14 +53,16 @@ def page() -> None:
         parts.next_step("There is no item yet.", "judgehouse add FILE --benchmark NAME", "judgehouse run")
         return
     target = choose_target(places[4], condition["benchmark"])
+    judge = condition["judge"]
+    condition = condition | {"judge": judge_for(target, judge)}
     methods = methods_and_experts(target, condition)
     method = methods[name := choose(places[2], "Method", list(methods), forgets="expert")]
     if not (prediction := choose_item(places[3], condition, target, method)):
         return
-    report = CLIENT.get().explain(prediction["item_id"], brief=True, **key_of(condition))
+    report = CLIENT.get().explain(prediction["item_id"], brief=True, benchmark=target.benchmark, judge=judge)
     parts.headline(target.words.prediction(name, prediction, report.item))
     texts(report.item)
-    targets(report.labels, report.table.records, prediction["item_id"], condition["judge"])
+    targets(report.labels, report.table.records, prediction["item_id"], judge)
     if rows := [row for row in report.table.records if target.owns(row)]:
         experts(target, with_failures(target, rows), method)
 

@@ -102,7 +102,7 @@ def page() -> None:
     if not condition:
         parts.next_step("No judge has seen an item yet.", "judgehouse run")
         return
-    target, key = choose_target(places[2], condition["benchmark"]), key_of(condition)
+    target, key = choose_target(places[2], condition["benchmark"], of_a_judge=True), key_of(condition)
     parts.findings(CLIENT.get().read(Findings).on(target, condition["judge"]))
     annotators(key)
     self_preference(condition["benchmark"])

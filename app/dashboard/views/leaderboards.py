@@ -122,7 +122,7 @@ def page() -> None:
     condition = choose_condition(places, f"(benchmark, judge) in ({SCORED})")
     assert condition
     split = cast(Split, choose(places[2], "Split", SPLITS))
-    target = choose_target(places[3], condition["benchmark"])
+    target = choose_target(places[3], condition["benchmark"], of_a_judge=True)
     categories = [
         row["category"] for row in where("category_accuracy", "distinct category", benchmark=target.benchmark)
     ]

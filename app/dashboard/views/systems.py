@@ -36,6 +36,18 @@ def show_ranking(target: PublishedTarget, ranking: Report, scope: Record) -> Non
         parts.table(shown, target.schema.ranking.name)
 
 
+def trade_offs(target: PublishedTarget, ranking: Report) -> None:
+    """Latency runs across and cost is a dot's size, unless there is only one of the two."""
+    names = [name for name in ("latency_ms", "cost") if name in ranking.shown]
+    rows = [{name: row[name] for name in ranking.shown} for row in ranking.table.records]
+    if drawn := [target.words.named_mean(row) for row in rows if names and row[names[0]] is not None]:
+        size = " The larger its dot, the more a response costs." if names[1:] else ""
+        parts.section(
+            "Quality, latency and cost", f"Each system's figure, against its median latency or mean cost.{size}"
+        )
+        charts.named_points(drawn, "system", names[0], target.words.mean_column, next(iter(names[1:]), None))
+
+
 def head_to_head(key: Record, scope: Record, systems: Sequence[str]) -> None:
     pairs = where("head_to_head", "system, other_system, n, win_rate, ci_low, ci_high", **key)
     if pairs := sorted((p for p in pairs if p["system"] in systems), key=lambda p: systems.index(p["system"])):
@@ -79,6 +91,7 @@ def page() -> None:
     ranking = read_ranking(target, **key, adjustment=chosen["adjustment"])
     parts.notes([note for notes in ranking.notes.values() for note in notes])
     show_ranking(target, ranking, scope)
+    trade_offs(target, ranking)
     by_labels = read_ranking(target, "labels", judge="labels", adjustment="none")
     if chosen["judge"] != "labels" and by_labels.table.rows:
         parts.section("By the labels", "The same figure by the labels alone, on each system's labelled items.")

@@ -51,9 +51,29 @@ imported as (
         imports.import_key
     from imports
     inner join items using (benchmark, item_id, content_id)
+),
+
+computed as (
+    select
+        items.item_key,
+        items.benchmark,
+        items.is_identical,
+        grades.judge,
+        grades.protocol,
+        0 as sample,
+        false as is_pointwise,
+        if(grades.share is null, 'error', 'ok') as status,
+        2 * grades.share - 1 as score,
+        grades.share as probability,
+        'code' as read_from,
+        grades.reason
+    from {{ ref('stg_computed') }} as grades
+    inner join items using (item_key)
 )
 
 select * from live
+union all by name
+select * from computed
 union all by name
 -- Where an expert has judged an item here, its imported verdicts on that item would count twice.
 select imported.* from imported

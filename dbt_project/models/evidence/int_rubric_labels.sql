@@ -9,6 +9,7 @@ with grades as (
 
 criteria as (
     select * from {{ source('settings', 'criteria') }}
+    where not is_computed
 ),
 
 labels as (

@@ -28,7 +28,9 @@ select
     calls.lost_completion_tokens,
     calls.cache_write_tokens,
     calls.served_model,
-    {{ cost_of_call() }} as cost
+    {{ cost_of_call() }} as cost,
+    calls.latency_ms,
+    calls.returned::json as returned
 from {{ ref('stg_calls') }} as calls
 inner join models using (model_id)
 left join {{ source('settings', 'prices') }} as prices on models.name = prices.model and {{ is_price_for_call() }}

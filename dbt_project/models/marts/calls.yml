@@ -12,7 +12,7 @@ models:
       - name: model
         description: The model's name.
       - name: engine
-        description: server, transformers or vllm.
+        description: server, transformers or vllm; code for a system's function or command.
       - name: model_identity
         description: Its revision, precision, chat template and thinking mode.
       - name: message_parts
@@ -54,3 +54,7 @@ models:
       - name: served_model
         description: The model that answered, as the server named it in its reply.
       - { name: cost, description: '{{ doc("cost") }}' }
+      - name: latency_ms
+        description: How long the reply took. For a local model, it counts from the start of its batch.
+      - name: returned
+        description: All that a system's function or command returned.

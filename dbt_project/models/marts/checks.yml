@@ -33,7 +33,7 @@ models:
       - { name: ci_low, description: '{{ doc("ci_low") }}' }
       - { name: ci_high, description: '{{ doc("ci_high") }}' }
       - name: mark
-        description: What the mean was required to exceed, or to stay under where lower is better.
+        description: What the mean was required to exceed, or to stay under where lower is better. For `all` it is the best value, 1 or 0.
       - name: is_met
         description: Whether this criterion's gate was met. NULL if it had none.
       - name: passed
@@ -54,3 +54,7 @@ models:
         description: Which look at a growing set of labels this was. NULL without a `--require` gate, or without labels.
       - name: files_written_at
         description: When the oldest file with the system's responses was last written, in UTC. NULL if they came from no file.
+      - name: latency_ms
+        description: The system's median latency then. NULL if its responses have none.
+      - name: cost
+        description: The mean cost of one of its responses.

@@ -75,3 +75,17 @@ models:
         description: When the oldest file with the system's responses was last written, in UTC. NULL if they came from no file.
       - name: other_files_written_at
         description: The same for the other system.
+      - name: unmet_gates
+        description: Those of the gates that were not met, each taken alone.
+      - name: candidates
+        description: How many systems were set against `other_system` at once. The gate allows for that number.
+      - name: standing
+        description: "Among several: best, tied if it cannot be told from the best, or behind. NULL for a lone candidate, or if its verdicts tell nothing."
+      - name: latency_ms
+        description: The system's median latency then. NULL if its responses have none.
+      - name: cost
+        description: The mean cost of one of its responses.
+      - name: other_latency_ms
+        description: The same for the other system.
+      - name: other_cost
+        description: Likewise.

@@ -19,3 +19,5 @@ models:
         description: Its place in the settings, from 1.
       - name: better
         description: "Which end is the good one: higher or lower. NULL if the settings do not say, which counts as higher."
+      - name: is_computed
+        description: Whether code decides it. Its verdicts then have the judge `computed` and the method `baer`.

@@ -57,7 +57,7 @@ select
     case when items.sign = 1 then judgments.steps else list_reverse(judgments.steps) end as steps,
     judgments.is_pointwise as pointwise,
     coalesce(judgments.read_from, case when judgments.import_key is not null then 'import' end) as read_from,
-    coalesce(said_here.reply, said_elsewhere.reply) as reply,
+    coalesce(said_here.reply, said_elsewhere.reply, judgments.reason) as reply,
     coalesce(said_here.prompt_tokens, said_elsewhere.prompt_tokens) as prompt_tokens,
     coalesce(said_here.completion_tokens, said_elsewhere.completion_tokens) as completion_tokens,
     criteria.criterion

@@ -29,9 +29,9 @@ models:
       - name: pointwise
         description: Whether the judge saw each response alone.
       - name: read_from
-        description: probabilities, text, import, or identical for a tie between identical responses, which takes no call.
+        description: probabilities, text, import, code, or identical for a tie between identical responses, which takes no call.
       - name: reply
-        description: The raw replies of its calls, in order.
+        description: The raw replies of its calls, in order. On a computed criterion, why it fails or has no verdict.
       - { name: prompt_tokens, description: '{{ doc("prompt_tokens") }}' }
       - { name: completion_tokens, description: '{{ doc("completion_tokens") }}' }
       - name: criterion

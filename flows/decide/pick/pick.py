@@ -17,7 +17,7 @@ from judgehouse.flows.judge.scorer import Scorer, open_scorer
 from judgehouse.flows.load.summary import FailedRows
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.targets import Target, criterion_targets, kind_targets
+from judgehouse.flows.targets import Target, criterion_targets, judged_targets, kind_targets
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.cascade import Rule
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of, unknown
@@ -25,7 +25,7 @@ from judgehouse.ingest.kinds import PAIRS, RESPONSES
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, read_responses
 from judgehouse.ingest.readers.files import find_sources
-from judgehouse.ingest.records import BadRow, Item, Origin, Response, Text, Turn
+from judgehouse.ingest.records import COMPUTED, BadRow, Item, Origin, Response, Text, Turn
 from judgehouse.ingest.settings.criteria import Criterion, Direction, check_directions, directed, require_directions
 from judgehouse.ingest.store.call_cache import upgrade_if_free
 from judgehouse.ingest.store.items import Rejects
@@ -94,9 +94,8 @@ def pick_new(
 def _scorer(project: ProjectDir, options: PickOptions, criteria: dict[str, Criterion], reporter: Reporter) -> Scorer:
     benchmark, settings = options.benchmark, project.settings
     live = settings.live_judges(benchmark)
-    judge = one_of(
-        "judge", options.judge, [*live, *(n for n in settings.panels if settings.members([n]) <= live.keys())]
-    )
+    judges = [*live, *(name for name in settings.panels if settings.members([name]) <= live.keys())]
+    judge = one_of("judge", options.judge, judges) if project.needs_a_judge(benchmark or "") else COMPUTED
     head = choose_head(project, benchmark, judge) if benchmark else None
     if head or criteria:
         entry = settings.benchmark(str(benchmark))
@@ -172,15 +171,18 @@ def _published_values(
     targets: Sequence[Target],
     reporter: Reporter,
 ) -> dict[Candidate, float | None]:
-    known = "select distinct method from rubric_predictions where benchmark = ? and judge = ?"
-    check_name(db, "method", method, known, [benchmark, judge])
+    if judged_targets(targets):
+        known = "select distinct method from rubric_predictions where benchmark = ? and judge = ?"
+        check_name(db, "method", method, known, [benchmark, judge])
     values, labels, unfitted = defaultdict[str, Any](dict), defaultdict[str, Any](dict), set()
-    condition = {"benchmark": benchmark, "judge": judge, "method": method}
-    published = select_where(db, "rubric_predictions", "item_id, criterion, value, label, head_id", "all", **condition)
-    for item_id, criterion, value, label, head_id in published.rows:
-        values[item_id][criterion], labels[item_id][criterion] = value, label
-        if method == "baer" and head_id is None and any(target.name == criterion for target in targets):
-            unfitted.add(criterion)
+    for target in targets:
+        by = {"judge": COMPUTED, "method": "baer"} if target.is_computed else {"judge": judge, "method": method}
+        key = {"benchmark": benchmark, "criterion": target.name, **by}
+        published = select_where(db, "rubric_predictions", "item_id, value, label, head_id", "all", **key)
+        for item_id, value, label, head_id in published.rows:
+            values[item_id][target.name], labels[item_id][target.name] = value, label
+            if method == "baer" and head_id is None and not target.is_computed:
+                unfitted.add(target.name)
     if unfitted:
         reporter.warn(f"Not validated on {', '.join(sorted(unfitted))}: the value is the plain mean of {judge}.")
     items = """

@@ -7,6 +7,7 @@ import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import aiohttp
@@ -159,6 +160,7 @@ class HttpTransport:
         self, url: str, request: Request, body: dict[str, Any], thinking: bool, charge: Charge
     ) -> Completion:
         sent = aiohttp.BytesPayload(to_json(body), content_type="application/json")
+        started = time.monotonic()
         try:
             async with self._session.post(f"{url}/chat/completions", data=sent, **self._options[url]) as got:
                 payload = await read_at_most(got, limit := max_reply_bytes(body))
@@ -181,7 +183,7 @@ class HttpTransport:
                 raise fault
             completion = read_completion(document, request, thinking, apart)
             charge.correct(completion.reply)
-            return completion
+            return completion._replace(reply=replace(completion.reply, latency_ms=1000 * (time.monotonic() - started)))
         raise faults.Transient(f"{url} sent something that is not a chat completion")
 
     def _fault(

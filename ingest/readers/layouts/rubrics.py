@@ -28,7 +28,7 @@ _VERDICT_FIELDS = (*judgments.FIELDS, "criterion")
 def _columns(fields: Fields) -> dict[str, str]:
     """Return the criteria that have a column of labels, each with that column."""
     present, named = {fold(column): column for column in fields.values}, fields.options.criterion_columns
-    wanted = {name: fold(named.get(name, name)) for name in fields.options.criteria}
+    wanted = {name: fold(named.get(name, name)) for name in fields.options.judged}
     # Another tool's scores are verdicts. They are labels only where `add` is told so.
     scores = {score.column for score in fields.tool.scores}
     taken = scores | {present.get(fold(column)) for column in fields.options.columns.values()}
@@ -38,7 +38,7 @@ def _columns(fields: Fields) -> dict[str, str]:
 
 def _criterion(fields: Fields) -> str:
     """The criterion that a row's one label or verdict is for."""
-    declared = {fold(name): name for name in fields.options.criteria}
+    declared = {fold(name): name for name in fields.options.judged}
     if (written := fields.name("criterion")) is None and len(declared) == 1:
         return next(iter(declared.values()))
     if written is None:
@@ -76,8 +76,8 @@ def grade(fields: Fields, value: Any, name: str) -> float | None:
 
 def _has_label(fields: Fields) -> bool:
     """Whether one column holds the labels of any criterion. One named `correct` or `winner` says nothing of others."""
-    column, criteria = fields.columns.get("label"), fields.options.criteria
-    if column is None or column in _columns(fields).values():
+    column, criteria = fields.columns.get("label"), fields.options.judged
+    if column is None or not criteria or column in _columns(fields).values():
         return False
     is_named = "label" in fields.options.map or "label" in fold(column)
     return is_named or fields.has("criterion") or fold(column) in {fold(f"is_{name}") for name in criteria}

@@ -55,7 +55,7 @@ def criteria_of(score: ToolScore, options: ReadOptions) -> list[str]:
     names = {fold(score.name), fold(f"feedback.{score.name}")}
     if score.column and score.name in score.column:
         names.add(fold(score.column))
-    return [name for name in options.criteria if fold(mapped_score(name, options)[0]) in names]
+    return [name for name in options.judged if fold(mapped_score(name, options)[0]) in names]
 
 
 def is_taken(score: ToolScore, fields: Fields) -> bool:

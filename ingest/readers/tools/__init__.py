@@ -49,7 +49,7 @@ def translated_rows(
         if isinstance(row, BadRow):
             yield row
         elif not (tool := tool_of(row.values, options)):
-            yield row._replace(values=row.values | mapped_paths(row.values, options))
+            yield row._replace(values=_without(options.skipped, row.values | mapped_paths(row.values, options)))
         else:
             try:
                 values, file = respelled(tool, row.values, options), file_of(tool.name)
@@ -246,3 +246,8 @@ def _read(field: str, value: Any) -> Any:
     if field == "references" and isinstance(texts := decoded(value), list):
         return texts if all(isinstance(text, str) for text in texts) else value
     return value
+
+
+def _without(columns: Iterable[str], values: dict[str, Any]) -> dict[str, Any]:
+    skipped = set(map(fold, columns))
+    return {column: value for column, value in values.items() if fold(column) not in skipped} if skipped else values

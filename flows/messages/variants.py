@@ -1,0 +1,66 @@
+"""Several candidates in words: which is best, which cannot be told from it, and how they stand to a gate."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from judgehouse.flows.messages.layouts import Grid, on_scale
+from judgehouse.flows.messages.phrases import amount, latency, listed
+
+Row = Mapping[str, Any]
+
+_STANDINGS = {"best": "best", "tied": "not told from it", "behind": "behind", None: "cannot tell"}
+
+
+def standings_in_words(standings: Mapping[str, str], rows: Sequence[Row]) -> tuple[str, str]:
+    """Return a verdict and its reason. `rows` are those of `comparisons`, the best first."""
+    baseline, count = rows[0]["other_system"], len(rows) + 1
+    best, tied, behind = ([name for name in standings if standings[name] == key] for key in ("best", "tied", "behind"))
+    if not best:
+        return "It cannot be told which is best.", rows[0]["reason"]
+    unknown = [row["system"] for row in rows if row["system"] not in standings]
+    verdict = f"{best[0]} is the best of {count - len(unknown)}."
+    if tied:
+        verdict = f"{best[0]} comes first of {count - len(unknown)}, but {listed(tied)} cannot be told from it."
+    reasons = [f"No candidate wins over half against {baseline}."]
+    if best != [baseline]:
+        reasons = [f"{best[0]} wins {_rate(rows[0])} against {baseline}."]
+    if behind:
+        reasons.append(f"{listed(behind)} {'are' if behind[1:] else 'is'} significantly behind it.")
+    if unknown:
+        reasons.append(f"The verdicts on {listed(unknown)} tell nothing, so compare {unknown[0]} alone to see why.")
+    return verdict, " ".join(reasons)
+
+
+def gate_rule(candidates: int, needs_one: bool, passing: Sequence[str]) -> str:
+    allowance = f"The gate allows for {candidates} candidates"
+    if needs_one:
+        return (
+            f"{allowance}, and needs one to meet it: {f'it is met by {listed(passing)}' if passing else 'none does'}."
+        )
+    return f"{allowance}, and each must meet it: {'all' if len(passing) == candidates else len(passing)} do."
+
+
+def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
+    """A row for each candidate, and one for the baseline."""
+    first = rows[0]
+    baseline = {"system": first["other_system"], "win_rate": None, "standing": baseline_standing, "passed": None}
+    baseline |= {name: first[f"other_{name}"] for name in ("latency_ms", "cost")}
+    lines = [
+        {
+            "system": " ".join(row["system"].split()),
+            "win rate": on_scale(None, row["win_rate"]),
+            "95% interval": "-" if row["win_rate"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
+            "latency": None if row["latency_ms"] is None else latency(row["latency_ms"]),
+            "cost": None if row["cost"] is None else amount(row["cost"], "cost"),
+            "standing": _STANDINGS[row["standing"]],
+            "gate": {None: None, True: "met", False: "NOT met"}[row["passed"]],
+        }
+        for row in (*rows, baseline)
+    ]
+    header = [name for name in lines[0] if any(line[name] for line in lines)]
+    cells = [tuple(line[name] or "-" for name in header) for line in lines]
+    return Grid(tuple(header), cells, range(1, header.index("standing")))
+
+
+def _rate(row: Row) -> str:
+    return f"{row['win_rate']:.1%} (95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%})"

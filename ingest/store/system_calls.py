@@ -1,0 +1,73 @@
+"""The stored calls of systems under test: which of them may be used again, and whether a run got all its answers."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from judgehouse.ingest.engines import Reply
+from judgehouse.ingest.store.calls import Run, StoreLedger
+from judgehouse.ingest.store.database import append, keys, scalar, select
+from judgehouse.ingest.store.journal import Tables
+
+# The caller holds the store, so a run that is still "running" was killed. One that failed is not resumed, as its
+# fault may last.
+_INTERRUPTED = """
+    with earlier as (from runs where command = $1 and run_id != $2)
+    select list(run_id) from earlier
+    where status in ('running', 'interrupted') and started_at > coalesce(
+        (select max(started_at) from earlier where status not in ('running', 'interrupted')), '-infinity'
+    )
+"""
+_LAST_ATTEMPTS = """
+    select call_id, run_id, reply as text, finish_reason, error, latency_ms, cost, returned
+    from calls where call_id in (from keys) qualify rowid = max(rowid) over (partition by call_id)
+"""
+
+
+class SystemLedger:
+    """If `is_fresh`, it reuses only the replies of this run and of those that it resumes.
+
+    A reply that is asked for afresh is stored as a further attempt at its call, and the earlier ones stay.
+    """
+
+    def __init__(self, db: DuckDBPyConnection, run: Run, is_fresh: bool) -> None:
+        self.db, self._store, self._is_fresh = db, StoreLedger(db, run), is_fresh
+        self._run_id, self._resumed = run.run_id, set(scalar(db, _INTERRUPTED, run.command, run.run_id) or ())
+        self.resumed_calls: set[str] = set()
+        """Those whose replies came from an interrupted run, and would else have been asked for again."""
+
+    def replies(self, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
+        with keys(self.db, call_ids):
+            rows = [row for row in select(self.db, _LAST_ATTEMPTS) if row["finish_reason"] not in without]
+        replies = {}
+        for row in rows:
+            call_id, run_id = row.pop("call_id"), row.pop("run_id")
+            is_resumed = self._is_fresh and run_id in self._resumed
+            if is_resumed:
+                self.resumed_calls.add(call_id)
+            if is_resumed or not self._is_fresh or run_id == self._run_id:
+                replies[call_id] = Reply(**row)
+        return replies
+
+    def begin(self) -> str:
+        return self._store.begin()
+
+    def write(self, tables: Tables) -> None:
+        self._store.write(tables)
+
+
+class AskedQuestions(NamedTuple):
+    """A benchmark's row in `asked_questions`. It has none from the start of a run until its systems have answered."""
+
+    db: DuckDBPyConnection
+    benchmark: str
+
+    def hash(self) -> str | None:
+        return scalar(self.db, "select questions_hash from asked_questions where benchmark = ?", self.benchmark)
+
+    def forget(self) -> None:
+        self.db.execute("delete from asked_questions where benchmark = ?", [self.benchmark])
+
+    def record(self, questions_hash: str) -> None:
+        append(self.db, "asked_questions", [{"benchmark": self.benchmark, "questions_hash": questions_hash}])

@@ -1,0 +1,167 @@
+"""The user's own systems, as functions and commands, in a project and without one."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.processes import wait_for
+from tests.projects import judge
+
+COUNT = 20
+ANSWERS = "select response_a, count(*) from items where retired_at is null and old_sides is null group by 1 order by 1"
+NOTING = "def note(prompt):\n    with open('asked', 'a') as file: file.write(prompt + '\\n')\n"
+
+
+def questions(count=COUNT):
+    return [{"prompt": f"Q{n}", "n": n} for n in range(count)]
+
+
+@pytest.fixture
+def nightly(workspace, server):
+    """It gives the bot this body, runs the project, and returns how many rows the bot was asked."""
+
+    def write(body, settings="", count=COUNT):
+        workspace.write("bot.py", f"import os, time\n{NOTING}def answer(prompt, n):\n    note(prompt)\n    {body}\n")
+        workspace.write("questions.jsonl", questions(count))
+        workspace.write("asked", "")
+        workspace.configure(
+            judge("j", server, ["rate"]),
+            f'[systems.bot]\nfunction = "bot:answer"\n{settings}',
+            '[benchmarks.b]\nquestions = ["questions.jsonl"]\ncriteria = ["relevant"]',
+        )
+
+    def nightly(body, *flags, code=0, **more):
+        write(body, **more)
+        nightly.result = workspace.run(*flags, code=code)
+        return len(workspace.read("asked").splitlines())
+
+    nightly.write = write
+    return nightly
+
+
+@pytest.mark.usefixtures("no_builds")
+class TestAsking:
+    def test_a_function_is_asked_at_each_run_and_only_new_texts_are_judged(self, workspace, server, nightly):
+        for answer, judged in (("good", COUNT), ("good", COUNT), ("bad", 2 * COUNT), ("good", 2 * COUNT)):
+            assert nightly(f"return '{answer}'") == COUNT
+            assert (workspace.raw(ANSWERS), len(server.requests)) == ([(answer, COUNT)], judged)
+
+    def test_a_revision_keeps_its_answers_and_only_failed_rows_are_asked_again(self, workspace, nightly):
+        assert nightly("return 'good' if n < 17 else None", settings='revision = "1"') == COUNT
+        assert nightly("return 'later'", settings='revision = "1"') == 3
+        assert workspace.raw(ANSWERS) == [("good", 17), ("later", 3)]
+        assert nightly("return 'fresh'", "--fresh", settings='revision = "1"') == COUNT
+        assert nightly("return 'second'", settings='revision = "2"') == COUNT
+        assert workspace.raw(ANSWERS) == [("second", COUNT)]
+
+    def test_a_question_that_has_left_the_file_no_longer_counts(self, workspace, nightly):
+        nightly("return 'first'")
+        nightly("return 'second'", count=5)
+        assert workspace.raw(ANSWERS) == [("second", 5)]
+
+    @pytest.mark.parametrize(
+        ("body", "error"),
+        [
+            ("raise KeyError('k')", "KeyError: 'k'"),
+            ("return None", "It returned None."),
+            ("return {'text2': 'x'}", "It returned a dict with text2."),
+            ("return object()", "It returned a object"),
+            ("return {'error': 'no quota'}", "no quota"),
+            ("return '$ERROR$'", "$ERROR$"),
+            ("time.sleep(4)", "It had not finished after 1 seconds."),
+        ],
+    )
+    def test_a_row_that_fails_keeps_its_error_and_is_not_judged(self, workspace, server, nightly, body, error):
+        nightly(f"if n != 3: return 'good'\n    {body}", settings="timeout = 1")
+        ((prompt, failure),) = workspace.raw("select prompt, failure_a from items where failure_a is not null")
+        assert (prompt, failure[: len(error)], len(server.requests)) == ("Q3", error, COUNT - 1)
+        assert "bot failed on 1 of 20 rows" in nightly.result.err
+
+    def test_it_stops_with_the_users_traceback_if_the_first_rows_all_fail(self, server, nightly):
+        assert nightly("time.sleep(0.02); return os.environ['NO_SUCH_KEY']", count=500, code=1) < 100
+        assert not server.requests
+        assert 'bot.py", line 6, in answer' in nightly.result.err
+        assert "user_code" not in nightly.result.err
+
+    @pytest.mark.parametrize(
+        ("code", "message"), [("def answer(prompt, team): pass", "parameter 'team'"), ("import absent", "absent")]
+    )
+    def test_a_function_that_cannot_work_is_refused_before_any_system_is_asked(self, workspace, nightly, code, message):
+        nightly.write("return 'good'", '[systems.other]\nfunction = "other.py:answer"')
+        workspace.write("other.py", code)
+        assert message in workspace.run(code=2).err
+        assert not workspace.read("asked")
+
+    def test_what_it_returns_besides_is_stored_and_shown_to_the_judge(self, workspace, server, nightly):
+        call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+        turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "assistant", "content": "good"}]
+        nightly(f"time.sleep(0.05); return dict(response={turns}, context=['One.', 'Two.'], cost=0.25, hops=n)", count=2)
+        rows = workspace.raw("select context, extra from items order by prompt")
+        extra = json.loads(rows[1][1])
+        assert (rows[1][0].split(), extra.pop("latency_ms") >= 50) == (["One.", "Two."], True)
+        assert extra == {"n": 1, "cost": 0.25, "hops": 1}
+        assert all(text in str(server.requests[0]["messages"]) for text in ("find", "Two."))
+
+    def test_a_cap_counts_what_a_function_says_that_it_spent(self, workspace, server, nightly):
+        nightly.write("time.sleep(0.02); return dict(response='good', cost=1)", "concurrency = 1", 200)
+        workspace.configure(workspace.read("judgehouse.toml").replace("urls", "price = { input = 1, output = 1 }\nurls"))
+        assert "nothing was judged" in workspace.run("--max-cost", 5, code=1).err
+        assert (len(workspace.read("asked").splitlines()) < 50, server.requests) == (True, [])
+
+    def test_generate_takes_a_command(self, workspace):
+        workspace.write("ask.py", "import json; print(json.dumps({'response': json.loads(input())['prompt'].lower()}))")
+        workspace.configure(f'[systems.bot]\ncommand = ["{sys.executable}", "-S", "ask.py", "--key=SECRET"]')
+        workspace("generate", workspace.write("q.jsonl", questions(2)), "--benchmark", "b")
+        assert workspace.raw("select response from outputs order by all") == [("q0",), ("q1",)]
+        assert b"SECRET" not in (workspace.root / "store" / "raw.duckdb").read_bytes()
+
+
+@pytest.mark.slow
+def test_a_run_that_was_killed_goes_on_from_where_it_was(workspace, nightly, no_builds):
+    body = "return time.sleep(300) if n == 12 and os.path.exists('stuck') else 'good'"
+    nightly.write(body, "concurrency = 1")
+    workspace.write("stuck", "")
+    process = workspace.start("run", "--no-prefect", stderr=subprocess.DEVNULL)
+    wait_for(lambda: "Q12" in workspace.read("asked"))
+    wait_for(lambda: (workspace.root / "store" / "journal.sqlite-wal").read_bytes().count(b"Q11"))
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    (workspace.root / "stuck").unlink()
+    assert nightly(body, settings="concurrency = 1") == COUNT - 12
+    assert workspace.raw(ANSWERS) == [("good", COUNT)]
+    assert nightly(body, settings="concurrency = 1") == COUNT
+
+
+def test_last_nights_answers_never_meet_tonights_gate(workspace, nightly):
+    nightly("return 'good'")
+    workspace("check", "--require", "relevant=all")
+    nightly("raise OSError", code=1)
+    assert "judgehouse run" in workspace("check", "--require", "relevant=all", code=3).out
+    nightly("return 'good'")
+    workspace("check", "--require", "relevant=all")
+    workspace.write("questions.jsonl", questions(COUNT + 1))
+    workspace("check", "--require", "relevant=all", code=3)
+
+
+def test_a_failure_is_the_candidates_loss_and_the_baselines_missing_verdict(here, server):
+    here.write("bot.py", "async def answer(n):\n    return 'good' if n < 15 else 1 / 0")
+    here.write("old.jsonl", [row | {"response": "fine", "latency_ms": 900} for row in questions()])
+    flags = "--model", "m", "--url", server.url, "--format", "json"
+    (row,) = here("compare", "bot:answer", "old.jsonl", *flags).rows
+    assert (row["system"], row["wins"], row["losses"], row["missing"]) == ("bot", 15, 5, 0)
+    assert row["latency_ms"] < row["other_latency_ms"] == 900
+    (row,) = here("compare", "old.jsonl", "bot:answer", *flags).rows
+    assert (row["wins"], row["losses"], row["missing"], len(server.requests)) == (0, 15, 5, 30)
+
+
+def test_nothing_in_a_data_file_is_run(here):
+    here.write("evil.py", "open('ran', 'w')\ndef f(): pass")
+    names = {"function": "evil:f", "command": ["touch", "ran"], "criterion": "function=evil.py:f", "system": "evil:f"}
+    here.write("data.jsonl", [row | {"response": "evil.py:f"} | names for row in questions()])
+    (row,) = here("check", "data.jsonl", "--criterion", "max_words=1", "--format", "json").rows
+    assert (row["system"], row["mean"]) == ("evil:f", 1)
+    assert here("check", "evil:f", "--format", "json").rows[0]["mean"] == 1
+    assert not list(here.root.rglob("ran"))
