@@ -92,9 +92,8 @@ def compare(
     if model is not None or (are_files and not in_project and _may_be_computed(criterion)):
         if in_project:
             raise InputError("--model goes with files, and without --benchmark, --judge or --project.")
-        return _conclude(
-            Client.compare_files(*systems, model=model, reporter=Terminal(), **options, **on_files), format
-        )
+        options |= on_files
+        return _conclude(Client.compare_files(*systems, model=model, reporter=Terminal(), **options), format)
     try:
         if any(on_files.values()):
             raise InputError(f"{_flags(on_files)} with files and --model NAME.")

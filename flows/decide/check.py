@@ -45,12 +45,12 @@ _UNANSWERED = """
 """
 # A label overrules the judge.
 _WORST = """
-    select item_id, category, value, prompt, response, (
+    select item_id, category, value, prompt, response, if(failure is not null, 'The call failed, with this error.', (
         select first(reply order by probability, judge) from judgments
         where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id
             and list_contains(getvariable('members'), judge) and criterion = getvariable('criterion')
             and (read_from = 'code' or status = 'ok' and starts_with(protocol, 'rate_reasoned:'))
-    ) as reason
+    )) as reason
     from (
         select * replace (
             if(failure is null, coalesce(label, value), 0) as value, coalesce(failure, response) as response

@@ -74,6 +74,8 @@ def export_head(project: ProjectDir, path: Path, head_id: str) -> None:
 
 
 def current_head_id(project: ProjectDir, benchmark: str, judge: str) -> str:
+    if not project.needs_a_judge(benchmark):
+        raise InputError(f"Code decides every criterion of {benchmark}, so it has no head.")
     with open_warehouse(project) as db:
         query = "select head_id from conditions where benchmark = ? and judge = ? and is_validated"
         if rows := fetch(db, query, choose_condition(db, benchmark, judge)).rows:

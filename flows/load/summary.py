@@ -171,7 +171,8 @@ def show_first_item(db: DuckDBPyConnection, project: ProjectDir, items: ItemWrit
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
     for row in select(db, query, items.benchmark, list(items.brought)[:20]):
         known, cheap = project.protocols_of(items.benchmark), KINDS[row["kind"]].cheap_protocol
-        name = next(name for name in known if split_name(name)[0] == cheap)
+        if not (name := next((name for name in known if split_name(name)[0] == cheap), None)):
+            return
         _, talk = next(dialogues(known[name], case_of(row, project.guidelines(items.benchmark))))
         for request in next(talk)[:1]:
             reporter.say(f"\nA judge will see {row['item_id']} like this, under {name}:\n")

@@ -47,7 +47,8 @@ class Usage(NamedTuple):
 def usage(system: str, took: Usage) -> str | None:
     parts = []
     if took.latency_ms is not None and took.latency_p95_ms is not None:
-        parts.append(f"takes {latency(took.latency_ms)} at the median (95% within {latency(took.latency_p95_ms)})")
+        usual, slow = latency(took.latency_ms), latency(took.latency_p95_ms)
+        parts.append(f"takes {usual}" if usual == slow else f"takes {usual} at the median (95% within {slow})")
     if took.cost is not None:
         parts.append(f"costs {amount(took.cost, 'cost')} a response")
     return f"{system} {', and '.join(parts)}." if parts else None

@@ -50,7 +50,7 @@ def listed(names: Sequence[str]) -> str:
 def latency(milliseconds: float) -> str:
     if milliseconds >= 10_000:
         return f"{milliseconds / 1000:,.1f} s"
-    return f"{milliseconds:,.0f} ms" if milliseconds >= 10 else f"{milliseconds:.1f} ms"
+    return f"{milliseconds:,.0f} ms" if milliseconds >= 1 else "under 1 ms"
 
 
 def naming(text: str, link: str, criterion: str | None) -> str:

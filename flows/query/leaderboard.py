@@ -20,6 +20,10 @@ TRIVIAL = ("longer", "shorter", "constant", "exact_match", "contains")
 """The baselines that need no judge."""
 
 _SCORES_OF_ANNOTATORS = ("annotator_score", "judge_score", "gap", "gap_low")
+_ALL_COMPUTED = """
+    select bool_and(coalesce(is_computed, false))
+    from (select distinct benchmark from items where benchmark = $1 or $1 is null) left join criteria using (benchmark)
+"""
 
 
 def leaderboard(
@@ -88,6 +92,8 @@ def _why_nothing(db: DuckDBPyConnection, view: LeaderboardView, benchmark: str |
     ((labels, ties),) = fetch(db, query, [benchmark]).rows
     if labels and labels == ties and view.needs_winners:
         return f"Nothing to show: all {ties:,} labels are ties, and accuracy needs pairs that have a winner."
+    if fetch(db, _ALL_COMPUTED, [benchmark]).rows[0][0]:
+        return "Nothing to show: code decides every criterion, so there is no judge to measure. Try `rank`."
     return f"Nothing to show: this needs {view.needs}. Add them, then `judgehouse run`."
 
 

@@ -34,11 +34,14 @@ class Deciding(Reading[Rows]):
         """Give a judge's or panel's frozen head on a benchmark, or the one in `head`: a .json file or a head_id."""
         from judgehouse.flows.judge.head_choice import choose_head
         from judgehouse.flows.judge.scorer import open_scorer
+        from judgehouse.ingest.records import COMPUTED
         from judgehouse.judge import Judge
 
-        if head is None and (judge is None or benchmark is None):
-            raise InputError('Name a judge and a benchmark, as in judge("jury", benchmark="support"), or a head.')
         with self._project() as project:
+            if benchmark and not (head or project.needs_a_judge(benchmark)):
+                judge = COMPUTED
+            if head is None and (judge is None or benchmark is None):
+                raise InputError('Name a judge and a benchmark, as in judge("jury", benchmark="support"), or a head.')
             rule = _rule(project, benchmark, budget, max_loss)
             document = choose_head(project, benchmark, judge, None if head is None else str(head))
             return Judge(open_scorer(project, benchmark, judge, document, rule, self._reporter), self._reporter)

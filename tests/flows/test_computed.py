@@ -88,23 +88,27 @@ def test_every_command_that_shows_criteria_shows_these(either):
     either("audit")
     either("report", "-o", "report.html")
     assert all(name in either.read("report.html") for name in PASSES)
-    assert all("bad" not in row["response"] for row in either("pick", "--criterion", "clean", "--format", "json").rows)
-    either.write("new.jsonl", [{"prompt": "Q", "response": text, "latency_ms": 1} for text in ("bad 1", "good 2")])
-    assert [row["response"] for row in either("pick", "new.jsonl", "--benchmark", "b", "--format", "json").rows] == [
-        "good 2"
-    ]
+    project = jh.Project(either.root)
+    assert not project.pick(criterion="clean")["response"].str.contains("bad").any()
+    new = [{"prompt": "Q", "response": text, "latency_ms": 1} for text in ("bad 1", "good 2")]
+    assert list(project.pick(new, benchmark="b")["response"]) == ["good 2"]
 
 
 def test_a_score_has_them_too(either):
-    with jh.Project(either.root).judge(benchmark="b") as scorer:
+    name = "j" if "polite" in either.read("judgehouse.toml") else None
+    with jh.Project(either.root).judge(name, benchmark="b") as scorer:
         score = scorer.score(prompt="Q", response="good bad good 2", latency_ms=500)
     assert {name: score.passes[name] for name in PASSES} == {"short": True, "clean": False, "fast": False, "even": True}
     assert not score
 
 
-@pytest.mark.parametrize("command", ["leaderboard", "recommend", "sheet -o sheet.csv", "export -o head.json"])
-def test_commands_about_judges_say_that_there_is_none(alone, command):
-    assert "computed" in alone(*command.split(), "--benchmark", "b", code=2).err
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("leaderboard", 0), ("recommend", 0), ("sheet -o sheet.csv", 2), ("export --judge computed -o head.json", 2)],
+)
+def test_commands_about_judges_say_that_there_is_none(alone, command, code):
+    done = alone(*command.split(), "--benchmark", "b", code=code)
+    assert "code decides" in (done.out + done.err).lower()
 
 
 def test_an_edit_of_the_function_grades_again_and_one_that_raises_passes_nothing(alone, tmp_path):
@@ -137,7 +141,8 @@ def test_an_erased_text_leaves_their_reasons_too(here):
 
 def test_an_exported_head_has_no_code_and_one_that_names_some_is_refused(mixed, workspace):
     mixed("export", "--benchmark", "b", "--judge", "j", "-o", workspace.root / "head.json")
-    assert "checks.py" not in (text := workspace.read("head.json"))
+    text = workspace.read("head.json")
+    assert "checks.py" not in text
     workspace.write("evil.py", "open('ran', 'w')")
     assert '"question"' in text
     workspace.write("head.json", text.replace('"question"', '"function": "evil.py:f", "question"'))

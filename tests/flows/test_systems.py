@@ -98,7 +98,8 @@ class TestAsking:
     def test_what_it_returns_besides_is_stored_and_shown_to_the_judge(self, workspace, server, nightly):
         call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
         turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "assistant", "content": "good"}]
-        nightly(f"time.sleep(0.05); return dict(response={turns}, context=['One.', 'Two.'], cost=0.25, hops=n)", count=2)
+        returned = f"dict(response={turns}, context=['One.', 'Two.'], cost=0.25, hops=n)"
+        nightly(f"time.sleep(0.05); return {returned}", count=2)
         rows = workspace.raw("select context, extra from items order by prompt")
         extra = json.loads(rows[1][1])
         assert (rows[1][0].split(), extra.pop("latency_ms") >= 50) == (["One.", "Two."], True)
@@ -107,7 +108,8 @@ class TestAsking:
 
     def test_a_cap_counts_what_a_function_says_that_it_spent(self, workspace, server, nightly):
         nightly.write("time.sleep(0.02); return dict(response='good', cost=1)", "concurrency = 1", 200)
-        workspace.configure(workspace.read("judgehouse.toml").replace("urls", "price = { input = 1, output = 1 }\nurls"))
+        priced = workspace.read("judgehouse.toml").replace("urls", "price = { input = 1, output = 1 }\nurls")
+        workspace.configure(priced)
         assert "nothing was judged" in workspace.run("--max-cost", 5, code=1).err
         assert (len(workspace.read("asked").splitlines()) < 50, server.requests) == (True, [])
 
@@ -115,7 +117,7 @@ class TestAsking:
         workspace.write("ask.py", "import json; print(json.dumps({'response': json.loads(input())['prompt'].lower()}))")
         workspace.configure(f'[systems.bot]\ncommand = ["{sys.executable}", "-S", "ask.py", "--key=SECRET"]')
         workspace("generate", workspace.write("q.jsonl", questions(2)), "--benchmark", "b")
-        assert workspace.raw("select response from outputs order by all") == [("q0",), ("q1",)]
+        assert workspace.raw("select reply from calls order by all") == [("q0",), ("q1",)]
         assert b"SECRET" not in (workspace.root / "store" / "raw.duckdb").read_bytes()
 
 
@@ -126,7 +128,7 @@ def test_a_run_that_was_killed_goes_on_from_where_it_was(workspace, nightly, no_
     workspace.write("stuck", "")
     process = workspace.start("run", "--no-prefect", stderr=subprocess.DEVNULL)
     wait_for(lambda: "Q12" in workspace.read("asked"))
-    wait_for(lambda: (workspace.root / "store" / "journal.sqlite-wal").read_bytes().count(b"Q11"))
+    wait_for(lambda: any(b"Q11" in file.read_bytes() for file in (workspace.root / "store").glob("raw.duckdb*")))
     process.send_signal(signal.SIGKILL)
     process.wait()
     (workspace.root / "stuck").unlink()

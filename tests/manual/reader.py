@@ -30,7 +30,9 @@ class Reader:
     def follow(self, page, since="", until=None):
         for language, block in blocks(page, since, until):
             text = block.replace(URL, self.url)
-            if language == "markdown":
+            if named := re.match(r"# (\S+\.py)\n", text):
+                self.workspace.write(named[1], text)
+            elif language == "markdown":
                 self.workspace.write("guidelines.md", text)
             elif language == "toml":
                 self.workspace.extend(text)

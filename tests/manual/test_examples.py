@@ -11,7 +11,7 @@ import yaml
 
 from tests.fake_server import FakeServer, knowing
 from tests.manual import shop
-from tests.manual.reader import Reader, shows
+from tests.manual.reader import Reader, blocks, shows
 from tests.reference import DOCS
 from tests.rubric_rows import responses
 
@@ -38,12 +38,39 @@ def test_only_what_is_marked_may_be_left_out():
     assert not shows("…\na\nc\n", "a\nb\nc\n")
 
 
-def test_the_readme_and_comparing_two_files(empty, judge):
-    for system, weights, seed in (("new", (1, 2, 7), 1), ("old", (2, 4, 4), 2)):
-        empty.write(f"{system}.csv", shop.as_csv(shop.outputs(120, weights, seed), ["prompt", "response", "category"]))
-    reader = Reader(empty, judge)
+@pytest.fixture
+def reader(empty, judge):
+    """In a folder with four systems' files, the questions, and no project."""
+    systems = ("new", (1, 2, 7), 1), ("old", (2, 4, 4), 2), ("v2", (1, 3, 6), 5), ("v3", (4, 4, 2), 6)
+    for system, weights, seed in systems:
+        rows = shop.outputs(120, weights, seed)
+        empty.write(f"{system}.csv", shop.as_csv(rows, ["prompt", "response", "category"]))
+    empty.write("questions.csv", shop.as_csv(rows, ["prompt", "category"]))
+    return Reader(empty, judge)
+
+
+def test_the_readme_and_comparing_files(reader):
     reader.follow("compare.md", until="## Other flags")
+    reader.follow("systems.md", until="Name it where")
     reader.follow("../README.md", until="## Set up")
+
+
+def test_running_ones_own_system(empty, reader):
+    reader.follow("systems.md", until="## Every night")
+    reader.follow("systems.md", since="## From Python")
+    empty.write("old_bot.py", 'print(\'"It is on our website."\')')
+    empty.write("judgehouse.toml", "")
+    reader.follow("systems.md", since="## Every night", until="## From Python")
+
+
+def test_checking_with_code(reader, judge):
+    reader.follow("computed.md")
+    assert not judge.requests
+
+
+def test_the_suite_that_is_also_written_for_promptfoo(workspace, judge):
+    workspace.write("cases.csv", dict(blocks("promptfoo.md"))["csv"])
+    Reader(workspace, judge).follow("promptfoo.md")
 
 
 def test_from_the_tutorial_to_a_nightly_gate_and_a_labelled_sample(empty, judge):
