@@ -119,7 +119,7 @@ def test_an_edit_of_the_function_grades_again_and_one_that_raises_passes_nothing
     done = workspace("check", "weak", "--require", "even=all", "--format", "json", code=3)
     assert done.rows[0]["missing"] == round(40 - 40 * truth("weak")["clean"])
     assert 'checks.py", line 1' in done.err
-    workspace("check", "weak", "--require", "even=0.2", code=3)
+    workspace("check", "weak", "--require", "even=0.5", code=3)
     workspace.write("checks.py", "")
     assert "has no 'is_even'" in workspace("check", "weak", "--require", "even=0.2", code=2).err
 

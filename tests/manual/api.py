@@ -13,7 +13,7 @@ from judgehouse.flows.recommendation import Advice, Option, Recommendation
 from judgehouse.ingest.store.database import Counts
 from judgehouse.uses import arguments, deciding, labelling, on_files, reading
 
-LEADING = ["Project", "Comparison", "Check", "Judge", "Score"]
+LEADING = ["Project", "Comparison", "Check", "Variants", "Judge", "Score"]
 RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
 """Methods return these, which have no public name."""
 FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "worst_shown", "parts", "question", "previewed_by"}
