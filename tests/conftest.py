@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests import public_data
+from tests.computed import COMPUTED, project_with
 from tests.fake_server import FakeServer, knowing
 from tests.projects import HOSTILE, Workspace, judge, pairs
 from tests.rubric_rows import CRITERIA, annotated, responses
@@ -133,3 +134,21 @@ def public(tmp_path_factory):
     workspace("import", public_data.ROOT / "llmbar/Natural/dataset.json", STUDY, "--benchmark", "study")
     workspace("build")
     return workspace
+
+
+@pytest.fixture(scope="session")
+def alone(tmp_path_factory):
+    """Computed criteria, and no judge."""
+    return project_with(tmp_path_factory.mktemp("alone"), COMPUTED)
+
+
+@pytest.fixture(scope="session")
+def mixed(tmp_path_factory, lasting_server):
+    """The same, beside a judged one."""
+    judged = judge("j", lasting_server, ["rate"]), f'{COMPUTED}polite = "Is it polite?"'
+    return project_with(tmp_path_factory.mktemp("mixed"), *judged)
+
+
+@pytest.fixture(params=["alone", "mixed"])
+def either(request):
+    return request.getfixturevalue(request.param)

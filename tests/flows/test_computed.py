@@ -6,53 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 import judgehouse as jh
-from tests.projects import HOSTILE, Workspace, judge
-from tests.rubric_rows import responses
-
-COMPUTED = """
-short = { max_words = 6 }
-clean = { not_matches = 'bad' }
-fast = { column = "latency_ms", at_most = 300 }
-even = { function = "checks.py:is_even" }
-"""
-CHECKS = "def is_even(response):\n    return int(response.split()[-1]) % 2 == 0, 'It is odd.'\n"
-ROWS = [row | {"latency_ms": 4 * place, "cost": 0.01} for place, row in enumerate(responses(40))]
-PASSES = {
-    "short": lambda row: len(row["response"].split()) <= 6,
-    "clean": lambda row: "bad" not in row["response"],
-    "fast": lambda row: row["latency_ms"] <= 300,
-    "even": lambda row: int(row["response"].split()[-1]) % 2 == 0,
-}
-
-
-def truth(system):
-    return {name: sum(passes(row) for row in ROWS if row["system"] == system) / 40 for name, passes in PASSES.items()}
-
-
-def project_with(root, *settings):
-    workspace = Workspace(root)
-    workspace.write("checks.py", CHECKS)
-    workspace.write("rows.jsonl", ROWS)
-    workspace.configure(*settings)
-    workspace.run()
-    return workspace
-
-
-@pytest.fixture(scope="module")
-def alone(tmp_path_factory):
-    settings = f'[benchmarks.b]\nfiles = ["rows.jsonl"]\n[benchmarks.b.criteria]{COMPUTED}'
-    return project_with(tmp_path_factory.mktemp("alone"), settings)
-
-
-@pytest.fixture(scope="module")
-def mixed(tmp_path_factory, lasting_server):
-    settings = f'[benchmarks.b]\nfiles = ["rows.jsonl"]\n[benchmarks.b.criteria]{COMPUTED}polite = "Is it polite?"'
-    return project_with(tmp_path_factory.mktemp("mixed"), judge("j", lasting_server, ["rate"]), settings)
-
-
-@pytest.fixture(params=["alone", "mixed"])
-def either(request):
-    return request.getfixturevalue(request.param)
+from tests.computed import CHECKS, PASSES, ROWS, truth
+from tests.projects import HOSTILE
 
 
 def test_the_figures_are_the_plain_counts_everywhere(either):

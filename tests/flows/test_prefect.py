@@ -43,7 +43,10 @@ def test_a_schedule_judges_only_what_is_new_shows_failures_and_leaves_no_key_or_
         workspace.configure(
             judge("j", server, ["direct"], 'api_key_env = "TEST_KEY"'),
             '[benchmarks.b]\nfiles = ["data/*.jsonl"]\n[schedule]\nevery_seconds = 10',
+            '[systems.bot]\nfunction = "bot:answer"\n[benchmarks.own]\nquestions = "q.csv"\ncriteria = ["valid_json"]',
         )
+        workspace.write("bot.py", "async def answer(prompt): return prompt")
+        workspace.write("q.csv", "prompt\n[]\n[")
         workspace.write("data/first.jsonl", pairs(5, name="first"))
         workspace.write("flows/__init__.py", "raise SystemExit('a folder of the project was imported')")
         serving = workspace.start(
@@ -62,7 +65,8 @@ def test_a_schedule_judges_only_what_is_new_shows_failures_and_leaves_no_key_or_
             wait_for(lambda: runs(port, "FAILED"), step=1)
             asked = [tagged(body, "instruction")[9:15] for body in server.requests[10:]]
             assert (asked.count("second"), set(asked)) == (6, {"second", "broken"})
-            assert workspace.value("select count(*) from judgments where status = 'ok'") == 16
+            assert workspace.value("select count(*) from judgments where status = 'ok' and judge = 'j'") == 16
+            assert workspace.sql("select distinct system, mean from rubric_systems") == [("bot", 0.5)]
             assert "2 calls failed" in runs(port, "FAILED")[0]["state"]["message"]
             assert any('"baer"' in str(artifact["data"]) for artifact in api(port, "artifacts"))
             done = sorted((run["start_time"], run["end_time"]) for run in runs(port, "COMPLETED", "FAILED"))

@@ -58,7 +58,7 @@ def test_the_readme_and_comparing_files(reader):
 def test_running_ones_own_system(empty, reader):
     reader.follow("systems.md", until="## Every night")
     reader.follow("systems.md", since="## From Python")
-    empty.write("old_bot.py", 'print(\'"It is on our website."\')')
+    empty.write("old_bot.py", "print('\"It is on our website.\"')")
     empty.write("judgehouse.toml", "")
     reader.follow("systems.md", since="## Every night", until="## From Python")
 
