@@ -227,7 +227,7 @@ class _Function(Grader):
         grades, seconds = [_NOT_TRIED] * len(items), self._criterion.timeout or FUNCTION_SECONDS
         if self._timeouts >= MOST_TIMEOUTS:
             return grades
-        with closing(call_each(self._call, items, self._at_once, seconds)) as outcomes:
+        with self._function.running(), closing(call_each(self._call, items, self._at_once, seconds)) as outcomes:
             for place, outcome in outcomes:
                 grades[place], self.first_traceback = self._read(outcome), self.first_traceback or outcome.detail
                 self._timeouts += outcome.is_timed_out

@@ -130,6 +130,11 @@ class Output:
     extra: dict[str, object] = field(default_factory=dict)
     written: RawRow = field(default_factory=dict, compare=False, repr=False)
 
+    @property
+    def responses(self) -> tuple[Response]:
+        """As an item has them."""
+        return (self.response,)
+
 
 @dataclass(slots=True)
 class Question:

@@ -73,6 +73,7 @@ def compare(
     questions: o.Questions = None,
     concurrency: o.Concurrency = None,
     timeout: o.Timeout = None,
+    fresh: o.Fresh = False,
     lower_is_better: o.LowerIsBetter = None,
     higher_is_better: o.HigherIsBetter = None,
     map: o.Map = None,
@@ -87,13 +88,19 @@ def compare(
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_files = o.reading(map, url=url, provider=provider, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost)
-    on_files |= {"column": column, "questions": questions, "concurrency": concurrency, "timeout": timeout}
+    on_files |= {
+        "column": column,
+        "questions": questions,
+        "concurrency": concurrency,
+        "timeout": timeout,
+        "fresh": fresh,
+    }
     are_files, in_project = all(o.is_file_or_code(name) for name in systems), benchmark or judge or project
     if model is not None or (are_files and not in_project and _may_be_computed(criterion)):
         if in_project:
             raise InputError("--model goes with files, and without --benchmark, --judge or --project.")
-        options |= on_files
-        return _conclude(Client.compare_files(*systems, model=model, reporter=Terminal(), **options), format)
+        options |= on_files | {"model": model, "reporter": Terminal()}
+        return _conclude(Client.compare_files(*systems, **options), format)
     try:
         if any(on_files.values()):
             raise InputError(f"{_flags(on_files)} with files and --model NAME.")
@@ -156,6 +163,7 @@ def check(
     questions: o.Questions = None,
     concurrency: o.Concurrency = None,
     timeout: o.Timeout = None,
+    fresh: o.Fresh = False,
     url: o.Url = None,
     provider: o.Provider = None,
     api_key_env: o.ApiKeyEnv = None,
@@ -171,7 +179,13 @@ def check(
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
     on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
-    on_file |= {"column": column, "questions": questions, "concurrency": concurrency, "timeout": timeout}
+    on_file |= {
+        "column": column,
+        "questions": questions,
+        "concurrency": concurrency,
+        "timeout": timeout,
+        "fresh": fresh,
+    }
     if model is not None or (criterion and target and (o.is_file_or_code(target) or Path(target).suffix)):
         if not target or benchmark or judge or project:
             raise InputError(

@@ -51,7 +51,7 @@ ApiKeyEnv = Annotated[
 ]
 MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="With --model: stop before spending more.")]
 Fresh = Annotated[
-    bool, Option("--fresh", help="Reuse no system's stored answer. Code and plain URLs are asked afresh anyway.")
+    bool, Option("--fresh", help="Reuse no system's stored answers. For code, that means an interrupted run's.")
 ]
 Questions = Annotated[
     list[str] | None, Option(metavar="FILE", help="What a function or a command is to answer. Repeatable.")

@@ -65,7 +65,7 @@ TERMS = {
 _MOST_ROWS_SHOWN = 14
 _ROW_PIXELS = 35
 _LONG_NAME = 24
-_STYLES = {"rating": "%.0f", "cost": "%.4f"}
+_STYLES = {"rating": "%.0f", "cost": "%.4f", "latency_ms": "%.0f"}
 
 
 def text(content: str, place: Any = st, longest: int = 2500) -> None:
@@ -118,6 +118,7 @@ def table(records: Sequence[Record], source: str = "", **options: Any) -> Any:
         elif any(isinstance(cell, float) for cell in cells):
             cells = [cell and 100 * cell for cell in cells] if is_share(name) else cells
             style = "%.1f%%" if is_share(name) else _STYLES.get(name, "%.3f")
+            style = "%.7f" if name == "cost" and any(cell and cell < 0.001 for cell in cells) else style
             config[name] = st.column_config.NumberColumn(label, help=helps.get(name), format=style)
         elif any(isinstance(cell, int) for cell in cells):
             config[name] = st.column_config.NumberColumn(label, help=helps.get(name), format="localized")

@@ -14,7 +14,7 @@ from judgehouse.flows.decide.check import check
 from judgehouse.flows.decide.compare import weigh
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
-from judgehouse.flows.decide.variants import ranked
+from judgehouse.flows.decide.variants import ranked, records_of
 from judgehouse.flows.judge.health import changed_model
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.messages.phrases import Stale
@@ -58,7 +58,8 @@ def answer(project: ProjectDir, question: EvalQuestion, reporter: Reporter) -> R
             if not question.rivals:
                 return _recorded(project, raw, [_on_the_build(_work_out, project, raw, question, stale, reporter)])[0]
             variants = ranked([_on_the_build(weigh, project, raw, each, stale, reporter) for each in questions])
-            return replace(variants, comparisons=_recorded(project, raw, variants.comparisons))
+            _recorded(project, raw, records_of(variants))
+            return replace(variants, comparisons=[replace(each, is_recorded=True) for each in variants.comparisons])
 
 
 def _of_rivals(question: EvalQuestion) -> list[EvalQuestion]:

@@ -167,7 +167,7 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
     )
     if mark == ALL:
         (gate, tally), mark = gate_all(labelled, gate, relation), target.from_goodness(1.0)
-        unmet = set(() if names is None else names[tally.has_failed | tally.is_missing])
+        unmet = set(() if names is None else names[tally.has_failed])
         slices = [part._replace(chance=0.0 if part.name in unmet else None) for part in slices]
     return CriterionFacts(
         target=target,

@@ -305,14 +305,22 @@ def weigh(
         revision=published_revision(db, question.benchmark),
         worst_shown=question.worst or 0,
     )
-    return Weighed(comparison, _showing(data, facts) if question.rivals and not why_untelling(facts) else None)
+    return Weighed(comparison, _showing(data, facts) if question.rivals else None)
 
 
-def _showing(data: ComparisonData, facts: ComparisonFacts) -> Showing:
-    outcomes = facts.pairs.label if facts.errors.is_by_labels else facts.pairs.verdict
+def _showing(data: ComparisonData, facts: ComparisonFacts) -> Showing | None:
+    """A verdict that is missing by the candidate's fault is its loss, so that to skip hard prompts gains nothing."""
+    pairs, row = facts.pairs, facts.row
+    is_lost = pairs.is_forfeit
+    if why_untelling(facts._replace(row=row | {"coverage": (pairs.is_covered | is_lost).mean()})):
+        if not (row["passed"] and facts.gates.margin is not None):
+            return None
+        is_lost = ~pairs.is_covered
+    outcomes = np.where(is_lost, 0, pairs.label if facts.errors.is_by_labels else pairs.verdict)
     prompts, outcomes = data.column("prompt_id")[known := ~np.isnan(outcomes)], outcomes[known]
     by_prompt = {name: float(outcomes[rows].mean()) for name, rows in rows_by_name(prompts)}
-    return Showing(Rate(facts.row["win_rate"], facts.row["ci_low"], facts.row["ci_high"]), by_prompt)
+    share = float(pairs.is_covered.sum() / (pairs.is_covered | is_lost).sum())
+    return Showing(Rate(*(share * row[name] for name in ("win_rate", "ci_low", "ci_high"))), by_prompt)
 
 
 def _check(data: ComparisonData, gates: Gates, provenance: Provenance, reporter: Reporter) -> None:

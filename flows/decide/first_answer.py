@@ -58,6 +58,7 @@ class Asking(NamedTuple):
     questions: Sources = ()
     """With none, they are asked what the last other side was."""
     limits: dict[str, Any] = {}
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,11 @@ class FirstAnswer:
         settings["criteria"] = as_settings(self.criteria, kept.get("criteria", {}), directions, self.folder)
         entry = scratch.tried(names[0], settings | {"labels": kept.get("labels")})
         reading = ReadOptions(entry.map, labels=entry.labels, encoding=entry.encoding, criteria=entry.criteria)
-        sources = [source for side in self.sides if not side.column for source in side.sources]
+        sources = [(source, side.reading(reading)) for side in self.sides for source in side.sources]
+        sources += [(source, reading) for source in self.asking.questions]
         try:
-            for source in [*sources, *self.asking.questions] if settings["map"] != self.map else ():
-                describe_files([source], reading)
+            for source, how in sources if settings["map"] != self.map else ():
+                describe_files([source], how)
         except InputError:
             return settings | {"map": dict(self.map)}, replace(reading, map=self.map)
         return settings, reading
@@ -169,14 +171,15 @@ class FirstAnswer:
 
     def _questionnaire(self, given: Responses, reading: ReadOptions) -> Questionnaire | None:
         if not (code := [side for side in self.sides if side.source is None]):
-            if self.asking.questions or self.asking.limits:
-                raise InputError("--questions, --concurrency and --timeout go with a function, such as bot:answer.")
+            if any(self.asking):
+                raise InputError(
+                    "--questions, --concurrency, --timeout and --fresh go with a function, such as bot:answer."
+                )
             return None
         if self.asking.questions:
             questions = read_all_questions(self.asking.questions, reading)
         elif given:
-            bounded = [column for c in reading.criteria.values() if (column := getattr(c, "column", None))]
-            questions = questions_in([*given.values()][-1], bounded)
+            questions = questions_in([*given.values()][-1])
         else:
             raise InputError(f"Say what {code[0].name} is to answer: --questions FILE, with a column `prompt`.")
         systems = [side.system(self.asking.limits) for side in code]
@@ -190,7 +193,7 @@ class FirstAnswer:
         project, files = session.project, {str(side.file): side.file for side in self.sides if side.file}
         sources = {name: source_file(project.root, file) for name, file in files.items()}
         if asked:
-            answers = asked.answers(session, benchmark, fresh=True)
+            answers = asked.answers(session, benchmark, self.asking.fresh)
             sources |= answers.files
             given = given | {system.name: answers.of(system.name) for system in asked.systems}
             self._check_responses(given, reading, is_whole=True)

@@ -9,9 +9,9 @@ from typing import Any
 from judgehouse.flows.decide.scratch_project import as_seen_from
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.settings.criteria import COMPUTED_KINDS, Direction, check_names, flags_for, long_form
-from judgehouse.ingest.user_code.functions import held
+from judgehouse.ingest.user_code.functions import held, name_of
 
-Named = Sequence[str] | Mapping[str, Any]
+Named = Sequence[Any] | Mapping[str, Any]
 """Texts as `--criterion` takes them, or a table as in the settings."""
 
 _BOUND = re.compile(r"(?:([^:=<>]+):)?([^=<>]+?)\s*([<>])=\s*([^=<>]+)")
@@ -20,7 +20,7 @@ _KINDS = [kind for kind in COMPUTED_KINDS if kind != "column"]
 
 @contextmanager
 def with_callables(named: Named) -> Iterator[Named]:
-    """Give each callable in a table a reference, which holds to the end of the block."""
+    """Give each callable a reference, which holds to the end of the block. In a list, it goes by its own name."""
     with ExitStack() as stack:
 
         def spelled(entry: Any) -> Any:
@@ -29,7 +29,10 @@ def with_callables(named: Named) -> Iterator[Named]:
                 return {**entry, "function": stack.enter_context(held(entry["function"]))}
             return entry
 
-        yield {name: spelled(entry) for name, entry in named.items()} if isinstance(named, Mapping) else named
+        if isinstance(named, Mapping):
+            yield {name: spelled(entry) for name, entry in named.items()}
+        else:
+            yield [f"{name_of(e)}:function={spelled(e)['function']}" if callable(e) else e for e in named]
 
 
 def as_settings(

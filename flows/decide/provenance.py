@@ -28,6 +28,7 @@ from judgehouse.ingest.store.sources import (
     output_in_pair,
     stored_files,
 )
+from judgehouse.ingest.store.system_calls import PendingSystems
 
 FAR_FEWER = 0.8
 """An answer on less than this share of the last one's items says so."""
@@ -100,6 +101,8 @@ class Provenance:
                     self.stale = self.stale or Stale(
                         f"the files of {benchmark} no longer hold any response by {system}"
                     )
+        for system in PendingSystems(raw, benchmark).among(systems) if raw else ():
+            self.stale = self.stale or Stale(f"{system} gave no answers when it was last asked, so ask it again")
         files = {system: current_files(raw, benchmark, system) if raw else set() for system in systems}
         self._file_counts = {system: len(file_ids) for system, file_ids in files.items()}
         self._written_at = {

@@ -5,11 +5,11 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from judgehouse.flows.decide.scratch_project import as_name
-from judgehouse.flows.judge.generate import OF_ONE_ANSWER
 from judgehouse.flows.judge.systems import CodeSystem
 from judgehouse.flows.load.summary import report_descriptions
 from judgehouse.flows.question import COMMAND, names_code
@@ -17,6 +17,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.readers import ReadOptions, describe_files, read_items, read_systems, sources_of
 from judgehouse.ingest.readers.columns import fold
+from judgehouse.ingest.readers.fields import is_blank
 from judgehouse.ingest.readers.rows import Source
 from judgehouse.ingest.records import BadRow, Item, Output, Question
 from judgehouse.ingest.settings.schema import SystemSettings
@@ -58,16 +59,21 @@ class Side:
         place = str(self.file) if self.file else self.name
         return f"the column {self.column} of {place}" if self.column else place
 
+    def reading(self, usual: ReadOptions) -> ReadOptions:
+        if not self.column:
+            return usual
+        return replace(usual, map={**usual.map, "response": self.column}, skipped=self.other_columns)
+
     def read(self, reading: ReadOptions, reporter: Reporter, is_alone: bool) -> list[Item | Output]:
         """Alone, its rows keep the systems that they name."""
         (source,) = self.sources
-        if self.column:
-            reading = replace(reading, map={**reading.map, "response": self.column}, skipped=self.other_columns)
+        reading = self.reading(reading)
         if is_alone and not self.column:
             report_descriptions(describe_files([source], reading), reporter)
             return _responses(self.title, read_items([source], reading))
         report_descriptions(describe_files([source], replace(reading, system=self.name)), reporter)
-        return _responses(self.title, read_systems({self.name: source}, reading, Path()))
+        records = _responses(self.title, read_systems({self.name: source}, reading, Path()))
+        return list(map(_failed_if_empty, records)) if self.other_columns else records
 
     def system(self, limits: dict[str, Any]) -> CodeSystem:
         """Raises InputError if its code cannot be found. `limits` are its `concurrency` and `timeout`, if given."""
@@ -133,8 +139,11 @@ def _code(text: str, by_place: str) -> Side:
 def _in_columns(sides: list[Side], columns: Sequence[str]) -> list[Side]:
     if len(sides) > 1 or sides[0].source is None:
         raise InputError("--column goes with one file, which has each system's responses in a column.")
-    if len(set(map(fold, columns))) < len(columns):
-        raise InputError("--column names a column twice. Name each system's once.")
+    for one, other in (pair for pair in combinations(columns, 2) if fold(pair[0]) == fold(pair[1])):
+        raise InputError(
+            f"--column {one} and --column {other} name one column, as case and punctuation make no difference. "
+            "Name each system's once, or rename one in the file."
+        )
     return [
         replace(sides[0], names=[column], column=column, other_columns=tuple(c for c in columns if c != column))
         for column in columns
@@ -179,11 +188,20 @@ def _responses(title: str, records: Iterable[object]) -> list[Item | Output]:
     return responses
 
 
-def questions_in(records: Iterable[Item | Output], measured: Iterable[str]) -> list[Question]:
-    """Return what another system was asked. The columns that measure its responses, such as these, are left behind."""
-    left, questions = {fold(name) for name in (*OF_ONE_ANSWER, *measured)}, {}
+def _failed_if_empty(record: Item | Output) -> Item | Output:
+    """Where systems share their rows, an empty cell is the only way to show that one was not run. It wins nothing."""
+    (response,) = record.responses
+    if response.error or not is_blank(response.text):
+        return record
+    failed = response._replace(error="Its cell is empty.")
+    return replace(record, response=failed) if isinstance(record, Output) else replace(record, responses=(failed,))
+
+
+def questions_in(records: Iterable[Item | Output]) -> list[Question]:
+    """Return what another system was asked."""
+    questions = {}
     for record in records:
-        extra = {name: value for name, value in record.extra.items() if fold(name) not in left}
+        extra = dict(record.extra)
         question = Question(record.origin, record.prompt, (), None, record.category, record.split, extra)
         if isinstance(record, Output):
             question.context = record.response.context

@@ -24,11 +24,12 @@ from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.prompts import sample_of
 from judgehouse.ingest.readers import ReadOptions, Sources, read_questions
 from judgehouse.ingest.readers.columns import fold
-from judgehouse.ingest.records import BadRow, Item, Origin, Output, Question, Response
+from judgehouse.ingest.records import BadRow, Item, Origin, Output, Question
 from judgehouse.ingest.settings.schema import SystemSettings
+from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.items import Rejects
 from judgehouse.ingest.store.sources import FilesRead, SourceFile, answers_file
-from judgehouse.ingest.store.system_calls import AskedQuestions, SystemLedger
+from judgehouse.ingest.store.system_calls import AskedQuestions, PendingSystems, SystemLedger
 from judgehouse.ingest.store.tombstones import ErasedFilter, stored_tombstones, tombstone
 from judgehouse.ingest.store.upgrade.misread import as_first_asked
 from judgehouse.ingest.user_code.functions import Function
@@ -56,7 +57,7 @@ class Answers(NamedTuple):
     files: dict[str, SourceFile]
 
     def of(self, system: str) -> list[Item | Output]:
-        return [record for record in self.records if _response_of(record).system == system]
+        return [record for record in self.records if record.responses[0].system == system]
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Questionnaire:
     systems: Sequence[System]
     kind: Kind | None
     """What the answers are. None for outputs, which are paired."""
+    measures: Sequence[str]
+    """The columns that tell of one response, such as those that a criterion bounds."""
+    is_whole: bool = True
+    """False if a limit left questions out."""
 
     @classmethod
     def of(
@@ -76,20 +81,27 @@ class Questionnaire:
         for system in systems:
             system.prepare(questions, reading.columns)
         kind = ANSWERS if any(question.references for question in questions) else None
-        return cls(questions, systems, RESPONSES if has_criteria else kind)
+        bounded = [column for each in reading.criteria.values() if (column := getattr(each, "column", None))]
+        return cls(questions, systems, RESPONSES if has_criteria else kind, [*OF_ONE_ANSWER, *bounded])
 
     def answers(self, session: Session, benchmark: str, fresh: bool) -> Answers:
-        """Raises JudgehouseError if a system does not work, and CapReached."""
+        """Raises JudgehouseError if a system does not work, and CapReached.
+
+        For a system that is asked afresh anyway, `fresh` also refuses the answers of an interrupted run.
+        """
         reporter, answers = session.reporter, Answers([], {})
         with session.store.open() as db:
+            PendingSystems(db, benchmark).add([system.name for system in self.systems])
             if not (questions := list(ErasedFilter(db, benchmark, reporter.warn)(self.questions))):
                 raise InputError("The files hold no prompt that was not erased.")
             questions = _as_first_asked(db, benchmark, questions, reporter)
             for system in self.systems:
-                ledger = SystemLedger(db, session.run, fresh or system.settings.may_change_unseen)
-                records = _answers_of(session, ledger, system, questions, self.kind)
+                is_unseen = system.settings.may_change_unseen
+                ledger = SystemLedger(db, session.run, fresh or is_unseen, resumes=not (fresh and is_unseen))
+                records = _answers_of(session, ledger, system, replace(self, questions=questions))
+                file = answers_file(system.name, min(ledger.resumed_calls.values(), default=now()))
                 answers.records.extend(records)
-                answers.files.update(dict.fromkeys((r.origin.file for r in records), answers_file(system.name)))
+                answers.files.update(dict.fromkeys((r.origin.file for r in records), file))
         return answers
 
 
@@ -110,14 +122,20 @@ def generate(
     systems += [CodeSystem.of_callable(name, SystemSettings(), each) for name, each in options.callables.items()]
     asked = Questionnaire.of(questions, systems, reading, bool(project.criteria(options.benchmark)))
     with open_session(project, "generate", reporter) as session:
-        records = asked.answers(session, options.benchmark, options.fresh).records
+        with session.store.open() as db:
+            AskedQuestions(db, options.benchmark).forget()
+        records, answers_files = asked.answers(session, options.benchmark, options.fresh)
         reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if records:
-            usual = project.settings.benchmark(options.benchmark).baseline
-            adding = AddOptions(baseline=options.baseline, usual_baseline=usual, is_generated=True)
+            # Where runs ask the questions, the next one takes the place of all these answers.
+            entry = project.settings.benchmark(options.benchmark)
+            read = FilesRead(project.root, answers_files if entry.questions else {})
+            adding = AddOptions(
+                baseline=options.baseline, usual_baseline=entry.baseline, is_generated=True, reading=read
+            )
             add_items(project, session.store, options.benchmark, records, adding, reporter)
             protect_inputs(project, session.store, files)
-        if session.tracker.failed_calls or all(_response_of(record).failure for record in records):
+        if session.tracker.failed_calls or all(record.responses[0].failure for record in records):
             raise JudgehouseError(session.tracker.failed_calls or "Every prompt was refused, too long, or erased.")
         with session.store.open() as db:
             session.run.end(db, "succeeded")
@@ -136,11 +154,12 @@ def questionnaires(session: Session, benchmarks: Iterable[str], limit: int | Non
     for name in names:
         entry, criteria = project.settings.benchmark(name), project.criteria(name)
         reading = ReadOptions(entry.map, encoding=entry.encoding, criteria=criteria)
-        questions = read_all_questions(entry.questions, reading, limit, project.root)
+        questions = read_all_questions(entry.questions, reading, limit and limit + 1, project.root)
         systems = [system_of(s, project.settings.systems[s], project.root) for s in project.settings.answering(name)]
         for grader in graders_of(criteria, project.root):
             grader.load()
-        asked[name] = Questionnaire.of(questions, systems, reading, bool(criteria))
+        first = Questionnaire.of(questions[:limit], systems, reading, bool(criteria))
+        asked[name] = replace(first, is_whole=first.questions == questions)
     return asked
 
 
@@ -153,8 +172,9 @@ def answer_questions(session: Session, benchmark: str, asked: Questionnaire, fre
     )
     add_items(project, store, benchmark, answers.records, options, session.reporter)
     protect_inputs(project, store, entry.questions, project.root)
-    with store.open() as db:
-        AskedQuestions(db, benchmark).record(hashed)
+    if asked.is_whole:
+        with store.open() as db:
+            AskedQuestions(db, benchmark).record(hashed)
 
 
 def read_all_questions(
@@ -182,10 +202,9 @@ def _as_first_asked(db: DuckDBPyConnection, benchmark: str, read: list[Question]
     return questions
 
 
-def _answers_of(
-    session: Session, ledger: SystemLedger, system: System, questions: Sequence[Question], kind: Kind | None
-) -> list[Item | Output]:
+def _answers_of(session: Session, ledger: SystemLedger, system: System, asked: Questionnaire) -> list[Item | Output]:
     """A failed call gives a record too. It takes the place of the system's last answer, which must not decide."""
+    questions = asked.questions
     repeats, erased, warn = _repeats(questions), stored_tombstones(ledger.db), session.reporter.warn
     requests = [
         replace(system.request(question), sample=repeat if system.varies else 0)
@@ -203,12 +222,13 @@ def _answers_of(
     if count := sum(call_id not in replies for call_id in call_ids):
         warn(f"{system.name}: prompts that are not asked again, as their answers were erased: {count:,}.")
     if ledger.resumed_calls:
-        count, command = len(ledger.resumed_calls), session.run.command
-        warn(f"The last `{command}` was interrupted, so the {count:,} answers that {system.name} gave are used again.")
+        way_out = " If it has changed since, repeat this with --fresh." if system.settings.may_change_unseen else ""
+        count = len(ledger.resumed_calls)
+        warn(f"The last run was interrupted, so the {count:,} answers that {system.name} gave are used again.{way_out}")
         # Even with no call of its own, this run must enter the history, or the next would resume too.
         session.run.begin(ledger.db)
     return [
-        _record(system, question, repeat, replies[call_id], kind)
+        _record(system, question, repeat, replies[call_id], asked)
         for call_id, question, repeat in zip(call_ids, questions, repeats, strict=True)
         if call_id in replies
     ]
@@ -223,10 +243,10 @@ def _repeats(questions: Sequence[Question]) -> list[int]:
     return repeats
 
 
-def _record(system: System, question: Question, repeat: int, reply: Reply, kind: Kind | None) -> Item | Output:
-    given = system.read(question, reply)
-    (response,), context = given.responses, given.context or question.context
-    replaced = {fold(name) for name in (*OF_ONE_ANSWER, *given.extra)}
+def _record(system: System, question: Question, repeat: int, reply: Reply, asked: Questionnaire) -> Item | Output:
+    given, kind = system.read(question, reply), asked.kind
+    (response,), context = given.responses, question.context if given.context is None else given.context or None
+    replaced = {fold(name) for name in (*asked.measures, *given.extra)}
     extra = {name: value for name, value in question.extra.items() if fold(name) not in replaced}
     if not response.failure:
         measured = {"latency_ms": reply.latency_ms and round(reply.latency_ms, 1), "cost": reply.cost}
@@ -238,12 +258,8 @@ def _record(system: System, question: Question, repeat: int, reply: Reply, kind:
         response = response._replace(context=context)
         return Output(origin, given.prompt, response, question.category, question.split, extra, given.written)
     # The id is not from the answer's text, so that a system's new answer replaces its old one.
-    asked = question.prompt, question.context, question.references, system.name, *filter(None, [repeat])
-    item = Item(origin, kind, given.prompt, (response,), question.references, content_id("item", *asked))
+    key = question.prompt, question.context, question.references, system.name, *filter(None, [repeat])
+    item = Item(origin, kind, given.prompt, (response,), question.references, content_id("item", *key))
     item.context, item.category, item.split = context, question.category, question.split
     item.extra, item.written = extra, given.written
     return item
-
-
-def _response_of(record: Item | Output) -> Response:
-    return record.response if isinstance(record, Output) else record.responses[0]

@@ -4,8 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
-from inspect import getsource
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,8 +29,9 @@ from judgehouse.ingest.store.system_calls import SystemLedger
 from judgehouse.ingest.store.tombstones import Tombstones, tombstones_in
 from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line
 from judgehouse.ingest.user_code.commands import Command
-from judgehouse.ingest.user_code.functions import Function, NamedFunction
+from judgehouse.ingest.user_code.functions import Function, NamedFunction, version_of
 from judgehouse.ingest.user_code.rows import CodeRow, Signature, question_row
+from judgehouse.ingest.user_code.surroundings import set_apart
 
 _ANSWERED = ("stop", "length")
 _FAILURES = {"too_long": "The prompt does not fit the context.", "refused": "The provider refused the prompt."}
@@ -131,10 +131,17 @@ class CodeSystem(System):
 
     varies = True
 
-    def __init__(self, name: str, settings: SystemSettings, function: Function, version: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: SystemSettings,
+        function: Function,
+        version: str,
+        running: Callable[[], AbstractContextManager[None]] = set_apart,
+    ) -> None:
         """Without a `revision`, `version` keeps an interrupted run's answers from outliving an edit of the code."""
         super().__init__(name, settings, Model(name, "code", settings.revision or version, options=_named(settings)))
-        self._function = function
+        self._function, self._running = function, running
 
     @classmethod
     def named(cls, name: str, settings: SystemSettings, root: Path) -> Self:
@@ -143,14 +150,11 @@ class CodeSystem(System):
             command = Command(settings.command, root)
             return cls(name, settings, lambda **row: command(row), command.version)
         function = NamedFunction(str(settings.function), root)
-        return cls(name, settings, function.load(), function.version)
+        return cls(name, settings, function.load(), function.version, function.running)
 
     @classmethod
     def of_callable(cls, name: str, settings: SystemSettings, function: Function) -> Self:
-        source = repr(function)
-        with suppress(OSError, TypeError):
-            source = getsource(function)
-        return cls(name, settings, function, content_id("code", source))
+        return cls(name, settings, function, version_of(function))
 
     def prepare(self, questions: Sequence[Question], map: Mapping[str, str]) -> None:
         columns = {column for question in questions for column in question_row(question)}
@@ -174,6 +178,7 @@ class CodeSystem(System):
         session.store.begin_calls()
         with (
             closing(CallLog(ledger)) as log,
+            self._running(),
             closing(call_each(self._signature.call, rows, at_once, settings.timeout)) as outcomes,
         ):
             for place, outcome in outcomes:

@@ -31,6 +31,7 @@ from judgehouse.ingest.store.labels import check_sides
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.revisions import adopt
 from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_reading
+from judgehouse.ingest.store.system_calls import PendingSystems
 from judgehouse.ingest.store.tombstones import ErasedFilter
 from judgehouse.ingest.store.writer import Store
 
@@ -170,9 +171,11 @@ def _take(
     records: Iterable[Item | Output | Label | BadRow], items: ItemWriter, outputs: OutputWriter, failures: FailedRows
 ) -> tuple[list[Label], int]:
     """Return the rows of labels, which must wait until the items that they name are in, and count all labels."""
-    labels, count = [], 0
+    labels, count, systems = [], 0, set[str]()
     for record in records:
         failures.add(record)
+        if isinstance(record, Item | Output):
+            systems.update(r.system for r in record.responses if r.system)
         if isinstance(record, Item | Label):
             count += (record.label is not None) + len(record.grades)
         match record:
@@ -184,6 +187,7 @@ def _take(
                 labels.append(record)
             case BadRow():
                 items.rejects.add(record)
+    PendingSystems(items.db, items.benchmark).remove(systems)
     return labels, count
 
 

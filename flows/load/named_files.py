@@ -77,7 +77,7 @@ def unread_changes(project: ProjectDir, store: Store, benchmark: str) -> Stale |
     if project.settings.benchmark(benchmark).questions:
         with store.open() as db:
             if AskedQuestions(db, benchmark).hash() != questions_hash(project, benchmark):
-                return Stale(f"the last run did not get answers to the questions of {benchmark} as they are now")
+                return Stale(f"the last run did not get answers to all the questions of {benchmark} as they are now")
     if not project.settings.benchmark(benchmark).files:
         return None
     with store.open() as db:

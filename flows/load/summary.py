@@ -63,7 +63,7 @@ class FailedRows:
 
     def add(self, record: object) -> None:
         if isinstance(record, Item | Output):
-            for response in record.responses if isinstance(record, Item) else [record.response]:
+            for response in record.responses:
                 if failure := response.failure:
                     self._rows[record.origin.file, response.system][record.origin.row] = failure
 
@@ -131,7 +131,7 @@ def report_added(project: ProjectDir, added: AddResult, reporter: Reporter) -> N
     for count, news in (
         (len(items.repeats), "Rows that repeat an item, and count as votes on its label"),
         (items.samples, "Rows with the same texts as an earlier one, which count as samples and share its calls"),
-        (items.edited, "Items with edited texts, whose earlier labels now only measure the judge"),
+        (items.edited, "Items with edited texts, on which any earlier label now only measures the judge"),
         (
             outputs.reworded,
             "Outputs that replace ones with another spelling or history, or under another system prompt",

@@ -179,8 +179,9 @@ def _of_all(tally: Tally, finding: CriterionFacts, facts: CheckFacts) -> _Step:
     if missing:
         parts.append(f"{missing:,} of {size:,} {'has' if missing == 1 else 'have'} no verdict on {finding.name}.")
         parts.append(_gaps_in_words(finding, facts))
-    if failed + missing > (kept := facts.question.worst_kept(finding.name)):
-        return " ".join(parts), f"mend those that fail. {kept:,} are listed, and --worst {failed + missing} lists all."
+    question = facts.question
+    if failed + missing > (question.worst_kept(finding.name) if question.worst is None else question.worst):
+        return " ".join(parts), f"mend those that fail. --worst {failed + missing} lists them all."
     return " ".join(parts), "mend those that fail." if failed else _for_more_verdicts(finding, facts)
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
@@ -85,4 +86,4 @@ def amount(value: float | None, unit: str) -> str:
     """A cost to three figures, or whole tokens or calls."""
     if value is None:
         return "-"
-    return f"{float(f'{value:.3g}'):,.9g}" if unit == "cost" else f"{value:,.0f}"
+    return f"{Decimal(f'{value:.3g}'):,f}" if unit == "cost" else f"{value:,.0f}"

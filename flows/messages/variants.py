@@ -18,26 +18,34 @@ def standings_in_words(standings: Mapping[str, str], rows: Sequence[Row]) -> tup
     if not best:
         return "It cannot be told which is best.", rows[0]["reason"]
     unknown = [row["system"] for row in rows if row["system"] not in standings]
-    verdict = f"{best[0]} is the best of {count - len(unknown)}."
+    ranked = f"the {count - len(unknown)} that can be ranked" if unknown else count
+    verdict = f"{best[0]} is the best of {ranked}."
     if tied:
-        verdict = f"{best[0]} comes first of {count - len(unknown)}, but {listed(tied)} cannot be told from it."
-    reasons = [f"No candidate wins over half against {baseline}."]
+        verdict = f"{best[0]} comes first of {ranked}, but {listed(tied)} cannot be told from it."
+    reasons = [f"No {'other ' if unknown else ''}candidate wins over half against {baseline}."]
     if best != [baseline]:
         reasons = [f"{best[0]} wins {_rate(rows[0])} against {baseline}."]
     if behind:
         reasons.append(f"{listed(behind)} {'are' if behind[1:] else 'is'} significantly behind it.")
+    if any(row["missing"] for row in rows):
+        reasons.append("In this order, a prompt that a candidate left unanswered counts as its loss.")
     if unknown:
-        reasons.append(f"The verdicts on {listed(unknown)} tell nothing, so compare {unknown[0]} alone to see why.")
+        reasons.insert(0, f"{listed(unknown)} cannot be ranked: compare {unknown[0]} alone to see why.")
     return verdict, " ".join(reasons)
 
 
-def gate_rule(candidates: int, needs_one: bool, passing: Sequence[str]) -> str:
-    allowance = f"The gate allows for {candidates} candidates"
-    if needs_one:
-        return (
-            f"{allowance}, and needs one to meet it: {f'it is met by {listed(passing)}' if passing else 'none does'}."
-        )
-    return f"{allowance}, and each must meet it: {'all' if len(passing) == candidates else len(passing)} do."
+def gate_in_words(rows: Sequence[Row], deciding: Row, needs_one: bool) -> str:
+    """Say how the gate counts candidates, why it came out so, and why the best does not meet it, if it does not."""
+    passing, first = [row["system"] for row in rows if row["passed"]], rows[0]
+    rule = f"each must meet it: {'all' if len(passing) == len(rows) else len(passing)} of them did"
+    if needs_one and passing and not deciding["passed"]:
+        rule = f"none may be surely worse, though {listed(passing)} met the rest of it"
+    elif needs_one:
+        rule = f"needs one to meet it: {f'it is met by {listed(passing)}' if passing else 'none does'}"
+    sentences = [f"The gate allows for {len(rows)} candidates, and {rule}.", deciding["reason"]]
+    if deciding["passed"] and not first["passed"]:
+        sentences.append(f"{first['system']} does not meet it. {first['reason']}")
+    return " ".join(sentences)
 
 
 def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
@@ -50,6 +58,7 @@ def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
             "system": " ".join(row["system"].split()),
             "win rate": on_scale(None, row["win_rate"]),
             "95% interval": "-" if row["win_rate"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
+            "coverage": f"{row['coverage']:.1%}" if row is not baseline and any(r["missing"] for r in rows) else None,
             "latency": None if row["latency_ms"] is None else latency(row["latency_ms"]),
             "cost": None if row["cost"] is None else amount(row["cost"], "cost"),
             "standing": _STANDINGS[row["standing"]],

@@ -77,9 +77,14 @@ def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], m
         if "labels" not in (judge, first["adjustment"]) and not target.is_computed:
             caveats += findings.warnings(target, judge, ("chance",))
             caveats.append(None if (target.benchmark, target.criterion, judge) in validated else NOT_VALIDATED)
-        notes[key] = [caveat for caveat in dict.fromkeys(caveats) if caveat]
+        notes[key] = _without_repeats(list(filter(None, dict.fromkeys(caveats))))
         shares[key] = dict.fromkeys((schema.ranking.figure, "ci_low"), not target.scale)
     return report._replace(notes=notes, shares=shares, ranked_by=schema.ranking.figure)
+
+
+def _without_repeats(notes: Sequence[str]) -> list[str]:
+    """One system's note may hold all of another's."""
+    return [note for note in notes if not any(note in other for other in notes if other != note)]
 
 
 def correlations(rankings: Report, data: Any, reading: "ReadOptions") -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from judgehouse.flows.messages import gates, variants
 from judgehouse.flows.messages.layouts import Page, Requirement
-from judgehouse.flows.query.results import Answer, Comparison
+from judgehouse.flows.query.results import Answer, Comparison, Row
+from judgehouse.heads.gates.win_rates import ALARM
 from judgehouse.ingest.store.warehouse import Table
 
 
@@ -15,10 +16,21 @@ class Variants(Answer):
 
     comparisons: list[Comparison]
     """Each candidate's against the last system, the best first."""
-    verdict: str
-    reason: str
     standings: Mapping[str, str]
     """"best", "tied" or "behind", for each system whose verdicts tell anything. The baseline is among them."""
+
+    @property
+    def verdict(self) -> str:
+        """Whether any gate is met, and which system is the best."""
+        verdict, _ = variants.standings_in_words(self.standings, self._rows)
+        return verdict if self.passed is None else f"{gates.gate_verdict(self._rows[0]['gate'], self.passed)} {verdict}"
+
+    @property
+    def reason(self) -> str:
+        _, reason = variants.standings_in_words(self.standings, self._rows)
+        if self.passed is None:
+            return reason
+        return f"{reason}\n{variants.gate_in_words(self._rows, self.deciding.row, self._needs_one)}"
 
     @property
     def best(self) -> str | None:
@@ -38,7 +50,8 @@ class Variants(Answer):
     @property
     def deciding(self) -> Comparison:
         """The comparison that the gate's outcome rests on, or else the best."""
-        return next((each for each in self.comparisons if each.passed is self._needs_one), self.comparisons[0])
+        alarming = [each for each in self.comparisons if ALARM in each.row["unmet_gates"]]
+        return [*alarming, *(each for each in self.comparisons if each.passed is self._needs_one), *self.comparisons][0]
 
     @property
     def table(self) -> Table:
@@ -48,21 +61,25 @@ class Variants(Answer):
 
     @property
     def requirements(self) -> list[Requirement]:
-        counted = [self.deciding] if self._needs_one and self.passed else self.comparisons
-        return [requirement for each in counted for requirement in each.requirements]
+        """Where one candidate is enough, another's failure to be it is no failed test."""
+        is_enough = self._needs_one and any(self.comparisons)
+        return [
+            requirement
+            for each in self.comparisons
+            for requirement in each.requirements
+            if requirement.is_met or not is_enough or requirement.name == ALARM
+        ]
 
     @property
     def page(self) -> Page:
         """Under the table comes the comparison that decides."""
-        rows, shown = [each.row for each in self.comparisons], self.deciding.page
+        rows, shown = self._rows, self.deciding.page
         grids = [variants.grid(rows, self.standings.get(rows[0]["other_system"])), *shown.grids]
-        # Each comparison's last line is the verdict and reason that lead here.
-        page = shown._replace(verdict=self.verdict, reason=self.reason, details=shown.details[:-1], grids=grids)
-        if self.passed is None:
-            return page
-        rule = variants.gate_rule(len(rows), self._needs_one, [row["system"] for row in rows if row["passed"]])
-        verdict = f"{gates.gate_verdict(rows[0]['gate'], self.passed)} {self.verdict}"
-        return page._replace(verdict=verdict, reason=f"{self.reason}\n{rule} {shown.reason}")
+        return shown._replace(verdict=self.verdict, reason=self.reason, grids=grids)
+
+    @property
+    def _rows(self) -> list[Row]:
+        return [each.row for each in self.comparisons]
 
     @property
     def _needs_one(self) -> bool:

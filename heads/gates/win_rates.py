@@ -58,6 +58,10 @@ class PairObservations(NamedTuple):
         return float(self.length_leads.mean()) if self.is_covered.any() else 0.0
 
 
+ALARM = "not surely worse"
+"""The name of the gate `fail_if_worse`."""
+
+
 @dataclass(frozen=True)
 class Gates:
     """The gates that `compare` is asked for."""
@@ -93,7 +97,7 @@ class Gates:
         if self.require_no_worse is not None:
             alone[f"no worse by {self.require_no_worse:g}"] = replace(bare, require_no_worse=self.require_no_worse)
         if self.fail_if_worse:
-            alone["not surely worse"] = replace(bare, fail_if_worse=True)
+            alone[ALARM] = replace(bare, fail_if_worse=True)
         if self.min_coverage is not None:
             alone[f"coverage of {self.min_coverage:g}"] = bare
         return alone

@@ -3,8 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
-from pathlib import Path
+from decimal import Decimal
+from pathlib import Path, PurePath
 from typing import Any
+from uuid import UUID
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import RESPONSES
@@ -31,6 +33,9 @@ def as_json(value: Any) -> str:
     if value is None or value == []:
         raise RowError(f"It returned {value}. {_FORMS}")
     row = value if isinstance(value, dict) and not is_message(value) else {"response": value}
+    if isinstance(row.get("response"), str) and row.get("tool_calls"):
+        calls = {"role": "assistant", "tool_calls": row.pop("tool_calls")}
+        row["response"] = [calls, *([{"role": "assistant", "content": row["response"]}] if row["response"] else [])]
     check_limits(row)
     return json.dumps(row, ensure_ascii=False)
 
@@ -44,18 +49,30 @@ def _plain(value: Any) -> Any:
             return getattr(value, method)()
     if isinstance(value, Mapping):
         return dict(value)
-    raise TypeError(f"It returned a {type(value).__name__}")
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, PurePath | UUID):
+        return str(value)
+    raise TypeError(f"What it returned holds a value of type {type(value).__name__}, which JSON cannot")
 
 
 def read_returned(row: str, question: Question, system: str) -> Item:
-    """Return the response to a question, with only the context and the columns that came with it. Raises RowError."""
+    """Return the response to a question, with only the context and the columns that came with it. Raises RowError.
+
+    Its context is an empty text if the system says that it had none, and None if it does not say.
+    """
     values = json.loads(row)
     try:
         columns = {f: c for f, c in match_columns(values, {}, _SOURCE.name).items() if f in _FIELDS}
         fields = Fields(Row(question.origin, values), columns, _SOURCE, _OPTIONS)
         if not fields.has("response") and not fields.name("error"):
             raise RowError(f"It returned a dict with {', '.join(values) or 'nothing in it'}. {_FORMS}")
-        return make_item(fields, RESPONSES, question.prompt, [response_of(fields, "response", system)], ("response",))
+        response = response_of(fields, "response", system)
+        if not isinstance(response.text, str) and all(turn.role in ("user", "system") for turn in response.text):
+            raise RowError(f"It returned messages, and none is the assistant's. {_FORMS}")
+        item = make_item(fields, RESPONSES, question.prompt, [response], ("response",))
+        item.context = item.context or ("" if fields.has("context") else None)
+        return item
     except InputError as error:
         raise RowError(f"{str(error).partition(' Choose with')[0]} {_FORMS}") from None
     except MALFORMED as error:

@@ -41,10 +41,10 @@ def source_file(root: Path, path: Path, is_in_settings: bool = False, part: str 
     return SourceFile(file_id, name_id, resolved, is_in_settings, _written_at(path))
 
 
-def answers_file(system: str) -> SourceFile:
-    """Return what stands for the file of the answers that a system has just given."""
+def answers_file(system: str, since: datetime) -> SourceFile:
+    """Return what stands for the file of the answers that a system has given since then."""
     file_id = content_id("answers", system)
-    return SourceFile(file_id, file_id, f"the answers of {system}", False, now())
+    return SourceFile(file_id, file_id, f"the answers of {system}", False, since)
 
 
 def _written_at(path: Path) -> datetime | None:

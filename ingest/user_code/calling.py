@@ -5,13 +5,12 @@ Calls are made in threads, and coroutines on one event loop in a thread of its o
 
 import asyncio
 import inspect
-import sys
 import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
+from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -62,11 +61,6 @@ def users_traceback(error: BaseException) -> str:
     return "".join(whole.format()).rstrip()
 
 
-def prints_aside() -> AbstractContextManager[object]:
-    """Send what user code prints to standard error, as standard output is for the answer. Threads share the stream."""
-    return redirect_stdout(sys.stderr) if threading.current_thread() is threading.main_thread() else nullcontext()
-
-
 def call_each(
     function: Callable[[T], Any], rows: Sequence[T], concurrency: int, timeout: float
 ) -> Generator[tuple[int, Outcome], None, None]:
@@ -76,11 +70,10 @@ def call_each(
     """
     pool = _Pool(function, rows)
     try:
-        with prints_aside():
-            for _ in range(min(concurrency, len(rows))):
-                pool.add_worker()
-            for _ in rows:
-                yield pool.next_outcome(timeout)
+        for _ in range(min(concurrency, len(rows))):
+            pool.add_worker()
+        for _ in rows:
+            yield pool.next_outcome(timeout)
     finally:
         pool.close()
 

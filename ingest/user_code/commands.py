@@ -7,8 +7,9 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ from judgehouse.ingest.user_code.calling import Failure
 from judgehouse.ingest.user_code.rows import CodeRow
 
 _LAST_ERROR_BYTES = 4000
+_SCRIPTS = {".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".php", ".go", ".java", ".R", ".jl", ".lua", ".pl"}
+_NOT_THEIRS = (".", "node_modules", "vendor", "site-packages")
+_MOST_FOLDERS = 500
 
 
 class Command:
@@ -38,9 +42,10 @@ class Command:
 
     @property
     def version(self) -> str:
-        """A hash of its words, and of the files that they name."""
+        """A hash of its words, of the files that they name, and of the other code that such a script may load."""
         files = [self._root / word for word in self._words if os.path.isfile(self._root / word)]  # noqa: PTH113
-        return content_id("code", self._words, [file_digest(file) for file in files])
+        beside = [other for file in files if file.suffix in _SCRIPTS for other in _like(file)]
+        return content_id("code", self._words, [file_digest(file) for file in (*files, *beside)])
 
     async def __call__(self, row: CodeRow) -> Any:
         """Raises Failure. If it is cancelled, the process is killed with all that it started."""
@@ -67,6 +72,14 @@ class Command:
             printed = excerpt(output.decode(errors="replace").strip()) if output.strip() else "nothing"
             fix = 'Print one JSON value, such as {"response": "..."}, and send logs to standard error.'
             raise Failure(f"It printed {printed}. {fix}", log) from None
+
+
+def _like(script: Path) -> Iterator[Path]:
+    """Yield the files in its language, in its folder and below."""
+    for folder, inner, names in islice(os.walk(script.parent), _MOST_FOLDERS):
+        inner[:] = sorted(name for name in inner if not name.startswith(_NOT_THEIRS))
+        files = (Path(folder, name) for name in sorted(names) if name.endswith(script.suffix))
+        yield from (file for file in files if file.is_file() and os.access(file, os.R_OK))
 
 
 async def _output(stream: asyncio.StreamReader) -> bytes:

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import os
 import sys
 import uuid
@@ -18,7 +19,8 @@ import psutil
 
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.ids import content_id, file_digest
-from judgehouse.ingest.user_code.calling import prints_aside, users_traceback
+from judgehouse.ingest.user_code.calling import users_traceback
+from judgehouse.ingest.user_code.surroundings import ImportPath, set_apart
 
 Function = Callable[..., Any]
 
@@ -26,7 +28,9 @@ _HELD = "callable_"
 _held: dict[str, Function] = {}
 _imported: dict[str, tuple[Path, str]] = {}
 """The modules that were imported here, each with its file and version."""
-_added_folders: list[str] = []
+_homes: dict[Path, Path] = {}
+"""By a module's file, the folder that it made the working one when it was imported."""
+_import_path = ImportPath()
 
 
 @contextmanager
@@ -38,6 +42,19 @@ def held(function: Function) -> Iterator[str]:
         yield reference
     finally:
         del _held[reference]
+
+
+def version_of(function: Function) -> str:
+    """A hash of a callable's source, and of the texts that it names, such as a prompt in a global or a default."""
+    source, texts = repr(function), list[object]()
+    with suppress(OSError, TypeError, ValueError):
+        source, (enclosed, named, *_) = inspect.getsource(function), inspect.getclosurevars(function)
+        texts = [
+            *enclosed.values(),
+            *named.values(),
+            *(p.default for p in inspect.signature(function).parameters.values()),
+        ]
+    return content_id("code", source, sorted(text for text in texts if isinstance(text, str)))
 
 
 def name_of(function: Function) -> str:
@@ -81,12 +98,22 @@ class NamedFunction:
             raise InputError(f"{self.reference} is of type {type(function).__name__}. Name a function.")
         return function
 
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Call it in this block, where it finds its own modules and the working directory that it chose."""
+        if not self.reference.startswith(_HELD):
+            _import_path.turn_to(self._folders, self._locate)
+        with set_apart(_homes.get(self.sources.get(self._module, Path()))):
+            yield
+
     def _attribute(self) -> object:
         if self._file and not self._file.is_file():
             raise InputError(f"{self.reference} cannot be imported: there is no file {os.path.normpath(self._file)}.")
         try:
-            with prints_aside():
-                module = self._import()
+            with self.running():
+                before, module = Path.cwd(), self._import()
+                if self.sources and Path.cwd() != before:
+                    _homes[self.sources[self._module]] = Path.cwd()
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.reference} cannot be imported:\n{users_traceback(error)}") from None
         path, _, name = self.reference.rpartition(":")
@@ -135,12 +162,11 @@ class NamedFunction:
         with suppress(ImportError, ValueError):
             if spec := find_spec(self._module.partition(".")[0]):
                 places = spec.submodule_search_locations or filter(None, [spec.origin])
-                return [folder for place in places if str(folder := Path(place).parent) not in _added_folders]
+                return [folder for place in places if not _import_path.has_added(folder := Path(place).parent)]
         return []
 
     def _import(self) -> ModuleType:
         name, sources = self._module, self.sources
-        self._put_on_path()
         if not self._is_current():
             for stale in {name, *sources}:
                 sys.modules.pop(stale, None)
@@ -172,12 +198,6 @@ class NamedFunction:
             for name, file in self.sources.items()
             if name in sys.modules
         )
-
-    def _put_on_path(self) -> None:
-        """They stay there, as a function may import when it is called. Those of another project leave."""
-        sys.path[:] = [folder for folder in sys.path if folder not in _added_folders]
-        _added_folders[:] = [folder for folder in map(str, self._folders) if folder not in sys.path]
-        sys.path[:0] = _added_folders
 
 
 def run_file(name: str, file: Path) -> ModuleType:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from judgehouse.ingest.errors import InputError
@@ -34,7 +35,7 @@ def response_row(item: Item) -> CodeRow:
     return row | {
         "response": final_answer(response.text),
         "messages": row["messages"] + _messages(chat),
-        "tool_calls": [turn.content for turn in chat if turn.role == CALL],
+        "tool_calls": [turn.content for turn in chat if turn.role == CALL] or row.get("tool_calls") or [],
         "system": response.system,
         "id": item.id,
     }
@@ -80,6 +81,7 @@ class Signature:
         if not has_response:
             other_names["answer"] = "references"
         self._columns: dict[inspect.Parameter, str] = {}
+        self._bound = function.keywords.keys() if isinstance(function, partial) else set()
         for parameter in (p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)):
             key = fold(parameter.name)
             if column := known.get(key) or known.get(fold(other_names.get(key, ""))):
@@ -91,14 +93,14 @@ class Signature:
                 )
 
     def arguments(self, row: CodeRow) -> CodeRow:
-        """Where this row lacks a column, the parameter gets its default, or else None."""
+        """Where this row lacks a column, the parameter gets its default, or else None. A partial keeps its own."""
         arguments = dict(row) if self._takes_all else {}
         for parameter, column in self._columns.items():
             if column in row:
                 arguments[parameter.name] = _as_named(parameter.name, column, row[column])
             elif parameter.default is parameter.empty:
                 arguments[parameter.name] = [] if parameter.name == "references" else None
-        return arguments
+        return {name: value for name, value in arguments.items() if name not in self._bound}
 
     def call(self, arguments: CodeRow) -> Any:
         by_name = dict(arguments)

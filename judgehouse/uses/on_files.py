@@ -1,6 +1,6 @@
 """`compare` and `check` with no project: on files, rows or the user's own code, by a model that is named."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from judgehouse.flows.decide.sides import Side
     from judgehouse.flows.query.results import Check, Result
 
-Criteria = str | Iterable[str] | Mapping[str, Any] | None
+Criteria = str | Callable[..., Any] | Iterable[Any] | Mapping[str, Any] | None
 Responses = Any
 """A file, a frame or a list of dicts; or what answers: a callable, "module:function" or "command:WORDS"."""
 
@@ -39,12 +39,13 @@ class OnFiles(Deciding[Rows]):
         url: str | None = None,
         provider: str | None = None,
         api_key_env: str | None = None,
-        criterion: str | Mapping[str, Any] | None = None,
+        criterion: str | Callable[..., Any] | Mapping[str, Any] | None = None,
         column: Names = None,
         names: Names = None,
         questions: Data = None,
         concurrency: int | None = None,
         timeout: float | None = None,
+        fresh: bool = False,
         map: Spellings = None,
         encoding: str | None = None,
         max_cost: float | None = None,
@@ -68,7 +69,7 @@ class OnFiles(Deciding[Rows]):
         given = [file] if other_file is None else [file, other_file, *more]
         if len(sides := sides_of(given, arguments.names(column), arguments.names(names))) < 2:
             raise InputError("Name two systems or more: a file or a function for each, or --column for each.")
-        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout)
+        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
             first.judged(question, max_cost) as (project, name, judge),
@@ -93,6 +94,7 @@ class OnFiles(Deciding[Rows]):
         questions: Data = None,
         concurrency: int | None = None,
         timeout: float | None = None,
+        fresh: bool = False,
         map: Spellings = None,
         encoding: str | None = None,
         max_cost: float | None = None,
@@ -104,7 +106,7 @@ class OnFiles(Deciding[Rows]):
     ) -> "Check":
         """Check one system, given as to `compare_files`. Other options are those of `check`.
 
-        In a dict of criteria, a callable is a computed one. Where all are computed, no `model` is needed.
+        Among the criteria, a callable is a computed one. Where all are computed, no `model` is needed.
         """
         from judgehouse.flows.decide.sides import sides_of
         from judgehouse.flows.messages.check import surer_step
@@ -112,7 +114,7 @@ class OnFiles(Deciding[Rows]):
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         question = question_of(options, lower_is_better, higher_is_better)
         sides = sides_of([file], [column] if column else [])
-        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout)
+        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
             first.judged(question, max_cost) as (project, name, judge),
@@ -143,21 +145,22 @@ def _first_answer(
     map: Spellings,
     encoding: str | None,
     reporter: Reporter | None,
-    asking: tuple[Data, int | None, float | None],
+    asking: tuple[Data, int | None, float | None, bool],
     options: Mapping[str, Any],
 ) -> Iterator["FirstAnswer"]:
     from judgehouse.flows.decide.first_answer import Asking, FirstAnswer, GateOptions
     from judgehouse.flows.decide.named_criteria import with_callables
     from judgehouse.ingest.readers import sources_of
 
-    questions, concurrency, timeout = asking
+    questions, concurrency, timeout, fresh = asking
     arguments.check_count("concurrency", concurrency)
     arguments.check_seconds("timeout", timeout)
     limits = {name: value for name, value in (("concurrency", concurrency), ("timeout", timeout)) if value is not None}
-    how = Asking(() if questions is None else sources_of(questions), limits)
+    how = Asking(() if questions is None else sources_of(questions), limits, fresh)
     home, columns = Path(folder or KEPT_FOLDER).expanduser(), arguments.read_options(map).map
     choices = GateOptions(**{name: options[name] for name in GateOptions._fields if name in options})
-    named = criterion if isinstance(criterion, Mapping) else arguments.names(criterion)
+    given = [criterion] if callable(criterion) or isinstance(criterion, str) else criterion or ()
+    named = given if isinstance(given, Mapping) else list(given)
     with os_errors(), parsing_once(keep_all=True), with_callables(named) as criteria:
         yield FirstAnswer(home, sides, model, criteria, columns, encoding, reporter or Log(), choices, how)
 

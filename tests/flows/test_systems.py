@@ -4,7 +4,9 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import duckdb
 import pytest
 
 from tests.processes import wait_for
@@ -68,7 +70,8 @@ class TestAsking:
             ("raise KeyError('k')", "KeyError: 'k'"),
             ("return None", "It returned None."),
             ("return {'text2': 'x'}", "It returned a dict with text2."),
-            ("return object()", "It returned a object"),
+            ("return object()", "What it returned holds a value of type object"),
+            ("return [{'role': 'user', 'content': 'x'}]", "It returned messages, and none"),
             ("return {'error': 'no quota'}", "no quota"),
             ("return '$ERROR$'", "$ERROR$"),
             ("time.sleep(4)", "It had not finished after 1 seconds."),
@@ -106,6 +109,48 @@ class TestAsking:
         assert extra == {"n": 1, "cost": 0.25, "hops": 1}
         assert all(text in str(server.requests[0]["messages"]) for text in ("find", "Two."))
 
+    def test_tool_calls_beside_a_text_and_an_empty_retrieval_are_kept(self, workspace, server, nightly):
+        call = {"type": "function", "function": {"name": "refund", "arguments": "{}"}}
+        nightly.write(f"return dict(response='good', tool_calls=[{call}], context=[], cost=Decimal('0.5'))")
+        workspace.write("bot.py", f"from decimal import Decimal\n{workspace.read('bot.py')}")
+        workspace.write("questions.jsonl", [{"prompt": "Q", "n": 1, "context": "A passage of the file."}])
+        workspace.run()
+        shown = str(server.requests[0]["messages"])
+        assert ("refund" in shown, "passage of the file" in shown) == (True, False)
+        assert workspace.raw("select cost from calls where returned is not null") == [(0.5,)]
+
+    def test_two_bots_keep_their_own_modules_and_working_directories(self, workspace, capfd):
+        for name in ("one", "two"):
+            start = "import os\nos.chdir(os.path.dirname(__file__))\n"
+            body = "import words; os.write(1, b'noise'); return words.WORD + open('end.txt').read()"
+            workspace.write(f"{name}/bot.py", f"{start}def answer(prompt):\n    {body}")
+            workspace.write(f"{name}/words.py", f"WORD = '{name}'")
+            workspace.write(f"{name}/end.txt", f" of {name}")
+        workspace.configure(*(f'[systems.{name}]\nfunction = "{name}/bot.py:answer"' for name in ("one", "two")))
+        before = Path.cwd()
+        workspace("generate", workspace.write("q.jsonl", questions(1)), "--benchmark", "b")
+        assert workspace.raw("select reply from calls order by all") == [("one of one",), ("two of two",)]
+        assert (Path.cwd(), capfd.readouterr().out) == (before, "")
+
+    @pytest.mark.parametrize(
+        ("flags", "hours", "edit", "asked_again"),
+        [([], 0, None, 0), (["--fresh"], 0, None, 2), ([], 20, None, 2), ([], 0, "lib/words.py", 2)],
+    )
+    def test_an_interrupted_run_is_resumed_unless_it_may_be_out_of_date(
+        self, workspace, flags, hours, edit, asked_again
+    ):
+        workspace.write("ask.py", "print(1)")
+        workspace.configure(f'[systems.bot]\ncommand = ["{sys.executable}", "-S", "ask.py"]')
+        command = "generate", workspace.write("q.jsonl", questions(2)), "--benchmark", "b"
+        workspace(*command)
+        with duckdb.connect(workspace.root / "store" / "raw.duckdb") as db:
+            db.execute("update runs set status = 'interrupted'")
+            db.execute(f"update calls set answered_at = answered_at - interval {hours} hours")
+        if edit:
+            workspace.write(edit, "WORD = 2")
+        workspace(*command, *flags)
+        assert workspace.raw("select count(*) from calls") == [(2 + asked_again,)]
+
     def test_a_cap_counts_what_a_function_says_that_it_spent(self, workspace, server, nightly):
         nightly.write("time.sleep(0.02); return dict(response='good', cost=1)", "concurrency = 1", 200)
         priced = workspace.read("judgehouse.toml").replace("urls", "price = { input = 1, output = 1 }\nurls")
@@ -137,6 +182,7 @@ def test_a_run_that_was_killed_goes_on_from_where_it_was(workspace, nightly, no_
     assert nightly(body, settings="concurrency = 1") == COUNT
 
 
+@pytest.mark.slow
 def test_last_nights_answers_never_meet_tonights_gate(workspace, nightly):
     nightly("return 'good'")
     workspace("check", "--require", "relevant=all")
@@ -146,6 +192,31 @@ def test_last_nights_answers_never_meet_tonights_gate(workspace, nightly):
     workspace("check", "--require", "relevant=all")
     workspace.write("questions.jsonl", questions(COUNT + 1))
     workspace("check", "--require", "relevant=all", code=3)
+    nightly("return 'good'", "--limit", 12)
+    assert "all the questions" in workspace("check", "--require", "relevant=all", code=3).out
+
+
+@pytest.mark.slow
+def test_nor_do_those_of_a_bot_that_failed_in_a_kept_project_or_in_generate(here):
+    def ask(body, *command, code):
+        here.write("bot.py", f"def answer(prompt): {body}")
+        here(*command, code=code)
+        return here("check", "bot", "--require", "max_words=all", code=3 if code else 0).out
+
+    first = "check", "bot:answer", "--questions", here.write("q.jsonl", questions()), "--criterion", "max_words=1"
+    ask("return prompt", *first, code=0)
+    assert "bot gave no answers" in ask("raise OSError", *first, code=1)
+    ask("return prompt", *first, code=0)
+    settings = here.read(".judgehouse/judgehouse.toml")
+    here.write(".judgehouse/judgehouse.toml", f'{settings}\n[systems.bot]\nfunction = "../bot.py:answer"')
+    ask("raise OSError", "generate", "q.jsonl", "--benchmark", "bot", code=1)
+
+
+def test_a_bound_is_never_met_by_a_column_of_the_questions(here):
+    here.write("bot.py", "def answer(prompt, n): return dict(response='x', **({'tokens': 1} if n else {}))")
+    here.write("old.jsonl", [row | {"response": "x", "tokens": 1} for row in questions(3)])
+    flags = "--questions", "old.jsonl", "--criterion", "tokens<=10", "--require", "tokens=all", "--format", "json"
+    assert here("check", "bot:answer", *flags, code=3).rows[0]["missing"] == 1
 
 
 def test_a_failure_is_the_candidates_loss_and_the_baselines_missing_verdict(here, server):

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+from functools import partial
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -42,7 +44,15 @@ def test_the_best_is_named_and_a_gate_needs_one_candidate_or_all(here, server):
     assert "fine comes first of 4, but fair cannot be told from it" in here(*command).out
     report = here(*command, "--fail-if-worse", "--format", "junit", code=3).out
     assert cases_in(report) == {(name, "not surely worse"): name != "poor" for name in WINS}
+    both = cases_in(here(*command, "--require-better", "--fail-if-worse", "--format", "junit", code=3).out)
+    assert [case for case, is_met in both.items() if not is_met] == [("poor", "not surely worse")]
+    here("report", "-o", "failed.html")
     assert all(cases_in(here(*command, "--require-better", "--format", "junit").out).values())
+    here("report", "-o", "met.html")
+    leads = [re.search(r"Gate \(.*?\): .*?of 4", here.read(f"{name}.html"))[0] for name in ("failed", "met")]
+    assert leads == [
+        f"Gate ({gate}. fine comes first of 4" for gate in ("better, not surely worse): NOT met", "better): met")
+    ]
     result = jh.Project(".judgehouse").compare("poor", "fair", "fine", "old")
     assert (result.best, result.tied, result.passed) == ("fine", ["fair"], None)
 
@@ -58,6 +68,23 @@ def test_a_pass_that_luck_could_give_one_of_many_is_no_pass(here):
         frame, columns = sheet(count)
         result = jh.Project.compare_files(frame, column=columns, criterion="matches=yes", require_better=True)
         assert result.passed is (count == 1)
+
+
+def test_to_skip_prompts_or_to_fail_fast_gains_a_candidate_nothing(here):
+    def rows(passes, count=COUNT):
+        return [{"prompt": f"Q{n}", "response": "yes" if n < passes else "no", "latency_ms": 900} for n in range(count)]
+
+    failing = rows(15, 15) + [row | {"response": "$ERROR$", "latency_ms": 5} for row in rows(0)[15:]]
+    sides = {"skips": rows(26, 28), "full": rows(30), "fails": failing, "old": rows(0)}
+    result = jh.Project.compare_files(*sides.values(), names=list(sides), criterion="matches=yes")
+    assert [each.row["system"] for each in result.comparisons] == ["full", "skips", "fails"]
+    assert (result.best, {each.row["latency_ms"] for each in result.comparisons}) == ("full", {900})
+
+
+def test_an_empty_cell_is_no_win_for_the_other_column(here, server):
+    sheet = [{"prompt": f"Q{n}", "after": "good", "before": "good good" if n < 8 else ""} for n in range(COUNT)]
+    result = jh.Project.compare_files(sheet, column=["after", "before"], model="m", url=server.url)
+    assert (result.row["wins"], result.row["losses"], result.row["missing"], len(server.requests)) == (0, 8, 32, 16)
 
 
 def test_the_columns_of_one_sheet_give_what_two_files_do(here, server):
@@ -95,6 +122,13 @@ def test_a_callable_that_is_defined_anew_grades_again(here):
     for word, share in (("good", 0.75), ("bad", 0.25)):
         result = jh.Project.check_file(answers("fair"), criterion={"ok": lambda response, word=word: word in response})
         assert result.means == {"ok": share}
+
+
+def test_a_callable_needs_no_name_and_a_partial_keeps_its_keywords(here):
+    def has(response, prompt):
+        return prompt in response
+
+    assert jh.Project.check_file(answers("fair"), criterion=partial(has, prompt="good")).means == {"has": 0.75}
 
 
 def test_a_report_is_never_green_where_the_gate_is_not_met(here):

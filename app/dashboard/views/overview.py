@@ -14,6 +14,7 @@ from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages.phrases import amount, naming
 from judgehouse.flows.query.results import recorded
 from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.records import COMPUTED
 
 SLICES = 3
 OPTIONS = 4
@@ -23,7 +24,9 @@ def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ())
     """`found` are the rows of a comparison or a check, which say what the figures rest on."""
     place = naming(subject["benchmark"], ", for", subject.get("criterion"))
     judge = f", by {subject['judge']}" if subject.get("judge") else ""
-    if any(row["adjustment"] != "labels" and row["slope"] is None for row in found):
+    if subject.get("judge") == COMPUTED:
+        judge = ", by code"
+    elif any(row["adjustment"] != "labels" and row["slope"] is None for row in found if row["judge"] != COMPUTED):
         judge += ", taken at its word"
     elif any(row["adjustment"] == "labels" for row in found):
         judge += " and the labels"

@@ -41,7 +41,7 @@ def trade_offs(target: PublishedTarget, ranking: Report) -> None:
     names = [name for name in ("latency_ms", "cost") if name in ranking.shown]
     rows = [{name: row[name] for name in ranking.shown} for row in ranking.table.records]
     if drawn := [target.words.named_mean(row) for row in rows if names and row[names[0]] is not None]:
-        size = " The larger its dot, the more a response costs." if names[1:] else ""
+        size = " The larger its dot, the more a response costs. An unknown cost gets the smallest." if names[1:] else ""
         parts.section(
             "Quality, latency and cost", f"Each system's figure, against its median latency or mean cost.{size}"
         )
@@ -51,7 +51,8 @@ def trade_offs(target: PublishedTarget, ranking: Report) -> None:
 def head_to_head(key: Record, scope: Record, systems: Sequence[str]) -> None:
     pairs = where("head_to_head", "system, other_system, n, win_rate, ci_low, ci_high", **key)
     if pairs := sorted((p for p in pairs if p["system"] in systems), key=lambda p: systems.index(p["system"])):
-        parts.section("Head to head", "The win rate of each row's system over each column's, in percent, as judged.")
+        what = "The win rate of each row's system over each column's, in percent, as judged."
+        parts.section("Head to head", f"{what} A pair with a failed call is left out.")
         linked = [p | {"link": links.to_items(scope, system=p["system"], against=p["other_system"])} for p in pairs]
         charts.heat_map(linked, "system", "other_system", "win_rate", 0.5, 0.5, across=systems)
 

@@ -1,9 +1,20 @@
-with responses as (
+-- A call that failed tells nothing of how long an answer takes, or what it costs.
+with failures as (
+    select distinct unnest([failure_a, failure_b]) as failure
+    from {{ source('raw', 'items') }}
+    where coalesce(failure_a, failure_b) is not null
+),
+
+responses as (
     select
         benchmark,
         [system] as systems,
         md5(concat(prompt_id, system, '#', slot)) as response_id,
-        (record -> '$[4]')::varchar as extra
+        case
+            when (record ->> '$[1][4]') is not null then null
+            when trim(record ->> '$[1][0]') in (select failures.failure from failures) then null
+            else (record -> '$[4]')::varchar
+        end as extra
     from {{ source('raw', 'outputs') }}
     where retired_at is null
     union all
@@ -12,7 +23,7 @@ with responses as (
         if(response_b is null, [coalesce(system_a, 'default')], [coalesce(system_a, 'a'), coalesce(system_b, 'b')])
             as systems,
         md5(item_id) as response_id,
-        if(response_b is null, extra, null) as extra
+        if(response_b is null and failure_a is null, extra, null) as extra
     from {{ source('raw', 'items') }}
     where retired_at is null and not paired
 ),

@@ -13,7 +13,7 @@ models:
       - name: old_responses
         description: Those that are not, and decide nothing.
       - name: latency_ms
-        description: The median of its current responses' column `latency_ms`. NULL if none has one.
+        description: The median of its current responses' column `latency_ms`, without failed calls. NULL if none has one.
       - name: latency_p95_ms
         description: The latency that 95% of them stay within.
       - name: cost

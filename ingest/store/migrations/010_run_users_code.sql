@@ -17,6 +17,8 @@ alter table calls add column returned varchar;
 
 -- A hash of the `questions` that a run last had answered, and of the systems' settings.
 create table asked_questions (benchmark varchar not null, questions_hash varchar not null);
+-- The systems that were asked for a benchmark, and have given it no response since.
+create table pending_systems (benchmark varchar not null, system varchar not null);
 
 -- dbt_project/models/marts explains these. Earlier rows have NULL.
 alter table comparisons add column unmet_gates varchar[];
