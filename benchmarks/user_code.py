@@ -6,14 +6,16 @@ import random
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from benchmarks.measuring import judgehouse, query
+from judgehouse import Project
 from judgehouse.flows.build.computing import compute
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.project import ProjectDir
 
-QUESTIONS, SECONDS, AT_ONCE = 1000, 0.1, 16
+QUESTIONS, SECONDS, AT_ONCE, TURNS = 1000, 0.1, 16, 3
 BOT = f"""
 import asyncio, time
 
@@ -40,9 +42,16 @@ def asking(project: Path, function: str) -> str:
     (project / "bot.py").write_text(BOT)
     (project / "questions.csv").write_text("\n".join(["prompt", *(f"Question {n}" for n in range(QUESTIONS))]))
     (project / "judgehouse.toml").write_text(f'[systems.bot]\nfunction = "bot:{function}"\nconcurrency = {AT_ONCE}')
-    seconds = judgehouse(project, "generate", project / "questions.csv", "--benchmark", "b").seconds
-    ideal = math.ceil(QUESTIONS / AT_ONCE) * SECONDS
-    return f"{seconds:.1f} s for the whole command, {seconds / ideal:.2f} times the ideal of {ideal:.1f} s"
+    ideal, file, commands, calls = math.ceil(QUESTIONS / AT_ONCE) * SECONDS, project / "questions.csv", [], []
+    for turn in range(TURNS):
+        commands.append(judgehouse(project, "generate", file, "--benchmark", f"command-{turn}").seconds)
+        start = time.perf_counter()
+        Project(project, Reporter()).generate(file, benchmark=f"call-{turn}")
+        calls.append(time.perf_counter() - start)
+    return (
+        f"of an ideal {ideal:.1f} s, `generate` takes {median(calls) / ideal:.2f} times in a running program, and "
+        f"{median(commands) / ideal:.2f} times as a command"
+    )
 
 
 def computing(project: Path) -> str:

@@ -125,7 +125,8 @@ def generate(
         with session.store.open() as db:
             AskedQuestions(db, options.benchmark).forget()
         records, answers_files = asked.answers(session, options.benchmark, options.fresh)
-        reporter.say(f"Made {session.tracker.calls:,} model calls.")
+        if any(system.settings.model for system in systems):
+            reporter.say(f"Made {session.tracker.calls:,} model calls.")
         if records:
             # Where runs ask the questions, the next one takes the place of all these answers.
             entry = project.settings.benchmark(options.benchmark)

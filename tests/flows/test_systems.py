@@ -122,15 +122,15 @@ class TestAsking:
     def test_two_bots_keep_their_own_modules_and_working_directories(self, workspace, capfd):
         for name in ("one", "two"):
             start = "import os\nos.chdir(os.path.dirname(__file__))\n"
-            body = "import words; os.write(1, b'noise'); return words.WORD + open('end.txt').read()"
+            body = "import words; print('noise'); os.write(1, b'noise'); return words.WORD + open('end.txt').read()"
             workspace.write(f"{name}/bot.py", f"{start}def answer(prompt):\n    {body}")
             workspace.write(f"{name}/words.py", f"WORD = '{name}'")
             workspace.write(f"{name}/end.txt", f" of {name}")
         workspace.configure(*(f'[systems.{name}]\nfunction = "{name}/bot.py:answer"' for name in ("one", "two")))
         before = Path.cwd()
-        workspace("generate", workspace.write("q.jsonl", questions(1)), "--benchmark", "b")
+        done = workspace("generate", workspace.write("q.jsonl", questions(1)), "--benchmark", "b")
         assert workspace.raw("select reply from calls order by all") == [("one of one",), ("two of two",)]
-        assert (Path.cwd(), capfd.readouterr().out) == (before, "")
+        assert (Path.cwd(), done.out, capfd.readouterr().out) == (before, "", "")
 
     @pytest.mark.parametrize(
         ("flags", "hours", "edit", "asked_again"),
