@@ -5,7 +5,6 @@ import json
 import random
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import judgehouse as jh
@@ -29,7 +28,7 @@ max_tokens = 40
 
 [benchmarks.desk]
 questions = ["questions.csv"]
-criteria = {{ correct = true, max_words = 35 }}
+criteria = {{ correct = true, tells = "Does it tell the customer the day or the place that they asked for?" }}
 """
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
 TOWNS = ("Leeds", "Cork", "Ghent", "Turin", "Porto")
@@ -46,20 +45,19 @@ def questions() -> list[tuple[str, str, str]]:
 
 def night(root: Path, model: str, instructions: str) -> str:
     (root / "judgehouse.toml").write_text(SETTINGS.format(model=model, instructions=json.dumps(instructions)))
-    project, start = jh.Project(root), time.perf_counter()
-    project.run()
-    result = project.check("bot", require={"correct": 0.75, "max_words": "all"})
+    (project := jh.Project(root)).run()
+    results = {name: project.check("bot", require={name: 0.75}) for name in ("tells", "correct")}
     rows = project.sql("select prompt, response from items where not is_old")
     wanted = {prompt: fact for prompt, fact, _ in questions()}
     have_it = sum(wanted[row.prompt] in row.response for row in rows.itertuples())
-    passes = round(QUESTIONS * result.means["correct"])
-    return f"{have_it} | {passes} | {'Met' if result.passed else 'Not met'} | {time.perf_counter() - start:.0f} s"
+    gates = (f"{QUESTIONS * each.means[name]:.0f}, {'met' if each else 'NOT met'}" for name, each in results.items())
+    return " | ".join([str(have_it), *gates])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "questions.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("prompt", "references", "context"), *questions()])
-        print(f"| Night | Of {QUESTIONS}, state the fact | The judge passes | Gate | Took |\n|---|---|---|---|---|")
+        print(f"| Night | Of {QUESTIONS}, state the fact | `tells` | `correct` |\n|---|---|---|---|")
         for name, instructions in NIGHTS.items():
             print(f"| {name} | {night(Path(folder), [MODEL, *sys.argv[1:]][-1], instructions)} |", flush=True)
