@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal
 
@@ -50,7 +50,7 @@ class EvalQuestion:
     require_no_worse: float | None = None
     fail_if_worse: bool = False
     at_equal_style: bool = False
-    rivals: Sequence[str] = ()
+    rivals: list[str] = field(default_factory=list)
     """The other candidates that are set against the same system at once."""
 
     @property

@@ -157,9 +157,9 @@ def _check_different(sides: Sequence[Side]) -> None:
             raise InputError(f"{one} and {other} are the same file. Name one file for each system.")
 
 
-def _told_apart(choices: Sequence[Sequence[str]]) -> list[str]:
+def _told_apart(written: Sequence[Sequence[str]]) -> list[str]:
     """Those with the same first name go by the first of their others that differ, or else get numbers."""
-    choices = [list(map(as_name, names)) for names in choices]
+    choices = [list(map(as_name, names)) for names in written]
     chosen, groups = [names[0] for names in choices], defaultdict(list)
     for place, name in enumerate(chosen):
         groups[name].append(place)
@@ -168,7 +168,7 @@ def _told_apart(choices: Sequence[Sequence[str]]) -> list[str]:
         for place, name in zip(places, next((n for n in levels if len(set(n)) == len(n)), ()), strict=False):
             chosen[place] = name
     counts, seen = Counter(chosen), Counter[str]()
-    for place in sorted(range(len(chosen)), key=lambda place: list(choices[place])):
+    for place in sorted(range(len(chosen)), key=lambda place: list(written[place])):
         if counts[name := chosen[place]] > 1:
             seen[name] += 1
             chosen[place] = f"{name}-{seen[name]}"
