@@ -46,9 +46,9 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
         page.goto("/label")
         enter("Token", "wrong")
         expect(page.get_by_text("That is not the token")).to_be_visible()
-        enter("Token", "sécret")
         held_back = []
         page.route("**/StreamlitSyntaxHighlighter*", lambda route: held_back.append(route))
+        enter("Token", "sécret")
         enter("Your name", HOSTILE)
         settled("Unlabelled: 3 of 80")
         page.keyboard.press("b")

@@ -13,6 +13,7 @@ import judgehouse as jh
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.query.results import trend
 from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.targets import PREFERENCE
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
@@ -140,7 +141,8 @@ def test_a_system_with_no_response_left_is_stale(nights):
 def test_the_trend_of_a_growing_benchmark_shows_each_nights_own_responses(nights):
     compared(nights.project, "growing")
     with open_warehouse(ProjectDir(nights.project.root)) as db:
-        points = [(point["n"], point["value"]) for point in trend(db, EvalQuestion("new", "old", "growing", "j"))]
+        history = trend(db, EvalQuestion("new", "old", "growing", "j"), PREFERENCE)
+    points = [(point["n"], point["value"]) for point in history]
     assert (points[0], points[-1]) == ((100, 1), (20, 0))
 
 

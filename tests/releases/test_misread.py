@@ -177,7 +177,8 @@ def test_generate_asks_as_it_first_did(stored, server, no_builds, commit):
     # The system is behind a plain URL, so it is asked again, in the same words. No judge is.
     project.run("--benchmark", "asked")
     assert {body["model"] for body in server.requests} == {"s-model"}
-    assert (project.raw(ITEMS, "asked"), project.raw(CALLS)) == (items, calls)
+    # Their rows have gained a latency.
+    assert ([item[:2] for item in project.raw(ITEMS, "asked")], project.raw(CALLS)) == ([i[:2] for i in items], calls)
 
 
 @pytest.mark.parametrize(("commit", "name"), [("d24c213", "traces"), ("cdcae48", "parts")])
