@@ -56,7 +56,8 @@ class _Work:
     ) -> None:
         self._session, self._db, self._benchmark = session, db, benchmark
         self._ungraded = Ungraded(db, benchmark, [grader.name for grader in graders], retry)
-        self._graders = [grader for grader in graders if grader.name in self._ungraded.criteria]
+        lacking = self._ungraded.criteria
+        self._graders = [grader for grader in graders if grader.name in lacking]
 
     def __bool__(self) -> bool:
         return bool(self._graders)

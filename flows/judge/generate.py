@@ -160,7 +160,7 @@ def questionnaires(session: Session, benchmarks: Iterable[str], limit: int | Non
         for grader in graders_of(criteria, project.root):
             grader.load()
         first = Questionnaire.of(questions[:limit], systems, reading, bool(criteria))
-        asked[name] = replace(first, is_whole=first.questions == questions)
+        asked[name] = replace(first, is_whole=len(first.questions) == len(questions))
     return asked
 
 

@@ -333,8 +333,7 @@ def _answers_of(item: dict[str, Any]) -> set[tuple[str, str]]:
 
 
 def _replies_of(record: Item | Output) -> set[_Reply]:
-    responses = record.responses if isinstance(record, Item) else [record.response]
-    return {_reply(record.prompt, response.text) for response in responses}
+    return {_reply(record.prompt, response.text) for response in record.responses}
 
 
 def _reply(prompt: Text, response: Text) -> _Reply:

@@ -119,8 +119,7 @@ class Tombstones:
     def _has_tombstone(self, record: object) -> bool:
         if not isinstance(record, Item | Output):
             return False
-        responses = record.responses if isinstance(record, Item) else (record.response,)
-        tombstones = [tombstone("answer", *answer_of(record.prompt, response.text)) for response in responses]
+        tombstones = [tombstone("answer", *answer_of(record.prompt, response.text)) for response in record.responses]
         if isinstance(record, Item):
             tombstones.append(tombstone("content", item_row(record)["content_id"]))
         return not self.ids.isdisjoint(tombstones)
