@@ -1,13 +1,17 @@
 """The Prefect flow. To run it from a work pool, deploy `judgehouse.flows.scheduling.flow.run`."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import TerminationSignal
 
 from judgehouse import InputError, Project
 from judgehouse.flows.judge.run import RunResult
@@ -48,6 +52,25 @@ class _PrefectReporter(Reporter):
         return results[0]
 
 
+@contextmanager
+def _repeating_lost_signals() -> Iterator[None]:
+    """Prefect stops a run by an exception, which Python drops if it is raised in a finalizer. The run would go on."""
+    usual = sys.unraisablehook
+
+    def hook(lost: "sys.UnraisableHookArgs") -> None:
+        if isinstance(lost.exc_value, TerminationSignal):
+            # Sent from here, it would be lost in this hook.
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGTERM]).start()
+        else:
+            usual(lost)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+
+
 @flow(name="judgehouse", persist_result=False)
 def run(
     project: str,
@@ -64,15 +87,16 @@ def run(
     fresh: bool = False,
 ) -> RunResult:
     """Read the files of the project in this folder, judge what is missing, build and publish."""
-    library = Project(project, _PrefectReporter())
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
     retries |= {"accept_model": accept_model, "fresh": fresh}
-    try:
-        return library.run(
-            benchmark=benchmarks, judge=judges, retry_refused=retry_refused, effort=effort, **retries, **caps
-        )
-    finally:
-        with suppress(InputError):
-            board = library.leaderboard().filter(_SHOWN)
-            create_table_artifact(board.to_dict("records"), key="leaderboard", description="The leaderboard")
+    with _repeating_lost_signals():
+        library = Project(project, _PrefectReporter())
+        try:
+            return library.run(
+                benchmark=benchmarks, judge=judges, retry_refused=retry_refused, effort=effort, **retries, **caps
+            )
+        finally:
+            with suppress(InputError):
+                board = library.leaderboard().filter(_SHOWN)
+                create_table_artifact(board.to_dict("records"), key="leaderboard", description="The leaderboard")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from contextlib import suppress
 from importlib import import_module
@@ -115,3 +116,29 @@ def test_the_flow_leaves_a_leaderboard_of_rubrics_too(graded, tmp_path, monkeypa
     monkeypatch.setattr(flow, "create_table_artifact", lambda rows, **_: left.extend(rows))
     assert flow.run.fn(str(graded.copy(tmp_path / "moved").root)).calls == 0
     assert {"criterion", "judge", "method", "spearman"} < left[0].keys()
+
+
+def test_a_stop_that_comes_during_a_finalizer_still_stops_the_run(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    flow = import_module("judgehouse.flows.scheduling.flow")
+
+    def stop(number, _):
+        raise flow.TerminationSignal(number)
+
+    class Unlucky:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    def work(*_, **__):
+        Unlucky()
+        wait_for(lambda: False, seconds=20)
+
+    monkeypatch.setattr(flow, "_PrefectReporter", Reporter)
+    monkeypatch.setattr(flow, "create_table_artifact", lambda *_, **__: None)
+    monkeypatch.setattr(flow.Project, "run", work)
+    usual = signal.signal(signal.SIGTERM, stop)
+    try:
+        with pytest.raises(flow.TerminationSignal):
+            flow.run.fn(str(project.root))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
