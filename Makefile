@@ -28,7 +28,7 @@ lint: .venv/.dev
 	$(BIN)/sqlfluff lint dbt_project/models dbt_project/tests/*.sql
 
 test-vllm: .venv-vllm/.ready
-	.venv-vllm/bin/python -m pytest -m vllm tests/vllm tests/ingest/engines/test_contract.py
+	.venv-vllm/bin/python -m pytest -m vllm tests/vllm tests/ingest/engines/test_contract.py tests/ingest/engines/test_classifiers.py
 
 test-servers: .venv-servers/.ready .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m servers tests/servers

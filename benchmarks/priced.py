@@ -19,8 +19,9 @@ def priced_project(folder: Path) -> jh.Project:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).with_suffix(".toml"), folder / "judgehouse.toml")
     project = jh.Project(folder)
-    project.add(public_data.ROOT / "summeval", benchmark="summeval")
-    project.import_verdicts(public_data.ROOT / "summeval" / "judgments.jsonl.gz", benchmark="summeval")
+    for name in ("summeval", "xstest", "faithbench"):
+        project.add(public_data.ROOT / name, benchmark=name)
+        project.import_verdicts(public_data.ROOT / name / "judgments.jsonl.gz", benchmark=name)
     for name in ("nq301", "llmbar", "vicuna80", "judgebench"):
         project.import_verdicts(public_data.ROOT / name, benchmark=name)
     project.build()

@@ -57,7 +57,9 @@ def grade(folder: Path) -> None:
 def count_tokens(folder: Path) -> None:
     """One system's summaries of ten articles. The smallest model counts as any other does."""
     cases = [Case(row["id"], row["prompt"], (Side(row["response"]),)) for row, *_ in by_article()[:10]]
-    protocols = [p for name, p in ProjectDir(folder).protocols_of("summeval").items() if name.startswith("rate:")]
+    protocols = [
+        p for name, p in ProjectDir(folder).protocols_of("summeval", "granite").items() if name.startswith("rate:")
+    ]
     settings, computed = ModelSettings(model="HuggingFaceTB/SmolLM2-135M-Instruct", engine="transformers"), []
     for asked in (protocols[:1], protocols):
         with closing(open_engine(settings, folder, identify(settings, folder))) as engine:

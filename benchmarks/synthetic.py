@@ -54,7 +54,7 @@ def make_project(folder: Path, pairs: int, command: Command = judgehouse) -> Non
             )
         """)
         model = identify(project.settings.judges["j"], folder)
-        assign(db, project, [Assignment("b", "j", make_experts(project, "b", model, PROTOCOLS))])
+        assign(db, project, [Assignment("b", "j", make_experts(project, "b", "j", model, PROTOCOLS))])
         db.execute("insert into models values (?, 'm', 'server', ?)", [model.model_id, json.dumps(asdict(model))])
         (run := Run("run", project.settings)).begin(db)
         _write_calls(db, model.model_id, run.run_id)

@@ -5,14 +5,17 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 from judgehouse.ingest.engines.base import Model, Reply, Request
 from judgehouse.ingest.ids import content_id
-from judgehouse.ingest.protocols import PARSER, Case, Dialogue, ParsedJudgment, Protocol, View, read_judgment, views
+from judgehouse.ingest.protocols import PARSER, Case, Dialogue, ParsedJudgment, Protocol, View, read_judgment
 from judgehouse.ingest.protocols.dialogues import dialogue
+from judgehouse.ingest.protocols.scoring import Scoring
 
 Ask = Callable[[Sequence[Request]], Awaitable[list[Reply]]]
 """Puts requests to an expert's model, or finds their replies in the store."""
+P = TypeVar("P", Protocol, Scoring)
 
 
 class Expert(ABC):
@@ -67,11 +70,11 @@ class Expert(ABC):
 
 
 @dataclass(frozen=True)
-class ChatExpert(Expert):
-    """A chat model under a protocol and a benchmark's guidelines."""
+class CallingExpert(Expert, Generic[P]):
+    """A model under a protocol and a benchmark's guidelines. Each judgment is read from the replies to a dialogue."""
 
     name: str
-    protocol: Protocol
+    protocol: P
     model: Model
     guidelines: str | None
 
@@ -80,21 +83,38 @@ class ChatExpert(Expert):
         return self.protocol.version
 
     @property
-    def definition(self) -> dict[str, object]:
-        return asdict(self.protocol)
-
-    @cached_property
     def views(self) -> list[View]:
-        return views(self.protocol)
+        return self.protocol.views
+
+    @abstractmethod
+    def dialogue(self, case: Case, view: View) -> Dialogue: ...
+
+    @abstractmethod
+    def read(self, case: Case, view: View, replies: Sequence[Reply]) -> ParsedJudgment: ...
 
     async def judge(self, case: Case, view: View, ask: Ask) -> ParsedJudgment:
-        conversation, replies = dialogue(self.protocol, case, view), list[Reply]()
+        conversation, replies = self.dialogue(case, view), list[Reply]()
         with suppress(StopIteration):
             requests = next(conversation)
             while True:
                 answers = await ask(requests)
                 replies += answers
                 requests = conversation.send(answers)
+        return self.read(case, view, replies)
+
+    def dialogues(self, case: Case) -> Iterator[Dialogue]:
+        return (self.dialogue(case, view) for view in self.views)
+
+
+class ChatExpert(CallingExpert[Protocol]):
+    @property
+    def definition(self) -> dict[str, object]:
+        return asdict(self.protocol)
+
+    def dialogue(self, case: Case, view: View) -> Dialogue:
+        return dialogue(self.protocol, case, view)
+
+    def read(self, case: Case, view: View, replies: Sequence[Reply]) -> ParsedJudgment:
         return read_judgment(self.protocol, view.x_first, replies)
 
     @property
@@ -111,5 +131,28 @@ class ChatExpert(Expert):
     def has_fixed_calls(self) -> bool:
         return self.protocol.sees != "claims"
 
-    def dialogues(self, case: Case) -> Iterator[Dialogue]:
-        return (dialogue(self.protocol, case, view) for view in self.views)
+
+class ScoringExpert(CallingExpert[Scoring]):
+    """A classifier, a function, or a model behind the decisions API."""
+
+    @property
+    def definition(self) -> dict[str, object]:
+        return self.protocol.definition
+
+    def dialogue(self, case: Case, view: View) -> Dialogue:
+        yield [] if case.is_identical else self.protocol.requests(case, view)
+
+    def read(self, case: Case, view: View, replies: Sequence[Reply]) -> ParsedJudgment:
+        if case.is_identical:
+            return ParsedJudgment("ok", 0.0, 0.5, read_from="identical")
+        return self.protocol.read(view, replies)
+
+    @property
+    def usual_calls(self) -> int:
+        return len(self.views)
+
+
+def expert_of(name: str, protocol: Protocol | Scoring, model: Model, guidelines: str | None) -> CallingExpert[Any]:
+    if isinstance(protocol, Scoring):
+        return ScoringExpert(name, protocol, model, guidelines)
+    return ChatExpert(name, protocol, model, guidelines)

@@ -21,9 +21,9 @@ from judgehouse.ingest.readers.rows import RowError
 from judgehouse.ingest.records import Item, excerpt
 from judgehouse.ingest.settings.criteria import ComputedCriterion, Criterion
 from judgehouse.ingest.settings.loading import read_text
-from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line
+from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line, with_reason
 from judgehouse.ingest.user_code.functions import Function, NamedFunction
-from judgehouse.ingest.user_code.rows import Signature, final_answer, question_row, response_row, said
+from judgehouse.ingest.user_code.rows import OF_ANY_RESPONSE, Signature, final_answer, question_row, response_row, said
 
 PATTERN_SECONDS = 1.0
 FUNCTION_SECONDS = 60.0
@@ -220,7 +220,7 @@ class _Function(Grader):
     def _take(self, columns: Collection[str], map: Mapping[str, str]) -> None:
         function = self._loaded
         assert function
-        self._signature = Signature(function, f"The function of {self.name}", columns, map, has_response=True)
+        self._signature = Signature(function, f"The function of {self.name}", [*columns, *OF_ANY_RESPONSE], map)
         self._at_once = _ASYNC_AT_ONCE if inspect.iscoroutinefunction(function) else 1
 
     def grade(self, items: Sequence[Item]) -> list[Grade]:
@@ -245,10 +245,7 @@ class _Function(Grader):
         """Nothing passes for being truthy: "no" is."""
         if outcome.error:
             return Grade(None, outcome.error)
-        value, reason, criterion = outcome.value, None, self._criterion
-        if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], str | None):
-            value, reason = value[0], value[1] and one_line(value[1])
-        value = value.item() if getattr(value, "ndim", None) == 0 else value
+        (value, reason), criterion = with_reason(outcome.value), self._criterion
         number = float(value) if isinstance(value, Real) else math.nan
         if criterion.scale and not isinstance(value, bool) and criterion.low <= number <= criterion.high:
             return Grade(criterion.share(number), reason)

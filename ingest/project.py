@@ -1,17 +1,21 @@
 """A project: a folder with judgehouse.toml, and all of its state in store/ beside that."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.errors import EngineError, InputError
 from judgehouse.ingest.markup import with_thoughts
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.files import RAW, make_store
 
 if TYPE_CHECKING:
+    from judgehouse.ingest.engines.base import Form
     from judgehouse.ingest.protocols import Protocol
+    from judgehouse.ingest.protocols.scoring import Scoring
     from judgehouse.ingest.settings.criteria import Criterion
     from judgehouse.ingest.settings.schema import Settings
 
@@ -70,12 +74,36 @@ class ProjectDir:
 
         return load_protocols(self.settings, self.root)
 
-    def protocols_of(self, benchmark: str) -> dict[str, "Protocol"]:
-        """Return the protocols by the names that a benchmark's judgments have: with criteria, one for each."""
-        from judgehouse.ingest.protocols.criteria import for_criteria
+    def protocols_of(self, benchmark: str, judge: str) -> "Mapping[str, Protocol | Scoring]":
+        """Return what a judge can be asked on a benchmark."""
+        return self.protocols_for(self.form_of(judge), self.criteria(benchmark))
 
-        criteria = self.criteria(benchmark)
+    def protocols_for(self, form: "Form", criteria: "Mapping[str, Criterion]") -> "Mapping[str, Protocol | Scoring]":
+        """Return the protocols by the names that judgments have: with criteria, one for each."""
+        from judgehouse.ingest.protocols.criteria import for_criteria
+        from judgehouse.ingest.protocols.scoring import scoring_protocols
+
+        if form != "chat":
+            return scoring_protocols(form, criteria)
         return for_criteria(self.protocols, criteria) if criteria else self.protocols
+
+    def form_of(self, judge: str) -> "Form":
+        """A judge whose model cannot be found counts as a chat model. Whoever asks it says what is wrong."""
+        from judgehouse.ingest.engines import form_of
+
+        if judge not in self._forms:
+            settings, self._forms[judge] = self.settings.judges.get(judge), "chat"
+            with suppress(EngineError):
+                self._forms[judge] = form_of(settings, self.root) if settings and settings.is_live else "chat"
+        return self._forms[judge]
+
+    def takes(self, judge: str, protocol: str) -> bool:
+        """Whether a judge's `protocols` allow this one. They are about chat alone."""
+        return self.settings.judges[judge].takes(protocol) or self.form_of(judge) != "chat"
+
+    @cached_property
+    def _forms(self) -> dict[str, "Form"]:
+        return {}
 
     def criteria(self, benchmark: str) -> dict[str, "Criterion"]:
         """Return what a rubric benchmark asks of a response. One that borrows a head borrows these too.

@@ -42,6 +42,7 @@ def compare(
     url: o.Url = None,
     provider: o.Provider = None,
     api_key_env: o.ApiKeyEnv = None,
+    api: o.Api = None,
     benchmark: o.OneBenchmark = None,
     judge: o.OneJudge = None,
     method: Annotated[str, Option(metavar="NAME", help="Whose verdicts count: a head, pool or protocol.")] = "baer",
@@ -87,7 +88,9 @@ def compare(
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
-    on_files = o.reading(map, url=url, provider=provider, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost)
+    on_files = o.reading(
+        map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost
+    )
     on_files |= {
         "column": column,
         "questions": questions,
@@ -167,6 +170,7 @@ def check(
     url: o.Url = None,
     provider: o.Provider = None,
     api_key_env: o.ApiKeyEnv = None,
+    api: o.Api = None,
     system: Annotated[str | None, Option(metavar="NAME", help="Which system, if FILE has several.")] = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
@@ -177,7 +181,7 @@ def check(
     options: dict[str, Any] = {"require": _marks(require or []), "method": method, "min_coverage": min_coverage}
     options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
-    on_file = o.reading(map, criterion=criterion, url=url, provider=provider, system=system, encoding=encoding)
+    on_file = o.reading(map, criterion=criterion, url=url, provider=provider, api=api, system=system, encoding=encoding)
     on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
     on_file |= {
         "column": column,

@@ -43,9 +43,18 @@ HigherIsBetter = Annotated[
     list[str] | None, Option(metavar="NAME", help="On this criterion, Yes or a high grade is the good end. Repeatable.")
 ]
 
-Model = Annotated[str | None, Option(metavar="NAME", help="Judge files with this model. .judgehouse keeps its calls.")]
+Model = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Judge files with this model, or with a function such as judges.py:score. .judgehouse keeps its calls.",
+    ),
+]
 Url = Annotated[str | None, Option("--url", metavar="URL", help="With --model: the server that has it.")]
 Provider = Annotated[str | None, Option(metavar="NAME", help="With --model: the provider that has it.")]
+Api = Annotated[
+    str | None, Option(metavar="NAME", help="With --model: the server's interface, if not chat: decisions or classify.")
+]
 ApiKeyEnv = Annotated[
     str | None, Option(metavar="NAME", help="With --model: the environment variable that holds the server's key.")
 ]

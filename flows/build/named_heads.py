@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,9 @@ from judgehouse.heads.lending import what_changed
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.engines import Model
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.experts import ChatExpert, Expert
+from judgehouse.ingest.experts import Expert, expert_of
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.protocols import Protocol
+from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.settings.loading import read_head_file
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.heads import current_heads, find_head
@@ -83,10 +84,14 @@ def thaw(document: HeadDocument, target: Target) -> "CrossFitted[Any]":
 
 
 def experts_for(
-    project: ProjectDir, document: HeadDocument, guidelines: str | None, models: Mapping[str, Model]
+    project: ProjectDir,
+    document: HeadDocument,
+    criteria: Mapping[str, Criterion],
+    guidelines: str | None,
+    models: Mapping[str, Model],
 ) -> dict[ExpertName, Expert]:
     """Return those of a head's experts that can be asked. Raises InputError if one that it needs cannot."""
-    experts, problems = askable_experts(project, document, project.protocols, guidelines, models)
+    experts, problems = askable_experts(project, document, criteria, guidelines, models)
     for fitted in document.needed:
         if fitted.name in problems:
             raise InputError(
@@ -99,22 +104,23 @@ def experts_for(
 def askable_experts(
     project: ProjectDir,
     document: HeadDocument,
-    protocols: Mapping[str, Protocol],
+    criteria: Mapping[str, Criterion],
     guidelines: str | None,
     models: Mapping[str, Model],
 ) -> tuple[dict[ExpertName, Expert], dict[ExpertName, str]]:
-    """Return those of a head's experts that can be asked by these protocols, and why each other one cannot."""
+    """Return those of a head's experts that can be asked about these criteria, and why each other one cannot."""
     experts, problems = dict[ExpertName, Expert](), {}
+    protocols_for = cache(lambda form: project.protocols_for(form, criteria))
     for fitted in document.experts:
         judge, protocol = name = fitted.name
         if not fitted.expert_id:
             problems[name] = f"it was fitted on imported verdicts of {judge}, which cannot be asked for more"
         elif judge not in models:
             problems[name] = f"the settings give this benchmark no judge {judge} with a model"
-        elif protocol not in protocols or not project.settings.judges[judge].takes(protocol):
+        elif protocol not in (protocols := protocols_for(project.form_of(judge))) or not project.takes(judge, protocol):
             problems[name] = f"the settings no longer give {judge} the protocol {protocol}"
         else:
-            expert = ChatExpert(protocol, protocols[protocol], models[judge], guidelines)
+            expert = expert_of(protocol, protocols[protocol], models[judge], guidelines)
             if change := what_changed(fitted, expert.expert_id, expert.version, expert.model.model_id):
                 problems[name] = change
             else:

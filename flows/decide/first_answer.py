@@ -14,6 +14,7 @@ from judgehouse.flows.decide import scratch_project as scratch
 from judgehouse.flows.decide.named_criteria import Named, as_settings
 from judgehouse.flows.decide.question import check_marks, checked_system, slice_column
 from judgehouse.flows.decide.sides import Side, questions_in
+from judgehouse.flows.judge.abilities import Job, check_abilities, job_of
 from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.generate import Questionnaire, read_all_questions
 from judgehouse.flows.judge.methods import methods_to_come
@@ -34,6 +35,7 @@ from judgehouse.ingest.readers import ReadOptions, Sources, describe_files
 from judgehouse.ingest.records import COMPUTED, Item, Output, excerpt
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.criteria import Direction, require_directions
+from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
 from judgehouse.ingest.store.sources import FilesRead, source_file
 
@@ -91,6 +93,7 @@ class FirstAnswer:
         settings |= self._naming_files()
         with scratch.kept_project(self.folder, self.model, name, settings, self.reporter) as project:
             judge = (project.settings.benchmark(name).judges or [])[0] if project.needs_a_judge(name) else COMPUTED
+            check_abilities(project, name, judge, _job(project, name, kind, given, asked))
             if self.choices.method != "baer":
                 methods = methods_to_come(project, name, judge, kind, _has_labels(given))
                 one_of("method", self.choices.method, methods)
@@ -231,6 +234,24 @@ def _kind_of(given: Responses) -> Kind:
     """The kind of item that they give."""
     last = [*given.values()][-1][-1]
     return last.kind if isinstance(last, Item) else PAIRS
+
+
+def _job(project: ProjectDir, benchmark: str, kind: Kind, given: Responses, asked: Questionnaire | None) -> Job:
+    """Labels that were added to the kept project count too."""
+    rows: list[Any] = [
+        *(record for records in given.values() for record in records),
+        *(asked.questions if asked else ()),
+    ]
+    with if_free(project) as db:
+        stored = job_of(db, project, benchmark) if db else None
+    has_lender = bool(project.settings.benchmark(benchmark).heads)
+    return Job(
+        kind,
+        project.criteria(benchmark),
+        has_references=any(getattr(row, "references", None) for row in rows),
+        has_guidelines=bool(project.guidelines(benchmark)),
+        is_measured=_has_labels(given) or has_lender or bool(stored and stored.is_measured),
+    )
 
 
 def _has_labels(given: Responses) -> bool:

@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign, read_document
 from judgehouse.flows.decide.provenance import Provenance
+from judgehouse.flows.judge.abilities import needs_a_cut, reward_models
 from judgehouse.flows.messages.notes import notes_of
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
@@ -22,6 +23,7 @@ from judgehouse.heads.gates.contract import Errors, GateResult
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
 from judgehouse.heads.lending import relation_for
+from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import COMPUTED, slice_name
 from judgehouse.ingest.settings.criteria import Criterion
@@ -94,6 +96,9 @@ class GateData(ABC, Generic[Rows]):
         self._condition: dict[str, Any] = conditions[0] if conditions else {}
         stored = scalar(db, "select parameters from heads where head_id = ?", self._condition.get("head_id"))
         self.head = read_document(stored, question.judge) if stored else None
+        if not target.is_pairwise and not (self.head and (fit := self.head.fitted_for(target)) and fit.validated):
+            for judge in reward_models(project, self._condition.get("members") or ()):
+                raise InputError(needs_a_cut(judge))
 
     @abstractmethod
     def observations(self, all_labels: bool = False) -> Rows:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from judgehouse.flows.decide.scratch_project import as_seen_from
+from judgehouse.flows.decide.scratch_project import as_seen_from, function_as_seen_from
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.settings.criteria import COMPUTED_KINDS, Direction, check_names, flags_for, long_form
 from judgehouse.ingest.user_code.functions import held, name_of
@@ -89,9 +89,8 @@ def _as_seen_from(folder: Path, name: str, entry: Any) -> Any:
     table = dict(long_form(name, entry if isinstance(entry, str) else dict(entry)))
     if isinstance(schema := table.get("valid_json"), str):
         return table | {"valid_json": as_seen_from(folder, Path(schema))}
-    path, _, function = str(table.get("function")).rpartition(":")
-    if path.endswith(".py"):
-        return table | {"function": f"{as_seen_from(folder, Path(path))}:{function}"}
+    if isinstance(function := table.get("function"), str):
+        return table | {"function": function_as_seen_from(folder, function)}
     return entry
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.judge.abilities import check_abilities, job_of
 from judgehouse.flows.judge.context import check_gate
 from judgehouse.flows.messages.check import impossible_mark
 from judgehouse.flows.query.systems import slice_columns, systems
@@ -43,6 +44,8 @@ def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion
     judge = (
         COMPUTED if _needs_no_judge(question, criteria) else _judge(raw, project.settings, benchmark, question.judge)
     )
+    if job := job_of(raw, project, benchmark):
+        check_abilities(project, benchmark, judge, job._replace(criteria=question.among(criteria)))
     gated = [question.criterion] if question.criterion else list(question.marks)
     check_gate(raw, project, benchmark, judge, (question.system, question.other_system), gated)
     return replace(question, judge=judge)

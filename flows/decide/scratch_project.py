@@ -16,7 +16,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import COMPUTED, RESERVED_JUDGES
-from judgehouse.ingest.settings import SETTINGS_FILE
+from judgehouse.ingest.settings import FUNCTION_NAME, SETTINGS_FILE
 from judgehouse.ingest.settings.loading import parse_settings
 from judgehouse.ingest.settings.schema import BenchmarkSettings, Settings
 from judgehouse.ingest.store.files import make_store
@@ -28,7 +28,7 @@ _HEADING = """\
 effort = "standard"
 """
 _ON_PROTOCOLS = "Without this line, labels bring in more protocols, at more calls."
-_WRITTEN = {"model", "urls", "provider", "protocols"}
+_WRITTEN = {"model", "api", "urls", "provider", "protocols"}
 _PLAIN_QUERY = re.compile(r"(api-version=[\w.-]+)?")
 
 
@@ -39,22 +39,30 @@ class NamedModel(NamedTuple):
     url: str | None = None
     provider: str | None = None
     api_key_env: str | None = None
+    api: str | None = None
     may_have_moved: bool = True
     """Else a judge with its name on another server is another judge."""
 
     @property
     def short_name(self) -> str:
-        name = as_name(self.name.rstrip("/").rpartition("/")[2])
+        name = as_name(self.name.rpartition(":")[2] if self.is_function else self.name.rstrip("/").rpartition("/")[2])
         return f"{name}-model" if name in (*RESERVED_JUDGES, COMPUTED) else name
 
     @property
+    def is_function(self) -> bool:
+        """A served model's name may have a colon in it too."""
+        return not (self.url or self.provider) and bool(re.fullmatch(FUNCTION_NAME, self.name))
+
+    @property
     def place(self) -> dict[str, Any]:
-        return {"model": self.name, "urls": self.url and [self.url], "provider": self.provider}
+        return {"model": self.name, "urls": self.url and [self.url], "provider": self.provider, "api": self.api}
 
     def is_at(self, judge: Mapping[str, Any]) -> bool:
         """Whether that judge has this one's server. A model that is named with no place stays where it was."""
         if not self.url and not self.provider:
             return True
+        if judge.get("api") != self.api:
+            return False
         servers = {_server(url) for url in judge.get("urls", [])}
         return judge.get("provider") == self.provider and (_server(self.url) in servers if self.url else not servers)
 
@@ -92,7 +100,13 @@ def _edited(folder: Path, model: NamedModel | None, benchmark: str, settings: Ma
     document, name = _read(folder), ""
     if model:
         is_panel = not (model.url or model.provider) and model.name in document.get("panels", {})
-        name = model.name if is_panel else _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
+        is_served = any(judge.get("model") == model.name for judge in document.get("judges", {}).values())
+        if is_panel:
+            name = model.name
+        elif model.is_function and not is_served:
+            name = _keep_function(document, model, folder)
+        else:
+            name = _keep_judge(document, model, benchmark, folder / SETTINGS_FILE)
         if model.api_key_env:
             _keep_key_variable(document.get("judges", {}).get(name, {}), model.api_key_env)
     judges = {"judges": [name]} if name else {}
@@ -117,8 +131,21 @@ def as_seen_from(folder: Path, file: Path) -> str:
     return Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()
 
 
+def function_as_seen_from(folder: Path, reference: str) -> str:
+    path, _, name = reference.rpartition(":")
+    return f"{as_seen_from(folder, Path(path))}:{name}" if path.endswith(".py") else reference
+
+
 def as_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-") or "default"
+
+
+def _keep_function(document: tomlkit.TOMLDocument, model: NamedModel, folder: Path) -> str:
+    reference, kept = function_as_seen_from(folder, model.name), document.unwrap()
+    same = (name for name, judge in kept.get("judges", {}).items() if judge.get("function") == reference)
+    name = next(same, None) or _free_name(model, kept)
+    _update(_table(document, "judges", name), {"function": reference})
+    return name
 
 
 def _keep_judge(document: tomlkit.TOMLDocument, model: NamedModel, benchmark: str, path: Path) -> str:
@@ -131,9 +158,9 @@ def _keep_judge(document: tomlkit.TOMLDocument, model: NamedModel, benchmark: st
         )
     judge = _table(document, "judges", name)
     is_new = "model" not in judge
-    if model.url or model.provider or judge.get("model") != model.name:
+    if model.url or model.provider or model.api or judge.get("model") != model.name:
         _update(judge, model.place)
-    if is_new and "protocols" not in judge:
+    if is_new and "protocols" not in judge and not model.api:
         judge["protocols"] = tomlkit.item([kind.cheap_protocol for kind in KINDS.values()]).comment(_ON_PROTOCOLS)
     return name
 
@@ -149,11 +176,18 @@ def _judge_for(model: NamedModel, kept: Mapping[str, Any], benchmark: str) -> st
     judges, lately = kept.get("judges", {}), kept.get("benchmarks", {}).get(benchmark, {}).get("judges", [])
     same = [name for name in (*lately, *reversed(judges)) if judges.get(name, {}).get("model") == model.name]
     written = _WRITTEN | {"api_key_env"} if model.api_key_env else _WRITTEN
-    movable = [name for name in same if model.may_have_moved and judges[name].keys() <= written]
+    alike = [name for name in same if judges[name].get("api") == model.api]
+    movable = [name for name in alike if model.may_have_moved and judges[name].keys() <= written]
     if fitting := [name for name in same if model.is_at(judges[name])] or movable:
         return str(fitting[0])
+    return _free_name(model, kept)
+
+
+def _free_name(model: NamedModel, kept: Mapping[str, Any]) -> str:
+    live = (name for name, judge in kept.get("judges", {}).items() if judge.keys() & {"model", "function"})
+    taken = {*live, *kept.get("panels", {})}
     names = chain([model.short_name], (f"{model.short_name}-{number}" for number in count(2)))
-    return next(name for name in names if "model" not in judges.get(name, {}) and name not in kept.get("panels", {}))
+    return next(name for name in names if name not in taken)
 
 
 def _server(url: str) -> tuple[str, str]:

@@ -1,17 +1,21 @@
-"""The models that requests go to, and an easy pair, which tells a judge that does not work from items that do not."""
+"""The models that requests go to, and an easy item, which tells a judge that does not work from items that do not."""
 
 import threading
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.engines import Engine, Request, identify, open_engine
+from judgehouse.ingest.engines import Engine, Reply, Request, form_of, identify, open_engine
 from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.dispatcher import servers_of
+from judgehouse.ingest.experts import CallingExpert, expert_of
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
+from judgehouse.ingest.kinds import ANSWERS, PAIRS
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.protocols import Case, Protocol, Side, View, dialogues, load_protocols
+from judgehouse.ingest.protocols import Case, ParsedJudgment, Protocol, Side, load_protocols
+from judgehouse.ingest.protocols.scoring import scoring_for
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.namesakes import note_caller
@@ -20,6 +24,22 @@ _SHORTEST_QUEUE = 256
 
 
 _EASY = Case("doctor", "What is the capital of France?", (Side("Paris."), Side("A banana.")))
+_EASY_ANSWER = Case("doctor", _EASY.prompt, _EASY.sides[:1], ("Paris",), "Paris is the capital of France.")
+
+
+class EasyItem(NamedTuple):
+    """One that any working judge has a verdict on, and that a good one scores above zero."""
+
+    expert: CallingExpert[Any]
+    case: Case
+
+    @property
+    def requests(self) -> list[list[Request]]:
+        """Those of each judgment."""
+        return [next(dialogue) for dialogue in self.expert.dialogues(self.case)]
+
+    def read(self, replies: Sequence[Sequence[Reply]]) -> list[ParsedJudgment]:
+        return [self.expert.read(self.case, *judged) for judged in zip(self.expert.views, replies, strict=False)]
 
 
 class Backend:
@@ -27,6 +47,7 @@ class Backend:
 
     def __init__(self, settings: ModelSettings, root: Path, reporter: Reporter, peers: Iterable["Backend"] = ()):
         self.settings, self.model, self.is_local = settings, identify(settings, root), not settings.is_served
+        self.form = form_of(settings, root)
         self._root, self._reporter, self._peers, self._lock = root, reporter, peers, threading.Lock()
         self._engine: Engine | None = None
         self.places = frozenset(["here"]) if self.is_local else servers_of(settings)
@@ -44,10 +65,24 @@ class Backend:
         """How many items the engine takes at once, if it is loaded."""
         return self._engine.batch_items if self._engine else None
 
+    @cached_property
+    def easy_item(self) -> EasyItem:
+        if self.form == "chat":
+            return EasyItem(expert_of("direct", easy_protocol(), self.model, None), _EASY)
+        # A function may need references or a context, which only the answer has.
+        is_pair = self.form in ("reward", "decisions")
+        scoring = scoring_for(self.form, PAIRS if is_pair else ANSWERS)
+        assert scoring
+        return EasyItem(expert_of(scoring.name, scoring({}), self.model, None), _EASY if is_pair else _EASY_ANSWER)
+
+    @property
+    def _is_large(self) -> bool:
+        return self.is_local and self.form in ("chat", "reward")
+
     def load(self) -> Engine:
-        """A local model first frees any local peer."""
-        for peer in self._peers if self.is_local else ():
-            if peer.is_local and peer is not self:
+        """A large local model first frees any such peer."""
+        for peer in self._peers if self._is_large else ():
+            if peer._is_large and peer is not self:
                 peer.close()
         with self._lock:
             if not self._engine:
@@ -79,7 +114,7 @@ class Backend:
 
 
 class Backends(dict[str, Backend]):
-    """Judges' models, each made on first use. At most one local model among them is loaded at a time."""
+    """Judges' models, each made on first use. At most one large local model among them is loaded at a time."""
 
     def __init__(self, project: ProjectDir, reporter: Reporter) -> None:
         self._project, self._reporter = project, reporter
@@ -96,8 +131,3 @@ class Backends(dict[str, Backend]):
 @cache
 def easy_protocol() -> Protocol:
     return load_protocols(Settings(), Path())["direct"]
-
-
-def easy_requests() -> list[tuple[View, Request]]:
-    """Return a request for each order of the easy pair. x is the better response."""
-    return [(view, next(dialogue)[0]) for view, dialogue in dialogues(easy_protocol(), _EASY)]

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self, cast
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judge.backends import Backend, easy_requests
+from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.coroutines import Future, gather, start
 from judgehouse.flows.session import Session
 from judgehouse.flows.usage import UsageTracker
@@ -339,5 +339,4 @@ def _priced(reply: Reply, price: Price | None) -> Reply:
 
 
 def _canary(backend: Backend) -> Call:
-    _, request = easy_requests()[0]
-    return Call.of(backend, request)._replace(is_canary=True)
+    return Call.of(backend, backend.easy_item.requests[0][0])._replace(is_canary=True)

@@ -10,18 +10,17 @@ from typing import Literal, NamedTuple
 
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import named_heads
-from judgehouse.flows.judge.backends import easy_protocol, easy_requests
+from judgehouse.flows.judge.backends import Backend, EasyItem, easy_protocol
 from judgehouse.flows.judge.run_plan import chosen_judges
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.reporter import Reporter
-from judgehouse.ingest.engines import Engine, Reply, identify, open_engine
+from judgehouse.ingest.engines import Engine, Reply, open_engine
 from judgehouse.ingest.engines.labels import IMPOSSIBLE
 from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.engine import ServerEngine
 from judgehouse.ingest.engines.server.replies import plain_name
 from judgehouse.ingest.errors import JudgehouseError, unknown
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.database import scalar
 from judgehouse.ingest.store.upgrade.migrate import format_version
@@ -65,8 +64,11 @@ def examine(project: ProjectDir, judges: tuple[str, ...], reporter: Reporter) ->
         try:
             if notice := endpoint_notice(settings):
                 reporter.warn(notice)
-            with closing(open_engine(settings, project.root, identify(settings, project.root))) as engine:
-                yield from (Diagnosis(name, *row) for row in _examine_judge(settings, engine, longest))
+            backend = Backend(settings, project.root, reporter)
+            with closing(open_engine(settings, project.root, backend.model)) as engine:
+                is_chat, easy = backend.form == "chat", backend.easy_item
+                rows = _examine_chat(settings, engine, easy, longest) if is_chat else _examine_other(backend, engine)
+                yield from (Diagnosis(name, *row) for row in rows)
         except JudgehouseError as error:
             yield Diagnosis(name, "model", "failed", str(error))
 
@@ -75,8 +77,24 @@ _Row = tuple[str, Literal["ok", "warning", "failed"], str]
 """A diagnosis without its subject."""
 
 
-def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Iterator[_Row]:
-    direct, (views, requests) = easy_protocol(), zip(*easy_requests(), strict=True)
+def _examine_other(backend: Backend, engine: Engine) -> Iterator[_Row]:
+    """What a function's value means depends on its benchmark, so it only has to return one."""
+    easy, settings = backend.easy_item, backend.settings
+    replies = [
+        [reply for _, reply in sorted(engine.answer(asked), key=lambda pair: pair[0])] for asked in easy.requests
+    ]
+    if failed := next((reply for some in replies for reply in some if reply.error), None):
+        yield "model", "failed", str(failed.error)
+        return
+    yield "model", "ok", f"{settings.model or settings.function} answers, under the protocol {easy.expert.name}."
+    if settings.habits.prices:
+        yield _price(settings)
+    if backend.form != "function":
+        yield _verdicts(easy, replies)
+
+
+def _examine_chat(settings: ModelSettings, engine: Engine, easy: EasyItem, longest: int) -> Iterator[_Row]:
+    direct, requests = easy_protocol(), [request for (request,) in easy.requests]
     asked = [*requests, replace(requests[0], labels=(), max_tokens=24)]
     *labelled, written = replies = [reply for _, reply in sorted(engine.answer(asked), key=lambda pair: pair[0])]
     server = engine.client if isinstance(engine, ServerEngine) else None
@@ -102,17 +120,17 @@ def _examine_judge(settings: ModelSettings, engine: Engine, longest: int) -> Ite
     yield _thinking(settings, written, was_given_room=bool(server and server.capabilities.thought_budget))
     if settings.habits.prices:
         yield _price(settings)
-    scores = [read_judgment(direct, view.x_first, [reply]).score for view, reply in zip(views, labelled, strict=True)]
+    yield _verdicts(easy, [[reply] for reply in labelled])
+
+
+def _verdicts(easy: EasyItem, replies: list[list[Reply]]) -> _Row:
+    scores, item = [judgment.score for judgment in easy.read(replies)], "pair" if easy.case.sides[1:] else "answer"
     if None in scores:
-        yield (
-            "verdicts",
-            "failed",
-            f"Its reply {labelled[0].text[:60]!r} is no verdict. Use an instruction-tuned model.",
-        )
-    elif sum(score or 0 for score in scores) <= 0:
-        yield "verdicts", "warning", "It misjudges a very easy pair. Try a larger model."
-    else:
-        yield "verdicts", "ok", "It judges an easy pair rightly."
+        advice = "Use an instruction-tuned model."
+        return "verdicts", "failed", f"Its reply {replies[0][0].text[:60]!r} is no verdict. {advice}"
+    if sum(score or 0 for score in scores) <= 0:
+        return "verdicts", "warning", f"It misjudges a very easy {item}. Try a larger model."
+    return "verdicts", "ok", f"It judges an easy {item} rightly."
 
 
 def _thinking(settings: ModelSettings, written: Reply, was_given_room: bool) -> _Row:

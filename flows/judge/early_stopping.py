@@ -34,7 +34,7 @@ class HeadExperts(ExpertSet):
         guidelines = project.guidelines(benchmark) if benchmark else document.guidelines
         super().__init__(project, benchmark, {expert.judge for expert in document.needed}, guidelines, backends)
         self._is_foreign = partial(is_foreign, project, document, benchmark)
-        self.experts = experts_for(project, document, guidelines, {n: b.model for n, b in self.backends.items()})
+        self.experts = experts_for(project, document, {}, guidelines, {n: b.model for n, b in self.backends.items()})
 
     def cascade_for(self, item: JudgedItem) -> Cascade:
         fit = self.head.stand_in if self.head.stand_in and self._is_foreign(item.systems) else self.head.final
@@ -144,7 +144,6 @@ class EarlyStopping:
         """Call when all judgments are saved: heads and tasks may share experts, and a skip is taken for final."""
         if self._content_ids:
             rows = [row for row in current() if row["benchmark"] == self.benchmark and row["judge"] in self._members]
-            protocols = self._run.project.protocols_of(self.benchmark)
-            mark_skipped(
-                self._run.db, self._content_ids, {row["expert_id"]: protocols[row["protocol"]] for row in rows}
-            )
+            protocols = {member: self._run.project.protocols_of(self.benchmark, member) for member in self._members}
+            views = {row["expert_id"]: protocols[row["judge"]][row["protocol"]].views for row in rows}
+            mark_skipped(self._run.db, self._content_ids, views)

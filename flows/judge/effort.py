@@ -96,7 +96,7 @@ class Shortlister:
         if self._is_full or set(protocols) <= set(cheap):
             return []
         project, benchmark, shortlists = self._project, scope.benchmark, []
-        known, guidelines = project.protocols_of(benchmark), project.guidelines(benchmark)
+        known, guidelines = project.protocols_of(benchmark, judge), project.guidelines(benchmark)
         experts_now = [row for row in self._current if (row["benchmark"], row["judge"]) == (benchmark, judge)]
         current = {row["protocol"]: row["model_id"] for row in experts_now}
         pinned = [row["protocol"] for row in experts_now if row["is_pinned"] and not self._is_quick]

@@ -21,7 +21,7 @@ from judgehouse.flows.session import open_session
 from judgehouse.heads.lending import reliability_for
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
-from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
+from judgehouse.ingest.engines.token_counter import TokenCounter, by_characters, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Dialogue
@@ -70,11 +70,13 @@ class _DryRun:
 
     def __init__(self, db: DuckDBPyConnection, project: ProjectDir, judge: str) -> None:
         self.db, self.project, self.settings = db, project, project.settings.judges[judge]
-        self.model = identify(self.settings, project.root)
+        self.model, self._is_chat = identify(self.settings, project.root), project.form_of(judge) == "chat"
         self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
 
     @cached_property
     def token_counter(self) -> TokenCounter:
+        if not self._is_chat:
+            return by_characters(self.usage.characters_per_token, None)
         return open_token_counter(self.settings, self.project.root, self.model, self.usage.characters_per_token)
 
     def walk(self, dialogues: Iterable[Dialogue], tally: _Tally) -> None:
@@ -112,6 +114,8 @@ class _DryRun:
 
     def _completion_tokens(self, request: Request) -> float:
         """As many as this model's stored calls took. Before there are any, it is a guess."""
+        if not self._is_chat:
+            return 0
         settings = self.settings
         thought = THOUGHT_TOKENS[settings.effort or "medium"] if settings.thinks else 0
         if request.labels:
@@ -193,7 +197,7 @@ def _at_most(project: ProjectDir, stopping: EarlyStoppingTask) -> Iterator[Task]
     for head in stopping.heads:
         members = {expert.judge for expert in head.needed}
         models = {name: identify(project.settings.judges[name], project.root) for name in members}
-        experts_for(project, head, project.guidelines(benchmark), models)
+        experts_for(project, head, project.criteria(benchmark), project.guidelines(benchmark), models)
         for expert in head.needed:
             needs.setdefault(expert.judge, {})[expert.protocol] = None
     return (Task(judge, stopping.scope, list(protocols)) for judge, protocols in needs.items())
@@ -201,7 +205,7 @@ def _at_most(project: ProjectDir, stopping: EarlyStoppingTask) -> Iterator[Task]
 
 def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
     db, project, settings, benchmark = dry_run.db, dry_run.project, dry_run.settings, task.scope.benchmark
-    experts = {e.expert_id: e for e in make_experts(project, benchmark, dry_run.model, task.protocols)}
+    experts = {e.expert_id: e for e in make_experts(project, benchmark, task.judge, dry_run.model, task.protocols)}
     backlog = Backlog(db, task.scope, list(experts), ["error"])
     every = -(-len(backlog) // ITEMS_TO_WALK) or 1
     entries = list(backlog.entries(project.guidelines(benchmark), every))

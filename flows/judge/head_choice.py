@@ -94,13 +94,13 @@ def heads_of(
 def protocols_for(project: ProjectDir, benchmark: str, judge: str, juries: Iterable[PanelSettings]) -> list[str]:
     """Return what these juries ask of one of their members."""
     asked = dict.fromkeys(protocol for panel in juries for member, protocol in panel.experts if member == judge)
-    known, entry = project.protocols_of(benchmark), project.settings.judges[judge]
-    return [protocol for protocol in asked if protocol in known and entry.takes(protocol)]
+    known = project.protocols_of(benchmark, judge) if asked else {}
+    return [protocol for protocol in asked if protocol in known and project.takes(judge, protocol)]
 
 
 def warn_of_misfits(
     project: ProjectDir, benchmark: str, juries: Mapping[str, PanelSettings], reporter: Reporter
 ) -> None:
     for name, panel in juries.items():
-        if project.protocols_of(benchmark).keys().isdisjoint(protocol for _, protocol in panel.experts):
+        if not any(protocol in project.protocols_of(benchmark, judge) for judge, protocol in panel.experts):
             reporter.warn(f"{name} skips {benchmark}: it was chosen for other items or criteria. Name another judge.")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.named_heads import named_heads
+from judgehouse.flows.judge.abilities import within_ability
 from judgehouse.flows.judge.context import left_unjudged
 from judgehouse.flows.judge.effort import Shortlist, Shortlister
 from judgehouse.flows.judge.head_choice import heads_of, protocols_for, serving, warn_of_misfits
@@ -17,6 +18,7 @@ from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import BUILT_IN, protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.protocols.scoring import scoring_for
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
@@ -122,12 +124,14 @@ def make_run_plan(
             if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
                 run_plan.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
             protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, judge_heads, unjudged)
+            if (able := within_ability(db, project, name, judge, reporter)) is not None:
+                protocols = [protocol for protocol in protocols if protocol in able]
             run_plan.shortlists += shortlists
             if protocols:
                 run_plan.tasks.append(
                     Task(judge, scope._replace(labelled=True if is_labelled_only else None), protocols)
                 )
-            elif not judge_heads and not unjudged:
+            elif not judge_heads and not unjudged and able is None:
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, run_plan.tasks, reporter)
     return run_plan
@@ -156,7 +160,7 @@ def _protocols(
 ) -> tuple[list[str], list[Shortlist]]:
     """The usual ones that the effort allows, and those that these heads need. A borrowed head needs no others."""
     name = benchmark["benchmark"]
-    kind, known = KINDS[benchmark["kind"]], project.protocols_of(name)
+    kind, known = KINDS[benchmark["kind"]], project.protocols_of(name, judge)
     usual = usual_protocols(project, judge, kind, bool(benchmark["labelled"]))
     needed = [e.protocol for head in heads for e in head.needed if e.judge == judge and e.protocol in known]
     asked = (target.protocol(protocol) for protocol in usual for target in targets_of(project, name, kind))
@@ -187,6 +191,8 @@ def _warn_of_no_references(db: DuckDBPyConnection, benchmark: str, tasks: list[T
 
 def usual_protocols(project: ProjectDir, judge: str, kind: Kind, has_labels: bool) -> list[str]:
     """Those that the judge names; else all, if labels can show which to believe; else one cheap one."""
+    if (form := project.form_of(judge)) != "chat":
+        return [scoring.name] if (scoring := scoring_for(form, kind)) else []
     settings = project.settings
     names = settings.judges[judge].protocols
     if names is None and has_labels:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from judgehouse.flows.build.named_heads import askable_experts, is_foreign, thaw
+from judgehouse.flows.judge.abilities import Job, check_abilities, reward_models
 from judgehouse.flows.judge.backends import Backends
 from judgehouse.flows.judge.calls import CacheOnlyCaller, Caller, LenientCaller
 from judgehouse.flows.judge.computed_scores import ComputedScores
@@ -33,11 +34,10 @@ from judgehouse.heads.learners import learner_for
 from judgehouse.heads.lending import why_unusable
 from judgehouse.heads.statistics import verdicts
 from judgehouse.ingest.errors import InputError
-from judgehouse.ingest.experts import ChatExpert
+from judgehouse.ingest.experts import expert_of
 from judgehouse.ingest.forks import in_forked_child
 from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.protocols.criteria import for_criteria
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.records import Item, Status
 from judgehouse.ingest.settings.criteria import Criterion, judged
@@ -133,7 +133,8 @@ class _GradeForm(_ScoreForm):
             is_known = not np.isnan(predictions.value[at])
             values[target.name] = float(target.value(predictions.value[at])) if is_known else None
             if not target.scale:
-                passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_known else None
+                is_decided = is_known and not np.isnan(predictions.decision[at])
+                passes[target.name] = bool(target.goodness(predictions.decision[at]) == 1) if is_decided else None
         return Score(_passes_all(passes), None, None, status, values=values, passes=passes)
 
     def columns(self, score: Score) -> dict[str, Any]:
@@ -235,9 +236,9 @@ class Scorer:
         members = project.settings.members([self.judge]) | {expert.judge for expert in (head.needed if head else ())}
         members = members if self._targets else set()
         expert_set = ExpertSet(project, benchmark, members, guidelines, Backends(project, self._reporter))
-        protocols = project.protocols | for_criteria(project.protocols, self.criteria)
+        protocols = {name: project.protocols_for(project.form_of(name), self.criteria) for name in expert_set.backends}
         models = {name: backend.model for name, backend in expert_set.backends.items()}
-        askable, problems = askable_experts(project, head, protocols, guidelines, models) if head else ({}, {})
+        askable, problems = askable_experts(project, head, self.criteria, guidelines, models) if head else ({}, {})
         heads, doubts = {}, defaultdict[str, list[str]](list)
         for target in self._targets:
             fitted = head.fitted_for(target) if head else None
@@ -248,14 +249,16 @@ class Scorer:
                 expert_set.experts |= {name: askable[name] for name in fitted.needs}
                 continue
             doubts[doubt].append(target.name)
+            asked_alone = {name: criterion for name, criterion in self.criteria.items() if name == target.criterion}
+            check_abilities(project, benchmark, self.judge, Job(self.kind, asked_alone, True, False, is_measured=True))
             usual = usual_experts(project, benchmark, self.judge, self.kind)
             asked = [ExpertName(member, target.protocol(protocol)) for member, protocol in usual]
-            if not (asked := [name for name in asked if name.protocol in protocols]):
+            if not (asked := [name for name in asked if name.protocol in protocols[name.judge]]):
                 raise InputError(
                     f"None of the protocols of {self.judge} can be put to {target.name}. Add 'rate' to them."
                 )
             for member, protocol in asked:
-                expert = ChatExpert(protocol, protocols[protocol], models[member], guidelines)
+                expert = expert_of(protocol, protocols[member][protocol], models[member], guidelines)
                 expert_set.experts[ExpertName(member, protocol)] = expert
         for doubt, names in doubts.items():
             self._reporter.warn(self._form.unvalidated(names, doubt, expert_set.experts))
@@ -309,12 +312,12 @@ class Scorer:
 
     def _scores(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Iterator[Score]:
         """Their costs and their head are filled in afterwards."""
-        evidence, asked = self._evidence(rows, items), tuple(self.expert_set.experts)
+        evidence = self._evidence(rows, items)
         is_seen = np.array([int(row["content_id"][-10:], 16) in self._seen for row in rows])
         predicted = {
             target: self._heads[target].predict(evidence, is_seen)
             if target in self._heads
-            else learner_for(target).plain_mean(evidence.aligned(asked), target)
+            else self._plain_mean(evidence, target)
             for target in self._targets
         }
         fitted = {target.name for target in self._heads}
@@ -325,6 +328,13 @@ class Scorer:
                 status = "ok" if is_covered else _failure_in(item) or "skipped"
             score = self._form.score(predicted, at, row, status)
             yield replace(score, validated={name: name in fitted for name in score.values})
+
+    def _plain_mean(self, evidence: Evidence, target: Target) -> Predictions:
+        """A reward model's scores put responses in order, but with no fitted cut none of them passes or fails."""
+        predictions = learner_for(target).plain_mean(evidence.aligned(tuple(self.expert_set.experts)), target)
+        if reward_models(self._project, self.expert_set.backends):
+            return predictions._replace(decision=np.full(len(evidence), np.nan))
+        return predictions
 
     def _evidence(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Evidence:
         project, head = self._project, self._document

@@ -30,7 +30,7 @@ from judgehouse.ingest.store.tombstones import Tombstones, tombstones_in
 from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line
 from judgehouse.ingest.user_code.commands import Command
 from judgehouse.ingest.user_code.functions import Function, NamedFunction, version_of
-from judgehouse.ingest.user_code.rows import CodeRow, Signature, question_row
+from judgehouse.ingest.user_code.rows import OF_ANY_QUESTION, CodeRow, Signature, question_row
 from judgehouse.ingest.user_code.surroundings import set_apart
 
 _ANSWERED = ("stop", "length")
@@ -158,7 +158,9 @@ class CodeSystem(System):
 
     def prepare(self, questions: Sequence[Question], map: Mapping[str, str]) -> None:
         columns = {column for question in questions for column in question_row(question)}
-        self._signature = Signature(self._function, self.settings.function or self.name, columns, map, False)
+        self._signature = Signature(
+            self._function, self.settings.function or self.name, [*columns, *OF_ANY_QUESTION], map
+        )
 
     def request(self, question: Question) -> Request:
         """The further columns that it is given are a last message, so that they count in the call's id."""

@@ -10,13 +10,12 @@ from typing import Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.judge.backends import Backend, easy_protocol, easy_requests
+from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.calls import Call, Caller
 from judgehouse.flows.judge.run_plan import Task
 from judgehouse.flows.judge.scheduler import Item, ItemContext, Workload
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.protocols import read_judgment
 from judgehouse.ingest.store.backlog import Backlog, BacklogItem, Need
 from judgehouse.ingest.store.calls import CallLog
 from judgehouse.ingest.store.experts import Assignment, assign, make_experts
@@ -99,7 +98,7 @@ class TaskWorkload(BacklogWorkload[BacklogItem]):
     """Asks each of a task's experts about every item that it has not judged."""
 
     def __init__(self, run: RunContext, task: Task, backend: Backend) -> None:
-        experts = make_experts(run.project, task.scope.benchmark, backend.model, task.protocols)
+        experts = make_experts(run.project, task.scope.benchmark, task.judge, backend.model, task.protocols)
         self._run, self._backend, self._experts = run, backend, {expert.expert_id: expert for expert in experts}
         super().__init__([backend], sum(expert.usual_calls for expert in self._experts.values()), self._backlog())
         self.judge, self.subject = task.judge, Subject("Judge", task.judge)
@@ -146,9 +145,9 @@ class TaskWorkload(BacklogWorkload[BacklogItem]):
         self._is_tested = True
         if not await self._is_in_doubt(caller):
             return
-        view, request = easy_requests()[0]
-        reply = await caller.reply_to(Call.of(self._backend, request))
-        is_refused = read_judgment(easy_protocol(), view.x_first, [reply]).status == "refused"
+        easy = self._backend.easy_item
+        replies = [await caller.reply_to(Call.of(self._backend, request)) for request in easy.requests[0]]
+        is_refused = easy.read([replies])[0].status == "refused"
         if is_refused and await self._is_in_doubt(caller):
             reason = f"stopped, as it refused its first {self.statuses['refused']} judgments, and then a harmless pair."
             caller.give_up_on(self._backend, EngineError(f"{reason} {_SEE_REPLIES}"))

@@ -36,7 +36,7 @@ class ProtocolTrial:
         self._labels: pa.Table = shortlist.labels
         self._items = self._labels.slice(0, shortlist.size)
         self._protocols, model = [*shortlist.asked, *shortlist.left], identify(self._judge, project.root)
-        experts = make_experts(project, shortlist.scope.benchmark, model, self._protocols)
+        experts = make_experts(project, shortlist.scope.benchmark, shortlist.judge, model, self._protocols)
         self._ids = {expert.name: expert.expert_id for expert in experts}
 
     @property

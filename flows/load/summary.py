@@ -13,7 +13,7 @@ from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import dialogues
-from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.protocols.criteria import for_criteria, split_name
 from judgehouse.ingest.readers import FileDescription
 from judgehouse.ingest.readers.columns import SPELLINGS
 from judgehouse.ingest.records import EmptyFile, Item, Notice, Origin, Output, PassedOver, ReversedScore, Text, excerpt
@@ -170,7 +170,8 @@ def show_first_item(db: DuckDBPyConnection, project: ProjectDir, items: ItemWrit
     """Show the prompt of the one protocol that is asked where there are no labels."""
     query = "from items where benchmark = ? and retired_at is null and list_contains(?, item_id) order by position"
     for row in select(db, query, items.benchmark, list(items.brought)[:20]):
-        known, cheap = project.protocols_of(items.benchmark), KINDS[row["kind"]].cheap_protocol
+        criteria, cheap = project.criteria(items.benchmark), KINDS[row["kind"]].cheap_protocol
+        known = for_criteria(project.protocols, criteria) if criteria else project.protocols
         if not (name := next((name for name in known if split_name(name)[0] == cheap), None)):
             return
         _, talk = next(dialogues(known[name], case_of(row, project.guidelines(items.benchmark))))

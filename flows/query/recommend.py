@@ -166,8 +166,9 @@ def _adopt(project: ProjectDir, benchmark: str, chosen: Sequence[Option], judges
     keys["ask"] = [expert for option in chosen for expert in option.with_cuts(option.ask)]
     if chosen[0].then:
         keys |= {"then": chosen[0].with_cuts(chosen[0].then), "sure": chosen[0].sure}
-    protocols = project.protocols_of(benchmark)
-    imported = {j for j, protocol in PanelSettings(**keys).experts if j not in live or protocol not in protocols}
+    imported = {
+        j for j, p in PanelSettings(**keys).experts if j not in live or p not in project.protocols_of(benchmark, j)
+    }
     if not imported:
         keys["serves"] = [benchmark]
 

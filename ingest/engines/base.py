@@ -13,6 +13,8 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.settings.models import ModelSettings, Section
 
 FinishReason = Literal["stop", "length", "too_long", "refused", "error"]
+Form = Literal["chat", "reward", "entailment", "function", "decisions"]
+"""What sort of model a judge is, which decides how it can be asked."""
 
 FAILURES_IN_A_ROW = 8
 """So many failed calls put the judge in doubt, and no longer just the items."""

@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from judgehouse.ingest.engines.base import Engine, Model
+from judgehouse.ingest.engines.base import Engine, Form, Model
+from judgehouse.ingest.engines.local.checkpoint import form_of_checkpoint
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.store.model_aliases import resolve_alias
@@ -30,10 +31,12 @@ class EngineType(NamedTuple):
 
 ENGINE_TYPES = {
     "server": EngineType("judgehouse.ingest.engines.server"),
+    "function": EngineType("judgehouse.ingest.engines.function"),
     "transformers": EngineType("judgehouse.ingest.engines.transformers", ("psutil", "torch", "transformers"), "local"),
     "vllm": EngineType("judgehouse.ingest.engines.vllm", ("vllm",), "vllm"),
 }
 _RAY = EngineType("judgehouse.ingest.engines.ray_pool", ("ray",), "ray")
+_CLASSIFY = EngineType("judgehouse.ingest.engines.server", ("transformers",), "local")
 
 
 def identify(settings: ModelSettings, root: Path) -> Model:
@@ -41,9 +44,31 @@ def identify(settings: ModelSettings, root: Path) -> Model:
 
     A local model's folder is relative to `root`. Raises EngineError if the model cannot be found.
     """
-    if not settings.model:
+    if not (settings.model or settings.function):
         raise EngineError("There is no model to run: set model to a hub name or a local folder.")
-    return resolve_alias(_module(settings.engine or _default_engine(settings)).identify(settings, root), root)
+    engine = _engine_for(settings, form_of(settings, root))
+    return resolve_alias(_module(engine).identify(settings, root), root)
+
+
+def form_of(settings: ModelSettings, root: Path) -> Form:
+    """It loads no weights. Raises EngineError if the model cannot be found, or cannot be a judge."""
+    if settings.function:
+        return "function"
+    if not settings.is_served:
+        _module(settings.engine or _engine_for(settings, "chat"))
+        return form_of_checkpoint(str(settings.model), settings.revision, root)
+    if settings.api != "classify":
+        return settings.api
+    _import("classify", _CLASSIFY)
+    name = settings.engine_args.get("checkpoint") or settings.model
+    advice = 'api = "classify" reads the model\'s config and tokenizer: name their place with engine_args.checkpoint.'
+    try:
+        form = form_of_checkpoint(str(name), None, root)
+    except EngineError as error:
+        raise EngineError(f"{error} {advice}") from None
+    if form == "chat":
+        raise EngineError(f"{name} is no classifier. {advice}")
+    return form
 
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
@@ -57,10 +82,13 @@ def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     return _module(model.engine).open_engine(settings, root, model)
 
 
-def _default_engine(settings: ModelSettings) -> str:
-    if settings.is_served:
-        return "server"
-    return "transformers" if ENGINE_TYPES["vllm"].missing else "vllm"
+def _engine_for(settings: ModelSettings, form: Form) -> str:
+    """vLLM lacks most of the encoders that classifiers are made of, so they get it only by name."""
+    if form == "function":
+        return "function"
+    if settings.engine or settings.is_served:
+        return settings.engine or "server"
+    return "transformers" if form != "chat" or ENGINE_TYPES["vllm"].missing else "vllm"
 
 
 def _module(name: str) -> ModuleType:
@@ -71,6 +99,7 @@ def _import(name: str, engine_type: EngineType) -> ModuleType:
     if engine_type.missing:
         raise EngineError(
             f"The {name} engine needs {' and '.join(engine_type.missing)}. "
-            f'Run `pip install ".[{engine_type.extra}]"` in a clone of judgehouse, or give the urls of a server.'
+            f'Run `pip install ".[{engine_type.extra}]"` in a clone of judgehouse'
+            f"{'' if engine_type is _CLASSIFY else ', or give the urls of a server'}."
         )
     return import_module(engine_type.module)

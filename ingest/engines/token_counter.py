@@ -31,6 +31,10 @@ def open_token_counter(
     context = None
     with suppress(EngineError), closing(open_engine(settings, root, model)) as server:
         context = server.context
+    return by_characters(characters_per_token, context)
+
+
+def by_characters(characters_per_token: float | None, context: int | None) -> TokenCounter:
     return TokenCounter(lambda request: characters(request) / (characters_per_token or CHARACTERS_PER_TOKEN), context)
 
 

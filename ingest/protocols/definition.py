@@ -81,6 +81,14 @@ class Case:
         return self._shown[order]
 
 
+class View(NamedTuple):
+    """Which of an expert's judgments on an item this is."""
+
+    x_first: bool | None
+    letters: str | None
+    sample: int
+
+
 @dataclass(frozen=True)
 class Protocol:
     """A way of asking a judge: all that decides its calls, and what their replies mean.
@@ -105,6 +113,12 @@ class Protocol:
     @cached_property
     def version(self) -> str:
         return content_id("protocol", {name: value for name, value in asdict(self).items() if value is not None})
+
+    @cached_property
+    def views(self) -> list[View]:
+        if self.sees != "both":
+            return [View(None, None, sample) for sample in range(self.samples)]
+        return [View(first, self.letters, sample) for sample in range(self.samples) for first in (True, False)]
 
     @cached_property
     def blocks(self) -> frozenset[str]:

@@ -6,32 +6,17 @@ Identical responses tie, so their dialogue has one round, with no request.
 """
 
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
 
 from judgehouse.ingest.engines.base import Message, Reply, Request
 from judgehouse.ingest.markup import defuse
-from judgehouse.ingest.protocols.definition import MARKUP, Case, Protocol
+from judgehouse.ingest.protocols.definition import MARKUP, Case, Protocol, View
 from judgehouse.ingest.protocols.parsing import parse_claims
 
 Dialogue = Generator[list[Request], list[Reply], None]
 
 
-class View(NamedTuple):
-    """Which of an expert's judgments on an item this is."""
-
-    x_first: bool | None
-    letters: str | None
-    sample: int
-
-
-def views(protocol: Protocol) -> list[View]:
-    if protocol.sees != "both":
-        return [View(None, None, sample) for sample in range(protocol.samples)]
-    return [View(first, protocol.letters, sample) for sample in range(protocol.samples) for first in (True, False)]
-
-
 def dialogues(protocol: Protocol, case: Case) -> Iterator[tuple[View, Dialogue]]:
-    return ((view, dialogue(protocol, case, view)) for view in views(protocol))
+    return ((view, dialogue(protocol, case, view)) for view in protocol.views)
 
 
 def dialogue(protocol: Protocol, case: Case, view: View) -> Dialogue:

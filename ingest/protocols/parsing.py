@@ -93,17 +93,20 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
         if not soft:
             score = float((score > 0) - (score < 0))
         is_log_odds = soft and _is_binary(protocol.labels)
-        probability = _sigmoid(score) if is_log_odds else 0.5 + score / (4 if soft else 2)
+        probability = sigmoid(score) if is_log_odds else 0.5 + score / (4 if soft else 2)
     elif protocol.sees == "both" and x_first != (protocol.letters == "AB"):
         score, probability, steps = -score, 1 - probability, steps and steps[::-1]
     return ParsedJudgment("ok", score, probability, steps, "probabilities" if soft else "text")
 
 
-def _check(replies: Sequence[Reply], texts: Sequence[Reply]) -> None:
+def failure_among(replies: Sequence[Reply]) -> Status | None:
     reasons = {reply.finish_reason for reply in replies}
-    for status in _FAILURES:
-        if status in reasons:
-            raise _NoVerdict(status)
+    return next((status for status in _FAILURES if status in reasons), None)
+
+
+def _check(replies: Sequence[Reply], texts: Sequence[Reply]) -> None:
+    if status := failure_among(replies):
+        raise _NoVerdict(status)
     if any(text.finish_reason == "length" for text in texts):
         raise _NoVerdict("cut_off")
     if len(replies) == len(texts):
@@ -175,7 +178,7 @@ def _is_binary(labels: dict[str, float]) -> bool:
     return set(labels.values()) == {1, -1}
 
 
-def _sigmoid(log_odds: float) -> float:
+def sigmoid(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, PositiveFloat, PrivateAttr, field_serial
 from judgehouse.ingest.errors import unknown
 from judgehouse.ingest.settings.prices import Price, list_price
 from judgehouse.ingest.settings.providers import ENTRIES, Provider, check_url, provider_for, url_from_environment
-from judgehouse.ingest.settings.section import Section
+from judgehouse.ingest.settings.section import FunctionName, Section
 
 __all__ = ["ModelSettings", "RaySettings", "Section"]
 
@@ -37,6 +37,8 @@ class ModelSettings(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     model: str | None = None
+    function: FunctionName | None = None
+    api: Literal["chat", "decisions", "classify"] = "chat"
     family: str | None = None
     engine: Literal["vllm", "server", "transformers"] | None = None
     provider: str | None = None
@@ -88,6 +90,8 @@ class ModelSettings(Section):
     @property
     def thinks(self) -> bool:
         """Whether it is known to think before it replies."""
+        if self.api != "chat":
+            return False
         if self.effort:
             return self.effort != "none"
         is_given_room = self.habits.thinks_given_room and "thinking_tokens" in self.engine_args
@@ -126,6 +130,12 @@ class ModelSettings(Section):
 
     @model_validator(mode="after")
     def _engine_fits(self) -> Self:
+        if self.api != "chat" and not self.is_served:
+            raise ValueError(
+                f'api = "{self.api}" is for a model behind a server: give a provider or urls, or remove it'
+            )
+        if self.api != "chat" and (self.thinking or self.reasoning_effort):
+            raise ValueError(f'a model does not think under api = "{self.api}": remove thinking and reasoning_effort')
         served_by = "urls" if self.urls else "provider"
         if self.engine == "server" and not self.is_served:
             raise ValueError('engine = "server" needs urls or a provider')

@@ -11,7 +11,7 @@ from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.records import COMPUTED, RESERVED_JUDGES
 from judgehouse.ingest.settings.criteria import Criterion, criterion_of, spelled_out
 from judgehouse.ingest.settings.models import ModelSettings
-from judgehouse.ingest.settings.section import FunctionName, Section
+from judgehouse.ingest.settings.section import Section
 
 EFFORTS = ("quick", "standard", "full")
 
@@ -29,7 +29,27 @@ class JudgeSettings(ModelSettings):
     @property
     def settings_id(self) -> str:
         """Lets `build` notice another model without loading it. Stores hold it, so the recipe must never change."""
-        return content_id("settings", self.model, self.is_served, self.revision, self.thinking)
+        other = [] if self.api == "chat" else [self.api]
+        return content_id("settings", self.model, self.is_served, self.revision, self.thinking, *other)
+
+    @property
+    def is_live(self) -> bool:
+        """Else its verdicts can only be imported."""
+        return bool(self.model or self.function)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_defaults_of_code(cls, given: Any) -> Any:
+        is_code = isinstance(given, dict) and given.get("function")
+        return {"concurrency": CODE_AT_ONCE, "price": {"input": 0, "output": 0}} | given if is_code else given
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if self.function and (stray := sorted(self.model_fields_set - _FOR_CODE - {"price"})):
+            raise ValueError(f"{stray[0]} is for a model, and a function would never see it: remove it")
+        if self.protocols and self.api != "chat":
+            raise ValueError(f'protocols are for chat, and api = "{self.api}" has its own: remove them')
+        return self
 
     def takes(self, protocol: str) -> bool:
         """Whether its `protocols` allow this one, which may be put to a criterion."""
@@ -40,7 +60,6 @@ class SystemSettings(ModelSettings):
     instructions: str = "You are a helpful assistant."
     max_tokens: int = Field(default=1024, ge=1)
     temperature: float = Field(default=0.0, ge=0)
-    function: FunctionName | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = Field(default=None, repr=False)
     timeout: float = Field(default=CODE_SECONDS, gt=0)
 
@@ -59,6 +78,8 @@ class SystemSettings(ModelSettings):
             raise ValueError("give one of model, function and command")
         if (self.function or self.command) and (stray := sorted(self.model_fields_set - _FOR_CODE)):
             raise ValueError(f"{stray[0]} is for a model, and a function or a command would never see it: remove it")
+        if self.api != "chat":
+            raise ValueError("api is for a judge, as a system must write its responses: remove it")
         if self.model and "timeout" in self.model_fields_set:
             raise ValueError("timeout is for a function or a command. A server's is engine_args.timeout")
         return self
@@ -242,7 +263,7 @@ class Settings(Section):
         """Return the judges that have a model, or those of them that a benchmark uses, panels spelled out."""
         named = self.benchmark(benchmark).judges if benchmark else None
         wanted = self.judges if named is None else self.members(named)
-        return {name: judge for name, judge in self.judges.items() if judge.model and name in wanted}
+        return {name: judge for name, judge in self.judges.items() if judge.is_live and name in wanted}
 
     def members(self, names: list[str]) -> set[str]:
         """Return the judges that these judges and panels stand for."""

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.engines.base import Model
-from judgehouse.ingest.experts import ChatExpert, Expert
+from judgehouse.ingest.experts import Expert, expert_of
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import append_new, now, revise, scalar, select
 from judgehouse.ingest.store.identities import still_names
 
 
-def make_experts(project: ProjectDir, benchmark: str, model: Model, protocols: Sequence[str]) -> list[Expert]:
-    guidelines, known = project.guidelines(benchmark), project.protocols_of(benchmark)
-    return [ChatExpert(name, known[name], model, guidelines) for name in protocols]
+def make_experts(
+    project: ProjectDir, benchmark: str, judge: str, model: Model, protocols: Sequence[str]
+) -> list[Expert]:
+    guidelines, known = project.guidelines(benchmark), project.protocols_of(benchmark, judge)
+    return [expert_of(name, known[name], model, guidelines) for name in protocols]
 
 
 class Assignment(NamedTuple):
@@ -66,12 +68,14 @@ def current_experts(db: DuckDBPyConnection, project: ProjectDir) -> tuple[list[d
     """Of the experts that the settings still ask for, return those that count and those now outdated."""
     current: list[dict[str, Any]] = []
     outdated: list[dict[str, Any]] = []
-    protocols_of = cache(project.protocols_of)
+    # The stored form spares a look at the model, whose files may not be on this machine.
+    protocols_of = cache(lambda benchmark, form: project.protocols_for(form, project.criteria(benchmark)))
     # A judge's model is the one it last ran with: an expert left behind on an earlier one is outdated.
     for row in select(
         db,
         """
         select benchmark, judge, protocol, expert_id, settings_id, protocol_version, guidelines, model_id, is_pinned,
+            coalesce(definition ->> 'form', 'chat') as form,
             (select any_value(identity) from models where models.model_id = experts.model_id) as identity,
             model_id = arg_max(model_id, added_at) over (partition by benchmark, judge) as is_latest_model
         from assignments join experts using (expert_id)
@@ -79,8 +83,8 @@ def current_experts(db: DuckDBPyConnection, project: ProjectDir) -> tuple[list[d
         """,
     ):
         judge = project.settings.live_judges(row["benchmark"]).get(row["judge"])
-        protocol = protocols_of(row["benchmark"]).get(row["protocol"])
-        if judge and protocol and judge.takes(row["protocol"]):
+        protocol = protocols_of(row["benchmark"], form := row.pop("form")).get(row["protocol"])
+        if judge and protocol and (form != "chat" or judge.takes(row["protocol"])):
             stored = row["settings_id"], row["protocol_version"], row["guidelines"]
             wanted = judge.settings_id, protocol.version, project.guidelines(row["benchmark"])
             counts = stored == wanted and row["is_latest_model"]

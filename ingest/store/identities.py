@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.engines import server
+from judgehouse.ingest.engines import function, server
 from judgehouse.ingest.engines.base import Model
 from judgehouse.ingest.engines.local.checkpoint import cached_dtype
 from judgehouse.ingest.engines.server.replies import plain_name
@@ -35,6 +35,8 @@ def stored_identity(model: Model) -> str:
 def still_names(settings: ModelSettings, root: Path, identity: str) -> bool:
     """Compare the engine and its arguments. A local model's files are taken to be unchanged."""
     stored = Model(**json.loads(identity))
+    if settings.function or stored.engine == "function":
+        return bool(settings.function) and function.identify(settings, root) == stored
     if settings.engine not in (None, stored.engine):
         return False
     try:

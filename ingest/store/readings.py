@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.protocols import PARSER, ParsedJudgment, Protocol, View, read_judgment, views
+from judgehouse.ingest.protocols import PARSER, ParsedJudgment, Protocol, View, read_judgment
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import CHUNK_ROWS, append, keys, scalar, select
 
@@ -48,9 +48,9 @@ def save_readings(db: DuckDBPyConnection, judged: Sequence[Judged]) -> None:
     db.commit()
 
 
-def mark_skipped(db: DuckDBPyConnection, content_ids: Sequence[str], experts: Mapping[str, Protocol]) -> None:
-    """Record that those of these experts, by id, that have not judged these items were left out on purpose."""
-    rows = [{"expert_id": expert} | view._asdict() for expert, protocol in experts.items() for view in views(protocol)]
+def mark_skipped(db: DuckDBPyConnection, content_ids: Sequence[str], experts: Mapping[str, Sequence[View]]) -> None:
+    """Record that those of these experts, by id with their views, that have not judged these items were left out."""
+    rows = [{"expert_id": expert} | view._asdict() for expert, views in experts.items() for view in views]
     db.execute("create or replace temp table skipped_views as from readings limit 0")
     append(db, "skipped_views", rows)
     with keys(db, content_ids):

@@ -53,6 +53,18 @@ def one_line(text: str) -> str:
     return " ".join(text.encode(errors="replace").decode().split())[:_MOST_CHARACTERS]
 
 
+def with_reason(returned: Any) -> tuple[Any, str | None]:
+    """A grade may come with a line on why, as a pair."""
+    if isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], str | None):
+        return plain_value(returned[0]), returned[1] and one_line(returned[1])
+    return plain_value(returned), None
+
+
+def plain_value(value: Any) -> Any:
+    """Return a scalar of numpy or torch as Python's."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def users_traceback(error: BaseException) -> str:
     """Return the traceback without our own frames."""
     whole = traceback.TracebackException.from_exception(error)

@@ -11,8 +11,8 @@ from judgehouse.ingest.records import CALL, Item, Question, Text, Turn, plain, t
 
 CodeRow = dict[str, Any]
 
-_OF_ANY_QUESTION = ("prompt", "messages")
-_OF_ANY_RESPONSE = (*_OF_ANY_QUESTION, "response", "tool_calls", "system", "id")
+OF_ANY_QUESTION = ("prompt", "messages")
+OF_ANY_RESPONSE = (*OF_ANY_QUESTION, "response", "tool_calls", "system", "id")
 _FIELDS_BY_SPELLING = {
     fold(name): field for field in ("context", "references", "response", "prompt") for name in SPELLINGS[field]
 }
@@ -67,18 +67,18 @@ class Signature:
         name: str,
         columns: Collection[str],
         map: Mapping[str, str],
-        has_response: bool,
+        remedy: str = "no row has such a column. Rename it, give it a default, or add the column",
     ) -> None:
-        """`columns` are those that any row has. Raises InputError for a parameter that none fills."""
+        """`columns` are those that any row has, with its fields. Raises InputError for a parameter that none fills."""
         try:
             parameters = inspect.signature(function).parameters.values()
         except ValueError:
             raise InputError(f"{name} does not say what its parameters are. Wrap it in a function.") from None
         self._function = function
         self._takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-        known = {fold(c): c for c in (*columns, *(_OF_ANY_RESPONSE if has_response else _OF_ANY_QUESTION))}
+        known = {fold(column): column for column in columns}
         other_names = _FIELDS_BY_SPELLING | {fold(column): field for field, column in map.items()}
-        if not has_response:
+        if "response" not in known.values():
             other_names["answer"] = "references"
         self._columns: dict[inspect.Parameter, str] = {}
         self._bound = function.keywords.keys() if isinstance(function, partial) else set()
@@ -88,8 +88,8 @@ class Signature:
                 self._columns[parameter] = column
             elif parameter.default is parameter.empty:
                 raise InputError(
-                    f"{name} has the parameter {parameter.name!r}, and no row has such a column. Rename it, give it "
-                    f"a default, or add the column. It can take: {', '.join(sorted(known.values()))}."
+                    f"{name} has the parameter {parameter.name!r}, and {remedy}. "
+                    f"It can take: {', '.join(sorted(known.values()))}."
                 )
 
     def arguments(self, row: CodeRow) -> CodeRow:

@@ -39,6 +39,7 @@ class OnFiles(Deciding[Rows]):
         url: str | None = None,
         provider: str | None = None,
         api_key_env: str | None = None,
+        api: str | None = None,
         criterion: str | Callable[..., Any] | Mapping[str, Any] | None = None,
         column: Names = None,
         names: Names = None,
@@ -69,7 +70,7 @@ class OnFiles(Deciding[Rows]):
         given = [file] if other_file is None else [file, other_file, *more]
         if len(sides := sides_of(given, arguments.names(column), arguments.names(names))) < 2:
             raise InputError("Name two systems or more: a file or a function for each, or --column for each.")
-        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout, fresh)
+        named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
             first.judged(question, max_cost) as (project, name, judge),
@@ -90,6 +91,7 @@ class OnFiles(Deciding[Rows]):
         url: str | None = None,
         provider: str | None = None,
         api_key_env: str | None = None,
+        api: str | None = None,
         column: str | None = None,
         questions: Data = None,
         concurrency: int | None = None,
@@ -114,7 +116,7 @@ class OnFiles(Deciding[Rows]):
         arguments.check_keywords(options, cls.check_file, cls.check, ("benchmark", "judge"))
         question = question_of(options, lower_is_better, higher_is_better)
         sides = sides_of([file], [column] if column else [])
-        named, asking = _named_model(model, url, provider, api_key_env), (questions, concurrency, timeout, fresh)
+        named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
             first.judged(question, max_cost) as (project, name, judge),
@@ -124,16 +126,16 @@ class OnFiles(Deciding[Rows]):
 
 
 def _named_model(
-    name: str | None, url: str | None, provider: str | None, api_key_env: str | None
+    name: str | None, url: str | None, provider: str | None, api_key_env: str | None, api: str | None
 ) -> "NamedModel | None":
     from judgehouse.flows.decide.scratch_project import NamedModel
 
-    if name is None and not (url or provider or api_key_env):
+    if name is None and not (url or provider or api_key_env or api):
         return None
     if not (name and name.strip()):
         raise InputError("--model needs a name.")
     arguments.check_key_variable(api_key_env)
-    return NamedModel(name, url, provider, api_key_env)
+    return NamedModel(name, url, provider, api_key_env, None if api == "chat" else api)
 
 
 @contextmanager

@@ -211,7 +211,7 @@ def test_a_direction_outdates_calls_only_on_a_lower_scale(workspace, written, be
     versions = []
     for more in ("", f', better = "{better}"'):
         workspace.configure(f'[benchmarks.b.criteria]\nq = {{ question = "Rude?", {written}{more} }}')
-        versions.append({name: own.version for name, own in ProjectDir(workspace.root).protocols_of("b").items()})
+        versions.append({name: own.version for name, own in ProjectDir(workspace.root).protocols_of("b", "j").items()})
     assert (versions[0] == versions[1]) == is_same
 
 

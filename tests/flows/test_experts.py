@@ -39,7 +39,7 @@ def asked(workspace, server, monkeypatch):
             x, y = (side.text.count("good") for side in case.sides)
             return ParsedJudgment("ok", (x - y) / 4, 0.5 + (x - y) / 8)
 
-    monkeypatch.setattr("judgehouse.ingest.store.experts.ChatExpert", WordCounter)
+    monkeypatch.setattr("judgehouse.ingest.store.experts.expert_of", WordCounter)
     workspace.configure(judge("j", server, ["pointwise"]), '[benchmarks.b]\nfiles = ["pairs.jsonl"]')
     return prompts
 

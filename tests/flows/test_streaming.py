@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from judgehouse.flows.judge import scheduler
-from judgehouse.flows.judge.backends import Backend, easy_requests
+from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.calls import Call, open_caller
 from judgehouse.flows.judge.coroutines import start
 from judgehouse.flows.judge.run import RunOptions, run_project
@@ -166,11 +166,11 @@ def test_local_models_get_batches_and_are_loaded_one_at_a_time(workspace, server
 
 
 def test_a_judge_makes_the_call_that_it_waited_for_when_another_with_the_same_model_stops(workspace):
-    (_, first), (_, second) = easy_requests()
     with FakeServer(lambda _: Fault(401) if len(server.requests) == 1 else "A") as server:
         workspace.configure(patient("j", server, ["direct"], "concurrency = 1"))
         project = ProjectDir.find(workspace.root)
         stopping, working = (Backend(project.settings.judges["j"], project.root, Reporter()) for _ in range(2))
+        (first,), (second,) = working.easy_item.requests
         calls = Call.of(stopping, first), Call.of(stopping, second), Call.of(working, second)
         with (
             open_session(project, "run", Reporter()) as session,

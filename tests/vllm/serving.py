@@ -23,10 +23,10 @@ CPU_ENVIRONMENT = {
 
 
 @contextmanager
-def vllm_server(model):
+def vllm_server(model, context=CONTEXT, *more):
     port = free_port()
     command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", model, "--enforce-eager"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--max-model-len", str(CONTEXT)]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--max-model-len", str(context), *more]
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
             command, env=os.environ | CPU_ENVIRONMENT, stdout=log, stderr=log, start_new_session=True

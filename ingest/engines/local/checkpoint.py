@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from judgehouse.ingest.engines.base import Model
+from judgehouse.ingest.engines.base import Form, Model
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.settings.models import ModelSettings
@@ -18,6 +19,7 @@ _MODEL_FILES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".p
 _TRAINING_FILES = ("trainer_state", "training_args", "optimizer", "scheduler")
 _MISTRAL_CONFIG = "params.json"
 """Goes with consolidated.safetensors, in Mistral's own format."""
+_ENTAILED = {"entailment", "entailed", "entails", "supported"}
 _READ_WHOLE_UNDER = 32 << 20
 _SAMPLES, _SAMPLE_BYTES = 4096, 1024
 
@@ -45,15 +47,46 @@ def identify_checkpoint(settings: ModelSettings, root: Path, engine: str, dtype:
 
 def cached_dtype(model: Model, root: Path) -> str | None:
     """Return the checkpoint's own precision, if its configuration is on this machine. It uses no network."""
+    config = _cached_config(model.name, model.revision, root)
+    return None if config is None else _own_dtype(config)
+
+
+def form_of_checkpoint(name: str, revision: str | None, root: Path) -> Form:
+    """Tell a chat model from a classifier by its config. Raises EngineError for a classifier that is no judge."""
+    if (config := _cached_config(name, revision, root)) is None and not local_folder(name, root):
+        _hub_commit(name, revision)
+        config = _cached_config(name, revision, root)
+    if not config or not any(str(a).endswith("SequenceClassification") for a in config.get("architectures") or ()):
+        return "chat"
+    labels = config.get("id2label") or {at: f"LABEL_{at}" for at in range(config.get("num_labels", 2))}
+    if len(labels) == 1:
+        return "reward"
+    if entailment_label(labels) < 0:
+        raise EngineError(
+            f"{name} is a classifier with the labels {', '.join(map(str, labels.values()))}. A judge must give one "
+            'score, or have one label "entailment". Name it so under id2label in its config.json, or call the model '
+            "from a function."
+        )
+    return "entailment"
+
+
+def entailment_label(labels: Mapping[Any, str]) -> int:
+    """Return its place among the logits, or -1. Models order their labels in every way."""
+    places = [int(place) for place, label in labels.items() if str(label).casefold() in _ENTAILED]
+    return places[0] if len(places) == 1 else -1
+
+
+def _cached_config(name: str, revision: str | None, root: Path) -> dict[str, Any] | None:
     path: object = None
-    if folder := local_folder(model.name, root):
+    if folder := local_folder(name, root):
         path = _folder_file(folder, "config.json")
     elif find_spec("huggingface_hub"):
         silence_hub()
         from huggingface_hub import try_to_load_from_cache
 
-        path = try_to_load_from_cache(model.name, "config.json", revision=model.revision)
-    return _own_dtype(_read_json(Path(path))) if isinstance(path, str | Path) else None
+        with suppress(ValueError):
+            path = try_to_load_from_cache(name, "config.json", revision=revision)
+    return _read_json(Path(path)) if isinstance(path, str | Path) else None
 
 
 def source_of(model: Model, root: Path) -> tuple[str, str | None]:

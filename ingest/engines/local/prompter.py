@@ -71,6 +71,24 @@ def find_channels(control: Mapping[str, int], encode: Callable[[str], list[int]]
     return None
 
 
+def control_pattern(tokenizer: Any) -> re.Pattern[str]:
+    """Matches the texts that this tokenizer would take for control tokens."""
+    names = sorted(_control_tokens(tokenizer))
+    return re.compile("|".join(re.escape(name) for name in names if name.strip()) or "(?!)")
+
+
+def _control_tokens(tokenizer: Any) -> dict[str, int]:
+    names = set(tokenizer.all_special_tokens)
+    if not _is_mistrals(tokenizer):
+        added = tokenizer.added_tokens_decoder.values()
+        names |= {token.content for token in added if token.special or _CONTROL.fullmatch(token.content)}
+    return {name: tokenizer.convert_tokens_to_ids(name) for name in names}
+
+
+def _is_mistrals(tokenizer: Any) -> bool:
+    return type(tokenizer).__name__ == "MistralCommonBackend"
+
+
 class UnfitRequestError(Exception):
     """This model's tokenizer or template cannot express the request."""
 
@@ -79,10 +97,9 @@ class Prompter:
     def __init__(self, tokenizer: Any, thinking: bool) -> None:
         self._tokenizer = tokenizer
         self._thinking = thinking
-        self._is_mistrals = type(tokenizer).__name__ == "MistralCommonBackend"
+        self._is_mistrals = _is_mistrals(tokenizer)
         self.knows_chat = self._is_mistrals or bool(tokenizer.chat_template)
-        control = self._control_tokens()
-        self._control = re.compile("|".join(re.escape(name) for name in sorted(control) if name.strip()) or "(?!)")
+        control, self._control = _control_tokens(tokenizer), control_pattern(tokenizer)
         self.turn_ends = frozenset(control[name] for name in _TURN_ENDS if name in control)
         self._channels = find_channels(control, lambda text: tokenizer.encode(text, add_special_tokens=False))
         self.no_thought = self._channels.no_thought if self._channels else []
@@ -176,13 +193,6 @@ class Prompter:
     def _plain_text(self, tokens: list[int]) -> str:
         kept = [token for token in tokens if token not in self.turn_ends]
         return self._tokenizer.decode(kept, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-
-    def _control_tokens(self) -> dict[str, int]:
-        names = set(self._tokenizer.all_special_tokens)
-        if not self._is_mistrals:
-            added = self._tokenizer.added_tokens_decoder.values()
-            names |= {token.content for token in added if token.special or _CONTROL.fullmatch(token.content)}
-        return {name: self._tokenizer.convert_tokens_to_ids(name) for name in names}
 
     def _mistral_tokens(self, chat: Chat) -> list[int]:
         """mistral-common has no template, and so takes none of a template's arguments."""

@@ -1,5 +1,6 @@
-"""vLLM's server, or any other that speaks OpenAI's chat completions."""
+"""vLLM's server, or any other that speaks OpenAI's chat completions or its decisions."""
 
+from functools import partial
 from pathlib import Path
 
 from judgehouse.ingest.engines.base import Engine, Model
@@ -20,4 +21,10 @@ def identify(settings: ModelSettings, root: Path) -> Model:
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     from judgehouse.ingest.engines.server.engine import ServerEngine
 
-    return ServerEngine(settings)
+    if settings.api == "chat":
+        return ServerEngine(settings)
+    from judgehouse.ingest.engines.server import apis
+
+    if settings.api == "decisions":
+        return ServerEngine(settings, apis.DecisionsClient)
+    return ServerEngine(settings, partial(apis.ClassifyClient, inputs=apis.classifier_inputs(settings, root)))

@@ -23,6 +23,8 @@ class ServerArguments(Arguments):
     """Further fields for every request."""
     omit: list[str] = []
     """Fields that are never sent."""
+    checkpoint: str | None = None
+    """For api = "classify": the hub name or folder of the model's config and tokenizer, if `model` is neither."""
 
     @property
     def is_thought_budget_fixed(self) -> bool:
@@ -37,6 +39,7 @@ class ServerArguments(Arguments):
     def options(self, settings: ModelSettings) -> dict[str, Any]:
         options = {
             "extra_body": self.extra_body,
+            "api": settings.api != "chat" and settings.api,
             "omit": sorted(self.omit),
             "reasoning_effort": settings.reasoning_effort,
             "thinking_tokens": settings.thinks and self.is_thought_budget_fixed and self.thinking_tokens,

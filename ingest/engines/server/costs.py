@@ -29,6 +29,7 @@ class Pricing:
     def __init__(self, settings: ModelSettings) -> None:
         arguments = ServerArguments.of(settings) if settings.is_served else ServerArguments()
         self._user_price, self._provider, self._model = settings.price, settings.habits.prices, str(settings.model)
+        self._is_chat = settings.api == "chat"
         self._timeout = timedelta(seconds=min(arguments.timeout, 86_400))
         tier = arguments.extra_body.get("service_tier")
         self._service_tier = tier if isinstance(tier, str) else None
@@ -65,7 +66,8 @@ class Pricing:
             return 0.0
         is_written = bool(self._provider) and "gpt-" in self._model and prompt_tokens >= _SHORTEST_CACHED_PROMPT
         rates = price.for_prompt(prompt_tokens)
-        return rates.of(prompt_tokens, completion_tokens, 0, prompt_tokens if is_written and rates.cache_write else 0)
+        written = prompt_tokens if is_written and self._is_chat and rates.cache_write else 0
+        return rates.of(prompt_tokens, completion_tokens, 0, written)
 
     def with_ceiling(self, body: dict[str, Any]) -> dict[str, Any]:
         """Tell OpenRouter the most that a host may charge. A lower ceiling of the user's own stays."""

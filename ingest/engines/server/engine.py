@@ -1,7 +1,7 @@
 """The engine for a model behind a server, and the client that takes one call to its reply."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -212,9 +212,9 @@ def _after(refusal: faults.Rejected, capabilities: Capabilities, body: dict[str,
 class ServerEngine:
     """A client behind the interface of an engine. A dispatcher sends its requests."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, client: Callable[[ModelSettings], ServerClient] = ServerClient) -> None:
         self.batch_items, self.settings = max(128, 4 * settings.concurrency), settings
-        self.client = wait_for(_connect(settings))
+        self.client = wait_for(_connect(settings, client))
         self.context = self.client.context.tokens
 
     async def ask(self, request: Request, account: BudgetAccount) -> tuple[Reply | None, Exception | None]:
@@ -253,8 +253,8 @@ class ServerEngine:
         wait_for(self.client.close())
 
 
-async def _connect(settings: ModelSettings) -> ServerClient:
-    client = ServerClient(settings)
+async def _connect(settings: ModelSettings, new_client: Callable[[ModelSettings], ServerClient]) -> ServerClient:
+    client = new_client(settings)
     try:
         await client.context.look_up()
     except BaseException:
@@ -263,5 +263,5 @@ async def _connect(settings: ModelSettings) -> ServerClient:
     if client.transport.is_llama_cpp and not settings.provider:
         # It ignores what it does not know, so no refusal would teach us its ways.
         await client.close()
-        return await _connect(settings.model_copy(update={"provider": "llama.cpp"}))
+        return await _connect(settings.model_copy(update={"provider": "llama.cpp"}), new_client)
     return client

@@ -5,10 +5,11 @@ import json
 import random
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import aiohttp
 from pydantic_core import to_json
@@ -43,6 +44,19 @@ _NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aioht
 _BILLED_AS_PROMPT = ("response_format", "tools")
 _ERROR_CHARACTERS = 500_000
 """No more of an error is searched for its cause."""
+
+
+class Exchange(NamedTuple):
+    """What to post, and how to read the answer."""
+
+    path: str
+    body: dict[str, Any]
+    read: Callable[[Any], Completion]
+    """Raises one of MALFORMED for a document of another shape."""
+    most_prompt_tokens: int
+    most_output_tokens: int = 0
+    is_at_root: bool = False
+    """Its path does not begin with /v1."""
 
 
 class Replicas:
@@ -101,16 +115,24 @@ class HttpTransport:
         return {name: info for listing in listings if isinstance(listing, dict) for name, info in listing.items()}
 
     async def send(self, request: Request, body: dict[str, Any], thinking: bool, call: CallCharges) -> Completion:
+        """Ask for a chat completion."""
+        apart = self._settings.habits.counts_thinking_apart
+        read = partial(read_completion, request=request, thinking=thinking, counts_thinking_apart=apart)
+        prompt = request.most_prompt_tokens + sum(len(json.dumps(body[n])) for n in _BILLED_AS_PROMPT if n in body)
+        chat = Exchange("/chat/completions", body, read, prompt, max_output_tokens(body))
+        return await self.exchange(request, chat, call)
+
+    async def exchange(self, request: Request, exchange: Exchange, call: CallCharges) -> Completion:
         """Raises a Fault, or BudgetExhausted if the budget cannot pay for the next request."""
         # A library for retries took a tenth of the time of a call to a fast server.
         first = pause = self._arguments.backoff
         for _ in range(self._arguments.attempts - 1):
             try:
-                return await self._attempt(request, body, thinking, call)
+                return await self._attempt(request, exchange, call)
             except faults.Transient as fault:
                 await asyncio.sleep(max(min(pause, LONGEST_BACKOFF_SECONDS) + random.uniform(0, first), fault.wait))
             pause *= 2
-        return await self._attempt(request, body, thinking, call)
+        return await self._attempt(request, exchange, call)
 
     async def _list(self, url: str, path: str) -> dict[str, ModelInfo] | str:
         """A key that may not list models may still run one, so only silence is a fault."""
@@ -135,11 +157,11 @@ class HttpTransport:
         is_hosted = self._settings.habits.prices and not self._settings.urls
         return "Behind a proxy, set HTTPS_PROXY." if is_hosted else "Start it, or correct urls."
 
-    async def _attempt(self, request: Request, body: dict[str, Any], thinking: bool, call: CallCharges) -> Completion:
+    async def _attempt(self, request: Request, exchange: Exchange, call: CallCharges) -> Completion:
         """A rate limit uses up no attempt. We give in only when pause after pause lets nothing through."""
-        prompt = request.most_prompt_tokens + sum(len(json.dumps(body[n])) for n in _BILLED_AS_PROMPT if n in body)
-        budget = max_output_tokens(body)
-        body = self._pricing.with_ceiling(body) if call.account.is_capped else body
+        prompt, budget = exchange.most_prompt_tokens, exchange.most_output_tokens
+        if call.account.is_capped:
+            exchange = exchange._replace(body=self._pricing.with_ceiling(exchange.body))
         while True:
             limiter = self._limiters[url := self._replicas.pick(request.group or request.request_id)]
             async with call.account.reserve(charge := Charge(self._pricing, prompt, budget), call):
@@ -147,7 +169,7 @@ class HttpTransport:
                 await call.account.unless_closed(limiter.acquire(prompt / 4 + budget), limiter.is_free)
                 call.charges.append(charge)
                 try:
-                    completion = await self._post(url, request, body, thinking, charge)
+                    completion = await self._post(url, request, exchange, charge)
                 except faults.RateLimited as limit:
                     limiter.refused(limit.wait)
                     if limiter.failed_pauses >= 2 * self._arguments.attempts:
@@ -156,14 +178,12 @@ class HttpTransport:
                     limiter.failed_pauses = 0
                     return completion
 
-    async def _post(
-        self, url: str, request: Request, body: dict[str, Any], thinking: bool, charge: Charge
-    ) -> Completion:
-        sent = aiohttp.BytesPayload(to_json(body), content_type="application/json")
-        started = time.monotonic()
+    async def _post(self, url: str, request: Request, exchange: Exchange, charge: Charge) -> Completion:
+        sent = aiohttp.BytesPayload(to_json(exchange.body), content_type="application/json")
+        address, started = (url.removesuffix("/v1") if exchange.is_at_root else url) + exchange.path, time.monotonic()
         try:
-            async with self._session.post(f"{url}/chat/completions", data=sent, **self._options[url]) as got:
-                payload = await read_at_most(got, limit := max_reply_bytes(body))
+            async with self._session.post(address, data=sent, **self._options[url]) as got:
+                payload = await read_at_most(got, limit := max_reply_bytes(exchange.body))
         except (aiohttp.ClientError, TimeoutError) as error:
             if isinstance(error, _NOT_SENT):
                 charge.waive()
@@ -181,10 +201,11 @@ class HttpTransport:
                 fault = self._fault(url, request, status, json.dumps(inside), got.headers, charge)
                 charge.correct(Reply("", "error", **read_usage(document, apart)))
                 raise fault
-            completion = read_completion(document, request, thinking, apart)
+            completion = exchange.read(document)
             charge.correct(completion.reply)
             return completion._replace(reply=replace(completion.reply, latency_ms=1000 * (time.monotonic() - started)))
-        raise faults.Transient(f"{url} sent something that is not a chat completion")
+        wanted = "a chat completion" if self._settings.api == "chat" else f"an answer of {exchange.path}"
+        raise faults.Transient(f"{url} sent something that is not {wanted}")
 
     def _fault(
         self, url: str, request: Request, status: int, text: str, headers: Mapping[str, str], charge: Charge

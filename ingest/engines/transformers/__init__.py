@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from judgehouse.ingest.engines.base import Engine, Model
-from judgehouse.ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
+from judgehouse.ingest.engines.local.checkpoint import form_of_checkpoint, identify_checkpoint, silence_hub
 from judgehouse.ingest.engines.transformers.arguments import TransformersArguments
 from judgehouse.ingest.settings.models import ModelSettings
 
@@ -15,6 +15,10 @@ def identify(settings: ModelSettings, root: Path) -> Model:
 
 def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     silence_hub()
+    if form_of_checkpoint(model.name, model.revision, root) != "chat":
+        from judgehouse.ingest.engines.transformers import classifier
+
+        return classifier.load(settings, root, model)
     from judgehouse.ingest.engines.transformers.loading import load
 
     return load(settings, root, model)

@@ -37,7 +37,7 @@ def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:
         config = transformers.AutoConfig.from_pretrained(source, **where)
         if config.model_type == "mistral3" and not prompter.knows_chat:
             raise EngineError(f"The tokenizer of {model.name} has no chat template. Run `pip install mistral-common`.")
-        network = _load_network(_auto_class(config), source, where, str(model.precision))
+        network = load_network(_auto_class(config), source, where, str(model.precision))
         network.to(arguments.device or best_device(network))
         limits = Limits.choose(arguments, network, tokenizer)
         stop_tokens = _stop_tokens(network, tokenizer) | prompter.turn_ends
@@ -73,7 +73,7 @@ def _auto_class(config: Any) -> Any:
     return transformers.AutoModelForCausalLM
 
 
-def _load_network(auto: Any, source: str, where: dict[str, Any], precision: str) -> Any:
+def load_network(auto: Any, source: str, where: dict[str, Any], precision: str) -> Any:
     network, report = auto.from_pretrained(source, dtype=getattr(torch, precision), output_loading_info=True, **where)
     # transformers fills in missing weights at random, and such a judge would answer with noise.
     if report["missing_keys"]:

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from judgehouse.ingest.engines.base import Engine, Model
-from judgehouse.ingest.engines.local.checkpoint import identify_checkpoint, silence_hub
+from judgehouse.ingest.engines.local.checkpoint import form_of_checkpoint, identify_checkpoint, silence_hub
 from judgehouse.ingest.engines.vllm.arguments import VllmArguments
 from judgehouse.ingest.settings.models import ModelSettings
 
@@ -30,6 +30,10 @@ def open_engine(settings: ModelSettings, root: Path, model: Model) -> Engine:
     silence_hub()
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    if form_of_checkpoint(model.name, model.revision, root) != "chat":
+        from judgehouse.ingest.engines.vllm import classifier
+
+        return classifier.load(settings, root, model)
     from judgehouse.ingest.engines.vllm.runner import load
 
     return load(settings, root, model)

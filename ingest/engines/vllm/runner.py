@@ -22,24 +22,29 @@ BATCH_ITEMS = 64
 
 
 def load(settings: ModelSettings, root: Path, model: Model) -> LocalEngine:
-    arguments = VllmArguments.of(settings)
-    source, revision = source_of(model, root)
-    ours = {"revision": revision, "dtype": model.precision, "enable_prefix_caching": True, "max_logprobs": 128}
+    ours = {"enable_prefix_caching": True, "max_logprobs": 128}
     if current_platform.is_cpu():
         # Prefixes are shared in whole blocks, and the 128 tokens of a CPU's are longer than our questions.
         ours["block_size"] = 32
+    llm = start_vllm(settings, root, model, ours)
+    tokenizer = llm.get_tokenizer()
+    # vLLM wraps Mistral's own tokenizer in a class that lacks part of the usual interface.
+    prompter = Prompter(getattr(tokenizer, "transformers_tokenizer", tokenizer), model.thinking)
+    thought_budget = VllmArguments.of(settings).thought_budget(settings)
+    return LocalEngine(VllmRunner(llm, prompter.turn_ends), prompter, thought_budget, BATCH_ITEMS)
+
+
+def start_vllm(settings: ModelSettings, root: Path, model: Model, ours: dict[str, Any]) -> Any:
+    """The user's `engine_args` go before ours."""
+    (source, revision), given = source_of(model, root), VllmArguments.of(settings).passed_on
     try:
-        llm = LLM(source, **(ours | arguments.passed_on))
+        return LLM(source, **({"revision": revision, "dtype": model.precision} | ours | given))
     # Bad arguments, unknown architectures and a lack of memory each raise a type of their own.
     except Exception as error:
         raise EngineError(
             f"vLLM cannot load {model.name}: {first_line(error)}. Check its engine_args; a lower "
             'max_model_len saves memory. Without a GPU, set engine = "transformers".'
         ) from error
-    tokenizer = llm.get_tokenizer()
-    # vLLM wraps Mistral's own tokenizer in a class that lacks part of the usual interface.
-    prompter = Prompter(getattr(tokenizer, "transformers_tokenizer", tokenizer), model.thinking)
-    return LocalEngine(VllmRunner(llm, prompter.turn_ends), prompter, arguments.thought_budget(settings), BATCH_ITEMS)
 
 
 class VllmRunner:
