@@ -4,8 +4,10 @@ import shutil
 from pathlib import Path
 
 import judgehouse as jh
-from judgehouse.flows.query.recommend_inputs import bills, load_trial
+from judgehouse.flows.query.recommend_inputs import bills, load_trials
 from judgehouse.flows.targets import published_targets
+from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.learned_juries import Study
 from judgehouse.heads.recommend import JuryTrial
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.warehouse import open_warehouse
@@ -30,6 +32,12 @@ def priced_project(folder: Path) -> jh.Project:
 
 def trials(project: jh.Project, benchmark: str) -> list[JuryTrial]:
     """One for each criterion, or just one. They have every label, and costs in dollars."""
+    return [study.trial for study in studies(project, benchmark)[0]]
+
+
+def studies(project: jh.Project, benchmark: str) -> tuple[list[Study], dict[ExpertName, float]]:
+    """As `trials`, with each expert's cost."""
     with open_warehouse(own := ProjectDir(project.root)) as db:
         prices = bills(db, own.settings, benchmark)
-        return [load_trial(db, benchmark, target, prices).trial for target in published_targets(db, benchmark)]
+        loaded = load_trials(db, benchmark, published_targets(db, benchmark), prices)
+    return [data.study for data in loaded], {expert: bill.cost or 0.0 for expert, bill in prices.items()}

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.priced import priced_project, trials
-from judgehouse.heads.recommend import choose
+from judgehouse.heads.recommend import Search, choose
 from tests.heads.simulation import trial_of
 
 SEEDS = 20
@@ -24,7 +24,7 @@ def is_test(prompt_ids: list[str], seed: int) -> np.ndarray:
 
 def outcome(trial, test: np.ndarray) -> list[float]:
     """Return the measured, stated and test quality of the choice, and its cost there over what was stated."""
-    if not (chosen := choose(trial.take(~test)).chosen):
+    if not (chosen := choose(Search(trial.take(~test))).chosen):
         return [np.nan] * 4
     held, lineup = trial.take(test), chosen.lineup
     first, later = (trial.costs[list(stage)].sum() for stage in (lineup.ask, lineup.then))
@@ -53,7 +53,7 @@ def on_public_data(folder: Path) -> None:
 
 def on_noise() -> None:
     for judges, items in ((3, 50), (20, 300), (200, 100)):
-        made = sum(bool(choose(trial_of([0.5] * judges, items, seed=seed)).chosen) for seed in range(NOISE))
+        made = sum(bool(choose(Search(trial_of([0.5] * judges, items, seed=seed))).chosen) for seed in range(NOISE))
         print(f"{judges} judges of pure noise on {items} labels: {made} recommendations in {NOISE} draws", flush=True)
 
 
@@ -65,7 +65,7 @@ def with_many_judges() -> None:
             trial_of(draw.uniform(0.55, 0.8, judges), 2000, draw.lognormal(0, 1.5, judges)),
             time.process_time(),
         )
-        choose(trial)
+        choose(Search(trial))
         seconds.append(time.process_time() - start)
     print(f"On 2,000 labels, 200 judges take {seconds[1]:.2f} s: {seconds[1] / seconds[0]:.1f} times as long as 6")
 

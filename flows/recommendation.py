@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from judgehouse.ingest.store.warehouse import Table
 
-Measure = Literal["accuracy", "spearman"]
+Measure = Literal["accuracy", "agreement", "spearman"]
 Unit = Literal["cost", "tokens", "calls"]
 
 CHARACTERS_IN_A_TOKEN = 4
@@ -20,6 +20,12 @@ class Bill(NamedTuple):
     calls: float | None
     is_estimate: bool = False
     """Its verdicts came without token counts, so its cost goes by the length of the texts."""
+    sharers: int = 1
+    """How many criteria share each of its calls, and so the amounts."""
+
+    def shared_by(self, sharers: int) -> "Bill":
+        cost, tokens, calls = (amount and amount * self.sharers / sharers for amount in self[:3])
+        return Bill(cost, tokens, calls, self.is_estimate, sharers)
 
 
 class Adoption(NamedTuple):
@@ -37,7 +43,7 @@ class Adoption(NamedTuple):
 @dataclass(frozen=True)
 class Option:
     judges: list[str]
-    method: Literal["alone", "jury", "cascade"]
+    method: Literal["alone", "jury", "cascade", "learned"]
     quality: float | None
     """What to expect on new items: the choice of this option is cross-fitted. None if it has judged too few."""
     ci_low: float | None
@@ -51,9 +57,9 @@ class Option:
     tokens: float | None
     calls: float | None
     ask: list[str]
-    """The experts whose mean is taken, each as judge/protocol."""
+    """The experts whose mean is taken, or that a fit reads, each as judge/protocol."""
     then: list[str]
-    """Those that decide where the first give their verdict a probability under `sure`."""
+    """Those that decide where the first give their verdict a probability under `sure`, or the fit is least sure."""
     sure: float | None
     passed_on: float | None
     """The share of items on which they do."""
@@ -81,6 +87,8 @@ class Advice:
     """The cheapest first."""
     answer: str
     notes: list[str]
+    like: str | None = None
+    """The judge that the figures are against, if they are not against labels."""
 
     @property
     def recommended(self) -> Option | None:

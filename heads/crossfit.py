@@ -17,6 +17,7 @@ from judgehouse.heads.targets import Target
 if TYPE_CHECKING:
     from judgehouse.heads.cascade import Cascade
     from judgehouse.heads.documents import HeadDocument
+    from judgehouse.heads.spot_checks import Agreement
 
 FOLDS = 5
 FEWEST_LABELS = 20
@@ -200,6 +201,8 @@ class CrossFitted(Generic[F]):
     errors: Any = None
     """The learner's error model of `baer`, from the labels."""
     stand_in_errors: Any = None
+    agreement: "Agreement | None" = None
+    """Of a jury with the judge that checks it."""
 
     @classmethod
     def fit(cls, learner: Learner[F], target: Target, training: Training, each: Map = map) -> "CrossFitted[F]":

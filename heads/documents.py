@@ -11,10 +11,13 @@ from pydantic import BaseModel
 
 from judgehouse.heads.error_models import Relation
 from judgehouse.heads.evidence import ExpertName, Pooling
+from judgehouse.heads.spot_checks import Agreement
 from judgehouse.heads.statistics.reliability import Reliability
 from judgehouse.heads.targets import Target
 
 FORMAT = 2
+JURY_FORMAT = 3
+"""That of a jury that learns. Other heads keep theirs, so that an earlier release can still read them."""
 
 
 class Line(BaseModel):
@@ -42,6 +45,26 @@ class RubricFit(BaseModel):
     needed_gain: float | None = None
 
 
+class JuryLines(BaseModel):
+    """One fit of a jury that learns."""
+
+    first: Line
+    """On the experts of `ask`, and the measures."""
+    later: Line | None = None
+    """On those and the experts of `then`. None if there are none, or if their verdict stands as it is."""
+    doubt: float = 0.0
+    """An item is passed on if its first value is nearer to the cut than this."""
+    stretch: float = 1.0
+    """From the values to grades on a scale."""
+
+
+class JuryHead(BaseModel):
+    final: JuryLines
+    folds: list[JuryLines]
+    agreement: Agreement | None = None
+    """With the judge that checks it."""
+
+
 class CriterionHead(BaseModel):
     """A criterion's part of a frozen head."""
 
@@ -58,10 +81,12 @@ class CriterionHead(BaseModel):
     stand_in_relation: Relation | None = None
     needs_cut: bool = False
     """The experts' own verdicts say little, as if every reward score is above zero. Rates count the fitted cut's."""
+    is_jury: bool = False
+    """Its fits are among the document's `juries`."""
 
     @property
     def validated(self) -> bool:
-        return self.final is not None
+        return self.final is not None or self.is_jury
 
 
 @dataclass(frozen=True)
@@ -148,6 +173,8 @@ class HeadDocument(BaseModel):
     stand_in_reliability: Reliability | None = None
     criteria: dict[str, CriterionHead] = {}
     """A rubric head has its fits here, and none above."""
+    juries: dict[str, JuryHead] = {}
+    """The fits of a jury that learns, by their target."""
 
     @property
     def inverts_unguarded(self) -> bool:
@@ -160,8 +187,8 @@ class HeadDocument(BaseModel):
 
     @property
     def can_stop_early(self) -> bool:
-        """Whether it has a cascade, which asks its experts in turn."""
-        return self.final is not None
+        """Whether it asks its experts in turn, and some of them only about some items."""
+        return self.final is not None or bool(self.juries and (self.pooling.then or self.pooling.check))
 
     def fitted_for(self, target: Target) -> FittedTarget | None:
         """The target must be one of this kind of item."""
@@ -170,4 +197,4 @@ class HeadDocument(BaseModel):
         return None if self.criteria else FittedTarget({}, self.validated, [expert.name for expert in self.needed])
 
     def to_json(self) -> str:
-        return json.dumps(self.model_dump(exclude=None if self.criteria else {"criteria"}))
+        return json.dumps(self.model_dump(exclude={name for name in ("criteria", "juries") if not getattr(self, name)}))

@@ -16,7 +16,7 @@ RESERVED_PROTOCOLS = ("verify", "claims")
 """These feed only their own heads."""
 
 _MATRICES = ("preference", "damped", "instability", "probability", "skipped")
-_VECTORS = ("category", "length", "prompt", "length_lead", "is_foreign")
+_VECTORS = ("category", "length", "prompt", "length_lead", "is_foreign", "measures", "openings")
 
 
 class ExpertName(NamedTuple):
@@ -44,9 +44,18 @@ class Pooling:
     """The one protocol that speaks for each member."""
     fallback: str | None = None
     ask: tuple[str, ...] = ()
-    """A jury's experts, each as `split_cut` reads it. With these, the head is a `Jury`, and is not learned."""
+    """A jury's experts, each as `split_cut` reads it. With these, the head is a `Jury`, unless it learns."""
     then: tuple[str, ...] = ()
     sure: float = 1.0
+    learns: bool = False
+    """The head is then a `JuryFit`, which the fields below are about."""
+    measures: bool = False
+    openings: bool = False
+    passed_on: float = 0.0
+    check: tuple[str, ...] = ()
+    """The large judge's experts, which are also asked about a random few items."""
+    is_like: bool = False
+    """It learns from their verdicts, and from no label."""
 
     @property
     def cuts(self) -> dict[str, float]:
@@ -56,7 +65,8 @@ class Pooling:
     @property
     def identity(self) -> dict[str, Any]:
         """What a head's id covers. Only a jury's covers the fields of a jury, so that older heads keep theirs."""
-        return {name: value for name, value in vars(self).items() if self.ask or name not in ("ask", "then", "sure")}
+        names = ["is_panel", "protocol", "fallback", *(("ask", "then", "sure") if self.ask else ())]
+        return {name: value for name, value in vars(self).items() if self.learns or name in names}
 
 
 @dataclass(frozen=True)
@@ -89,8 +99,14 @@ class Evidence:
     """From -1 to 1: how much longer a is than b. Signed."""
     is_foreign: Mask = field(default_factory=lambda: np.zeros(0, dtype=bool))
     """Items of another benchmark, or of other systems, than those that the head was fitted on."""
+    measures: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """Of the texts, where a jury reads them. A pair's are signed, as are the next."""
+    openings: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     def __post_init__(self) -> None:
+        for name in ("measures", "openings"):
+            if not getattr(self, name).shape[1]:
+                object.__setattr__(self, name, np.zeros((len(self), 0)))
         for name in ("length_lead", "is_foreign"):
             if not len(given := getattr(self, name)):
                 object.__setattr__(self, name, np.zeros(len(self), dtype=given.dtype))
@@ -108,7 +124,8 @@ class Evidence:
 
     def swapped(self) -> Self:
         """Return the evidence as it would be with a and b exchanged."""
-        signed: dict[str, Any] = {name: -getattr(self, name) for name in ("preference", "damped", "length_lead")}
+        names = "preference", "damped", "length_lead", "measures", "openings"
+        signed: dict[str, Any] = {name: -getattr(self, name) for name in names}
         return replace(self, probability=1 - self.probability, **signed)
 
     def aligned(self, experts: Sequence[ExpertName]) -> Self:
@@ -127,6 +144,11 @@ class Evidence:
         """Return the evidence as it would be had these experts been skipped."""
         hidden: dict[str, Any] = {n: np.where(unasked, np.nan, getattr(self, n)) for n in _MATRICES[:-1]}
         return replace(self, skipped=self.skipped | unasked, **hidden)
+
+    def named(self, entries: Sequence[str]) -> Mask:
+        """Return the experts that these entries of a jury name."""
+        names = {split_cut(entry)[0] for entry in entries}
+        return np.array(["/".join(expert) in names for expert in self.experts], dtype=bool)
 
     def with_protocol(self, *protocols: str) -> Mask:
         return np.array([expert.protocol in protocols for expert in self.experts], dtype=bool)

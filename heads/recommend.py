@@ -5,7 +5,7 @@ The choosing is measured too: each fold is scored by what the other folds would 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import combinations, count
 from typing import NamedTuple, Self
 
@@ -191,12 +191,13 @@ class Search:
         self.trial, self.fold = trial, outer_fold(trial.prompts)
         self._sizes = np.bincount(self.fold, minlength=FOLDS)
         self._sums: dict[Lineup, Floats] = {}
+        self.frontier = cache(self._find_frontier)
 
     def singles(self, without: int | None) -> list[Tried]:
         """Return each expert alone, as it does on all folds but this one."""
         return self._try((Lineup((expert,)) for expert in range(len(self.trial.experts))), without)
 
-    def frontier(self, without: int | None) -> list[Tried]:
+    def _find_frontier(self, without: int | None) -> list[Tried]:
         """Return the line-ups that no cheaper one matches on all folds but this one, the cheapest first."""
         singles = self.singles(without)
         classes = list(self._price_classes(singles))
@@ -303,27 +304,45 @@ class JuryChoice:
     """Of the choice over that baseline."""
     rival: Rival | None = None
     """The best line-up; or, if that is the chosen one, the next cheaper."""
+    quality: Interval | None = None
+    """Of the whole choice, cross-fitted, be it a line-up or a jury that learns."""
 
 
-def choose(trial: JuryTrial) -> JuryChoice:
+class Overruled(NamedTuple):
+    """The rows of the folds whose other folds would choose a jury that learns, and its comparable scores."""
+
+    rows: Mask
+    predicted: Floats
+    is_final: bool
+    """Whether all folds together choose one too."""
+
+
+def each_judge(search: Search) -> JuryChoice:
+    """Return how each judge does alone, and choose none."""
+    trial = search.trial
+    options = each_alone(search, None)
+    return JuryChoice([_entry(trial, option, trial.comparable(trial.scores(option.lineup))) for option in options])
+
+
+def choose(search: Search, learned: Overruled | None = None) -> JuryChoice:
     """The trial needs an item. A line-up is chosen only if choosing significantly beats every baseline."""
-    search = Search(trial)
+    trial = search.trial
     if not is_enough(trial.labels, trial.prompts):
-        return JuryChoice(
-            [_entry(trial, option, trial.comparable(trial.scores(option.lineup))) for option in _alone(search, None)]
-        )
+        return each_judge(search)
     folds = np.unique(search.fold).tolist()
     frontier, frontiers = search.frontier(None), {fold: search.frontier(fold) for fold in folds}
 
     def cross_fitted(pick: Callable[[list[Tried]], Tried]) -> Floats:
         return _mixed(search, {fold: pick(options) for fold, options in frontiers.items()})
 
-    by_fold = {fold: _alone(search, fold) for fold in folds}
+    by_fold = {fold: each_alone(search, fold) for fold in folds}
     entries = {
         option.lineup: _entry(trial, option, _mixed(search, {fold: options[at] for fold, options in by_fold.items()}))
-        for at, option in enumerate(_alone(search, None))
+        for at, option in enumerate(each_alone(search, None))
     }
-    winner, predicted = _cheapest_near_best(frontier), cross_fitted(_cheapest_near_best)
+    winner, predicted = cheapest_near_best(frontier), cross_fitted(cheapest_near_best)
+    if learned:
+        predicted = np.where(learned.rows, learned.predicted, predicted)
     chance = trial.figure(np.zeros(len(predicted)))
     trivial = {"chance": chance} | {
         name: trial.figure(trial.comparable(scores)) for name, scores in trial.baselines.items()
@@ -332,18 +351,19 @@ def choose(trial: JuryTrial) -> JuryChoice:
     difference, baseline = figure.lead_over(trivial[name], trial.prompts), (name, trivial[name].value)
     gain = mean_by_prompt(trial.merits(predicted) - chance.value, trial.prompts)
     if difference.low <= 0 or gain.value <= ndtri(1 - LUCK / len(trial.experts)) * gain.error_about_zero:
-        return JuryChoice(list(entries.values()), None, baseline, difference)
+        return JuryChoice(list(entries.values()), None, baseline, difference, quality=trial.interval(predicted))
 
     rival = frontier[-2 if winner == frontier[-1] else -1] if len(frontier) > 1 else winner
     for option in (*_worth_listing(frontier, baseline[1]), rival):
         entries.setdefault(option.lineup, _entry(trial, option, cross_fitted(partial(_best_for, option.cost))))
-    entries[winner.lineup] = _entry(trial, winner, predicted)
-    return JuryChoice(
-        list(entries.values()), entries[winner.lineup], baseline, difference, _rival(trial, winner, rival)
-    )
+    quality = trial.interval(predicted)
+    if not (learned and learned.is_final):
+        entries[winner.lineup] = _entry(trial, winner, predicted)
+    entry = entries.setdefault(winner.lineup, _entry(trial, winner, cross_fitted(cheapest_near_best)))
+    return JuryChoice(list(entries.values()), entry, baseline, difference, _rival(trial, winner, rival), quality)
 
 
-def _cheapest_near_best(frontier: list[Tried]) -> Tried:
+def cheapest_near_best(frontier: list[Tried]) -> Tried:
     return next(option for option in frontier if option.quality > frontier[-1].quality - TOLERANCE - TIED_UNDER)
 
 
@@ -351,7 +371,7 @@ def _best_for(cost: float, frontier: list[Tried]) -> Tried:
     return next((option for option in reversed(frontier) if option.cost <= SAME_PRICE * cost), frontier[0])
 
 
-def _alone(search: Search, without: int | None) -> list[Tried]:
+def each_alone(search: Search, without: int | None) -> list[Tried]:
     """Return each judge with its best protocol, in the order of their names."""
     ranked = sorted(search.singles(without), key=lambda option: (option.quality, -option.cost))
     best = {search.trial.experts[option.lineup.ask[0]].judge: option for option in ranked}

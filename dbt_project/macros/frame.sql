@@ -24,3 +24,7 @@
         {{ judgments }}.protocol, {{ judgments }}.x_first, {{ judgments }}.letters, {{ judgments }}.sample
     )), 24)
 {%- endmacro %}
+
+{% macro fingerprint(content_id) -%}
+    ('0x' || right({{ content_id }}, 10))::bigint
+{%- endmacro %}

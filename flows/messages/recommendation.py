@@ -7,9 +7,12 @@ from math import ceil, floor, log10
 from judgehouse.flows.messages.phrases import amount, points
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Adoption, Advice, Bill, Measure, Option, Unit
+from judgehouse.heads.contest import JuryContest
 from judgehouse.heads.crossfit import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.learned_juries import FEWEST_SYSTEMS, LEAST_KAPPA, LEAST_SPEARMAN, MOST_COST, Design
 from judgehouse.heads.recommend import TOLERANCE, JuryChoice
+from judgehouse.heads.spot_checks import CHECKED_SHARE
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.ingest.protocols.criteria import split_name
 
@@ -36,12 +39,16 @@ class AdviceWords:
     unit: Unit
     n: int
     prompts: int
+    like: str | None = None
+    """The judge whose verdicts stand where the labels would."""
 
     def answer(self, choice: JuryChoice, chosen: Option | None) -> str:
-        if chosen and choice.chosen:
-            quality = self._figure(choice.chosen.quality.value)
-            quality = f"{quality} accurate" if self.measure == "accuracy" else f"a Spearman correlation of {quality}"
-            return f"Use {chosen.name}: {quality}, at {_price([chosen])} for a thousand items."
+        if chosen:
+            return f"Use {chosen.name}: {self._quality(chosen)}, at {_price([chosen])} for a thousand items."
+        if self.like and (self.n < FEWEST_LABELS or self.prompts < FEWEST_PROMPTS):
+            return f"A jury cannot learn from so few verdicts of {self.like}: {self.n:,} on {self.prompts:,} prompts."
+        if self.like:
+            return f"No cheap jury agrees well enough with {self.like}, so none is recommended."
         if not (choice.baseline and choice.difference):
             return f"More labels are needed to choose: {self.n:,} on {self.prompts:,} prompts are too few."
         baseline = f"{_BASELINES[choice.baseline[0]]} ({self._figure(choice.baseline[1])})"
@@ -51,7 +58,14 @@ class AdviceWords:
 
     def reasons(self, choice: JuryChoice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
         label = f"`judgehouse sheet --benchmark {self.benchmark} -o to_label.csv` draws items to label."
-        if not (choice.baseline and choice.difference):
+        if self.like:
+            yield self._bar(chosen)
+        elif chosen and chosen.method == "learned" and choice.baseline and choice.difference:
+            yield (
+                f"Its weights are learned from {self.n:,} development labels. It leads "
+                f"{_BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
+            )
+        elif not (choice.baseline and choice.difference):
             needs = (
                 f"{FEWEST_LABELS} development labels on {FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} unlike the rest"
             )
@@ -83,6 +97,26 @@ class AdviceWords:
             if rival and choice.rival:
                 yield from self._unsettled(rival.name, choice.rival.difference)
 
+    def against(self, chosen: Option, large: Option) -> str:
+        ours, theirs = (getattr(option, self.unit) for option in (chosen, large))
+        price = f", and this takes {ours / theirs:.0%} of its {self.unit}" if theirs else ""
+        return f"{large.name} alone has {self._figure(large.quality or 0)}{price}."
+
+    def _quality(self, option: Option) -> str:
+        figure = self._figure(option.quality or 0)
+        if self.measure == "spearman":
+            return f"a Spearman correlation of {figure}" + (f" with {self.like}" if self.like else "")
+        return f"{figure} agreement with {self.like}" if self.like else f"{figure} accurate"
+
+    def _bar(self, chosen: Option | None) -> str:
+        bar = f"a kappa of {LEAST_KAPPA}" if self.measure == "agreement" else f"a correlation of {LEAST_SPEARMAN}"
+        on = f"{bar} with {self.like} on {self.n:,} items"
+        if chosen:
+            return f"It is the cheapest jury that reaches {on}. No label has measured either of them."
+        return (
+            f"None reaches {on}, at {MOST_COST:.0%} of its price or less. Try another cheap judge, or keep {self.like}."
+        )
+
     def _unsettled(self, rival: str, difference: Interval) -> Iterator[str]:
         if (half_width := difference.high - difference.value) > max(UNSETTLED, abs(difference.value)):
             more = _rounded_up(self.n * ((half_width / UNSETTLED) ** 2 - 1))
@@ -94,7 +128,8 @@ class AdviceWords:
     def of_left_out(self, counts: Mapping[ExpertName, int]) -> Iterator[str]:
         if counts:
             names = _some(f"{'/'.join(expert)} ({count:,})" for expert, count in counts.items())
-            yield f"Left out, as they have judged too few of the {self.n:,} labelled items: {names}."
+            items = "items" if self.like else "labelled items"
+            yield f"Left out, as they have judged too few of the {self.n:,} {items}: {names}."
 
     def of_head(self, judge: str, value: float) -> str:
         return (
@@ -103,7 +138,7 @@ class AdviceWords:
         )
 
     def _figure(self, value: float) -> str:
-        return f"{value:.1%}" if self.measure == "accuracy" else f"{value:.3f}"
+        return f"{value:.1%}" if self.measure != "spearman" else f"{value:.3f}"
 
     def _gap(self, value: float) -> str:
         return f"{value:g}" if self.measure == "spearman" else "a point" if value == TOLERANCE else points(value)
@@ -115,8 +150,14 @@ class AdviceWords:
         return f"{100 * value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
 
 
-def name_of(ask: Sequence[ExpertName], then: Sequence[ExpertName], share: float, known: Collection[ExpertName]) -> str:
-    """A protocol is named only where its judge has several."""
+def name_of(
+    ask: Sequence[ExpertName],
+    then: Sequence[ExpertName],
+    share: float,
+    known: Collection[ExpertName],
+    design: Design | None = None,
+) -> str:
+    """A protocol is named only where its judge has several. `design` is that of a jury that learns."""
 
     def spelled(expert: ExpertName) -> str:
         has_one = len({split_name(other.protocol)[0] for other in known if other.judge == expert.judge}) == 1
@@ -126,6 +167,9 @@ def name_of(ask: Sequence[ExpertName], then: Sequence[ExpertName], share: float,
         " + ".join(map(spelled, stage)) if len(stage) <= _MOST_NAMED else f"a jury of {len(stage)}"
         for stage in (ask, then)
     )
+    if design:
+        text = "text measures and openings" if design.openings else "text measures" if design.measures else ""
+        first = f"a fit on {' + '.join(filter(None, (first, text)))}"
     return f"{first}, then {later} on {share:.0%}" if then else first
 
 
@@ -133,10 +177,42 @@ def of_all(advice: Sequence[Advice], benchmark: str) -> str:
     if len(advice) == 1:
         return advice[0].answer
     if not (chosen := [part.recommended for part in advice if part.recommended]):
+        if like := advice[0].like:
+            return f"No cheap jury agrees well enough with {like} on every criterion, so none is recommended."
         return f"No judge is recommended for any criterion of {benchmark}."
     judges = _some(dict.fromkeys(judge for option in chosen for judge in option.judges))
     which = "every criterion" if len(chosen) == len(advice) else f"{len(chosen)} of the {len(advice)} criteria"
-    return f"Use {judges} for {which}, at {_price(chosen)} for a thousand items."
+    fit = "a jury that learns from " if chosen[0].method == "learned" else ""
+    return f"Use {fit}{judges} for {which}, at {_price(chosen)} for a thousand items."
+
+
+def of_learning(contest: JuryContest, like: str | None) -> Iterator[str]:
+    """What is known of how a jury that learns will do on a new system."""
+    search, chosen = contest.learned, contest.chosen
+    if refused := contest.outcome.refused:
+        lapse = refused[1]
+        where = f"{lapse.system}{f', for {lapse.criterion}' if lapse.criterion else ''}"
+        loss = (
+            f"misjudged its rate by {points(lapse.loss)} more"
+            if lapse.is_of_rate
+            else f"did {points(lapse.loss)} worse"
+        )
+        yield (
+            f"A jury that learns{' at another price' if chosen else ''} is not offered, as it does not hold on a new "
+            f"system: fitted without {where}, it {loss} than the large judge."
+        )
+    if not chosen:
+        return
+    if search.systems >= FEWEST_SYSTEMS:
+        yield f"It held on each of {search.systems} systems, when it was fitted without that one."
+    else:
+        yield f"It is untested on a system that it has not seen, as that takes items from {FEWEST_SYSTEMS} systems."
+    if search.is_checked and chosen.design.large:
+        use = "Its rates are corrected by those verdicts, and you are told" if like else "A gate is not met"
+        yield (
+            f"It goes on asking {chosen.design.large[0].judge} about a random {CHECKED_SHARE:.0%} of items, which its "
+            f"cost includes. {use} if their agreement drops."
+        )
 
 
 def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list[str]:
@@ -165,7 +241,7 @@ def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str]) -> I
     if adoption.is_adopted:
         yield "judgehouse.toml has it already:"
     else:
-        yield "To adopt it, add this to judgehouse.toml and run `judgehouse build`:"
+        yield "To adopt it, run this again with --adopt, which adds to judgehouse.toml:"
 
 
 def _price(options: Sequence[Option]) -> str:

@@ -1,10 +1,8 @@
 """`recommend`: which judge, jury or cascade to use, from the published verdicts. It calls no model."""
 
-import json
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -12,118 +10,167 @@ from threadpoolctl import threadpool_limits
 
 from judgehouse.flows.messages import recommendation as words
 from judgehouse.flows.messages.phrases import NO_JUDGE
-from judgehouse.flows.query.recommend_inputs import bills, load_trial
-from judgehouse.flows.recommendation import Adoption, Advice, Bill, Measure, Option, Recommendation
-from judgehouse.flows.targets import Target, judged_targets, published_targets
+from judgehouse.flows.query.adoption import adoption_of, learned_jury, plain_jury
+from judgehouse.flows.query.recommend_inputs import TrialData, bills, load_trials
+from judgehouse.flows.recommendation import Advice, Bill, Measure, Option, Recommendation
+from judgehouse.flows.targets import judged_targets, published_targets
+from judgehouse.heads.contest import JuryContest, hold_contest
 from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.learned_juries import Candidate
 from judgehouse.heads.methods.pools import JURY
-from judgehouse.heads.recommend import Cuts, Finalist, JuryChoice, choose, fit_cuts
+from judgehouse.heads.recommend import Cuts, Finalist
 from judgehouse.ingest.errors import one_of
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.warehouse import check_name, fetch
 
 _ITEMS = 1000
 _BENCHMARKS = "select distinct benchmark from items"
 _LABELLED = f"{_BENCHMARKS} where label is not null union select benchmark from rubric_leaderboard where n > 0"
+_JUDGES = "select judge from conditions where not is_panel"
+
+Prices = Mapping[ExpertName, Bill]
 
 
 def recommend(
-    db: DuckDBPyConnection, project: ProjectDir, benchmark: str | None, criterion: str | None
+    db: DuckDBPyConnection, project: ProjectDir, benchmark: str | None, criterion: str | None, like: str | None = None
 ) -> Recommendation:
-    """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice."""
-    labelled = [] if benchmark else fetch(db, _LABELLED).rows
+    """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice.
+
+    With `like`, that judge's verdicts take the place of labels.
+    """
+    labelled = [] if benchmark or like else fetch(db, _LABELLED).rows
     benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
     check_name(db, "criterion", criterion, "select criterion from criteria where benchmark = ?", [benchmark])
     targets = judged_targets(published_targets(db, benchmark))
-    if not [target for target in targets if criterion in (None, target.name)]:
+    if not (asked := [target for target in targets if criterion in (None, target.name)]):
         return Recommendation(
             benchmark, f"Code decides {criterion or f'all of {benchmark}'}, so it needs no judge.", [], []
         )
     if not (prices := bills(db, project.settings, benchmark)):
         return Recommendation(benchmark, NO_JUDGE, [], [])
+    check_name(db, "judge", like, f"{_JUDGES} and benchmark = ?", [benchmark])
+    trials = load_trials(db, benchmark, asked, prices, like)
+    costs = {expert: getattr(bill, trials[0].unit) or 0.0 for expert, bill in prices.items()}
+    teachers = tuple(expert for data in trials for expert in data.teacher)
     # The matrices are small, so more threads would only wait on each other.
     with threadpool_limits(1):
-        advice = [_advise(db, benchmark, target, prices) for target in targets if criterion in (None, target.name)]
+        contest = hold_contest([data.study for data in trials], costs, teachers if like else None)
+        billed = _as_used(prices, contest)
+        advice = [_Adviser(db, benchmark, contest, at, data, billed, like).advice() for at, data in enumerate(trials)]
 
-    notes = words.of_prices(prices, {part.unit for part in advice})
-    chosen = [part.recommended for part in advice if part.recommended]
+    notes = [*words.of_learning(contest, like), *words.of_prices(prices, {trials[0].unit})]
     answer = words.of_all(advice, benchmark)
-    if not chosen:
+    if not (chosen := [part.recommended for part in advice if part.recommended]):
         return Recommendation(benchmark, answer, advice, notes)
-    adoption = _adopt(
-        project, benchmark, chosen, [r[0] for r in fetch(db, "select judge from conditions where not is_panel").rows]
-    )
+    keys = _keys_of(contest, contest.chosen) if contest.chosen else plain_jury(chosen)
+    adoption = adoption_of(project, benchmark, keys, [row[0] for row in fetch(db, _JUDGES).rows])
     judged = {part.criterion for part in advice if part.recommended}
     notes += words.of_adoption(adoption, benchmark, [t.name for t in targets if t.criterion not in judged])
     return Recommendation(benchmark, answer, advice, notes, adoption.panel, adoption.settings)
 
 
-def _advise(db: DuckDBPyConnection, benchmark: str, target: Target, prices: Mapping[ExpertName, Bill]) -> Advice:
-    data = load_trial(db, benchmark, target, prices)
-    cuts = Cuts({}, data.trial, data.trial) if data.scores is None else fit_cuts(data.trial, data.scores)
-    trial, criterion = cuts.held_out, target.criterion
-    choice = choose(trial) if len(trial.labels) else JuryChoice([])
-    options = {entry.lineup: _tried(cuts, entry, entry is choice.chosen, prices) for entry in choice.entries}
-    listed = {judge for option in options.values() if option.method == "alone" for judge in option.judges}
-    counts = dict.fromkeys(trial.experts, 0) | data.left_out
-    untried = {expert.judge: expert for expert in sorted(counts, key=counts.__getitem__) if expert.judge not in listed}
-    rows = [*options.values(), *(_option([e], [], None, prices, n=counts[e]) for e in untried.values())]
-    rows.sort(key=lambda option: (option.quality is None, getattr(option, data.unit) or 0, option.name))
-
-    measure: Measure = "spearman" if trial.is_scale else "accuracy"
-    chosen = options[choice.chosen.lineup] if choice.chosen else None
-    rival = options[choice.rival.lineup] if choice.rival else None
-    wording = words.AdviceWords(benchmark, measure, data.unit, len(trial.labels), len(set(trial.prompts)))
-    notes = [*wording.reasons(choice, chosen, rival), *wording.of_left_out(data.left_out)]
-    if learned := _better_head(db, benchmark, criterion, measure, choice):
-        notes.append(wording.of_head(*learned))
-    return Advice(criterion, measure, data.unit, rows, wording.answer(choice, chosen), notes)
+def _keys_of(contest: JuryContest, jury: Candidate) -> dict[str, Any]:
+    pooling = contest.learned.pooling(jury.design, jury.share)
+    asked = {*pooling.ask, *pooling.then, *pooling.check}
+    experts = (expert for expert in (*jury.design.ask, *jury.design.large) if "/".join(expert) in asked)
+    return learned_jury(pooling, list(dict.fromkeys(expert.judge for expert in experts)))
 
 
-def _tried(cuts: Cuts, entry: Finalist, is_chosen: bool, prices: Mapping[ExpertName, Bill]) -> Option:
-    trial, lineup = cuts.adopted, entry.lineup
-    ask, then = ([trial.experts[at] for at in stage] for stage in (lineup.ask, lineup.then))
-    if used := {"/".join(expert): cuts.by_expert[expert] for expert in (*ask, *then) if expert in cuts.by_expert}:
-        measured = float(trial.merits(trial.comparable(trial.scores(lineup))).mean())
-        entry = entry._replace(measured=measured, passed_on=float(trial.passed_on(lineup).mean()))
-    return replace(_option(ask, then, entry, prices, len(trial.labels), is_chosen), cuts=used)
+def _as_used(prices: Prices, contest: JuryContest) -> Prices:
+    """A call that answers every criterion is shared among those that it is chosen for."""
+    if contest.chosen:
+        return prices
+    lineups = ((cuts.adopted, choice.chosen) for cuts, choice in zip(contest.cuts, contest.choices, strict=True))
+    uses = Counter(trial.experts[at].judge for trial, entry in lineups if entry for at in entry.lineup.experts)
+    return {
+        expert: bill.shared_by(uses[expert.judge]) if uses[expert.judge] and bill.sharers > 1 else bill
+        for expert, bill in prices.items()
+    }
 
 
-def _option(
-    ask: list[ExpertName],
-    then: list[ExpertName],
-    entry: Finalist | None,
-    prices: Mapping[ExpertName, Bill],
-    n: int,
-    is_chosen: bool = False,
-) -> Option:
-    passed_on = entry.passed_on if entry else 0.0
-    shares = dict.fromkeys(ask, 1.0) | dict.fromkeys(then, passed_on)
+class _Adviser:
+    """Puts what the contest found on one target into options and sentences."""
 
-    def total(unit: str) -> float | None:
-        amounts = [getattr(prices[expert], unit) for expert in shares]
-        return None if None in amounts else _ITEMS * sum(a * s for a, s in zip(amounts, shares.values(), strict=True))
+    def __init__(
+        self,
+        db: DuckDBPyConnection,
+        benchmark: str,
+        contest: JuryContest,
+        at: int,
+        data: TrialData,
+        prices: Prices,
+        like: str | None,
+    ) -> None:
+        self._db, self._benchmark, self._contest, self._at, self._data = db, benchmark, contest, at, data
+        self._prices, self._like, self._target = prices, like, data.study.target
+        self._trial, self._choice = data.study.trial, contest.choices[at]
+        self._measure: Measure = "spearman" if self._trial.is_scale else "agreement" if like else "accuracy"
 
-    quality, low, high = entry.quality if entry else (None, None, None)
-    return Option(
-        judges=list(dict.fromkeys(expert.judge for expert in shares)),
-        method="cascade" if then else "jury" if len(ask) > 1 else "alone",
-        quality=quality,
-        ci_low=low,
-        ci_high=high,
-        cost=total("cost"),
-        recommended=is_chosen,
-        n=n,
-        measured=entry.measured if entry else None,
-        tokens=total("tokens"),
-        calls=total("calls"),
-        ask=["/".join(expert) for expert in ask],
-        then=["/".join(expert) for expert in then],
-        sure=entry.lineup.sure if entry and then else None,
-        passed_on=passed_on if then else None,
-        name=words.name_of(ask, then, passed_on, prices),
-    )
+    def advice(self) -> Advice:
+        trial, choice, data, contest = self._trial, self._choice, self._data, self._contest
+        is_plain = not (contest.chosen or self._like)
+        cuts = contest.cuts[self._at]
+        options = {e.lineup: _tried(cuts, e, is_plain and e is choice.chosen, self._prices) for e in choice.entries}
+        rows = [*options.values(), *self._learned(), *self._untried(list(options.values()))]
+        unit = data.unit
+        rows.sort(key=lambda option: (option.quality is None, getattr(option, unit) or 0, option.name))
+
+        chosen = next((option for option in rows if option.recommended), None)
+        rival = options[choice.rival.lineup] if choice.rival and is_plain else None
+        counts = len(trial.labels), len(set(trial.prompts))
+        wording = words.AdviceWords(self._benchmark, self._measure, unit, *counts, self._like)
+        notes = [*wording.reasons(choice, chosen, rival), *wording.of_left_out(data.left_out)]
+        if chosen and contest.chosen and not self._like:
+            large = contest.learned.large(None)
+            assert large
+            judge = next(row for row in rows if row.method == "alone" and row.judges == [large.experts[0].judge])
+            notes.insert(0, wording.against(chosen, judge))
+        if is_plain and (head := self._better_head()):
+            notes.append(wording.of_head(*head))
+        return Advice(
+            self._target.criterion, self._measure, unit, rows, wording.answer(choice, chosen), notes, self._like
+        )
+
+    def _learned(self) -> Iterator[Option]:
+        contest, target = self._contest, self._target
+        for jury, place, quality in contest.entries(self._at):
+            design, pooling = jury.design, contest.learned.pooling(jury.design, jury.share)
+            ask, large = ([e for e in some if target.is_asked_by(e.protocol)] for some in (design.ask, design.large))
+            then, passed_on = [e for e in large if "/".join(e) in pooling.then], jury.passed_on[place]
+            asked_share = contest.learned.asked_share(passed_on)
+            shares = dict.fromkeys(ask, 1.0) | dict.fromkeys(large if asked_share else (), asked_share)
+            yield replace(
+                _option(ask, then, shares, self._prices, len(self._trial.labels)),
+                method="learned",
+                quality=quality.value,
+                ci_low=quality.low,
+                ci_high=quality.high,
+                recommended=jury == contest.chosen,
+                measured=jury.qualities[place],
+                passed_on=passed_on if then else None,
+                name=words.name_of(ask, then, passed_on, self._prices, design),
+            )
+
+    def _untried(self, tried: Sequence[Option]) -> Iterator[Option]:
+        """The judge that a jury is to be like has a row too, for its price."""
+        listed = {judge for option in tried if option.method == "alone" for judge in option.judges}
+        counts = dict.fromkeys(self._trial.experts, 0) | self._data.left_out
+        counts |= dict.fromkeys(self._data.teacher, len(self._trial.labels))
+        for expert in {e.judge: e for e in sorted(counts, key=counts.__getitem__) if e.judge not in listed}.values():
+            yield _option([expert], [], {expert: 1.0}, self._prices, counts[expert])
+
+    def _better_head(self) -> tuple[str, float] | None:
+        """Return the judge and quality of a head that clearly beats the choice, or with no choice, the baseline.
+
+        A head that a build has fitted may read experts that no option does.
+        """
+        choice, given = self._choice, [self._benchmark, self._target.criterion, JURY]
+        if not (choice.baseline and (best := fetch(self._db, _HEADS.format(measure=self._measure), given).rows)):
+            return None
+        ((judge, value, low),) = best
+        # It is the best of many, so against the baseline its interval is taken twice as wide.
+        bar = choice.chosen.quality.high if choice.chosen else choice.baseline[1] + 2 * (value - low)
+        return (judge, value) if value > bar else None
 
 
 _HEADS = """
@@ -140,55 +187,51 @@ _HEADS = """
 """
 
 
-def _better_head(
-    db: DuckDBPyConnection, benchmark: str, criterion: str | None, measure: Measure, choice: JuryChoice
-) -> tuple[str, float] | None:
-    """Return the judge and quality of a head that clearly beats the choice, or with no choice, the baseline.
-
-    The search learns no weights, so a head that a build has fitted may do better.
-    """
-    query = _HEADS.format(measure=measure)
-    if not (choice.baseline and (best := fetch(db, query, [benchmark, criterion, JURY]).rows)):
-        return None
-    ((judge, value, low),) = best
-    # It is the best of many, so against the baseline its interval is taken twice as wide.
-    bar = choice.chosen.quality.high if choice.chosen else choice.baseline[1] + 2 * (value - low)
-    return (judge, value) if value > bar else None
-
-
-_WIDTH = 80
-
-
-def _adopt(project: ProjectDir, benchmark: str, chosen: Sequence[Option], judges: Collection[str]) -> Adoption:
-    """There is one option, or one for each of some criteria. `judges` are the names that a panel must not take."""
-    settings, live = project.settings, project.settings.live_judges(benchmark)
-    keys: dict[str, Any] = {"members": list(dict.fromkeys(judge for option in chosen for judge in option.judges))}
-    keys["ask"] = [expert for option in chosen for expert in option.with_cuts(option.ask)]
-    if chosen[0].then:
-        keys |= {"then": chosen[0].with_cuts(chosen[0].then), "sure": chosen[0].sure}
-    imported = {
-        j for j, p in PanelSettings(**keys).experts if j not in live or p not in project.protocols_of(benchmark, j)
-    }
-    if not imported:
-        keys["serves"] = [benchmark]
-
-    wanted, taken = PanelSettings(**keys), {*judges, *settings.judges, *settings.panels}
-    same = [name for name, panel in settings.panels.items() if panel == wanted]
-    names = (f"{benchmark}-jury{f'-{number}' if number > 1 else ''}" for number in count(1))
-    name = same[0] if same else next(name for name in names if name not in taken)
-    lines = [f"[panels.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _toml(name)}]"]
-    lines += [_setting(key, value) for key, value in keys.items()]
-    replaces = [other for other, panel in settings.panels.items() if benchmark in panel.serves and other != name]
-    return Adoption(name, "\n".join(lines), bool(same), replaces, sorted(imported))
+def _tried(cuts: Cuts, entry: Finalist, is_chosen: bool, prices: Prices) -> Option:
+    trial, lineup = cuts.adopted, entry.lineup
+    ask, then = ([trial.experts[at] for at in stage] for stage in (lineup.ask, lineup.then))
+    if used := {"/".join(expert): cuts.by_expert[expert] for expert in (*ask, *then) if expert in cuts.by_expert}:
+        measured = float(trial.merits(trial.comparable(trial.scores(lineup))).mean())
+        entry = entry._replace(measured=measured, passed_on=float(trial.passed_on(lineup).mean()))
+    shares = dict.fromkeys(ask, 1.0) | dict.fromkeys(then, entry.passed_on)
+    return replace(
+        _option(ask, then, shares, prices, len(trial.labels)),
+        quality=entry.quality.value,
+        ci_low=entry.quality.low,
+        ci_high=entry.quality.high,
+        recommended=is_chosen,
+        measured=entry.measured,
+        sure=lineup.sure if then else None,
+        passed_on=entry.passed_on if then else None,
+        name=words.name_of(ask, then, entry.passed_on, prices),
+        cuts=used,
+    )
 
 
-def _setting(key: str, value: Any) -> str:
-    if len(line := f"{key} = {_toml(value)}") <= _WIDTH:
-        return line
-    return "\n".join([f"{key} = [", *(f"    {_toml(entry)}," for entry in value), "]"])
+def _option(
+    ask: list[ExpertName], then: list[ExpertName], shares: Mapping[ExpertName, float], prices: Prices, n: int
+) -> Option:
+    """Return it with its price, and no figure. `shares` are of the items that each expert is asked about."""
 
+    def total(unit: str) -> float | None:
+        amounts = [getattr(prices[expert], unit) for expert in shares]
+        return None if None in amounts else _ITEMS * sum(a * s for a, s in zip(amounts, shares.values(), strict=True))
 
-def _toml(value: Any) -> str:
-    """JSON's texts, numbers and lists are TOML's too. What a terminal would not show as it is gets escaped."""
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
+    return Option(
+        judges=list(dict.fromkeys(expert.judge for expert in shares)),
+        method="cascade" if then else "jury" if len(ask) > 1 else "alone",
+        quality=None,
+        ci_low=None,
+        ci_high=None,
+        cost=total("cost"),
+        recommended=False,
+        n=n,
+        measured=None,
+        tokens=total("tokens"),
+        calls=total("calls"),
+        ask=["/".join(expert) for expert in ask],
+        then=["/".join(expert) for expert in then],
+        sure=None,
+        passed_on=None,
+        name=words.name_of(ask, then, 0.0, prices),
+    )

@@ -1,25 +1,38 @@
-"""What `recommend` reads from the warehouse: each expert's bill, and its verdicts on labelled development items.
+"""What `recommend` reads from the warehouse: each expert's bill, and its verdicts on the items that a choice goes by.
 
 No test label leaves these queries.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns, spread
+from judgehouse.flows.measures import BUCKETS, MEASURES, measures_of, openings_of
 from judgehouse.flows.query.leaderboard import TRIVIAL
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Bill, Unit
-from judgehouse.heads.evidence import ExpertName, Floats
+from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Mask
+from judgehouse.heads.learned_juries import Study
 from judgehouse.heads.learners import learner_for
+from judgehouse.heads.learners.averages import cut_at, without_ties
 from judgehouse.heads.recommend import JuryTrial
+from judgehouse.heads.spot_checks import random_sample
+from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.protocols import Case, Side
+from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.protocols.scoring import Decide, Entailment, OwnFunction, Reward
+from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.warehouse import fetch, kind_of
 
 INSTRUCTION_TOKENS = 100
+_FREE = Price(input=0, output=0)
+"""Of a classifier on this machine. Counted in tokens, it would seem as dear as the large judge."""
 
 _SPENT = """
     with asked as (
@@ -49,6 +62,10 @@ def bills(db: DuckDBPyConnection, settings: Settings, benchmark: str) -> dict[Ex
     """At the prices that the settings have now, whatever they were at the last build."""
     tariffs = {name: judge.tariff for name, judge in settings.judges.items() if judge.tariff}
     spent = fetch(db, _SPENT, [benchmark]).rows
+    live = [(j, split_name(protocol)[0]) for j, protocol, *_ in spent if j in settings.live_judges(benchmark)]
+    is_local = {name: not judge.is_served for name, judge in settings.judges.items()}
+    tariffs = {j: _FREE for j, name in live if is_local[j] and name in (Reward.name, Entailment.name)} | tariffs
+    sharers = Counter(judge for judge, name in live if name in (Reward.name, OwnFunction.name, Decide.name))
     uncounted = sorted({judge for judge, _, _, read, _, _ in spent if read is None} & tariffs.keys())
     shown, replies = _lengths(db, benchmark, uncounted) if uncounted else (0.0, {})
     cached = {ExpertName(judge, protocol): counts for judge, protocol, *counts in fetch(db, _CACHED, [benchmark]).rows}
@@ -61,7 +78,7 @@ def bills(db: DuckDBPyConnection, settings: Settings, benchmark: str) -> dict[Ex
         if read is not None and judge in tariffs:
             rates = tariffs[judge].for_prompt(read / (calls or 1))
             cost = rates.of(read, written or 0, *(count / items for count in cached.get(name, ())))
-        by_expert[name] = Bill(cost, tokens, calls, is_estimate)
+        by_expert[name] = Bill(cost, tokens, calls, is_estimate).shared_by(sharers[judge] or 1)
     return by_expert
 
 
@@ -88,70 +105,178 @@ _LABELS = """
     union all select item_id, label from rubric_labels where benchmark = $1 and criterion = $2 and label is not null
 """
 # Items that were labelled because a judge was unsure of them are harder than those to come.
-_ITEMS = f"""
-    select item_id, prompt_id, known.label::double as label, row_number() over (order by prompt_id, item_id) - 1 as row
+_LABELLED = f"""
+    select item_id, known.label::double as label
     from (select item_id, prompt_id from items where benchmark = $1 and split != 'test' and not is_picked)
-    join ({_LABELS}) as known using (item_id) order by row limit {MOST_ITEMS}
+    join ({_LABELS}) as known using (item_id) order by prompt_id, item_id limit {MOST_ITEMS}
+"""
+_TAUGHT = """
+    select item_id, fingerprint, is_skipped, preference, probability from evidence join items using (benchmark, item_id)
+    where (benchmark, judge, protocol) = (?, ?, ?) order by fingerprint, item_id
+"""
+_ROWS = "(select unnest($2::varchar[]) as item_id, unnest(range(len($2))) as row)"
+_TEXTS = f"""
+    select item_id, prompt_id, prompt, context, coalesce(response, response_a) as response_a, response_b, context_a,
+        context_b, reference_answers, coalesce(system, system_a, '') as system_a, coalesce(system_b, '') as system_b
+    from items join {_ROWS} using (item_id) where benchmark = $1 order by row
 """
 _CELLS = f"""
-    select row, expert, 2 * probability - 1 as leaning, preference from evidence join ({_ITEMS}) using (item_id)
+    select row, expert, probability, preference from evidence join {_ROWS} using (item_id)
     join (select unnest($3) as judge, unnest($4) as protocol, unnest(range(len($3))) as expert) using (judge, protocol)
     where benchmark = $1 and not is_skipped
 """
 _BASELINES = f"""
-    select method, row, any_value(score)::double as score from predictions join ({_ITEMS}) using (item_id)
+    select method, row, any_value(score)::double as score from predictions join {_ROWS} using (item_id)
     where benchmark = $1 and kind = 'baseline' and method in {TRIVIAL}
     group by all
     union all
     select method, row, arg_min(coalesce(2 * is_yes::integer - 1, value), judge)::double as score
-    from rubric_predictions join ({_ITEMS}) using (item_id)
-    where benchmark = $1 and criterion = $2 and kind = 'baseline' and method = 'longer' group by all
+    from rubric_predictions join {_ROWS} using (item_id)
+    where benchmark = $1 and criterion = $3 and kind = 'baseline' and method = 'longer' group by all
 """
 
 
 class TrialData(NamedTuple):
-    trial: JuryTrial
+    study: Study
     unit: Unit
     """That of the trial's costs."""
     left_out: dict[ExpertName, int]
     """The experts that were asked about too few of its items, and about how many."""
-    scores: Floats | None
-    """What the trial's leanings were made of, where a cut may divide them: for pass or fail on single responses."""
+    teacher: tuple[ExpertName, ...]
+    """The expert whose verdicts are its labels, if any."""
 
 
-def load_trial(db: DuckDBPyConnection, benchmark: str, target: Target, bills: Mapping[ExpertName, Bill]) -> TrialData:
-    experts, given = [expert for expert in bills if target.is_asked_by(expert.protocol)], [benchmark, target.criterion]
-    items = fetch(db, _ITEMS, given).records
-    shape = len(items), len(experts)
-    leanings, scores, is_asked = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
-    if all(shape):
-        cells = columns(db, _CELLS, [*given, *map(list, zip(*experts, strict=True))])
-        places = cells["row"], cells["expert"]
-        leanings[places], scores[places], is_asked[places] = cells["leaning"], cells["preference"], True
-    rows = is_asked[:, is_asked.sum(axis=0).argmax()] if experts else np.zeros(len(items), dtype=bool)
+def load_trials(
+    db: DuckDBPyConnection,
+    benchmark: str,
+    targets: Sequence[Target],
+    bills: Mapping[ExpertName, Bill],
+    like: str | None = None,
+) -> list[TrialData]:
+    """With `like`, that judge's verdicts on a random sample stand for the labels, and no label is read."""
+    measures: dict[str, Floats] = {}
+    loaded = [_load_trial(db, benchmark, target, list(bills), like, measures) for target in targets]
+    unit = common_unit([bills[expert] for data in loaded for expert in (*data.study.trial.experts, *data.teacher)])
+
+    def priced(study: Study) -> Study:
+        costs = np.array([getattr(bills[expert], unit) or 0.0 for expert in study.trial.experts])
+        return study._replace(trial=replace(study.trial, costs=costs))
+
+    return [data._replace(study=priced(data.study), unit=unit) for data in loaded]
+
+
+def _load_trial(
+    db: DuckDBPyConnection,
+    benchmark: str,
+    target: Target,
+    experts: list[ExpertName],
+    like: str | None,
+    measures: dict[str, Floats],
+) -> TrialData:
+    """Its costs are still to be filled in. `measures` keeps each item's for the next target."""
+    teacher = _teacher(db, benchmark, target, experts, like) if like else ()
+    if like:
+        item_ids, labels = _verdicts_of(db, benchmark, target, *teacher) if teacher else ([], np.zeros(0))
+    else:
+        known = columns(db, _LABELLED, [benchmark, target.criterion])
+        item_ids, labels = known["item_id"].tolist(), known["label"]
+    items = fetch(db, _TEXTS, [benchmark, item_ids]).records
+    evidence, is_asked = _evidence(db, benchmark, target, items, experts, measures)
+
+    own = np.array([target.is_asked_by(expert.protocol) and expert.judge != like for expert in experts], dtype=bool)
+    busiest = is_asked[:, own].sum(axis=0).argmax() if own.any() else None
+    rows = np.full(len(items), bool(like)) if busiest is None else is_asked[:, own][:, busiest]
     counts = is_asked[rows].sum(axis=0)
-    is_kept = counts >= LEAST_COVERAGE * rows.sum()
-    kept = tuple(expert for expert, keep in zip(experts, is_kept, strict=True) if keep)
-    unit, labels = common_unit([bills[expert] for expert in kept]), np.array([item["label"] for item in items])
+    is_kept = own & (counts >= LEAST_COVERAGE * rows.sum())
 
-    baselines = _baselines(db, given, len(items))
+    baselines = {} if like else _baselines(db, [benchmark, item_ids, target.criterion], len(items))
     if is_pass_or_fail := not (target.scale or target.is_pairwise):
         labels = np.where(labels > 0, 1.0, -1.0)
         baselines["constant"] = np.full(len(items), 1.0 if labels[rows].sum() > 0 else -1.0)
     learner = learner_for(target)
     trial = JuryTrial(
-        kept,
-        leanings[:, is_kept],
-        np.array([getattr(bills[expert], unit) or 0.0 for expert in kept]),
+        evidence.names(is_kept),
+        2 * evidence.probability[:, is_kept] - 1,
+        np.zeros(is_kept.sum()),
         labels,
-        np.array([int(item["prompt_id"][7:22], 16) for item in items], dtype=np.int64),
+        evidence.prompt,
         baselines,
         is_scale=bool(target.scale),
         cut=None if target.scale or learner.has_ties else 2 * target.cut - 1,
         may_cascade=learner.stops_early,
     )
-    left_out = {expert: int(count) for expert, count in zip(experts, counts, strict=True) if expert not in kept}
-    return TrialData(trial.take(rows), unit, left_out, scores[rows][:, is_kept].round(12) if is_pass_or_fail else None)
+    systems = np.array([[item["system_a"], item["system_b"]] for item in items], dtype=object).reshape(-1, 2)
+    scores = evidence.preference[:, is_kept].round(12) if is_pass_or_fail else None
+    left_out = {experts[at]: int(counts[at]) for at in np.flatnonzero(own & ~is_kept)}
+    return TrialData(Study(target, trial, evidence, systems, scores).take(rows), "calls", left_out, teacher)
+
+
+def _teacher(
+    db: DuckDBPyConnection, benchmark: str, target: Target, experts: Sequence[ExpertName], judge: str
+) -> tuple[ExpertName, ...]:
+    """The judge's usual expert on a target, which is the one that a run with no labels asks."""
+    own = [expert for expert in experts if expert.judge == judge and target.is_asked_by(expert.protocol)]
+    usual = target.protocol(kind_of(db, benchmark).cheap_protocol)
+    return tuple(sorted(own, key=lambda expert: expert.protocol != usual)[:1])
+
+
+def _verdicts_of(
+    db: DuckDBPyConnection, benchmark: str, target: Target, expert: ExpertName
+) -> tuple[list[str], Floats]:
+    """Return the items of the sample, and the verdicts as labels. A pair that it tied is left out, as with labels."""
+    rows = columns(db, _TAUGHT, [benchmark, *expert])
+    score, chance, is_skipped = rows["preference"].astype(float), rows["probability"].astype(float), rows["is_skipped"]
+    if target.is_signed:
+        labels = np.where(verdicts(score) == 0, np.nan, verdicts(score))
+    else:
+        labels = target.value(chance) if target.scale else without_ties(cut_at(chance, target.cut), target)
+    kept = np.flatnonzero(random_sample(rows["fingerprint"], ~np.isnan(labels), is_skipped))[:MOST_ITEMS]
+    return rows["item_id"][kept].tolist(), labels[kept]
+
+
+def _evidence(
+    db: DuckDBPyConnection,
+    benchmark: str,
+    target: Target,
+    items: Sequence[Mapping[str, Any]],
+    experts: list[ExpertName],
+    measures: dict[str, Floats],
+) -> tuple[Evidence, Mask]:
+    """Return what a jury reads of the evidence, and where each expert was asked."""
+    shape = len(items), len(experts)
+    probability, preference, is_asked = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+    if items:
+        item_ids = [item["item_id"] for item in items]
+        cells = columns(db, _CELLS, [benchmark, item_ids, *map(list, zip(*experts, strict=True))])
+        places = cells["row"], cells["expert"]
+        probability[places], preference[places], is_asked[places] = cells["probability"], cells["preference"], True
+    new = [_case(item) for item in items if item["item_id"] not in measures]
+    measures.update(
+        zip((case.content_id for case in new), np.hstack([openings_of(new), measures_of(new)]), strict=True)
+    )
+    of_text = np.array([measures[item["item_id"]] for item in items]).reshape(-1, BUCKETS + len(MEASURES))
+    evidence = Evidence(
+        kind_of(db, benchmark).name,
+        tuple(experts),
+        preference,
+        preference,
+        np.zeros(shape),
+        probability,
+        skipped=np.zeros(shape, dtype=bool),
+        category=np.full(len(items), ""),
+        length=np.zeros(len(items)),
+        prompt=np.array([int(item["prompt_id"][7:22], 16) for item in items], dtype=np.int64),
+        is_swappable=target.is_pairwise,
+        measures=of_text[:, BUCKETS:],
+        openings=of_text[:, :BUCKETS],
+    )
+    return evidence, is_asked
+
+
+def _case(item: Mapping[str, Any]) -> Case:
+    sides = (Side(item[f"response_{side}"], item[f"context_{side}"]) for side in "ab")
+    given = tuple(side for side in sides if side.text is not None)
+    return Case(item["item_id"], item["prompt"], given, tuple(item["reference_answers"] or ()), item["context"])
 
 
 def _baselines(db: DuckDBPyConnection, given: list[Any], count: int) -> dict[str, Floats]:

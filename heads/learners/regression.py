@@ -123,8 +123,8 @@ class RegressionLearner(Learner[RegressionFit]):
             needs_cut=not head.target.scale and _needs_cut(head, training),
             flaw="inverts experts" if inverts else None,
         )
-        stand_in_errors = _relation(head, training, "rescaled") if inverts else None
-        return replace(head, errors=_relation(head, training, "baer"), stand_in_errors=stand_in_errors)
+        stand_in_errors = relation_of(head, training, "rescaled") if inverts else None
+        return replace(head, errors=relation_of(head, training, "baer"), stand_in_errors=stand_in_errors)
 
     def identity(self, trainings: Mapping[Target, Training], origin: HeadOrigin) -> Sequence[object]:
         training = next(iter(trainings.values()))
@@ -194,7 +194,7 @@ def _with_fits(head: RegressionHead, lines: Sequence[RubricFit], needs_cut: bool
     return replace(head, final=final, folds=tuple(folds), flaw=flaw, stand_in=stand_in)
 
 
-def _relation(head: RegressionHead, training: Training, method: str) -> Relation | None:
+def relation_of(head: CrossFitted[Any], training: Training, method: str) -> Relation | None:
     evidence = training.evidence
     predicted = head.predict(evidence, np.ones(len(evidence), dtype=bool), method)
     ties_as_no, ties_as_yes = (without_ties(predicted.grade, head.target, is_yes) for is_yes in (False, True))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgehouse.heads.base import Calls, Head, Method
-from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores, split_cut
+from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores
 from judgehouse.heads.statistics import TIED_UNDER, hard, verdicts
 
 
@@ -141,9 +141,7 @@ class Jury(Head):
 
 
 def _stages(evidence: Evidence) -> tuple[Mask, Mask]:
-    names = ["/".join(expert) for expert in evidence.experts]
-    ask, then = ([split_cut(entry)[0] for entry in stage] for stage in (evidence.pooling.ask, evidence.pooling.then))
-    return np.isin(names, ask), np.isin(names, then)
+    return evidence.named(evidence.pooling.ask), evidence.named(evidence.pooling.then)
 
 
 def _shares(evidence: Evidence, stage: Mask) -> Floats:

@@ -92,18 +92,30 @@ class PanelSettings(Section):
     ask: list[str] = []
     then: list[str] = []
     sure: float = Field(default=1.0, gt=0.5, le=1)
+    learns: bool = False
+    measures: bool = False
+    openings: bool = False
+    passed_on: float = Field(default=0.0, ge=0, le=1)
+    check: list[str] = []
+    like: list[str] = []
     serves: list[str] = []
 
     @property
+    def is_jury(self) -> bool:
+        """Whether it names its experts."""
+        return bool(self.ask or self.learns)
+
+    @property
     def experts(self) -> list[tuple[str, str]]:
-        """The judge and the protocol of each entry of `ask` and `then`. A judge's name may have a slash in it."""
-        names = [_CUT.sub("", entry) for entry in (*self.ask, *self.then)]
+        """The judge and the protocol of each expert that it names. A judge's name may have a slash in it."""
+        later = dict.fromkeys(entry for entry in (*self.check, *self.like) if entry not in self.then)
+        names = [_CUT.sub("", entry) for entry in (*self.ask, *self.then, *later)]
         judges = [max((m for m in self.members if name.startswith(f"{m}/")), key=len, default="") for name in names]
         return [(judge, name[len(judge) + 1 :]) for judge, name in zip(judges, names, strict=True)]
 
     @model_validator(mode="after")
     def _jury_is_whole(self) -> Self:
-        if not self.ask:
+        if not self.is_jury:
             if len(self.members) < 2:
                 raise ValueError("members needs at least 2 judges, unless `ask` names the protocols of one")
             if stray := sorted(self.model_fields_set & {"then", "sure", "serves"}):
@@ -116,6 +128,23 @@ class PanelSettings(Section):
             raise ValueError("an expert is named twice in ask and then")
         elif self.protocol:
             raise ValueError("ask names each member's protocols: remove protocol")
+        return self
+
+    @model_validator(mode="after")
+    def _learning_is_whole(self) -> Self:
+        if not self.learns:
+            if stray := sorted(self.model_fields_set & {"measures", "openings", "passed_on", "check", "like"}):
+                raise ValueError(f"{stray[0]} is for a jury that learns: add learns = true, or remove it")
+        elif not (self.ask or self.measures or self.openings):
+            raise ValueError("a jury needs something to learn from: give ask, or measures = true")
+        elif "sure" in self.model_fields_set or any(map(_CUT.search, (*self.ask, *self.then))):
+            raise ValueError("a jury that learns finds its own cuts: remove them, and for `sure` give passed_on")
+        elif bool(self.then) != bool(self.passed_on):
+            raise ValueError("then and passed_on go together: who decides the least sure items, and their share")
+        elif self.like and (self.check or not set(self.then) <= set(self.like)):
+            raise ValueError(
+                "the experts in `like` check the jury and decide its unsure items: name no others for that"
+            )
         return self
 
     @model_validator(mode="after")
@@ -245,9 +274,18 @@ class Settings(Section):
     @model_validator(mode="after")
     def _criteria_have_no_cascade(self) -> Self:
         endings = tuple(f":{criterion}" for entry in self.benchmarks.values() for criterion in entry.criteria)
+        kinds = [(f":{name}", c.scale) for entry in self.benchmarks.values() for name, c in entry.criteria.items()]
+        scales = tuple({name for name, scale in kinds if scale} - {name for name, scale in kinds if not scale})
         for name, panel in self.panels.items():
-            if any(protocol.endswith(endings) for _, protocol in panel.experts[len(panel.ask) :]):
-                raise ValueError(f"[panels.{name}]: `then` is for pairs and answers. Move these experts to `ask`")
+            if panel.learns:
+                if scale := next((entry for entry in panel.then if entry.endswith(scales)), None):
+                    raise ValueError(
+                        f"[panels.{name}]: a scale has no verdict to be unsure of. Take {scale} from `then`"
+                    )
+            elif any(protocol.endswith(endings) for _, protocol in panel.experts[len(panel.ask) :]):
+                raise ValueError(
+                    f"[panels.{name}]: on criteria, `then` needs learns = true. Or move these experts to `ask`"
+                )
         return self
 
     def benchmark(self, name: str) -> BenchmarkSettings:

@@ -7,15 +7,19 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import spearmanr
 
-from judgehouse.heads import Pooling
+from judgehouse.heads import Pooling, recommend
 from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.methods.pools import Jury
-from judgehouse.heads.recommend import JuryTrial, Lineup, choose, fit_cut, fit_cuts
+from judgehouse.heads.recommend import JuryTrial, Lineup, Search, fit_cut, fit_cuts
 from tests.heads.simulation import evidence_of, trial_of, truth
 
 
 def quality(trial, lineup):
     return trial.interval(trial.comparable(trial.scores(lineup))).value
+
+
+def choose(trial):
+    return recommend.choose(Search(trial))
 
 
 def test_the_cheaper_of_two_near_equals_is_chosen():

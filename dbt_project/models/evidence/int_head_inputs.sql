@@ -3,7 +3,7 @@ select
     asked.judge,
     items.item_key,
     items.content_id,
-    ('0x' || right(items.content_id, 10))::bigint as fingerprint,
+    {{ fingerprint('items.content_id') }} as fingerprint,
     items.item_id,
     items.prompt_key,
     items.kind,

@@ -48,7 +48,8 @@ select
     case when items.is_pair then items.name_a end as name_a,
     items.name_b,
     items.is_old,
-    texts.old_sides
+    texts.old_sides,
+    {{ fingerprint('items.content_id') }} as fingerprint
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

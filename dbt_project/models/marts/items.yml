@@ -88,3 +88,5 @@ models:
         description: Whether a response is no longer in the file that it came from. Leave such items out of a system's rate.
       - name: old_sides
         description: Which are, as a, b or ab. The one response of an answer is its a.
+      - name: fingerprint
+        description: A short hash of its texts. Those with the lowest are a jury's sample, and its spot checks.
