@@ -15,7 +15,14 @@ SHARES = frozenset(
 
 def is_share(column: str) -> bool:
     name = column.removesuffix("_low").removesuffix("_high")
-    return column in SHARES or name in ("accuracy", "balanced_accuracy", "pass_rate", "share_of_yes", "win_rate")
+    return column in SHARES or name in (
+        "accuracy",
+        "agreement",
+        "balanced_accuracy",
+        "pass_rate",
+        "share_of_yes",
+        "win_rate",
+    )
 
 
 def figure(record: Mapping[str, Any], column: str, as_share: bool | None = None) -> str:

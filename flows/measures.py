@@ -5,11 +5,12 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from judgehouse.heads.evidence import Floats
+from judgehouse.heads.evidence import Evidence, Floats, Pooling
 from judgehouse.ingest.protocols import Case, Side
 
 MEASURES = (
@@ -34,6 +35,15 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 _ARTICLES = frozenset(("a", "an", "the"))
 
 Words = tuple[str, ...]
+
+
+def with_text(evidence: Evidence, cases: Callable[[], Iterable[Case]], readers: Sequence[Pooling]) -> Evidence:
+    """Add what any of these juries reads of the items' texts."""
+    if any(reader.measures for reader in readers):
+        evidence = replace(evidence, measures=measures_of(cases()))
+    if any(reader.openings for reader in readers):
+        evidence = replace(evidence, openings=openings_of(cases()))
+    return evidence
 
 
 def measures_of(cases: Iterable[Case]) -> Floats:

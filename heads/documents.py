@@ -186,6 +186,11 @@ class HeadDocument(BaseModel):
         return [expert for expert in self.experts if expert.needed]
 
     @property
+    def checker(self) -> str:
+        """The judge that checks a jury."""
+        return next((e.judge for e in self.experts if "/".join(e.name) in self.pooling.check), "")
+
+    @property
     def can_stop_early(self) -> bool:
         """Whether it asks its experts in turn, and some of them only about some items."""
         return self.final is not None or bool(self.juries and (self.pooling.then or self.pooling.check))

@@ -14,7 +14,7 @@ from judgehouse.heads.statistics import Mean, mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS, correct
 from judgehouse.heads.statistics.reliability import Reliability
 
-Adjustment = Literal["none", "errors", "labels"]
+Adjustment = Literal["none", "errors", "labels", "checks"]
 
 MARKS = np.linspace(0, 1, 21)
 

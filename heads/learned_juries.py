@@ -32,8 +32,8 @@ from judgehouse.heads.targets import Target
 
 SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 """Of the items, passed on to the large judge."""
-CHEAP = 1 / 3
-"""A jury that is as good as the large judge at this share of its price is preferred to a better one that costs more."""
+BUDGETS = (1 / 3, 0.6)
+"""Shares of the large judge's price. A jury that matches it within one is preferred to a better one that costs more."""
 MOST_GIVEN_UP = 0.05
 """Unless that one is better by so much."""
 NEARLY_BEST = 0.03
@@ -224,9 +224,10 @@ class LearnedSearch:
             """Few labels may flatter a jury that passes on little. The more it passes on, the better it truly is."""
             return min(option.quality + noise * fmean(option.passed_on) / _SHARE_WORTH_AN_ERROR, 1)
 
-        if front := _frontier([option for option in options if option.cost <= CHEAP * large.cost], holds, expected):
-            pick, bar = _near_best(front, expected), max(large.quality - TOLERANCE, quality - MOST_GIVEN_UP) - noise
-            if pick.cost < cost and pick.quality >= bar:
+        bar = max(large.quality - TOLERANCE, quality - MOST_GIVEN_UP) - noise
+        for budget in BUDGETS:
+            front = _frontier([option for option in options if option.cost <= budget * large.cost], holds, expected)
+            if front and (pick := _near_best(front, expected)).cost < cost and pick.quality >= bar:
                 return pick
         # What learns nothing is the safer, so it is kept unless it is beaten.
         better = [o for o in options if o.quality > quality + (TOLERANCE if o.cost < cost else NEARLY_BEST)]
@@ -245,7 +246,7 @@ class LearnedSearch:
             return []
         options = self.candidates(None)
         fronts = (
-            _frontier([o for o in options if o.cost <= share * large.cost], self._holds) for share in (1 / 8, CHEAP, 1)
+            _frontier([o for o in options if o.cost <= share * large.cost], self._holds) for share in (1 / 8, 1 / 3, 1)
         )
         return list(dict.fromkeys(_near_best(front) for front in fronts if front))
 

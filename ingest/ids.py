@@ -26,3 +26,13 @@ def file_digest(file: Path) -> str:
 def code_files(patterns: Iterable[str]) -> list[Path]:
     """Return the files of our own package that match, in a fixed order."""
     return [file for pattern in patterns for file in sorted(_PACKAGE.glob(pattern))]
+
+
+def fingerprint(content_id: str) -> int:
+    """A short hash of an item's texts, as the dbt macro of this name gives it."""
+    return int(content_id[-10:], 16)
+
+
+def prompt_key(prompt_id: str) -> int:
+    """The number that decides a prompt's fold."""
+    return int(prompt_id[7:22], 16)

@@ -267,11 +267,21 @@ def report(
 def recommend(
     benchmark: Annotated[str | None, Option(metavar="NAME", help="A labelled one, if there are several.")] = None,
     criterion: Annotated[str | None, Option(metavar="NAME", help="Only this criterion of a rubric.")] = None,
+    like: Annotated[
+        str | None, Option(metavar="JUDGE", help="Need no labels: judge a sample, and find a jury that agrees with it.")
+    ] = None,
+    sample: Annotated[int | None, Option(metavar="N", help="With --like: the items to judge, if not 300.")] = None,
+    max_cost: Annotated[
+        float | None, Option(metavar="AMOUNT", help="With --like: stop before spending more. Else twice the estimate.")
+    ] = None,
+    adopt: Annotated[bool, Option("--adopt", help="Add the recommended jury to the settings, and build.")] = False,
     format: o.OutputFormat = o.Format.table,
     project: o.ProjectFolder = None,
 ) -> None:
-    """Find the cheapest judge, jury or cascade that is about as good as the best. It calls no model."""
-    recommendation = o.client(project).recommendation(benchmark=benchmark, criterion=criterion)
+    """Find the cheapest judge, jury or cascade that is about as good as the best. Only --like calls a model."""
+    recommendation = o.client(project).recommendation(
+        benchmark=benchmark, criterion=criterion, like=like, sample=sample, max_cost=max_cost, adopt=adopt
+    )
     if format is not o.Format.table:
         return show(recommendation.table, format)
     say(recommendation.answer)

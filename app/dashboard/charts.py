@@ -182,6 +182,27 @@ def named_points(records: Sequence[Record], name: str, x: str, y: str, size: str
     _show(alt.layer(*layers), 340)
 
 
+def choice(records: Sequence[Record], x: str, y: str, title: str) -> None:
+    """Quality against price, with the `choice` marked. Prices span many powers of ten, and may be 0."""
+    low, high = _ends_of(records, y)
+    paid = [record[x] for record in records if record[x]] or [1]
+    ticks = [
+        10.0**power for power in range(-6, 9) if max(min(paid), max(paid) / 1000) / 3 < 10.0**power < 3 * max(paid)
+    ]
+    scale = alt.Scale(type="symlog", constant=ticks[0] if ticks else 1, padding=30)
+    across = alt.X(f"{x}:Q", title=title, scale=scale, axis=alt.Axis(format="~r", values=[0, *ticks], grid=True))
+    up: dict[str, Any] = {"title": y, "axis": _axis_of(y), "scale": alt.Scale(zero=False, padding=10)}
+    colour = _colour_by("choice", {"recommended": BLUE, "other": GREY}, records).legend(None)
+    base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up), color=colour)
+    size = alt.when(alt.datum.choice == "recommended").then(alt.value(200)).otherwise(alt.value(60))
+    layers = [
+        base.mark_rule(opacity=0.4).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
+        base.mark_circle(opacity=1).encode(size=size),
+        base.mark_text(dy=-14, fontSize=12).encode(text="caption:N"),
+    ]
+    _show(alt.layer(*layers), 220)
+
+
 def _base_of(records: Sequence[Record]) -> alt.Chart:
     frame = pd.DataFrame(records)
     tips = [

@@ -61,3 +61,4 @@ sources:
       - name: rubric_predictions
       - name: rubric_systems
       - name: shares
+      - name: spot_checks

@@ -1,23 +1,35 @@
 """Reads a condition out of dbt's first pass, as the arrays that heads take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
 from judgehouse.flows.arrays import Columns, evidence_from, placed, positions, spread
+from judgehouse.flows.build.named_heads import pooling_of
 from judgehouse.flows.build.scratch import ScratchDatabase
+from judgehouse.flows.measures import with_text
 from judgehouse.heads.crossfit import Training
+from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.protocols import Case
+from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.protocols.scoring import Reward
 from judgehouse.ingest.settings.schema import Settings
+from judgehouse.ingest.store.backlog import case_of
+from judgehouse.ingest.store.database import Row, select
 
 _ITEMS = """
     select part, inputs.* exclude (benchmark, judge, content_id, item_id)
     from int_head_inputs as inputs join parts using (benchmark, judge) order by part, content_id, item_id
 """
+_TEXTS = "select rowid as item_key, * from items where rowid in (select unnest(?::bigint[]))"
+_TEXTS_AT_ONCE = 20_000
 _LABELS = """
     select part, item_key, target, label
     from int_development_labels join int_condition_items using (item_key) join parts using (benchmark, judge)
@@ -108,21 +120,30 @@ class Condition:
 
 
 def load_condition(
-    scratch: ScratchDatabase, settings: Settings, benchmark: str, judge: str, targets: Sequence[Target]
+    raw: DuckDBPyConnection,
+    scratch: ScratchDatabase,
+    settings: Settings,
+    benchmark: str,
+    judge: str,
+    targets: Sequence[Target],
+    named: HeadDocument | None = None,
 ) -> Condition:
+    """A head that the settings name may read more of the texts than the judge's own would."""
     items, cells, labels = (scratch.columns(query, benchmark, judge) for query in (_ITEMS, _CELLS, _LABELS))
     experts = scratch.table(_EXPERTS, benchmark, judge).to_pylist()
     names = tuple(ExpertName(expert["member"], expert["protocol"]) for expert in experts)
     places = positions(items["item_key"], cells["item_key"]), cells["expert"]
     shape = len(items["item_key"]), len(names)
     tallies = {name: spread(cells[name], places, shape) for name in ("verdicts", "arena_wins", "arena_games")}
+    evidence = evidence_from(items, cells, names, pooling := _pooling(settings, judge, targets, experts))
+    readers = [pooling, *([named.pooling] if named else [])]
     return Condition(
         benchmark,
         judge,
         items["item_key"],
         items["fingerprint"],
         np.column_stack([items["system_a"], items["system_b"]]),
-        evidence_from(items, cells, names, _pooling(settings, judge)),
+        with_text(evidence, partial(_cases, raw, items["item_key"]), readers),
         np.isnan(tallies["verdicts"]),
         {target: _labels_on(target, items["item_key"], labels) for target in targets},
         items["is_development"],
@@ -140,8 +161,19 @@ def _labels_on(target: Target, keys: Integers, labels: Columns) -> Floats:
     return np.asarray(target.share(placed(keys, labels["item_key"][rows], labels["label"][rows])))
 
 
-def _pooling(settings: Settings, judge: str) -> Pooling:
-    panel = settings.panels.get(judge)
-    if not panel:
-        return Pooling()
-    return Pooling(True, panel.protocol, panel.fallback, tuple(panel.ask), tuple(panel.then), panel.sure)
+def _cases(raw: DuckDBPyConnection, keys: Integers) -> Iterator[Case]:
+    """Yield the items in the order of their keys, holding few texts at a time."""
+    for start in range(0, len(keys), _TEXTS_AT_ONCE):
+        some = keys[start : start + _TEXTS_AT_ONCE].tolist()
+        rows = {row["item_key"]: row for row in select(raw, _TEXTS, some)}
+        yield from (case_of(rows[key], None) for key in some)
+
+
+def _pooling(settings: Settings, judge: str, targets: Sequence[Target], experts: Sequence[Row]) -> Pooling:
+    """A reward model's scores of single responses need a cut, which a jury of just that model learns."""
+    if panel := settings.panels.get(judge):
+        return pooling_of(panel)
+    is_reward = [row["expert_id"] and split_name(row["protocol"])[0] == Reward.name for row in experts]
+    if is_reward and all(is_reward) and not any(target.is_pairwise for target in targets):
+        return Pooling(ask=tuple(f"{judge}/{row['protocol']}" for row in experts), learns=True)
+    return Pooling()

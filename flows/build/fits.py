@@ -1,6 +1,7 @@
 """The step between dbt's two passes: every condition's head, and what it predicts for each target."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,11 +12,21 @@ from judgehouse.flows.build.conditions import Condition, load_condition
 from judgehouse.flows.build.cores import Cores
 from judgehouse.flows.build.criterion_tables import CriterionTables
 from judgehouse.flows.build.methods import OwnHeads, head_methods
-from judgehouse.flows.build.named_heads import lending_depth, named_heads
+from judgehouse.flows.build.named_heads import lending_depth, named_heads, read_document
 from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.flows.build.signed_tables import SignedTables
+from judgehouse.flows.build.spot_checks import as_taught, write_spot_checks
 from judgehouse.flows.build.used_heads import UnfitHead, UsedHead, named_head, own_head
-from judgehouse.flows.messages.notes import Note, absent_members, fell_back, notes_of, only_ties, stood_in, unused_head
+from judgehouse.flows.messages.notes import (
+    Note,
+    absent_members,
+    fell_back,
+    notes_of,
+    only_ties,
+    stood_in,
+    taught_notes,
+    unused_head,
+)
 from judgehouse.flows.session import Session
 from judgehouse.flows.targets import Target, judged_targets, targets_of
 from judgehouse.heads.cascade import Rule
@@ -44,7 +55,7 @@ def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnec
     project, book = session.project, HeadBook(raw)
     conditions = sorted(select(db, _CONDITIONS), key=lambda row: lending_depth(project, row["benchmark"]))
     scratch = ScratchDatabase(db, conditions)
-    fitter = _Fitter(session, book, scratch)
+    fitter = _Fitter(session, raw, book, scratch)
     # The matrices are small, so more threads would only wait on each other.
     with threadpool_limits(1):
         for (benchmark, kind), rows in groupby(conditions, itemgetter("benchmark", "kind")):
@@ -58,9 +69,9 @@ def fit_conditions(session: Session, raw: DuckDBPyConnection, db: DuckDBPyConnec
 
 
 class _Fitter:
-    def __init__(self, session: Session, book: HeadBook, scratch: ScratchDatabase) -> None:
+    def __init__(self, session: Session, raw: DuckDBPyConnection, book: HeadBook, scratch: ScratchDatabase) -> None:
         self._project, self._reporter, self._book, self._scratch = session.project, session.reporter, book, scratch
-        self._cores, self.own_heads = Cores(), OwnHeads(session.project)
+        self._raw, self._cores, self.own_heads = raw, Cores(), OwnHeads(session.project)
 
     def fit(self, benchmark: str, targets: Sequence[Target], judges: dict[str, HeadDocument | None]) -> None:
         """`judges` has each one's head, if the settings name one."""
@@ -76,9 +87,9 @@ class _Fitter:
             if is_code or not targets:
                 scratch.add_rows("conditions", [{"notes": []}], benchmark=benchmark, judge=judge)
                 if is_code and isinstance(tables, CriterionTables):
-                    tables.write_computed(load_condition(scratch, settings, benchmark, judge, computed))
+                    tables.write_computed(load_condition(self._raw, scratch, settings, benchmark, judge, computed))
                 continue
-            condition = load_condition(scratch, settings, benchmark, judge, targets)
+            condition = load_condition(self._raw, scratch, settings, benchmark, judge, targets, named)
             # A benchmark that no judge has seen has one condition, with no experts, for the baselines.
             if used := self._choose_head(condition, named, tables) if condition.experts else None:
                 head_ids[judge] = used.document.head_id
@@ -96,11 +107,11 @@ class _Fitter:
             if named:
                 used = named_head(self._book, self._project, named, condition)
             else:
-                used = own_head(self._book, self._project, condition, self._cores, tables.head_notes)
+                used = self._own_head(condition, tables)
         except UnfitHead as reason:
             notes.append(unused_head(str(reason)))
         else:
-            notes += _lending_notes(used)
+            notes += [*_lending_notes(used), *write_spot_checks(self._scratch, condition, used)]
             row = {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
         for note in notes:
             self._reporter.warn(f"{condition.judge} on {condition.benchmark}: {note.text}")
@@ -108,6 +119,19 @@ class _Fitter:
         notes += notes_of(used.document) if used else []
         self._scratch.add_rows("findings", [note.as_finding() for note in notes], **condition.key)
         return used
+
+    def _own_head(self, condition: Condition, tables: FittedTables) -> UsedHead:
+        """A jury that is like a judge keeps its head while its experts stay the same: its sample may be long gone."""
+        book, project, pooling = self._book, self._project, condition.evidence.pooling
+        if not pooling.is_like:
+            return own_head(book, project, condition, self._cores, tables.head_notes)
+        if (stored := book.last(**condition.key)) and (
+            last := read_document(stored, condition.judge)
+        ).pooling == pooling:
+            with suppress(UnfitHead):
+                if not (used := named_head(book, project, last, condition)).unusable:
+                    return used._replace(source="fitted")
+        return own_head(book, project, as_taught(condition), self._cores, taught_notes)
 
 
 def _data_notes(condition: Condition) -> Iterator[Note]:

@@ -73,7 +73,7 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     }
     judges = [{"judge": name, "model": judge.model, "family": judge.family} for name, judge in settings.judges.items()]
     members = [
-        {"panel": name, "member": member, "protocol": protocol or None}
+        {"panel": name, "member": member, "protocol": protocol or None, "reads_text": panel.learns and not panel.ask}
         for name, panel in settings.panels.items()
         for member, protocol in panel.experts or [(member, "") for member in panel.members]
     ]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from duckdb import DuckDBPyConnection
 from pydantic import ValidationError
 
-from judgehouse.heads.documents import FORMAT, HeadDocument
-from judgehouse.heads.evidence import ExpertName
+from judgehouse.heads.documents import JURY_FORMAT, HeadDocument
+from judgehouse.heads.evidence import ExpertName, Pooling
 from judgehouse.heads.lending import what_changed
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.engines import Model
@@ -19,6 +19,7 @@ from judgehouse.ingest.experts import Expert, expert_of
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import Criterion
 from judgehouse.ingest.settings.loading import read_head_file
+from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.heads import current_heads, find_head
 from judgehouse.ingest.store.upgrade.heads import converted_head
@@ -64,7 +65,7 @@ def head_in_file(path: Path) -> HeadDocument:
 
 
 def read_document(text: str, source: object) -> HeadDocument:
-    if (written := (document := json.loads(text))["format"]) not in range(1, FORMAT + 1):
+    if (written := (document := json.loads(text))["format"]) not in range(1, JURY_FORMAT + 1):
         raise InputError(f"The head {source} has format {written}, which needs a newer judgehouse.")
     try:
         return HeadDocument.model_validate(converted_head(document))
@@ -135,3 +136,9 @@ def is_foreign(
     if benchmark and project.settings.benchmark(benchmark).trust_head:
         return False
     return benchmark != document.benchmark or any(system not in (None, *document.systems) for system in systems)
+
+
+def pooling_of(panel: PanelSettings) -> Pooling:
+    same = panel.model_dump(include={"protocol", "fallback", "sure", "learns", "measures", "openings", "passed_on"})
+    ask, then, check = tuple(panel.ask), tuple(panel.then), tuple(panel.like or panel.check)
+    return Pooling(is_panel=True, ask=ask, then=then, check=check, is_like=bool(panel.like), **same)

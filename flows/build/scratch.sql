@@ -63,7 +63,7 @@ create table settings.criteria (
 
 create table settings.kinds (kind varchar, is_swappable boolean);
 
-create table settings.panel_members (panel varchar, member varchar, protocol varchar);
+create table settings.panel_members (panel varchar, member varchar, protocol varchar, reads_text boolean);
 create table settings.systems (system varchar, family varchar);
 create table settings.random_labels (benchmark varchar);
 
@@ -90,6 +90,8 @@ create table fitted.predictions (
 );
 
 create table fitted.shares (item_key bigint, judge varchar, member varchar, protocol varchar, share double);
+
+create table fitted.spot_checks (item_key bigint, judge varchar, criterion varchar, jury_verdict double, verdict double);
 
 create table fitted.needs (
     benchmark varchar,

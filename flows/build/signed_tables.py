@@ -130,7 +130,7 @@ class SignedTables:
 
     def _write_frontier(self, condition: Condition, used: UsedHead, head: SelectionHead) -> None:
         """This is scoring, so it reads test labels too. Nothing that predicts reads what it writes."""
-        if not head.final:
+        if not (head.final and head.final.cascade):
             return
         labelled = self._scratch.columns(_ALL_LABELS, **condition.key)
         rows = positions(condition.keys, labelled["item_key"])

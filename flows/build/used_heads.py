@@ -67,7 +67,7 @@ def own_head(
 ) -> UsedHead:
     """The id is a hash of all that the fit reads, so a build with no new development data fits nothing."""
     first, *_ = targets = condition.targets
-    learner = learner_for(first)
+    learner = learner_for(first, condition.evidence.pooling)
     rows = np.any([learner.reads(condition.evidence, condition.labels[target]) for target in targets], axis=0)
     trainings = {target: condition.training(target, rows) for target in targets}
     origin = _origin(project, condition, rows)
@@ -109,7 +109,7 @@ def named_head(book: HeadBook, project: ProjectDir, document: HeadDocument, cond
     known = known.aligned([expert for expert, why in problems.items() if not why]).aligned(list(problems))
     known = replace(known, skipped=known.skipped | [bool(why) for why in problems.values()])
     is_seen = np.isin(condition.fingerprints, document.seen)
-    if document.can_stop_early:
+    if document.final:
         # An unlabelled item was put only to the experts of the final fit. A test item may have moved there since.
         is_seen &= condition.is_labelled | ~condition.is_development
     source: Literal["pinned", "borrowed"] = "pinned" if document.benchmark == condition.benchmark else "borrowed"
@@ -118,7 +118,7 @@ def named_head(book: HeadBook, project: ProjectDir, document: HeadDocument, cond
 
 
 def unfitted(target: Target, evidence: Evidence) -> CrossFitted[Any]:
-    return CrossFitted(learner_for(target), target, evidence.experts, evidence.pooling)
+    return CrossFitted(learner_for(target, evidence.pooling), target, evidence.experts, evidence.pooling)
 
 
 def _origin(project: ProjectDir, condition: Condition, rows: Mask) -> HeadOrigin:

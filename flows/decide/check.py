@@ -118,7 +118,10 @@ def check(
             data.check_method(reporter)
         findings.append(_on_criterion(data, provenance))
         worst += data.worst_cases()
-    facts = CheckFacts(question, _with_failed_slices(findings), provenance.stale, provenance.last_files)
+    gated = [] if question.trust_judge else [f for f in findings if f.mark is not None]
+    drops = (f.checks.objection(f.errors.is_by_labels) for f in gated if f.checks)
+    stale = provenance.stale or next(filter(None, drops), None)
+    facts = CheckFacts(question, _with_failed_slices(findings), stale, provenance.last_files)
     if facts.passed is None and not any(finding.errors.means or finding.target.is_computed for finding in findings):
         raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 
@@ -146,7 +149,9 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
     relation, are_labels_picked = Measured() if question.trust_judge else measured
     mark = question.marks.get(target.name)
     is_mean = mark is not None and mark != ALL
-    asked = GradeGate(target.goodness(mark) if is_mean else None, question.min_coverage, bool(target.scale))
+    checks = data.spot_checks(may_correct=not measured.relation and mark != ALL)
+    threshold, shift = target.goodness(mark) if is_mean else None, checks.shift if checks else None
+    asked = GradeGate(threshold, question.min_coverage, bool(target.scale), shift=shift)
     gate, look = data.gate(
         lambda rows, look: gate_grades(rows, replace(asked, look=look), relation, are_labels_picked),
         provenance,
@@ -183,6 +188,7 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         slices=slices,
         look=look,
         tally=tally,
+        checks=checks,
     )
 
 

@@ -218,6 +218,8 @@ def weigh(
     data = (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
+    checks = data.spot_checks(may_correct=not measured)
+    gates = replace(gates, shift=checks.shift if checks else None)
 
     def put_to(some: Gates) -> tuple[GateResult[WinRateErrors], int | None]:
         return data.gate(
@@ -234,11 +236,14 @@ def weigh(
     slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors, gates.candidates)
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
-    passed = not (provenance.stale or gate.fault or is_slice_fault) if gates.names else None
+    stale = provenance.stale
+    if checks and gates.is_on_quality and not gates.trust_judge:
+        stale = stale or checks.objection(errors.is_by_labels)
+    passed = not (stale or gate.fault or is_slice_fault) if gates.names else None
     unmet = [
         name
         for name, alone in (() if passed else gates.each.items())
-        if provenance.stale or (is_slice_fault and alone.is_on_quality) or alone == gates or put_to(alone)[0].fault
+        if stale or (is_slice_fault and alone.is_on_quality) or alone == gates or put_to(alone)[0].fault
     ]
     labels = data.column("outcome")
     signs = np.sign(np.where(np.isnan(labels), pairs.verdict, labels) - 0.5)[pairs.is_covered]
@@ -282,7 +287,7 @@ def weigh(
         pairs=pairs,
         gate=gate,
         measured=measured,
-        stale=provenance.stale,
+        stale=stale,
         worse=worse,
         by=question.by,
         absent=data.absentees(np.isnan(data.answered["verdict"]) & ~data.has_other_failed),
@@ -290,6 +295,7 @@ def weigh(
         words=target.words,
         overruled=int((signs != np.sign(pairs.verdict - 0.5)[pairs.is_covered]).sum()),
         last_files=provenance.last_files,
+        checks=checks,
     )
     wording = message(facts)
     row["reason"] = wording.reason
@@ -339,9 +345,11 @@ def _rates(
     by_judge, corrected = _by_the_judge(data, pairs, errors), errors.corrected
     adjustment, rate = "none", by_judge
     if gates.at_equal_style:
-        adjustment, rate = "style", errors.at_equal_style
+        adjustment, rate = "style", errors.by_judge
     elif corrected:
         adjustment, rate = "labels", errors.by_labels
+    elif gates.shift and errors.by_judge:
+        adjustment, rate = "checks", errors.by_judge
     threshold, more = 0.5 - (gates.margin or 0), None
     if corrected:
         is_open = corrected.ci_low <= threshold <= corrected.ci_high or is_held_by_looks

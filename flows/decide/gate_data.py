@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import hypot
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -15,6 +16,7 @@ from judgehouse.flows.build.named_heads import is_foreign, read_document
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.judge.abilities import needs_a_cut, reward_models
 from judgehouse.flows.messages.notes import notes_of
+from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
@@ -23,6 +25,7 @@ from judgehouse.heads.gates.contract import Errors, GateResult
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
 from judgehouse.heads.lending import relation_for
+from judgehouse.heads.spot_checks import Shift, SpotCheck
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import COMPUTED, slice_name
@@ -53,6 +56,14 @@ _ON_UNFITTED = """
     anti join (from rubric_predictions where method = 'baer' and head_id is not null)
         using (benchmark, judge, criterion)
     where (benchmark, judge, topic) = (?, ?, 'head') and criterion is not null
+"""
+_ON_AGREEMENT = "select finding from findings where (benchmark, judge, topic) = (?, ?, 'agreement')"
+_SPOT_CHECKS = """
+    select coalesce(name_a, system, 'default') as system, name_b as other, verdict - jury_verdict as residual
+    from spot_checks join items using (benchmark, item_id)
+    where (benchmark, judge) = ($1, $2) and criterion is not distinct from $3
+        and list_contains($4, coalesce(name_a, items.system, 'default'))
+    order by item_id
 """
 _OLD_PROMPTS = """
     select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra
@@ -137,6 +148,8 @@ class GateData(ABC, Generic[Rows]):
         if question.method == "baer" and condition.get("notes"):
             # With no labels at all, the answer itself says that it is the judge's word alone.
             needless = set() if condition["labelled"] else self._notes_of_no_fit()
+            # The answer says that too, of its own systems.
+            needless |= {row["finding"] for row in select(self.db, _ON_AGREEMENT, question.benchmark, question.judge)}
             for note in condition["notes"]:
                 if note not in needless:
                     reporter.warn(note)
@@ -163,6 +176,29 @@ class GateData(ABC, Generic[Rows]):
             if relation := (carried if carried and carried.of_grades else measure(values, labels, *about) or carried):
                 return Measured(relation, are_picked(values, ~np.isnan(labels), rows["peers"]))
         return Measured()
+
+    def spot_checks(self, may_correct: bool) -> SpotChecks | None:
+        """Return the checks on these systems, if a large judge checks the jury. A win is half of a lead in grades."""
+        question, target, head = self.question, self.target, self.head
+        jury = head.juries.get(target.name) if head and self.head_id and question.method == "baer" else None
+        if not (head and jury and (expected := jury.agreement)):
+            return None
+        rows = columns(self.db, _SPOT_CHECKS, [question.benchmark, question.judge, target.criterion, question.systems])
+        if target.is_pairwise:
+            is_met = np.isin(rows["other"], question.systems)
+            sides = np.where(rows["system"] == question.system, 1, -1)
+            checks = {
+                " and ".join(sorted(question.systems)): SpotCheck(
+                    (sides * rows["residual"])[is_met], replace(expected, bias=0.0)
+                )
+            }
+        else:
+            checks = {name: SpotCheck(rows["residual"][rows["system"] == name], expected) for name in question.systems}
+        (own, *other), sign = (check.shift for check in checks.values()), -1 if target.is_lower_better else 1
+        if other:
+            own = Shift((own.value - other[0].value) / 2, hypot(own.error, other[0].error) / 2)
+        is_corrected = head.pooling.is_like and may_correct and not question.trust_judge
+        return SpotChecks(head.checker, target, checks, own._replace(value=sign * own.value) if is_corrected else None)
 
     def old_prompts(self) -> Mapping[str, np.ndarray]:
         """Return the prompts of these systems' old items, for when nothing else is left. Empty if there are none."""

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.judge.abilities import check_abilities, job_of
 from judgehouse.flows.judge.context import check_gate
+from judgehouse.flows.judge.head_choice import serving
 from judgehouse.flows.messages.check import impossible_mark
 from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.question import ALL, EvalQuestion
@@ -150,6 +151,8 @@ def _judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, named: s
     judges = set(_known(raw, _JUDGES, benchmark))
     if named:
         return one_of("judge", named, {*judges, *settings.judges, *settings.panels})
+    if len(juries := serving(settings, benchmark, ())) == 1:
+        return next(iter(juries))
     # A panel speaks for its members, even when all but one of them are down.
     judges, wanted = judges or set(settings.live_judges(benchmark)), settings.benchmark(benchmark).judges
     panels = {name for name in settings.panels if judges & settings.members([name]) and name in (wanted or [name])}

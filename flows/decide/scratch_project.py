@@ -110,7 +110,10 @@ def _edited(folder: Path, model: NamedModel | None, benchmark: str, settings: Ma
         if model.api_key_env:
             _keep_key_variable(document.get("judges", {}).get(name, {}), model.api_key_env)
     judges = {"judges": [name]} if name else {}
-    _update(_table(document, "benchmarks", benchmark), {"replace": True, **judges, **settings})
+    _update(entry := _table(document, "benchmarks", benchmark), {"replace": True, **judges, **settings})
+    # A jury that learns is nothing without the head that it got where it was adopted.
+    if (panel := document.get("panels", {}).get(name, {})).get("learns") and benchmark not in panel.get("serves", ()):
+        _update(entry, {"head": entry.get("head") or next(iter(panel.get("serves", ())), None)})
     _checked(text := tomlkit.dumps(document))
     return name, text
 

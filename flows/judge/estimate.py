@@ -124,12 +124,12 @@ class _DryRun:
         return written if thought else min(written, request.max_tokens)
 
 
-def plan(project: ProjectDir, run_scope: RunScope, margin: float, reporter: Reporter) -> list[dict[str, Any]]:
-    """Return a row for each task. Like a run, it first reads the benchmarks' files into the store."""
+def plan(project: ProjectDir, run_scope: RunScope, margin: float | None, reporter: Reporter) -> list[dict[str, Any]]:
+    """Return a row for each task. Like a run, it first reads the files. With no margin, it leaves gates out."""
     with open_session(project, "plan", reporter) as session:
         named = [name for name in project.settings.benchmarks if name in (run_scope.benchmarks or [name])]
         read_benchmark_files(project, session.store, named, reporter)
-        unanswered = [name for name in named if project.settings.answering(name)]
+        unanswered = [name for name in named if project.settings.answering(name) and not run_scope.drawn]
         for name in unanswered:
             reporter.warn(
                 f"{name}: a run first has {' and '.join(project.settings.answering(name))} answer its questions. "
@@ -142,9 +142,8 @@ def plan(project: ProjectDir, run_scope: RunScope, margin: float, reporter: Repo
                 return []
             chosen = chosen_benchmarks(db, project, wanted, reporter)
             run_plan = make_run_plan(db, project, chosen, run_scope, reporter)
-            for line in _gate_outlooks(
-                db, project, filter(project.needs_a_judge, (e["benchmark"] for e in chosen)), margin
-            ):
+            judged = filter(project.needs_a_judge, (entry["benchmark"] for entry in chosen))
+            for line in () if margin is None else _gate_outlooks(db, project, judged, margin):
                 reporter.say(line)
             for shortlist in run_plan.shortlists:
                 reporter.say(shortlist.sentence)

@@ -1,7 +1,7 @@
 """The experts that score new items, and the evidence in what they say."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import duckdb
@@ -13,6 +13,7 @@ from judgehouse.flows.build.dbt import EVIDENCE_MACRO
 from judgehouse.flows.judge.backends import Backend, Backends
 from judgehouse.flows.judge.run_plan import usual_protocols
 from judgehouse.flows.judge.scheduler import ItemContext, Workload
+from judgehouse.flows.measures import with_text
 from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.experts import Expert
@@ -36,6 +37,7 @@ class JudgedItem:
     case: Case
     category: str | None
     systems: tuple[str | None, ...]
+    prompt_key: int
     judgments: dict[ExpertName, list[Judged]] = field(default_factory=dict)
 
 
@@ -80,10 +82,16 @@ class _JudgeWorkload(Workload[JudgedItem]):
 
     async def judge_item(self, item: JudgedItem, context: ItemContext) -> None:
         unasked = {name: expert for name, expert in self._experts.items() if name not in item.judgments}
-        distinct = {expert.expert_id: expert for expert in unasked.values()}
-        judgments = await context.judge(self._backend, distinct.values(), item.case)
-        for name, expert in unasked.items():
-            item.judgments[name] = [judgment for judgment in judgments if judgment.expert_id == expert.expert_id]
+        await ask_about(item, self._backend, unasked, context)
+
+
+async def ask_about(
+    item: JudgedItem, backend: Backend, experts: Mapping[ExpertName, Expert], context: ItemContext
+) -> None:
+    distinct = {expert.expert_id: expert for expert in experts.values()}
+    judgments = await context.judge(backend, distinct.values(), item.case)
+    for name, expert in experts.items():
+        item.judgments[name] = [judgment for judgment in judgments if judgment.expert_id == expert.expert_id]
 
 
 def usual_experts(project: ProjectDir, benchmark: str | None, judge: str, kind: Kind) -> list[ExpertName]:
@@ -111,7 +119,9 @@ def evidence_of(items: Sequence[JudgedItem], experts: tuple[ExpertName, ...], ki
     categories = [item.category or "" for item in items]
     lengths = [sum(len(side.text) for side in case.sides) for case in cases]
     unasked = np.array([[name not in item.judgments for name in experts] for item in items])
-    return evidence_in(rows, experts, kind, pooling, categories, lengths).without(unasked)
+    evidence = evidence_in(rows, experts, kind, pooling, categories, lengths).without(unasked)
+    evidence = replace(evidence, prompt=np.array([item.prompt_key for item in items]))
+    return with_text(evidence, lambda: (item.case for item in items), [pooling])
 
 
 def evidence_in(

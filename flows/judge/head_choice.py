@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.named_heads import head_in_file, named_heads, read_document
+from judgehouse.flows.build.named_heads import head_in_file, named_heads, pooling_of, read_document
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.ingest.errors import InputError, unknown
@@ -70,7 +70,7 @@ def refuse(judge: str, benchmark: str) -> NoReturn:
 
 def serving(settings: Settings, benchmark: str, chosen: Sequence[str]) -> dict[str, PanelSettings]:
     """Return the juries that a command or the benchmark names, if it names nothing else; else those that serve it."""
-    juries = {name: panel for name, panel in settings.panels.items() if panel.ask}
+    juries = {name: panel for name, panel in settings.panels.items() if panel.is_jury}
     named = chosen or settings.benchmark(benchmark).judges
     if named and juries.keys() >= set(named):
         return {name: juries[name] for name in named}
@@ -85,8 +85,7 @@ def heads_of(
     for name, panel in juries.items():
         if name not in heads and (stored := last_head(db, benchmark, name)):
             head = read_document(stored, f"of {name}")
-            built = list(head.pooling.ask), list(head.pooling.then), head.pooling.sure
-            if head.validated and built == (panel.ask, panel.then, panel.sure):
+            if head.validated and head.pooling == pooling_of(panel):
                 heads[name] = head
     return list(heads.values())
 

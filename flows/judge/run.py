@@ -147,7 +147,8 @@ def _prepare(session: Session, options: RunOptions, load: Callable[[Session], No
     """Get the responses in, and do all that needs no judge. Return the benchmarks to judge."""
     project, settings, reporter, run_scope = session.project, session.project.settings, session.reporter, options.scope
     named = [name for name in settings.benchmarks if name in (run_scope.benchmarks or [name])]
-    asked = questionnaires(session, named, run_scope.limit)
+    # A sample is drawn from the responses that are there.
+    asked = {} if run_scope.drawn else questionnaires(session, named, run_scope.limit)
     reporter.step(READ_FILES, lambda: read_benchmark_files(project, session.store, named, reporter))
     with session.store.open() as db:
         check_judge_names(db, settings)
@@ -180,6 +181,18 @@ def _judge(
     session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: Problems
 ) -> list[TaskWorkload]:
     """Return the tasks that had anything to judge."""
+    done, awaits_a_head = _judge_once(session, benchmarks, options, problems)
+    if awaits_a_head and not problems:
+        with suppress(JudgehouseError):
+            session.reporter.step("fit the jury", lambda: build(session, "running"))
+        done += _judge_once(session, benchmarks, options, problems)[0]
+    return done
+
+
+def _judge_once(
+    session: Session, benchmarks: list[dict[str, Any]], options: RunOptions, problems: Problems
+) -> tuple[list[TaskWorkload], bool]:
+    """Return those tasks, and whether a jury still awaits its head."""
     done: list[TaskWorkload] = []
     with session.store.open() as db:
         run_plan = make_run_plan(db, session.project, benchmarks, options.scope, session.reporter)
@@ -201,4 +214,4 @@ def _judge(
             for task in execute(session, db, stage, options.retry, problems):
                 statuses[task.judge] += task.statuses
                 done.append(task)
-    return done
+    return done, run_plan.awaits_a_head

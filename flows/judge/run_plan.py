@@ -1,24 +1,29 @@
 """What a run is to do: which judge asks which protocols about which items. `plan` reads the same plan."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.build.named_heads import named_heads
+from judgehouse.flows.build.named_heads import askable_experts, named_heads
 from judgehouse.flows.judge.abilities import within_ability
 from judgehouse.flows.judge.context import left_unjudged
 from judgehouse.flows.judge.effort import Shortlist, Shortlister
 from judgehouse.flows.judge.head_choice import heads_of, protocols_for, serving, warn_of_misfits
+from judgehouse.flows.judge.sample import first_by_lot
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import targets_of
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.heads.spot_checks import SAMPLE_SIZE
+from judgehouse.ingest.engines import identify
+from judgehouse.ingest.errors import EngineError, InputError, unknown
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import BUILT_IN, protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.protocols.scoring import scoring_for
+from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
@@ -36,6 +41,8 @@ class RunScope:
     limit: int | None = None
     effort: str | None = None
     """If not that of the settings."""
+    drawn: int | None = None
+    """Only the sample of so many items is judged, by every judge, in its usual way."""
 
 
 class Task(NamedTuple):
@@ -63,6 +70,8 @@ class RunPlan:
     early_stopping: list[EarlyStoppingTask] = field(default_factory=list)
     shortlists: list[Shortlist] = field(default_factory=list)
     """Where the effort has chosen the tasks' protocols."""
+    awaits_a_head: bool = False
+    """A jury is given only its sample. It can judge the rest once a build has fitted it."""
 
 
 def chosen_judges(project: ProjectDir, names: tuple[str, ...]) -> list[str]:
@@ -108,26 +117,31 @@ def make_run_plan(
         check_criteria(db, project, name, benchmark["kind"])
         if not project.needs_a_judge(name):
             continue
-        heads = _named_heads(db, project, name, benchmark["kind"], reporter)
+        if run_scope.drawn:
+            sample = first_by_lot(db, scope, run_scope.drawn)
+            run_plan.tasks += _on_a_sample(db, project, judges, sample, KINDS[benchmark["kind"]], reporter)
+            continue
         juries = serving(settings, name, run_scope.judges)
-        warn_of_misfits(project, name, juries, reporter)
-        heads = heads_of(db, name, juries, heads) if juries else heads
+        heads = _heads(db, project, benchmark, juries, reporter)
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
         stopping = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
         if stopping:
             run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), stopping))
+        untaught = [panel for jury, panel in juries.items() if panel.like and all(h.judge != jury for h in heads)]
+        in_full = [p for jury, p in juries.items() if p not in untaught and all(h.judge != jury for h in stopping)]
+        run_plan.awaits_a_head |= bool(untaught)
+        scopes = [(in_full, scope._replace(labelled=False))]
+        scopes += [(untaught, first_by_lot(db, scope, SAMPLE_SIZE))] if untaught else []
         unjudged = left_unjudged(db, project, name, reporter) if judges else []
         for judge in judges:
             judge_heads = [head for head in heads if any(expert.judge == judge for expert in head.experts)]
             is_labelled_only = juries or (judge_heads and all(head in stopping for head in judge_heads))
-            in_full = [panel for jury, panel in juries.items() if all(head.judge != jury for head in stopping)]
-            if protocols := _without(unjudged, protocols_for(project, name, judge, in_full)):
-                run_plan.tasks.append(Task(judge, scope._replace(labelled=False), protocols))
+            asked = ((_without(unjudged, protocols_for(project, name, judge, some)), on) for some, on in scopes)
+            run_plan.tasks += [Task(judge, on, protocols) for protocols, on in asked if protocols]
             protocols, shortlists = _protocols(project, shortlister, judge, scope, benchmark, judge_heads, unjudged)
-            if (able := within_ability(db, project, name, judge, reporter)) is not None:
-                protocols = [protocol for protocol in protocols if protocol in able]
+            able = within_ability(db, project, name, judge, reporter)
             run_plan.shortlists += shortlists
-            if protocols:
+            if protocols := [protocol for protocol in protocols if able is None or protocol in able]:
                 run_plan.tasks.append(
                     Task(judge, scope._replace(labelled=True if is_labelled_only else None), protocols)
                 )
@@ -135,6 +149,49 @@ def make_run_plan(
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, run_plan.tasks, reporter)
     return run_plan
+
+
+def _heads(
+    db: DuckDBPyConnection,
+    project: ProjectDir,
+    benchmark: dict[str, Any],
+    juries: Mapping[str, PanelSettings],
+    reporter: Reporter,
+) -> list[HeadDocument]:
+    """Return those that judge a benchmark's unlabelled items: its juries', or else the ones that it names."""
+    name = benchmark["benchmark"]
+    heads = _named_heads(db, project, name, benchmark["kind"], reporter)
+    warn_of_misfits(project, name, juries, reporter)
+    heads = heads_of(db, name, juries, heads) if juries else heads
+    return [head for head in heads if not _is_to_learn_again(project, name, head)]
+
+
+def _on_a_sample(
+    db: DuckDBPyConnection, project: ProjectDir, judges: list[str], scope: Scope, kind: Kind, reporter: Reporter
+) -> Iterator[Task]:
+    name = scope.benchmark
+    unjudged, targets = left_unjudged(db, project, name, reporter), targets_of(project, name, kind)
+    for judge in judges:
+        able = within_ability(db, project, name, judge, reporter)
+        known = project.protocols_of(name, judge) if able is None else able
+        usual = usual_protocols(project, judge, kind, False)
+        usual = [kind.cheap_protocol] if kind.cheap_protocol in usual else usual
+        if protocols := _without(unjudged, [p for u in usual for t in targets if (p := t.protocol(u)) in known]):
+            yield Task(judge, scope, protocols)
+
+
+def _is_to_learn_again(project: ProjectDir, benchmark: str, head: HeadDocument) -> bool:
+    """Whether it is like a judge, was fitted here, and has an expert that has changed. No label could refit it."""
+    if not head.pooling.is_like or head.benchmark != benchmark or project.settings.benchmark(benchmark).heads:
+        return False
+    try:
+        live = project.settings.live_judges(benchmark)
+        models = {e.judge: identify(live[e.judge], project.root) for e in head.needed if e.judge in live}
+    except EngineError:
+        return False
+    criteria, guidelines = project.criteria(benchmark), project.guidelines(benchmark)
+    problems = askable_experts(project, head, criteria, guidelines, models)[1]
+    return any(expert.name in problems for expert in head.needed if expert.expert_id)
 
 
 def _named_heads(

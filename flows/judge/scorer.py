@@ -36,6 +36,7 @@ from judgehouse.heads.statistics import verdicts
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.experts import expert_of
 from judgehouse.ingest.forks import in_forked_child
+from judgehouse.ingest.ids import fingerprint, prompt_key
 from judgehouse.ingest.kinds import KINDS, RESPONSES, Kind
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions
@@ -168,9 +169,9 @@ class Scorer:
         self._computed = ComputedScores(criteria, project.root)
         self._form = (_GradeForm if criteria else _VerdictForm)(judge, kind)
         self.expert_set: ExpertSet
-        if head and head.can_stop_early:
-            self.expert_set = HeadExperts(project, benchmark, head, Backends(project, reporter))
-            self._heads, self._needed = {self.expert_set.head.target: self.expert_set.head}, len(head.needed)
+        if head and head.can_stop_early and all(map(head.fitted_for, self._targets)):
+            self.expert_set = HeadExperts(project, benchmark, judged(criteria), head, Backends(project, reporter))
+            self._heads, self._needed = self.expert_set.heads, len(head.needed)
         else:
             self.expert_set, self._heads = self._all_experts()
             self._needed = len(self.expert_set.experts)
@@ -282,9 +283,7 @@ class Scorer:
         guidelines = self.expert_set.guidelines
         with self._reporter.progress(self.judge, len(items) * self._needed) as advance:
             while rows := [defaultdict(lambda: None, item_row(item)) for item in items[len(scores) :][:_ITEMS_AT_ONCE]]:
-                asked = [
-                    JudgedItem(case_of(r, guidelines), r["category"], (r["system_a"], r["system_b"])) for r in rows
-                ]
+                asked = [_unjudged(row, guidelines) for row in rows]
                 with self._alone_with({row["content_id"] for row in rows}):
                     run_workloads(new_caller(ledger, tracker, retry), self._workloads(asked), advance)
                 if self.stops_early:
@@ -312,8 +311,8 @@ class Scorer:
 
     def _scores(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Iterator[Score]:
         """Their costs and their head are filled in afterwards."""
-        evidence = self._evidence(rows, items)
-        is_seen = np.array([int(row["content_id"][-10:], 16) in self._seen for row in rows])
+        evidence = self._evidence(items)
+        is_seen = np.array([fingerprint(row["content_id"]) in self._seen for row in rows])
         predicted = {
             target: self._heads[target].predict(evidence, is_seen)
             if target in self._heads
@@ -336,13 +335,12 @@ class Scorer:
             return predictions._replace(decision=np.full(len(evidence), np.nan))
         return predictions
 
-    def _evidence(self, rows: Sequence[Row], items: Sequence[JudgedItem]) -> Evidence:
+    def _evidence(self, items: Sequence[JudgedItem]) -> Evidence:
         project, head = self._project, self._document
         experts = dict.fromkeys([*(expert.name for expert in (head.experts if head else ())), *self.expert_set.experts])
         pooling = head.pooling if head else Pooling(self.judge in project.settings.panels)
         return replace(
             evidence_of(items, tuple(experts), self.kind, pooling),
-            prompt=np.array([int(row["prompt_id"][7:22], 16) for row in rows]),
             is_foreign=np.array([not head or is_foreign(project, head, self._benchmark, i.systems) for i in items]),
         )
 
@@ -388,9 +386,14 @@ def open_scorer(
                 reporter.warn(note)
     if not (head or criteria):
         refuse(str(judge), str(benchmark))
-    if rule != Rule() and not (head and head.can_stop_early):
-        reporter.warn("`budget` and `max_loss` do not apply to criteria: every expert that is needed is asked.")
+    if rule != Rule() and not (head and head.final):
+        reporter.warn("`budget` and `max_loss` do not apply to criteria, or to a jury that learns.")
     return Scorer(project, benchmark, head.judge if head else str(judge), kind, criteria, head, rule, reporter)
+
+
+def _unjudged(row: Row, guidelines: str | None) -> JudgedItem:
+    systems = row["system_a"], row["system_b"]
+    return JudgedItem(case_of(row, guidelines), row["category"], systems, prompt_key(row["prompt_id"]))
 
 
 def _passes_all(passes: Mapping[str, bool | None]) -> bool | None:

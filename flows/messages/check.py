@@ -21,6 +21,7 @@ from judgehouse.flows.messages.gates import (
 )
 from judgehouse.flows.messages.layouts import on_scale
 from judgehouse.flows.messages.phrases import Stale, about, and_more, label_a_sample
+from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.error_models import Estimate, Relation
@@ -53,6 +54,7 @@ class CriterionFacts(NamedTuple):
     """Where every response must pass. The mark is then the best value."""
     below: Sequence[GradeSlice] = ()
     """The slices that are significantly on the wrong side of the mark."""
+    checks: SpotChecks | None = None
 
     @property
     def name(self) -> str:
@@ -161,6 +163,7 @@ def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
     if finding.below and facts.question.by and fault in (None, "unsure"):
         return _slices_in_words(finding, facts), finding.read_the_worst
     by = {"labels": "By the labels", "errors": "Allowing for the judge's errors", "none": "By the judge's word alone"}
+    by["checks"] = "Corrected by the spot checks"
     whose = "As computed" if finding.target.is_computed else by[errors.adjustment]
     text = f"{whose}, {finding.name} is {finding.estimate(errors.estimate)}"
     return (f"{text}.", None) if finding.mark is None else _against_the_mark(text, finding, facts)
@@ -364,6 +367,9 @@ def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
         yield f"{name}: {mean}, coverage {covered.mean():.1%}.{outcome}"
         lines = [] if covered.all() else [_gaps_in_words(finding, facts)]
         lines += () if finding.target.is_computed else _trust(finding, facts)
+        if finding.checks:
+            alone = finding.errors.means["none"] if finding.errors.adjustment == "checks" else None
+            lines += finding.checks.sentences(alone and finding.share(alone.mean))
         if finding.below:
             hint = "" if asked.by or finding.tally else " --by category makes that fail the gate."
             lines.append(_slices_in_words(finding, facts) + hint)
@@ -384,7 +390,7 @@ def _trust(finding: CriterionFacts, facts: CheckFacts) -> Iterator[str]:
         yield f"{alone.lstrip()} {measured} Corrected for that: {finding.share(means['errors'].mean)}."
     elif means and facts.question.trust_judge:
         yield "This is the judge's word alone, as --trust-judge asks."
-    elif means:
+    elif means and adjustment != "checks":
         unmeasured = "" if finding.relation else ": no labels have measured its errors, or its liking for length"
         yield f"This is the judge's word alone{unmeasured}."
     if finding.errors.doubt:

@@ -18,6 +18,7 @@ from judgehouse.flows.messages.gates import (
     what_it_sees,
 )
 from judgehouse.flows.messages.phrases import Stale, about, label_a_sample, naming
+from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import TargetWords
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate
 from judgehouse.heads.gates.slices import WinSlice
@@ -44,6 +45,7 @@ class ComparisonFacts(NamedTuple):
     overruled: int
     """The items on which a label and the judge disagree about win, tie or loss."""
     last_files: list[str]
+    checks: SpotChecks | None
 
     @property
     def errors(self) -> WinRateErrors:
@@ -298,6 +300,7 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
     if not is_computed:
         yield from _style(facts)
         yield from _trust(facts)
+        yield from _spot_checks(facts)
     if facts.gates.is_on_quality and facts.gates.candidates == 1:
         yield from _power(facts)
 
@@ -321,6 +324,13 @@ def _style(facts: ComparisonFacts) -> Iterator[str]:
             yield text if facts.gates.at_equal_style else f"{text} At equal style it wins {_rate_in_words(styled)}."
 
 
+def _spot_checks(facts: ComparisonFacts) -> Iterator[str]:
+    row = facts.row
+    if facts.checks:
+        alone = f"{row['judge_win_rate']:.1%}" if row["adjustment"] == "checks" else None
+        yield from (line for line in facts.checks.sentences(alone) if line not in row["reason"])
+
+
 def _trust(facts: ComparisonFacts) -> Iterator[str]:
     row, errors, is_gated = facts.row, facts.errors, facts.gates.is_on_quality
     if row["adjustment"] == "labels":
@@ -331,7 +341,7 @@ def _trust(facts: ComparisonFacts) -> Iterator[str]:
             yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
         elif errors.doubt:
             yield f"The labels decide, though they are few. {_doubt_in_words(facts)[0]}"
-    if errors.is_by_labels or row["win_rate"] is None:
+    if errors.is_by_labels or row["win_rate"] is None or row["adjustment"] == "checks":
         return
     if facts.gates.trust_judge:
         yield "This is the judge's word alone, as --trust-judge asks."

@@ -13,24 +13,27 @@ _STEADY_LABELS = 100
 
 
 class Note(NamedTuple):
-    """A caveat on a condition. The audit lists it as a finding on the topic `head`."""
+    """A caveat on a condition. The audit lists it as a finding."""
 
     text: str
     criterion: str | None = None
     """None if it holds for every target of the benchmark."""
     is_of_no_fit: bool = False
     """Whether a head says by it that too few labels left it the plain vote or mean."""
+    topic: str = "head"
 
     @classmethod
     def about(cls, criterion: str | None, text: str) -> "Note":
         return cls(f"{criterion}: {text}" if criterion else text, criterion)
 
     def as_finding(self) -> dict[str, object]:
-        return {"topic": "head", "is_warning": True, "finding": self.text, "criterion": self.criterion}
+        return {"topic": self.topic, "is_warning": True, "finding": self.text, "criterion": self.criterion}
 
 
 def notes_of(document: HeadDocument) -> list[Note]:
     """Return a frozen head's own notes, each with its criterion, which the stored sentences do not carry."""
+    if document.pooling.is_like:
+        return [Note(text) for text in document.notes]
     return criterion_notes(document.criteria) or [
         Note(text, is_of_no_fit=not document.validated) for text in document.notes
     ]
@@ -45,6 +48,16 @@ def signed_notes(is_validated: bool, training: Training) -> list[str]:
     if silent := evidence.names(np.isnan(evidence.preference).sum(axis=0) == len(evidence)):
         notes.append(f"No verdict on any development item, and so no weight: {', '.join(map('/'.join, silent))}.")
     return notes
+
+
+def taught_notes(document: HeadDocument, training: Training) -> list[str]:
+    """Return what a jury that is like a judge stores as its notes."""
+    if len(document.juries) == max(len(document.criteria), 1):
+        return []
+    return [
+        f"{document.checker} has given too few verdicts, or all alike, for the jury to learn from, so baer is its "
+        "members' plain word."
+    ]
 
 
 def criterion_notes(criteria: Mapping[str, CriterionHead]) -> list[Note]:

@@ -70,6 +70,7 @@ class AdviceWords:
                 f"{FEWEST_LABELS} development labels on {FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} unlike the rest"
             )
             yield f"It takes at least {needs}. {label}"
+            yield "`judgehouse recommend --like JUDGE` needs no labels: it finds a cheap jury that agrees with a judge."
         elif not chosen:
             luck = ", which among so many options could be luck" if choice.difference.low > 0 else ""
             gap = self._signed(choice.difference)
@@ -231,15 +232,15 @@ def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list
     return notes
 
 
-def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str]) -> Iterator[str]:
+def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str], is_adopting: bool) -> Iterator[str]:
     if without:
         yield f"These settings leave {_some(without)} without a judge."
     if adoption.imported:
         yield f"To judge new items, {_some(adoption.imported)} must be given a model in the settings, and be run."
     if adoption.replaces:
-        yield f"Remove the panel {_some(adoption.replaces)}, or `run` will ask it on {benchmark} too."
-    if adoption.is_adopted:
-        yield "judgehouse.toml has it already:"
+        yield f"It takes the place of {_some(adoption.replaces)}, which then no longer serves {benchmark}."
+    if adoption.is_adopted or is_adopting:
+        yield f"judgehouse.toml has it {'already' if adoption.is_adopted else 'now'}:"
     else:
         yield "To adopt it, run this again with --adopt, which adds to judgehouse.toml:"
 

@@ -32,11 +32,16 @@ Prices = Mapping[ExpertName, Bill]
 
 
 def recommend(
-    db: DuckDBPyConnection, project: ProjectDir, benchmark: str | None, criterion: str | None, like: str | None = None
+    db: DuckDBPyConnection,
+    project: ProjectDir,
+    benchmark: str | None,
+    criterion: str | None,
+    like: str | None = None,
+    is_adopting: bool = False,
 ) -> Recommendation:
     """The benchmark may be left out where only one has labels. Without a criterion, each gets its own advice.
 
-    With `like`, that judge's verdicts take the place of labels.
+    With `like`, that judge's verdicts take the place of labels. So do those of an adopted jury's, if there are none.
     """
     labelled = [] if benchmark or like else fetch(db, _LABELLED).rows
     benchmark = one_of("benchmark", benchmark, [row[0] for row in labelled or fetch(db, _BENCHMARKS).rows])
@@ -50,6 +55,8 @@ def recommend(
         return Recommendation(benchmark, NO_JUDGE, [], [])
     check_name(db, "judge", like, f"{_JUDGES} and benchmark = ?", [benchmark])
     trials = load_trials(db, benchmark, asked, prices, like)
+    if not (like or any(len(data.study.trial.labels) for data in trials)) and (like := _teacher(project, benchmark)):
+        trials = load_trials(db, benchmark, asked, prices, like)
     costs = {expert: getattr(bill, trials[0].unit) or 0.0 for expert, bill in prices.items()}
     teachers = tuple(expert for data in trials for expert in data.teacher)
     # The matrices are small, so more threads would only wait on each other.
@@ -65,8 +72,14 @@ def recommend(
     keys = _keys_of(contest, contest.chosen) if contest.chosen else plain_jury(chosen)
     adoption = adoption_of(project, benchmark, keys, [row[0] for row in fetch(db, _JUDGES).rows])
     judged = {part.criterion for part in advice if part.recommended}
-    notes += words.of_adoption(adoption, benchmark, [t.name for t in targets if t.criterion not in judged])
+    notes += words.of_adoption(adoption, benchmark, [t.name for t in targets if t.criterion not in judged], is_adopting)
     return Recommendation(benchmark, answer, advice, notes, adoption.panel, adoption.settings)
+
+
+def _teacher(project: ProjectDir, benchmark: str) -> str | None:
+    """Return the judge that the benchmark's jury is like, if it has such a jury."""
+    panels = (panel for panel in project.settings.panels.values() if benchmark in panel.serves)
+    return next((expert[0] for panel in panels for expert in panel.experts if "/".join(expert) in panel.like), None)
 
 
 def _keys_of(contest: JuryContest, jury: Candidate) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from judgehouse.heads.recommend import JuryTrial
 from judgehouse.heads.spot_checks import random_sample
 from judgehouse.heads.statistics import verdicts
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.ids import prompt_key
 from judgehouse.ingest.protocols import Case, Side
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.protocols.scoring import Decide, Entailment, OwnFunction, Reward
@@ -265,7 +266,7 @@ def _evidence(
         skipped=np.zeros(shape, dtype=bool),
         category=np.full(len(items), ""),
         length=np.zeros(len(items)),
-        prompt=np.array([int(item["prompt_id"][7:22], 16) for item in items], dtype=np.int64),
+        prompt=np.array([prompt_key(item["prompt_id"]) for item in items], dtype=np.int64),
         is_swappable=target.is_pairwise,
         measures=of_text[:, BUCKETS:],
         openings=of_text[:, :BUCKETS],

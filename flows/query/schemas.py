@@ -110,7 +110,7 @@ VERDICTS = Schema(
             "leaderboard",
             "kind, method, n, accuracy, ci_low, ci_high, coverage, tied, kappa",
             "kind = 'bound', accuracy desc, kind, method",
-            topics=("head",),
+            topics=("head", "agreement"),
         ),
         "gains": LeaderboardView(
             "gains",
@@ -230,7 +230,7 @@ GRADES = Schema(
             "kind, method, n, coverage, " + ", ".join(f"{name}, {name}_low" for name in _FIGURES),
             "kind = 'bound', rmse, balanced_accuracy desc, kind, method",
             needs_winners=False,
-            topics=("chance", "annotators", "head"),
+            topics=("chance", "annotators", "head", "agreement"),
         ),
         "annotators": LeaderboardView(
             "rubric_agreement",
@@ -269,7 +269,11 @@ GRADES = Schema(
         from rubric_predictions join criteria using (benchmark, criterion)
     """,
     heads="""
-        select used.*, parameters ->> ('/criteria/' || criterion || '/final/chosen') as chosen,
+        select used.*,
+            if(
+                (parameters ->> ('/criteria/' || criterion || '/is_jury')) = 'true', 'jury',
+                parameters ->> ('/criteria/' || criterion || '/final/chosen')
+            ) as chosen,
             (parameters ->> ('/criteria/' || criterion || '/labels'))::integer as labels
         from (select distinct benchmark, criterion, judge, head_id from rubric_predictions where method = 'baer')
             as used

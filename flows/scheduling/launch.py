@@ -32,8 +32,9 @@ def run_with_prefect(project: ProjectDir, options: RunOptions, reporter: Reporte
         wait()
         TERMINAL.set(reporter)
         parameters = {name: value for name, value in asdict(options).items() if name != "says_cost"}
+        scope = {name: value for name, value in parameters.pop("scope").items() if name != "drawn"}
         try:
-            return run(str(project.root), **parameters.pop("scope"), **parameters)
+            return run(str(project.root), **scope, **parameters)
         finally:
             _send_last_records()
 

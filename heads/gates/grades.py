@@ -11,6 +11,7 @@ from judgehouse.heads.error_models import Adjustment, Estimate, Relation, Said, 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.gates.contract import FAR_LONGER, Doubt, Fault, GateResult, Rate, Requirement, evaluate
 from judgehouse.heads.gates.power import SPREAD_ON_A_SCALE
+from judgehouse.heads.spot_checks import Shift
 from judgehouse.heads.statistics import mean_by_prompt, t_quantile
 
 _SLIGHT_LENGTH = log(1.2)
@@ -56,6 +57,8 @@ class GradeGate:
     min_coverage: float | None = None
     is_scale: bool = False
     look: int = 1
+    shift: Shift | None = None
+    """From a jury's mean to that of the judge that checks it, where no labels have measured either."""
 
 
 class GradeErrors:
@@ -69,6 +72,11 @@ class GradeErrors:
         self.means = means = system_means(responses.said.take(answered), relation, responses.label[answered])
         self.doubt = _doubt(responses, gate, relation, are_labels_picked) if relation and has_verdicts else None
         self._of_judge: Adjustment = "errors" if "errors" in means and not self.doubt else "none"
+        if gate.shift and "none" in means:
+            self._of_judge, means["checks"] = (
+                "checks",
+                Estimate(*gate.shift.applied(*means["none"][:3]), means["none"].n),
+            )
         self.by_judge, self.by_labels = _as_rate(means.get(self._of_judge)), _as_rate(means.get("labels"))
         self.is_by_labels = "labels" in means and bool(
             self.doubt or not has_verdicts or _is_large(responses, gate, relation)

@@ -18,6 +18,7 @@ from judgehouse.heads.gates.contract import (
     evaluate,
 )
 from judgehouse.heads.rankings import BradleyTerry, styles_overlap
+from judgehouse.heads.spot_checks import Shift
 from judgehouse.heads.statistics import mean_by_prompt, t_quantile
 from judgehouse.heads.statistics.correction import Corrected, correct
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
@@ -74,6 +75,8 @@ class Gates:
     at_equal_style: bool = False
     look: int = 1
     candidates: int = 1
+    shift: Shift | None = None
+    """From a jury's win rate to that of the judge that checks it, where no labels have measured either."""
 
     @property
     def margin(self) -> float | None:
@@ -119,6 +122,8 @@ class WinRateErrors:
         self.by_verdicts = _narrowed(Rate.of(self.counted), pairs, self.reliability)
         self.at_equal_style, self.styles_overlap = _at_equal_style(pairs), styles_overlap(pairs.style[covered])
         self.by_judge = self.at_equal_style if gates.at_equal_style else self.by_verdicts
+        if gates.shift and self.by_judge:
+            self.by_judge = Rate(*gates.shift.applied(*self.by_judge))
         self.corrected = sample = correct(pairs.probability[answered], pairs.label[answered], pairs.prompt[answered])
         self.by_labels = Rate(sample.win_rate, sample.ci_low, sample.ci_high) if sample else None
         self.doubt: Doubt | None = (

@@ -93,6 +93,9 @@ class SelectionFit:
             predicted["baer"] = signed(*cascade.predict(evidence), cascade.head.is_sure(evidence, absent))
         return [predicted[name] for name in sources]
 
+    def shares(self, evidence: Evidence, target: Target) -> Floats:
+        return self.cascade.head.shares(evidence)
+
 
 SelectionHead = CrossFitted[SelectionFit]
 
@@ -191,7 +194,7 @@ def expert_shares(head: SelectionHead, evidence: Evidence, seen: Mask) -> Floats
     evidence = head.aligned(evidence)
     shares = np.zeros(evidence.preference.shape) if head.final else MajorityVote().shares(evidence)
     for fit, rows in head.fits(evidence, seen):
-        shares[rows] = fit.cascade.head.shares(evidence.take(rows))
+        shares[rows] = fit.shares(evidence.take(rows), head.target)
     return shares
 
 

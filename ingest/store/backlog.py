@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from judgehouse.ingest.ids import prompt_key
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.markup import shown
 from judgehouse.ingest.protocols import Case, Side
@@ -51,13 +52,15 @@ class BacklogItem(NamedTuple):
     """The ids of the experts that are still to judge it."""
     category: str | None
     systems: tuple[str | None, str | None]
+    prompt_key: int
 
 
 class Backlog:
     """The items that lack a judgment from any of some experts. Items never asked about come before retries.
 
     An item with a failed response lacks none. Nor does an old one, unless its label has measured a judge.
-    A judgment is made again if its status is in `retry`, or if it was skipped and its item now has a label.
+    A judgment is made again if its status is in `retry`, or if it was skipped and its item now has a label, or is
+    listed by its id.
     Benchmarks share judgments, so one that has never skipped any does not accept another's skips.
     """
 
@@ -91,6 +94,7 @@ class Backlog:
                     entry["expert_ids"],
                     item["category"],
                     (item["system_a"], item["system_b"]),
+                    prompt_key(item["question_id"] or item["prompt_id"]),
                 )
 
 
@@ -121,7 +125,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
             select distinct benchmark, item_id, content_id, true as is_graded from grades where retired_at is null
         ),
         sampled as (
-            select need, benchmark, labelled, "limit", items.rowid as item_row, content_id, position,
+            select need, benchmark, labelled, "limit", is_listed, items.rowid as item_row, content_id, position,
                 label is not null or is_graded is true as is_labelled,
                 coalesce(failure_a, failure_b) is not null as has_failed
             from items
@@ -134,7 +138,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         ),
         contents as materialized (
             select need, benchmark, content_id, min(item_row) as item_row, min(position) as position,
-                bool_or(is_labelled) as is_labelled
+                bool_or(is_labelled or is_listed) as is_wanted_whole
             from (from sampled {_LIMIT if is_cut else ""})
             where not has_failed and (is_labelled = labelled or labelled is null) group by all
         ),
@@ -148,7 +152,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         lacking as (
             from contents join wanted using (need) left join made using (content_id, expert_id)
             where failed is not false or (skipped and (
-                is_labelled or benchmark not in (select benchmark from stopping_rules where retired_at is null)
+                is_wanted_whole or benchmark not in (select benchmark from stopping_rules where retired_at is null)
             ))
         )
         {query}

@@ -48,6 +48,9 @@ class HeadBook:
     def find(self, head_id: str) -> str | None:
         return find_head(self._db, head_id) if head_id in self._stored else self._new.get(head_id)
 
+    def last(self, benchmark: str, judge: str) -> str | None:
+        return last_head(self._db, benchmark, judge)
+
     def add(self, head_id: str, document: str) -> None:
         if head_id not in self._stored:
             self._new[head_id] = document

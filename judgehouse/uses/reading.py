@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, Literal, Self, cast, get_args
 
+from judgehouse.ingest.errors import InputError
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Data, Spellings, read_options
 from judgehouse.uses.base import Base, Rows
@@ -146,17 +147,54 @@ class Reading(Base[Rows]):
             with self._published() as (_, db):
                 yield db
 
-    def recommend(self, *, benchmark: str | None = None, criterion: str | None = None) -> Rows:
-        """Give a row for each judge, and each jury and cascade worth having. The last note is the settings to adopt."""
+    def recommend(
+        self,
+        *,
+        benchmark: str | None = None,
+        criterion: str | None = None,
+        like: str | None = None,
+        sample: int | None = None,
+        max_cost: float | None = None,
+        adopt: bool = False,
+    ) -> Rows:
+        """Give a row for each judge, and each jury and cascade worth having. The last note is the settings to adopt.
+
+        With `like`, the judges first judge a `sample`, and that judge's verdicts take the place of labels.
+        """
         from judgehouse.flows.query.report import Report
 
-        recommendation = self.recommendation(benchmark=benchmark, criterion=criterion)
+        recommendation = self.recommendation(
+            benchmark=benchmark, criterion=criterion, like=like, sample=sample, max_cost=max_cost, adopt=adopt
+        )
         notes = [*recommendation.sentences, *filter(None, [recommendation.settings])]
         return self._rows(Report(recommendation.table, notes={(): notes}))
 
-    def recommendation(self, *, benchmark: str | None = None, criterion: str | None = None) -> "Recommendation":
+    def recommendation(
+        self,
+        *,
+        benchmark: str | None = None,
+        criterion: str | None = None,
+        like: str | None = None,
+        sample: int | None = None,
+        max_cost: float | None = None,
+        adopt: bool = False,
+    ) -> "Recommendation":
         """Give what `recommend` finds as an object: its `answer`, the `advice` on each criterion, and `settings`."""
         from judgehouse.flows.query.recommend import recommend
 
-        with self._project() as project, self._warehouse() as db:
-            return recommend(db, project, benchmark, criterion)
+        arguments.check_count("sample", sample)
+        if like is None and (sample or max_cost is not None):
+            raise InputError("--sample and --max-cost go with --like JUDGE. Without that, no model is called.")
+        if like is not None:
+            from judgehouse.flows.decide.adopt import judge_sample
+
+            with self._project() as project:
+                benchmark = judge_sample(project, benchmark, like, sample, max_cost, self._reporter)
+        with self._project() as project:
+            with self._warehouse() as db:
+                found = recommend(db, project, benchmark, criterion, like, is_adopting=adopt)
+            if adopt:
+                from judgehouse.flows.decide.adopt import adopt_recommendation
+
+                adopt_recommendation(project, found, self._reporter)
+            return found

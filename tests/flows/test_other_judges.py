@@ -179,7 +179,7 @@ def test_a_reward_model_judges_pairs_by_the_difference_and_picks_with_no_new_cal
 def test_a_reward_model_passes_responses_by_a_cut_that_labels_fit(workspace, reward_model, kind):
     rows = responses(60, labelled=False)
     for row in rows:
-        row["truth"] = row["response"].count("good") > 1
+        row["truth"] = row["response"].count("good") > 0
         row |= {"references": ["x"]} if kind == "answers" else {}
     labelled = [row | {"label" if kind == "answers" else "polite": row["truth"]} for row in rows[:120]]
     workspace.write("in.jsonl", labelled + rows[120:])

@@ -11,13 +11,13 @@ from judgehouse.app.dashboard.answers import leading, usual
 from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
-from judgehouse.flows.messages.phrases import amount, naming
+from judgehouse.flows.messages.phrases import naming
 from judgehouse.flows.query.results import recorded
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.records import COMPUTED
 
 SLICES = 3
-OPTIONS = 4
+NAMED = 3
 
 
 def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ()) -> None:
@@ -26,6 +26,8 @@ def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ())
     judge = f", by {subject['judge']}" if subject.get("judge") else ""
     if subject.get("judge") == COMPUTED:
         judge = ", by code"
+    elif any(row["adjustment"] == "checks" for row in found):
+        judge += " and its spot checks"
     elif any(row["adjustment"] != "labels" and row["slope"] is None for row in found if row["judge"] != COMPUTED):
         judge += ", taken at its word"
     elif any(row["adjustment"] == "labels" for row in found):
@@ -72,6 +74,8 @@ def which_judge(preferred: str) -> None:
     if len(found.advice) > 1:
         for advice in found.advice:
             st.text(f"{advice.criterion}: {advice.answer}")
+        by_name = {str(advice.criterion): advice for advice in found.advice}
+        options(by_name[choose(st.container(), "Criterion to plot", list(by_name))], scope)
     elif found.advice:
         options(found.advice[0], scope)
     with st.expander("Why, and the settings that adopt it" if found.settings else "Why"):
@@ -82,26 +86,23 @@ def which_judge(preferred: str) -> None:
 
 
 def options(advice: Any, scope: Record) -> None:
-    """Draw the recommended option and the best of the others, the cheapest first."""
-    tried = [option for option in advice.options if option.quality is not None]
-    best = sorted(tried, key=lambda option: (not option.recommended, -option.quality))[:OPTIONS]
-    scope = scope | {"criterion": advice.criterion, "split": "development", "show": "labelled"}
+    """Draw each option's quality against its price. The choice and the best judges alone are named."""
+    tried = [o for o in advice.options if o.quality is not None and getattr(o, advice.unit) is not None]
+    named = sorted((option for option in tried if option.method == "alone"), key=lambda option: -option.quality)
+    scope = scope | {"criterion": advice.criterion}
+    scope |= {} if advice.like else {"split": "development", "show": "labelled"}
     drawn = []
-    for option in (option for option in tried if option in best):
-        judge, protocol = option.ask[0].rsplit("/", 1)
-        price = amount(getattr(option, advice.unit), advice.unit)
+    for option in tried:
+        judge, protocol = (option.ask or option.then)[0].rsplit("/", 1)
+        caption = "recommended" if option.recommended else option.name if option in named[:NAMED] else ""
         ends = {f"{advice.measure}_low": option.ci_low, f"{advice.measure}_high": option.ci_high}
         drawn.append(
-            {"option": f"{option.name} ({price})", advice.measure: option.quality, **ends, "n": option.n}
-            | {"choice": "recommended" if option.recommended else "other"}
+            {"option": option.name, advice.unit: getattr(option, advice.unit), advice.measure: option.quality, **ends}
+            | {"n": option.n, "choice": "recommended" if option.recommended else "other", "caption": caption}
             | {"link": links.to_items(scope, judge=judge, method=split_name(protocol)[0])}
         )
     if drawn:
-        title = f"{advice.measure}, with the {advice.unit} for a thousand items in brackets"
-        colours = {"recommended": charts.BLUE, "other": charts.GREY}
-        charts.intervals(
-            drawn, "option", advice.measure, "choice" if advice.recommended else None, colours, title=title
-        )
+        charts.choice(drawn, advice.unit, advice.measure, f"{advice.unit} for a thousand items")
 
 
 def why(preferred: str) -> None:

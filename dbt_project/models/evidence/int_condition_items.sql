@@ -11,12 +11,19 @@ members as (
 ),
 
 asked as (
-    select distinct
+    select
         benchmark,
         judge as member,
-        item_key
+        item_key,
+        bool_and(is_skipped) as is_skipped
     from {{ ref('int_evidence') }}
-    where not is_skipped
+    group by all
+),
+
+-- A jury that asks no expert at first has judged even the items that it spared its members.
+readers as (
+    select panel from {{ source('settings', 'panel_members') }}
+    where reads_text
 )
 
 select distinct
@@ -25,6 +32,7 @@ select distinct
     asked.item_key
 from asked
 inner join members using (benchmark, member)
+where not asked.is_skipped or members.judge in (select readers.panel from readers)
 union all
 -- The baselines need no judge, so a benchmark that has none is still scored.
 select

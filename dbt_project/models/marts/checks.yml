@@ -25,7 +25,9 @@ models:
       - name: judge_mean
         description: The mean of the judge's values.
       - name: adjustment
-        description: labels if a random sample decided; errors if the judge's measured errors are allowed for; else none.
+        description: >-
+          labels if a random sample decided; errors if the judge's measured errors are allowed for; checks if a large
+          judge's spot checks corrected a jury; else none.
       - name: labelled_prompts
         description: The prompts in that sample.
       - name: mean

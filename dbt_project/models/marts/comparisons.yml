@@ -32,7 +32,9 @@ models:
       - name: judge_win_rate
         description: By the judge alone.
       - name: adjustment
-        description: style if that was asked for; else labels if a random sample corrected it; else none.
+        description: >-
+          style if that was asked for; else labels if a random sample corrected it; else checks if a large judge's spot
+          checks did; else none.
       - name: labelled_prompts
         description: The prompts in that sample.
       - name: win_rate
