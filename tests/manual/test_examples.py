@@ -68,6 +68,13 @@ def test_checking_with_code(reader, judge):
     assert not judge.requests
 
 
+def test_a_function_as_the_judge(empty, reader):
+    reader.follow("other-judges.md", until="In a project:")
+    empty.write("judgehouse.toml", '[benchmarks.b]\nsystems = { new = "new.csv", old = "old.csv" }')
+    reader.follow("other-judges.md", since="In a project:", until="## An entailment")
+    assert "Made 0 model calls" not in empty.run().err
+
+
 def test_the_suite_that_is_also_written_for_promptfoo(workspace, judge):
     workspace.write("cases.csv", dict(blocks("promptfoo.md"))["csv"])
     Reader(workspace, judge).follow("promptfoo.md")

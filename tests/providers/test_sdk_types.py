@@ -8,9 +8,12 @@ import pytest
 from pydantic import TypeAdapter
 
 from judgehouse.ingest.settings.models import ModelSettings
+from tests.classifiers import ApiServer, decision
+from tests.projects import pairs
 from tests.providers import test_contract as contract
 from tests.providers.stand_ins import Anthropic, Groq, Mistral, OpenAI, OpenRouter, Together
 from tests.providers.test_contract import X_WINS, each_of
+from tests.rubric_rows import CRITERIA, responses
 
 pytestmark = pytest.mark.sdks
 
@@ -78,6 +81,26 @@ def test_requests_and_replies_have_the_sdks_types(start, stand_in, model, thinki
         check(reply_type, completion)
         if stand_in is Anthropic and "thinking" in body:
             check("anthropic.types:ThinkingConfigParam", body["thinking"])
+
+
+def test_decisions_have_the_sdks_types(workspace, no_builds):
+    workspace.write("in.jsonl", responses(1, labelled=False))
+    workspace.write("pairs.jsonl", pairs(1, labelled=False))
+    with ApiServer("/v1/decisions", decision) as server:
+        workspace.configure(
+            f'[judges.luna]\nmodel = "gpt-6-luna"\nurls = ["{server.url}"]\napi = "decisions"',
+            '[benchmarks.p]\nfiles = ["pairs.jsonl"]\n[benchmarks.b]\nfiles = ["in.jsonl"]',
+            f'[benchmarks.b.criteria]{CRITERIA}secret = {{ question = "Is it secret?" }}',
+        )
+        workspace.run()
+    assert {question["type"] for body in server.requests for question in body["questions"]} == {
+        "predicate",
+        "score",
+        "choice",
+    }
+    for body in server.requests:
+        check("openai.types.decision_create_params:DecisionCreateParams", body)
+        check("openai.types.decision:Decision", decision(body))
 
 
 def test_openais_listing_has_the_sdks_type():
