@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from judgehouse.heads.crossfit import is_enough
 from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.learned_juries import Candidate, LearnedChoice, LearnedSearch, Study
+from judgehouse.heads.new_systems import Lapse
 from judgehouse.heads.recommend import Cuts, JuryChoice, Overruled, Search, choose, each_judge, fit_cuts
 from judgehouse.heads.statistics.agreement import Interval
 
@@ -20,6 +22,8 @@ class JuryContest:
     outcome: LearnedChoice
     places: dict[int, int]
     """Where each target that has enough labels stands among the studies of `learned`."""
+    lapse: Lapse | None
+    """Of an option that would have been chosen, had it held on each system."""
 
     @property
     def chosen(self) -> Candidate | None:
@@ -55,10 +59,13 @@ def hold_contest(
         costs,
         teachers,
     )
+    places, lapses = {at: place for place, at in enumerate(usable)}, cache(learned.plain_lapse)
+    for at, place in places.items():
+        searches[at].holds = partial(lambda place, lineup: not lapses(place, lineup), place)
     # A jury that is like a judge on only some criteria would leave the others with no judge.
     is_possible = usable and (like is None or len(usable) == len(studies))
     outcome = learned.choose() if is_possible else LearnedChoice(None, {}, [], None)
-    places, choices = {at: place for place, at in enumerate(usable)}, []
+    choices = []
     for at, search in enumerate(searches):
         if not (len(search.trial.labels) and search.trial.experts):
             choices.append(JuryChoice([]))
@@ -68,4 +75,8 @@ def hold_contest(
             choices.append(
                 choose(search, Overruled(*learned.predicted(places[at], outcome.by_fold), bool(outcome.chosen)))
             )
-    return JuryContest(cuts, choices, learned, outcome, places)
+    plain = () if like is not None or outcome.chosen else places.items()
+    lapse = outcome.lapse or next(
+        filter(None, (lapses(place, searches[at].unguarded_choice()) for at, place in plain)), None
+    )
+    return JuryContest(cuts, choices, learned, outcome, places, lapse)

@@ -12,7 +12,6 @@ from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
 from judgehouse.heads.crossfit import FOLDS, outer_fold
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
@@ -25,9 +24,10 @@ from judgehouse.heads.learners.jury import (
     later_values,
     systems_to_hold_out,
 )
-from judgehouse.heads.recommend import SAME_PRICE, TOLERANCE, JuryTrial, Search, cheapest_near_best, each_alone
+from judgehouse.heads.new_systems import FEWEST_SYSTEMS, Lapse, SystemTest
+from judgehouse.heads.recommend import SAME_PRICE, TOLERANCE, JuryTrial, Lineup, Search, cheapest_near_best, each_alone
 from judgehouse.heads.spot_checks import CHECKED_SHARE
-from judgehouse.heads.statistics import TIED_UNDER, Mean, mean_by_prompt
+from judgehouse.heads.statistics import TIED_UNDER
 from judgehouse.heads.targets import Target
 
 SHARES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
@@ -39,14 +39,11 @@ MOST_GIVEN_UP = 0.05
 NEARLY_BEST = 0.03
 """The large judge is the dearest that is within so much of the best."""
 MOST_MEMBERS = 4
-FEWEST_SYSTEMS = 3
-MOST_LOST_ON_A_SYSTEM = 0.05
 LEAST_KAPPA, LEAST_SPEARMAN, MOST_COST = 0.88, 0.7, 0.5
 """What a jury must reach to be like a judge, and at what share of its price."""
 MOST_ROWS = 2000
 """More would not move a fit on a few dozen columns."""
 
-_FALSE_LAPSES = 0.05
 _DISAGREEMENT = 0.3
 """Over the root of the labels' number, about the standard error of a difference between two good judges."""
 _SHARE_WORTH_AN_ERROR = 0.1
@@ -112,16 +109,6 @@ class Judge(NamedTuple):
     cost: float
 
 
-class Lapse(NamedTuple):
-    """Where a jury does not hold."""
-
-    system: str
-    criterion: str | None
-    loss: float
-    """Against the large judge."""
-    is_of_rate: bool
-
-
 class Outcome(NamedTuple):
     """With a column for each of SHARES."""
 
@@ -136,8 +123,8 @@ class LearnedChoice:
     by_fold: dict[int, Candidate | None]
     others: list[Candidate]
     """Worth listing beside it."""
-    refused: tuple[Candidate, Lapse] | None
-    """The one that would have been chosen, had it held on each system."""
+    lapse: Lapse | None
+    """Of the one that would have been chosen, had it held on each system."""
 
 
 class LearnedSearch:
@@ -182,10 +169,10 @@ class LearnedSearch:
     def choose(self) -> LearnedChoice:
         folds = sorted({int(fold) for folds in self._folds for fold in np.unique(folds)})
         chosen, unguarded = self._pick(None, self._holds), self._pick(None, lambda _: True)
-        lapse = unguarded and self.lapse(unguarded.design, unguarded.share)
+        lapse = self.lapse(unguarded.design, unguarded.share) if unguarded else None
         by_fold = {fold: self._pick(fold, self._holds, must_pick=bool(self.like)) for fold in folds}
         others = [option for option in self._worth_listing() if option != chosen]
-        return LearnedChoice(chosen, by_fold, others, (unguarded, lapse) if unguarded and lapse else None)
+        return LearnedChoice(chosen, by_fold, others, lapse)
 
     def predicted(self, at: int, picks: Mapping[int, Candidate | None]) -> tuple[Mask, Floats]:
         """Return the rows of one study whose folds have a pick, and their comparable scores by it."""
@@ -356,51 +343,36 @@ class LearnedSearch:
         return not self.lapse(option.design, option.share)
 
     def _find_lapse(self, design: Design, share: float) -> Lapse | None:
-        """Return the system on which a fit that has not seen it falls furthest behind, if that is significant."""
-        if self.systems < FEWEST_SYSTEMS:
-            return None
-        level = 1 - _FALSE_LAPSES / sum(map(len, self._systems))
-        lapses = [
-            lapse
-            for at in range(len(self.studies))
-            for lapse, mean in self._losses(at, design, SHARES.index(share))
-            if lapse.loss > max(MOST_LOST_ON_A_SYSTEM, stdtrit(max(mean.prompts - 1, 1), level) * mean.error)
-        ]
-        return max(lapses, key=lambda lapse: lapse.loss, default=None)
+        lapses = (self._lapse_on(at, design, SHARES.index(share)) for at in range(len(self._tests)))
+        return max(filter(None, lapses), key=lambda lapse: lapse.loss, default=None)
 
-    def _losses(self, at: int, design: Design, column: int) -> Iterator[tuple[Lapse, Mean]]:
-        """Yield what each system loses in quality and in its rate, each with its mean by prompt."""
-        study, usual = self.studies[at], self._out_of_fold(at, design, None).leanings[:, column]
-        trial, target = study.trial, study.target
-        truth, large = _verdicts(trial, trial.labels), self._large_scores[at]
-        unit = 2 if target.scale else 4
-        # A jury that is like a judge is allowed the disagreement that it was chosen with.
-        allowed = float(np.nanmean((_verdicts(trial, usual) - truth) ** 2)) / unit if self.like else 0.0
-        for system, rows in self._systems[at].items():
+    def _lapse_on(self, at: int, design: Design, column: int) -> Lapse | None:
+        test, usual = self._tests[at], self._out_of_fold(at, design, None).leanings[:, column]
+
+        def without(system: str) -> Floats:
             scores = usual.copy()
-            scores[rows] = self._without_system(at, design, system).leanings[:, column]
-            ours, theirs = (np.nan_to_num(some - truth)[rows] for some in (_verdicts(trial, scores), large))
-            loss = mean_by_prompt((ours**2 - theirs**2) / unit - allowed, trial.prompts[rows])
-            yield Lapse(system, target.criterion, loss.value, False), loss
-            if not target.scale:
-                side = np.where(study.systems[rows, 0] == system, 0.5, -0.5)
-                worse = np.sign((side * ours).mean()) * side * ours - np.sign((side * theirs).mean()) * side * theirs
-                bias = mean_by_prompt(worse, trial.prompts[rows])
-                yield Lapse(system, target.criterion, bias.value, True), bias
+            scores[test.rows[system]] = self._without_system(at, design, system).leanings[:, column]
+            return scores
+
+        # A jury that is like a judge is allowed the disagreement that it was chosen with.
+        return test.worst_lapse(without, test.error(usual) if self.like else 0.0)
+
+    def plain_lapse(self, at: int, lineup: Lineup) -> Lapse | None:
+        """A line-up learns nothing, so it is only scored on each system."""
+        scores = self.studies[at].trial.scores(lineup)
+        return self._tests[at].worst_lapse(lambda _: scores) if self._tests else None
 
     @cached_property
-    def _large_scores(self) -> list[Floats]:
-        large = self.large(None)
-        assert large
-        return [
-            _verdicts(trial, trial.labels if self.like else trial.leanings[:, trial.experts.index(expert)])
-            for trial, expert in zip((study.trial for study in self.studies), large.experts, strict=True)
-        ]
-
-
-def _verdicts(trial: JuryTrial, scores: Floats) -> Floats:
-    """Return standard ranks on a scale, and else signs."""
-    return trial.comparable(scores) if trial.is_scale else np.sign(trial.comparable(scores))
+    def _tests(self) -> list[SystemTest]:
+        """One for each study, or none with too few systems."""
+        if self.systems < FEWEST_SYSTEMS or not (large := self.large(None)):
+            return []
+        tests, count = [], sum(map(len, self._systems))
+        for study, rows, expert in zip(self.studies, self._systems, large.experts, strict=True):
+            trial = study.trial
+            scores = trial.labels if self.like else trial.leanings[:, trial.experts.index(expert)]
+            tests.append(SystemTest(trial, study.target.criterion, study.systems, rows, scores, count))
+        return tests
 
 
 def _frontier(

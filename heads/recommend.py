@@ -191,7 +191,9 @@ class Search:
         self.trial, self.fold = trial, outer_fold(trial.prompts)
         self._sizes = np.bincount(self.fold, minlength=FOLDS)
         self._sums: dict[Lineup, Floats] = {}
-        self.frontier = cache(self._find_frontier)
+        self.frontier, self.tried = cache(self._find_frontier), cache(self._try_all)
+        self.holds: Callable[[Lineup], bool] = lambda _: True
+        """Set it before `frontier` is called."""
 
     def singles(self, without: int | None) -> list[Tried]:
         """Return each expert alone, as it does on all folds but this one."""
@@ -199,6 +201,13 @@ class Search:
 
     def _find_frontier(self, without: int | None) -> list[Tried]:
         """Return the line-ups that no cheaper one matches on all folds but this one, the cheapest first."""
+        return _unmatched(self.tried(without), self.holds)
+
+    def unguarded_choice(self) -> Lineup:
+        """Return the one that would be chosen if all held."""
+        return cheapest_near_best(_unmatched(self.tried(None))).lineup
+
+    def _try_all(self, without: int | None) -> list[Tried]:
         singles = self.singles(without)
         classes = list(self._price_classes(singles))
         tried = singles + self._try((Lineup(jury) for ranked in classes for jury in self._juries(ranked)), without)
@@ -207,7 +216,7 @@ class Search:
             leaders = [self._one_for_each_judge(ranked) for ranked in classes]
             openers = stages + [tuple(sorted(experts[:size])) for experts in leaders for size in (1, 2)]
             tried += self._try(self._cascades(openers, stages + [(experts[0],) for experts in leaders]), without)
-        return _unmatched(tried)
+        return tried
 
     def _price_classes(self, singles: list[Tried]) -> Iterator[list[int]]:
         """Yield the experts under each price, the best first."""
@@ -254,11 +263,11 @@ class Search:
         return self._sums[lineup]
 
 
-def _unmatched(tried: list[Tried]) -> list[Tried]:
+def _unmatched(tried: list[Tried], holds: Callable[[Lineup], bool] = lambda _: True) -> list[Tried]:
     """Among line-ups of one price, as when all are free, a smaller one counts as the cheaper."""
     kept: list[Tried] = []
     for option in sorted(tried, key=lambda option: (option.cost, len(option.lineup.experts), -option.quality)):
-        if not kept or option.quality > kept[-1].quality + TIED_UNDER:
+        if (not kept or option.quality > kept[-1].quality + TIED_UNDER) and holds(option.lineup):
             kept.append(option)
     return kept
 

@@ -10,7 +10,8 @@ from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Adoption, Adv
 from judgehouse.heads.contest import JuryContest
 from judgehouse.heads.crossfit import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PROMPTS
 from judgehouse.heads.evidence import ExpertName
-from judgehouse.heads.learned_juries import FEWEST_SYSTEMS, LEAST_KAPPA, LEAST_SPEARMAN, MOST_COST, Design
+from judgehouse.heads.learned_juries import LEAST_KAPPA, LEAST_SPEARMAN, MOST_COST, Design
+from judgehouse.heads.new_systems import FEWEST_SYSTEMS
 from judgehouse.heads.recommend import TOLERANCE, JuryChoice
 from judgehouse.heads.spot_checks import CHECKED_SHARE
 from judgehouse.heads.statistics.agreement import Interval
@@ -190,17 +191,16 @@ def of_all(advice: Sequence[Advice], benchmark: str) -> str:
 def of_learning(contest: JuryContest, like: str | None) -> Iterator[str]:
     """What is known of how a jury that learns will do on a new system."""
     search, chosen = contest.learned, contest.chosen
-    if refused := contest.outcome.refused:
-        lapse = refused[1]
-        where = f"{lapse.system}{f', for {lapse.criterion}' if lapse.criterion else ''}"
+    if lapse := contest.lapse:
+        where = f"{lapse.system}{f', for {lapse.criterion},' if lapse.criterion else ''}"
         loss = (
-            f"misjudged its rate by {points(lapse.loss)} more"
+            f"misjudges the rate by {points(lapse.loss)} more"
             if lapse.is_of_rate
-            else f"did {points(lapse.loss)} worse"
+            else f"does {points(lapse.loss)} worse"
         )
         yield (
-            f"A jury that learns{' at another price' if chosen else ''} is not offered, as it does not hold on a new "
-            f"system: fitted without {where}, it {loss} than the large judge."
+            f"The option that does best for its price is not offered, as it does not hold on every system: held out, "
+            f"on {where} it {loss} than the large judge."
         )
     if not chosen:
         return
@@ -238,7 +238,7 @@ def of_adoption(adoption: Adoption, benchmark: str, without: Sequence[str], is_a
     if adoption.imported:
         yield f"To judge new items, {_some(adoption.imported)} must be given a model in the settings, and be run."
     if adoption.replaces:
-        yield f"It takes the place of {_some(adoption.replaces)}, which then no longer serves {benchmark}."
+        yield f"Adopting it takes {benchmark} from the `serves` of {_some(adoption.replaces)}."
     if adoption.is_adopted or is_adopting:
         yield f"judgehouse.toml has it {'already' if adoption.is_adopted else 'now'}:"
     else:

@@ -66,16 +66,22 @@ def copied(built, tmp_path):
     return built.copy(tmp_path / "copy")
 
 
+@pytest.fixture
+def plain(monkeypatch):
+    """No jury that learns takes part."""
+    monkeypatch.setattr("judgehouse.heads.learned_juries.LearnedSearch._designs", lambda *_: ())
+
+
 def advised(workspace, benchmark):
     return jh.Project(workspace.root).recommendation(benchmark=benchmark)
 
 
-def test_the_command_leads_with_the_answer_and_ends_with_settings_that_can_be_appended(copied):
+def test_the_command_leads_with_the_answer_and_ends_with_settings_that_can_be_appended(copied, plain):
     copied.configure(copied.read("judgehouse.toml").replace(CASCADE, ""))
     first, *rest = (out := copied("recommend", "--benchmark", "b").out).splitlines()
     assert first.startswith("Use small, then large on ")
     assert max(map(len, rest)) <= 80
-    assert out.endswith(f"run `judgehouse build`:\n\n{CASCADE}\n")
+    assert out.endswith(f"which adds to judgehouse.toml:\n\n{CASCADE}\n")
     frame = jh.Project(copied.root).recommend(benchmark="b")
     assert frame.judges.tolist() == [
         row["judges"] for row in copied("recommend", "--benchmark", "b", "--format", "json").rows
@@ -84,7 +90,9 @@ def test_the_command_leads_with_the_answer_and_ends_with_settings_that_can_be_ap
     assert (frame.recommended.sum(), frame.attrs["notes"][-1]) == (1, CASCADE)
 
 
-def test_a_cascade_gives_its_accuracy_and_cost_in_a_build_a_run_predict_and_the_library(copied, court, no_builds):
+def test_a_cascade_gives_its_accuracy_and_cost_in_a_build_a_run_predict_and_the_library(
+    copied, court, no_builds, plain
+):
     found = advised(copied, "b")
     chosen, large = found.advice[0].recommended, found.advice[0].options[-1]
     assert (found.settings, found.notes[-1]) == (CASCADE, "judgehouse.toml has it already:")
@@ -146,7 +154,7 @@ def test_no_test_label_is_read(built, copied):
     assert [advised(copied, name) for name in "br"] == [advised(built, name) for name in "br"]
 
 
-def test_a_learned_head_that_does_better_is_named_and_a_judge_of_few_items_is_left_out(copied):
+def test_a_learned_head_that_does_better_is_named_and_a_judge_of_few_items_is_left_out(copied, plain):
     with duckdb.connect(copied.root / "store/warehouse.duckdb") as db:
         db.execute("update leaderboard set accuracy = 0.999 where judge = 'small' and method = 'baer'")
         db.execute("delete from evidence where judge = 'large' and item_id like 'p_'")
@@ -187,8 +195,13 @@ def test_a_corrected_price_counts_at_once_and_cached_tokens_have_theirs(copied):
 def test_settings_take_a_free_name_and_name_the_jury_that_they_replace(copied):
     copied.configure(copied.read("judgehouse.toml").replace("sure = 0.8", "sure = 0.75"))
     found = advised(copied, "b")
-    assert "Remove the panel b-jury, or `run` will ask it on b too." in found.notes
+    assert "Adopting it takes b from the `serves` of b-jury." in found.notes
     assert list(tomllib.loads(f"{copied.read('judgehouse.toml')}\n{found.settings}")["panels"])[-1] == "b-jury-2"
+    copied.write("judgehouse.toml", "# Mine.\n" + copied.read("judgehouse.toml"))
+    copied("recommend", "--benchmark", "b", "--adopt")
+    panels = tomllib.loads(text := copied.read("judgehouse.toml"))["panels"]
+    assert (panels["b-jury"]["serves"], panels["b-jury-2"]["serves"], text[:7]) == ([], ["b"], "# Mine.")
+    assert copied.value("select is_validated from conditions where judge = 'b-jury-2'")
 
 
 @pytest.mark.parametrize(
@@ -199,7 +212,18 @@ def test_settings_take_a_free_name_and_name_the_jury_that_they_replace(copied):
         ({"members": ["small", "large"], "ask": ["small/direct"]}, "give every member one"),
         ({"members": ["small"], "ask": ["small/direct", "direct"]}, "MEMBER/PROTOCOL"),
         ({"members": ["small"], "ask": ["small/direct"], "then": ["small/direct"]}, "named twice"),
-        ({"members": ["small"], "ask": ["small/rate:polite"], "then": ["small/rate:clear"]}, "for pairs and answers"),
+        (
+            {"members": ["small"], "ask": ["small/rate:polite"], "then": ["small/rate:clear"]},
+            "`then` needs learns = true",
+        ),
+        ({"members": ["small"], "ask": ["small/direct"], "measures": True}, "measures is for a jury that learns"),
+        ({"members": ["small"], "learns": True, "check": ["small/direct"]}, "needs something to learn from"),
+        ({"members": ["small"], "learns": True, "measures": True, "then": ["small/direct"]}, "passed_on go together"),
+        ({"members": ["small"], "learns": True, "ask": ["small/direct"], "like": ["small/direct"]}, "named twice"),
+        (
+            {"members": ["small"], "learns": True, "measures": True, "then": ["small/rate:clear"], "passed_on": 0.2},
+            "a scale has no verdict to be unsure of",
+        ),
     ],
 )
 def test_a_jury_that_cannot_work_is_refused(copied, keys, message):
