@@ -3,17 +3,22 @@
 A residual is the large judge's verdict less the jury's, each from 0 to 1.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import hypot, sqrt
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betainc
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
 from judgehouse.heads.statistics.means import Z
 
 CHECKED_SHARE = 0.05
+FEWEST_CHECKS, MOST_ADDED = 20, 60
+"""Each system has at least the first, as far as the second reaches for all of them."""
+MOST_LACKING = 0.1
 SAMPLE_SIZE = 300
 """The items on which a jury learns to be like a judge."""
 USUAL_BIAS = 0.03
@@ -23,9 +28,24 @@ FALSE_ALARMS = 0.01
 _LOTS = 16**10
 
 
-def is_checked(fingerprints: Integers) -> Mask:
-    """The lot is a hash of the texts, so a new response has a new chance, and a rerun asks about the same ones."""
-    return np.asarray(fingerprints < CHECKED_SHARE * _LOTS)
+def groups_of(systems: Iterable[Iterable[str | None]]) -> NDArray[Any]:
+    """Return the name of each item's system, or of its pairing."""
+    return np.array([" and ".join(sorted(filter(None, names))) for names in systems], dtype=object)
+
+
+def checks_among(fingerprints: Integers, groups: NDArray[Any], has_verdict: Mask | None = None) -> Mask:
+    """Return the items that are to be checked, and those with the next lots that have a verdict all the same.
+
+    The lot is a hash of the texts, so a new response has a new chance, and a rerun asks about the same ones.
+    """
+    numbers, chosen = np.unique(groups.astype(str), return_inverse=True)[1], fingerprints < CHECKED_SHARE * _LOTS
+    order = np.lexsort((fingerprints, numbers))
+    each = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+    for rows in each:
+        chosen[rows[: min(FEWEST_CHECKS, MOST_ADDED // len(each))]] = True
+        if has_verdict is not None:
+            chosen[rows] = np.logical_and.accumulate(chosen[rows] | has_verdict[rows])
+    return np.asarray(chosen)
 
 
 def random_sample(fingerprints: Integers, was_asked: Mask, was_skipped: Mask) -> Mask:
@@ -75,6 +95,16 @@ class SpotCheck:
 
     residuals: Floats
     expected: Agreement
+    lacking: int = 0
+    """Checks on which the large judge has no verdict."""
+
+    @classmethod
+    def of(cls, residuals: Floats, expected: Agreement) -> Self:
+        return cls(residuals[~np.isnan(residuals)], expected, int(np.isnan(residuals).sum()))
+
+    @property
+    def is_lacking(self) -> bool:
+        return self.lacking > MOST_LACKING * (self.lacking + len(self.residuals))
 
     @property
     def distance(self) -> float:
@@ -99,7 +129,8 @@ class SpotCheck:
         if not count:
             return Shift(expected.bias, sqrt(spread))
         surprise = float(self.residuals.mean()) - expected.bias
-        noise = max(float(self.residuals.var()), expected.square - expected.bias**2) / count
+        variance = float(self.residuals.var()) + surprise**2 / count
+        noise = max(variance, expected.square - expected.bias**2) / count
         spread = max(spread, surprise**2)
         weight = 1.0 if self.has_dropped else spread / (spread + noise)
         return Shift(expected.bias + weight * surprise, sqrt(weight * noise))

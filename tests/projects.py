@@ -67,7 +67,7 @@ class Workspace:
                 main()
             except SystemExit as ending:
                 result = Result(ending.code or 0, out.getvalue(), err.getvalue())
-        assert result.code == code, result.err
+        assert result.code == code, result.err or result.out
         return result
 
     def run(self, *arguments, code=0):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from judgehouse.flows.measures import with_text
 from judgehouse.heads.crossfit import Training
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName, Floats, Integers, Mask, Pooling
+from judgehouse.heads.spot_checks import groups_of
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.protocols import Case
 from judgehouse.ingest.protocols.criteria import split_name
@@ -54,6 +55,14 @@ _CELLS = f"""
         on (evidence.benchmark, evidence.judge, evidence.protocol) = (parts.benchmark, member, experts.protocol)
     semi join int_condition_items as asked on (asked.item_key, asked.judge) = (evidence.item_key, parts.judge)
 """
+_SPARED = """
+    select part, criterion, system_a, system_b, min(('0x' || right(content_id, 10))::bigint) as lot
+    from (
+        select benchmark, judge, item_key, nullif(split_part(protocol, ':', 2), '') as criterion
+        from int_evidence group by all having bool_and(is_skipped)
+    )
+    join parts using (benchmark, judge) join int_all_items using (item_key) where not is_old group by all
+"""
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,8 @@ class Condition:
     """What rankings need beyond the evidence, with a column for each expert."""
     unheard: list[str]
     """A panel's members that have judged nothing here."""
+    spared: list[Row]
+    """For each target and system: the first lot of the items that a jury has spared this judge."""
 
     @property
     def key(self) -> dict[str, str]:
@@ -98,6 +109,23 @@ class Condition:
     def is_labelled(self) -> Mask:
         """On any target."""
         return np.asarray(~np.isnan(list(self.labels.values())).all(axis=0))
+
+    @cached_property
+    def groups(self) -> NDArray[Any]:
+        return groups_of(self.systems)
+
+    @property
+    def reward_models(self) -> list[str]:
+        """Its members that give single responses a score with no natural zero."""
+        return [] if self.targets[0].is_pairwise else sorted({e["member"] for e in self.experts if _is_reward(e)})
+
+    def is_typical(self, target: Target) -> Mask:
+        """Whether a row may count in its system's rate. A jury passes on the hard items, which are no fair sample."""
+        rows = ~self.is_old
+        for first in (row for row in self.spared if row["criterion"] == target.criterion):
+            (group,) = groups_of([(first["system_a"], first["system_b"])])
+            rows &= (self.groups != group) | (self.fingerprints < first["lot"])
+        return np.asarray(rows)
 
     def training(self, target: Target, rows: Mask) -> Training:
         systems = np.array([system or "" for system in self.systems[rows, 0]], dtype=object)
@@ -153,6 +181,7 @@ def load_condition(
         experts,
         tallies,
         sorted(set(settings.members([judge])) - {name.judge for name in names}),
+        scratch.table(_SPARED, benchmark, judge).to_pylist(),
     )
 
 
@@ -173,7 +202,10 @@ def _pooling(settings: Settings, judge: str, targets: Sequence[Target], experts:
     """A reward model's scores of single responses need a cut, which a jury of just that model learns."""
     if panel := settings.panels.get(judge):
         return pooling_of(panel)
-    is_reward = [row["expert_id"] and split_name(row["protocol"])[0] == Reward.name for row in experts]
-    if is_reward and all(is_reward) and not any(target.is_pairwise for target in targets):
+    if experts and all(map(_is_reward, experts)) and not any(target.is_pairwise for target in targets):
         return Pooling(ask=tuple(f"{judge}/{row['protocol']}" for row in experts), learns=True)
     return Pooling()
+
+
+def _is_reward(expert: Row) -> bool:
+    return bool(expert["expert_id"]) and split_name(expert["protocol"])[0] == Reward.name

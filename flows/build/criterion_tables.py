@@ -8,7 +8,7 @@ import numpy as np
 
 from judgehouse.flows.arrays import Columns, columns, placed, positions
 from judgehouse.flows.build.conditions import Condition
-from judgehouse.flows.build.methods import Scored
+from judgehouse.flows.build.methods import Scored, without_uncut
 from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.flows.build.used_heads import UsedHead
 from judgehouse.flows.messages.findings import AuditFinding, of_annotators, of_habits
@@ -77,6 +77,7 @@ class CriterionTables:
     def write(self, condition: Condition, target: Target, used: UsedHead | None, learned: list[Scored]) -> list[Scored]:
         """Return all methods that were written."""
         methods = [_without_tied_decisions(m, target) for m in (*_unlearned_methods(condition, target), *learned)]
+        methods = without_uncut(condition, methods)
         labels, key = self._labels(target, condition.keys), condition.key | {"criterion": target.name}
         self._write_predictions(condition, target, methods)
         orders = _kept_orders(target, used)
@@ -139,7 +140,7 @@ class CriterionTables:
     def _rank(
         self, condition: Condition, target: Target, methods: list[Scored], labels: _Labels, used: UsedHead | None
     ) -> None:
-        members, relations = _members(condition.systems[:, 0], ~condition.is_old), {}
+        members, relations = _members(condition.systems[:, 0], condition.is_typical(target)), {}
         if used and used.heads[target].final:
             is_stood_in = used.heads[target].is_stood_in(used.evidence, used.is_seen)
             for system, places in members.items():

@@ -21,6 +21,7 @@ from judgehouse.flows.messages.notes import (
     Note,
     absent_members,
     fell_back,
+    needs_a_cut,
     notes_of,
     only_ties,
     stood_in,
@@ -111,6 +112,8 @@ class _Fitter:
         except UnfitHead as reason:
             notes.append(unused_head(str(reason)))
         else:
+            if not all(used.effective(target).final for target in condition.targets):
+                notes += map(Note, map(needs_a_cut, condition.reward_models))
             notes += [*_lending_notes(used), *write_spot_checks(self._scratch, condition, used)]
             row = {"head_id": used.document.head_id, "head_source": used.source, "chosen": used.chosen}
         for note in notes:

@@ -18,6 +18,7 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
+from judgehouse.ingest.protocols.scoring import SCORINGS
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.prices import Price, Rates, list_price
 from judgehouse.ingest.settings.schema import Settings
@@ -180,12 +181,13 @@ def check_panel_protocols(scratch: DuckDBPyConnection, project: ProjectDir, kept
     if not (panels := project.settings.panels):
         return
     stored = _stored_protocols(scratch, project, kept)
+    declared = {*protocol_settings(project.settings), *(scoring.name for scoring in SCORINGS)}
     for name, panel in panels.items():
         known = {spelling for whole in stored[name] for spelling in (whole, split_name(whole)[0])}
         if known and panel.protocol and panel.protocol not in known:
             raise InputError(f"[panels.{name}]: {unknown('protocol', panel.protocol, known)}")
         for member, protocol in panel.experts:
-            if protocol not in stored[member] and split_name(protocol)[0] not in protocol_settings(project.settings):
+            if protocol not in stored[member] and split_name(protocol)[0] not in declared:
                 raise InputError(f"[panels.{name}]: {unknown(f'protocol of {member}', protocol, stored[member])}")
 
 

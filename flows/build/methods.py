@@ -1,8 +1,10 @@
 """Scores a condition's items on one target: by its frozen head, and by the heads that a project defines."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from judgehouse.flows.build.conditions import Condition
 from judgehouse.flows.build.used_heads import UsedHead, unfitted
@@ -54,6 +56,17 @@ def head_methods(condition: Condition, target: Target, used: UsedHead | None, ru
         # Labels can only correct a win rate if labelled and unlabelled items are scored by the same rule.
         replayed, _ = replay(head, evidence, used.is_seen, rule)
         yield Scored("head", "baer_stopped", signed(*replayed, predicted["baer"].covered), head_id=head_id)
+
+
+def without_uncut(condition: Condition, methods: Iterable[Scored]) -> list[Scored]:
+    """Where a reward model has a say, only a fit tells a pass from a fail. The other methods cover no item."""
+    if not condition.reward_models:
+        return list(methods)
+    none = np.zeros(len(condition.keys), dtype=bool)
+    return [
+        m if m.head_id or m.kind == "baseline" else m._replace(predictions=m.predictions._replace(covered=none))
+        for m in methods
+    ]
 
 
 def _fallback(condition: Condition, target: Target) -> Scored:

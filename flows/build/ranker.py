@@ -13,6 +13,7 @@ from judgehouse.flows.build.methods import Scored
 from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.heads.evidence import Floats, Integers
 from judgehouse.heads.rankings import Games, JudgedGames, Standing
+from judgehouse.heads.targets import Target
 
 _STYLE = ("length_lead", "header_lead", "list_lead", "bold_lead")
 _RANKED_KINDS = ("protocol", "baseline", "pool", "head")
@@ -67,10 +68,13 @@ class Ranker:
         for judge, (method, standings) in product(judges, ranked.items()):
             self._write(judge, "baseline", method, standings)
 
-    def by_condition(self, condition: Condition, methods: list[Scored]) -> None:
+    def by_condition(self, condition: Condition, target: Target, methods: list[Scored]) -> None:
         if not self._systems:
             return
         rows, ones = self._rows(condition.keys), np.ones(len(condition.keys))
+        rows[~np.append(condition.is_typical(target), False)[rows]] = -1
+        protocols = () if condition.reward_models else self._protocols(condition)
+        methods = [m for m in methods if m.predictions.covered.any() or not condition.reward_models]
         stopped = next((m.predictions.probability for m in methods if m.name == "baer_stopped"), None)
 
         def standings(name: str, shares: Floats, weights: Floats, chances: Floats | None = None) -> list[Standing]:
@@ -81,7 +85,7 @@ class Ranker:
             return self._rank(probability, _placed(rows, weights), steady)
 
         scored = [(m.kind, m.name, m.predictions.grade, ones, m.predictions.probability) for m in methods]
-        ranked: list[Any] = [m for m in (*scored, *self._protocols(condition)) if m[0] in _RANKED_KINDS]
+        ranked: list[Any] = [m for m in (*scored, *protocols) if m[0] in _RANKED_KINDS]
         with ThreadPoolExecutor(_THREADS) as pool:
             each = pool.map if len(rows) >= _FEWEST_FOR_THREADS else map
             for (kind, name, *_), result in zip(ranked, each(lambda m: standings(*m[1:]), ranked), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from judgehouse.flows.arrays import positions
 from judgehouse.flows.build.conditions import Condition
-from judgehouse.flows.build.methods import OwnHeads, Scored
+from judgehouse.flows.build.methods import OwnHeads, Scored, without_uncut
 from judgehouse.flows.build.ranker import Ranker
 from judgehouse.flows.build.scratch import ScratchDatabase
 from judgehouse.flows.build.used_heads import UsedHead
@@ -65,18 +65,19 @@ class SignedTables:
         """Return all methods that were written. Where a named head is unfit, none of the learned ones is."""
         if not condition.experts:
             return []
-        methods = [*self._unlearned_methods(condition), *self._own_heads.methods(condition, target)]
+        methods = without_uncut(condition, self._unlearned_methods(condition))
+        methods += self._own_heads.methods(condition, target)
         if used:
             methods += [
                 method._replace(head_id=used.document.head_id)
-                for method in learned
+                for method in without_uncut(condition, learned)
                 if method.name not in self._own_heads.names
                 and (method.name in _BAER or not np.isnan(method.predictions.value).all())
             ]
             self._write_shares(condition, used, used.heads[target])
             self._write_frontier(condition, used, used.heads[target])
         self._write_predictions(condition, methods)
-        self._ranker.by_condition(condition, methods)
+        self._ranker.by_condition(condition, target, methods)
         return methods
 
     def _unlearned_methods(self, condition: Condition) -> Iterator[Scored]:

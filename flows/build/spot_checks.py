@@ -12,7 +12,7 @@ from judgehouse.flows.messages.notes import Note
 from judgehouse.flows.messages.spot_checks import dropped
 from judgehouse.heads.learners.averages import asked_about, without_ties
 from judgehouse.heads.learners.jury import verdict_shares
-from judgehouse.heads.spot_checks import SpotCheck, is_checked, random_sample
+from judgehouse.heads.spot_checks import SpotCheck, checks_among, random_sample
 
 
 def as_taught(condition: Condition) -> Condition:
@@ -28,21 +28,19 @@ def as_taught(condition: Condition) -> Condition:
 
 def write_spot_checks(scratch: ScratchDatabase, condition: Condition, used: UsedHead) -> Iterator[Note]:
     """Yield a note for each system, or pairing, on which the jury agrees with its judge less than it did."""
-    rows = is_checked(condition.fingerprints) & ~condition.is_old
-    evidence, keys, systems = used.evidence.take(rows), condition.keys[rows], condition.systems[rows]
-    groups = np.array([" and ".join(sorted(filter(None, names))) for names in systems], dtype=object)
     for target, head in used.heads.items():
         if not head.agreement:
             continue
-        predicted = head.predict(evidence, used.is_seen[rows])
+        predicted = head.predict(used.evidence, used.is_seen)
         grades = predicted.grade if target.is_signed else without_ties(predicted.grade, target)
-        verdicts = verdict_shares(evidence, head.pooling.check, target)
-        known = ~np.isnan(grades + verdicts)
-        arrays = {"item_key": keys[known], "jury_verdict": grades[known], "verdict": verdicts[known]}
+        verdicts = verdict_shares(used.evidence, head.pooling.check, target)
+        rows = np.flatnonzero(~condition.is_old)
+        rows = rows[checks_among(condition.fingerprints[rows], condition.groups[rows], ~np.isnan(verdicts[rows]))]
+        rows = rows[~np.isnan(grades[rows])]
+        arrays = {"item_key": condition.keys[rows], "jury_verdict": grades[rows], "verdict": verdicts[rows]}
         scratch.add_arrays("spot_checks", arrays, {"judge": condition.judge, "criterion": target.criterion})
-        for group in sorted(set(groups[known])):
-            check = SpotCheck((verdicts - grades)[known & (groups == group)], head.agreement)
-            if check.has_dropped:
-                yield Note.about(target.criterion, dropped(check, used.document.checker, group, target))._replace(
-                    topic="agreement"
-                )
+        groups, residuals = condition.groups[rows], (verdicts - grades)[rows]
+        for group in sorted(set(groups)):
+            if (check := SpotCheck.of(residuals[groups == group], head.agreement)).has_dropped:
+                note = Note.about(target.criterion, dropped(check, used.document.checker, group, target))
+                yield note._replace(topic="agreement")

@@ -33,6 +33,8 @@ def judge_sample(
         benchmark = one_of("benchmark", benchmark, {*benchmark_names(db), *project.settings.benchmarks})
         live = project.settings.live_judges(benchmark)
         one_of("judge", like, {*live, *(scalar(db, _IMPORTED, benchmark) or ())})
+    if others := sorted(project.settings.live_judges().keys() - live.keys()):
+        reporter.warn(f"Not tried, as the `judges` of {benchmark} leave them out: {', '.join(others)}.")
     scope = RunScope((benchmark,), drawn=(size := size or SAMPLE_SIZE))
     if live:
         rows = plan(project, scope, None, reporter)
@@ -62,7 +64,7 @@ def adopt_recommendation(project: ProjectDir, recommendation: Recommendation, re
         for other, entry in panels.items():
             if other != name and "serves" in panel and benchmark in entry.get("serves", ()):
                 entry["serves"].remove(benchmark)
-        if name not in panels:
+        if is_new := name not in panels:
             panels[name] = panel
         if "serves" in panel and (named := project.settings.benchmark(benchmark).judges):
             # Named alone, another jury would go on being asked. Its members still judge the labelled items.
@@ -71,4 +73,5 @@ def adopt_recommendation(project: ProjectDir, recommendation: Recommendation, re
         with replacing(path) as partial:
             partial.write_text(text, encoding="utf-8")
     build_project(ProjectDir(project.root), reporter)
-    reporter.say(f"Adopted {name}: it is in {SETTINGS_FILE}.")
+    if is_new:
+        reporter.say(f"Adopted {name}: it is in {SETTINGS_FILE}.")

@@ -101,7 +101,9 @@ class FirstAnswer:
             def load(session: Session) -> None:
                 self._add(session, name, given, asked, reading)
 
-            options = RunOptions(RunScope((name,)), max_cost=max_cost, says_cost=True)
+            # A jury that serves the benchmark would otherwise judge in the place of the one that is named.
+            is_served = any(name in panel.serves for panel in project.settings.panels.values()) and judge != COMPUTED
+            options = RunOptions(RunScope((name,), (judge,) if is_served else ()), max_cost=max_cost, says_cost=True)
             try:
                 run_project(project, options, self.reporter, None if self._are_files else load)
             except SystemFault:

@@ -14,8 +14,8 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign, read_document
 from judgehouse.flows.decide.provenance import Provenance
-from judgehouse.flows.judge.abilities import needs_a_cut, reward_models
-from judgehouse.flows.messages.notes import notes_of
+from judgehouse.flows.judge.abilities import reward_models
+from judgehouse.flows.messages.notes import needs_a_cut, notes_of
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
@@ -188,12 +188,14 @@ class GateData(ABC, Generic[Rows]):
             is_met = np.isin(rows["other"], question.systems)
             sides = np.where(rows["system"] == question.system, 1, -1)
             checks = {
-                " and ".join(sorted(question.systems)): SpotCheck(
+                " and ".join(sorted(question.systems)): SpotCheck.of(
                     (sides * rows["residual"])[is_met], replace(expected, bias=0.0)
                 )
             }
         else:
-            checks = {name: SpotCheck(rows["residual"][rows["system"] == name], expected) for name in question.systems}
+            checks = {
+                name: SpotCheck.of(rows["residual"][rows["system"] == name], expected) for name in question.systems
+            }
         (own, *other), sign = (check.shift for check in checks.values()), -1 if target.is_lower_better else 1
         if other:
             own = Shift((own.value - other[0].value) / 2, hypot(own.error, other[0].error) / 2)

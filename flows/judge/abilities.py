@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.messages.notes import needs_a_cut
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import Target, criterion_targets, kind_targets
-from judgehouse.heads.crossfit import FEWEST_LABELS
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.project import ProjectDir
@@ -84,13 +84,6 @@ def check_abilities(project: ProjectDir, benchmark: str | None, judge: str, job:
     live = sorted(members & project.settings.live_judges(benchmark).keys())
     for reason in _faults(project, live, job, is_all_live=len(live) == len(members)):
         raise InputError(reason)
-
-
-def needs_a_cut(judge: str) -> str:
-    return (
-        f"The score of {judge}, a reward model, has no natural zero, so it takes {FEWEST_LABELS} development labels "
-        "to find where a response passes. Add labels, or compare two systems' responses with no criterion."
-    )
 
 
 def reward_models(project: ProjectDir, judges: Collection[str]) -> list[str]:

@@ -19,7 +19,6 @@ from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName
 from judgehouse.heads.learners.averages import asked_about
-from judgehouse.heads.spot_checks import is_checked
 from judgehouse.ingest.ids import fingerprint
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
@@ -68,11 +67,11 @@ class HeadExperts(ExpertSet):
         needed = {name for fitted in unlearned if fitted for name in fitted.needs}
         return [name for name in self.names if name in needed or "/".join(name) in self.document.pooling.ask]
 
-    def second_turns(self, items: Sequence[JudgedItem], checks: bool) -> list[list[ExpertName]]:
-        """Return whom a jury asks next about each item: where it is unsure, and with `checks` where the lot falls."""
+    def second_turns(self, items: Sequence[JudgedItem]) -> list[list[ExpertName]]:
+        """Return whom a jury asks next about each item, where it is unsure."""
         evidence, pooling = self.evidence(items), self.document.pooling
         lots = np.array([fingerprint(item.case.content_id) for item in items])
-        wanted = evidence.named(pooling.check) & is_checked(lots)[:, None] & checks
+        wanted = np.zeros(evidence.preference.shape, dtype=bool)
         for target, head in self.heads.items():
             then = evidence.named(pooling.then) & asked_about(evidence, target)
             for fit, rows in head.fits(evidence, np.isin(lots, self.document.seen)):
@@ -89,9 +88,6 @@ class _Waiting:
 class CascadeWorkload(Workload[JudgedItem]):
     """Asks each item's experts in turn until it is settled, whatever the other items wait for."""
 
-    checks = False
-    """Whether a jury's spot checks are made. They serve the rates of a benchmark, and no single score."""
-
     def __init__(
         self, experts: HeadExperts, rule: Rule, items: Iterator[JudgedItem], keep: Callable[[list[Judged]], object]
     ) -> None:
@@ -104,7 +100,7 @@ class CascadeWorkload(Workload[JudgedItem]):
     async def judge_item(self, item: JudgedItem, context: ItemContext) -> None:
         if self.experts.document.juries:
             await self._ask(item, self.experts.first_turn(), context)
-            later = await self._with_others(item, partial(self.experts.second_turns, checks=self.checks), context)
+            later = await self._with_others(item, self.experts.second_turns, context)
             await self._ask(item, later, context)
         else:
             first, *rest = (self.experts.names[at] for at in self.experts.cascade_for(item).order(self._rule))
@@ -143,8 +139,6 @@ class CascadeWorkload(Workload[JudgedItem]):
 
 class EarlyStoppingWorkload(CascadeWorkload, BacklogWorkload[JudgedItem]):
     """One frozen head's work on a benchmark."""
-
-    checks = True
 
     def __init__(
         self, run: RunContext, experts: HeadExperts, need: Need, rule: Rule, items: Iterator[JudgedItem]

@@ -169,14 +169,14 @@ def report_reread(project: ProjectDir, store: Store, reread: Misread, reporter: 
 
 def estimate(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> list[dict[str, Any]]:
     """Return a row for each task, with its calls, tokens, cost and time."""
-    tasks = [(task, "") for task in run_plan.tasks]
-    tasks += [(_trial(db, project, shortlist), "trial") for shortlist in run_plan.shortlists if shortlist.is_due]
-    tasks += [(task, "at most") for stopping in run_plan.early_stopping for task in _at_most(project, stopping)]
+    tasks = [(task, "", 1.0) for task in run_plan.tasks]
+    tasks += [(_trial(db, project, shortlist), "trial", 1) for shortlist in run_plan.shortlists if shortlist.is_due]
+    tasks += [entry for stopping in run_plan.early_stopping for entry in _of_heads(project, stopping)]
     # Only a few are kept, as each may hold a tokenizer.
     dry_run_of = lru_cache(maxsize=8)(partial(_DryRun, db, project))
     rows, seen = [], set[str]()
-    for task, basis in tasks:
-        row = _plan_task(dry_run_of(task.judge), task, _Tally(seen=seen))
+    for task, basis, share in tasks:
+        row = _plan_task(dry_run_of(task.judge), task, _Tally(seen=seen), share)
         if task.scope.labelled is not True or row["stored"] or row["items"]:
             rows.append(row | {"basis": basis or row["basis"]})
     return rows
@@ -190,19 +190,27 @@ def _trial(db: DuckDBPyConnection, project: ProjectDir, shortlist: Shortlist) ->
     return (trial.draw() or trial).task._replace(protocols=shortlist.left)
 
 
-def _at_most(project: ProjectDir, stopping: EarlyStoppingTask) -> Iterator[Task]:
-    """What stopping will save shows only as replies come, so the plan is for asking every needed expert."""
-    benchmark, needs = stopping.scope.benchmark, dict[str, dict[str, None]]()
+def _of_heads(project: ProjectDir, stopping: EarlyStoppingTask) -> Iterator[tuple[Task, str, float]]:
+    """Yield tasks, each with its basis and the share of its items that will be asked about.
+
+    What stopping will save shows only as replies come. A jury that learns states what it passes on.
+    """
+    benchmark, needs = stopping.scope.benchmark, dict[tuple[str, float], dict[str, None]]()
     for head in stopping.heads:
         members = {expert.judge for expert in head.needed}
         models = {name: identify(project.settings.judges[name], project.root) for name in members}
         experts_for(project, head, project.criteria(benchmark), project.guidelines(benchmark), models)
         for expert in head.needed:
-            needs.setdefault(expert.judge, {})[expert.protocol] = None
-    return (Task(judge, stopping.scope, list(protocols)) for judge, protocols in needs.items())
+            name, pooling, share = "/".join(expert.name), head.pooling, 1.0
+            if len(head.juries) == max(len(head.criteria), 1) and name not in pooling.ask:
+                share = pooling.passed_on if name in pooling.then else 0
+            needs.setdefault((expert.judge, share), {})[expert.protocol] = None
+    for (judge, share), protocols in needs.items():
+        if share:
+            yield Task(judge, stopping.scope, list(protocols)), "at most" if share == 1 else "estimated", share
 
 
-def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
+def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally, share: float) -> dict[str, Any]:
     db, project, settings, benchmark = dry_run.db, dry_run.project, dry_run.settings, task.scope.benchmark
     experts = {e.expert_id: e for e in make_experts(project, benchmark, task.judge, dry_run.model, task.protocols)}
     backlog = Backlog(db, task.scope, list(experts), ["error"])
@@ -212,7 +220,7 @@ def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
         (dialogue for e in entries for expert_id in e.lacking for dialogue in experts[expert_id].dialogues(e.case)),
         tally,
     )
-    scale = len(backlog) / max(len(entries), 1)
+    scale = share * len(backlog) / max(len(entries), 1)
     prompt, completion = tally.prompt_tokens * scale, tally.completion_tokens * scale
     is_guess = tally.missing and (settings.thinks or not all(e.has_fixed_calls for e in experts.values()))
     counts, speed = count_calls(db, task.scope, task.judge, list(experts)), dry_run.usage.tokens_per_second
@@ -220,7 +228,7 @@ def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally) -> dict[str, Any]:
         "benchmark": benchmark,
         "judge": task.judge,
         "protocols": len(experts),
-        "items": len(backlog),
+        "items": round(share * len(backlog)),
         "stored": counts.stored + round(tally.stored * scale),
         "missing": round(tally.missing * scale),
         "outdated": counts.outdated,

@@ -11,7 +11,7 @@ from judgehouse.flows.judge.abilities import within_ability
 from judgehouse.flows.judge.context import left_unjudged
 from judgehouse.flows.judge.effort import Shortlist, Shortlister
 from judgehouse.flows.judge.head_choice import heads_of, protocols_for, serving, warn_of_misfits
-from judgehouse.flows.judge.sample import first_by_lot
+from judgehouse.flows.judge.sample import first_by_lot, to_check
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import targets_of
 from judgehouse.heads.documents import HeadDocument
@@ -23,6 +23,7 @@ from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.catalog import BUILT_IN, protocol_settings
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.protocols.scoring import scoring_for
+from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
@@ -123,10 +124,12 @@ def make_run_plan(
             continue
         juries = serving(settings, name, run_scope.judges)
         heads = _heads(db, project, benchmark, juries, reporter)
+        heads = [head for head in heads if not (head.juries and run_scope.judges) or head.judge in run_scope.judges]
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
         stopping = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
         if stopping:
             run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), stopping))
+            run_plan.tasks += () if scope.limit else _spot_checks(db, scope, stopping)
         untaught = [panel for jury, panel in juries.items() if panel.like and all(h.judge != jury for h in heads)]
         in_full = [p for jury, p in juries.items() if p not in untaught and all(h.judge != jury for h in stopping)]
         run_plan.awaits_a_head |= bool(untaught)
@@ -142,9 +145,9 @@ def make_run_plan(
             able = within_ability(db, project, name, judge, reporter)
             run_plan.shortlists += shortlists
             if protocols := [protocol for protocol in protocols if able is None or protocol in able]:
-                run_plan.tasks.append(
-                    Task(judge, scope._replace(labelled=True if is_labelled_only else None), protocols)
-                )
+                is_named_alone = judge in run_scope.judges and not judge_heads
+                own = scope._replace(labelled=True if is_labelled_only else None, fills_skips=is_named_alone)
+                run_plan.tasks.append(Task(judge, own, protocols))
             elif not judge_heads and not unjudged and able is None:
                 reporter.warn(f"{judge} skips {name}: none of its protocols is for {benchmark['kind']}.")
         _warn_of_no_references(db, name, run_plan.tasks, reporter)
@@ -163,7 +166,21 @@ def _heads(
     heads = _named_heads(db, project, name, benchmark["kind"], reporter)
     warn_of_misfits(project, name, juries, reporter)
     heads = heads_of(db, name, juries, heads) if juries else heads
+    for head in heads:
+        if head.juries and head.pooling.is_panel and head.judge not in project.settings.panels:
+            raise InputError(
+                f"{name} names the head of the jury {head.judge}, which {SETTINGS_FILE} lacks. Copy "
+                f"[panels.{head.judge}] from the project that fitted it."
+            )
     return [head for head in heads if not _is_to_learn_again(project, name, head)]
+
+
+def _spot_checks(db: DuckDBPyConnection, scope: Scope, heads: list[HeadDocument]) -> list[Task]:
+    asked: dict[str, dict[str, None]] = {}
+    for head in heads:
+        for expert in (expert for expert in head.needed if "/".join(expert.name) in head.pooling.check):
+            asked.setdefault(expert.judge, {})[expert.protocol] = None
+    return [Task(judge, to_check(db, scope), list(protocols)) for judge, protocols in asked.items()]
 
 
 def _on_a_sample(

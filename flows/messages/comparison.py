@@ -252,6 +252,7 @@ def _slices_in_words(facts: ComparisonFacts) -> str:
 def _finding(facts: ComparisonFacts) -> str:
     assert facts.gate.estimate
     by = "By the labels" if facts.errors.is_by_labels else "By the judge's verdicts"
+    by = "Corrected by the spot checks" if facts.gates.shift and not facts.errors.is_by_labels else by
     by = "As computed" if facts.words.target.is_computed else by
     style = " at equal style" if facts.gates.at_equal_style else ""
     return f"{by}{style}, {facts.row['system']} wins {_rate_in_words(facts.gate.estimate)}"
@@ -327,7 +328,7 @@ def _style(facts: ComparisonFacts) -> Iterator[str]:
 def _spot_checks(facts: ComparisonFacts) -> Iterator[str]:
     row = facts.row
     if facts.checks:
-        alone = f"{row['judge_win_rate']:.1%}" if row["adjustment"] == "checks" else None
+        alone = f"{row['judge_win_rate']:.1%}" if facts.gates.shift and row["adjustment"] != "labels" else None
         yield from (line for line in facts.checks.sentences(alone) if line not in row["reason"])
 
 
@@ -341,7 +342,7 @@ def _trust(facts: ComparisonFacts) -> Iterator[str]:
             yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
         elif errors.doubt:
             yield f"The labels decide, though they are few. {_doubt_in_words(facts)[0]}"
-    if errors.is_by_labels or row["win_rate"] is None or row["adjustment"] == "checks":
+    if errors.is_by_labels or row["win_rate"] is None or facts.gates.shift:
         return
     if facts.gates.trust_judge:
         yield "This is the judge's word alone, as --trust-judge asks."

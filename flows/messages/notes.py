@@ -75,6 +75,13 @@ def absent_members(members: Iterable[str]) -> Note:
     return Note(f"These members have judged nothing here: {', '.join(sorted(members))}.")
 
 
+def needs_a_cut(judge: str) -> str:
+    return (
+        f"The score of {judge}, a reward model, has no natural zero, so it takes {FEWEST_LABELS} development labels "
+        "to find where a response passes. Add labels, or compare two systems' responses with no criterion."
+    )
+
+
 def only_ties(labels: int) -> Note:
     return Note(
         f"All {labels:,} development labels are ties. Only pairs with a winner can fit a head or measure a judge."

@@ -13,7 +13,7 @@ from judgehouse.heads.evidence import ExpertName
 from judgehouse.heads.learned_juries import LEAST_KAPPA, LEAST_SPEARMAN, MOST_COST, Design
 from judgehouse.heads.new_systems import FEWEST_SYSTEMS
 from judgehouse.heads.recommend import TOLERANCE, JuryChoice
-from judgehouse.heads.spot_checks import CHECKED_SHARE
+from judgehouse.heads.spot_checks import CHECKED_SHARE, FEWEST_CHECKS
 from judgehouse.heads.statistics.agreement import Interval
 from judgehouse.ingest.protocols.criteria import split_name
 
@@ -116,7 +116,8 @@ class AdviceWords:
         if chosen:
             return f"It is the cheapest jury that reaches {on}. No label has measured either of them."
         return (
-            f"None reaches {on}, at {MOST_COST:.0%} of its price or less. Try another cheap judge, or keep {self.like}."
+            f"None reaches {on} and holds on every system, at {MOST_COST:.0%} of its price or less. Try another cheap "
+            f"judge, or keep {self.like}."
         )
 
     def _unsettled(self, rival: str, difference: Interval) -> Iterator[str]:
@@ -212,7 +213,7 @@ def of_learning(contest: JuryContest, like: str | None) -> Iterator[str]:
         use = "Its rates are corrected by those verdicts, and you are told" if like else "A gate is not met"
         yield (
             f"It goes on asking {chosen.design.large[0].judge} about a random {CHECKED_SHARE:.0%} of items, which its "
-            f"cost includes. {use} if their agreement drops."
+            f"cost includes. A small set has more, up to {FEWEST_CHECKS} of a system. {use} if their agreement drops."
         )
 
 

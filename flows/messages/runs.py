@@ -21,7 +21,9 @@ def cost_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
         return "This will cost nothing: no new call is needed."
     tokens = sum(row["prompt_tokens"] + row["completion_tokens"] for row in plan)
     costs = [row["cost"] for row in plan if row["missing"]]
-    text = f"This will take {missing:,} calls and {about(tokens)} tokens"
+    hedge = " at most" if any(row["basis"] == "at most" and row["missing"] for row in plan) else ""
+    hedge = " about" if hedge and any(row["basis"] == "estimated" for row in plan) else hedge
+    text = f"This will take{hedge} {missing:,} calls and {about(tokens)} tokens"
     text += ". The model's price is not known." if None in costs else f", and cost about {_amount(sum(costs))}."
     return f"{text} {stored:,} other calls are stored, and cost nothing." if stored else text
 

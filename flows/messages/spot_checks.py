@@ -7,8 +7,6 @@ from judgehouse.flows.messages.phrases import Stale
 from judgehouse.heads.spot_checks import Shift, SpotCheck
 from judgehouse.heads.targets import Target
 
-_REMEDY = "judge these responses with the large judge, or choose a jury again with `judgehouse recommend`."
-
 
 class SpotChecks(NamedTuple):
     """Those that bear on one answer."""
@@ -27,32 +25,53 @@ class SpotChecks(NamedTuple):
             if check.has_dropped
         ]
 
-    def objection(self, is_by_labels: bool) -> "AgreementDropped | None":
-        """A rate that nothing corrects for the drop can carry no gate."""
-        return AgreementDropped(self.drops[0]) if self.drops and not (self.shift or is_by_labels) else None
+    @property
+    def gaps(self) -> list[str]:
+        return [
+            f"{self.judge} has no verdict on {check.lacking:,} of the {check.lacking + len(check.residuals):,} random "
+            f"items on which it is to check the jury, for {name}."
+            for name, check in self.by_systems.items()
+            if check.is_lacking
+        ]
+
+    def objection(self, is_by_labels: bool) -> "Unchecked | None":
+        """A rate that is not checked, or that nothing corrects for a drop, can carry no gate."""
+        if is_by_labels:
+            return None
+        if self.drops and not self.shift:
+            return Unchecked(self.drops[0], self.remedy)
+        return Unchecked(self.gaps[0], "`judgehouse run`, which makes those checks.") if self.gaps else None
+
+    @property
+    def remedy(self) -> str:
+        return (
+            f"have {self.judge} judge these responses, with `judgehouse run --judge {self.judge}`, and ask again with "
+            f"--judge {self.judge}. Or choose a jury again, with `judgehouse recommend`."
+        )
 
     def sentences(self, alone: str | None) -> Iterator[str]:
         """`alone` is the jury's own rate."""
-        count = sum(len(check.residuals) for check in self.by_systems.values())
-        items = f"{count:,} random {'item' if count == 1 else 'items'}"
+        counts = {name: len(check.residuals) for name, check in self.by_systems.items()}
+        items = " and ".join(f"{count:,} of {name}" for name, count in counts.items())
+        items = f"random items, {items}" if len(counts) > 1 else f"{sum(counts.values()):,} random items"
         if self.shift and alone:
-            by = f"on {items} here, and on its sample" if count else "on the jury's sample, as none of these is checked"
+            by = f"on the jury's sample, and here on {items}" if any(counts.values()) else "on the jury's sample alone"
             yield f"Corrected by the verdicts of {self.judge} {by}. The jury alone: {alone}."
             yield f"So this is an estimate of the word of {self.judge}: no labels have measured its errors."
-        elif count and not self.drops:
-            yield f"{self.judge} has checked {items}, and the jury's agreement with it has not dropped."
-        yield from self.drops
+        elif all(counts.values()) and not (self.drops or self.gaps):
+            yield f"The jury's agreement with {self.judge} has not dropped significantly, on {items}."
+        yield from self.drops + self.gaps
 
 
-class AgreementDropped(Stale):
-    """The errors that labels measured are no longer the jury's."""
+class Unchecked(Stale):
+    """Nothing shows that the jury's errors are still those that were measured. `command` is the whole next step."""
 
     @property
     def sentence(self) -> str:
         return self.reason
 
     def step(self, usual: str) -> str:
-        return _REMEDY
+        return self.command or usual
 
 
 def dropped(check: SpotCheck, judge: str, systems: str, target: Target) -> str:

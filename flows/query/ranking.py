@@ -75,7 +75,7 @@ def system_ranking(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], m
         caveats = [row.get("note") for row in group]
         caveats.append(mean_of_probabilities(first.get("kind", ""), first["method"], first["adjustment"]))
         if "labels" not in (judge, first["adjustment"]) and not target.is_computed:
-            caveats += findings.warnings(target, judge, ("chance",))
+            caveats += findings.warnings(target, judge, ("chance", "agreement"))
             caveats.append(None if (target.benchmark, target.criterion, judge) in validated else NOT_VALIDATED)
         notes[key] = _without_repeats(list(filter(None, dict.fromkeys(caveats))))
         shares[key] = dict.fromkeys((schema.ranking.figure, "ci_low"), not target.scale)

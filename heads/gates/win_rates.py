@@ -121,9 +121,13 @@ class WinRateErrors:
         """The share of the covered verdicts."""
         self.by_verdicts = _narrowed(Rate.of(self.counted), pairs, self.reliability)
         self.at_equal_style, self.styles_overlap = _at_equal_style(pairs), styles_overlap(pairs.style[covered])
-        self.by_judge = self.at_equal_style if gates.at_equal_style else self.by_verdicts
-        if gates.shift and self.by_judge:
-            self.by_judge = Rate(*gates.shift.applied(*self.by_judge))
+        self.by_judge = self.by_verdicts
+        if gates.shift and self.by_judge and self.at_equal_style:
+            self.by_judge, self.at_equal_style = (
+                Rate(*gates.shift.applied(*rate)) for rate in (self.by_judge, self.at_equal_style)
+            )
+        if gates.at_equal_style:
+            self.by_judge = self.at_equal_style
         self.corrected = sample = correct(pairs.probability[answered], pairs.label[answered], pairs.prompt[answered])
         self.by_labels = Rate(sample.win_rate, sample.ci_low, sample.ci_high) if sample else None
         self.doubt: Doubt | None = (

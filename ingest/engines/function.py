@@ -12,7 +12,7 @@ from judgehouse.ingest.engines.token_counter import CHARACTERS_PER_TOKEN, charac
 from judgehouse.ingest.errors import EngineError, InputError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import CODE_SECONDS
-from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line, plain_value, with_reason
+from judgehouse.ingest.user_code.calling import Outcome, call_each, one_line, with_reason
 from judgehouse.ingest.user_code.functions import NamedFunction
 from judgehouse.ingest.user_code.rows import Signature
 
@@ -65,12 +65,20 @@ class FunctionEngine:
         if outcome.error:
             return Reply("", "error", error=outcome.error)
         value, reason = with_reason(outcome.value)
+        said: dict[str, Any] = {"value": _storable(value), "reason": reason}
         if isinstance(value, dict):
-            value = {name: plain_value(entry) for name, entry in value.items()}
-        try:
-            text = json.dumps({"value": value} | ({"reason": reason} if reason else {}), allow_nan=False)
-        except (TypeError, ValueError):
-            wanted = "Return a bool, a number, or a dict of them by criterion."
-            return Reply("", "error", error=f"It returned {one_line(repr(value))[:60]}. {wanted}")
+            entries = {str(name): with_reason(entry) for name, entry in value.items()}
+            said["value"] = {name: _storable(entry) for name, (entry, _) in entries.items()}
+            said["reasons"] = {name: why for name, (_, why) in entries.items() if why}
+        text = json.dumps({name: part for name, part in said.items() if part or name == "value"})
         tokens = round(characters(request) / CHARACTERS_PER_TOKEN) if self._is_priced else 0
         return Reply(text, "stop", prompt_tokens=tokens, completion_tokens=0)
+
+
+def _storable(value: Any) -> Any:
+    """NaN is no verdict. What is no finite number is kept as a text, which its protocol then refuses."""
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float) and not math.isinf(value):
+        return None if math.isnan(value) else value
+    return one_line(str(value))

@@ -6,10 +6,12 @@ reply's text is JSON.
 
 import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from judgehouse.ingest.engines.base import Form, Message, Reply, Request
@@ -22,7 +24,7 @@ from judgehouse.ingest.protocols.parsing import ParsedJudgment, failure_among, s
 from judgehouse.ingest.settings.criteria import READY, Criterion, judged
 
 MOST_LEVELS = 10
-"""The decisions API takes no more. A longer scale is asked at evenly spaced grades."""
+"""The decisions API takes no more. A longer scale is asked at its described grades, and between them."""
 
 _CERTAIN = 1e-6
 _NO_VERDICT = ParsedJudgment("unparsed")
@@ -129,8 +131,10 @@ class Entailment(Scoring):
         (side,) = case.sides
         if not self.needs_references:
             return [_request(case, premise=_apart(case.context, side.context, case.prompt), claims=(side.text,))]
-        premise = case.prompt, "\n", side.text
-        return [_request(case, premise=premise, hypothesis=(case.prompt, "\n", text)) for text in case.references]
+        question = () if _may_give_away(case.prompt, case.references) else (case.prompt, "\n")
+        return [
+            _request(case, premise=(*question, side.text), hypothesis=(*question, text)) for text in case.references
+        ]
 
     def _terms(self) -> object:
         return self.needs_references
@@ -167,9 +171,9 @@ class OwnFunction(Scoring):
 
     def _value(self, returned: Any) -> Any:
         if isinstance(returned, dict) and self.criterion_name:
-            if returned and self.criteria.keys().isdisjoint(returned):
-                raise _wrong_return(returned, f"a dict with the keys {', '.join(self.criteria)}")
-            returned = returned.get(self.criterion_name)
+            if self.criterion_name not in returned:
+                raise _wrong_return(returned, f"the key {self.criterion_name} too, with None where there is no verdict")
+            returned = returned[self.criterion_name]
         elif returned is not None and len(self.criteria) > 1:
             raise _wrong_return(returned, f"a dict with the keys {', '.join(self.criteria)}")
         if not isinstance(returned, int | float | None):
@@ -259,6 +263,12 @@ def _request(case: Case, **parts: tuple[str, ...]) -> Request:
     return Request(tuple(Message(role, texts) for role, texts in parts.items()), group=case.content_id)
 
 
+def _may_give_away(prompt: str, references: Sequence[str]) -> bool:
+    """A passage or a list of choices can entail the reference by itself, whatever the answer."""
+    named = (re.search(rf"(?<!\w){re.escape(text.strip(' .'))}(?!\w)", prompt, re.IGNORECASE) for text in references)
+    return bool(re.search(r"[.!?:]\s+\S|[\n\u3002\uff1f].", prompt.strip())) or any(named)
+
+
 def _apart(*texts: str | None) -> tuple[str, ...]:
     return tuple(part for text in texts if text for part in ("\n\n", text))[1:] or ("",)
 
@@ -281,11 +291,12 @@ def _decision(case: Case, order: tuple[int, ...], questions: list[dict[str, Any]
 def _question(criterion: Criterion | None) -> dict[str, Any]:
     question: dict[str, Any] = {"type": "predicate", "instructions": criterion.question if criterion else _CORRECTNESS}
     if criterion and criterion.scale:
-        gaps = min(criterion.high - criterion.low, MOST_LEVELS - 1)
         ends = ("least", "most") if criterion.is_lower_better else ("worst", "best")
         meanings = dict(zip(criterion.scale, ends, strict=True)) | criterion.levels
-        even = [round(criterion.value(step / gaps)) for step in range(gaps + 1)]
-        grades = sorted(list(dict.fromkeys([*meanings, *even]))[:MOST_LEVELS])
+        grades = sorted(list(meanings)[:MOST_LEVELS])
+        while len(grades) < min(criterion.high - criterion.low + 1, MOST_LEVELS):
+            low, high = max(pairwise(grades), key=lambda gap: gap[1] - gap[0])
+            grades = sorted([*grades, (low + high) // 2])
         levels = [{"label": str(g)} | ({"description": meanings[g]} if g in meanings else {}) for g in grades]
         question |= {"type": "score", "levels": levels}
     return {"name": f"q{content_id('question', question)[-8:]}"} | question

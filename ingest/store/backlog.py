@@ -18,7 +18,7 @@ _IS_CURRENT = "retired_at is null and old_sides is null"
 _TEXTS_AT_ONCE = 1000
 _NEEDS = pa.schema(
     dict.fromkeys(("need", "seed", "limit"), pa.int64())
-    | dict.fromkeys(("labelled", "is_listed"), pa.bool_())
+    | dict.fromkeys(("labelled", "is_listed", "fills_skips"), pa.bool_())
     | dict.fromkeys(("expert_ids", "item_ids"), pa.list_(pa.string()))
     | dict.fromkeys(("benchmark", "first_out"), pa.string())
 )
@@ -37,6 +37,8 @@ class Scope(NamedTuple):
     labelled: bool | None = None
     """Only those with a label, or only those without."""
     item_ids: Sequence[str] | None = None
+    fills_skips: bool = False
+    """Even those that a head did without."""
 
 
 class Need(NamedTuple):
@@ -125,8 +127,8 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
             select distinct benchmark, item_id, content_id, true as is_graded from grades where retired_at is null
         ),
         sampled as (
-            select need, benchmark, labelled, "limit", is_listed, items.rowid as item_row, content_id, position,
-                label is not null or is_graded is true as is_labelled,
+            select need, benchmark, labelled, "limit", is_listed, fills_skips, items.rowid as item_row, content_id,
+                position, label is not null or is_graded is true as is_labelled,
                 coalesce(failure_a, failure_b) is not null as has_failed
             from items
             join (select * exclude (expert_ids, item_ids) from needs) using (benchmark)
@@ -138,7 +140,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         ),
         contents as materialized (
             select need, benchmark, content_id, min(item_row) as item_row, min(position) as position,
-                bool_or(is_labelled or is_listed) as is_wanted_whole
+                bool_or(is_labelled or is_listed or fills_skips) as is_wanted_whole
             from (from sampled {_LIMIT if is_cut else ""})
             where not has_failed and (is_labelled = labelled or labelled is null) group by all
         ),

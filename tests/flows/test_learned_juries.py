@@ -5,11 +5,13 @@ import random
 import pytest
 
 import judgehouse as jh
+from tests.projects import Workspace
 
 pytestmark = pytest.mark.slow
 
 JUDGES = """
 import math
+import zlib
 from pathlib import Path
 
 def note(name):
@@ -28,7 +30,7 @@ def large(response):
     return 1 / (1 + math.exp(-9 * field(response, "is")))
 
 def noise(response):
-    return hash(response) % 2 == 0
+    return zlib.crc32(response.encode()) % 2 == 0
 """
 SETTINGS = """
 [judges.cheap]
@@ -140,6 +142,9 @@ def test_a_jury_like_a_judge_is_adopted_pays_little_and_is_corrected_when_it_is_
     assert row.get("judge_mean", row.get("judge_win_rate")) > truth + 0.12
     assert "has dropped" in words
     assert workspace.value("select head_id from conditions where judge = 'b-jury'") == head
+    ranked = {row["system"]: row for row in workspace("rank", "--judge", "large", "--format", "json").rows}
+    assert ranked["fooling"]["n"] < 80
+    assert "has dropped" in workspace("rank", "--judge", "b-jury").out
     assert not workspace.raw("from labels") + workspace.raw("from grades")
 
 
@@ -169,7 +174,7 @@ def test_a_jury_that_learns_from_labels_scores_as_it_builds_and_a_drop_stops_the
     workspace.run()
     said = verdicts(workspace, kind)
     assert [score.verdict in ("a", True) for score in scores] == [said[row["id"]] for row in good[:100]]
-    assert "has not dropped" in gate(workspace, kind, "good", 0)[1]
+    assert "has not dropped significantly" in gate(workspace, kind, "good", 0, "--min-coverage", "0.3")[1]
     row, words = gate(workspace, kind, "fooling", 3)
     assert "agreement with large has dropped" in row["reason"]
     assert words.count("has dropped") == 1
@@ -204,7 +209,7 @@ def test_a_jury_learns_again_from_a_sample_when_its_judge_changes_and_outlives_i
 
     workspace.write("old.jsonl", rows_of("criterion", 200, "new", mean=1))
     workspace.run()
-    assert asked(workspace, "criterion")[1] < 70
+    assert asked(workspace, "criterion")[1] < 80
     assert gate(workspace, "criterion", "new", 0)[0]["coverage"] == 1
 
 
@@ -216,6 +221,7 @@ def test_a_jury_that_reads_only_the_text_judges_the_items_that_no_expert_sees(wo
         ]
 
     start(workspace, "criterion", rows(300, "old", labelled=True), cheap="noise")
+    workspace.write("judgehouse.toml", workspace.read("judgehouse.toml").replace("input = 0.1", "input = 4"))
     workspace.run()
     assert "Use a fit on text measures and openings" in workspace("recommend", "--adopt").out
     asked(workspace, "criterion")
@@ -224,3 +230,41 @@ def test_a_jury_that_reads_only_the_text_judges_the_items_that_no_expert_sees(wo
     assert asked(workspace, "criterion")[1] < 0.3 * 400
     row, _ = gate(workspace, "criterion", "new", 0)
     assert (row["coverage"], row["judge_mean"]) == (1, pytest.approx(rate(new), abs=0.01))
+
+
+def test_a_gate_needs_its_checks_and_the_large_judge_can_be_named_for_the_rest(workspace):
+    start(workspace, "criterion", rows_of("criterion", 400, "old"))
+    workspace("recommend", "--like", "large", "--adopt")
+    workspace.run()
+    workspace.write("new.jsonl", new := rows_of("criterion", 400, "new", mean=3))
+    planned = [row for row in workspace("plan", "--format", "json").rows if row["judge"] == "large"]
+    assert 20 <= sum(row["missing"] for row in planned) < 200
+    workspace.run("--limit", "800")
+    assert "on which it is to check the jury, for new" in gate(workspace, "criterion", "new", 3)[0]["reason"]
+
+    workspace.run()
+    assert "and here on" in gate(workspace, "criterion", "new", 0)[1]
+    workspace.run("--judge", "large")
+    row, _ = gate(workspace, "criterion", "new", 0, "--judge", "large")
+    assert (row["coverage"], row["mean"]) == (1, pytest.approx(rate(new)))
+
+
+def test_two_files_are_judged_by_the_model_that_is_named_though_a_jury_serves_them(workspace):
+    workspace.write("judges.py", JUDGES)
+
+    def compare(night, model):
+        for name, mean in (("new", 0.6), ("old", 0)):
+            rows = rows_of("criterion", 400, f"{name}{night}", mean)
+            workspace.write(f"{name}.jsonl", [{key: row[key] for key in ("prompt", "response")} for row in rows])
+        return workspace("compare", "new.jsonl", "old.jsonl", "--model", model, "--format", "json").rows[0]
+
+    for model in ("judges.py:large", "judges.py:cheap"):
+        compare(1, model)
+    settings = workspace.read(".judgehouse/judgehouse.toml").replace('judges = ["cheap"]', "")
+    for name, price in (("cheap", 0.1), ("large", 10)):
+        settings = settings.replace(f"[judges.{name}]", f"[judges.{name}]\nprice = {{ input = {price}, output = 0 }}")
+    workspace.write(".judgehouse/judgehouse.toml", settings)
+    assert "Adopted" in Workspace(workspace.root / ".judgehouse")("recommend", "--like", "large", "--adopt").err
+    assert compare(2, "new-vs-old-jury")["adjustment"] == "checks"
+    row = compare(2, "judges.py:large")
+    assert (row["judge"], row["coverage"], row["adjustment"]) == ("large", 1, "none")

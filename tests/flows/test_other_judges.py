@@ -94,9 +94,9 @@ def test_compare_takes_a_function_and_asks_it_once_for_each_response(workspace):
         ("response): return 7", 'polite = { question = "Polite?" }', "returned 7. Return True or False"),
         ("response): return 'no'", 'polite = { question = "Polite?" }', "returned 'no'. Return a bool or a number"),
         ("response): return True", CRITERIA, "Return a dict with the keys polite, clear"),
-        ("response): return {'Polite': True}", CRITERIA, "Return a dict with the keys polite, clear"),
-        ("response): return {'clear': 0.5}", CRITERIA, "Return a number from 1 to 5 for clear"),
-        ("response): return float('nan')", CRITERIA, "It returned nan"),
+        ("response): return {'Polite': True, 'clear': 2}", CRITERIA, "Return the key polite too"),
+        ("response): return {'polite': None, 'clear': 0.5}", CRITERIA, "Return a number from 1 to 5 for clear"),
+        ("response): return {'polite': 1, 'clear': float('inf')}", CRITERIA, "returned 'inf'"),
         ("response): return 1 / 0", CRITERIA, "ZeroDivisionError"),
         ("response, category): return True", CRITERIA, "a judge sees only an item's texts"),
     ],
@@ -106,6 +106,16 @@ def test_a_function_that_is_set_up_wrongly_says_how(workspace, no_builds, body, 
     workspace.write("judges.py", f"def score({body}")
     workspace.configure('[judges.mine]\nfunction = "judges.py:score"', rubric(criteria))
     assert message in workspace.run(code=1).err
+
+
+def test_nan_is_no_verdict_and_is_paid_for_once_and_each_criterion_may_have_a_reason(workspace):
+    workspace.write("in.jsonl", responses(2, labelled=False))
+    workspace.write("judges.py", "def score(response): return {'polite': (True, 'Kind.'), 'clear': float('nan')}")
+    workspace.configure('[judges.mine]\nfunction = "judges.py:score"', rubric())
+    workspace.run()
+    found = workspace.sql("select distinct criterion, status, reply ->> '$.reasons.polite' from judgments order by 1")
+    assert found == [("clear", "unparsed", "Kind."), ("polite", "ok", "Kind.")]
+    assert "Made 0 model calls" in workspace.run().err
 
 
 def test_decisions_ask_all_criteria_at_once_bill_the_input_and_outlive_a_refusal(workspace, luna):
@@ -123,10 +133,13 @@ def test_decisions_ask_all_criteria_at_once_bill_the_input_and_outlive_a_refusal
     ]
     assert workspace.value("select cost from costs where kind = 'total'") == pytest.approx(len(rows) * 100 * 0.1e-6)
     query = "select criterion, value from rubric_predictions where method = 'baer' and item_id = ? and value > 0"
-    step = min(rows[0]["response"].count("good"), 3)
+    step = min(goods := rows[0]["response"].count("good"), 3)
+    levels = max((question.get("levels", ()) for question in luna.requests[0]["questions"]), key=len)
+    fine = [int(level["label"]) for level in levels]
     assert dict(workspace.sql(query, rows[0]["id"])) == pytest.approx(
-        {"polite": 0.9, "clear": 1.25 + step, "fine": 2.5 + 10 * rows[0]["response"].count("good")}
+        {"polite": 0.9, "clear": 1.25 + step, "fine": 0.75 * fine[goods] + 0.25 * fine[goods + 1]}
     )
+    assert fine == [0, 11, 22, 33, 39, 45, 56, 67, 78, 90]
     found = {row["check"]: row["result"] for row in workspace("doctor", "--format", "json").rows}
     assert (found["model"], found["verdicts"]) == ("ok", "warning")
 
@@ -200,6 +213,19 @@ def test_a_reward_model_passes_responses_by_a_cut_that_labels_fit(workspace, rew
         assert row["judge_mean"] == pytest.approx(sum(truth) / len(truth), abs=0.04)
 
 
+@pytest.mark.parametrize("kind", ["answers", "criterion"])
+def test_a_reward_model_with_no_labels_gives_no_system_a_rate(workspace, reward_model, kind):
+    more = {"references": ["x"]} if kind == "answers" else {}
+    workspace.write("in.jsonl", [row | more for row in responses(5, labelled=False)])
+    criteria = "" if kind == "answers" else 'polite = { question = "Is it polite?" }'
+    judges = f'[judges.rm]\nmodel = "{reward_model}"\n[judges.mine]\nfunction = "judges.py:score"'
+    workspace.write("judges.py", "def score(response): return 'good' in response")
+    workspace.configure(judges, '[panels.both]\nmembers = ["rm", "mine"]', rubric(criteria))
+    assert "has no natural zero" in workspace.run().err
+    ranked = "system_ranking where kind != 'baseline'" if kind == "answers" else "rubric_systems"
+    assert workspace.sql(f"select distinct judge from {ranked}") == [("mine",)]
+
+
 @pytest.mark.parametrize(
     ("labels", "command", "message"),
     [
@@ -249,3 +275,21 @@ def test_a_real_entailment_model_finds_support_far_into_a_long_context(workspace
         ("b", True),
         ("b", False),
     ]
+
+
+@pytest.mark.slow
+def test_a_real_entailment_model_is_not_misled_by_the_question_or_by_what_follows_a_fact(workspace):
+    passage = {"prompt": "The tower was finished in 1889. When was it finished?", "references": ["1889"]}
+    choices = {"prompt": "Which is a mammal? A) shark B) whale C) trout", "references": ["B"]}
+    said = [(passage, "I don't know."), (passage, "In 1889."), (choices, "C"), (choices, "B")]
+    workspace.write("answers.jsonl", [asked | {"response": text} for asked, text in said])
+    asked = {"prompt": "Is it there?", "context": "The battery is included in the box. The charger is sold separately."}
+    said = ["The charger is included in the box.", "The battery is included in the box."]
+    workspace.write("in.jsonl", [asked | {"response": text} for text in said])
+    workspace.configure(
+        '[judges.nli]\nmodel = "cross-encoder/nli-deberta-v3-small"\n[benchmarks.a]\nfiles = ["answers.jsonl"]',
+        rubric("faithful = true"),
+    )
+    workspace.run()
+    verdicts = "select preference > 0 from evidence join items using (benchmark, item_id) order by benchmark, position"
+    assert workspace.sql(verdicts) == [(False,), (True,)] * 3

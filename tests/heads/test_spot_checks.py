@@ -3,32 +3,8 @@
 import numpy as np
 import pytest
 
-from judgehouse.heads.spot_checks import Agreement, SpotCheck, is_checked, random_sample
-from judgehouse.heads.statistics import mean_by_prompt
-
-NIGHTS = 1500
-
-
-def verdicts(draw, count, rate, errors, flattery=0.0):
-    """Return the large judge's and the jury's. The jury errs both ways, and passes a further share of the fails."""
-    large = draw.random(count) < rate
-    jury = (large != (draw.random(count) < errors)) | (draw.random(count) < flattery)
-    return large.astype(float), jury.astype(float)
-
-
-def nights(count, rate, errors, flattery=0.0):
-    """Return how often the corrected interval holds the large judge's rate, and how often a drop is told."""
-    draw, found = np.random.default_rng(0), []
-    for _ in range(NIGHTS):
-        expected = Agreement.of(np.subtract(*verdicts(draw, 300, 0.6, errors)))
-        large, jury = verdicts(draw, count, rate, errors, flattery)
-        check, mean = (
-            SpotCheck((large - jury)[draw.random(count) < 0.05], expected),
-            mean_by_prompt(jury, np.arange(count)),
-        )
-        _, low, high = check.shift.applied(mean.value, *mean.share_interval)
-        found.append((low <= rate <= high, check.has_dropped))
-    return np.mean(found, axis=0)
+from benchmarks.spot_checks import nights
+from judgehouse.heads.spot_checks import Agreement, SpotCheck, checks_among, groups_of, random_sample
 
 
 @pytest.mark.parametrize("count", [100, 500, 4000])
@@ -59,8 +35,22 @@ def test_on_a_scale_a_wider_distance_is_a_drop():
 def test_the_sample_leaves_out_the_hard_items_that_a_jury_passed_on():
     draw = np.random.default_rng(0)
     lots, is_hard = draw.integers(16**10, size=4000), draw.random(4000) < 0.2
-    was_asked = is_checked(lots) | is_hard
+    is_checked = checks_among(lots, np.full(4000, ""))
+    was_asked = is_checked | is_hard
     sample = random_sample(lots, was_asked, ~was_asked)
-    assert is_checked(lots).mean() == pytest.approx(0.05, abs=0.01)
-    assert sample[is_checked(lots)].all()
+    assert is_checked.mean() == pytest.approx(0.05, abs=0.01)
+    assert sample[is_checked].all()
     assert is_hard[sample].mean() == pytest.approx(0.2, abs=0.07)
+
+
+@pytest.mark.parametrize(("systems", "each"), [(1, 20), (3, 20), (6, 10)])
+def test_a_few_small_systems_have_twenty_checks_each_and_many_share_sixty(systems, each):
+    lots = np.random.default_rng(0).integers(16**10, size=60 * systems)
+    groups = groups_of((f"s{number % systems}", None) for number in range(len(lots)))
+    assert np.unique(groups[checks_among(lots, groups)], return_counts=True)[1].tolist() == [each] * systems
+
+
+def test_further_verdicts_count_only_as_far_as_no_lot_is_passed_over():
+    lots, groups = np.arange(100)[::-1] + 16**9, np.full(100, "")
+    has_verdict = (lots < 16**9 + 30) & (lots != 16**9 + 5) | (lots % 2 == 1)
+    assert sorted(lots[checks_among(lots, groups, has_verdict)] - 16**9) == list(range(30))

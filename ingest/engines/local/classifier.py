@@ -24,6 +24,7 @@ USUAL_CONTEXT = 512
 """For a model that states none."""
 
 _NO_LIMIT = 10**9
+_WORD = re.compile(r"\w+")
 # A short word with a capital or a digit before the stop is a title, an initial or a list's number.
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z0-9]\.)(?<!\b[A-Z0-9][a-z0-9]\.)(?<!\bMrs\.)(?<=[.!?])\s+(?![a-z])|(?<=[\u3002\uff01\uff1f])|\n"
@@ -73,13 +74,16 @@ class ClassifierInputs:
             row = self._conversation(texts["user"], texts["assistant"])
             return Encoded([row], []) if len(row["input_ids"]) <= self.context else self._too_long(row["input_ids"])
         claims = self._claims(texts["claims"]) if "claims" in texts else [texts["hypothesis"]]
-        encoded = Encoded([], [])
+        encoded, sources = Encoded([], []), _sentences(texts["premise"]) if "claims" in texts else []
         for claim in claims:
             tokens = self._tokenizer.encode(claim, add_special_tokens=False)
             room = self.context - len(tokens) - self._tokenizer.num_special_tokens_to_add(pair=True)
             if room < self.context // 4:
                 return self._too_long(tokens)
             windows = self._windows(texts["premise"], claim, round(OVERLAP * room))
+            if len(sources) > 1:
+                # Small models miss a sentence that others follow, even if it is the claim word for word.
+                windows += self._windows(_most_like(claim, sources), claim, round(OVERLAP * room))
             encoded.rows.extend(windows)
             encoded.claims.append((claim, len(windows)))
         return encoded
@@ -108,9 +112,8 @@ class ClassifierInputs:
 
     def _claims(self, response: str) -> list[str]:
         """Its sentences. One that would take over half of a window is taken in pieces."""
-        sentences = [text.strip() for text in _SENTENCE_END.split(response) if any(map(str.isalnum, text))]
         claims, size = [], self.context // 2
-        for sentence in dict.fromkeys(sentences or [response]):
+        for sentence in dict.fromkeys(_sentences(response) or [response]):
             spans = self._tokenizer(sentence, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
             starts = [0, *(start for start, _ in spans[size::size])]
             claims += [sentence[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -122,6 +125,15 @@ class ClassifierInputs:
 
     def _too_long(self, tokens: Sequence[int]) -> Reply:
         return Reply("", "too_long", error=f"{len(tokens):,} tokens are too many for a context of {self.context:,}.")
+
+
+def _sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if any(map(str.isalnum, sentence))]
+
+
+def _most_like(claim: str, sentences: Sequence[str]) -> str:
+    words = set(_WORD.findall(claim.lower()))
+    return max(sentences, key=lambda sentence: len(words.intersection(_WORD.findall(sentence.lower()))))
 
 
 def _rows(batch: Any) -> list[Tokens]:

@@ -87,7 +87,8 @@ class ServerClient:
         model, served = str(self._settings.model), self.context.served
         if served and plain_name(model) not in served:
             return f"{unknown('model', model, served, most=12)} Correct model."
-        return f"The server does not know {model!r} at this address. Correct model, or urls."
+        other = ', or for a classifier set api = "classify"' if self._settings.api == "chat" else ""
+        return f"The server does not know {model!r} at this address. Correct model, or urls{other}."
 
     async def _negotiate(self, request: Request, call: CallCharges) -> Reply:
         """What a call learns holds for others only once it has led to a reply: a refusal may be the item's fault."""

@@ -92,6 +92,14 @@ def test_every_word_of_a_long_context_is_shown_with_every_sentence(ask, tmp_path
         assert here["entailed"] == pytest.approx(there["entailed"], abs=1e-4)
 
 
+def test_a_claim_is_also_held_to_the_one_sentence_that_is_most_like_it(ask, tmp_path):
+    folder = save_classifier(tmp_path / "nli", NLI)
+    premise, claim = "w1 w2 .\nw3 w4 w5 .\nw6 w3 .", "w4 w3"
+    (reply,) = ask(folder, {"premise": premise, "claims": claim})
+    expected = [Plain(folder).entailed(text, claim) for text in (premise, "w3 w4 w5 .")]
+    assert json.loads(reply.text)[0]["entailed"] == pytest.approx(expected, abs=1e-4)
+
+
 def test_titles_initials_and_numbered_lists_do_not_end_a_sentence(ask, tmp_path):
     text = "Dr. Who met J. Smith in the U.S. Army. It cost 3.5 e.g. little!\n1. One thing\n\n---\n好。对。"
     (reply,) = ask(save_classifier(tmp_path / "nli", NLI), {"premise": "w1", "claims": text})
