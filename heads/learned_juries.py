@@ -211,8 +211,9 @@ class LearnedSearch:
             """Few labels may flatter a jury that passes on little. The more it passes on, the better it truly is."""
             return min(option.quality + noise * fmean(option.passed_on) / _SHARE_WORTH_AN_ERROR, 1)
 
-        bar = max(large.quality - TOLERANCE, quality - MOST_GIVEN_UP) - noise
-        for budget in BUDGETS:
+        # Only the greater saving is worth the benefit of the doubt.
+        for budget, leeway in zip(BUDGETS, (TOLERANCE + noise, 0), strict=True):
+            bar = max(large.quality, quality - MOST_GIVEN_UP + TOLERANCE) - leeway
             front = _frontier([option for option in options if option.cost <= budget * large.cost], holds, expected)
             if front and (pick := _near_best(front, expected)).cost < cost and pick.quality >= bar:
                 return pick
