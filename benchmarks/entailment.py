@@ -1,7 +1,7 @@
 """An entailment model judges NQ301 and FaithBench live: `python -m benchmarks.entailment FOLDER [--chat]`.
 
 It is timed beside plain transformers loops on the same pairs of texts. With `--chat`, a 2B chat model judges the same
-items, which takes a quarter of an hour. Loading a model is not timed.
+items. Each takes about half an hour. Loading a model is not timed.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from judgehouse.flows.judge.scorer import Scorer
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.cascade import Rule
+from judgehouse.ingest.engines.local.classifier import most_like, sentences_of
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import Item, Origin, Response
@@ -81,7 +82,8 @@ def pairs_asked(folder: Path, name: str, rows: Sequence[dict[str, Any]]) -> list
     project.add([{name: row[name] for name in ("id", "prompt", "response")} for row in rows], benchmark=name)
     project.run(judge="nli")
     replies = project.sql("select distinct prompt, reply from judgments join items using (benchmark, item_id)")
-    return [(prompt, claim["claim"]) for prompt, reply in replies.to_numpy() for claim in json.loads(reply)]
+    whole = [(prompt, claim["claim"]) for prompt, reply in replies.to_numpy() for claim in json.loads(reply)]
+    return whole + [(most_like(claim, sentences_of(prompt)), claim) for prompt, claim in whole]
 
 
 @torch.inference_mode()
@@ -123,5 +125,7 @@ if __name__ == "__main__":
         labels = [row["label"] for row in rows]
         verdicts, seconds = judged(folder, name, "chat" if given.chat else "nli", rows)
         report(name, CHAT if given.chat else NLI, seconds, verdicts, labels)
-        for batch in () if given.chat else (1, 16):
-            report(name, f"a bare loop, {batch} at a time", bare_loop(pairs_asked(folder, name, rows), batch))
+        if not given.chat:
+            pairs = pairs_asked(folder, name, rows)
+            for batch in (1, 16):
+                report(name, f"a bare loop, {batch} at a time", bare_loop(pairs, batch))

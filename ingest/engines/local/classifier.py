@@ -74,7 +74,7 @@ class ClassifierInputs:
             row = self._conversation(texts["user"], texts["assistant"])
             return Encoded([row], []) if len(row["input_ids"]) <= self.context else self._too_long(row["input_ids"])
         claims = self._claims(texts["claims"]) if "claims" in texts else [texts["hypothesis"]]
-        encoded, sources = Encoded([], []), _sentences(texts["premise"]) if "claims" in texts else []
+        encoded, sources = Encoded([], []), sentences_of(texts["premise"]) if "claims" in texts else []
         for claim in claims:
             tokens = self._tokenizer.encode(claim, add_special_tokens=False)
             room = self.context - len(tokens) - self._tokenizer.num_special_tokens_to_add(pair=True)
@@ -83,7 +83,7 @@ class ClassifierInputs:
             windows = self._windows(texts["premise"], claim, round(OVERLAP * room))
             if len(sources) > 1:
                 # Small models miss a sentence that others follow, even if it is the claim word for word.
-                windows += self._windows(_most_like(claim, sources), claim, round(OVERLAP * room))
+                windows += self._windows(most_like(claim, sources), claim, round(OVERLAP * room))
             encoded.rows.extend(windows)
             encoded.claims.append((claim, len(windows)))
         return encoded
@@ -113,7 +113,7 @@ class ClassifierInputs:
     def _claims(self, response: str) -> list[str]:
         """Its sentences. One that would take over half of a window is taken in pieces."""
         claims, size = [], self.context // 2
-        for sentence in dict.fromkeys(_sentences(response) or [response]):
+        for sentence in dict.fromkeys(sentences_of(response) or [response]):
             spans = self._tokenizer(sentence, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
             starts = [0, *(start for start, _ in spans[size::size])]
             claims += [sentence[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -127,11 +127,11 @@ class ClassifierInputs:
         return Reply("", "too_long", error=f"{len(tokens):,} tokens are too many for a context of {self.context:,}.")
 
 
-def _sentences(text: str) -> list[str]:
+def sentences_of(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if any(map(str.isalnum, sentence))]
 
 
-def _most_like(claim: str, sentences: Sequence[str]) -> str:
+def most_like(claim: str, sentences: Sequence[str]) -> str:
     words = set(_WORD.findall(claim.lower()))
     return max(sentences, key=lambda sentence: len(words.intersection(_WORD.findall(sentence.lower()))))
 

@@ -34,7 +34,7 @@ def load(settings: ModelSettings, root: Path, model: Model) -> ClassifierEngine:
             f"Cannot load {model.name}: {first_line(error)}. Check that it is complete and fits in memory, and its "
             "engine_args."
         ) from error
-    batch_tokens = arguments.batch_tokens or (16_384 if network.device.type == "cuda" else 1024)
+    batch_tokens = arguments.batch_tokens or (16_384 if network.device.type == "cuda" else 512)
     return ClassifierEngine(PaddedClassifier(network, batch_tokens), inputs, BATCH_ITEMS)
 
 
