@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,7 @@ from tests import public_data
 
 NLI, CHAT = "cross-encoder/nli-deberta-v3-small", "ibm-granite/granite-3.3-2b-instruct"
 ITEMS = 100
+REPEATS = {"nq301": 5, "faithbench": 1}
 SETTINGS = f"""
 [judges.nli]
 model = "{NLI}"
@@ -110,22 +112,28 @@ def report(
     print(f"| {name} | {who} | {figures} | {ITEMS / seconds:.2f} |", flush=True)
 
 
+def measure(folder: Path, name: str, is_chat: bool) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "judgehouse.toml").write_text(SETTINGS)
+    rows, ours, bare = rows_of(name), [], {1: [], 16: []}
+    for _ in range(1 if is_chat else REPEATS[name]):
+        # Stored calls would take no time.
+        shutil.rmtree(folder / "store", ignore_errors=True)
+        verdicts, seconds = judged(folder, name, "chat" if is_chat else "nli", rows)
+        ours.append(seconds)
+        for batch in () if is_chat else bare:
+            bare[batch].append(bare_loop(pairs_asked(folder, name, rows), batch))
+    report(name, CHAT if is_chat else NLI, median(ours), verdicts, [row["label"] for row in rows])
+    for batch in () if is_chat else bare:
+        report(name, f"a bare loop, {batch} at a time", median(bare[batch]))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("data", nargs="*", default=list(REPEATS))
     parser.add_argument("--chat", action="store_true")
     given = parser.parse_args()
     print("| Data | Judge | Accuracy | Balanced | Items a second |\n" + "|---" * 5 + "|")
-    for name in ("nq301", "faithbench"):
-        # Stored calls would take no time.
-        shutil.rmtree((folder := given.folder / name) / "store", ignore_errors=True)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "judgehouse.toml").write_text(SETTINGS)
-        rows = rows_of(name)
-        labels = [row["label"] for row in rows]
-        verdicts, seconds = judged(folder, name, "chat" if given.chat else "nli", rows)
-        report(name, CHAT if given.chat else NLI, seconds, verdicts, labels)
-        if not given.chat:
-            pairs = pairs_asked(folder, name, rows)
-            for batch in (1, 16):
-                report(name, f"a bare loop, {batch} at a time", bare_loop(pairs, batch))
+    for name in given.data:
+        measure(given.folder / name, name, given.chat)
