@@ -189,7 +189,7 @@ def choice(records: Sequence[Record], x: str, y: str, title: str) -> None:
     ticks = [
         10.0**power for power in range(-6, 9) if max(min(paid), max(paid) / 1000) / 3 < 10.0**power < 3 * max(paid)
     ]
-    scale = alt.Scale(type="symlog", constant=ticks[0] if ticks else 1, padding=30)
+    scale = alt.Scale(type="symlog", constant=ticks[0] if ticks else 1, domain=[0, 1.5 * max(paid)])
     across = alt.X(f"{x}:Q", title=title, scale=scale, axis=alt.Axis(format="~r", values=[0, *ticks], grid=True))
     up: dict[str, Any] = {"title": y, "axis": _axis_of(y), "scale": alt.Scale(zero=False, padding=10)}
     colour = _colour_by("choice", {"recommended": BLUE, "other": GREY}, records).legend(None)

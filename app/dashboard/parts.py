@@ -29,7 +29,7 @@ TERMS = {
     "route": "Takes, for each pair, the expert that is likeliest to be right on it.",
     "reference": "Checks each response against the judge's own solution.",
     "orbit": "The mean over all four arrangements of place and letter.",
-    "jury": "The mean of the experts that a panel's settings name. Nothing in it is learned.",
+    "jury": "The experts that a panel's settings name: their mean, or with `learns` a fit on them and on the text.",
     "criterion": "A question about one response, answered as pass or fail or on a scale.",
     "value": "A method's grade on a scale. Else its probability of Yes, of a being better, or of being correct.",
     "rescaled": "The mean of a criterion's experts, moved onto the labels' scale with its order kept.",
