@@ -170,7 +170,9 @@ def test_an_error_about_a_setting_says_where_they_are(here, server):
 
 def test_the_cost_is_given_where_the_price_is_known():
     plan = [{"missing": 200, "stored": 50, "prompt_tokens": 80_000, "completion_tokens": 0, "cost": 0.012}]
-    assert "200 calls and about 80,000 tokens, and cost about 0.012. 50 other calls" in cost_in_words(plan)
+    counted, capped = (cost_in_words([plan[0] | {"basis": basis}]) for basis in ("counted", "at most"))
+    assert "take 200 calls and about 80,000 tokens, and cost about 0.012. 50 other calls" in counted
+    assert "take at most 200 calls" in capped
 
 
 @pytest.mark.parametrize(
