@@ -47,7 +47,9 @@ def save_classifier(folder, labels, family="bert", **more):
 def save_reward_model(folder):
     """It is taught to score about 8, plus one for each "good" and less one for each "bad". So no score is negative."""
     tokenizer, network, draw = _tokenizer(chat_template=CHAT), _network("llama", ["score"]), random.Random(0)
-    optimizer = torch.optim.Adam(network.parameters(), 0.005)
+    # With small last weights, reaching 8 saturates the norm before them, and unlike texts get one score.
+    torch.nn.init.normal_(network.score.weight)
+    optimizer = torch.optim.Adam(network.parameters(), 0.002)
     for _ in range(250):
         qualities = [draw.randrange(-3, 5) for _ in range(32)]
         texts = [
