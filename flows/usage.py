@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from judgehouse.ingest.engines import Reply, Request
-from judgehouse.ingest.engines.base import FRAMING_TOKENS, UNPAID
-from judgehouse.ingest.settings.prices import Price
+from judgehouse.ingest.engines.base import UNPAID
 
 
 class CapReached(Exception):
@@ -65,22 +64,21 @@ class UsageTracker:
             return False
         return not self.calls or calls * self.cost / self.calls <= self.money_left
 
-    def affordable(self, requests: Sequence[Request], price: Price | None, thought_tokens: int, open_calls: int) -> int:
+    def affordable(self, requests: Sequence[Request], most_cost: Callable[[Request], float], open_calls: int) -> int:
         """Return how many of the first requests surely fit. Raises CapReached if none does, and no call is open."""
         count = (
             len(requests) if self.max_calls is None else min(len(requests), self.max_calls - self.calls - open_calls)
         )
         if count <= 0 and not open_calls:
             raise CapReached(f"Stopped at the cap of {self.max_calls:,} calls. Run again to go on.")
-        if self.max_cost is None or price is None:
+        if self.max_cost is None:
             return count
         left = self.money_left
         for index, request in enumerate(requests[:count]):
-            prompt, written = request.most_prompt_tokens, max(request.max_tokens, FRAMING_TOKENS) + thought_tokens
-            left -= (most := price.for_prompt(prompt).of(prompt, written))
-            if left < 0 and index:
-                return index
-            if left < 0:
+            left -= (most := most_cost(request))
+            if most and left < 0:
+                if index:
+                    return index
                 raise self.out_of_money(most)
         return count
 

@@ -4,12 +4,14 @@ import threading
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.engines import Engine, Reply, Request, form_of, identify, open_engine
+from judgehouse.ingest.engines.base import FRAMING_TOKENS
 from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.dispatcher import servers_of
+from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.experts import CallingExpert, expert_of
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
 from judgehouse.ingest.kinds import ANSWERS, PAIRS
@@ -74,6 +76,21 @@ class Backend:
         scoring = scoring_for(self.form, PAIRS if is_pair else ANSWERS)
         assert scoring
         return EasyItem(expert_of(scoring.name, scoring({}), self.model, None), _EASY if is_pair else _EASY_ANSWER)
+
+    def set_aside(self, request: Request) -> float:
+        """The most that a local call can cost. A server's engine sets aside its own, request by request."""
+        if not (self.is_local and (price := self.settings.tariff)):
+            return 0
+        if self.form == "chat":
+            thought = cast(int, self.model.options.get("thinking_tokens", 0))
+            prompt, written = request.most_prompt_tokens, max(request.max_tokens, FRAMING_TOKENS) + thought
+        else:
+            prompt, written = round(self._token_counter.tokens(request)), 0
+        return price.for_prompt(prompt).of(prompt, written)
+
+    @cached_property
+    def _token_counter(self) -> TokenCounter:
+        return open_token_counter(self.settings, self._root, self.model, None)
 
     @property
     def _is_large(self) -> bool:

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 from duckdb import DuckDBPyConnection
 
@@ -237,11 +237,11 @@ class Sender:
         if self._stop or backend in self.halts or (is_in_doubt and self.open[backend]):
             return
         calls = [_canary(backend)] if is_in_doubt else sorted(self._unsent[backend], key=lambda call: call.rank)
-        price = backend.settings.tariff if backend.is_local else None
-        thought = cast(int, backend.model.options.get("thinking_tokens", 0))
-        if not (count := self._tracker.affordable([call.request for call in calls], price, thought, self.open.total())):
-            return
         try:
+            if not (
+                count := self._tracker.affordable([c.request for c in calls], backend.set_aside, self.open.total())
+            ):
+                return
             engine = backend.load()
             self._log.begin()
             if not isinstance(engine, AsyncEngine):

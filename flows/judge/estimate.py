@@ -21,7 +21,7 @@ from judgehouse.flows.session import open_session
 from judgehouse.heads.lending import reliability_for
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
-from judgehouse.ingest.engines.token_counter import TokenCounter, by_characters, open_token_counter
+from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Dialogue
@@ -75,8 +75,6 @@ class _DryRun:
 
     @cached_property
     def token_counter(self) -> TokenCounter:
-        if not self._is_chat:
-            return by_characters(self.usage.characters_per_token, None)
         return open_token_counter(self.settings, self.project.root, self.model, self.usage.characters_per_token)
 
     def walk(self, dialogues: Iterable[Dialogue], tally: _Tally) -> None:

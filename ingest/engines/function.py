@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judgehouse.ingest.engines.base import Model, Reply, Request
-from judgehouse.ingest.engines.token_counter import CHARACTERS_PER_TOKEN, characters
+from judgehouse.ingest.engines.token_counter import function_tokens
 from judgehouse.ingest.errors import EngineError, InputError
 from judgehouse.ingest.settings.models import ModelSettings
 from judgehouse.ingest.settings.schema import CODE_SECONDS
@@ -71,7 +71,7 @@ class FunctionEngine:
             said["value"] = {name: _storable(entry) for name, (entry, _) in entries.items()}
             said["reasons"] = {name: why for name, (_, why) in entries.items() if why}
         text = json.dumps({name: part for name, part in said.items() if part or name == "value"})
-        tokens = round(characters(request) / CHARACTERS_PER_TOKEN) if self._is_priced else 0
+        tokens = function_tokens(request) if self._is_priced else 0
         return Reply(text, "stop", prompt_tokens=tokens, completion_tokens=0)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judgehouse.ingest.engines.base import Model, Request
-from judgehouse.ingest.engines.registry import open_engine
+from judgehouse.ingest.engines.registry import form_of, open_engine
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.models import ModelSettings
 
@@ -23,9 +23,20 @@ def characters(request: Request) -> int:
     return sum(len(part) for message in request.messages for part in message.parts)
 
 
+def function_tokens(request: Request) -> int:
+    """What a priced function is billed for."""
+    return round(characters(request) / CHARACTERS_PER_TOKEN)
+
+
 def open_token_counter(
     settings: ModelSettings, root: Path, model: Model, characters_per_token: float | None
 ) -> TokenCounter:
+    if (form := form_of(settings, root)) == "function":
+        return TokenCounter(function_tokens, None)
+    if form in ("reward", "entailment"):
+        return _classifier_counter(settings, root, model)
+    if form == "decisions":
+        return by_characters(characters_per_token, None)
     if model.engine != "server":
         return _local_counter(settings, root, model)
     context = None
@@ -36,6 +47,17 @@ def open_token_counter(
 
 def by_characters(characters_per_token: float | None, context: int | None) -> TokenCounter:
     return TokenCounter(lambda request: characters(request) / (characters_per_token or CHARACTERS_PER_TOKEN), context)
+
+
+def _classifier_counter(settings: ModelSettings, root: Path, model: Model) -> TokenCounter:
+    from judgehouse.ingest.engines.local.checkpoint import source_of
+    from judgehouse.ingest.engines.local.classifier import ClassifierInputs
+    from judgehouse.ingest.engines.server.apis import classifier_inputs
+
+    if settings.is_served:
+        return TokenCounter(classifier_inputs(settings, root).count, None)
+    trusts_code = settings.engine_args.get("trust_remote_code", False)
+    return TokenCounter(ClassifierInputs.load(*source_of(model, root), trusts_code).count, None)
 
 
 def _local_counter(settings: ModelSettings, root: Path, model: Model) -> TokenCounter:

@@ -183,8 +183,10 @@ def test_a_reward_model_judges_pairs_by_the_difference_and_picks_with_no_new_cal
     assert scores == pytest.approx(
         {r["id"]: rewards[r["response_a"]] - rewards[r["response_b"]] for r in rows}, abs=1e-4
     )
-    best = {json.loads(line)["response"] for line in workspace.read("best.jsonl").splitlines()}
-    assert best == {max(row["response_a"], row["response_b"], key=rewards.get) for row in rows}
+    picked = map(json.loads, workspace.read("best.jsonl").splitlines())
+    assert {row["prompt"]: rewards[row["response"]] for row in picked} == pytest.approx(
+        {row["prompt"]: max(rewards[row["response_a"]], rewards[row["response_b"]]) for row in rows}, abs=1e-4
+    )
     assert len(server.requests) == 16
 
 
@@ -243,6 +245,19 @@ def test_a_classifier_says_what_it_cannot_do_before_it_loads(workspace, labels, 
     said = workspace(*command, "--model", workspace.root / "m", code=2 if "classifier" not in message else 1).err
     assert message in said
     assert "Starting" not in said
+
+
+@pytest.mark.parametrize("judge", ['model = "m"', 'function = "judges.py:quality"'])
+def test_the_plan_and_the_cap_count_what_a_priced_judge_reads_with_every_window(workspace, no_builds, judge):
+    save_classifier(workspace.root / "m", NLI)
+    workspace.write("judges.py", "def quality(response): return True")
+    claims = " ".join(f"Good w{number} reply." for number in range(20))
+    rows = [{"prompt": f"Question {n}", "context": "w1 w2 w3 " * 60, "response": claims} for n in range(10, 20)]
+    workspace.write("in.jsonl", rows)
+    workspace.configure(f"[judges.j]\n{judge}\nprice = {{ input = 1000, output = 1000 }}", rubric("faithful = true"))
+    planned = workspace("plan", "--format", "json").rows[0]["cost"]
+    workspace.run("--max-cost", 0.45 * planned)
+    assert workspace.raw("select count(*), sum(cost) from calls") == [(4, pytest.approx(0.4 * planned, rel=0.01))]
 
 
 def test_guidelines_that_a_classifier_cannot_follow_carry_no_gate_without_labels(workspace, reward_model):

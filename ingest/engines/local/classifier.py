@@ -39,6 +39,10 @@ class Encoded(NamedTuple):
     claims: list[tuple[str, int]]
     """What an entailment model is to find in the premise, each with the number of its rows: one for each window."""
 
+    @property
+    def tokens(self) -> int:
+        return sum(len(row["input_ids"]) for row in self.rows)
+
 
 class ClassifierInputs:
     def __init__(self, tokenizer: Any, config: Any) -> None:
@@ -88,6 +92,10 @@ class ClassifierInputs:
             encoded.claims.append((claim, len(windows)))
         return encoded
 
+    def count(self, request: Request) -> int:
+        """The tokens that the model will read: a premise is read once for each claim."""
+        return 0 if isinstance(encoded := self.encode(request), Reply) else encoded.tokens
+
     def reply(self, encoded: Encoded, logits: Sequence[Sequence[float]]) -> Reply:
         if not all(math.isfinite(logit) for row in logits for logit in row):
             return Reply("", "error", error='The logits overflowed. Set engine_args.dtype to "float32".')
@@ -95,8 +103,7 @@ class ClassifierInputs:
         if encoded.claims:
             chances = iter(round(_softmax(row)[self._entailed], 6) for row in logits)
             said = [{"claim": text, "entailed": [next(chances) for _ in range(n)]} for text, n in encoded.claims]
-        tokens = sum(len(row["input_ids"]) for row in encoded.rows)
-        return Reply(json.dumps(said, ensure_ascii=False), "stop", prompt_tokens=tokens, completion_tokens=0)
+        return Reply(json.dumps(said, ensure_ascii=False), "stop", prompt_tokens=encoded.tokens, completion_tokens=0)
 
     @property
     def _is_chat(self) -> bool:

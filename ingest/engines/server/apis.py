@@ -95,7 +95,7 @@ class ClassifyClient(_ApiClient):
             return encoded
         rows = [row["input_ids"] for row in encoded.rows]
         body = {"input": rows, "use_activation": False}
-        return Exchange("/classify", body, partial(self._read, encoded), sum(map(len, rows)), is_at_root=True)
+        return Exchange("/classify", body, partial(self._read, encoded), encoded.tokens, is_at_root=True)
 
     def _read(self, encoded: Encoded, payload: Any) -> Completion:
         labels, entries = self._inputs.config.id2label, sorted(payload["data"], key=lambda entry: entry["index"])
