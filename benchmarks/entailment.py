@@ -1,7 +1,7 @@
 """An entailment model judges NQ301 and FaithBench live: `python -m benchmarks.entailment FOLDER [--chat]`.
 
 It is timed beside plain transformers loops on the same pairs of texts. With `--chat`, a 2B chat model judges the same
-items. Each takes about half an hour. Loading a model is not timed.
+items. Each takes about a quarter of an hour on two cores. Loading a model is not timed.
 """
 
 import argparse
@@ -31,6 +31,8 @@ from tests import public_data
 NLI, CHAT = "cross-encoder/nli-deberta-v3-small", "ibm-granite/granite-3.3-2b-instruct"
 ITEMS = 100
 REPEATS = {"nq301": 5, "faithbench": 1}
+EVERY = {"nq301": 1, "faithbench": 5}
+"""The loops are timed on every so many pairs of texts, as all of FaithBench's would take them an hour."""
 SETTINGS = f"""
 [judges.nli]
 model = "{NLI}"
@@ -122,7 +124,7 @@ def measure(folder: Path, name: str, is_chat: bool) -> None:
         verdicts, seconds = judged(folder, name, "chat" if is_chat else "nli", rows)
         ours.append(seconds)
         for batch in () if is_chat else bare:
-            bare[batch].append(bare_loop(pairs_asked(folder, name, rows), batch))
+            bare[batch].append(EVERY[name] * bare_loop(pairs_asked(folder, name, rows)[:: EVERY[name]], batch))
     report(name, CHAT if is_chat else NLI, median(ours), verdicts, [row["label"] for row in rows])
     for batch in () if is_chat else bare:
         report(name, f"a bare loop, {batch} at a time", median(bare[batch]))
