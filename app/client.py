@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from judgehouse.uses import Uses
 
 if TYPE_CHECKING:
+    from judgehouse.flows.query.alignment import Alignment
     from judgehouse.flows.query.report import Report
     from judgehouse.flows.query.results import Result
 
@@ -20,6 +21,9 @@ class Client(Uses["Report"]):
 
     def with_slices_by(self, result: "Result", by: str) -> "Result":
         return self._with_slices_by(result, by)
+
+    def last_alignments(self) -> list["Alignment"]:
+        return self._last_alignments()
 
     def _rows(self, report: "Report") -> "Report":
         return report

@@ -12,11 +12,16 @@ if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion, Direction
 
 USUAL_WORST = 10
+FEW_WORST = 3
+"""So many are shown for files, and with `--reasons`."""
 USUAL_FAILURES = 20
 """So many are listed where every response must pass."""
 
 ALL: Final = "all"
 Mark = float | Literal["all"]
+
+THEME = "theme"
+"""The column that `themes` adds, unless the user's files have one of that name."""
 
 COMMAND = "command:"
 """What a command starts with, where it stands in the place of a file."""
@@ -52,6 +57,11 @@ class EvalQuestion:
     at_equal_style: bool = False
     rivals: list[str] = field(default_factory=list)
     """The other candidates that are set against the same system at once."""
+    reasons: bool = False
+
+    @property
+    def worst_shown(self) -> int:
+        return FEW_WORST if self.worst is None and self.reasons else self.worst or 0
 
     @property
     def is_check(self) -> bool:
@@ -101,6 +111,7 @@ class EvalQuestion:
             "--trust-judge": self.trust_judge,
             "--require-better": self.require_better,
             "--fail-if-worse": self.fail_if_worse,
+            "--reasons": self.reasons,
         }
         words = [word for flag, value in options if value is not None for word in (flag, str(value))]
         words += [flag for flag, is_on in switches.items() if is_on]

@@ -116,6 +116,8 @@ class Item:
     repeat: int = 0
     """How many earlier samples had the same texts and no id. Each is an item, and all share their calls."""
     written: RawRow = field(default_factory=dict, compare=False, repr=False)
+    comment: str | None = None
+    """Why its labels were given."""
 
 
 @dataclass(slots=True)
@@ -166,6 +168,7 @@ class Label:
     grades: dict[str, float] = field(default_factory=dict)
     may_be_drawn: bool = False
     """The id is an item's, from a column that is named as on a sheet."""
+    comment: str | None = None
 
 
 @dataclass(slots=True)

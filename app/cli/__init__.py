@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from judgehouse.app.cli import answers, data, results, run, setup
+from judgehouse.app.cli import answers, data, improve, results, run, setup
 from judgehouse.app.cli.options import ProjectFolder
 from judgehouse.ingest.errors import JudgehouseError, os_errors
 from judgehouse.ingest.writing import printable
@@ -48,6 +48,7 @@ _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
     "Bring data in": [data.add, data.import_, data.generate, answers.sheet],
     "Judge it": [run.plan, run.run, run.build, run.serve],
     "Look closer": [results.leaderboard, results.rank, results.audit, results.guidelines, run.ui, results.sql],
+    "Learn from mistakes": [improve.themes, improve.align],
     "Put a judge to work": [data.predict, data.pick, data.export],
     "Keep house": [data.benchmarks, data.undo, data.erase],
 }

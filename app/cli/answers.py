@@ -18,7 +18,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.writing import printable
 
 if TYPE_CHECKING:
-    from judgehouse.flows.query.results import Answer
+    from judgehouse.flows.query.results import Answer, Printable
     from judgehouse.flows.recommendation import Advice
 
 
@@ -79,6 +79,7 @@ def compare(
     higher_is_better: o.HigherIsBetter = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
+    reasons: o.Reasons = False,
     max_cost: o.MaxCost = None,
     format: o.AnswerFormat = "table",
     project: o.ProjectFolder = None,
@@ -88,8 +89,9 @@ def compare(
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
+    options |= {"reasons": reasons, "max_cost": max_cost}
     on_files = o.reading(
-        map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding, max_cost=max_cost
+        map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding
     )
     on_files |= {
         "column": column,
@@ -174,6 +176,7 @@ def check(
     system: Annotated[str | None, Option(metavar="NAME", help="Which system, if FILE has several.")] = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
+    reasons: o.Reasons = False,
     max_cost: o.MaxCost = None,
     project: o.ProjectFolder = None,
 ) -> None:
@@ -181,8 +184,9 @@ def check(
     options: dict[str, Any] = {"require": _marks(require or []), "method": method, "min_coverage": min_coverage}
     options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
+    options |= {"reasons": reasons, "max_cost": max_cost}
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, api=api, system=system, encoding=encoding)
-    on_file |= {"api_key_env": api_key_env, "max_cost": max_cost}
+    on_file |= {"api_key_env": api_key_env}
     on_file |= {
         "column": column,
         "questions": questions,
@@ -226,12 +230,19 @@ def _marks(texts: list[str]) -> dict[str, str]:
 
 def _conclude(result: "Answer", format: str) -> None:
     """Print the result, and exit 3 if a gate is not met."""
-    if as_text := {"table": result.__str__, "markdown": result.to_markdown, "junit": result.to_junit}.get(format):
+    if format == "junit":
+        say(result.to_junit())
+    else:
+        show_result(result, format)
+    if result.passed is False:
+        raise typer.Exit(GATE_NOT_MET)
+
+
+def show_result(result: "Printable", format: str) -> None:
+    if as_text := {"table": result.__str__, "markdown": result.to_markdown}.get(format):
         say(as_text())
     else:
         show(result.table, o.Format(format))
-    if result.passed is False:
-        raise typer.Exit(GATE_NOT_MET)
 
 
 def sheet(

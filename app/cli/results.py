@@ -144,6 +144,8 @@ def _show_explanation(report: "Report") -> None:
             system = item[kind.responses[name][0]] if name in kind.responses else None
             title = f"{name}, by {system}" if system else name
             _block(title, "\n".join(item[name]) if isinstance(item[name], list) else item[name])
+    for title, text in report.remarks:
+        _block(title, text)
     if not rows:
         say("No judge has seen it yet. Run `judgehouse run`.")
     for given in report.labels:

@@ -49,7 +49,10 @@ _SHOWS = {
     )""",
 }
 _OUTCOMES = {"wins": "outcome > 0", "ties": "outcome = 0", "losses": "outcome < 0"}
-_CELL = "coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', '~1')), '(none)')"
+_CELL = """coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', '~1')), (
+    select min(theme) from item_themes as themed (themed_in, themed_id)
+    where $column = 'theme' and themed_in = benchmark and themed_id = item_id
+), '(none)')"""
 _CONDITIONS = {
     "system": "$system in (name_a, name_b, coalesce(system, 'default'))",
     "split": "(split = 'test') = ($split = 'test')",

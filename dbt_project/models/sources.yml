@@ -6,19 +6,23 @@ sources:
     tables:
       - name: calls
       - name: checks
+      - name: comments
       - name: comparisons
       - name: computed
       - name: draws
       - name: grades
+      - name: groupings
       - name: heads
       - name: history
       - name: imports
+      - name: item_themes
       - name: items
       - name: labels
       - name: models
       - name: old_responses
       - name: outputs
       - name: readings
+      - name: reasons
       - name: result_cases
       - name: result_slices
       - name: results

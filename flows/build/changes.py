@@ -166,7 +166,7 @@ def terms_hashes(built: DuckDBPyConnection, project: ProjectDir, changes: Change
 def _fingerprint(raw: DuckDBPyConnection, project: ProjectDir, shared: str, revisions: Mapping[str, Revision]) -> str:
     rows = {name: revision.rows_hash for name, revision in revisions.items()}
     terms = {name: project.terms(name) for name in project.settings.benchmarks}
-    counts = scalar(raw, "select [(select count(*) from calls), (select count(*) from draws)]")
+    counts = [scalar(raw, f"select count(*) from {table}") for table in ("calls", "draws", "reasons", "groupings")]
     return content_id("build", shared, rows, terms, counts)
 
 

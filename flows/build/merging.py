@@ -26,7 +26,7 @@ _OUTDATED = {
     "texts": "text_id in (select text_id from derived.texts)",
     **dict.fromkeys(("heads", "head_experts", "head_gates"), "head_id in (select head_id from derived.heads)"),
     **dict.fromkeys(("build", "runs", "history", "comparisons", "checks", "criteria"), "true"),
-    **dict.fromkeys(("results", "result_slices", "result_cases"), "true"),
+    **dict.fromkeys(("results", "result_slices", "result_cases", "reasons", "themes", "item_themes"), "true"),
 }
 """Which published rows the derived ones replace. In any other table, those of the benchmarks that changed."""
 

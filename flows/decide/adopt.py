@@ -14,10 +14,9 @@ from judgehouse.heads.spot_checks import SAMPLE_SIZE
 from judgehouse.ingest.errors import JudgehouseError, one_of
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings import SETTINGS_FILE
-from judgehouse.ingest.settings.loading import parse_settings
+from judgehouse.ingest.settings.editing import edited_settings
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.database import scalar
-from judgehouse.ingest.writing import replacing
 
 ROOM_FOR_ERROR = 2
 """Without a cap of the user's, a sample may cost so many times its estimate."""
@@ -56,10 +55,9 @@ def adopt_recommendation(project: ProjectDir, recommendation: Recommendation, re
     if not recommendation.settings:
         reporter.warn("Nothing is recommended, so the settings stay as they are.")
         return
-    path, benchmark, name = project.root / SETTINGS_FILE, recommendation.benchmark, recommendation.panel
-    with open_session(project, "recommend", reporter):
-        document, added = tomlkit.parse(path.read_text(encoding="utf-8-sig")), tomlkit.parse(recommendation.settings)
-        ((_, panel),) = added["panels"].items()
+    benchmark, name = recommendation.benchmark, recommendation.panel
+    with open_session(project, "recommend", reporter), edited_settings(project.root) as document:
+        ((_, panel),) = tomlkit.parse(recommendation.settings)["panels"].items()
         panels = document.setdefault("panels", tomlkit.table(is_super_table=True))
         for other, entry in panels.items():
             if other != name and "serves" in panel and benchmark in entry.get("serves", ()):
@@ -69,9 +67,6 @@ def adopt_recommendation(project: ProjectDir, recommendation: Recommendation, re
         if "serves" in panel and (named := project.settings.benchmark(benchmark).judges):
             # Named alone, another jury would go on being asked. Its members still judge the labelled items.
             document["benchmarks"][benchmark]["judges"] = [*sorted(project.settings.members(named)), name]
-        parse_settings(text := tomlkit.dumps(document), str(path))
-        with replacing(path) as partial:
-            partial.write_text(text, encoding="utf-8")
     build_project(ProjectDir(project.root), reporter)
     if is_new:
         reporter.say(f"Adopted {name}: it is in {SETTINGS_FILE}.")

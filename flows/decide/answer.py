@@ -11,11 +11,14 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.build.computing import compute
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.check import check
-from judgehouse.flows.decide.compare import weigh
+from judgehouse.flows.decide.compare import Weighed, weigh
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
+from judgehouse.flows.decide.reasons import with_asked_reasons, with_stored_reasons
 from judgehouse.flows.decide.variants import ranked, records_of
 from judgehouse.flows.judge.health import changed_model
+from judgehouse.flows.judge.run import check_cap
+from judgehouse.flows.judge.writer import writer_for
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.messages.targets import assumed
@@ -23,7 +26,7 @@ from judgehouse.flows.query.results import Result, Row
 from judgehouse.flows.query.variants import Variants
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
-from judgehouse.flows.session import open_session
+from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import check_directions
 from judgehouse.ingest.store.database import append, keys
@@ -40,26 +43,39 @@ _CONTENTS = (
 )
 
 
-def answer(project: ProjectDir, question: EvalQuestion, reporter: Reporter) -> Result | Variants:
-    """Build first if the store has changed. The record is in the store and in the warehouse when this returns."""
+def answer(
+    project: ProjectDir, question: EvalQuestion, reporter: Reporter, max_cost: float | None = None
+) -> Result | Variants:
+    """Build first if the store has changed. The record is in the store and in the warehouse when this returns.
+
+    Only reasons cost anything.
+    """
     with open_session(project, question.command, reporter) as session:
+        session.tracker.max_cost = max_cost
         with session.store.open() as raw:
             question = settled(raw, project, question)
             questions = [question, *(settled(raw, project, rival) for rival in _of_rivals(question))]
             labelled = labelled_criteria(raw, question.benchmark)
         check_directions(project, question.benchmark, criteria_of(project, question), labelled, reporter.warn)
         check_marks(question, project.criteria(question.benchmark))
+        if max_cost is not None:
+            check_cap(project, max_cost, filter(None, [writer_for(project, question.judge)]), reporter)
         stale = unread_changes(project, session.store, question.benchmark)
         stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
         with session.store.open() as raw:
             compute(session, raw, [question.benchmark])
         refresh(session)
         with session.store.open() as raw:
-            if not question.rivals:
-                return _recorded(project, raw, [_on_the_build(_work_out, project, raw, question, stale, reporter)])[0]
-            variants = ranked([_on_the_build(weigh, project, raw, each, stale, reporter) for each in questions])
-            _recorded(project, raw, records_of(variants))
-            return replace(variants, comparisons=[replace(each, is_recorded=True) for each in variants.comparisons])
+            if question.rivals:
+                variants = ranked([_on_the_build(_weighed, project, raw, each, stale, reporter) for each in questions])
+            else:
+                result = _on_the_build(_work_out, project, raw, question, stale, reporter)
+        if not question.rivals:
+            return _recorded(session, [with_asked_reasons(session, result)])[0]
+        deciding, explained = variants.deciding, with_asked_reasons(session, variants.deciding)
+        variants = replace(variants, comparisons=[explained if c is deciding else c for c in variants.comparisons])
+        _recorded(session, records_of(variants))
+        return replace(variants, comparisons=[replace(each, is_recorded=True) for each in variants.comparisons])
 
 
 def _of_rivals(question: EvalQuestion) -> list[EvalQuestion]:
@@ -79,16 +95,17 @@ def _on_the_build(
         return work(project, db, question, Provenance(project, db, question, raw, stale), reporter)
 
 
-def _recorded(project: ProjectDir, raw: DuckDBPyConnection, results: Sequence[R]) -> list[R]:
+def _recorded(session: Session, results: Sequence[R]) -> list[R]:
     tables = defaultdict[str, list[Row]](list)
-    for result in results:
-        for table, rows in _record(raw, result).items():
-            tables[table] += rows
-    raw.begin()
-    for table, rows in tables.items():
-        append(raw, table, rows)
-    raw.commit()
-    publish_rows(project.warehouse, tables)
+    with session.store.open() as raw:
+        for result in results:
+            for table, rows in _record(raw, result).items():
+                tables[table] += rows
+        raw.begin()
+        for table, rows in tables.items():
+            append(raw, table, rows)
+        raw.commit()
+        publish_rows(session.project.warehouse, tables)
     return [replace(result, is_recorded=True) for result in results]
 
 
@@ -120,8 +137,15 @@ def _work_out(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Result:
     if question.is_check:
-        return check(project, db, question, provenance, reporter)
-    return weigh(project, db, question, provenance, reporter).comparison
+        return with_stored_reasons(project, db, check(project, db, question, provenance, reporter))
+    return _weighed(project, db, question, provenance, reporter).comparison
+
+
+def _weighed(
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
+) -> Weighed:
+    weighed = weigh(project, db, question, provenance, reporter)
+    return weighed._replace(comparison=with_stored_reasons(project, db, weighed.comparison))
 
 
 def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:

@@ -45,12 +45,9 @@ _UNANSWERED = """
 """
 # A label overrules the judge.
 _WORST = """
-    select item_id, category, value, prompt, response, if(failure is not null, 'The call failed, with this error.', (
-        select first(reply order by probability, judge) from judgments
-        where benchmark = getvariable('benchmark') and judgments.item_id = lowest.item_id
-            and list_contains(getvariable('members'), judge) and criterion = getvariable('criterion')
-            and (read_from = 'code' or status = 'ok' and starts_with(protocol, 'rate_reasoned:'))
-    )) as reason
+    select item_id, category, value, prompt, response,
+        if(failure is null, null, 'The call failed, with this error.') as reason, null as reason_by,
+        null as is_reason_contrary
     from (
         select * replace (
             if(failure is null, coalesce(label, value), 0) as value, coalesce(failure, response) as response
@@ -66,8 +63,6 @@ _DOES_NOT_PASS = "coalesce(label, grade) < 1 or coalesce(label, grade) is null a
 
 class CheckData(GateData[GradeObservations]):
     """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
-
-    VIEWS = "graded.sql"
 
     def __init__(
         self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
@@ -129,6 +124,7 @@ def check(
     slices = [
         _slice_row(finding, part) for finding in facts.findings for part in sorted(finding.slices, key=_worst_first)
     ]
+    slices = [(*row[:-1], None) for row in slices] if data.is_by_theme else slices
     wording = message(facts)
     return Check(
         question,
@@ -140,7 +136,7 @@ def check(
         slice_table=Table(Check.SLICE_COLUMNS, slices),
         worst_table=Table(Check.WORST_COLUMNS, worst),
         revision=published_revision(db, question.benchmark),
-        worst_shown=question.worst or 0,
+        worst_shown=question.worst_shown,
     )
 
 
@@ -174,6 +170,8 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         (gate, tally), mark = gate_all(labelled, gate, relation), target.from_goodness(1.0)
         unmet = set(() if names is None else names[tally.has_failed])
         slices = [part._replace(chance=0.0 if part.name in unmet else None) for part in slices]
+    if data.is_by_theme:
+        slices = [part._replace(chance=None) for part in slices]
     return CriterionFacts(
         target=target,
         mark=mark,

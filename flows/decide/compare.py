@@ -76,11 +76,13 @@ _LABELLED = """
     qualify rank() over (order by kind != 'head') = 1
 """
 # A label overrules the judge.
-_LOSSES = """
+_IS_LOST = "coalesce(outcome, verdict) < 0.5"
+_LOSSES = f"""
     select
         item_ids[1] as item_id, category, probability, prompt, own_response as response, other_response,
-        item_ids[-1] as other_item_id, verdict >= 0.5 as by_label
-    from meetings where verdict is not null and coalesce(outcome, verdict) < 0.5 order by probability, item_id limit ?
+        item_ids[-1] as other_item_id, verdict >= 0.5 as by_label, null as reason, null as reason_by,
+        null as is_reason_contrary
+    from meetings where verdict is not null and {_IS_LOST} order by probability, item_id limit ?
 """
 
 
@@ -124,6 +126,10 @@ class ComparisonData(GateData[PairObservations]):
         is_forfeit = np.isnan(verdict) & self.column("is_at_fault").astype(bool)
         return PairObservations(verdict, self.column("steady"), label, prompt, style, is_answered, is_forfeit)
 
+    def outcomes(self) -> list[tuple[str, bool]]:
+        """Return the candidate's item in each meeting that has a verdict, and whether it lost."""
+        return fetch(self.db, f"select item_ids[1], {_IS_LOST} from meetings where verdict is not null order by 1").rows
+
     @abstractmethod
     def reliability(self) -> Reliability | None:
         """The head's own record if it has one; else what this benchmark's labels show, or else the lender's."""
@@ -142,7 +148,6 @@ class ComparisonData(GateData[PairObservations]):
 class GradeComparisonData(ComparisonData):
     """On a criterion, where a win is the better of two grades."""
 
-    VIEWS = "graded.sql"
     has_style, is_inverted = True, False
 
     def reliability(self) -> Reliability | None:
@@ -152,8 +157,6 @@ class GradeComparisonData(ComparisonData):
 
 class VerdictComparisonData(ComparisonData):
     """On preference or correctness."""
-
-    VIEWS = "meetings.sql"
 
     @property
     def has_style(self) -> bool:
@@ -190,6 +193,12 @@ class VerdictComparisonData(ComparisonData):
         return bool(self.head and is_foreign(self.project, self.head, self.question.benchmark, self.question.systems))
 
 
+def comparison_data(
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+) -> ComparisonData:
+    return (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
+
+
 class Weighed(NamedTuple):
     comparison: Comparison
     showing: Showing | None
@@ -215,7 +224,7 @@ def weigh(
     )
     criteria = criteria_of(project, question)
     (target,) = asked_targets(db, question.benchmark, criteria)
-    data = (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
+    data = comparison_data(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
     checks = data.spot_checks(may_correct=not measured)
@@ -234,6 +243,7 @@ def weigh(
     pairs, errors = data.observations(), gate.errors
     names, all_labels = data.slice_names(), data.observations(all_labels=True).label
     slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors, gates.candidates)
+    slices = [row._replace(finding=None) for row in slices] if data.is_by_theme else slices
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
     stale = provenance.stale
@@ -309,7 +319,7 @@ def weigh(
         slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
         worst_table=fetch(db, _LOSSES, [question.worst_kept()]),
         revision=published_revision(db, question.benchmark),
-        worst_shown=question.worst or 0,
+        worst_shown=question.worst_shown,
     )
     return Weighed(comparison, _showing(data, facts) if question.rivals else None)
 

@@ -4,6 +4,7 @@ All that is given is read in full before anything is kept, asked or paid for.
 """
 
 import shlex
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -38,8 +39,6 @@ from judgehouse.ingest.settings.criteria import Direction, require_directions
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
 from judgehouse.ingest.store.sources import FilesRead, source_file
-
-WORST_SHOWN = 3
 
 Responses = dict[str, list[Item | Output]]
 """By the name of their side."""
@@ -78,8 +77,8 @@ class FirstAnswer:
     asking: Asking = field(default_factory=Asking)
 
     @contextmanager
-    def judged(self, question: EvalQuestion, max_cost: float | None) -> Iterator[tuple[ProjectDir, str, str]]:
-        """Give the project, and the names of the benchmark and of its judge."""
+    def judged(self, question: EvalQuestion, max_cost: float | None) -> Iterator[tuple[ProjectDir, dict[str, Any]]]:
+        """Give the project, and the keywords that put the question to it: with what is left of the cap for reasons."""
         names = self._benchmark_names()
         settings, reading = self._settings(names, question.directions)
         self._check_criteria(names[0], reading, question)
@@ -105,13 +104,14 @@ class FirstAnswer:
             is_served = any(name in panel.serves for panel in project.settings.panels.values()) and judge != COMPUTED
             options = RunOptions(RunScope((name,), (judge,) if is_served else ()), max_cost=max_cost, says_cost=True)
             try:
-                run_project(project, options, self.reporter, None if self._are_files else load)
+                run = run_project(project, options, self.reporter, None if self._are_files else load)
             except SystemFault:
                 raise
             except JudgehouseError as error:
                 # Such an error may name a setting, and the user has never seen the file.
                 raise type(error)(f"{error}\nThe settings are in {self.folder / SETTINGS_FILE}.") from None
-            yield project, name, judge
+            left = max(run.money_left, sys.float_info.min) if question.reasons and max_cost else None
+            yield project, {"benchmark": name, "judge": judge, "max_cost": left}
 
     def next_step(self, step: str | None) -> str | None:
         """Make its commands work from where the user stands."""

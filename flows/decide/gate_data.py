@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import hypot
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -18,7 +18,8 @@ from judgehouse.flows.judge.abilities import reward_models
 from judgehouse.flows.messages.notes import needs_a_cut, notes_of
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.query.targets import PublishedTarget
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.query.themes import themes_by_item
+from judgehouse.flows.question import THEME, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import Relation, measure
 from judgehouse.heads.gates.contract import Errors, GateResult
@@ -82,9 +83,6 @@ class Measured(NamedTuple):
 class GateData(ABC, Generic[Rows]):
     """The rows that a gate reads on one target. The views are those of the one that was made last."""
 
-    VIEWS: ClassVar[str]
-    """The file of SQL that reads its target's published tables."""
-
     answered: Mapping[str, np.ndarray]
     unanswered: Mapping[str, np.ndarray]
     """A row for each prompt that lacks a response."""
@@ -94,10 +92,8 @@ class GateData(ABC, Generic[Rows]):
     def __init__(
         self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
     ) -> None:
-        if target.is_computed:
-            question = replace(question, judge=COMPUTED, method="baer")
+        question = create_views(project, db, question, target)
         self.project, self.db, self.question, self.target = project, db, question, target
-        self._create_views()
         scope = Scope(
             question.benchmark, project.settings.benchmark(question.benchmark).sample, project.settings.splits.seed
         )
@@ -212,10 +208,18 @@ class GateData(ABC, Generic[Rows]):
         item_ids = [item_id for row in np.flatnonzero(is_lacking) for item_id in self.item_ids[row]]
         return select(self.db, _ABSENT, item_ids) if item_ids else []
 
+    @property
+    def is_by_theme(self) -> bool:
+        """A theme has only failures, so its slice is no evidence of anything, and is never tested."""
+        return self.question.by == THEME and not any(THEME in json.loads(row or "{}") for row in self.column("extra"))
+
     def slice_names(self) -> np.ndarray | None:
         """Return each row's slice, or None if no row has one."""
         if (by := self.question.by or "category") == "category":
             values = list(self.column("category"))
+        elif self.is_by_theme:
+            themes = themes_by_item(self.db, self.question)
+            values = [*(themes.get(own) for own, *_ in self.item_ids), *(None for _ in self.unanswered["prompt_id"])]
         else:
             values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]
         names = ["(none)" if value is None else slice_name(value) for value in values]
@@ -239,16 +243,22 @@ class GateData(ABC, Generic[Rows]):
         name = self.target.name
         return self.project.criteria(self.question.benchmark).get(name), self.project.criteria(benchmark).get(name)
 
-    def _create_views(self) -> None:
-        question = self.question
-        names = "benchmark", "judge", "method", "system", "other_system", "criterion"
-        variables = {name: getattr(question, name) for name in names}
-        variables["members"] = sorted(self.project.settings.members([question.judge]))
-        variables["is_lower_better"] = self.target.is_lower_better
-        for name, value in variables.items():
-            self.db.execute(f'set variable "{name}" = ?', [value])
-        for name in ("failures.sql", self.VIEWS, "samples.sql"):
-            self.db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+def create_views(
+    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+) -> EvalQuestion:
+    """Make the views on a target's published tables. Return the question as it is put to that target."""
+    if target.is_computed:
+        question = replace(question, judge=COMPUTED, method="baer")
+    names = "benchmark", "judge", "method", "system", "other_system", "criterion"
+    variables = {name: getattr(question, name) for name in names}
+    variables["members"] = sorted(project.settings.members([question.judge]))
+    variables["is_lower_better"] = target.is_lower_better
+    for name, value in variables.items():
+        db.execute(f'set variable "{name}" = ?', [value])
+    for name in ("failures.sql", "meetings.sql" if target.is_signed else "graded.sql", "samples.sql"):
+        db.execute(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    return question
 
 
 def _is_asked_alike(here: Criterion | None, there: Criterion | None) -> bool:

@@ -10,7 +10,7 @@ from judgehouse.flows.judge.context import check_gate
 from judgehouse.flows.judge.head_choice import serving
 from judgehouse.flows.messages.check import impossible_mark
 from judgehouse.flows.query.systems import slice_columns, systems
-from judgehouse.flows.question import ALL, EvalQuestion
+from judgehouse.flows.question import ALL, THEME, EvalQuestion
 from judgehouse.flows.targets import criterion_targets
 from judgehouse.ingest.errors import InputError, one_of, unknown
 from judgehouse.ingest.kinds import KINDS
@@ -30,21 +30,23 @@ _SIDES = f"select distinct unnest(['a', 'b']) from items {_CURRENT} and response
 _COLUMNS = f"""
     select unnest(json_keys(extra)) from items {_CURRENT}
     union select 'category' from items {_CURRENT} and category is not null
+    union select 'theme' from groupings where benchmark = $1
 """
 _JUDGES = f"select judge from assignments {_CURRENT} union select judge from imports {_CURRENT}"
 
 
-def settled(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> EvalQuestion:
+def settled(
+    raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion, needs_criteria: bool = True
+) -> EvalQuestion:
     """Settle it against the store, before any build, so that a slip costs none."""
     benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question))
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
     criteria = directed(project.criteria(benchmark), question.directions)
     names = _systems(raw, benchmark), _known(raw, _COLUMNS, benchmark)
-    question = _with_names(replace(question, benchmark=benchmark), criteria, *names)
-    judge = (
-        COMPUTED if _needs_no_judge(question, criteria) else _judge(raw, project.settings, benchmark, question.judge)
-    )
+    question = _with_names(replace(question, benchmark=benchmark), criteria, *names, needs_criteria)
+    is_computed = _needs_no_judge(question, criteria)
+    judge = COMPUTED if is_computed else chosen_judge(raw, project.settings, benchmark, question.judge)
     if job := job_of(raw, project, benchmark):
         check_abilities(project, benchmark, judge, job._replace(criteria=question.among(criteria)))
     gated = [question.criterion] if question.criterion else list(question.marks)
@@ -72,12 +74,12 @@ def _needs_no_judge(question: EvalQuestion, criteria: Mapping[str, Criterion]) -
 
 
 def _with_names(
-    question: EvalQuestion, criteria: Collection[str], known_systems: Collection[str], columns: Collection[str]
+    question: EvalQuestion, criteria: Collection[str], known_systems: Collection[str], columns: Collection[str], needs_criteria: bool = True
 ) -> EvalQuestion:
     benchmark = question.benchmark
     if len({*question.systems, *question.rivals}) < len(question.systems) + len(question.rivals):
         raise InputError(f"Name {'' if question.rivals else 'two '}different systems.")
-    if not criteria and question.is_check:
+    if not criteria and question.is_check and needs_criteria:
         raise InputError(f"{benchmark} has no criteria to check. Use `judgehouse compare`, or see docs/rubrics.md.")
     if not criteria and question.criterion:
         raise InputError(f"{benchmark} has no criteria. Leave out --criterion.")
@@ -111,7 +113,8 @@ def slice_column(by: str, columns: Collection[str]) -> str:
     if by in columns:
         return by
     if not (alike := [column for column in columns if column.casefold() == by.casefold()]):
-        raise InputError(f"--by: {unknown('column', by, columns)}")
+        step = " `judgehouse themes` makes that column." if by == THEME else ""
+        raise InputError(f"--by: {unknown('column', by, columns)}{step}")
     return alike[0]
 
 
@@ -147,7 +150,7 @@ def _benchmarks(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQues
     return [name for name in names if question.system in _systems(raw, name)] or names
 
 
-def _judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, named: str) -> str:
+def chosen_judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, named: str) -> str:
     judges = set(_known(raw, _JUDGES, benchmark))
     if named:
         return one_of("judge", named, {*judges, *settings.judges, *settings.panels})

@@ -14,6 +14,7 @@ from judgehouse.flows.decide.report_sections import (
     ranking_section,
     record_section,
     result_section,
+    themes_section,
 )
 from judgehouse.flows.judge.generate import OF_ONE_ANSWER
 from judgehouse.flows.messages.report import Dossier, ReportSection, title
@@ -21,7 +22,7 @@ from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.results import Result, answering_judges, asked_before, recorded
 from judgehouse.flows.query.systems import opponents, slice_columns, systems
-from judgehouse.flows.question import EvalQuestion
+from judgehouse.flows.question import THEME, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
 from judgehouse.ingest.project import ProjectDir
@@ -53,7 +54,7 @@ def gather(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> D
 
 
 def _answers(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> Iterator[ReportSection]:
-    questions = _questions_for(db, project, wish)
+    questions, themed = _questions_for(db, project, wish), set[tuple[str, str]]()
     for question in questions:
         record = recorded(db, question)
         try:
@@ -65,6 +66,9 @@ def _answers(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) ->
             yield ReportSection(title(question), "There is no answer yet.", warnings=[str(error), *record.warnings])
         else:
             yield result_section(db, result, record, wish.worst or 0)
+        if (question.system, question.other_system) not in themed:
+            themed.add((question.system, question.other_system))
+            yield from themes_section(db, question, wish.worst or 0)
     answered = {name for question in questions for name in question.systems}
     needs_ranking = not questions or (not wish.system and set(systems(db, wish.benchmark)) - answered)
     if needs_ranking and (section := ranking_section(db, wish.benchmark, wish.judge)):
@@ -81,9 +85,8 @@ def _result(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion,
                 latest = replace(latest, worst_table=more.worst_table)
             latest = with_slices_by(project, db, latest, question.by) if question.by else latest
         return latest
-    columns = {
-        n: count for n, count in slice_columns(db, question.benchmark).items() if not n.startswith(OF_ONE_ANSWER)
-    }
+    columns = slice_columns(db, question.benchmark)
+    columns = {name: count for name, count in columns.items() if not name.startswith(OF_ONE_ANSWER) and name != THEME}
     few = (name for name, count in columns.items() if count > 1 and (count <= _MOST_SLICES or name == "category"))
     return preview(project, db, replace(question, by=question.by or next(few, None)), Reporter())
 

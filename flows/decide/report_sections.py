@@ -1,6 +1,7 @@
 """The sections of a report: a result, a ranking, a judge's record, and a recommendation."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
 
@@ -17,6 +18,8 @@ from judgehouse.flows.query.ranking import system_ranking
 from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, trend
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
+from judgehouse.flows.query.themes import latest_themes
+from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.recommendation import Advice, Option
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import judge_for
@@ -91,6 +94,25 @@ def _asked_of(db: DuckDBPyConnection, benchmark: str, item_id: str) -> Iterator[
     names = "prompt, context, array_to_string(reference_answers, chr(10)) as reference"
     (item,) = select_where(db, "items", names, "1", benchmark=benchmark, item_id=item_id).records
     yield from ((name, text) for name, text in item.items() if text)
+
+
+def themes_section(db: DuckDBPyConnection, question: EvalQuestion, worst: int) -> Iterator[ReportSection]:
+    """Yield one if the system's losses were grouped, or else its failures."""
+    groupings = (latest_themes(db, asked, min(worst, 1)) for asked in (question, replace(question, other_system="")))
+    if themes := next((each for each in groupings if each.counts), None):
+        page = themes.page
+        counts = [
+            f"{row['theme']}: {row['failures']:,}, or {row['share']:.0%}{naming('', ',', row['finding'])}"
+            for row in themes.table.records
+        ]
+        yield ReportSection(
+            f"What goes wrong for {question.system}",
+            page.verdict,
+            [page.reason],
+            details=[*counts, *page.details],
+            cases_title="One of each theme",
+            cases=[ReportCase(case.title, case.texts) for case in page.cases],
+        )
 
 
 def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> ReportSection | None:

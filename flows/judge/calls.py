@@ -7,12 +7,12 @@ event loop's thread. A local model gets a batch, in the caller's thread, once no
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from duckdb import DuckDBPyConnection
 
@@ -27,6 +27,8 @@ from judgehouse.ingest.engines.server.dispatcher import AsyncEngine, Dispatcher,
 from judgehouse.ingest.errors import EngineError
 from judgehouse.ingest.settings.prices import Price
 from judgehouse.ingest.store.calls import CallLog, Ledger, StoreLedger
+
+T = TypeVar("T")
 
 FAILED = Reply("", "error")
 
@@ -117,16 +119,20 @@ class Caller:
 
     def answer(self, backend: Backend, requests: Sequence[Request], advance: Callable[[], None]) -> list[Reply]:
         """Wait for the replies to one batch. Raises EngineError if the model stops working."""
+        return self.finish([self.reply_to(Call.of(backend, request)) for request in requests], advance)
 
-        async def answer_one(request: Request) -> Reply:
-            reply = await self.reply_to(Call.of(backend, request))
+    def finish(self, coroutines: Sequence[Coroutine[Any, None, T]], advance: Callable[[], None]) -> list[T]:
+        """Take coroutines that await only `reply_to` to their ends, side by side."""
+
+        async def counted(coroutine: Coroutine[Any, None, T]) -> T:
+            result = await coroutine
             advance()
-            return reply
+            return result
 
-        replies = start(gather(map(answer_one, requests)))
-        while not replies.is_done:
+        results = start(gather(map(counted, coroutines)))
+        while not results.is_done:
             self.step()
-        return replies.result()
+        return results.result()
 
     def is_done_with(self, backend: Backend) -> bool:
         """Whether it has no call open."""

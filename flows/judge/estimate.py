@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -177,6 +177,18 @@ def estimate(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> 
         row = _plan_task(dry_run_of(task.judge), task, _Tally(seen=seen), share)
         if task.scope.labelled is not True or row["stored"] or row["items"]:
             rows.append(row | {"basis": basis or row["basis"]})
+    return rows
+
+
+def estimate_dialogues(
+    db: DuckDBPyConnection, project: ProjectDir, work: Iterable[tuple[str, Iterable[Dialogue]]], basis: str = "exact"
+) -> list[dict[str, Any]]:
+    """Return the calls, tokens and cost of each judge's dialogues, in the columns of `estimate`."""
+    rows, seen, dry_run_of = [], set[str](), cache(partial(_DryRun, db, project))
+    for judge, dialogues in work:
+        dry_run_of(judge).walk(dialogues, tally := _Tally(seen=seen))
+        cost = tally.cost if project.settings.judges[judge].tariff else None
+        rows.append(vars(tally) | {"judge": judge, "basis": basis, "cost": cost})
     return rows
 
 

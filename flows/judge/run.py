@@ -1,7 +1,8 @@
 """`run` as a plain function: read the files, ask the systems, judge what is missing, build and publish."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -60,28 +61,38 @@ class RunResult(NamedTuple):
     cost: float
     """Of those calls whose judges have prices."""
     is_capped: bool
+    money_left: float = math.inf
 
 
 def check_options(project: ProjectDir, options: RunOptions) -> None:
     """Raise InputError for all that can be known without the store."""
     project.check()
-    if options.max_cost is not None and not options.max_cost > 0:
-        raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
+    check_cap(project, options.max_cost, (), Reporter())
     chosen_judges(project, options.scope.judges)
 
 
-def _check_prices(project: ProjectDir, run_scope: RunScope, benchmarks: Collection[str], reporter: Reporter) -> None:
+def check_cap(project: ProjectDir, max_cost: float | None, judges: Iterable[str], reporter: Reporter) -> None:
+    """Raise InputError unless it can be kept on these judges' calls."""
+    if max_cost is None:
+        return
+    if not max_cost > 0:
+        raise InputError("--max-cost must be above 0. To see what a run would cost, use `judgehouse plan`.")
+    for judge in (name for name in judges if name in project.settings.live_judges()):
+        if not (price := project.settings.judges[judge].tariff):
+            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
+        if not any(rates.most(1, 1) for rates in (price, *(price.tiers or ()))):
+            reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
+
+
+def _check_prices(project: ProjectDir, options: RunOptions, benchmarks: Collection[str], reporter: Reporter) -> None:
     """A cap needs the price of each judge that these benchmarks use, and of each model that answers them."""
     settings = project.settings
     for system in (system for name in benchmarks for system in settings.answering(name)):
         if settings.systems[system].model and not settings.systems[system].tariff:
             raise InputError(f"--max-cost needs prices. Give [systems.{system}] {PRICE_TO_FILL_IN}.")
     used = {judge for name in filter(project.needs_a_judge, benchmarks) for judge in settings.live_judges(name)}
-    for judge in (name for name in chosen_judges(project, run_scope.judges) if name in used):
-        if not (price := project.settings.judges[judge].tariff):
-            raise InputError(f"--max-cost needs prices. Give [judges.{judge}] {PRICE_TO_FILL_IN}.")
-        if not any(rates.most(1, 1) for rates in (price, *(price.tiers or ()))):
-            reporter.warn(f"{judge} has a price of 0, so it counts as free, and --max-cost does not limit its calls.")
+    judges = [name for name in chosen_judges(project, options.scope.judges) if name in used]
+    check_cap(project, options.max_cost, judges, reporter)
 
 
 def run_project(
@@ -133,7 +144,7 @@ def run_project(
             reporter.say("Nothing has changed since the last build.")
         if failure:
             raise JudgehouseError(failure)
-        return RunResult(session.tracker.calls, session.tracker.cost, bool(cap))
+        return RunResult(session.tracker.calls, session.tracker.cost, bool(cap), session.tracker.money_left)
 
 
 def _are_lenders_fitted(session: Session, borrowers: list[dict[str, Any]]) -> bool:
@@ -153,7 +164,7 @@ def _prepare(session: Session, options: RunOptions, load: Callable[[Session], No
     with session.store.open() as db:
         check_judge_names(db, settings)
     if options.max_cost is not None and (asked or load):
-        _check_prices(project, run_scope, named, Reporter())
+        _check_prices(project, options, named, Reporter())
     try:
         for name, questionnaire in asked.items():
             ask = partial(answer_questions, session, name, questionnaire, options.fresh)
@@ -171,7 +182,7 @@ def _prepare(session: Session, options: RunOptions, load: Callable[[Session], No
         if not settings.live_judges() and any(map(project.needs_a_judge, names)):
             reporter.warn("No judge has a model, so none is asked. Add one to judgehouse.toml under [judges].")
         if options.max_cost is not None:
-            _check_prices(project, run_scope, names, reporter)
+            _check_prices(project, options, names, reporter)
         warm_up_if_behind(project)
         compute(session, db, names, retry=True)
     return benchmarks

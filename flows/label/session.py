@@ -65,8 +65,8 @@ class LabellingSession:
         target = self._listing.targets[self._shown[1]]
         return _card(target, blind(target.kind, item, self._is_turned(self._shown)))
 
-    def answer(self, choice: str | int | bool) -> str | None:
-        """Save one of the card's choices. After a second look, say what the label and the judge were."""
+    def answer(self, choice: str | int | bool, comment: str | None = None) -> str | None:
+        """Save one of the card's choices, with why if you like. After a second look, say what the label and the judge were."""
         cell, listing = self._due(), self._listing
         side = -1 if self._is_turned(cell) else 1
         values = {choice: side * value for choice, value in listing.targets[cell[1]].words.choices.items()}
@@ -74,6 +74,7 @@ class LabellingSession:
             raise InputError(unknown("answer", word, values))
         is_look, benchmark = self.queue.is_second_look, self.queue.benchmark
         vote = Vote(_new_id(), benchmark, listing.built_at, *cell, self.annotator, value, is_look, now())
+        vote = vote._replace(comment=(comment or "").strip() or None, is_turned=side < 0)
         self._save(vote, [] if is_look else listing.draws(self._next_place(cell)))
         self._given.append(vote)
         self._shown = None

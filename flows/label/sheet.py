@@ -117,4 +117,4 @@ def _blanks(targets: Sequence[PublishedTarget]) -> dict[str, str | None]:
     for target in targets:
         for column, text in target.words.sheet_columns.items():
             blanks[column] = "\n".join(filter(None, (blanks.get(column), text))) or None
-    return blanks
+    return blanks | {"comment": blanks.get("comment")}

@@ -163,7 +163,7 @@ def _replace_and_pair(
 
 
 def _row_counts(db: DuckDBPyConnection) -> list[int]:
-    tables = ("items", "labels", "grades", "old_responses", "outputs")
+    tables = ("items", "labels", "grades", "comments", "old_responses", "outputs")
     return scalar(db, f"select [{', '.join(f'(select count(*) + count(retired_at) from {t})' for t in tables)}]")
 
 

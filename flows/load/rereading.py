@@ -104,7 +104,7 @@ class Rereader:
         """The row's labels are still today's."""
         if isinstance(earlier, Item) and isinstance(record, Item):
             labels: dict[str, Any] = {"label": record.label, "grades": record.grades, "annotator": record.annotator}
-            return replace(earlier, origin=record.origin, **labels)
+            return replace(earlier, origin=record.origin, comment=record.comment, **labels)
         return replace(earlier, origin=record.origin) if self._is_first_for(earlier) else None
 
     def _is_first_for(self, earlier: Item | Output) -> bool:

@@ -122,6 +122,7 @@ class WinRate(Figure):
             if row["by_label"]:
                 why = "by its label, against the judge"
             texts = [(name, row[column]) for column, name in names.items()]
+            texts += _reason(row, self.question.systems if self.words.target.is_pairwise else ())
             cases.append(WorstCase(row["item_id"], row["category"], f"Loss {number}: {row['item_id']}, {why}", texts))
         return cases
 
@@ -180,9 +181,13 @@ class Mean(Figure):
                 title = f"{'No verdict on' if row['value'] is None else 'Fails'} {target.name}: {item_id}"
             else:
                 title = f"{start}: {item_id}, at {self.words.value_with_unit(row['value'])}"
-            texts = [(name, row[name]) for name in ("prompt", "response", "reason") if row[name] is not None]
+            texts = [(name, row[name]) for name in ("prompt", "response") if row[name] is not None] + _reason(row)
             cases.append(WorstCase(row["item_id"], row["category"], title, texts))
         return cases
+
+
+def _reason(row: Row, sides: Sequence[str] = ()) -> list[tuple[str, str]]:
+    return [(reason_title(row["reason_by"], sides, row["is_reason_contrary"]), row["reason"])] if row["reason"] else []
 
 
 def figure_of(question: EvalQuestion, words: TargetWords) -> Figure:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
+MODEL_WRITTEN = "model-written"
 NO_JUDGE = "No judge has seen this benchmark yet. Run `judgehouse run`, or `judgehouse import` verdicts."
 
 
@@ -57,6 +58,14 @@ def latency(milliseconds: float) -> str:
 def naming(text: str, link: str, criterion: str | None) -> str:
     """Follow a text with the name in a `criterion` column, unless that is null."""
     return f"{text}{link} {criterion}" if criterion else text
+
+
+def reason_title(judge: str | None, sides: Sequence[str] = (), is_contrary: bool = False) -> str:
+    """`sides` are the systems that the reason for a pair calls A and B."""
+    if not judge:
+        return "reason"
+    notes = [f"{MODEL_WRITTEN} by {judge}", *(f"{letter} is {name}" for letter, name in zip("AB", sides, strict=False))]
+    return f"reason ({', '.join(notes)}){'. It contradicts the verdict, which stands' if is_contrary else ''}"
 
 
 def about(count: float) -> str:

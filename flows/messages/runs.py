@@ -22,7 +22,8 @@ def cost_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
     tokens = sum(row["prompt_tokens"] + row["completion_tokens"] for row in plan)
     costs = [row["cost"] for row in plan if row["missing"]]
     hedge = " at most" if any(row["basis"] == "at most" and row["missing"] for row in plan) else ""
-    hedge = " about" if hedge and any(row["basis"] == "estimated" for row in plan) else hedge
+    is_guess = any(row["basis"] == "guessed" or (hedge and row["basis"] == "estimated") for row in plan)
+    hedge = " about" if is_guess else hedge
     text = f"This will take{hedge} {missing:,} calls and {about(tokens)} tokens"
     text += ". The model's price is not known." if None in costs else f", and cost about {_amount(sum(costs))}."
     return f"{text} {stored:,} other calls are stored, and cost nothing." if stored else text

@@ -5,6 +5,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from judgehouse.flows.messages.phrases import MODEL_WRITTEN, naming
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.targets import PublishedTarget, TargetLabel, benchmark_targets
 from judgehouse.flows.targets import judge_for
@@ -42,7 +43,18 @@ def explanation(
             if "reason" in row:
                 row["reason"] = "\n".join(_reasons(judgments)) or None
             rows.append(row | {"judgments": judgments if is_shown else []})
-    return Report(Table.of(rows), item=item, labels=labels)
+    return Report(Table.of(rows), item=item, labels=labels, remarks=list(_remarks(db, item)))
+
+
+def _remarks(db: DuckDBPyConnection, item: Record) -> Iterator[tuple[str, str]]:
+    key = {name: item[name] for name in ("benchmark", "item_id")}
+    for row in select_where(db, "comments", "*", "all", **key).records:
+        title = naming(naming("comment", " on", row["criterion"]), " by", row["annotator"])
+        yield f"{title}, who saw b as A and a as B" if row["is_swapped"] else title, row["comment"]
+    for row in select_where(db, "item_themes", "*", "all", **key).records:
+        whose = f"theme of {row['system']}'s {'loss' if row['other_system'] else 'failure'}"
+        text = "\n".join(filter(None, (row["theme"], row["reason"])))
+        yield f"{whose}, with its reason ({MODEL_WRITTEN})" if row["reason_by"] else whose, text
 
 
 def judgments_of(db: DuckDBPyConnection, target: PublishedTarget, expert: Mapping[str, Any]) -> list[Record]:

@@ -22,6 +22,8 @@ class Report(NamedTuple):
     """The row of `items` that it is about, if it is about one."""
     labels: Sequence["TargetLabel"] = ()
     """That item's label on each of its targets."""
+    remarks: Sequence[tuple[str, str]] = ()
+    """What people and models have written of that item, each under a title."""
     shares: Mapping[tuple[Any, ...], Mapping[str, bool]] = {}
     """For each of those tables, whether a column holds shares there, where its name does not tell."""
     ranked_by: str = ""

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+REASON_COLUMNS = ("reason", "reason_by", "is_reason_contrary")
+
 _WORST = """
     select {columns} from (from result_cases where result_id = $1 and not is_other)
     left join (
@@ -89,12 +91,8 @@ class ResultPart(NamedTuple):
     cases: list[WorstCase]
 
 
-class Answer(ABC):
-    """What `compare` or `check` gives. It prints as the command does, and is false if a gate is not met."""
-
-    @property
-    @abstractmethod
-    def passed(self) -> bool | None: ...
+class Printable(ABC):
+    """What a command found, which prints as the command does."""
 
     @property
     @abstractmethod
@@ -105,13 +103,6 @@ class Answer(ABC):
     def table(self) -> Table:
         """For csv and json: each of `rows`, and with `by` one more for each of its slices."""
 
-    @property
-    @abstractmethod
-    def requirements(self) -> list[Requirement]: ...
-
-    def __bool__(self) -> bool:
-        return self.passed is not False
-
     def __repr__(self) -> str:
         return layouts.as_text(self.page)
 
@@ -121,6 +112,21 @@ class Answer(ABC):
     def to_markdown(self) -> str:
         """For a pull request or a CI summary."""
         return layouts.as_markdown(self.page)
+
+
+class Answer(Printable):
+    """What `compare` or `check` gives. It prints as the command does, and is false if a gate is not met."""
+
+    @property
+    @abstractmethod
+    def passed(self) -> bool | None: ...
+
+    @property
+    @abstractmethod
+    def requirements(self) -> list[Requirement]: ...
+
+    def __bool__(self) -> bool:
+        return self.passed is not False
 
     def to_junit(self) -> str:
         """For a CI system's test report: JUnit's XML, with a case for each requirement."""
@@ -198,10 +204,10 @@ class Result(Answer):
             header = parts[0].figure.slice_header(self.by)
             slices = [part.figure.slice_cells(row) for part in parts for row in part.slices]
             grids.append(Grid(header, slices, range(len(header) - 4, len(header) - 1)))
-        cases = [case for part in parts for case in self._shown(part)]
+        cases = [case for part in parts for case in self.shown_cases(part)]
         return Page(self.verdict, self.reason, self.details, grids, cases, self.next_step)
 
-    def _shown(self, part: ResultPart) -> list[WorstCase]:
+    def shown_cases(self, part: ResultPart) -> list[WorstCase]:
         return part.cases if self.question.lists_failures(part.target.criterion) else part.cases[: self.worst_shown]
 
     def _with_slices(self, row: Row, worst: list[Row], slices: list[Row]) -> list[Row]:
@@ -229,6 +235,7 @@ class Comparison(Result):
         "other_response",
         "other_item_id",
         "by_label",
+        *REASON_COLUMNS,
     ]
 
     @property
@@ -260,7 +267,7 @@ class Comparison(Result):
     @property
     def requirements(self) -> list[Requirement]:
         question, unmet = self.question, self.row["unmet_gates"]
-        subject, cases = f"{question.benchmark}.{question.system}", self._shown(self.parts[0])
+        subject, cases = f"{question.benchmark}.{question.system}", self.shown_cases(self.parts[0])
         if self.passed is None:
             return [Requirement(subject, f"against {question.other_system}", None, self.verdict)]
         gates = Gates(question.require_better, question.require_no_worse, question.min_coverage, question.fail_if_worse)
@@ -275,7 +282,7 @@ class Check(Result):
 
     TABLE, ID, TIME = "checks", "check_id", "checked_at"
     SLICE_COLUMNS = ["criterion", "slice", "n", "missing", "mean", "ci_low", "ci_high", "finding"]
-    WORST_COLUMNS = ["criterion", "item_id", "category", "value", "prompt", "response", "reason"]
+    WORST_COLUMNS = ["criterion", "item_id", "category", "value", "prompt", "response", *REASON_COLUMNS]
 
     @property
     def means(self) -> dict[str, float | None]:
@@ -309,7 +316,7 @@ class Check(Result):
                 part.target.name if self.passed is None else gates.requirement_name(part.target, part.threshold),
                 part.row["is_met"],
                 part.row["reason"],
-                self._shown(part),
+                self.shown_cases(part),
             )
             for part in self.parts
         ]
@@ -397,7 +404,7 @@ def _read(db: DuckDBPyConnection, result_id: str) -> Result:
         targets=asked_targets(db, question.benchmark, criteria),
         slice_table=fetch(db, slices, [result_id]),
         worst_table=fetch(db, _WORST.format(columns=", ".join(kind.WORST_COLUMNS)), [result_id, question.is_check]),
-        worst_shown=question.worst or 0,
+        worst_shown=question.worst_shown,
         is_recorded=True,
         is_out_of_date=record["revision"] is None or record["revision"] != published_revision(db, question.benchmark),
     )

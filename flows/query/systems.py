@@ -22,6 +22,8 @@ _COLUMNS = """
         select 'category' as name, category as value from items where benchmark = $1 and category is not null
         union all
         select unnest(json_keys(extra)), unnest(extra ->> '$.*') from items where benchmark = $1
+        union all
+        select 'theme', theme from item_themes where benchmark = $1
     )
     select name, count(distinct value) from cells group by name order by name != 'category', name
 """
@@ -40,5 +42,5 @@ def opponents(db: DuckDBPyConnection, benchmark: str, system: str) -> list[str]:
 
 
 def slice_columns(db: DuckDBPyConnection, benchmark: str) -> dict[str, int]:
-    """Return `category` and the further columns of the user's files, each with how many values it has."""
+    """Return `category`, the further columns of the user's files and `theme`, each with how many values it has."""
     return dict(fetch(db, _COLUMNS, [benchmark]).rows)

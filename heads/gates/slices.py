@@ -78,7 +78,7 @@ class WinSlice(NamedTuple):
     win_rate: float | None
     ci_low: float | None
     ci_high: float | None
-    finding: Literal["worse", "not surely worse", "too small", "too few verdicts"]
+    finding: Literal["worse", "not surely worse", "too small", "too few verdicts"] | None
 
 
 def win_slices(

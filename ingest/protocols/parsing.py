@@ -99,6 +99,15 @@ def read_judgment(protocol: Protocol, x_first: bool | None, replies: Sequence[Re
     return ParsedJudgment("ok", score, probability, steps, "probabilities" if soft else "text")
 
 
+def likeliest_label(labels: Sequence[str], reply: Reply) -> str | None:
+    """Read a choice among labels that have no order."""
+    try:
+        weights = _read_answer(dict.fromkeys(labels, 1.0), reply).weights
+    except _NoVerdict:
+        return None
+    return max(weights, key=weights.__getitem__)
+
+
 def failure_among(replies: Sequence[Reply]) -> Status | None:
     reasons = {reply.finish_reason for reply in replies}
     return next((status for status in _FAILURES if status in reasons), None)

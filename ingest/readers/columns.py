@@ -40,6 +40,7 @@ SPELLINGS: dict[str, list[str]] = {
     "thought_a": ["reasoning_content_a"],
     "thought_b": ["reasoning_content_b"],
     "tools": [],
+    "comment": ["comments"],
     "verdict": ["decision"],
     "rating": ["elo", "arena_score", "arena_elo"],
     **{

@@ -11,6 +11,7 @@ from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.markup import shown
 from judgehouse.ingest.protocols import Case, Side
 from judgehouse.ingest.store.database import scalar, select
+from judgehouse.ingest.store.drafts import CrossFittedGuidelines
 from judgehouse.ingest.store.frame import SPLIT
 from judgehouse.ingest.store.retired import IS_TO_BE_JUDGED
 
@@ -82,6 +83,7 @@ class Backlog:
     def entries(self, guidelines: str | None, every: int = 1) -> Iterator[BacklogItem]:
         """Yield the items, or each `every`th of them, holding few texts at a time."""
         table = self._table.take(pa.array(range(0, len(self), every), pa.int64()))
+        guidelines_for = CrossFittedGuidelines.stored(self._db, guidelines)
         for start in range(0, table.num_rows, _TEXTS_AT_ONCE):
             self._db.register("backlog", part := table.slice(start, _TEXTS_AT_ONCE))
             rows = select(
@@ -92,7 +94,7 @@ class Backlog:
             for entry in part.to_pylist():
                 item = items[entry["item_row"]]
                 yield BacklogItem(
-                    case_of(item, guidelines),
+                    case_of(item, guidelines_for(item["content_id"])),
                     entry["expert_ids"],
                     item["category"],
                     (item["system_a"], item["system_b"]),

@@ -10,6 +10,7 @@ GIVEN = {
     "baselines": (),
     "labels": ("item_id", "content_id"),
     "grades": ("item_id", "content_id", "criterion", "annotator"),
+    "comments": ("item_id", "content_id", "criterion", "annotator"),
     "imports": ("item_id", "content_id", "judge", "protocol", "x_first", "letters", "sample"),
     "old_responses": ("response_id",),
 }

@@ -32,7 +32,7 @@ NAMES = {
     *("benchmark", "judge", "protocol", "criterion", "kind", "status", "method", "command", "letters", "parser"),
     *("finish_reason", "read_from", "adjustment", "basis", "gate", "labels", "messages", "call_ids"),
     *("name", "engine", "identity", "definition", "protocol_version", "versions", "settings", "unmet", "better"),
-    *("old_sides", "files", "options"),
+    *("old_sides", "files", "options", "writer", "reason_by", "change", "gains"),
 }
 """Columns that hold our own words or those of the settings. With the hashes, they are all that erasing leaves alone."""
 
@@ -133,6 +133,7 @@ class Erasure:
         self.shared_prompts = 0
         self._tombstones, self._answers, self._prompts = set[str](), set[tuple[str, str]](), set[str]()
         self._replies: set[_Reply] = set()
+        self._comments: set[str] = set()
         self._pattern: str | None = None
         db.execute("create or replace temp table suspects (call_id varchar)")
 
@@ -161,7 +162,10 @@ class Erasure:
         self._delete_contents({item["content_id"] for item in alike})
         self._delete_prompts({(item["prompt"], _question(item)) for item in named})
         self._delete_outputs()
-        self._pattern = self._names_of_their_own()
+        if retold := self._retold():
+            self._suspect_calls_with(pattern_of(retold))
+            self._delete("item_themes", matches(self._columns["item_themes"]), pattern=pattern_of(retold))
+        self._pattern = pattern_of(names) if (names := self._names_of_their_own() | retold) else None
 
     def containing(self, text: str) -> None:
         """An item goes if it has the text, or if one of its judgments' calls has."""
@@ -170,18 +174,11 @@ class Erasure:
         # Judgments under guidelines that had the text go, and their items stay.
         experts = f"select expert_id from experts where {matches(self._columns['experts'])}"
         self._delete_readings(f"expert_id in ({experts})", pattern=pattern)
-        db.execute(
-            f"""
-            create or replace temp table quoting as (
-                select call_id from calls where {matches(self._columns["calls"])}
-                union all
-                select call_id from (select call_id, unnest(flatten([m.text_ids for m in messages])) as id from calls)
-                where id in (select text_id from texts where {matches(self._columns["texts"])})
-            )
-            """,
-            {"pattern": pattern},
-        )
-        db.execute("insert into suspects from quoting")
+        self._suspect_calls_with(pattern)
+        # So do those under a fold's draft that had it.
+        drafted = f"from draft_labels semi join (from drafts where {matches(self._columns['drafts'])}) using (draft_id)"
+        is_quoting = "list_has_any(call_ids, (select list(call_id) from quoting))"
+        self._delete_readings(f"content_id in (select content_id {drafted}) and {is_quoting}", pattern=pattern)
         # `score` adds no item, so its texts are only here.
         shown = db.execute(f"select text from texts where {matches(self._columns['texts'])}", {"pattern": pattern})
         self._tombstones |= {tombstone("text", piece) for (piece,) in shown.fetchall()}
@@ -210,6 +207,21 @@ class Erasure:
             self.db, "erased", "mark_id", [{"mark_id": mark_id, "erased_at": now()} for mark_id in self._tombstones]
         )
 
+    def _suspect_calls_with(self, pattern: str) -> None:
+        """The table `quoting` then has them."""
+        self.db.execute(
+            f"""
+            create or replace temp table quoting as (
+                select call_id from calls where {matches(self._columns["calls"])}
+                union all
+                select call_id from (select call_id, unnest(flatten([m.text_ids for m in messages])) as id from calls)
+                where id in (select text_id from texts where {matches(self._columns["texts"])})
+            )
+            """,
+            {"pattern": pattern},
+        )
+        self.db.execute("insert into suspects from quoting")
+
     def _on_contents(self) -> list[str]:
         tables = [table for table, columns in self._columns.items() if any(c.name == "content_id" for c in columns)]
         return [table for table in tables if table not in ("items", "readings")]
@@ -230,6 +242,8 @@ class Erasure:
             self.gone += self._delete("items", "content_id in (from keys)")
             self._delete_readings("content_id in (from keys)")
             rows = [row for table in self._on_contents() for row in self._delete(table, "content_id in (from keys)")]
+        append(self.db, "suspects", [row for row in rows if "call_id" in row])
+        self._comments |= {row["comment"] for row in rows if row.get("comment")}
         self._tombstones |= {tombstone("content", content) for content in contents}
         for row in (*self.gone, *rows):
             self._tombstones |= {
@@ -261,13 +275,23 @@ class Erasure:
         with keys(self.db, rowids):
             self._delete("outputs", "rowid in (select key::bigint from keys)")
 
-    def _names_of_their_own(self) -> str | None:
+    def _retold(self) -> set[str]:
+        """Return what drafts and themes may quote of the erased items, and no other item or comment has."""
+        texts = "\n".join(strings([list(row.values()) for row in self.gone])).lower()
+        themes = scalar(self.db, "select list(distinct theme) from item_themes") or ()
+        quoted = self._comments | {theme for theme in themes if theme.lower() in texts}
+        query = """
+            select true from items where contains(lower(concat(prompt, context, response_a, response_b, extra)), $1)
+            union all select true from comments where contains(lower(comment), $1) limit 1
+        """
+        return {text for text in quoted if len(text) >= SHORTEST_NAME and not scalar(self.db, query, text.lower())}
+
+    def _names_of_their_own(self) -> set[str]:
         """Comparisons and heads name categories and values of `extra`. Those go that no other item has."""
         values = [[row["category"], list(json.loads(row["extra"] or "{}").values())] for row in self.gone]
         query = "select true from items where contains(lower(concat(category, extra, system_a, system_b)), ?) limit 1"
         names = {name for name in strings(values) if SHORTEST_NAME <= len(name.strip()) <= 200}
-        names = {name for name in names if not scalar(self.db, query, name.lower())}
-        return pattern_of(names) if names else None
+        return {name for name in names if not scalar(self.db, query, name.lower())}
 
     def _delete_calls(self) -> None:
         """A call that a remaining judgment rests on stays. Calls for no item, as `score` makes, are read through."""

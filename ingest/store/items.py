@@ -10,6 +10,7 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.kinds import KINDS, Kind
 from judgehouse.ingest.prompts import PromptRow, system_turns
 from judgehouse.ingest.records import BadRow, Item, Label, Origin
+from judgehouse.ingest.store.comments import CommentWriter
 from judgehouse.ingest.store.database import CHUNK_ROWS, Counts, append, keys, now, scalar, select
 from judgehouse.ingest.store.frame import SPLIT, ItemRef, item_of, item_row, regroup
 from judgehouse.ingest.store.labels import GradeWriter, LabelWriter
@@ -88,6 +89,7 @@ class ItemWriter:
         self._position = self._stored_until = max((stored.position for stored in self._stored.values()), default=0)
         self._seen: dict[str, tuple[ItemRef, Origin]] = {}
         self.labels, self.grades = LabelWriter(db, benchmark, self._seen), GradeWriter(db, benchmark)
+        self._comments = CommentWriter(db, benchmark)
         self._changed: set[str] = set()
         self._rows: list[dict[str, Any]] = []
         self._characters = 0
@@ -128,6 +130,7 @@ class ItemWriter:
         if item.label is not None:
             self.labels.add(placed.item_id, (item.annotator, item.label * placed.sign))
         self.grades.add(placed, item.annotator, item.grades, item.origin)
+        self._comments.add(placed, item)
         return placed
 
     def supersede(self, old: ItemRef, new: ItemRef) -> None:
@@ -152,6 +155,7 @@ class ItemWriter:
                 self.orphans.append(label.origin)
             self._seen.setdefault(placed.item_id, (placed, label.origin))
             self.grades.add(placed, label.annotator, label.grades, label.origin)
+            self._comments.add(placed._replace(flipped=(drawn or placed).flipped), label)
             if label.label is not None:
                 self.labels.add(placed.item_id, (label.annotator, label.label * (drawn or placed).sign))
 
@@ -218,7 +222,9 @@ class ItemWriter:
             regroup(self.db, self.benchmark, self.moment)
         keep_corrections |= bool(self._moves)
         labelled = self.labels.finish(self.kind.tie if self.kind else None, relabel, keep_corrections, add_votes)
-        self._changed |= (labelled | self.grades.finish(relabel, keep_corrections)) & self._stored.keys()
+        labelled |= self.grades.finish(relabel, keep_corrections)
+        labelled |= self._comments.finish(labelled, relabel, keep_corrections)
+        self._changed |= labelled & self._stored.keys()
         new = sum(item_id not in self._stored for item_id in self._seen)
         return Counts(new, len(self._changed), len(self._seen) - new - len(self._changed))
 

@@ -86,6 +86,7 @@ _TURNED = {
         "list_transform(votes, lambda vote: {annotator: vote.annotator, label: vote.label * sign}) as votes",
     ],
     "grades": [],
+    "comments": ["flipped != (sign < 0) as flipped"],
     "imports": [
         "x_first != (sign < 0) as x_first",
         "if(sign < 0, 0 - score, score) as score",
@@ -138,6 +139,7 @@ class Successors:
         return placed
 
 
+_ON_ITEMS = ("result_cases", "item_themes", "draft_labels")
 _ANSWERS = "select content_id, prompt_id, unnest([response_a, response_b]) as response from {}"
 
 
@@ -155,7 +157,7 @@ def delete_retired(db: DuckDBPyConnection, before: datetime) -> tuple[int, int]:
     db.execute("delete from outputs where retired_at < ?", [before])
     items = scalar(db, "delete from items where retired_at < ?", before)
     item = "(benchmark, item_id, content_id)"
-    for table in ("result_cases", *(table for table, key in GIVEN.items() if "content_id" in key)):
+    for table in (*_ON_ITEMS, *(table for table, key in GIVEN.items() if "content_id" in key)):
         db.execute(f"delete from {table} where {item} in (select {item} from expired except select {item} from items)")
     db.execute("delete from computed where row_id in (select row_id from expired except select row_id from items)")
     blank_slices(db, select(db, "select distinct category, extra from expired"))
@@ -182,13 +184,16 @@ def _delete_calls(db: DuckDBPyConnection) -> int:
         select content_id, prompt_id, unnest(call_ids) as call_id
         from readings join (select distinct content_id, prompt_id from expired) using (content_id);
         delete from readings where content_id in (select content_id from expired);
+        insert into uses by name select call_id from call_contents semi join expired using (content_id);
+        delete from call_contents where content_id in (select content_id from expired);
+        delete from reasons where content_id in (select content_id from expired);
         delete from uses where call_id in (select unnest(call_ids) from readings);
     """)
     calls = scalar(
         db,
         f"""
         delete from calls where call_id in (
-            select call_id from uses where prompt_id not in (select prompt_id from items)
+            select call_id from uses where prompt_id is null or prompt_id not in (select prompt_id from items)
             union all
             select call_id from uses
             join ({messages_of("(from calls semi join uses using (call_id))")}) using (call_id)

@@ -85,11 +85,13 @@ class Tombstones:
         return self.cover(item) or self.quotes(shown)
 
     def without_erased_vote(self, item: Item) -> Item:
-        """An annotator's name takes their labels along, and leaves the item."""
+        """An annotator's name takes their labels along, and leaves the item. A comment goes alone."""
+        if item.comment and self.quotes(item.comment):
+            extra, written = (_without(cells, item.comment) for cells in (item.extra, item.written))
+            item = replace(item, comment=None, extra=extra, written=written)
         if item.annotator is None or not self.quotes(item.annotator):
             return item
-        written = {name: cell for name, cell in item.written.items() if item.annotator not in strings([name, cell])}
-        return replace(item, label=None, grades={}, annotator=None, written=written)
+        return replace(item, label=None, grades={}, annotator=None, written=_without(item.written, item.annotator))
 
     def without_erased_calls(self, tables: Tables) -> Tables:
         """Return the rows of `calls`, `texts` and `models` that may be kept."""
@@ -157,6 +159,8 @@ class ErasedFilter:
 
     def _cleared(self, record: Any) -> Any:
         """Return a record without the erased texts that are no part of its item, if it has no others."""
+        if isinstance(record, Label) and self._tombstones.quotes(record.comment):
+            return replace(record, comment=None)
         item = _subject(record)
         if not isinstance(item, Item):
             return record
@@ -185,6 +189,10 @@ class ErasedFilter:
             return False
         is_named = item_id in self._dropped or tombstone("id", self._benchmark, item_id) in self._tombstones.ids
         return is_named and item_id not in self._present
+
+
+def _without(cells: Row, text: str) -> dict[str, Any]:
+    return {name: cell for name, cell in cells.items() if text not in map(str.strip, strings([name, cell]))}
 
 
 def _subject(record: object) -> object:

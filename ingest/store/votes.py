@@ -31,6 +31,9 @@ class Vote(NamedTuple):
     """None takes the annotator's answer back."""
     is_second_look: bool
     given_at: datetime
+    comment: str | None = None
+    is_turned: bool = False
+    """Whether its author saw the item's b as A."""
 
 
 def take_in(db: DuckDBPyConnection, draws: Sequence[Row], votes: Sequence[Row]) -> None:
@@ -40,12 +43,15 @@ def take_in(db: DuckDBPyConnection, draws: Sequence[Row], votes: Sequence[Row]) 
     rows = list(_in_text_frame(db, _new(db, "votes", "vote_id", votes)))
     append(db, "votes", rows)
     last_words: dict[tuple[str, str], dict[tuple[str, ...], Row]] = defaultdict(dict)
-    for row in (row for row in rows if not row["is_second_look"]):
-        last_words[row["benchmark"], row["annotator"]][row["item_id"], row["content_id"], row["criterion"]] = row
+    for row in (row for row in rows if row["comment"] or not row["is_second_look"]):
+        cell = row["item_id"], row["content_id"], row["criterion"], row["is_second_look"]
+        last_words[row["benchmark"], row["annotator"]][cell] = row
     for last_votes in last_words.values():
         start = now()
         for row in last_votes.values():
-            (_grade if row["criterion"] else _label)(db, row)
+            if not row["is_second_look"]:
+                (_grade if row["criterion"] else _label)(db, row)
+            _comment(db, row)
         log_change(db, "label", start, now())
 
 
@@ -85,7 +91,8 @@ def _in_text_frame(db: DuckDBPyConnection, votes: Sequence[Row]) -> Iterator[Row
     for vote, shown in _with_items(db, votes):
         if not (vote["criterion"] and _is_rescaled(db, vote)):
             item = successors[vote["benchmark"]].of(shown)
-            yield {**vote, **item._asdict(), "value": vote["value"] and vote["value"] * item.sign}
+            seen = {"comment": vote.get("comment"), "flipped": item.flipped != vote.get("is_turned", False)}
+            yield {**vote, **item._asdict(), **seen, "value": vote["value"] and vote["value"] * item.sign}
 
 
 def _is_rescaled(db: DuckDBPyConnection, vote: Row) -> bool:
@@ -114,9 +121,15 @@ def _grade(db: DuckDBPyConnection, vote: Row) -> None:
         _add(db, "grades", vote, votes=[vote["value"]])
 
 
+def _comment(db: DuckDBPyConnection, vote: Row) -> None:
+    _retire(db, "comments", vote)
+    if vote["comment"] and vote["value"] is not None:
+        _add(db, "comments", vote)
+
+
 def _retire(db: DuckDBPyConnection, table: str, vote: Row) -> Iterable[Row]:
     key = ("benchmark", *GIVEN[table])
-    same, values = " and ".join(f"{name} = ?" for name in key), [vote[name] for name in key]
+    same, values = " and ".join(f"{name} is not distinct from ?" for name in key), [vote[name] for name in key]
     current = select(db, f"from {table} where {same} and retired_at is null", *values)
     if current:
         db.execute(f"update {table} set retired_at = ? where {same} and retired_at is null", [now(), *values])

@@ -92,6 +92,8 @@ class Deciding(Reading[Rows]):
         criterion: str | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
+        reasons: bool = False,
+        max_cost: float | None = None,
     ) -> Any:
         """Give a `Comparison` of the first system with the second. A gate that is not met raises nothing: see `passed`.
 
@@ -106,7 +108,7 @@ class Deciding(Reading[Rows]):
         question = replace(
             question, system=system, other_system=other_system, method=method, by=by, criterion=criterion
         )
-        return self._answer(replace(question, rivals=rivals), benchmark, judge)
+        return self._answer(replace(question, rivals=rivals, reasons=bool(reasons)), benchmark, judge, max_cost)
 
     def check(
         self,
@@ -122,13 +124,15 @@ class Deciding(Reading[Rows]):
         worst: int | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
+        reasons: bool = False,
+        max_cost: float | None = None,
     ) -> "Check":
         """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
         flags = {"require": require, "min_coverage": min_coverage, "trust_judge": trust_judge, "worst": worst}
         question = replace(
             question_of(flags, lower_is_better, higher_is_better), system=system or "", method=method, by=by
         )
-        return cast("Check", self._answer(question, benchmark, judge))
+        return cast("Check", self._answer(replace(question, reasons=bool(reasons)), benchmark, judge, max_cost))
 
     def report(
         self,
@@ -178,13 +182,16 @@ class Deciding(Reading[Rows]):
             options = SheetOptions(benchmark, Path(output), size, unsure, judge, arguments.names(system))
             write_sheet(project, options, self._reporter)
 
-    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None) -> "Answer":
+    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None, max_cost: float | None) -> "Answer":
+        if max_cost is not None and not question.reasons:
+            raise InputError("--max-cost goes with --reasons, or with files and --model NAME. Nothing else is paid for.")
         self._expect_a_build()
         from judgehouse.flows.decide.answer import answer
         from judgehouse.flows.judge.health import warning_of_refusals
 
         with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
-            return answer(project, replace(question, benchmark=benchmark or "", judge=judge or ""), self._reporter)
+            question = replace(question, benchmark=benchmark or "", judge=judge or "")
+            return answer(project, question, self._reporter, max_cost)
 
     def _with_slices_by(self, result: "Result", by: str) -> "Result":
         from judgehouse.flows.decide.answer import with_slices_by
@@ -248,6 +255,7 @@ def question_of(
         require_no_worse=None if margin is None else float(margin),
         fail_if_worse=bool(options.get("fail_if_worse")),
         at_equal_style=adjustment == "style",
+        reasons=bool(options.get("reasons")),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from judgehouse.flows.question import FEW_WORST
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, os_errors
 from judgehouse.ingest.parse_cache import parsing_once
@@ -73,10 +74,10 @@ class OnFiles(Deciding[Rows]):
         named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
-            first.judged(question, max_cost) as (project, name, judge),
+            first.judged(question, max_cost) as (project, keywords),
         ):
             systems = [side.name for side in sides]
-            answer = cls(project.root, reporter).compare(*systems, benchmark=name, judge=judge, **options)
+            answer = cls(project.root, reporter).compare(*systems, **keywords, **options)
         results = answer.comparisons if sides[2:] else [answer]
         results = [_finished(first, each, surer_step(each.row, each.targets[0].is_computed)) for each in results]
         return replace(answer, comparisons=results) if sides[2:] else results[0]
@@ -119,9 +120,9 @@ class OnFiles(Deciding[Rows]):
         named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
-            first.judged(question, max_cost) as (project, name, judge),
+            first.judged(question, max_cost) as (project, keywords),
         ):
-            result = cls(project.root, reporter).check(benchmark=name, judge=judge, **options)
+            result = cls(project.root, reporter).check(**keywords, **options)
         return _finished(first, result, surer_step([part.row for part in result.parts if not part.target.is_computed]))
 
 
@@ -169,7 +170,5 @@ def _first_answer(
 
 def _finished(first: "FirstAnswer", result: R, surer_step: str | None) -> R:
     """Add the worst cases, and a next step."""
-    from judgehouse.flows.decide.first_answer import WORST_SHOWN
-
-    worst = WORST_SHOWN if result.question.worst is None else result.question.worst
+    worst = FEW_WORST if result.question.worst is None else result.question.worst
     return replace(result, next_step=first.next_step(result.next_step or surer_step), worst_shown=worst)

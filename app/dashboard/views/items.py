@@ -62,6 +62,9 @@ def page() -> None:
     report = CLIENT.get().explain(prediction["item_id"], brief=True, benchmark=target.benchmark, judge=judge)
     parts.headline(target.words.prediction(name, prediction, report.item))
     texts(report.item)
+    for title, text in report.remarks:
+        st.text(title[0].upper() + title[1:])
+        parts.text(text)
     targets(report.labels, report.table.records, prediction["item_id"], judge)
     if rows := [row for row in report.table.records if target.owns(row)]:
         experts(target, with_failures(target, rows), method)

@@ -25,12 +25,15 @@ def buttons(screen: Screen, view: CardView) -> None:
     def button(label: str, action: Callable[[], Any], shortcut: str, **options: Any) -> None:
         st.button(label, f"{view.turn} {shortcut}", on_click=act, args=(action,), shortcut=shortcut, **options)
 
+    def answer(choice: str) -> None:
+        act(session.answer, choice, st.session_state.get(f"{view.turn} comment"))
+
     if view.revealed:
         button("Next", lambda: None, "Enter", type="primary")
         item = {"benchmark": session.queue.benchmark, "judge": session.queue.judge, "item": session.last_item}
         st.link_button("See the judge's replies", f"items?{urlencode(item)}")
     elif view.card:
-        offer(view.card.choices, partial(act, session.answer), view.turn)
+        offer(view.card.choices, answer, view.turn)
         button("Skip", session.skip, "S")
     st.space("stretch")
     if session.skipped:
@@ -56,6 +59,10 @@ def label(screen: Screen) -> None:
         if card and not revealed and (levels := [f"{step} = {says}" for step, says in card.choices.items() if says]):
             st.text("; ".join(levels))
         row = st.container(horizontal=True, vertical_alignment="bottom")
+        if card and not revealed:
+            # Each card has a new field, so the focus leaves it and the keys work again.
+            hint = "Why? Optional: type it here, and then click your answer."
+            st.text_input("Comment", key=f"{view.turn} comment", placeholder=hint, label_visibility="collapsed")
     if card:
         show_texts(card.texts)
     # The browser draws things in the order of these calls, and no key may work before its card is there.

@@ -28,4 +28,8 @@ models:
       - name: response
         description: What was answered, or why the call failed.
       - name: reason
-        description: In a check, the judge's reason, if it gave one.
+        description: The judge's reason, or that of a computed criterion, if there is one.
+      - name: reason_by
+        description: The judge that wrote it. NULL where no model did.
+      - name: is_reason_contrary
+        description: Whether the judge went on from that reason to another verdict than the one that counts.

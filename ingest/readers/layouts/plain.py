@@ -108,6 +108,7 @@ def make_item(
         category=fields.name("category"),
         split=fields.choice("split", _SPLITS),
         annotator=fields.name("annotator"),
+        comment=comment_of(fields),
         extra=fields.others((*_COMMON, *used), (*dropped, *tools, *_context_columns(fields, "context"))) | extra,
     )
 
@@ -192,7 +193,14 @@ def _labels(fields: Fields, key: str = "id") -> Iterator[Label]:
     if not (name := fields.name(key)):
         raise RowError(f"its {key} is empty, so its label has no item. Fill that in, or remove the row.")
     may_be_drawn = key == "id" and fields.columns[key].strip().lower() == "id"
-    yield Label(fields.origin, name, label, kind, fields.name("annotator"), key == "draw_id", may_be_drawn=may_be_drawn)
+    who, comment = fields.name("annotator"), comment_of(fields)
+    yield Label(fields.origin, name, label, kind, who, key == "draw_id", may_be_drawn=may_be_drawn, comment=comment)
+
+
+def comment_of(fields: Fields) -> str | None:
+    """A criterion may have that name, and a column that is no text holds something else."""
+    is_criterion = fold(fields.columns.get("comment", "")) in map(fold, fields.options.criteria)
+    return (text.strip() or None) if isinstance(text := fields.get("comment"), str) and not is_criterion else None
 
 
 def references(fields: Fields, field: str = "references") -> tuple[str, ...]:

@@ -107,7 +107,8 @@ def _labels(fields: Fields) -> Iterator[Label]:
     key = "draw_id" if fields.has("draw_id") else "id"
     if not (name := fields.name(key)):
         raise RowError(f"its {key} is empty, so its labels have no item. Fill that in, or remove the row.")
-    yield Label(fields.origin, name, None, kinds.RESPONSES, fields.name("annotator"), key == "draw_id", _grades(fields))
+    who, comment = fields.name("annotator"), plain.comment_of(fields)
+    yield Label(fields.origin, name, None, kinds.RESPONSES, who, key == "draw_id", _grades(fields), comment=comment)
 
 
 def _verdicts(fields: Fields) -> Iterator[Verdict]:
