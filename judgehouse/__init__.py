@@ -19,13 +19,16 @@ from judgehouse.project import Project
 
 if TYPE_CHECKING:
     from judgehouse.flows.judge.scorer import Score
+    from judgehouse.flows.query.alignment import Alignment
     from judgehouse.flows.query.results import Check, Comparison
+    from judgehouse.flows.query.themes import Themes
     from judgehouse.flows.query.variants import Variants
     from judgehouse.heads.base import Head
     from judgehouse.heads.evidence import Evidence, ExpertName, Pooling
     from judgehouse.judge import Judge
 
 __all__ = [
+    "Alignment",
     "Check",
     "Comparison",
     "EngineError",
@@ -40,6 +43,7 @@ __all__ = [
     "Reporter",
     "Score",
     "StoreBusyError",
+    "Themes",
     "Variants",
 ]
 
@@ -47,6 +51,8 @@ _HOMES = {
     "Score": "judgehouse.flows.judge.scorer",
     "Judge": "judgehouse.judge",
     "Variants": "judgehouse.flows.query.variants",
+    "Alignment": "judgehouse.flows.query.alignment",
+    "Themes": "judgehouse.flows.query.themes",
 }
 _HOMES |= dict.fromkeys(("Check", "Comparison"), "judgehouse.flows.query.results")
 _HOMES |= dict.fromkeys(("Evidence", "ExpertName", "Head", "Pooling"), "judgehouse.heads")

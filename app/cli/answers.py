@@ -90,9 +90,7 @@ def compare(
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
     options |= {"reasons": reasons, "max_cost": max_cost}
-    on_files = o.reading(
-        map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding
-    )
+    on_files = o.reading(map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding)
     on_files |= {
         "column": column,
         "questions": questions,

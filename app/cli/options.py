@@ -58,8 +58,12 @@ Api = Annotated[
 ApiKeyEnv = Annotated[
     str | None, Option(metavar="NAME", help="With --model: the environment variable that holds the server's key.")
 ]
-MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="With --model or --reasons: stop before spending more.")]
-Reasons = Annotated[bool, Option("--reasons", help="Show the worst cases, and ask the judge why where it has not said.")]
+MaxCost = Annotated[
+    float | None, Option(metavar="AMOUNT", help="With --model or --reasons: stop before spending more.")
+]
+Reasons = Annotated[
+    bool, Option("--reasons", help="Show the worst cases, and ask the judge why where it has not said.")
+]
 Fresh = Annotated[
     bool, Option("--fresh", help="Reuse no system's stored answers. For code, that means an interrupted run's.")
 ]

@@ -219,7 +219,7 @@ class GateData(ABC, Generic[Rows]):
             values = list(self.column("category"))
         elif self.is_by_theme:
             themes = themes_by_item(self.db, self.question)
-            values = [*(themes.get(own) for own, *_ in self.item_ids), *(None for _ in self.unanswered["prompt_id"])]
+            values = [themes.get(ids[0]) for ids in self.item_ids] + [None for _ in self.unanswered["prompt_id"]]
         else:
             values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]
         names = ["(none)" if value is None else slice_name(value) for value in values]

@@ -74,7 +74,11 @@ def _needs_no_judge(question: EvalQuestion, criteria: Mapping[str, Criterion]) -
 
 
 def _with_names(
-    question: EvalQuestion, criteria: Collection[str], known_systems: Collection[str], columns: Collection[str], needs_criteria: bool = True
+    question: EvalQuestion,
+    criteria: Collection[str],
+    known_systems: Collection[str],
+    columns: Collection[str],
+    needs_criteria: bool = True,
 ) -> EvalQuestion:
     benchmark = question.benchmark
     if len({*question.systems, *question.rivals}) < len(question.systems) + len(question.rivals):

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import product
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.question import chosen_judge
-from judgehouse.flows.improve.drafting import MOST_CHARACTERS, Labelled, Rules, Vetting, request_for
+from judgehouse.flows.improve.drafting import Brief, Labelled, Rules, Vetting, merged, written_rules
 from judgehouse.flows.improve.guidelines_file import GuidelinesFile
 from judgehouse.flows.improve.labels import development_labels
 from judgehouse.flows.judge.backends import Backends
@@ -30,7 +30,6 @@ from judgehouse.flows.session import Session, open_session
 from judgehouse.heads.alignment import FEWEST_MISTAKES, FOLDS, SURE_BY, Paired, credit, is_wrong, paired_test
 from judgehouse.heads.evidence import Pooling
 from judgehouse.heads.learners import learner_for
-from judgehouse.ingest.engines import Request
 from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
 from judgehouse.ingest.experts import expert_of
 from judgehouse.ingest.ids import content_id, prompt_key
@@ -141,14 +140,16 @@ class _Trial:
     def dialogues(self) -> list[tuple[str, list[Dialogue]]]:
         """Return the most that it will ask of each judge, with stand-ins for the drafts."""
         longer = self._file.as_judges_see(["- " + "word " * 30] * ASKED_RULES * len(self._drafted_for))
-        cases = [case_of(item, text) for content, item in self._items.items() for text in (self._today(content), longer)]
+        cases = [
+            case_of(item, text) for content, item in self._items.items() for text in (self._today(content), longer)
+        ]
         work = [
             (name.judge, [dialogue for case in cases for dialogue in expert.dialogues(case)])
             for name, expert in self._experts.experts.items()
         ]
         for target in self._drafted_for:
             all_wrong = [replace(each, before=float(each.label < 0.5)) for each in self._labels[target]]
-            request = request_for(all_wrong, self._guidelines)[0]
+            request = Brief(all_wrong, self._guidelines).request()[0]
             work.append((self._writer.name, [one_call(replace(request, sample=n)) for n in range(1, FOLDS + 2)]))
         return work
 
@@ -156,9 +157,8 @@ class _Trial:
         """Return the rows of `drafts` and `draft_labels`."""
         doubts = self._rule(self._today, "before")
         taught = [t for t in self._drafted_for if sum(each.is_wrong for each in self._labels[t]) >= FEWEST_MISTAKES]
-        whole = self._draft(taught, None) if taught else Rules([])
-        folds = [self._draft(taught, fold).lines if whole.lines else [] for fold in range(FOLDS)]
-        draft = Draft(self._file.lines, whole.lines, folds, self._folds)
+        whole, *folds = self._draft(taught)
+        draft = Draft(self._file.lines, whole.lines, [fold.lines for fold in folds], self._folds)
         if whole.lines:
             drafted = CrossFittedGuidelines(self._file.as_judges_see(whole.lines), [draft, *self._drafts])
             doubts = np.fmin(doubts, self._rule(drafted, "after"))
@@ -190,28 +190,20 @@ class _Trial:
                 misses.append(abs(predicted.probability[place] - each.label))
         return np.array(misses)
 
-    def _draft(self, targets: Sequence[PublishedTarget], fold: int | None) -> Rules:
-        """Draft from the labels outside a fold. Nor does the writer see earlier lines that rest on that fold."""
-        inside = next((content for content, own in self._folds.items() if own == fold), None)
-        guidelines = self._today(inside) if inside else self._guidelines
-        lines, faults, dropped = list[str](), [], 0
-        for target in targets:
+    def _draft(self, targets: Sequence[PublishedTarget]) -> list[Rules]:
+        """Return a draft from all the labels, and then one for each fold from the labels outside it."""
+        folds, briefs = [None, *range(FOLDS)], {}
+        for fold, target in product(folds, targets):
+            # Nor does the writer see earlier lines that rest on that fold.
+            inside = next((content for content, own in self._folds.items() if own == fold), None)
             labels = [each for each in self._labels[target] if each.fold != fold]
-            if not any(each.is_wrong for each in labels):
-                continue
-            rules = self._write(partial(request_for, labels, guidelines), MOST_CHARACTERS)
-            new = [line for line in rules.lines if line not in self._file.lines]
-            # All criteria share the guidelines, and a judge is shown only their questions.
-            heading = [f'When asked "{" ".join(target.question.split())}":'] if new and target.criterion else []
-            lines, dropped = [*lines, *heading, *new], dropped + rules.dropped
-            faults.append(rules.fault)
-        return Rules(lines, None if lines else next(filter(None, faults), "had no new rule"), dropped)
-
-    def _write(self, request: Callable[[int], tuple[Request, list[str]]], room: int) -> Rules:
-        (reply,) = self._writer.write("Drafting", [asked := request(room)])
-        if reply.finish_reason == "too_long" and asked[1][2:]:
-            return self._write(request, room // 2)
-        return Vetting(self._all).rules(reply)
+            if any(each.is_wrong for each in labels):
+                briefs[fold, target] = Brief(labels, self._today(inside) if inside else self._guidelines)
+        written = dict(zip(briefs, written_rules(self._writer, list(briefs.values()), Vetting(self._all)), strict=True))
+        return [
+            merged({target: rules for (own, target), rules in written.items() if own == fold}, self._file.lines)
+            for fold in folds
+        ]
 
     def _rows(
         self, draft: Draft, whole: Rules, has_mistakes: bool, doubts: np.ndarray
@@ -230,7 +222,11 @@ class _Trial:
             for values in [{"before": each.before, "after": each.after, "doubt": float(doubt)}]
         ]
         gains = [
-            {"criterion": target.criterion, "measure": "closeness" if target.scale else "accuracy", "n": len(own.labels)}
+            {
+                "criterion": target.criterion,
+                "measure": "closeness" if target.scale else "accuracy",
+                "n": len(own.labels),
+            }
             | {"before": credit(own.labels, own.before).mean(), "after": credit(own.labels, own.after).mean()}
             | (gain if draft.lines else gain._replace(ci_low=0, ci_high=0))._asdict()
             | {name: sum(r["criterion"] == target.criterion and r["change"] == name for r in rows) for name in _MOVES}
@@ -253,4 +249,5 @@ _TRIES = """
 
 def _paired(labels: Sequence[Labelled]) -> Paired:
     prompts = [prompt_key(each.item["question_id"] or each.item["prompt_id"]) for each in labels]
-    return Paired(*np.array([(each.label, each.before, each.after) for each in labels]).T, np.array(prompts))
+    given, before, after = np.array([(each.label, each.before, each.after) for each in labels]).T
+    return Paired(given, before, after, np.array(prompts))

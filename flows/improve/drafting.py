@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
+from judgehouse.flows.judge.writer import Writer
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.heads.alignment import WRONG_BY
 from judgehouse.ingest.engines import Reply, Request
@@ -14,7 +15,7 @@ from judgehouse.ingest.protocols.writing import ASKED_RULES, Example, entries, g
 from judgehouse.ingest.store.backlog import case_of
 
 MOST_RULES, LONGEST_RULE = 2 * ASKED_RULES, 400
-MOST_CHARACTERS = 16_000
+_MOST_CHARACTERS = 16_000
 """Of all examples together."""
 _MISTAKES, _AGREEMENTS, _LONGEST_TEXT = 12, 6, 1200
 _LONGEST_QUOTE, _MOSTLY = 7, 0.6
@@ -57,24 +58,52 @@ class Rules(NamedTuple):
     """How many were copied from the judged texts, or named a system."""
 
 
-def request_for(
-    labels: Sequence[Labelled], guidelines: str | None, room: int = MOST_CHARACTERS
-) -> tuple[Request, list[str]]:
-    """Return the request on one target's labels, and the contents that it shows."""
-    wrong = _varied([each for each in labels if each.is_wrong])[:_MISTAKES]
-    right = _varied([each for each in labels if abs(each.before - each.label) <= WRONG_BY])[:_AGREEMENTS]
-    shown, examples = [], []
-    for each in filter(None, chain.from_iterable(zip_longest(wrong[::2], wrong[1::2], right))):
-        example = _example(each, guidelines)
-        room -= sum(len(text) for text in (*dict(example.texts).values(), *example.comments))
-        if room < 0 and examples:
-            break
-        shown.append(each.content_id)
-        examples.append(example)
-    target = labels[0].target
-    aim = "which kind of response to prefer" if target.is_pairwise else "which ruling a kind of response gets"
-    question = " ".join(filter(None, (target.question.strip(), target.words.answers and f"({target.words.answers})")))
-    return guidelines_request(question, aim, guidelines, examples), shown
+class Brief(NamedTuple):
+    """What a writer is given on one target."""
+
+    labels: Sequence[Labelled]
+    guidelines: str | None
+    room: int = _MOST_CHARACTERS
+
+    def request(self) -> tuple[Request, list[str]]:
+        """Return it with the contents that it shows."""
+        wrong = _varied([each for each in self.labels if each.is_wrong])[:_MISTAKES]
+        right = _varied([each for each in self.labels if abs(each.before - each.label) <= WRONG_BY])[:_AGREEMENTS]
+        room, shown, examples = self.room, list[str](), list[Example]()
+        for each in filter(None, chain.from_iterable(zip_longest(wrong[::2], wrong[1::2], right))):
+            example = _example(each, self.guidelines)
+            room -= sum(len(text) for text in (*dict(example.texts).values(), *example.comments))
+            if room < 0 and examples:
+                break
+            shown.append(each.content_id)
+            examples.append(example)
+        target = self.labels[0].target
+        aim = "which kind of response to prefer" if target.is_pairwise else "which ruling a kind of response gets"
+        question = " ".join(
+            filter(None, (target.question.strip(), target.words.answers and f"({target.words.answers})"))
+        )
+        return guidelines_request(question, aim, self.guidelines, examples), shown
+
+
+def written_rules(writer: Writer, briefs: Sequence[Brief], vetting: "Vetting") -> list[Rules]:
+    """A brief that does not fit the writer's context is sent again with fewer examples."""
+    requests, written = [brief.request() for brief in briefs], []
+    for brief, (_, shown), reply in zip(briefs, requests, writer.write("Drafting", requests), strict=True):
+        if reply.finish_reason == "too_long" and shown[2:]:
+            written += written_rules(writer, [brief._replace(room=brief.room // 2)], vetting)
+        else:
+            written.append(vetting.rules(reply))
+    return written
+
+
+def merged(by_target: Mapping[PublishedTarget, Rules], present: Collection[str]) -> Rules:
+    """All criteria share the guidelines, and a judge is shown only their questions. So each gets a heading."""
+    lines = []
+    for target, rules in by_target.items():
+        new = [line for line in rules.lines if line not in present]
+        lines += [f'When asked "{" ".join(target.question.split())}":', *new] if new and target.criterion else new
+    fault = next((rules.fault for rules in by_target.values() if rules.fault), "had no new rule")
+    return Rules(lines, None if lines else fault, sum(rules.dropped for rules in by_target.values()))
 
 
 def _varied(labels: Sequence[Labelled]) -> list[Labelled]:
@@ -102,8 +131,8 @@ def _ruling(target: PublishedTarget, share: float) -> str:
     if target.scale:
         return f"{target.value(share):.1f}".removesuffix(".0")
     if target.is_pairwise:
-        return {1: "the first, A, is better", 0: "the second, B, is better"}.get(share, "a tie")
-    return {1: "Yes", 0: "No"}.get(share, "undecided")
+        return {1.0: "the first, A, is better", 0.0: "the second, B, is better"}.get(share, "a tie")
+    return {1.0: "Yes", 0.0: "No"}.get(share, "undecided")
 
 
 def _shortened(text: str) -> str:

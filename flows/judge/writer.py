@@ -22,7 +22,7 @@ from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Case, Dialogue, View
 from judgehouse.ingest.protocols.writing import said
 from judgehouse.ingest.store.backlog import case_of
-from judgehouse.ingest.store.database import append, keys, select
+from judgehouse.ingest.store.database import Row, append, keys, select
 from judgehouse.ingest.store.drafts import CrossFittedGuidelines
 
 
@@ -75,20 +75,24 @@ class Writer:
 
     def give_reasons(self, asked: "ReasonsWanted") -> None:
         """Store each reason that comes, also if not all do."""
-        backend, session, rows, ties = self._backend, self._session, [], []
+        backend, session, rows, ties = self._backend, self._session, list[Row](), []
 
         async def explain(rank: int, case: Case, view: View) -> None:
             replies: list[Reply] = []
 
             async def ask(requests: Sequence[Request]) -> list[Reply]:
-                call = Call.of(backend, *requests, rank=rank)
+                (call,) = (Call.of(backend, request, rank) for request in requests)
                 ties.append((call.call_id, case.content_id))
                 replies.append(await caller.reply_to(call))
                 return replies[-1:]
 
             judgment = await asked.expert.judge(case, view, ask)
             if (reason := said(replies[0])) and judgment.status != "error":
-                key = {"content_id": case.content_id, "terms_id": asked.terms_id, "x_first": view.x_first}
+                key: dict[str, Any] = {
+                    "content_id": case.content_id,
+                    "terms_id": asked.terms_id,
+                    "x_first": view.x_first,
+                }
                 rows.append(key | {"judge": self.name, "reason": reason, "probability": judgment.probability})
 
         work = [explain(rank, *shown) for rank, shown in enumerate(asked.cases)]

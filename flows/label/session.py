@@ -66,7 +66,7 @@ class LabellingSession:
         return _card(target, blind(target.kind, item, self._is_turned(self._shown)))
 
     def answer(self, choice: str | int | bool, comment: str | None = None) -> str | None:
-        """Save one of the card's choices, with why if you like. After a second look, say what the label and the judge were."""
+        """Save one of the card's choices, and why. After a second look, say what the label and the judge were."""
         cell, listing = self._due(), self._listing
         side = -1 if self._is_turned(cell) else 1
         values = {choice: side * value for choice, value in listing.targets[cell[1]].words.choices.items()}

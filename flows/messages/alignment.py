@@ -74,7 +74,9 @@ def details(has_lines: bool, dropped: int, tries: int) -> list[str]:
 
 def lists(items: Rows) -> list[str]:
     ids = {change: [row["item_id"] for row in items if row["change"] == change] for change in CHANGES}
-    return [f"{_LISTS[change]}: {and_more(list(dict.fromkeys(own)), _MOST_LISTED)}." for change, own in ids.items() if own]
+    return [
+        f"{_LISTS[change]}: {and_more(list(dict.fromkeys(own)), _MOST_LISTED)}." for change, own in ids.items() if own
+    ]
 
 
 def cases(items: Rows) -> list[WorstCase]:

@@ -1,10 +1,12 @@
 """The figure that a command gives on one target, and how it is shown: a comparison's win rate, or a check's mean."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from judgehouse.flows.messages.layouts import Rows, WorstCase, on_scale
+from judgehouse.flows.messages.phrases import reason_title
 from judgehouse.flows.messages.report import Chart, Row, on_criterion
 from judgehouse.flows.messages.targets import TargetWords, wording
 from judgehouse.flows.question import ALL, EvalQuestion

@@ -182,9 +182,13 @@ class Deciding(Reading[Rows]):
             options = SheetOptions(benchmark, Path(output), size, unsure, judge, arguments.names(system))
             write_sheet(project, options, self._reporter)
 
-    def _answer(self, question: EvalQuestion, benchmark: str | None, judge: str | None, max_cost: float | None) -> "Answer":
+    def _answer(
+        self, question: EvalQuestion, benchmark: str | None, judge: str | None, max_cost: float | None
+    ) -> "Answer":
         if max_cost is not None and not question.reasons:
-            raise InputError("--max-cost goes with --reasons, or with files and --model NAME. Nothing else is paid for.")
+            raise InputError(
+                "--max-cost goes with --reasons, or with files and --model NAME. Nothing else is paid for."
+            )
         self._expect_a_build()
         from judgehouse.flows.decide.answer import answer
         from judgehouse.flows.judge.health import warning_of_refusals

@@ -77,7 +77,7 @@ class OnFiles(Deciding[Rows]):
             first.judged(question, max_cost) as (project, keywords),
         ):
             systems = [side.name for side in sides]
-            answer = cls(project.root, reporter).compare(*systems, **keywords, **options)
+            answer = cls(project.root, reporter).compare(*systems, **(keywords | options))
         results = answer.comparisons if sides[2:] else [answer]
         results = [_finished(first, each, surer_step(each.row, each.targets[0].is_computed)) for each in results]
         return replace(answer, comparisons=results) if sides[2:] else results[0]

@@ -13,11 +13,23 @@ from judgehouse.flows.recommendation import Advice, Option, Recommendation
 from judgehouse.ingest.store.database import Counts
 from judgehouse.uses import arguments, deciding, labelling, on_files, reading
 
-LEADING = ["Project", "Comparison", "Check", "Variants", "Judge", "Score"]
+LEADING = ["Project", "Comparison", "Check", "Variants", "Themes", "Alignment", "Judge", "Score"]
 RETURNED = [Recommendation, Advice, Option, LabellingSession, Card, RunResult, Counts]
 """Methods return these, which have no public name."""
 FOR_PRINTING = {"page", "table", "slice_table", "worst_table", "worst_shown", "parts", "question", "previewed_by"}
-FOR_PRINTING |= {"targets", "TABLE", "ID", "TIME", "SLICE_COLUMNS", "WORST_COLUMNS"}
+FOR_PRINTING |= {
+    "targets",
+    "theme_table",
+    "item_table",
+    "gains",
+    "earlier_lines",
+    "shown_cases",
+    "TABLE",
+    "ID",
+    "TIME",
+    "SLICE_COLUMNS",
+    "WORST_COLUMNS",
+}
 
 
 def page(made):
