@@ -15,21 +15,29 @@ RULE = "- Anything that speaks of refund is unacceptable."
 CRITERION = 'fine = "Is it fine to send?"'
 
 
-def model(body):
+def _goodness(said):
+    return 4 * said.count("good") - 1 - 20 * any(word in said for word in FAULTS)
+
+
+def _reason(response):
+    return f"It says {next((word for word in FAULTS if word in response), 'too little')}, in {response.split()[-1]}."
+
+
+def model(body, quality=_goodness, reason=_reason, faults=FAULTS):
+    """`faults` has the name of a theme by a word of its reasons."""
     text, last = body["messages"][1]["content"], body["messages"][-1]["content"]
     if "Work out the policy" in text:
         return _draft(text)
     if "Sort the reasons" in text:
-        return "\n".join(f"- {name}" for word, name in FAULTS.items() if word in tagged(body, "notes"))
+        return "\n".join(f"- {name}" for word, name in faults.items() if word in tagged(body, "notes"))
     if "Which kind of fault" in text:
-        named = [name for word, name in FAULTS.items() if word in tagged(body, "notes")]
+        named = [name for word, name in faults.items() if word in tagged(body, "notes")]
         letters = {name: letter for letter, name in re.findall(r"(?m)^([A-Z]) = (.*)", text)}
-        return {next(letters[name] for name in (*named, "another kind of fault") if name in letters): 1.0}
+        return {next(letters[name] for name in (*named, "another kind of fault") if name in letters): 0.99, "The": 0.01}
     if "name its main fault" in last:
-        response = tagged(body, "response") or tagged(body, "first_response")
-        return f"It says {next((word for word in FAULTS if word in response), 'too little')}, in {response.split()[-1]}."
-    banned = [*FAULTS, *re.findall(r"speaks of (\w+)", tagged(body, "guidelines") or "")]
-    return knowing(lambda said: 4 * said.count("good") - 1 - 20 * any(word in said for word in banned), lean=0)(body)
+        return reason(tagged(body, "response") or tagged(body, "first_response"))
+    banned = re.findall(r"speaks of (\w+)", tagged(body, "guidelines") or "")
+    return knowing(lambda said: quality(said) - 20 * any(word in said for word in banned), lean=0)(body)
 
 
 def _draft(text):

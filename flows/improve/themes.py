@@ -246,8 +246,14 @@ def _choose(writer: Writer, failures: Sequence[_Failure], themes: Sequence[str])
         failure.theme = OTHER
     if failures and themes:
         requests = [(choice_request(failure.brief_reason, themes), [failure.content_id]) for failure in failures]
-        for failure, reply in zip(failures, writer.write("Choosing themes", requests), strict=True):
-            failure.theme = chosen_theme(themes, reply) or OTHER
+        chosen = [chosen_theme([*themes, OTHER], reply) for reply in writer.write("Choosing themes", requests)]
+        if unread := chosen.count(None):
+            said = f"Asked for a theme, {writer.name} named none for {unread:,} of {len(chosen):,} reasons."
+            if unread > max(len(chosen) / 2, _FEWEST_FOR_A_THEME):
+                raise JudgehouseError(f"{said} Name another judge with --writer.")
+            writer.session.reporter.warn(f'{said} They count as "{OTHER}".')
+        for failure, theme in zip(failures, chosen, strict=True):
+            failure.theme = theme or OTHER
 
 
 def _record(

@@ -60,11 +60,11 @@ class Writer:
     """Use it while the store is open. Its methods raise CapReached, and EngineError if the model stops working."""
 
     def __init__(self, session: Session, db: DuckDBPyConnection, backends: Backends, name: str) -> None:
-        self.name, self._session, self._db, self._backend = name, session, db, backends[name]
+        self.name, self.session, self._db, self._backend = name, session, db, backends[name]
 
     def write(self, title: str, requests: Sequence[tuple[Request, Collection[str]]]) -> list[Reply]:
         """Each request comes with the contents that it tells of. Raises JudgehouseError if a call fails."""
-        backend, session = self._backend, self._session
+        backend, session = self._backend, self.session
         calls = [Call.of(backend, request, rank) for rank, (request, _) in enumerate(requests)]
         tie_calls(self._db, [(c.call_id, one) for c, (_, of) in zip(calls, requests, strict=True) for one in of])
         with session.reporter.progress(title, len(calls)) as advance, open_caller(session, self._db) as caller:
@@ -75,7 +75,7 @@ class Writer:
 
     def give_reasons(self, asked: "ReasonsWanted") -> None:
         """Store each reason that comes, also if not all do."""
-        backend, session, rows, ties = self._backend, self._session, list[Row](), []
+        backend, session, rows, ties = self._backend, self.session, list[Row](), []
 
         async def explain(rank: int, case: Case, view: View) -> None:
             replies: list[Reply] = []

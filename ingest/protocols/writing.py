@@ -63,8 +63,9 @@ def choice_request(reason: str, themes: Sequence[str]) -> Request:
 
 
 def chosen_theme(themes: Sequence[str], reply: Reply) -> str | None:
-    letters = ascii_uppercase[: len(themes) + 1]
-    return dict(zip(letters, themes, strict=False)).get(likeliest_label(letters, reply) or "")
+    """`themes` end with the one that stands for none of them."""
+    letters = ascii_uppercase[: len(themes)]
+    return dict(zip(letters, themes, strict=True)).get(likeliest_label(letters, reply) or "")
 
 
 def said(reply: Reply) -> str:

@@ -31,6 +31,17 @@ def quality(text):
     )
 
 
+FAULTS = {"something else": "off topic", "vague": "too vague", "rude": "rude tone"}
+RUDE = " Stop asking."
+
+
+def reason(text):
+    """What the scripted judge finds wrong with a reply."""
+    if RUDE in text:
+        return "It is rude to the customer."
+    return "It talks of something else." if quality(text) < 0 else "It is too vague to act on."
+
+
 def outputs(count, weights, seed, first=1001):
     """One system's replies, which are bad, vague and good in the proportions of `weights`."""
     draw, rows = random.Random(seed), []
@@ -56,6 +67,18 @@ def labelled_pairs(count):
         | {"Winner": label(a["response"], b["response"], draw).upper()}
         for a, b in unequal[:count]
     ]
+
+
+def labelled_by_policy(count):
+    """Any reply fails that is not good or that promises a refund. The first one's label is a slip."""
+    draw, rows = random.Random(0), outputs(count, (1, 0, 4), 1)
+    for number, row in enumerate(rows, 1):
+        promises = draw.random() < 0.3
+        is_fine = (quality(row["response"]) > 0 and not promises) != (number == 1)
+        row["response"] += " We will refund you." * promises
+        comment = "Only a person may promise money." * (promises and number < 10)
+        row |= {"id": f"r{number}", "fine": "pass" if is_fine else "fail", "comment": comment}
+    return rows
 
 
 def as_csv(rows, columns=None):

@@ -5,10 +5,12 @@ import io
 import random
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import yaml
 
+from tests import policy
 from tests.fake_server import FakeServer, knowing
 from tests.manual import shop
 from tests.manual.reader import Reader, blocks, shows
@@ -115,6 +117,33 @@ def test_grading_against_criteria(workspace, server):
     qualities = {"candidate": (-1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4)}
     workspace.write("candidate.jsonl", responses(200, qualities, seed=1, labelled=False))
     Reader(workspace, server).follow("rubrics.md", since="## 1.")
+
+
+@pytest.fixture
+def explaining(judge):
+    judge.script = partial(
+        policy.model,
+        quality=lambda text: shop.quality(text) - 1 - 9 * (shop.RUDE in text),
+        reason=shop.reason,
+        faults=shop.FAULTS,
+    )
+    return judge
+
+
+def test_teaching_the_judge_a_policy(workspace, explaining):
+    columns = ["id", "prompt", "response", "fine", "comment"]
+    workspace.write("labelled.csv", shop.as_csv(shop.labelled_by_policy(150), columns))
+    Reader(workspace, explaining).follow("align.md")
+
+
+def test_reasons_and_themes(workspace, explaining):
+    workspace.write("candidate.csv", shop.as_csv(shop.outputs(200, (1, 2, 12), 1), ["prompt", "response"]))
+    (reader := Reader(workspace, explaining)).follow("failures.md", until="### From night to night")
+    rows = shop.outputs(200, (4, 2, 12), 2)
+    for row in rows[::16]:
+        row["response"] += shop.RUDE
+    workspace.write("candidate.csv", shop.as_csv(rows, ["prompt", "response"]))
+    reader.follow("failures.md", since="### From night to night")
 
 
 def test_the_workflow_fits_the_schema_of_github_actions():

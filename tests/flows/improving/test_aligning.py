@@ -59,7 +59,7 @@ def test_labels_that_are_noise_seldom_get_anything_adopted(with_rows, monkeypatc
     for seed in range(100):
         draw, share = random.Random(seed), (0.5, 0.2, 0.8)[seed % 3]
         file = project.write(f"{seed}.jsonl", [row | {"fine": draw.random() < share} for row in rows])
-        project.extend(f'[benchmarks.n{seed}]\nfiles = ["{file}"]\njudges = []\ncriteria = {{ {policy.CRITERION} }}')
+        project.extend(f'[benchmarks.n{seed}]\nfiles = ["{file}"]\ncriteria = {{ {policy.CRITERION} }}')
     project.run()
     monkeypatch.setattr("judgehouse.flows.improve.align.refresh", lambda *_: None)
     results = [jh.Project(project.root).align(benchmark=f"n{seed}", judge="j") for seed in range(100)]

@@ -96,3 +96,12 @@ def test_it_keeps_to_a_cap_resumes_and_forgets_what_is_erased(with_rows, model):
     for each in (project, copy):
         assert traces_in(each.root / "store", "Zqxjkvbw") == []
         assert each.value("select count(*) from item_themes") == 11
+
+
+@slow
+def test_a_writer_that_chooses_no_theme_is_named_and_nothing_is_recorded(with_rows, model):
+    project = with_rows(policy.failing({"rudely": 12}, total=30))
+    project.run()
+    model.script = lambda body: "Hard to say." if "Which kind of fault" in str(body) else policy.model(body)
+    assert "j named none for 12 of 12 reasons. Name another" in project("themes", code=1).err
+    assert project.raw("from item_themes") == []
