@@ -33,7 +33,7 @@ def model(body, quality=_goodness, reason=_reason, faults=FAULTS):
     if "Which kind of fault" in text:
         named = [name for word, name in faults.items() if word in tagged(body, "notes")]
         letters = {name: letter for letter, name in re.findall(r"(?m)^([A-Z]) = (.*)", text)}
-        return {next(letters[name] for name in (*named, "another kind of fault") if name in letters): 0.99, "The": 0.01}
+        return {next(letters[name] for name in (*named, "another kind of fault") if name in letters): 0.99, "Z": 0.001}
     if "name its main fault" in last:
         return reason(tagged(body, "response") or tagged(body, "first_response"))
     banned = re.findall(r"speaks of (\w+)", tagged(body, "guidelines") or "")

@@ -96,8 +96,8 @@ def next_step(benchmark: str, is_helpful: bool, file: str | None, has_lines: boo
     flag = f"--benchmark {shlex.quote(benchmark)}"
     if file:
         return (
-            "`judgehouse run` judges under them, and says how they do on the test split. To take them out: "
-            f"`judgehouse align {flag} --undo`."
+            "`judgehouse run` judges under them, and sets that against any earlier verdicts on the test split. "
+            f"To take them out: `judgehouse align {flag} --undo`."
         )
     if is_helpful:
         return "to write them to the guidelines, repeat this with --apply. That makes no call."

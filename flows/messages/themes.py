@@ -20,7 +20,8 @@ def page(question: EvalQuestion, rows: Rows, examples: Rows, changed: int) -> Pa
     first, total = rows[0], sum(row["failures"] for row in rows)
     verdict = f"No theme was found among the {total:,} {what} of {question.system}."
     if first["theme"] not in LEFT_OVER:
-        verdict = f"Of the {total:,} {what} of {question.system}, {first['failures']:,} are: {first['theme']}."
+        count = f"{first['failures']:,} of its {total:,} {what}"
+        verdict = f'The largest theme of {question.system} is "{first["theme"]}", with {count}.'
     details = [f"{first['judge']} ruled on {first['n']:,} items of {question.benchmark}, and labels overrule it."]
     if first["writer"]:
         details.append(

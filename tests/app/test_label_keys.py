@@ -91,3 +91,16 @@ def test_a_build_that_changes_the_card_ends_its_keys_and_a_redraw_does_not(bare)
     assert votes(bare) == []
     screen.act(after.turn, screen.session.answer, "a")
     assert votes(bare) == [True]
+
+
+@pytest.mark.usefixtures("open_page")
+def test_a_comment_goes_with_its_answer_and_not_with_the_next(bare, monkeypatch):
+    monkeypatch.setenv("JUDGEHOUSE_PROJECT", str(bare.root))
+    monkeypatch.setenv(dashboard.LABELLING_SWITCH, "1")
+    app = AppTest.from_file(Path(dashboard.__file__).with_name("router.py"), default_timeout=120)
+    app.session_state["screen"] = screen_of(bare)
+    app.switch_page("views/label.py").run()
+    app.text_input[0].input("It is politer.")
+    for _ in range(2):
+        app.main.button[0].click().run()
+    assert [vote["comment"] for vote in Journal(bare.root / "store").rows("votes")] == ["It is politer.", None]

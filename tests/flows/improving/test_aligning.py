@@ -127,7 +127,9 @@ def test_erasing_a_text_clears_the_drafts_that_quote_it(with_rows, model):
     missed = next(row for row in rows if "refund" in row["response"] and "good" in row["response"])
     missed["comment"] = "Ask Zqxjkvbw"
     quoting = "\n- When in doubt: Ask Zqxjkvbw"
-    model.script = lambda body: policy.model(body) + quoting if "Zqxjkvbw" in (tagged(body, "notes") or "") else policy.model(body)
+    model.script = lambda body: (
+        policy.model(body) + quoting if "Zqxjkvbw" in (tagged(body, "notes") or "") else policy.model(body)
+    )
     project = with_rows(rows)
     assert "Zqxjkvbw" in project("align").out
     copy = project.copy(project.root.with_name("copy"))
