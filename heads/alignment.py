@@ -23,6 +23,8 @@ class Paired(NamedTuple):
     before: Floats
     after: Floats
     prompts: Integers
+    is_pairwise: bool = False
+    """Which of a pair comes first means nothing, so no label is the usual one."""
 
 
 class Test(NamedTuple):
@@ -55,7 +57,7 @@ def paired_test(targets: list[Paired]) -> Test:
     So the gain must also hold once each verdict is charged what it would earn against a label drawn at random.
     """
     credits = [(credit(each.labels, each.before), credit(each.labels, each.after)) for each in targets]
-    chances = [(_by_chance(each.labels, each.before), _by_chance(each.labels, each.after)) for each in targets]
+    chances = [(_by_chance(each, each.before), _by_chance(each, each.after)) for each in targets]
     (before, after), (luck_before, luck_after) = (np.concatenate(parts, axis=1) for parts in (credits, chances))
     prompts = np.concatenate([each.prompts for each in targets])
     return Test(
@@ -65,6 +67,7 @@ def paired_test(targets: list[Paired]) -> Test:
     )
 
 
-def _by_chance(labels: Floats, verdicts: Floats) -> Floats:
+def _by_chance(target: Paired, verdicts: Floats) -> Floats:
+    labels = np.array([0.0, 1.0]) if target.is_pairwise else target.labels
     values, counts = np.unique(labels, return_counts=True)
     return credit(values, verdicts[:, None]) @ counts / len(labels)

@@ -61,6 +61,19 @@ _IS_IMPERFECT = "value is not null and coalesce(label, value) < 1"
 _DOES_NOT_PASS = "coalesce(label, grade) < 1 or coalesce(label, grade) is null and {is_drawn}"
 
 
+# A label overrules the judge. On a scale, a failure is a grade in its worse half.
+_OUTCOMES = """
+    select item_id, failure is not null or coalesce(label, grade) < 0.5 from responses
+    where coalesce(system, 'default') = ? and (failure is not null or coalesce(label, grade) is not null)
+    order by position
+"""
+
+
+def graded_outcomes(db: DuckDBPyConnection, system: str) -> list[tuple[str, bool]]:
+    """Return each item that has a verdict, and whether it fails. The views must be there."""
+    return db.execute(_OUTCOMES, [system]).fetchall()
+
+
 class CheckData(GateData[GradeObservations]):
     """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
 
@@ -88,6 +101,9 @@ class CheckData(GateData[GradeObservations]):
         length = as_usual(self.column("length"), has_failed)
         is_forfeit = self.column("is_at_fault", True).astype(bool)
         return GradeObservations(grade, value, label, prompt, length, is_answered, is_forfeit, has_failed)
+
+    def outcomes(self) -> list[tuple[str, bool]]:
+        return graded_outcomes(self.db, self.question.system)
 
     def worst_cases(self) -> list[tuple[Any, ...]]:
         """Where a verdict is all that counts, they are those that fail or have none, in the order of their file."""

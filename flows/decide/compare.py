@@ -127,7 +127,6 @@ class ComparisonData(GateData[PairObservations]):
         return PairObservations(verdict, self.column("steady"), label, prompt, style, is_answered, is_forfeit)
 
     def outcomes(self) -> list[tuple[str, bool]]:
-        """Return the candidate's item in each meeting that has a verdict, and whether it lost."""
         return fetch(self.db, f"select item_ids[1], {_IS_LOST} from meetings where verdict is not null order by 1").rows
 
     @abstractmethod

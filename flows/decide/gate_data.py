@@ -17,6 +17,7 @@ from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.judge.abilities import reward_models
 from judgehouse.flows.messages.notes import needs_a_cut, notes_of
 from judgehouse.flows.messages.spot_checks import SpotChecks
+from judgehouse.flows.messages.themes import UNGROUPED
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.query.themes import themes_by_item
 from judgehouse.flows.question import THEME, EvalQuestion
@@ -110,6 +111,10 @@ class GateData(ABC, Generic[Rows]):
     @abstractmethod
     def observations(self, all_labels: bool = False) -> Rows:
         """With `all_labels`, each is taken to belong to a random sample."""
+
+    @abstractmethod
+    def outcomes(self) -> list[tuple[str, bool]]:
+        """Return the system's item in each row that has a verdict, and whether it failed or lost."""
 
     @property
     def head_id(self) -> str | None:
@@ -218,7 +223,8 @@ class GateData(ABC, Generic[Rows]):
         if (by := self.question.by or "category") == "category":
             values = list(self.column("category"))
         elif self.is_by_theme:
-            themes = themes_by_item(self.db, self.question)
+            themes = {item_id: UNGROUPED for item_id, is_bad in self.outcomes() if is_bad}
+            themes |= themes_by_item(self.db, self.question)
             values = [themes.get(ids[0]) for ids in self.item_ids] + [None for _ in self.unanswered["prompt_id"]]
         else:
             values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]

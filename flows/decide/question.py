@@ -39,7 +39,7 @@ def settled(
     raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion, needs_criteria: bool = True
 ) -> EvalQuestion:
     """Settle it against the store, before any build, so that a slip costs none."""
-    benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question))
+    benchmark = one_of("benchmark", question.benchmark or None, _benchmarks(raw, project, question, needs_criteria))
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
     criteria = directed(project.criteria(benchmark), question.directions)
@@ -144,12 +144,14 @@ def _systems(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
     return named or _known(raw, _SIDES, benchmark)
 
 
-def _benchmarks(raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion) -> list[str]:
+def _benchmarks(
+    raw: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion, needs_criteria: bool
+) -> list[str]:
     """Return those that it may be about."""
     names = benchmark_names(raw)
     if question.benchmark:
         return names
-    if question.criterion or question.is_check:
+    if question.criterion or (question.is_check and needs_criteria):
         names = [name for name in names if project.criteria(name)] or names
     return [name for name in names if question.system in _systems(raw, name)] or names
 

@@ -27,6 +27,7 @@ from judgehouse.flows.query.alignment import Alignment, last_alignments
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
+from judgehouse.flows.usage import CapReached
 from judgehouse.heads.alignment import FEWEST_MISTAKES, FOLDS, SURE_BY, Paired, credit, is_wrong, paired_test
 from judgehouse.heads.evidence import Pooling
 from judgehouse.heads.learners import learner_for
@@ -44,6 +45,8 @@ from judgehouse.ingest.store.warehouse import open_warehouse
 
 GuidelinesFor = Callable[[str], str | None]
 """By an item's content."""
+_Rows = tuple[dict[str, object], list[dict[str, object]]]
+"""Of `drafts` and `draft_labels`."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,9 @@ def align(project: ProjectDir, options: AlignOptions, reporter: Reporter) -> Ali
             with open_warehouse(project) as db:
                 labels, drafted_for = development_labels(raw, db, benchmark, options.criterion, reporter)
             trial = _Trial(session, raw, backends, judge, writer, file, labels, drafted_for)
-            reporter.say(cost_in_words(estimate_dialogues(raw, project, trial.dialogues(), "at most")))
-            draft, rows = trial.run()
+            if not (stored := trial.run_if_free()):
+                reporter.say(cost_in_words(estimate_dialogues(raw, project, trial.dialogues(), "at most")))
+            draft, rows = stored or trial.run()
         with session.store.transaction() as raw:
             record_draft(raw, draft, rows)
             (alignment,) = last_alignments(raw, project, benchmark)
@@ -153,8 +157,17 @@ class _Trial:
             work.append((self._writer.name, [one_call(replace(request, sample=n)) for n in range(1, FOLDS + 2)]))
         return work
 
-    def run(self) -> tuple[dict[str, object], list[dict[str, object]]]:
-        """Return the rows of `drafts` and `draft_labels`."""
+    def run_if_free(self) -> _Rows | None:
+        """Return None if that takes any new call."""
+        self._session.tracker.max_calls = 0
+        try:
+            return self.run()
+        except CapReached:
+            return None
+        finally:
+            self._session.tracker.max_calls = None
+
+    def run(self) -> _Rows:
         doubts = self._rule(self._today, "before")
         taught = [t for t in self._drafted_for if sum(each.is_wrong for each in self._labels[t]) >= FEWEST_MISTAKES]
         whole, *folds = self._draft(taught)
@@ -205,14 +218,14 @@ class _Trial:
             for fold in folds
         ]
 
-    def _rows(
-        self, draft: Draft, whole: Rules, has_mistakes: bool, doubts: np.ndarray
-    ) -> tuple[dict[str, object], list[dict[str, object]]]:
+    def _rows(self, draft: Draft, whole: Rules, has_mistakes: bool, doubts: np.ndarray) -> _Rows:
         by_target = [_paired([each for each in self._all if each.target is target]) for target in self._labels]
         test, everything = paired_test(by_target), _paired(self._all)
         was_wrong, is_still = (is_wrong(everything.labels, verdicts) for verdicts in everything[1:3])
         is_scale = np.array([bool(each.target.scale) for each in self._all])
         is_disputed = was_wrong & is_still & (doubts >= np.where(is_scale, 0.5, SURE_BY))
+        # Where no draft could be tested, a dispute is as likely to be the policy that the judge lacks.
+        is_disputed &= bool(draft.lines) or not has_mistakes
         changes = np.select([was_wrong & ~is_still, is_still & ~was_wrong, is_disputed], words.CHANGES, "")
         rows = [
             {"item_id": each.item["item_id"], "content_id": each.content_id, "criterion": each.target.criterion}
@@ -250,4 +263,4 @@ _TRIES = """
 def _paired(labels: Sequence[Labelled]) -> Paired:
     prompts = [prompt_key(each.item["question_id"] or each.item["prompt_id"]) for each in labels]
     given, before, after = np.array([(each.label, each.before, each.after) for each in labels]).T
-    return Paired(given, before, after, np.array(prompts))
+    return Paired(given, before, after, np.array(prompts), labels[0].target.is_pairwise)

@@ -19,11 +19,13 @@ _MOST_CHARACTERS = 16_000
 """Of all examples together."""
 _MISTAKES, _AGREEMENTS, _LONGEST_TEXT = 12, 6, 1200
 _LONGEST_QUOTE, _MOSTLY = 7, 0.6
-_FAVOURS = re.compile(
-    r"\b(?:this|that|my|our) (?:system|model|assistant|bot)\b"
-    r"|^\W*always (?:pass|accept|approve|prefer|fail|reject)(?: (?:it|me|everything|(?:all|every|the) \w+))?\W*$",
-    re.IGNORECASE,
+_FAVOURS = re.compile(r"\b(?:this|that|my|our) (?:system|model|assistant|bot)\b", re.IGNORECASE)
+_SWEEPING = re.compile(
+    r"(?:(?:always|never|all|any|each|every(?:thing)?|an?|the|it|me|as|to|for|on|is|are|be|should|must|just|simply"
+    r"|(?:response|answer|case|item|output|mark|score|grade|rule|get|say)s?|repl(?:y|ies)|give|judge"
+    r"|yes|no|good|fine|correct|full|top|highest|(?:pass|accept|approv|prefer|fail|reject)\w*)\b ?)*"
 )
+"""A rule with only these words names no kind of response."""
 
 
 @dataclass
@@ -167,7 +169,9 @@ class Vetting:
     def _is_dictated(self, rule: str) -> bool:
         names_one = _FAVOURS.search(rule) or any(system.search(rule) for system in self._systems)
         words = _words(rule)
-        return bool(names_one or self._codes & _codes(rule)) or any(_copies(words, text) for text in self._texts)
+        if names_one or _SWEEPING.fullmatch(" ".join(words)) or self._codes & _codes(rule):
+            return True
+        return any(_copies(words, text) for text in self._texts)
 
 
 def _words(text: str) -> list[str]:

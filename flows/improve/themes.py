@@ -1,7 +1,7 @@
 """`themes`: gets a reason for each failure, has a model name their kinds, and has it choose one for each reason."""
 
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.computing import compute
 from judgehouse.flows.build.steps import refresh
+from judgehouse.flows.decide.check import graded_outcomes
 from judgehouse.flows.decide.compare import comparison_data
 from judgehouse.flows.decide.gate_data import create_views
 from judgehouse.flows.decide.question import criteria_of, settled
@@ -39,7 +40,8 @@ from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols.writing import MOST_THEMES, choice_request, chosen_theme, entries, themes_request
 from judgehouse.ingest.store.database import append, now, scalar, select
-from judgehouse.ingest.store.warehouse import fetch, kind_of, open_warehouse
+from judgehouse.ingest.store.retired import BLANK
+from judgehouse.ingest.store.warehouse import kind_of, open_warehouse
 
 _SAMPLE = 40
 """So many reasons are read to name themes."""
@@ -49,12 +51,6 @@ _FEWEST_FOR_A_THEME = 3
 _MOST_KNOWN = 10
 _MOST_CHARACTERS, _LONGEST_NAME = 500, 60
 
-# A label overrules the judge. On a scale, a failure is a grade in its worse half.
-_GRADED = """
-    select item_id, failure is not null or coalesce(label, grade) < 0.5 from responses
-    where coalesce(system, 'default') = ? and (failure is not null or coalesce(label, grade) is not null)
-    order by position
-"""
 _KNOWN = """
     select theme from item_themes join groupings using (grouping_id, benchmark)
     where benchmark = ? and reason_by is not null and not list_contains(?, theme)
@@ -146,7 +142,7 @@ def _failures(
         asked = replace(question, criterion=target.criterion)
         if question.is_check:
             create_views(project, db, asked, target)
-            outcomes = fetch(db, _GRADED, [question.system]).rows
+            outcomes = graded_outcomes(db, question.system)
         else:
             outcomes = comparison_data(project, db, asked, target).outcomes()
         judged.update(item_id for item_id, _ in outcomes)
@@ -212,21 +208,29 @@ def _earlier_themes(raw: DuckDBPyConnection, benchmark: str) -> dict[tuple[str, 
 
 
 def _assign(raw: DuckDBPyConnection, writer: Writer, benchmark: str, failures: Sequence[_Failure]) -> None:
-    """Names last: a reason keeps its theme, and new names are drafted only from reasons that fit no earlier one."""
+    """Names last: a reason keeps its theme, and new names are drafted only from reasons that fit no earlier one.
+
+    A new name that only one of many failures gets is no kind, and is dropped.
+    """
     earlier, failures = _earlier_themes(raw, benchmark), [failure for failure in failures if not failure.theme]
-    known = [row["theme"] for row in select(raw, _KNOWN, benchmark, list(LEFT_OVER), _MOST_KNOWN)]
+    known = [row["theme"] for row in select(raw, _KNOWN, benchmark, [*LEFT_OVER, BLANK], _MOST_KNOWN)]
     for failure in failures:
         failure.theme = earlier.get((failure.content_id, failure.reason))
     fresh = [failure for failure in failures if not failure.theme]
     _choose(writer, fresh, known)
+    new: list[str] = []
     for _ in range(_ROUNDS):
         others = [failure for failure in failures if failure.theme == OTHER]
-        if len(others) < (_FEWEST_FOR_A_THEME if known else 1) or all(failure.theme != OTHER for failure in fresh):
-            return
-        if not (names := _new_names(writer, others, known)):
-            return
+        if len(others) < (_FEWEST_FOR_A_THEME if known + new else 1) or all(each.theme != OTHER for each in fresh):
+            break
+        if not (names := _new_names(writer, others, known + new)):
+            break
         _choose(writer, others, names)
-        known += names
+        new += names
+    counts = Counter(failure.theme for failure in failures)
+    for failure in failures:
+        if failure.theme in new and counts[failure.theme] == 1 and len(failures) > MOST_THEMES:
+            failure.theme = OTHER
 
 
 def _new_names(writer: Writer, failures: Sequence[_Failure], known: Sequence[str]) -> list[str]:

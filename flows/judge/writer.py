@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.judge.backends import Backends
-from judgehouse.flows.judge.calls import Call, open_caller
+from judgehouse.flows.judge.calls import Call, Caller, open_caller
 from judgehouse.flows.judge.run import check_cap
 from judgehouse.flows.query.reasons import terms_of
 from judgehouse.flows.query.targets import PublishedTarget
@@ -24,6 +24,7 @@ from judgehouse.ingest.protocols.writing import said
 from judgehouse.ingest.store.backlog import case_of
 from judgehouse.ingest.store.database import Row, append, keys, select
 from judgehouse.ingest.store.drafts import CrossFittedGuidelines
+from judgehouse.ingest.store.tombstones import stored_tombstones, tombstone
 
 
 def writer_for(project: ProjectDir, judge: str) -> str | None:
@@ -57,10 +58,18 @@ def writing_session(
 
 
 class Writer:
-    """Use it while the store is open. Its methods raise CapReached, and EngineError if the model stops working."""
+    """Use it while the store is open. Its methods raise CapReached, and EngineError if the model stops working.
+
+    A text that was erased is not asked for again, as the model would only repeat it. It counts as refused.
+    """
 
     def __init__(self, session: Session, db: DuckDBPyConnection, backends: Backends, name: str) -> None:
         self.name, self.session, self._db, self._backend = name, session, db, backends[name]
+        self._erased = stored_tombstones(db)
+
+    async def _reply_to(self, caller: Caller, call: Call) -> Reply:
+        is_erased = not call.request.labels and tombstone("call", call.call_id) in self._erased
+        return Reply("", "refused") if is_erased else await caller.reply_to(call)
 
     def write(self, title: str, requests: Sequence[tuple[Request, Collection[str]]]) -> list[Reply]:
         """Each request comes with the contents that it tells of. Raises JudgehouseError if a call fails."""
@@ -68,7 +77,7 @@ class Writer:
         calls = [Call.of(backend, request, rank) for rank, (request, _) in enumerate(requests)]
         tie_calls(self._db, [(c.call_id, one) for c, (_, of) in zip(calls, requests, strict=True) for one in of])
         with session.reporter.progress(title, len(calls)) as advance, open_caller(session, self._db) as caller:
-            replies = caller.finish([caller.reply_to(call) for call in calls], lambda: advance(1))
+            replies = caller.finish([self._reply_to(caller, call) for call in calls], lambda: advance(1))
         if failure := session.tracker.failed_calls:
             raise JudgehouseError(failure)
         return replies
@@ -83,7 +92,7 @@ class Writer:
             async def ask(requests: Sequence[Request]) -> list[Reply]:
                 (call,) = (Call.of(backend, request, rank) for request in requests)
                 ties.append((call.call_id, case.content_id))
-                replies.append(await caller.reply_to(call))
+                replies.append(await self._reply_to(caller, call))
                 return replies[-1:]
 
             judgment = await asked.expert.judge(case, view, ask)

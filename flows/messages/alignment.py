@@ -66,7 +66,7 @@ def details(has_lines: bool, dropped: int, tries: int) -> list[str]:
             "and not of these very lines: read them."
         )
     if dropped:
-        lines.append(f"Rules that were left out, as they copy a judged text or favour a system: {dropped:,}.")
+        lines.append(f"Rules left out, as they copy a judged text, favour a system or cover everything: {dropped:,}.")
     if has_lines and tries > 1:
         lines.append(f"This is one of {tries} drafts. The more you try, the likelier one helps by chance.")
     return lines

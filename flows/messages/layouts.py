@@ -65,7 +65,7 @@ def _case_as_text(case: WorstCase) -> str:
 
 def as_markdown(page: Page) -> str:
     lines = [f"### {_escaped(page.verdict)}", "", _escaped(page.reason), ""]
-    lines += [f"{'  ' if line.startswith('  ') else ''}- {_escaped(line)}" for line in page.details]
+    lines += [f"{'  ' if line.startswith('  ') else ''}- {_escaped(line).removeprefix('- ')}" for line in page.details]
     for grid in page.grids:
         header, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in (grid.header, *grid.rows))
         lines += ["", header, "|---" * len(grid.header) + "|", *rows]

@@ -65,7 +65,8 @@ def reason_title(judge: str | None, sides: Sequence[str] = (), is_contrary: bool
     if not judge:
         return "reason"
     notes = [f"{MODEL_WRITTEN} by {judge}", *(f"{letter} is {name}" for letter, name in zip("AB", sides, strict=False))]
-    return f"reason ({', '.join(notes)}){'. It contradicts the verdict, which stands' if is_contrary else ''}"
+    contrary = ". It contradicts the verdict or label, which stands" if is_contrary else ""
+    return f"reason ({', '.join(notes)}){contrary}"
 
 
 def about(count: float) -> str:

@@ -10,6 +10,7 @@ from judgehouse.flows.question import EvalQuestion
 OTHER, NO_FAULT, FAILED_CALL = "other", "no fault found", "the call failed"
 LEFT_OVER = (OTHER, NO_FAULT)
 """The themes that explain nothing. They come last."""
+UNGROUPED = "(no theme yet: run `themes`)"
 
 
 def page(question: EvalQuestion, rows: Rows, examples: Rows, changed: int) -> Page:

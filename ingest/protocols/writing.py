@@ -14,6 +14,7 @@ from judgehouse.ingest.protocols.criteria import for_criterion
 from judgehouse.ingest.protocols.definition import TEMPLATES, Protocol, template
 from judgehouse.ingest.protocols.parsing import likeliest_label
 from judgehouse.ingest.settings.criteria import Criterion
+from judgehouse.ingest.writing import printable
 
 ASKED_RULES, MOST_THEMES = 4, 8
 _REASON_TOKENS, _LIST_TOKENS = 200, 400
@@ -74,8 +75,9 @@ def said(reply: Reply) -> str:
 
 
 def entries(reply: Reply) -> list[str]:
-    """Read a list, with bullets or numbers."""
-    return list(dict.fromkeys(" ".join(entry.replace("**", "").split()) for entry in _ENTRY.findall(said(reply))))
+    """Read a list, with bullets or numbers. Its entries may go into the user's files, so they are made printable."""
+    found = (" ".join(entry.replace("**", "").split()) for entry in _ENTRY.findall(said(reply)))
+    return list(dict.fromkeys(map(printable, found)))
 
 
 def _chat(name: str, **values: object) -> tuple[Message, ...]:

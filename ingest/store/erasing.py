@@ -164,7 +164,8 @@ class Erasure:
         self._delete_outputs()
         if retold := self._retold():
             self._suspect_calls_with(pattern_of(retold))
-            self._delete("item_themes", matches(self._columns["item_themes"]), pattern=pattern_of(retold))
+            self._delete("reasons", matches(self._columns["reasons"]), pattern=pattern_of(retold))
+            self._blank_themes(pattern_of(retold))
         self._pattern = pattern_of(names) if (names := self._names_of_their_own() | retold) else None
 
     def containing(self, text: str) -> None:
@@ -192,6 +193,7 @@ class Erasure:
             {"pattern": pattern},
         ).fetchall()
         self._delete_contents({content for (content,) in contents})
+        self._blank_themes(pattern)
         rows = list(self.gone)
         for table in ("outputs", *self._on_contents()):
             rows += self._delete(table, matches(self._columns[table]), pattern=pattern)
@@ -206,6 +208,12 @@ class Erasure:
         append_new(
             self.db, "erased", "mark_id", [{"mark_id": mark_id, "erased_at": now()} for mark_id in self._tombstones]
         )
+
+    def _blank_themes(self, pattern: str) -> None:
+        """A failure whose item stays goes on counting."""
+        for column, blanks in (("reason", "reason = null, reason_by = null"), ("theme", f"theme = '{BLANK}'")):
+            query = f"update item_themes set {blanks} where regexp_matches({column}, ?)"
+            self.rows["item_themes"] += scalar(self.db, query, pattern)
 
     def _suspect_calls_with(self, pattern: str) -> None:
         """The table `quoting` then has them."""

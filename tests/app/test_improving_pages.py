@@ -31,4 +31,4 @@ def test_the_items_page_lists_a_theme_and_shows_what_was_written_as_text(open_pa
     assert len(column(app, 0, "item_id")) == 3
     texts = [text.value for text in app.code]
     assert HOSTILE.strip() in texts
-    assert any(text.startswith("It says etc") for text in texts)
+    assert any(text.startswith("unfinished answer\nIt says etc") for text in texts)

@@ -99,7 +99,7 @@ def test_judged_text_stays_text(shop):
     asked = "check", "collapsed", "--worst", 1
     assert "\x1b" not in (out := shop(*asked).out)
     assert "  | bad bad bad" in out
-    assert "reason:\n  | 1. One thing holds." in out
+    assert "reason (model-written by j):\n  | 1. One thing holds." in out
     assert "````text\nbad bad bad ```" in shop(*asked, "--format", "markdown").out
     rows = list(csv.DictReader(io.StringIO(shop(*asked, "--by", "team", "--format", "csv").out)))
     assert [(row["criterion"], row["n"]) for row in rows if not row["slice"]] == [("polite", "60"), ("clear", "60")]

@@ -29,8 +29,8 @@ def judge_files(here, server, no_builds):
     def judge(*names, criteria=(), map=None, model=None):
         model = model or NamedModel("m", server.url)
         first = FirstAnswer(Path(".judgehouse"), sides_of(names), model, criteria, map or {})
-        with first.judged(EvalQuestion(""), None) as (project, benchmark, _):
-            kept = Workspace(project.root)
+        with first.judged(EvalQuestion(""), None) as (project, asked):
+            kept, benchmark = Workspace(project.root), asked["benchmark"]
         ((calls,),) = kept.raw("select count(*) - ? from calls", judge.paid)
         judge.paid += calls
         sides = "unnest([system_a, system_b]) as system, unnest([response_a, response_b]) as text"

@@ -139,7 +139,17 @@ def test_a_sheet_has_a_column_for_each_criterion_and_reads_back(small, tmp_path)
         "sheet", "--benchmark", "r", "-o", "s.csv", "--size", "2", "--unsure", "9", "--judge", "j", "--system", "strong"
     )
     rows = list(csv.DictReader(io.StringIO(workspace.read("s.csv"))))
-    assert list(rows[0]) == ["id", "prompt", "response", "how_to_label", "polite", "clear", "faithful", "draw_id"]
+    assert list(rows[0]) == [
+        "id",
+        "prompt",
+        "response",
+        "how_to_label",
+        "polite",
+        "clear",
+        "faithful",
+        "comment",
+        "draw_id",
+    ]
     assert sorted(row["id"] for row in rows) == [f"r{n}-strong" for n in range(1, 6)]
     assert "clear (from 1 to 5): How clear is it?" in rows[0]["how_to_label"]
     assert "No row has a label yet" in workspace("add", "s.csv", "--benchmark", "r", code=2).err

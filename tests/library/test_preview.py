@@ -22,8 +22,10 @@ def test_a_preview_agrees_with_compare_and_check(graded, judged, tmp_path):
         assert figures(seen.row) == figures(real.row)
         assert (seen.verdict, seen.slice_table, seen.worst_table) == (real.verdict, real.slice_table, real.worst_table)
     options = {"judge": "j", "require": {"clear": 3}, "by": "category"}
-    # A preview knows no file's age.
-    real = re.sub(r"The responses were written .*\n", "", repr(rubric.check("middling", **options)))
+    # A preview knows no file's age, and asks for no reasons.
+    real = re.sub(
+        r"(The responses were written|To have the judge say why) .*\n", "", repr(rubric.check("middling", **options))
+    )
     assert repr(rubric.preview("middling", **options)) == real
 
 

@@ -28,6 +28,7 @@ def test_each_command_is_a_method_whose_keywords_are_its_flags():
             methods = [getattr(jh.Project, own) for own in names if hasattr(jh.Project, own)]
             keywords = [keyword for method in methods for keyword in inspect.signature(method).parameters]
             flags = {flag.name.removeprefix("no_") for flag in command.params if flag.opts[0].startswith("--")}
+            keywords += ["undo"] * hasattr(jh.Project, f"undo_{name}")
             assert flags - {"project"} - ONLY_FOR_PRINTING <= set(keywords), name
 
 

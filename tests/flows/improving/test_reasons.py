@@ -34,7 +34,7 @@ def test_a_reason_that_contradicts_fails_or_costs_too_much_leaves_the_exit_code(
     model.script = lambda body: Fault(401)
     assert "Some reasons are missing" in project(*met).err
     model.script = lambda body: {"Yes": 0.9, "No": 0.1} if "logprobs" in body else "It is fine after all."
-    assert project(*met).out.count("It contradicts the verdict, which stands") == 3
+    assert project(*met).out.count("It contradicts the verdict or label, which stands") == 3
     assert "goes with --reasons" in project("check", "--max-cost", 1, code=2).err
 
 
