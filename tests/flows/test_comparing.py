@@ -98,7 +98,8 @@ def hand_in(project, rows, labels, code=0):
 def test_a_sheet_corrects_by_its_random_part_when_it_is_full_and_its_items_are_current(runner, tmp_path):
     project = runner.copy(tmp_path / "labelling")
     rows = sheet(project, "--benchmark", "nightly", "--size", 30, "--unsure", 10, "--system", "new", "--system", "old")
-    assert (len(rows), list(rows[0])) == (40, ["id", "prompt", "response_a", "response_b", "label", "draw_id"])
+    assert len(rows) == 40
+    assert list(rows[0]) == ["id", "prompt", "response_a", "response_b", "label", "comment", "draw_id"]
     for_old = ["B" if row["response_b"].startswith("good.") else "A" for row in rows]
     assert 10 < for_old.count("A") < 30
     assert "No row has a label yet" in hand_in(project, rows, [""] * 40, code=2)

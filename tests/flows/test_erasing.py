@@ -144,7 +144,8 @@ def test_no_column_is_missed_not_even_a_later_one(secret):
             empty = {"VARCHAR": "'{}'", "TIMESTAMP": "now()"}
             row = {name: "[]" if kind.endswith("]") else empty.get(kind, "1") for name, kind in required.fetchall()}
             for column in (column for column in columns if column.is_content):
-                value = {"VARCHAR": f"'{WORD}'", "VARCHAR[]": f"['{WORD}']"}.get(column.type, f"[('{WORD}', 1)]")
+                texts = {"VARCHAR": f"'{WORD}'", "VARCHAR[]": f"['{WORD}']", "VARCHAR[][]": f"[['{WORD}']]"}
+                value = texts.get(column.type, f"[('{WORD}', 1)]")
                 value = f"""'{{"note": "{WORD}"}}'""" if column.name == "extra" else value
                 own = row | {name: f"'{column.name}'" for name in row if name.endswith("_id")} | {column.name: value}
                 db.execute(f"insert into {table} ({', '.join(own)}) values ({', '.join(own.values())})")

@@ -65,7 +65,6 @@ def test_labels_that_are_noise_seldom_get_anything_adopted(with_rows, monkeypatc
     monkeypatch.setattr("judgehouse.flows.improve.align.refresh", lambda *_: None)
     results = [jh.Project(project.root).align(benchmark=f"n{seed}", judge="j") for seed in range(100)]
     assert all(result.lines for result in results)
-    print("ADOPTED", sum(result.is_helpful for result in results))
     assert sum(result.is_helpful for result in results) <= 5
 
 
