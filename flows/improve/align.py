@@ -250,7 +250,7 @@ class _Trial:
         tries = 1 + scalar(self._raw, _TRIES, self._benchmark, draft_id, list(draft.earlier_lines))
         verdict = words.verdict(test, whole.fault, has_mistakes, self._judge)
         record = names | draft._asdict() | {"draft_id": draft_id, "gains": json.dumps(gains), "drafted_at": now()}
-        details = words.details(bool(draft.lines), whole.dropped, tries)
+        details = words.details(bool(draft.lines), whole.dropped, tries, is_disputed.mean())
         return record | {"is_helpful": test.is_helpful, "verdict": verdict, "details": details}, rows
 
 

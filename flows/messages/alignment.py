@@ -16,7 +16,7 @@ _LISTS = {
     "broken": "Broken",
     "disputed": "Labels that the judge still disputes with confidence, and that may be wrong",
 }
-_MOST_LISTED = 10
+_MOST_LISTED, _MOST_SLIPS = 10, 0.15
 
 
 def verdict(test: "Test", fault: str | None, has_mistakes: bool, judge: str) -> str:
@@ -58,7 +58,8 @@ def draft_in_words(lines: Sequence[str], writer: str, file: str | None) -> list[
     return [title, *(f"  {line}" for line in lines)] if lines else []
 
 
-def details(has_lines: bool, dropped: int, tries: int) -> list[str]:
+def details(has_lines: bool, dropped: int, tries: int, disputed: float) -> list[str]:
+    """`disputed` is a share of the labels."""
     lines = []
     if has_lines:
         lines.append(
@@ -69,6 +70,8 @@ def details(has_lines: bool, dropped: int, tries: int) -> list[str]:
         lines.append(f"Rules left out, as they copy a judged text, favour a system or cover everything: {dropped:,}.")
     if has_lines and tries > 1:
         lines.append(f"This is one of {tries} drafts. The more you try, the likelier one helps by chance.")
+    if disputed > _MOST_SLIPS:
+        lines.append(f"The judge disputes {disputed:.0%} of the labels, which points to the judge and not to slips.")
     return lines
 
 

@@ -202,6 +202,14 @@ def test_no_label_is_disputed_where_no_draft_was_tested(with_rows, model):
     assert (result.lines, result.applied_in, len(result.items)) == ([], None, 0)
 
 
+@slow
+def test_many_disputes_are_put_down_to_the_judge(with_rows, model):
+    model.script = lambda body: "- Mind the tone." if "Work out the policy" in str(body) else policy.model(body)
+    result = jh.Project(with_rows(policy.labelled("responses", 40)).root).align()
+    share = (result.items.change == "disputed").sum() / 40
+    assert f"The judge disputes {share:.0%} of the labels, which points to the judge" in str(result)
+
+
 def test_a_gain_on_one_criterion_does_not_excuse_harm_to_another():
     labels, prompts = np.arange(200) % 2 * 1.0, np.arange(200)
     harmed = np.where(prompts < 20, 1 - labels, labels)
