@@ -84,8 +84,8 @@ def test_labelling_by_keyboard_while_a_run_holds_the_store(project, monkeypatch,
         expect(main).not_to_contain_text("The judge:")
         page.keyboard.press("a")
         settled("You said: A. The label:")
-        page.keyboard.press("Enter")
-        expect(main).not_to_contain_text("You said")
+        # On a busy machine, the key may come before its button listens. Enter does nothing on the next card.
+        wait_for(lambda: page.keyboard.press("Enter") or "You said" not in main.inner_text(), step=1)
     # The tie, its withdrawal, three answers and a second look: no early key is among them.
     assert len(Journal(project.root / "store").rows("votes")) == 6
     assert {item: labels(project)[item] for item in wanted} == dict.fromkeys(wanted, (1, [HOSTILE]))
