@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from inspect import signature
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+import scipy  # Its `optimize` is slow to import, and loads on first use.
 from numpy.typing import NDArray
-from scipy import optimize
 from scipy.special import expit, log_expit
-from sklearn.base import BaseEstimator
 
 from judgehouse.heads.crossfit import splits
 from judgehouse.heads.evidence import Evidence, Floats, Mask, SignedScores
@@ -20,11 +20,21 @@ _MOST_FOR_NEWTON = 100
 """With more features, its curvature costs more than the steps that it saves."""
 
 
-class Head(BaseEstimator):
+class Head:
     """Turns evidence into a signed score, which a swap negates, and which is NaN with no evidence.
 
     Labels are 1 or -1. Learned attributes end in `_` and are numbers, texts or arrays of them.
     """
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments that it was made with, as an estimator of scikit-learn does."""
+        return {name: getattr(self, name) for name in signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Replace some of those arguments."""
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
 
     def applies(self, evidence: Evidence) -> bool:
         return bool(self.needs(evidence).any())
@@ -106,7 +116,7 @@ def fit_logistic(
 
     if count > _MOST_FOR_NEWTON:
         options = {"ftol": 1e-14, "gtol": 1e-6}
-        weights = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        weights = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     else:
         weights = minimise(loss, curvature, start)
     return weights[:count], 0.0 if symmetric else float(weights[-1])

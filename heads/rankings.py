@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+import scipy  # Its `sparse` and `stats` are slow to import, and load on first use.
 from scipy.special import expit, logit
 
 from judgehouse.heads.evidence import Floats, Integers, Mask
@@ -55,7 +55,7 @@ class Design:
         values = np.concatenate([weight, -weight, *(self._style[: width - self._systems, :count] * weight)])
         rows = np.concatenate([prompts] * (2 + width - self._systems))
         if clusters * width > _MOST_DENSE_CELLS:
-            summed = sparse.csr_array((values, (rows, columns)), shape=(clusters, width))
+            summed = scipy.sparse.csr_array((values, (rows, columns)), shape=(clusters, width))
             return (summed.T @ summed).toarray()
         summed = np.bincount(rows * width + columns, values, clusters * width).reshape(clusters, width)
         return (summed.T @ summed).astype(float)
@@ -374,5 +374,5 @@ def correlate(ours: Mapping[str, float], theirs: Mapping[str, float]) -> Correla
     x, y = ([ratings[system] for system in shared] for ratings in (ours, theirs))
     if len(shared) < 3 or min(np.ptp(x), np.ptp(y)) < 1e-9:
         return Correlation(len(shared))
-    measures = (stats.pearsonr, stats.spearmanr, stats.kendalltau)
+    measures = (scipy.stats.pearsonr, scipy.stats.spearmanr, scipy.stats.kendalltau)
     return Correlation(len(shared), *(float(measure(x, y).statistic) for measure in measures))

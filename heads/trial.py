@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy  # Its `optimize` is slow to import, and loads on first use.
 from scipy.special import expit
 
 from judgehouse.heads.evidence import RESERVED_PROTOCOLS, Evidence, Floats, Integers, Mask
@@ -84,7 +84,7 @@ def _fit(agreements: Floats, offsets: Floats, spread: float) -> Floats:
         penalty = weights / spread**2
         return _log_loss(margins) + float(weights @ penalty) / 2, penalty - expit(-margins) @ agreements
 
-    return agreements @ optimize.minimize(loss, np.zeros(agreements.shape[1]), jac=True, method="L-BFGS-B").x
+    return agreements @ scipy.optimize.minimize(loss, np.zeros(agreements.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def _log_loss(margins: Floats) -> float:

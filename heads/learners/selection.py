@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import clone
 
 from judgehouse.heads.base import Head, calibration_slope
 from judgehouse.heads.cascade import Cascade
@@ -227,7 +226,7 @@ def select(evidence: Evidence, labels: Floats, is_selection: Mask) -> Selection:
 
 
 def _out_of_fold(head: Head, evidence: Evidence, labels: Floats) -> Floats:
-    scores, blank = np.empty(len(evidence)), clone(head).set_params(**head.tuned())
+    scores, blank = np.empty(len(evidence)), type(head)(**head.get_params() | head.tuned())
     for held in inner_folds(evidence.prompt):
         refit = copy(blank).fit(evidence.take(~held), labels[~held])
         scores[held] = refit.decision_function(evidence.take(held))

@@ -7,8 +7,6 @@ from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit, softmax
-from sklearn.base import BaseEstimator
-from sklearn.isotonic import IsotonicRegression
 
 from judgehouse.heads.base import Calls, Method
 from judgehouse.heads.evidence import Evidence, Floats, Integers, SignedScores
@@ -18,7 +16,7 @@ def log_odds(probabilities: Floats) -> Floats:
     return logit(np.clip(probabilities, 1e-12, 1 - 1e-12))
 
 
-class PriDe(BaseEstimator):
+class PriDe:
     """Estimates the prior for the letter A on a few pairs in both orders, and corrects a single call."""
 
     def __init__(self, share: float = 0.05, fewest: int = 10) -> None:
@@ -37,7 +35,7 @@ class PriDe(BaseEstimator):
         return np.where(b_first, -letter_a, letter_a)
 
 
-class CalibraEval(BaseEstimator):
+class CalibraEval:
     """Learns an increasing map of probabilities under which the arrangements of a pair agree.
 
     As in the paper, it starts from equal steps and takes one pass of small ones. The optimum is nearly flat, so a
@@ -52,6 +50,9 @@ class CalibraEval(BaseEstimator):
 
     def fit(self, views: Floats) -> Self:
         """Each row must have all four views."""
+        # scikit-learn takes a second to import, and nothing else in a build needs it.
+        from sklearn.isotonic import IsotonicRegression
+
         values, places = np.unique(views[: self.most_pairs, [0, 1, 2, 2, 3, 0]], return_inverse=True)
         places, parameters = places.reshape(-1, 3), np.zeros(len(values) + 1)
         for start in range(0, len(places), self.batch):
