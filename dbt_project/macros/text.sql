@@ -22,21 +22,15 @@
         ('(^|[\\s\\p{Sc}−])\\+?\\.(\\d)', '\\10.\\2'),
         ('(^|\\s)\\+(\\d)', '\\1\\2'),
     ] -%}
-    (
-        select coalesce(nullif(array_to_string(steps.spelled, ' '), ''), steps.lowered)
-        from (
-            select
-                lower(trim({{ text }})) as lowered,
-                {{ plain_latin(text) }} as plain,
-                lower({{ without_article_a('plain') }}) as step_0,
-                {%- for pattern, replacement in steps %}
-                regexp_replace(step_{{ loop.index0 }}, '{{ pattern }}', '{{ replacement }}', 'g') as step_{{ loop.index }},
-                {%- endfor %}
-                regexp_split_to_array(step_{{ steps | length }}, '[\s\p{Z}]+') as parts,
-                list_filter(parts, lambda word: word not in ('', 'an', 'the')) as words,
-                list_transform(words, lambda word: {{ one_spelling('word') }}) as spelled
-        ) as steps
-    )
+    {#- One expression: DuckDB would compile a step's patterns again for every later step that names it. -#}
+    {%- set spaced -%}
+        lower({{ without_article_a(plain_latin(text)) }})
+        {%- for pattern, replacement in steps %}.regexp_replace('{{ pattern }}', '{{ replacement }}', 'g'){% endfor %}
+    {%- endset -%}
+    coalesce(nullif(array_to_string(list_transform(
+        list_filter(regexp_split_to_array({{ spaced }}, '[\s\p{Z}]+'), lambda word: word not in ('', 'an', 'the')),
+        lambda word: {{ one_spelling('word') }}
+    ), ' '), ''), lower(trim({{ text }})))
 {%- endmacro %}
 
 {#
