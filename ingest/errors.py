@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-_INTERRUPTED = re.compile(r"^Query interrupted$|Invalid Input Error: .* failed: KeyboardInterrupt:")
+_INTERRUPTED = re.compile(r"^Query interrupted$|Invalid Input Error: .* (failed|UDF): KeyboardInterrupt:")
 """DuckDB keeps only the words. The second are those of any step in reading a Python object, such as an Arrow table."""
 
 
