@@ -85,8 +85,9 @@ def main() -> None:
     # A scheduler's SIGTERM gets the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A run makes and drops many small objects, and Python would spend a seventh of it searching them for cycles.
-    # It would search once more as it ends.
-    gc.set_threshold(100_000)
+    # It would search once more as it ends. Imports leave no garbage, so the first search waits longer still.
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
