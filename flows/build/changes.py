@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.build import dbt
@@ -23,7 +24,7 @@ from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.database import Row, keys, scalar
 from judgehouse.ingest.store.revisions import Revision, update_revisions
 from judgehouse.ingest.store.upgrade.migrate import format_version
-from judgehouse.ingest.store.warehouse import open_warehouse
+from judgehouse.ingest.store.warehouse import attach_warehouse, open_warehouse
 
 _BUILDERS = (
     "dbt_project/duckdb_macros/*.sql",
@@ -82,16 +83,21 @@ class Changes:
 def is_up_to_date(session: Session) -> bool:
     """Whether a build would publish nothing new."""
     project = session.project
-    answers = ", ".join(f"(select count(*) from {table})" for table in ANSWER_TABLES)
     with session.store.open() as raw:
         revisions = update_revisions(raw)
         if not all(revision.is_published for revision in revisions.values()):
             return False
         fingerprint = _fingerprint(raw, project, _shared_inputs(raw, project), revisions)
-        wanted = raw.execute(f"select ?, {answers}", [fingerprint]).fetchall()
-    with suppress(InputError), open_warehouse(project) as warehouse:
-        return warehouse.execute(f"select fingerprint, {answers} from build").fetchall() == wanted
-    return False
+        answers = [f"(select count(*) from {name}) = (select count(*) from warehouse.{name})" for name in ANSWER_TABLES]
+        query = f"select fingerprint = ? and {' and '.join(answers)} from warehouse.build"
+        try:
+            # It may be missing, damaged or of another release. A connection of its own would take three times as long.
+            with suppress(InputError, FileNotFoundError, duckdb.Error):
+                attach_warehouse(raw, project.warehouse)
+                return bool(scalar(raw, query, fingerprint))
+            return False
+        finally:
+            raw.execute("detach database if exists warehouse")
 
 
 def find_changes(raw: DuckDBPyConnection, project: ProjectDir, experts: Sequence[Row]) -> Changes:
