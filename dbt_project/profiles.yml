@@ -1,4 +1,4 @@
-# judgehouse copies this project into store/build/dbt and runs dbt from there.
+# For a project's own models, judgehouse copies this project into store/build/dbt and runs dbt from there.
 judgehouse:
   target: store
   outputs:

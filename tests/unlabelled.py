@@ -37,7 +37,7 @@ def derived(project, query):
         """)
         for name in ("int_samples", "int_rubric_labels"):
             model = Template((DBT_PROJECT / "models" / "evidence" / f"{name}.sql").read_text())
-            sql = model.render(ref=str, source="{}.{}".format, var=lambda _, default: default)
+            sql = model.render(ref=str, source="{}.{}".format)
             db.execute(f"create view {name} as {sql}")
         return db.execute(query).fetchall()
 

@@ -1,6 +1,6 @@
 {#
     For each group: n, mean, ci_low, ci_high and p_value, with the prompt as the unit.
-    This only sums. `estimate` is the Python of heads/statistics, which flows/build/dbt_commands.py lends to DuckDB.
+    This only sums. `estimate` is the Python of heads/statistics, which flows/build/passes.py lends to DuckDB.
 #}
 {% macro mean_by_prompt(relation, keys, value, is_share='true') -%}
     select {{ keys }}, n, mean, estimate[1] as ci_low, estimate[2] as ci_high, estimate[3] as p_value

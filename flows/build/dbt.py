@@ -1,4 +1,4 @@
-"""Runs dbt in a process of its own, on a copy of the dbt project inside the store."""
+"""Runs dbt in a process of its own, to render our models and to build a project's own."""
 
 import atexit
 import hashlib
@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
 from tempfile import TemporaryFile
+from typing import NamedTuple
 
 from judgehouse import dbt_project
 from judgehouse.flows.workers import cause_of_death
@@ -52,6 +53,11 @@ def _copy(source: Path, target: Path) -> None:
             shutil.copyfile(file, target / file.relative_to(source))
 
 
+class Answer(NamedTuple):
+    faults: list[str]
+    rendered: str = ""
+
+
 class Dbt:
     def __init__(self) -> None:
         # Settings meant for the user's other dbt projects must not steer ours.
@@ -64,19 +70,26 @@ class Dbt:
 
     def start(self, project: Path, *arguments: str) -> None:
         """Begin a dbt command, or with no arguments only parse the project. Follow it with `finish`."""
+        self._send(project, arguments)
+
+    def start_rendering(self, project: Path) -> None:
+        """Begin to render the passes, in a copy that is then spoilt for other commands. Follow it with `finish`."""
+        self._send(project, None)
+
+    def _send(self, project: Path, arguments: tuple[str, ...] | None) -> None:
         # A dead worker is reported by `finish`. Windows calls its pipe an invalid argument.
         with suppress(OSError):
             print(json.dumps([str(project), arguments]), file=self.process.stdin, flush=True)
 
-    def finish(self) -> list[str]:
-        """Wait for the command, and return what went wrong."""
+    def finish(self) -> Answer:
         if not (answer := self.process.stdout and self.process.stdout.readline()):
             raise JudgehouseError(f"dbt stopped. {cause_of_death(self.process.wait(), self._errors)}")
-        return json.loads(answer)
+        return Answer(*json.loads(answer))
 
     def run(self, project: Path, *arguments: str) -> list[str]:
+        """Return what went wrong."""
         self.start(project, *arguments)
-        return self.finish()
+        return self.finish().faults
 
     def close(self) -> None:
         self.process.kill()

@@ -1,6 +1,6 @@
 """The process in which dbt runs. It takes a JSON command on each line of input, and answers with a line.
 
-dbt takes seconds to import and to parse a project, so one process serves pass after pass, and build after build.
+dbt takes seconds to import and to parse a project, so one process serves build after build.
 """
 
 import faulthandler
@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 
+from judgehouse.flows.build.dbt import Answer
 from judgehouse.flows.workers import listen_to_parent
 
 
@@ -25,14 +26,17 @@ def main() -> None:
     listen_to_parent(commands.put)
     # dbt makes millions of small objects, and Python would search them for cycles again and again.
     gc.set_threshold(1_000_000)
-    from judgehouse.flows.build.dbt_commands import invoke
+    from judgehouse.flows.build import dbt_commands
 
     gc.freeze()
     while True:
         folder, arguments = json.loads(commands.get())
         with _working_in(Path(folder), "a" if arguments else "w"):
-            faults = invoke(Path(folder), arguments)
-        print(json.dumps(faults), file=answers, flush=True)
+            if arguments is None:
+                answer = dbt_commands.render(Path(folder))
+            else:
+                answer = Answer(dbt_commands.invoke(Path(folder), arguments))
+        print(json.dumps(answer), file=answers, flush=True)
 
 
 @contextmanager

@@ -105,8 +105,8 @@ def write_inputs(session: Session, raw: DuckDBPyConnection, scratch: DuckDBPyCon
     return changes
 
 
-def dbt_variables(changes: Changes) -> dict[str, bool]:
-    """With them the models leave out what this build has no need of. Without them, dbt derives everything."""
+def model_variables(changes: Changes) -> dict[str, bool]:
+    """With them the models leave out what this build has no need of. Without them, they derive everything."""
     derived = {changes.kinds.get(benchmark) for benchmark in changes.changed}
     return {"is_partial": changes.is_partial} | {f"has_{kind}": kind in derived for kind in KINDS}
 

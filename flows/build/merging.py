@@ -6,7 +6,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.ingest.store.database import connect, discard, keys, scalar
+from judgehouse.flows.build.passes import PACK_TO_PUBLISH
+from judgehouse.ingest.store.database import keys, scalar
 from judgehouse.ingest.store.warehouse import quoted
 
 MOST_DEAD_ROWS = 0.25
@@ -15,50 +16,60 @@ MOST_DEAD_ROWS = 0.25
 _CHANGED = "benchmark not in (from keys)"
 _OF_CHANGED_ITEMS = f"""
     {_CHANGED} and (benchmark, item_id) in (
-        select benchmark, item_id from items anti join derived.items using (judgments_hash) where {_CHANGED}
+        select benchmark, item_id from items anti join warehouse.items using (judgments_hash) where {_CHANGED}
     )
 """
 _OUTDATED = {
     # In this order, as they read the judgments and the items that are about to go.
     "judgment_calls": f"judgment_id in (select judgment_id from judgments where {_OF_CHANGED_ITEMS})",
     **dict.fromkeys(("judgments", "evidence"), _OF_CHANGED_ITEMS),
-    "calls": "call_id in (select call_id from derived.calls)",
-    "texts": "text_id in (select text_id from derived.texts)",
-    **dict.fromkeys(("heads", "head_experts", "head_gates"), "head_id in (select head_id from derived.heads)"),
+    "calls": "call_id in (select call_id from warehouse.calls)",
+    "texts": "text_id in (select text_id from warehouse.texts)",
+    **dict.fromkeys(("heads", "head_experts", "head_gates"), "head_id in (select head_id from warehouse.heads)"),
     **dict.fromkeys(("build", "runs", "history", "comparisons", "checks", "criteria"), "true"),
     **dict.fromkeys(("results", "result_slices", "result_cases", "reasons", "themes", "item_themes"), "true"),
 }
 """Which published rows the derived ones replace. In any other table, those of the benchmarks that changed."""
 
+_MOSTLY_THE_SAME = ("predictions", "shares")
+"""They have many rows for an item, which stay the same for as long as its judgments and the heads do."""
+# DuckDB's hash gives some like names the same value, so an item's id is compared as it is.
+_HASHED = "select rowid as row, benchmark, item_id, hash(*columns(*)) as hashed from {}"
+
 _STANDINGS_THAT_HOLD = """
-    insert into derived.history
+    insert into warehouse.history
     select history.* replace (build.run_id as run_id, build.built_at as built_at)
-    from history, derived.build as build
-    where benchmark in (from keys) and history.run_id = (select run_id from main.build)
+    from history, warehouse.build as build
+    where benchmark in (from keys) and history.run_id = (select run_id from merged.build)
 """
 
 
-def merge(published: Path, derived: Path, kept: Collection[str]) -> None:
-    """Make `derived` whole."""
-    merged = derived.with_name("merged.duckdb")
-    try:
-        discard(merged)
-        shutil.copyfile(published, merged)
-        with connect(merged) as db, keys(db, list(kept)):
-            db.execute(f"attach {quoted(derived)} as derived; drop schema if exists custom cascade")
-            db.execute(_STANDINGS_THAT_HOLD)
-            _replace_rows(db)
-            used = "head_id in (select head_id from conditions where head_id is not null)"
-            db.execute(f"update heads set is_current = not is_current where is_current != ({used})")
-            db.execute("checkpoint")
-        merged.replace(derived)
-    finally:
-        discard(merged)
+def merge(db: DuckDBPyConnection, published: Path, merged: Path, kept: Collection[str]) -> None:
+    """Write the whole to `merged`. The connection's database `warehouse` has what was derived."""
+    shutil.copyfile(published, merged)
+    db.execute(f"{PACK_TO_PUBLISH}; attach {quoted(merged)} as merged; use merged")
+    db.execute("drop schema if exists custom cascade")
+    with keys(db, list(kept)):
+        db.execute(_STANDINGS_THAT_HOLD)
+        _replace_rows(db)
+    used = "head_id in (select head_id from conditions where head_id is not null)"
+    db.execute(f"update heads set is_current = not is_current where is_current != ({used})")
+    db.execute("checkpoint merged")
 
 
 def _replace_rows(db: DuckDBPyConnection) -> None:
-    names = scalar(db, "select list(table_name) from duckdb_tables() where database_name = 'derived'")
+    names = scalar(db, "select list(table_name) from duckdb_tables() where database_name = 'warehouse'")
     outdated = _OUTDATED | {name: _CHANGED for name in names if name not in _OUTDATED}
+    fresh = dict.fromkeys(names, "true")
+    for name in _MOSTLY_THE_SAME:
+        db.execute(f"""
+            create temp table differing_{name} as
+            select old.row as old, new.row as new
+            from ({_HASHED.format(name)} where {_CHANGED}) as old
+            full join ({_HASHED.format(f"warehouse.{name}")}) as new using (benchmark, item_id, hashed)
+            where old.row is null or new.row is null
+        """)
+        outdated[name], fresh[name] = (f"rowid in (select {age} from differing_{name})" for age in ("old", "new"))
     db.begin()
     for name, rule in outdated.items():
         db.execute(f"delete from {name} where {rule}")
@@ -68,9 +79,9 @@ def _replace_rows(db: DuckDBPyConnection) -> None:
     for name in wasteful:
         db.execute(f"create temp table live_{name} as from {name}; delete from {name}")
     # Only a checkpoint frees their blocks for the new rows.
-    db.execute("commit; checkpoint; begin")
+    db.execute("commit; checkpoint merged; begin")
     for name in wasteful:
         db.execute(f"insert into {name} from live_{name}")
     for name in names:
-        db.execute(f"insert into {name} from derived.{name}")
+        db.execute(f"insert into {name} from warehouse.{name} where {fresh[name]}")
     db.commit()

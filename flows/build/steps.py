@@ -1,26 +1,30 @@
 """The steps of a build, in order. Nothing is published unless all of ours succeed."""
 
-import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
 from judgehouse.flows.build.changes import Changes, benchmark_fingerprints, is_up_to_date, terms_hashes
-from judgehouse.flows.build.dbt import Dbt, copy_project, open_dbt
-from judgehouse.flows.build.inputs import check_judge_names, check_panel_protocols, dbt_variables, write_inputs
+from judgehouse.flows.build.dbt import copy_project, open_dbt
+from judgehouse.flows.build.inputs import check_judge_names, check_panel_protocols, model_variables, write_inputs
 from judgehouse.flows.build.merging import merge
+from judgehouse.flows.build.passes import open_build, run_pass
+from judgehouse.flows.build.rendering import rendered_passes, warm_up
 from judgehouse.flows.query.audit import derive_findings
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import RunStatus
-from judgehouse.ingest.store.database import append, connect, discard, now, scalar, select
+from judgehouse.ingest.store.database import append, discard, now, scalar, select
 from judgehouse.ingest.store.files import make_inside
 from judgehouse.ingest.store.publishing import empty_if_damaged, publishing
 from judgehouse.ingest.store.revisions import mark_published, update_terms
-from judgehouse.ingest.store.warehouse import quoted
 from judgehouse.ingest.store.writer import mark_brief
+
+_SCRATCH, _BUILT, _MERGED = "scratch.duckdb", "warehouse.duckdb", "merged.duckdb"
 
 
 class ProjectCodeError(JudgehouseError):
@@ -63,80 +67,92 @@ def build(session: Session, status: RunStatus = "succeeded", message: str | None
             raise InputError("There is nothing to build yet. Run `judgehouse add` or `judgehouse import` first.")
         session.run.begin(raw)
     folder = make_inside(session.store.folder, "build")
-    scratch, built = folder / "scratch.duckdb", folder / "warehouse.duckdb"
     try:
         mark_brief(session.store.folder, True)
-        changes, problems = _derive_past_damage(session, scratch, built)
+        changes, problems = _derive_past_damage(session, folder)
         failure = "\n".join([*([message] if message else []), *problems]) if problems else None
+        built = folder / _BUILT
         _finish(session, built, changes, bool(problems), "failed" if failure else status, failure or message)
     except (JudgehouseError, OSError) as error:
         kind = InputError if isinstance(error, InputError) else JudgehouseError
         raise kind(f"{error}\nThe build failed. The last published warehouse stays in place.") from None
     finally:
-        discard(scratch)
-        discard(built)
+        _discard_databases(folder)
     if failure:
         raise ProjectCodeError(f"{failure}\nEverything else was published.")
 
 
-def _derive_past_damage(session: Session, scratch: Path, built: Path) -> tuple[Changes, list[str]]:
+def _discard_databases(folder: Path) -> None:
+    for name in (_SCRATCH, _BUILT, _MERGED):
+        discard(folder / name)
+
+
+def _derive_past_damage(session: Session, folder: Path) -> tuple[Changes, list[str]]:
     """A build keeps rows of the last one, and may find only then that their file is damaged."""
     try:
-        return _derive(session, scratch, built)
+        return _derive(session, folder)
     except (JudgehouseError, duckdb.Error):
         if not empty_if_damaged(session.project.warehouse):
             raise
-    return _derive(session, scratch, built)
+    return _derive(session, folder)
 
 
-def _derive(session: Session, scratch: Path, built: Path) -> tuple[Changes, list[str]]:
+def _derive(session: Session, folder: Path) -> tuple[Changes, list[str]]:
     """Return what was derived anew, and what went wrong in the project's own models and heads."""
-    folder = scratch.parent
-    discard(scratch)
-    discard(built)
-    with open_dbt() as dbt, session.reporter.progress("Building", 4) as advance:
-        ours = copy_project(folder / "dbt")
-        dbt.start(ours)
-        with session.store.open() as raw, connect(scratch) as db:
-            changes = write_inputs(session, raw, db)
-        # dbt opens the store in a process of its own.
-        session.store.close()
-        options = "--vars", json.dumps(dbt_variables(changes))
-        dbt.start(ours, "run-operation", "first_pass", *options)
-        # scikit-learn takes a while to import, so that happens while dbt works.
-        from judgehouse.flows.build.fits import fit_conditions
+    scratch, built, merged, log = (folder / name for name in (_SCRATCH, _BUILT, _MERGED, "passes.log"))
+    _discard_databases(folder)
+    log.unlink(missing_ok=True)
+    warm_up()
+    # The learners take a while to import, and many commands find nothing to build.
+    from judgehouse.flows.build.fits import fit_conditions
 
-        for _ in ("parse", "first pass"):
-            _check(dbt.finish())
+    with _own_models(session.project, folder) as build_own_models, session.reporter.progress("Building", 4) as advance:
+        with open_build(scratch, built) as db:
+            with session.store.open() as raw:
+                changes = write_inputs(session, raw, db)
+            passes, variables = rendered_passes(), model_variables(changes)
             advance(1)
-        with session.store.open() as raw, connect(scratch) as db:
-            check_panel_protocols(db, session.project, changes.kept)
-            problems = fit_conditions(session, raw, db)
-        session.store.close()
-        advance(1)
-        _check(dbt.run(ours, "run-operation", "second_pass", *options))
-        with connect(built) as db:
-            db.execute(f"attach {quoted(scratch)} (read_only); set search_path = 'warehouse,scratch'")
+            run_pass(db, session.store, passes.first, variables, log)
+            advance(1)
+            with session.store.open() as raw:
+                check_panel_protocols(db, session.project, changes.kept)
+                problems = fit_conditions(session, raw, db)
+            advance(1)
+            run_pass(db, session.store, passes.second, variables, log)
+            db.execute("use warehouse; set search_path = 'warehouse,scratch'")
             append(db, "findings", derive_findings(db))
+            if changes.is_partial:
+                merge(db, session.project.warehouse, merged, changes.kept)
+            else:
+                db.execute("checkpoint warehouse")
+            if build_own_models:
+                db.execute("checkpoint scratch")
         if changes.is_partial:
-            merge(session.project.warehouse, built, changes.kept)
-        problems += _build_custom_models(session.project, dbt, folder)
+            discard(built)
+            merged.replace(built)
+        if build_own_models:
+            problems += build_own_models()
         advance(1)
     return changes, problems
 
 
-def _check(faults: list[str]) -> None:
-    if faults:
-        raise JudgehouseError("\n".join(faults[:3]))
+@contextmanager
+def _own_models(project: ProjectDir, folder: Path) -> Iterator[Callable[[], list[str]] | None]:
+    """Give a function that builds the project's own models and returns their faults, if it has any.
 
+    Meanwhile dbt parses them.
+    """
+    if not any((models := project.root / "models").rglob("*.sql")):
+        yield None
+        return
 
-def _build_custom_models(project: ProjectDir, dbt: Dbt, folder: Path) -> list[str]:
-    """They get a dbt project of their own, so that one which cannot even be parsed does not stop ours."""
-    models = project.root / "models"
-    if not any(models.rglob("*.sql")):
-        return []
-    faults = dbt.run(copy_project(folder / "dbt_custom", models), "build", "--select", "path:models/custom")
-    return [f"In models/, {fault.replace('models/custom/', 'models/')}" for fault in faults]
+    def build_them() -> list[str]:
+        faults = dbt.finish().faults or dbt.run(copy, "build", "--select", "path:models/custom")
+        return [f"In models/, {fault.replace('models/custom/', 'models/')}" for fault in faults]
+
+    with open_dbt() as dbt:
+        dbt.start(copy := copy_project(folder / "dbt", models))
+        yield build_them
 
 
 def _finish(

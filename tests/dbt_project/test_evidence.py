@@ -31,7 +31,7 @@ def models(xy, yx):
     """)
     for path in ("evidence/int_views", "scoring/int_order_observations"):
         model = Template((DBT_PROJECT / "models" / f"{path}.sql").read_text())
-        sql = model.render(ref=str, config=lambda **_: "", verdict="sign({})".format, var=lambda _, default: default)
+        sql = model.render(ref=str, config=lambda **_: "", verdict="sign({})".format)
         db.execute(f"create view {path.split('/')[1]} as {sql}")
     return db
 

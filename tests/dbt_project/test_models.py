@@ -1,19 +1,31 @@
+import duckdb
 import pytest
 
 from judgehouse.flows.build import steps
 from judgehouse.flows.build.dbt import DBT_PROJECT, open_dbt
+from tests.flows.test_partial_builds import rounded
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_plain_dbt_build_passes_with_its_unit_tests(project, monkeypatch):
+def test_a_plain_dbt_build_passes_its_unit_tests_and_gives_our_tables(project, monkeypatch):
     """Our passes are a quicker way to run an ordinary dbt project. dbt needs their inputs, so those are kept."""
     monkeypatch.setattr(steps, "discard", lambda _: None)
     (project.root / "store" / "warehouse.duckdb").unlink()
+    (project.root / "models").mkdir()
+    (project.root / "models" / "own.sql").write_text("select count(*) as n from {{ ref('items') }}")
     project("build")
     folder = project.root / "store" / "build" / "dbt"
     with open_dbt() as dbt:
         assert dbt.run(folder, "build") == []
+    with duckdb.connect() as db:
+        db.execute(f"attach '{folder.parent}/warehouse.duckdb' as theirs (read_only)")
+        for (table,) in project.sql("select table_name from duckdb_tables() where schema_name = 'main'"):
+            # Python adds the findings, and marks the build as finished.
+            if table not in ("findings", "build", "runs"):
+                rows = db.execute(f"from theirs.{table}").fetchall(), project.sql(f"from {table}")
+                theirs, ours = (sorted(repr([*map(rounded, row)]) for row in found) for found in rows)
+                assert theirs == ours, table
     assert len(list((folder / "target" / "run").rglob("a_tie_earns_half*"))) == 1
 
 

@@ -76,9 +76,9 @@ def test_kills_lose_no_more_than_the_last_second_and_never_tear_the_warehouse(tm
             kill(lambda seen=seen: len(server.requests) > seen, "run", "--no-prefect", within=0.7)
         victim.run()
         kill((build / "scratch.duckdb").exists, "build", within=0.1)
-        # In dbt's second pass, and then between its tests and the publishing.
+        # In the second pass, and then between its tests and the publishing.
         for moment, within in ((" judgments", 0.3), (" tests", 0.8)):
-            (log := build / "dbt_worker.log").unlink(missing_ok=True)
+            (log := build / "passes.log").unlink(missing_ok=True)
             kill(lambda log=log, moment=moment: log.exists() and moment in log.read_text(), "build", within=within)
         victim("build")
 

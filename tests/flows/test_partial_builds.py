@@ -5,8 +5,8 @@ import random
 import duckdb
 import pytest
 
-from judgehouse.flows.build import changes, steps
-from judgehouse.flows.build.inputs import dbt_variables
+from judgehouse.flows.build import changes, passes, steps
+from judgehouse.flows.build.inputs import model_variables
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.experts import current_experts
@@ -224,13 +224,35 @@ def test_only_the_judgments_of_changed_items_are_derived_again(built, tmp_path):
     assert found == [("i0", None), ("i2", "kept"), ("i3", "kept"), ("i4", "kept"), ("i5", "Because.")]
 
 
+def test_only_the_predictions_that_differ_are_replaced(built, tmp_path):
+    workspace = built.copy(tmp_path / "copy")
+    workspace("build")
+    with duckdb.connect(workspace.root / "store" / "warehouse.duckdb") as db:
+        db.execute("update predictions set score = 7 where (benchmark, item_id, method) = ('imported', 'i0', 'vote')")
+    only_a_reply(workspace)
+    workspace("build")
+    # New rows are appended.
+    order = workspace.sql("select item_id, method from predictions where benchmark = 'imported' order by rowid")
+    assert order[-1] == ("i0", "vote")
+    assert unlike_a_build_from_scratch(workspace, tmp_path / "anew") == []
+
+
+def test_a_store_that_is_large_beside_the_memory_limit_gives_the_same_tables(built, tmp_path, monkeypatch):
+    more_labels(workspace := built.copy(tmp_path / "copy"))
+    with monkeypatch.context() as patch:
+        patch.setattr(passes, "_MOST_OF_MEMORY", 0)
+        workspace("build")
+    assert unlike_a_build_from_scratch(workspace, tmp_path / "anew") == []
+
+
 def test_an_item_whose_id_duckdb_hashes_like_anothers_gets_its_own_judgments(built, tmp_path):
     workspace, names = built.copy(tmp_path / "copy"), ["prompt-0-sample2", "prompt-9-sample9"]
     for name in names:
         workspace("add", workspace.write("n.jsonl", [pairs(1)[0] | {"id": name}]), "--benchmark", "fresh")
         workspace.run("--benchmark", "fresh")
-    judged = workspace.sql("select distinct item_id from judgments where benchmark = 'fresh' order by all")
-    assert judged == [(name,) for name in names]
+    for table in ("judgments", "predictions"):
+        found = workspace.sql(f"select distinct item_id from {table} where benchmark = 'fresh' order by all")
+        assert found == [(name,) for name in names]
 
 
 def test_a_misspelt_protocol_is_found_when_its_panel_first_meets_in_a_partial_build(workspace):
@@ -276,7 +298,7 @@ def test_any_sequence_of_changes_gives_the_tables_of_a_build_from_scratch(built,
 def test_a_build_leaves_out_the_kinds_that_it_lacks_and_loses_nothing(built, tmp_path, monkeypatch, change, kind):
     workspace, told = built.copy(tmp_path / "copy"), []
     change(workspace)
-    monkeypatch.setattr(steps, "dbt_variables", lambda changes: told.append(dbt_variables(changes)) or told[-1])
+    monkeypatch.setattr(steps, "model_variables", lambda changes: told.append(model_variables(changes)) or told[-1])
     workspace("build")
     assert [name for name, is_so in told[0].items() if is_so] == ["is_partial", f"has_{kind}"]
     assert unlike_a_build_from_scratch(workspace, tmp_path / "anew") == []
@@ -288,7 +310,7 @@ def test_a_kind_that_is_left_out_is_not_derived_and_its_tables_keep_their_column
     queries += ["from biases where measure = 'first_shown'", "from rubric_labels", "from rubric_predictions"]
     assert all(map(workspace.sql, queries))
     (workspace.root / "store" / "warehouse.duckdb").unlink()
-    monkeypatch.setattr(steps, "dbt_variables", lambda changes: dict.fromkeys(dbt_variables(changes), False))
+    monkeypatch.setattr(steps, "model_variables", lambda changes: dict.fromkeys(model_variables(changes), False))
     workspace("build")
     assert not any(map(workspace.sql, queries))
     assert tables(workspace)["columns"] == tables(built)["columns"]

@@ -102,4 +102,4 @@ select
 from cells
 left join drawn using (item_key, criterion)
 left join {{ source('settings', 'random_labels') }} as vouched using (benchmark)
-where {{ var('has_responses', true) }} and cells.labelled_at is not null
+where getvariable('has_responses') is not false and cells.labelled_at is not null

@@ -58,11 +58,10 @@ select
     unnest(['longer', 'shorter']) as method,
     unnest([longer, -longer])::double as score
 from pairs
-{% if var('has_answers', true) -%}
-    union all
-    select
-        item_key,
-        unnest(['exact_match', 'contains']) as method,
-        (2 * unnest([is_equal, is_contained])::integer - 1)::double as score
-    from gradable
-{%- endif %}
+union all
+select
+    item_key,
+    unnest(['exact_match', 'contains']) as method,
+    (2 * unnest([is_equal, is_contained])::integer - 1)::double as score
+from gradable
+where getvariable('has_answers') is not false

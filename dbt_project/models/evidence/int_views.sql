@@ -1,6 +1,6 @@
 with judgments as (
     select * from {{ ref('int_judgments') }}
-    where {{ var('has_pairs', true) }} and protocol in ('direct', 'relabelled') and x_first is not null
+    where getvariable('has_pairs') is not false and protocol in ('direct', 'relabelled') and x_first is not null
 ),
 
 lettered as (

@@ -18,4 +18,4 @@ from {{ source('fitted', 'rubric_predictions') }} as predictions
 inner join {{ ref('int_all_items') }} as items using (item_key)
 inner join {{ source('settings', 'criteria') }} as criteria using (benchmark, criterion)
 left join {{ ref('int_rubric_labels') }} as labels using (item_key, criterion)
-where {{ var('has_responses', true) }} and not items.is_replaced
+where getvariable('has_responses') is not false and not items.is_replaced

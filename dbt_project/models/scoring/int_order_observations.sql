@@ -31,7 +31,7 @@ orders as (
         {{ verdict('score_xy') }} as verdict_xy,
         {{ verdict('score_yx') }} as verdict_yx
     from evidence
-    where {{ var('has_pairs', true) }} and not is_pointwise
+    where getvariable('has_pairs') is not false and not is_pointwise
 ),
 
 by_protocol as (

@@ -4,7 +4,7 @@
 with asked as (
     select asked.* from {{ ref('int_condition_items') }} as asked
     anti join {{ source('settings', 'criteria') }} using (benchmark)
-    where {{ var('has_pairs', true) }} or {{ var('has_answers', true) }}
+    where getvariable('has_pairs') is not false or getvariable('has_answers') is not false
 ),
 
 conditions as (
