@@ -34,6 +34,7 @@ select
 from {{ ref('stg_calls') }} as calls
 inner join models using (model_id)
 left join {{ source('settings', 'prices') }} as prices on models.name = prices.model and {{ is_price_for_call() }}
-{% if var('is_partial', false) -%}
-    where calls.call_id in ({{ new_call_ids() }})
-{%- endif %}
+-- A call that was tried again has its last attempt in one of these runs.
+where
+    getvariable('is_partial') is not true
+    or calls.run_id in (select changed.run_id from {{ source('settings', 'changed_runs') }} as changed)
