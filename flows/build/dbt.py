@@ -17,8 +17,6 @@ from typing import NamedTuple
 from judgehouse import dbt_project
 from judgehouse.flows.workers import cause_of_death
 from judgehouse.ingest.errors import JudgehouseError
-from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.store.status import status
 
 DBT_PROJECT = Path(dbt_project.__file__).parent
 EVIDENCE_MACRO = DBT_PROJECT / "duckdb_macros" / "evidence_of.sql"
@@ -100,17 +98,6 @@ class Dbt:
 
 _IDLE: dict[int, Dbt] = {}
 """By process, the dbt of its last build. Starting one takes seconds, and a notebook builds again and again."""
-
-
-def warm_up() -> None:
-    """Have dbt start now, for a build that is sure to come."""
-    with open_dbt():
-        pass
-
-
-def warm_up_if_behind(project: ProjectDir) -> None:
-    if status(project).is_unbuilt or not project.warehouse.exists():
-        warm_up()
 
 
 @contextmanager

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from judgehouse.flows.build.changes import find_changes, is_up_to_date
 from judgehouse.flows.build.computing import compute
-from judgehouse.flows.build.dbt import warm_up_if_behind
 from judgehouse.flows.build.inputs import check_judge_names
 from judgehouse.flows.build.named_heads import lenders
+from judgehouse.flows.build.rendering import warm_up_if_behind
 from judgehouse.flows.build.steps import build
 from judgehouse.flows.judge.generate import answer_questions, questionnaires
 from judgehouse.flows.judge.health import refusing_judges, report_or_accept

@@ -60,8 +60,8 @@ class Base(ABC, Generic[Rows]):
         return self._rows(Report(Table.of(records), by))
 
     def _expect_a_build(self) -> None:
-        """Have dbt start beside our own imports, if the store is ahead of the warehouse or there is none."""
-        from judgehouse.flows.build.dbt import warm_up_if_behind
+        """If a build is due and its SQL is not rendered yet, have dbt start beside our own imports."""
+        from judgehouse.flows.build.rendering import warm_up_if_behind
 
         warm_up_if_behind(ProjectDir(self.root))
 

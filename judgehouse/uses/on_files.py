@@ -1,7 +1,7 @@
 """`compare` and `check` with no project: on files, rows or the user's own code, by a model that is named."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -62,6 +62,7 @@ class OnFiles(Deciding[Rows]):
         A system is a file, a frame, a list of dicts or a callable, and `names` can name them. Two give a `Comparison`,
         and more give `Variants`. A criterion is as `--criterion` takes it. The other options are those of `compare`.
         """
+        _expect_a_first_build(folder)
         from judgehouse.flows.decide.sides import sides_of
         from judgehouse.flows.messages.comparison import surer_step
 
@@ -111,6 +112,7 @@ class OnFiles(Deciding[Rows]):
 
         Among the criteria, a callable is a computed one. Where all are computed, no `model` is needed.
         """
+        _expect_a_first_build(folder)
         from judgehouse.flows.decide.sides import sides_of
         from judgehouse.flows.messages.check import surer_step
 
@@ -137,6 +139,15 @@ def _named_model(
         raise InputError("--model needs a name.")
     arguments.check_key_variable(api_key_env)
     return NamedModel(name, url, provider, api_key_env, None if api == "chat" else api)
+
+
+def _expect_a_first_build(folder: File | None) -> None:
+    """If dbt has to render its SQL, it does so beside our own imports."""
+    from judgehouse.flows.build.rendering import warm_up
+
+    with suppress(OSError):
+        if not Path(folder or KEPT_FOLDER).expanduser().exists():
+            warm_up()
 
 
 @contextmanager

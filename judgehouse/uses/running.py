@@ -59,7 +59,7 @@ class Running(Base[Rows]):
 
     def build(self) -> None:
         """Derive evidence, fit heads, score and publish, from what is stored. It calls no model."""
-        from judgehouse.flows.build.dbt import warm_up
+        from judgehouse.flows.build.rendering import warm_up
 
         warm_up()
         from judgehouse.flows.build.steps import build_project
