@@ -3,16 +3,20 @@
 import argparse
 import json
 import random
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks import calling, synthetic
 from benchmarks.instant_server import instant_server
-from benchmarks.measuring import judgehouse, released, running
+from benchmarks.measuring import LATER_RELEASE, judgehouse, query, released, running
 from benchmarks.twins import Twins
+
+TURNS = 3
 
 
 def write(file: Path, rows: Iterable[dict[str, Any]]) -> Path:
@@ -68,6 +72,27 @@ def large(folder: Path, _: str) -> None:
     twins.race("One label added to them", "build")
 
 
+def ten_pairs(folder: Path, _: str) -> None:
+    """Our build after ten judged pairs join a million judgments, against the later release's whole build of those."""
+    twins, builds = synthetic.make_twins(folder / "large", 50_000, LATER_RELEASE), []
+    print("A million judgments, from scratch:", judgehouse(twins.ours, "build"), flush=True)
+    for turn in range(1, TURNS + 1):
+        theirs = Path(shutil.copytree(twins.theirs, folder / "whole"))
+        whole = released(theirs, "build", release=LATER_RELEASE)
+        rows = [row | {"system_a": "s0", "system_b": "s1"} for row in pairs(f"night{turn}-", 10)]
+        said = [row | {"protocol": name} for name in synthetic.PROTOCOLS for row in verdicts(rows, ["j"])]
+        added = judgehouse(twins.ours, "add", write(folder / "items.jsonl", rows), "--benchmark", "b")
+        imported = judgehouse(twins.ours, "import", write(folder / "verdicts.jsonl", said), "--benchmark", "b")
+        built = judgehouse(twins.ours, "build")
+        counts = [query(project, "select count(*) from judgments")[0][0] for project in (theirs, twins.ours)]
+        if counts != [1_000_000, 1_000_000 + turn * len(said)]:
+            raise SystemExit(f"The two builds published {counts} judgments.")
+        print(f"Ten new pairs: add {added}; import {imported}; build {built}. The release: {whole}", flush=True)
+        builds.append(built.seconds / whole.seconds)
+        shutil.rmtree(theirs)
+    print(f"Their build takes {median(builds):.2f} of the release's whole one, as the median of {TURNS} turns.")
+
+
 def benchmarks(folder: Path, url: str) -> None:
     (project := folder / "many").mkdir()
     settings = f'[judges.j]\nmodel = "m"\nurls = ["{url}"]\nprotocols = ["direct"]\nconcurrency = 32\n'
@@ -97,7 +122,7 @@ def judges(folder: Path, _: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, benchmarks, judges)}
+    parts = {part.__name__: part for part in (small, large, ten_pairs, benchmarks, judges)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of {', '.join(parts)}; by default all")
     for name in parser.parse_args().parts:

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,8 @@ import psutil
 
 RELEASE = "d24c213"
 """The commit that speed is measured against."""
+LATER_RELEASE = "cdcae48"
+"""The one for the first answer, and for a few pairs more in a large benchmark."""
 
 
 class Measured(NamedTuple):
@@ -37,24 +40,32 @@ Command = Callable[..., Measured]
 
 
 def judgehouse(project: Path, *arguments: str | Path) -> Measured:
-    return _measure(project, arguments, is_released=False)
+    return _measure(project, arguments, None)
 
 
-def released(project: Path, *arguments: str | Path) -> Measured:
-    """Run a command of RELEASE, with this environment's packages. Give it a project of its own."""
-    return _measure(project, arguments, is_released=True)
+def released(project: Path, *arguments: str | Path, release: str = RELEASE) -> Measured:
+    """Run a command of a release, with this environment's packages. Give it a project of its own."""
+    return _measure(project, arguments, release)
 
 
-def released_parser() -> str:
-    """Return the id that RELEASE puts on the replies that it has read."""
-    command = [sys.executable, "-c", "from ingest.protocols import PARSER; print(PARSER)"]
-    return subprocess.check_output(command, cwd=_release_folder(), text=True).strip()
+def released_parser(release: str) -> str:
+    """Return the id that a release puts on the replies that it has read."""
+    package = "ingest" if release == RELEASE else "judgehouse.ingest"
+    command = [sys.executable, "-c", f"from {package}.protocols import PARSER; print(PARSER)"]
+    return subprocess.check_output(command, cwd=_release_folder(release), text=True).strip()
+
+
+def program(release: str | None) -> tuple[list[str], dict[str, str]]:
+    """Return the words that start a release, or with None this checkout, and their environment."""
+    folder = _release_folder(release) if release else _compiled(Path(__file__).parents[1])
+    package = "app" if release == RELEASE else "judgehouse"
+    return [sys.executable, "-P", "-m", package], os.environ | {"PYTHONPATH": str(folder)}
 
 
 @contextmanager
 def running(project: Path, *arguments: str | Path, is_released: bool) -> Iterator[psutil.Popen]:
     """Start a command, and interrupt it on the way out."""
-    process = _start(project, arguments, is_released, subprocess.DEVNULL)
+    process = _start(project, arguments, RELEASE if is_released else None, subprocess.DEVNULL)
     try:
         yield process
     finally:
@@ -63,26 +74,33 @@ def running(project: Path, *arguments: str | Path, is_released: bool) -> Iterato
         process.wait()
 
 
-def _start(project: Path, arguments: Sequence[str | Path], is_released: bool, stderr: int) -> psutil.Popen:
-    program = ["-P", "-m", "app"] if is_released else ["-m", "judgehouse"]
-    environment = os.environ | ({"PYTHONPATH": str(_release_folder())} if is_released else {})
-    command = [sys.executable, *program, *arguments, "--project", project]
+def _start(project: Path, arguments: Sequence[str | Path], release: str | None, stderr: int) -> psutil.Popen:
+    words, environment = program(release)
+    command = [*words, *arguments, "--project", project]
     return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr, text=True, env=environment)
 
 
 @cache
-def _release_folder() -> Path:
+def _release_folder(release: str) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="judgehouse-release-"))
     atexit.register(shutil.rmtree, folder)
-    archive = folder / "release.zip"
-    subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=Path(__file__).parents[1], check=True)
-    shutil.unpack_archive(archive, folder)
-    compileall.compile_dir(folder, quiet=1)
+    archive = folder / "release.tar"
+    subprocess.run(["git", "archive", "-o", archive, release], cwd=Path(__file__).parents[1], check=True)
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    return _compiled(folder)
+
+
+@cache
+def _compiled(folder: Path) -> Path:
+    """As an installed package is, even where Python is told to write no bytecode."""
+    for package in ("app", "flows", "heads", "ingest", "judgehouse"):
+        compileall.compile_dir(folder / package, quiet=2)
     return folder
 
 
-def _measure(project: Path, arguments: Sequence[str | Path], is_released: bool) -> Measured:
-    process = _start(project, arguments, is_released, subprocess.PIPE)
+def _measure(project: Path, arguments: Sequence[str | Path], release: str | None) -> Measured:
+    process = _start(project, arguments, release, subprocess.PIPE)
     start, peak, peak_before_build, is_building = time.perf_counter(), 0, 0, False
     while True:
         with suppress(psutil.NoSuchProcess):

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from benchmarks.measuring import Command, judgehouse, released, released_parser
+from benchmarks.measuring import RELEASE, Command, judgehouse, released, released_parser
 from benchmarks.twins import Twins
 from judgehouse.ingest.engines import identify
 from judgehouse.ingest.project import ProjectDir
@@ -61,13 +62,14 @@ def make_project(folder: Path, pairs: int, command: Command = judgehouse) -> Non
         run.end(db, "succeeded")
 
 
-def make_twins(folder: Path, pairs: int) -> Twins:
+def make_twins(folder: Path, pairs: int, release: str = RELEASE) -> Twins:
     """Each version finds the judgments as it would have written them, so that neither reads the replies again."""
-    make_project(folder, pairs, released)
+    make_project(folder, pairs, partial(released, release=release))
     twins = Twins(folder)
     with connect(folder / "store" / "raw.duckdb") as db:
-        db.execute("update readings set parser = ?", [released_parser()])
-        db.execute("update experts set definition = json_merge_patch(definition, json_object('asked', null))")
+        db.execute("update readings set parser = ?", [released_parser(release)])
+        if release == RELEASE:
+            db.execute("update experts set definition = json_merge_patch(definition, json_object('asked', null))")
     return twins
 
 
