@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Final, Literal
 
 from judgehouse.ingest.settings import FUNCTION_NAME
 
 if TYPE_CHECKING:
     from judgehouse.ingest.settings.criteria import Criterion, Direction
+    from judgehouse.ingest.store.parts import Look, Part
 
 USUAL_WORST = 10
 FEW_WORST = 3
@@ -58,6 +60,25 @@ class EvalQuestion:
     rivals: list[str] = field(default_factory=list)
     """The other candidates that are set against the same system at once."""
     reasons: bool = False
+    since: str | None = None
+    """As it was typed."""
+    since_at: str | None = None
+    """The moment that this meant, in ISO's form."""
+    until_decided: bool = False
+    look: "Look | None" = None
+    """Where `until_decided` has got to."""
+
+    @property
+    def part(self) -> "Part":
+        from judgehouse.ingest.store.parts import Part
+
+        return Part(self.systems, datetime.fromisoformat(self.since_at) if self.since_at else None, self.look)
+
+    @property
+    def of_each_candidate(self) -> list["EvalQuestion"]:
+        """Itself, and the same question of each rival."""
+        candidates = [self.system, *self.rivals]
+        return [replace(self, system=name, rivals=[c for c in candidates if c != name]) for name in candidates]
 
     @property
     def worst_shown(self) -> int:
@@ -97,6 +118,7 @@ class EvalQuestion:
             ("--method", None if self.method == "baer" else self.method),
             ("--criterion", self.criterion),
             ("--by", self.by),
+            ("--since", self.since),
             ("--worst", self.worst),
             *((f"--{better}-is-better", name) for name, better in self.directions.items()),
             ("--adjustment", "style" if self.at_equal_style else None),
@@ -111,6 +133,7 @@ class EvalQuestion:
             "--trust-judge": self.trust_judge,
             "--require-better": self.require_better,
             "--fail-if-worse": self.fail_if_worse,
+            "--until-decided": self.until_decided,
             "--reasons": self.reasons,
         }
         words = [word for flag, value in options if value is not None for word in (flag, str(value))]

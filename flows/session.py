@@ -23,13 +23,15 @@ class Session:
 
 
 @contextmanager
-def open_session(project: ProjectDir, command: str, reporter: Reporter) -> Iterator[Session]:
+def open_session(
+    project: ProjectDir, command: str, reporter: Reporter, tracker: UsageTracker | None = None
+) -> Iterator[Session]:
     """Hold the store for a command, and enter its failure or interruption in the history."""
     project.check()
     with hold_store(project.store, command, say=reporter.say) as store:
         recall_callers(project.settings, project.root, store.open)
         run = Run(command, project.settings)
-        session = Session(project, store, run, reporter)
+        session = Session(project, store, run, reporter, tracker or UsageTracker())
         try:
             yield session
         except BaseException as error:

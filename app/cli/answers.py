@@ -58,7 +58,8 @@ def compare(
         float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of items has a verdict.")
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="A row for each slice. One that is surely worse fails a gate.")
+        str | None,
+        Option(metavar="COLUMN", help="A row for each slice, day or week. One that is surely worse fails a gate."),
     ] = None,
     adjustment: Annotated[Literal["none", "style"], Option(help="Gate on the win rate at equal style.")] = "none",
     trust_judge: Annotated[
@@ -79,6 +80,9 @@ def compare(
     higher_is_better: o.HigherIsBetter = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
+    since: o.Since = None,
+    until_decided: o.UntilDecided = False,
+    batch: o.Batch = False,
     reasons: o.Reasons = False,
     max_cost: o.MaxCost = None,
     format: o.AnswerFormat = "table",
@@ -89,7 +93,13 @@ def compare(
     options |= {"require_better": require_better, "require_no_worse": require_no_worse, "min_coverage": min_coverage}
     options |= {"fail_if_worse": fail_if_worse, "trust_judge": trust_judge, "adjustment": adjustment}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
-    options |= {"reasons": reasons, "max_cost": max_cost}
+    options |= {
+        "since": since,
+        "until_decided": until_decided,
+        "batch": batch,
+        "reasons": reasons,
+        "max_cost": max_cost,
+    }
     on_files = o.reading(map, url=url, provider=provider, api=api, api_key_env=api_key_env, encoding=encoding)
     on_files |= {
         "column": column,
@@ -144,7 +154,9 @@ def check(
     ] = None,
     by: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="A row for each slice. One that is surely worse than a mark fails it."),
+        Option(
+            metavar="COLUMN", help="A row for each slice, day or week. One that is surely worse than a mark fails it."
+        ),
     ] = None,
     trust_judge: Annotated[
         bool, Option("--trust-judge", help="Allow neither for the judge's errors nor for its liking for length.")
@@ -174,6 +186,9 @@ def check(
     system: Annotated[str | None, Option(metavar="NAME", help="Which system, if FILE has several.")] = None,
     map: o.Map = None,
     encoding: o.Encoding = None,
+    since: o.Since = None,
+    until_decided: o.UntilDecided = False,
+    batch: o.Batch = False,
     reasons: o.Reasons = False,
     max_cost: o.MaxCost = None,
     project: o.ProjectFolder = None,
@@ -182,7 +197,13 @@ def check(
     options: dict[str, Any] = {"require": _marks(require or []), "method": method, "min_coverage": min_coverage}
     options |= {"trust_judge": trust_judge, "by": by, "worst": worst}
     options |= {"lower_is_better": lower_is_better, "higher_is_better": higher_is_better}
-    options |= {"reasons": reasons, "max_cost": max_cost}
+    options |= {
+        "since": since,
+        "until_decided": until_decided,
+        "batch": batch,
+        "reasons": reasons,
+        "max_cost": max_cost,
+    }
     on_file = o.reading(map, criterion=criterion, url=url, provider=provider, api=api, system=system, encoding=encoding)
     on_file |= {"api_key_env": api_key_env}
     on_file |= {

@@ -58,8 +58,13 @@ Api = Annotated[
 ApiKeyEnv = Annotated[
     str | None, Option(metavar="NAME", help="With --model: the environment variable that holds the server's key.")
 ]
-MaxCost = Annotated[
-    float | None, Option(metavar="AMOUNT", help="With --model or --reasons: stop before spending more.")
+MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="Where it calls a model: stop before spending more.")]
+Since = Annotated[str | None, Option(metavar="WHEN", help="Only the items since then: 24h, 7d, 4w or a date.")]
+UntilDecided = Annotated[
+    bool, Option("--until-decided", help="Judge prompts in a random order, and stop once the gate's outcome is clear.")
+]
+Batch = Annotated[
+    bool, Option("--batch", help="Judge in the provider's batches, at half the price, and wait for them.")
 ]
 Reasons = Annotated[
     bool, Option("--reasons", help="Show the worst cases, and ask the judge why where it has not said.")

@@ -61,6 +61,7 @@ def run(
         bool, Option("--accept-model", help="Count as one judge the models that its server has answered with so far.")
     ] = False,
     fresh: o.Fresh = False,
+    wait: Annotated[bool, Option("--wait", help="Go on until every batch has been collected.")] = False,
     no_prefect: Annotated[
         bool, Option("--no-prefect", help="Start no Prefect server, and keep no records there.")
     ] = False,
@@ -69,7 +70,7 @@ def run(
     """Read the benchmarks' files, have the systems answer their questions, judge what is missing, and build."""
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
-    retries |= {"retry_refused": retry_refused, "accept_model": accept_model, "fresh": fresh}
+    retries |= {"retry_refused": retry_refused, "accept_model": accept_model, "fresh": fresh, "wait": wait}
     o.client(project).run(benchmark=benchmark, judge=judge, effort=effort, prefect=not no_prefect, **caps, **retries)
 
 

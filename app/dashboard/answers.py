@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import streamlit as st
@@ -117,7 +118,7 @@ def slice_rows(result: Result, part: ResultPart) -> list[Record]:
 
 
 def slices(result: Result, part: ResultPart) -> None:
-    if not (rows := slice_rows(result, part)):
+    if result.is_by_period or not (rows := slice_rows(result, part)):
         return
     how = "The worst come first. Where every item has a label, the labels count. A test needs ten prompts."
     parts.section("Slices", f"{how} {gates.PREVIEWED_SLICES}" if result.previewed_by else how)
@@ -126,6 +127,21 @@ def slices(result: Result, part: ResultPart) -> None:
         charts.intervals(rows, "slice", part.figure.name, reference=part.threshold, span=part.figure.span)
     with figures:
         parts.table(rows)
+
+
+def periods(result: Result, part: ResultPart, record: Recorded) -> None:
+    """The result's slices are days or weeks."""
+    how = gates.EACH_PERIOD.format(period=result.by)
+    parts.section(f"By {result.by}", f"{how} {gates.PREVIEWED_SLICES}" if result.previewed_by else how)
+    rows = [
+        {"began_at": datetime.fromisoformat(row.pop("slice")), "drop": "drop" if row.pop("is_drop") else None} | row
+        for row in slice_rows(result, part._replace(slices=[dict(row) for row in part.dated_slices]))
+    ]
+    mark = part.figure.threshold(record.threshold(part.target.name))
+    charts.periods(rows, "began_at", part.figure.name, "drop", mark)
+    parts.table(
+        [{str(result.by): f"{row.pop('began_at'):%Y-%m-%d}"} | row for row in reversed(rows)], "periods", most=7
+    )
 
 
 def trend(figure: Figure, record: Recorded) -> None:

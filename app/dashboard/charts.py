@@ -12,7 +12,7 @@ from judgehouse.app.dashboard.warehouse import Record
 from judgehouse.app.figures import is_share
 
 BLUE, GREY = "#3b82d6", "#8b939e"
-ORANGE, GREEN, PURPLE = "#e08a2c", "#2fa37a", "#9a6fd0"
+ORANGE, GREEN, PURPLE, RED = "#e08a2c", "#2fa37a", "#9a6fd0", "#e0524a"
 KINDS = {"head": BLUE, "pool": GREEN, "protocol": PURPLE, "baseline": ORANGE, "bound": GREY}
 
 _LEGEND = alt.Legend(orient="top", title=None, labelLimit=420, symbolOpacity=1)
@@ -138,6 +138,25 @@ def curves(
         line = alt.Chart(pd.DataFrame({x: [0.5, 1], y: [0.5, 1]})).mark_line(color=GREY, strokeDash=[4, 4])
         layers.insert(0, line.encode(x=across, y=alt.Y(f"{y}:Q", **up)))
     _show(alt.layer(*layers, *([_rule(**reference)] if reference else [])), 340)
+
+
+def periods(records: Sequence[Record], x: str, y: str, flag: str, reference: float | None) -> None:
+    """A dot with its interval for each day or week. Those with a `flag` are red, and carry its word."""
+    low, high = _ends_of(records, y)
+    days = alt.Axis(format="%b %d", tickCount=6, tickMinStep=86_400_000, labelOverlap=True)
+    across = alt.X(f"{x}:T", title=None, axis=days, scale=alt.Scale(type="utc", padding=20))
+    up: dict[str, Any] = {"title": y.replace("_", " "), "axis": _axis_of(y), "scale": alt.Scale(zero=False, padding=10)}
+    base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up))
+    colour = alt.when(alt.datum[flag] == flag).then(alt.value(RED)).otherwise(alt.value(BLUE))
+    layers = [
+        base.mark_line(color=BLUE),
+        base.mark_rule(opacity=0.5).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q", color=colour),
+        base.mark_circle(size=110, opacity=1).encode(color=colour),
+        base.transform_filter(alt.datum[flag] == flag)
+        .mark_text(align="left", dx=9, color=RED)
+        .encode(text=f"{flag}:N"),
+    ]
+    _show(alt.layer(*layers, *([] if reference is None else [_rule(y=reference)])), 300)
 
 
 def scatter(

@@ -8,7 +8,7 @@ from judgehouse.app.dashboard.choices import ALL, choose, typed
 from judgehouse.app.dashboard.conditions import SPLITS
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, values
 from judgehouse.flows.query.schemas import OF_THE_JUDGE
-from judgehouse.flows.query.systems import opponents, slice_columns, systems
+from judgehouse.flows.query.systems import opponents, periods, slice_columns, systems
 from judgehouse.flows.query.targets import PublishedTarget
 
 LISTED = 200
@@ -52,7 +52,8 @@ _OUTCOMES = {"wins": "outcome > 0", "ties": "outcome = 0", "losses": "outcome < 
 _CELL = """coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', '~1')), (
     select min(theme) from item_themes as themed (themed_in, themed_id)
     where $column = 'theme' and themed_in = benchmark and themed_id = item_id
-), '(none)')"""
+), if($column in ('day', 'week'), strftime(date_trunc(if($column = 'day', 'day', 'week'), time), '%Y-%m-%d'), null),
+'(none)')"""
 _CONDITIONS = {
     "system": "$system in (name_a, name_b, coalesce(system, 'default'))",
     "split": "(split = 'test') = ($split = 'test')",
@@ -148,7 +149,7 @@ def _categories(benchmark: str) -> list[str]:
 
 def _slices(benchmark: str) -> dict[str, tuple[str, str]]:
     query = f"select distinct {_CELL.replace('$column', '$2')} from items where benchmark = $1 order by 1"
-    columns = [name for name in sliceable(benchmark) if name != "category"]
+    columns = [name for name in (*sliceable(benchmark), *CLIENT.get().read(periods, benchmark)) if name != "category"]
     return {f"{name}: {value}": (name, value) for name in columns for value in values(query, benchmark, name)}
 
 

@@ -20,9 +20,9 @@
     {{ is_price_for('coalesce(calls.prompt_tokens, calls.lost_prompt_tokens, 0)', 'calls.answered_at') }}
 {%- endmacro %}
 
-{# Of a row of `calls` that is joined to its row of `prices`, if it has one. #}
+{# Of a row of `calls` that is joined to its row of `prices`, if it has one. A batch halves the price. #}
 {% macro cost_of_call() -%}
-    {% set priced = cost_of_tokens(
+    {% set priced = 'if(calls.batch_id is null, 1, 0.5) * ' ~ cost_of_tokens(
         billed('calls', 'prompt'),
         billed('calls', 'completion'),
         '(coalesce(calls.cached_tokens, 0) + coalesce(calls.lost_cached_tokens, 0))',

@@ -4,6 +4,7 @@ sources:
     database: raw
     schema: main
     tables:
+      - name: batches
       - name: calls
       - name: checks
       - name: comments

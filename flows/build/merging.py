@@ -28,6 +28,7 @@ _OUTDATED = {
     **dict.fromkeys(("heads", "head_experts", "head_gates"), "head_id in (select head_id from warehouse.heads)"),
     **dict.fromkeys(("build", "runs", "history", "comparisons", "checks", "criteria"), "true"),
     **dict.fromkeys(("results", "result_slices", "result_cases", "reasons", "themes", "item_themes"), "true"),
+    "batches": "true",
 }
 """Which published rows the derived ones replace. In any other table, those of the benchmarks that changed."""
 

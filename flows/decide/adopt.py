@@ -45,7 +45,7 @@ def judge_sample(
         cap = "" if max_cost is None else f" It stops before {amount(max_cost, 'cost')}."
         if calls:
             reporter.say(f"A sample of up to {size:,} items takes {calls:,} calls, which cost {price}.{cap}")
-        if run_project(project, RunOptions(scope, max_cost=max_cost), reporter).is_capped:
+        if run_project(project, RunOptions(scope, max_cost=max_cost, wait=True), reporter).is_capped:
             raise JudgehouseError("The sample is not whole, so nothing is recommended. Run again, or raise --max-cost.")
     return benchmark
 

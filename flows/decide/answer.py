@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import check_marks, criteria_of, labelled_criteria, settled, settled_in_warehouse
 from judgehouse.flows.decide.reasons import with_asked_reasons, with_stored_reasons
 from judgehouse.flows.decide.variants import ranked, records_of
-from judgehouse.flows.judge.health import changed_model
+from judgehouse.flows.judge.health import changed_model, warning_of_refusals
 from judgehouse.flows.judge.run import check_cap
 from judgehouse.flows.judge.writer import writer_for
 from judgehouse.flows.load.named_files import unread_changes
@@ -27,9 +28,11 @@ from judgehouse.flows.query.variants import Variants
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
+from judgehouse.flows.usage import UsageTracker
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.settings.criteria import check_directions
 from judgehouse.ingest.store.database import append, keys
+from judgehouse.ingest.store.parts import Look
 from judgehouse.ingest.store.publishing import publish_rows
 from judgehouse.ingest.store.warehouse import open_warehouse
 
@@ -44,32 +47,28 @@ _CONTENTS = (
 
 
 def answer(
-    project: ProjectDir, question: EvalQuestion, reporter: Reporter, max_cost: float | None = None
+    project: ProjectDir,
+    question: EvalQuestion,
+    reporter: Reporter,
+    tracker: UsageTracker | None = None,
+    looks: Mapping[str, Look] = {},
+    has_asked: bool = False,
 ) -> Result | Variants:
     """Build first if the store has changed. The record is in the store and in the warehouse when this returns.
 
-    Only reasons cost anything.
+    Only reasons cost anything. `looks` has each candidate's, and `has_asked` is as for `unread_changes`.
     """
-    with open_session(project, question.command, reporter) as session:
-        session.tracker.max_cost = max_cost
-        with session.store.open() as raw:
-            question = settled(raw, project, question)
-            questions = [question, *(settled(raw, project, rival) for rival in _of_rivals(question))]
-            labelled = labelled_criteria(raw, question.benchmark)
-        check_directions(project, question.benchmark, criteria_of(project, question), labelled, reporter.warn)
-        check_marks(question, project.criteria(question.benchmark))
-        if max_cost is not None:
-            check_cap(project, max_cost, filter(None, [writer_for(project, question.judge)]), reporter)
-        stale = unread_changes(project, session.store, question.benchmark)
-        stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
-        with session.store.open() as raw:
-            compute(session, raw, [question.benchmark])
-        refresh(session)
+    with (
+        warning_of_refusals(project, question.benchmark or None, reporter),
+        open_session(project, question.command, reporter, tracker and tracker.rest()) as session,
+    ):
+        questions, stale = _ready(session, question, has_asked)
+        questions = [replace(each, look=looks.get(each.system)) for each in questions]
         with session.store.open() as raw:
             if question.rivals:
                 variants = ranked([_on_the_build(_weighed, project, raw, each, stale, reporter) for each in questions])
             else:
-                result = _on_the_build(_work_out, project, raw, question, stale, reporter)
+                result = _on_the_build(_work_out, project, raw, questions[0], stale, reporter)
         if not question.rivals:
             return _recorded(session, [with_asked_reasons(session, result)])[0]
         deciding, explained = variants.deciding, with_asked_reasons(session, variants.deciding)
@@ -78,9 +77,38 @@ def answer(
         return replace(variants, comparisons=[replace(each, is_recorded=True) for each in variants.comparisons])
 
 
-def _of_rivals(question: EvalQuestion) -> list[EvalQuestion]:
-    candidates = [question.system, *question.rivals]
-    return [replace(question, system=name, rivals=[c for c in candidates if c != name]) for name in question.rivals]
+@contextmanager
+def unrecorded(
+    project: ProjectDir, question: EvalQuestion, has_asked: bool
+) -> Iterator[Callable[[Mapping[str, Look]], list[Result]]]:
+    """Give a function that returns each candidate's result at a look, as `answer` would work it out."""
+    with open_session(project, question.command, quiet := Reporter()) as session:
+        questions, stale = _ready(session, question, has_asked)
+        with session.store.open() as raw:
+            yield lambda looks: [
+                _on_the_build(_work_out, project, raw, replace(each, look=looks[each.system]), stale, quiet)
+                for each in questions
+                if each.system in looks
+            ]
+
+
+def _ready(session: Session, question: EvalQuestion, has_asked: bool) -> tuple[list[EvalQuestion], Stale | None]:
+    """Settle the question of each candidate, and bring the warehouse up to date."""
+    project, reporter = session.project, session.reporter
+    with session.store.open() as raw:
+        question = settled(raw, project, question)
+        questions = [question, *(settled(raw, project, rival) for rival in question.of_each_candidate[1:])]
+        labelled = labelled_criteria(raw, question.benchmark)
+    check_directions(project, question.benchmark, criteria_of(project, question), labelled, reporter.warn)
+    check_marks(question, project.criteria(question.benchmark))
+    if question.reasons:
+        check_cap(project, session.tracker.max_cost, filter(None, [writer_for(project, question.judge)]), reporter)
+    stale = unread_changes(project, session.store, question.benchmark, has_asked)
+    stale = stale or changed_model(project, session.store, question.benchmark, question.judge)
+    with session.store.open() as raw:
+        compute(session, raw, [question.benchmark])
+    refresh(session)
+    return questions, stale
 
 
 def _on_the_build(
@@ -155,6 +183,7 @@ def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:
     settings = {
         "flags": {name: value for name, value in asked.items() if name not in _NAMES},
         "criteria": {name: criterion.model_dump(mode="json") for name, criterion in result.criteria.items()},
+        "is_by_period": result.is_by_period,
     }
     record = {name: getattr(result, name) for name in ("verdict", "reason", "details", "next_step", "is_favourable")}
     record |= asked | {"other_system": question.other_system or None, "slice_by": question.by}

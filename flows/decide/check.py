@@ -8,17 +8,18 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
-from judgehouse.flows.decide.gate_data import GateData, Measured
+from judgehouse.flows.decide.gate_data import GateData, Measured, nothing_since, period_to_sample
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
-from judgehouse.flows.query.results import Check, Row
+from judgehouse.flows.query.results import Check, Outlook, Row, slice_table
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import judge_for, judged_targets
 from judgehouse.heads.error_models import Estimate
 from judgehouse.heads.gates.grades import GradeGate, GradeObservations, gate_all, gate_grades
+from judgehouse.heads.gates.sequence import SliceSoFar
 from judgehouse.heads.gates.slices import GradeSlice, by_holm, grade_slices
 from judgehouse.heads.statistics.failures import as_usual, with_failures
 from judgehouse.ingest.errors import InputError
@@ -29,7 +30,7 @@ from judgehouse.ingest.store.warehouse import Table
 
 _RESPONSES = """
     select * exclude (prompt, response, failure), length(response) as length, failure is not null as has_failed
-    from graded where system = ? and (value is not null or {is_drawn}) order by item_id
+    from graded where system = ? and (value is not null and {may_count} or {is_drawn}) order by item_id
 """
 # A system was put to another's prompts if the two share most of its own, or if it has an old response.
 _UNANSWERED = """
@@ -38,7 +39,7 @@ _UNANSWERED = """
         select system from graded semi join own using (prompt_id)
         group by system having 2 * count(distinct prompt_id) > (select count(*) from own)
     )
-    select prompt_id, min(category) as category, min(extra) as extra
+    select prompt_id, min(category) as category, min(extra) as extra, min(time) as time
     from graded anti join own using (prompt_id)
     where {is_drawn} and (system in (from peers) or prompt_id in (select prompt_id from old_items where systems = [$1]))
     group by prompt_id
@@ -52,7 +53,7 @@ _WORST = """
         select * replace (
             if(failure is null, coalesce(label, value), 0) as value, coalesce(failure, response) as response
         )
-        from graded where system = ? and ({is_bad} or failure is not null and {is_drawn})
+        from graded where system = ? and (({is_bad}) and {may_count} or failure is not null and {is_drawn})
         order by value, {tie} limit ?
     ) as lowest
     order by value, {tie}
@@ -77,13 +78,24 @@ def graded_outcomes(db: DuckDBPyConnection, system: str) -> list[tuple[str, bool
 class CheckData(GateData[GradeObservations]):
     """A system's responses on one criterion, as goodness, and the prompts that it left unanswered."""
 
+    IS_LABELLED = "label is not null"
+
     def __init__(
-        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+        self,
+        project: ProjectDir,
+        db: DuckDBPyConnection,
+        question: EvalQuestion,
+        target: PublishedTarget,
+        period: str | None = None,
     ) -> None:
-        super().__init__(project, db, question, target)
-        self.answered = columns(db, _RESPONSES.format(is_drawn=self.is_drawn), [question.system])
+        super().__init__(project, db, question, target, period)
+        self.answered = columns(
+            db, _RESPONSES.format(is_drawn=self.is_drawn, may_count=self.may_count), [question.system]
+        )
         self.unanswered = columns(db, _UNANSWERED.format(is_drawn=self.is_drawn), [question.system])
         self.item_ids = [[item_id] for item_id in self.answered["item_id"].tolist()]
+        if not self.item_ids and question.since:
+            raise nothing_since(question)
         if not self.item_ids and not len(self.unanswered["prompt_id"]):
             self.unanswered = self.old_prompts()
         if not self.unanswered:
@@ -110,7 +122,9 @@ class CheckData(GateData[GradeObservations]):
         question, target = self.question, self.target
         is_exact = target.is_computed or question.marks.get(target.name) == ALL
         is_bad, tie = (_DOES_NOT_PASS, "position") if is_exact else (_IS_IMPERFECT, "item_id")
-        query = _WORST.format(is_bad=is_bad.format(is_drawn=self.is_drawn), is_drawn=self.is_drawn, tie=tie)
+        query = _WORST.format(
+            is_bad=is_bad.format(is_drawn=self.is_drawn), is_drawn=self.is_drawn, may_count=self.may_count, tie=tie
+        )
         rows = select(self.db, query, question.system, question.worst_kept(target.name))
         on_scale = (
             row | {"value": None if row["value"] is None else target.from_goodness(row["value"])} for row in rows
@@ -124,10 +138,14 @@ def check(
     """Work out the result of a question that is settled. Nothing is written."""
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
     for target in (targets := asked_targets(db, question.benchmark, criteria)):
-        data = CheckData(project, db, replace(question, criterion=target.name), target)
+        asked, period = replace(question, criterion=target.name), period_to_sample(project, question)
+        # That every response passes is no rate, so it is asked of each day's whole sample.
+        is_of_all = question.marks.get(target.name) == ALL
+        by_period = CheckData(project, db, asked, target, period) if period and not is_of_all else None
+        data = CheckData(project, db, asked, target, "day" if is_of_all else None)
         if target in judged_targets(targets)[:1]:
             data.check_method(reporter)
-        findings.append(_on_criterion(data, provenance))
+        findings.append(_on_criterion(data, by_period or data, provenance))
         worst += data.worst_cases()
     gated = [] if question.trust_judge else [f for f in findings if f.mark is not None]
     drops = (f.checks.objection(f.errors.is_by_labels) for f in gated if f.checks)
@@ -137,10 +155,8 @@ def check(
         raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 
     start = {"check_id": f"check-{uuid.uuid4().hex[:12]}", "checked_at": now()}
-    slices = [
-        _slice_row(finding, part) for finding in facts.findings for part in sorted(finding.slices, key=_worst_first)
-    ]
-    slices = [(*row[:-1], None) for row in slices] if data.is_by_theme else slices
+    slices = [(_slice_row(f, part), f.drops) for f in facts.findings for part in sorted(f.slices, key=_worst_first)]
+    slices = [((*row[:-1], None), None) for row, _ in slices] if data.is_by_theme else slices
     wording = message(facts)
     return Check(
         question,
@@ -149,21 +165,31 @@ def check(
         rows=[start | _row(finding, facts) | provenance.columns for finding in facts.findings],
         criteria=criteria,
         targets=targets,
-        slice_table=Table(Check.SLICE_COLUMNS, slices),
+        slice_table=slice_table(Check.SLICE_COLUMNS, slices),
         worst_table=Table(Check.WORST_COLUMNS, worst),
         revision=published_revision(db, question.benchmark),
         worst_shown=question.worst_shown,
+        outlook=Outlook(
+            bool(provenance.stale) or any(_is_lost(finding, facts) for finding in facts.findings),
+            {(f.name, part.name): SliceSoFar(part.n, part.chance) for f in findings for part in f.slices},
+        ),
     )
 
 
-def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
+def _is_lost(finding: CriterionFacts, facts: CheckFacts) -> bool:
+    if finding.stage != "early":
+        return facts.is_met(finding) is False
+    return finding.gate.is_lost or bool(finding.tally and finding.tally.has_failed.any())
+
+
+def _on_criterion(data: CheckData, sliced: CheckData, provenance: Provenance) -> CriterionFacts:
     question, target, measured = data.question, data.target, data.measured()
     relation, are_labels_picked = Measured() if question.trust_judge else measured
     mark = question.marks.get(target.name)
     is_mean = mark is not None and mark != ALL
     checks = data.spot_checks(may_correct=not measured.relation and mark != ALL)
     threshold, shift = target.goodness(mark) if is_mean else None, checks.shift if checks else None
-    asked = GradeGate(threshold, question.min_coverage, bool(target.scale), shift=shift)
+    asked = GradeGate(threshold, question.min_coverage, bool(target.scale), shift=shift, stage=data.stage)
     gate, look = data.gate(
         lambda rows, look: gate_grades(rows, replace(asked, look=look), relation, are_labels_picked),
         provenance,
@@ -173,17 +199,15 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
     )
     responses, labelled, names, tally = (
         data.observations(),
-        data.observations(all_labels=True),
-        data.slice_names(),
+        sliced.observations(all_labels=True),
+        sliced.slice_names(),
         None,
     )
-    slices = (
-        []
-        if names is None
-        else list(grade_slices(responses, labelled.label, names, asked.threshold, gate.errors, relation))
-    )
+    slices: list[GradeSlice] = []
+    if names is not None:
+        slices += grade_slices(sliced.observations(), labelled.label, names, asked.threshold, gate.errors, relation)
     if mark == ALL:
-        (gate, tally), mark = gate_all(labelled, gate, relation), target.from_goodness(1.0)
+        (gate, tally), mark = gate_all(labelled, gate, relation, data.stage), target.from_goodness(1.0)
         unmet = set(() if names is None else names[tally.has_failed])
         slices = [part._replace(chance=0.0 if part.name in unmet else None) for part in slices]
     if data.is_by_theme:
@@ -203,6 +227,8 @@ def _on_criterion(data: CheckData, provenance: Provenance) -> CriterionFacts:
         look=look,
         tally=tally,
         checks=checks,
+        stage=data.stage,
+        drops=sliced.drops(names),
     )
 
 

@@ -10,18 +10,19 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign
-from judgehouse.flows.decide.gate_data import GateData
+from judgehouse.flows.decide.gate_data import GateData, nothing_since, period_to_sample
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels, why_untelling
-from judgehouse.flows.query.results import Comparison, Row
+from judgehouse.flows.query.results import Comparison, Outlook, Row, slice_table
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import as_reliability
 from judgehouse.heads.gates.contract import LATER_LOOK, GateResult, Rate
 from judgehouse.heads.gates.power import trials_needed
-from judgehouse.heads.gates.slices import rows_by_name, win_slices
+from judgehouse.heads.gates.sequence import SliceSoFar
+from judgehouse.heads.gates.slices import WinSlice, rows_by_name, win_slices
 from judgehouse.heads.gates.variants import Showing
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors, gate_win_rate
 from judgehouse.heads.lending import reliability_for
@@ -34,15 +35,17 @@ from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import now, scalar
 from judgehouse.ingest.store.status import published_revision
-from judgehouse.ingest.store.warehouse import Table, fetch
+from judgehouse.ingest.store.warehouse import fetch
 
 _UNPAIRED = """
-    select prompt_id, null as split_id, system != $1 as is_at_fault, category, extra from unpaired_outputs
+    select prompt_id, null as split_id, system != $1 as is_at_fault, category, extra,
+        coalesce(try_cast(extra ->> 'time' as timestamptz) at time zone 'UTC', $3) as time
+    from unpaired_outputs
     where benchmark = getvariable('benchmark') and list_sort([system, other_system]) = list_sort([$1, $2])
 """
 # The candidate's failure is its loss. The other system's leaves nothing to judge.
 _MEETINGS = """
-    create temp table meetings as
+    create or replace temp table meetings as
     select
         * replace (
             if(has_failed, 0, verdict) as verdict, if(has_failed, 0, probability) as probability,
@@ -55,7 +58,7 @@ _MEETINGS = """
             other_failure is not null and not has_failed as has_other_failed
         from {view}
     )
-    where has_score or {is_drawn}
+    where (has_score and {may_count}) or {is_drawn}
 """
 _ROWS = """
     select * exclude (item_ids, prompt, own_response, other_response, own_failure, other_failure, style),
@@ -89,19 +92,31 @@ _LOSSES = f"""
 class ComparisonData(GateData[PairObservations]):
     """The items on which two systems meet, the prompts that only one answered, and how reliable the judge is."""
 
+    IS_LABELLED = "outcome is not null"
+
     def __init__(
-        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+        self,
+        project: ProjectDir,
+        db: DuckDBPyConnection,
+        question: EvalQuestion,
+        target: PublishedTarget,
+        period: str | None = None,
     ) -> None:
-        super().__init__(project, db, question, target)
+        super().__init__(project, db, question, target, period)
         view = "pair_meetings" if target.is_pairwise else "scored_meetings"
-        db.execute(_MEETINGS.format(view=view, is_drawn=self.is_drawn))
+        db.execute(_MEETINGS.format(view=view, is_drawn=self.is_drawn, may_count=self.may_count))
         self.answered = answered = columns(db, _ROWS)
         self.item_ids = scalar(db, "select list(item_ids order by prompt_id, item_ids) from meetings") or []
         if target.is_pairwise:
             unmet = f"({_UNPAIRED} union all by name from unmet_pairs)"
-            self.unanswered = columns(db, f"from {unmet} where {self.is_drawn}", question.systems)
+            # An output whose time is not known may be recent.
+            self.unanswered = columns(
+                db, f"from {unmet} where {self.is_drawn}", [*question.systems, question.part.since]
+            )
         else:
             self.unanswered = columns(db, f"from unmet where {self.is_drawn}")
+        if not self.item_ids and question.since:
+            raise nothing_since(question)
         if not self.item_ids and not (gone := self.old_prompts()):
             raise InputError(
                 f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
@@ -193,9 +208,13 @@ class VerdictComparisonData(ComparisonData):
 
 
 def comparison_data(
-    project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+    project: ProjectDir,
+    db: DuckDBPyConnection,
+    question: EvalQuestion,
+    target: PublishedTarget,
+    period: str | None = None,
 ) -> ComparisonData:
-    return (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target)
+    return (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target, period)
 
 
 class Weighed(NamedTuple):
@@ -223,11 +242,16 @@ def weigh(
     )
     criteria = criteria_of(project, question)
     (target,) = asked_targets(db, question.benchmark, criteria)
+    by_period = (
+        comparison_data(project, db, question, target, period)
+        if (period := period_to_sample(project, question))
+        else None
+    )
     data = comparison_data(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
     checks = data.spot_checks(may_correct=not measured)
-    gates = replace(gates, shift=checks.shift if checks else None)
+    gates = replace(gates, shift=checks.shift if checks else None, stage=data.stage)
 
     def put_to(some: Gates) -> tuple[GateResult[WinRateErrors], int | None]:
         return data.gate(
@@ -240,9 +264,7 @@ def weigh(
 
     gate, look = put_to(gates)
     pairs, errors = data.observations(), gate.errors
-    names, all_labels = data.slice_names(), data.observations(all_labels=True).label
-    slices = [] if names is None else win_slices(pairs, all_labels, names, gates.margin, errors, gates.candidates)
-    slices = [row._replace(finding=None) for row in slices] if data.is_by_theme else slices
+    slices, drops = _slices(by_period or data, gates, errors)
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
     stale = provenance.stale
@@ -305,6 +327,7 @@ def weigh(
         overruled=int((signs != np.sign(pairs.verdict - 0.5)[pairs.is_covered]).sum()),
         last_files=provenance.last_files,
         checks=checks,
+        drops=drops,
     )
     wording = message(facts)
     row["reason"] = wording.reason
@@ -315,12 +338,26 @@ def weigh(
         rows=[row],
         criteria=criteria,
         targets=[target],
-        slice_table=Table(Comparison.SLICE_COLUMNS, list(slices)),
+        slice_table=slice_table(Comparison.SLICE_COLUMNS, [(row[:-1], drops) for row in slices]),
         worst_table=fetch(db, _LOSSES, [question.worst_kept()]),
         revision=published_revision(db, question.benchmark),
         worst_shown=question.worst_shown,
+        outlook=Outlook(
+            bool(provenance.stale) or gate.is_lost or (data.stage != "early" and not passed),
+            {(target.name, row.slice): SliceSoFar(row.n, row.chance) for row in slices},
+        ),
     )
     return Weighed(comparison, _showing(data, facts) if question.rivals else None)
+
+
+def _slices(data: ComparisonData, gates: Gates, errors: WinRateErrors) -> tuple[list[WinSlice], dict[str, bool] | None]:
+    """Return them, and if they are periods which are drops."""
+    if (names := data.slice_names()) is None:
+        return [], None
+    labels = data.observations(all_labels=True).label
+    slices = win_slices(data.observations(), labels, names, gates.margin, errors, gates.candidates)
+    slices = [row._replace(finding=None, chance=None) for row in slices] if data.is_by_theme else slices
+    return slices, data.drops(names)
 
 
 def _showing(data: ComparisonData, facts: ComparisonFacts) -> Showing | None:

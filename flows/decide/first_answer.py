@@ -4,7 +4,6 @@ All that is given is read in full before anything is kept, asked or paid for.
 """
 
 import shlex
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -12,33 +11,36 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from judgehouse.flows.decide import scratch_project as scratch
+from judgehouse.flows.decide.judging import Judging
 from judgehouse.flows.decide.named_criteria import Named, as_settings
-from judgehouse.flows.decide.question import check_marks, checked_system, slice_column
+from judgehouse.flows.decide.question import check_marks, checked_system, is_period, slice_column
 from judgehouse.flows.decide.sides import Side, questions_in
 from judgehouse.flows.judge.abilities import Job, check_abilities, job_of
 from judgehouse.flows.judge.context import check_items, needing_context
 from judgehouse.flows.judge.generate import Questionnaire, read_all_questions
 from judgehouse.flows.judge.methods import methods_to_come
-from judgehouse.flows.judge.run import RunOptions, run_project
+from judgehouse.flows.judge.run import RunOptions
 from judgehouse.flows.judge.run_plan import RunScope
-from judgehouse.flows.judge.systems import SystemFault
 from judgehouse.flows.load.add import AddOptions, add_items
 from judgehouse.flows.output_paths import protect_inputs
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
-from judgehouse.ingest.errors import InputError, JudgehouseError, one_of
+from judgehouse.ingest.errors import InputError, one_of
 from judgehouse.ingest.graders import graders_of, prepare_for
 from judgehouse.ingest.kinds import ANSWERS, PAIRS, Kind
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.prompts import PromptRow
+from judgehouse.ingest.prompts import PromptRow, wording
 from judgehouse.ingest.readers import ReadOptions, Sources, describe_files
-from judgehouse.ingest.records import COMPUTED, Item, Output, excerpt
+from judgehouse.ingest.records import COMPUTED, Item, Output, Question, excerpt
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.settings.criteria import Direction, require_directions
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.pairing import meetings, pair_of, shared_prompts
+from judgehouse.ingest.store.parts import Part
 from judgehouse.ingest.store.sources import FilesRead, source_file
+from judgehouse.ingest.store.times import NO_TIMES
+from judgehouse.ingest.times import Unreadable, times_of
 
 Responses = dict[str, list[Item | Output]]
 """By the name of their side."""
@@ -49,7 +51,6 @@ class GateOptions(NamedTuple):
 
     system: str | None = None
     method: str = "baer"
-    by: str | None = None
     adjustment: str = "none"
 
 
@@ -77,8 +78,8 @@ class FirstAnswer:
     asking: Asking = field(default_factory=Asking)
 
     @contextmanager
-    def judged(self, question: EvalQuestion, max_cost: float | None) -> Iterator[tuple[ProjectDir, dict[str, Any]]]:
-        """Give the project, and the keywords that put the question to it: with what is left of the cap for reasons."""
+    def judging(self, question: EvalQuestion, is_batched: bool, max_cost: float | None) -> Iterator[Judging]:
+        """Give what gets the answer, for as long as the kept project's settings hold."""
         names = self._benchmark_names()
         settings, reading = self._settings(names, question.directions)
         self._check_criteria(names[0], reading, question)
@@ -87,7 +88,7 @@ class FirstAnswer:
         kind = (asked.kind or PAIRS) if asked else _kind_of(given)
         if self.choices.adjustment == "style" and kind == ANSWERS:
             raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-        self._check_responses(given, reading, is_whole=not asked)
+        self._check_responses(given, reading, question, is_whole=not asked)
         name = names[0 if kind == PAIRS else -1]
         settings |= self._naming_files()
         with scratch.kept_project(self.folder, self.model, name, settings, self.reporter) as project:
@@ -97,21 +98,30 @@ class FirstAnswer:
                 methods = methods_to_come(project, name, judge, kind, _has_labels(given))
                 one_of("method", self.choices.method, methods)
 
-            def load(session: Session) -> None:
-                self._add(session, name, given, asked, reading)
+            def load(session: Session, parts: Sequence[Part]) -> None:
+                self._add(session, name, given, asked and asked.for_parts(parts), reading, question)
 
             # A jury that serves the benchmark would otherwise judge in the place of the one that is named.
             is_served = any(name in panel.serves for panel in project.settings.panels.values()) and judge != COMPUTED
-            options = RunOptions(RunScope((name,), (judge,) if is_served else ()), max_cost=max_cost, says_cost=True)
-            try:
-                run = run_project(project, options, self.reporter, None if self._are_files else load)
-            except SystemFault:
-                raise
-            except JudgehouseError as error:
-                # Such an error may name a setting, and the user has never seen the file.
-                raise type(error)(f"{error}\nThe settings are in {self.folder / SETTINGS_FILE}.") from None
-            left = max(run.money_left, sys.float_info.min) if question.reasons and max_cost else None
-            yield project, {"benchmark": name, "judge": judge, "max_cost": left}
+            scope = RunScope((name,), (judge,) if is_served else (), batch=is_batched)
+            yield Judging(
+                project,
+                replace(self._with_systems(question, given), benchmark=name, judge=judge),
+                RunOptions(scope, max_cost=max_cost, says_cost=True, wait=True),
+                self.reporter,
+                asked,
+                None if self._are_files else load,
+                is_matched=not asked or all(_wordings(rows) == _wordings(asked.questions) for rows in given.values()),
+                # An error may name a setting, and the user has never seen the file.
+                hint=f"The settings are in {self.folder / SETTINGS_FILE}.",
+            )
+
+    def _with_systems(self, question: EvalQuestion, given: Responses) -> EvalQuestion:
+        if not self._is_check:
+            first, *rivals, last = (side.name for side in self.sides)
+            return replace(question, system=first, other_system=last, rivals=rivals)
+        names = {record.responses[0].system or "default" for records in given.values() for record in records}
+        return replace(question, system=checked_system(self.choices.system or "", names or [self.sides[0].name]))
 
     def next_step(self, step: str | None) -> str | None:
         """Make its commands work from where the user stands."""
@@ -192,7 +202,13 @@ class FirstAnswer:
         return replace(asked, kind=None if (kind := _kind_of(given)) == PAIRS else kind) if given else asked
 
     def _add(
-        self, session: Session, benchmark: str, given: Responses, asked: Questionnaire | None, reading: ReadOptions
+        self,
+        session: Session,
+        benchmark: str,
+        given: Responses,
+        asked: Questionnaire | None,
+        reading: ReadOptions,
+        question: EvalQuestion,
     ) -> None:
         """What the sides have now is all that the benchmark has."""
         project, files = session.project, {str(side.file): side.file for side in self.sides if side.file}
@@ -201,16 +217,18 @@ class FirstAnswer:
             answers = asked.answers(session, benchmark, self.asking.fresh)
             sources |= answers.files
             given = given | {system.name: answers.of(system.name) for system in asked.systems}
-            self._check_responses(given, reading, is_whole=True)
+            self._check_responses(given, reading, question, is_whole=True)
         baseline = project.settings.benchmark(benchmark).baseline or ""
         options = AddOptions(
             replace=True, baseline=baseline, is_generated=True, reading=FilesRead(project.root, sources)
         )
         records = [record for side in self.sides for record in given[side.name]]
-        add_items(project, session.store, benchmark, records, options, self.reporter)
+        add_items(
+            project, session.store, benchmark, records, options, Reporter() if asked and asked.sizes else self.reporter
+        )
         protect_inputs(project, session.store, [*files, *self.asking.questions])
 
-    def _check_responses(self, given: Responses, reading: ReadOptions, is_whole: bool) -> None:
+    def _check_responses(self, given: Responses, reading: ReadOptions, question: EvalQuestion, is_whole: bool) -> None:
         """Raise InputError unless the question can be answered of these. Unless `is_whole`, some are still to come."""
         sides = [side for side in self.sides if given.get(side.name)]
         for side in sides[:-1]:
@@ -228,8 +246,29 @@ class FirstAnswer:
             return
         if answered := [item for items in by_system.values() for item in items if not item.responses[0].failure]:
             prepare_for(graders_of(reading.criteria, self.folder), answered, reading.columns)
-        if self.choices.by is not None:
-            slice_column(self.choices.by, _slice_columns(given, self.sides[-1].name if self.sides[2:] else None))
+        by, columns = question.by, set[str]()
+        if by is not None:
+            by = slice_column(by, columns := _slice_columns(given, self.sides[-1].name if self.sides[2:] else None))
+        if question.since or is_period(by, columns):
+            _check_times(given, "--since" if question.since else f"--by {by}")
+
+
+def _check_times(given: Responses, asking: str) -> None:
+    times = [
+        (record, time)
+        for records in given.values()
+        for record, time in zip(records, times_of([record.extra for record in records]), strict=True)
+        if time
+    ]
+    if not times:
+        raise InputError(f"{asking} needs the responses' times, and they have none. {NO_TIMES}")
+    for record, time in times:
+        if isinstance(time, Unreadable):
+            raise InputError(f"{record.origin}: {time.problem}")
+
+
+def _wordings(rows: Sequence[Item | Output | Question]) -> set[tuple[str, ...]]:
+    return {wording(row.prompt) for row in rows}
 
 
 def _kind_of(given: Responses) -> Kind:

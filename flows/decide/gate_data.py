@@ -2,11 +2,13 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
 from math import hypot
 from pathlib import Path
-from typing import Any, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -23,18 +25,22 @@ from judgehouse.flows.query.themes import themes_by_item
 from judgehouse.flows.question import THEME, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import Relation, measure
-from judgehouse.heads.gates.contract import Errors, GateResult
+from judgehouse.heads.gates.contract import Errors, GateResult, Stage
 from judgehouse.heads.gates.cross_checks import Rows, cross_check
 from judgehouse.heads.gates.grades import are_picked
+from judgehouse.heads.gates.periods import drops
 from judgehouse.heads.lending import relation_for
 from judgehouse.heads.spot_checks import Shift, SpotCheck
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.records import COMPUTED, slice_name
 from judgehouse.ingest.settings.criteria import Criterion
-from judgehouse.ingest.store.backlog import Scope, in_sample
 from judgehouse.ingest.store.database import scalar, select
+from judgehouse.ingest.store.parts import PUBLISHED, Selection
 from judgehouse.ingest.store.warehouse import check_name
+from judgehouse.ingest.times import PERIODS, period_of
+
+NO_SLICE = "(none)"
 
 _ABSENT = """
     with lacking as (
@@ -68,7 +74,7 @@ _SPOT_CHECKS = """
     order by item_id
 """
 _OLD_PROMPTS = """
-    select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra
+    select prompt_id, true as is_at_fault, min(category) as category, min(extra) as extra, min(time) as time
     from old_items where list_has_any(systems, $1) and (len(systems) = 1 or list_has_all(systems, $1))
     group by prompt_id order by prompt_id
 """
@@ -84,6 +90,9 @@ class Measured(NamedTuple):
 class GateData(ABC, Generic[Rows]):
     """The rows that a gate reads on one target. The views are those of the one that was made last."""
 
+    IS_LABELLED: ClassVar[str]
+    """SQL on a row."""
+
     answered: Mapping[str, np.ndarray]
     unanswered: Mapping[str, np.ndarray]
     """A row for each prompt that lacks a response."""
@@ -91,15 +100,28 @@ class GateData(ABC, Generic[Rows]):
     """Those of each answered row."""
 
     def __init__(
-        self, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+        self,
+        project: ProjectDir,
+        db: DuckDBPyConnection,
+        question: EvalQuestion,
+        target: PublishedTarget,
+        period: str | None = None,
     ) -> None:
+        """With `period`, the rows are those for a figure on each day or week, and not for one on all."""
         question = create_views(project, db, question, target)
         self.project, self.db, self.question, self.target = project, db, question, target
-        scope = Scope(
-            question.benchmark, project.settings.benchmark(question.benchmark).sample, project.settings.splits.seed
+        # Code grades every response that there is, at no cost.
+        look = None if target.is_computed and question.look and question.look.asked is None else question.look
+        self.stage: Stage = "only" if not look else "last" if look.is_last else "early"
+        selection = Selection(db, PUBLISHED, project.settings, question.benchmark, question.part._replace(look=look))
+        is_in_time, is_looked_at = selection.is_recent, selection.is_looked_at
+        is_in_time += "" if target.is_computed else f" and {selection.in_daily_sample(period)}"
+        self.is_drawn = f"({selection.is_sampled} and {is_in_time} and {is_looked_at})"
+        """SQL on a row. The prompts that a sample, `--since` or a look leaves out are not missing."""
+        self.may_count = (
+            f"({is_in_time} and ({is_looked_at} or {self.IS_LABELLED if look and look.with_labels else False}))"
         )
-        self.is_drawn = in_sample(db, scope, is_current="not is_old")
-        """SQL on `split_id` and `prompt_id`. Prompts that the benchmark's `sample` leaves out are not missing."""
+        """SQL on a row that has a verdict. Only the benchmark's `sample` lets in those that it did not draw."""
         conditions = select(db, "from conditions where benchmark = ? and judge = ?", question.benchmark, question.judge)
         self._condition: dict[str, Any] = conditions[0] if conditions else {}
         stored = scalar(db, "select parameters from heads where head_id = ?", self._condition.get("head_id"))
@@ -137,7 +159,9 @@ class GateData(ABC, Generic[Rows]):
             look = provenance.look(self.question.criterion, item_ids, self.head.benchmark if self.head else None)
         recency = provenance.batches.recency(self.item_ids, len(rows.prompt)) if provenance.batches else None
         all_labels = self.observations(all_labels=True)
-        return cross_check(lambda some: evaluate(some, look or 1), rows, all_labels, recency, threshold), look
+        return cross_check(
+            lambda some: evaluate(some, look or 1), rows, all_labels, recency, threshold, self.stage == "early"
+        ), look
 
     def check_method(self, reporter: Reporter) -> None:
         """Refuse a method that the judge does not have, and pass on what the build noted of its head."""
@@ -220,16 +244,28 @@ class GateData(ABC, Generic[Rows]):
 
     def slice_names(self) -> np.ndarray | None:
         """Return each row's slice, or None if no row has one."""
-        if (by := self.question.by or "category") == "category":
-            values = list(self.column("category"))
-        elif self.is_by_theme:
+        if self.is_by_theme:
             themes = {item_id: UNGROUPED for item_id, is_bad in self.outcomes() if is_bad}
             themes |= themes_by_item(self.db, self.question)
             values = [themes.get(ids[0]) for ids in self.item_ids] + [None for _ in self.unanswered["prompt_id"]]
+            names = list(map(_slice_name, values))
         else:
-            values = [json.loads(extra or "{}").get(by) for extra in self.column("extra")]
-        names = ["(none)" if value is None else slice_name(value) for value in values]
-        return None if set(names) == {"(none)"} else np.array(names, object)
+            names = slices_of(self.question.by or "category", self._rows)
+        return None if set(names) == {NO_SLICE} else np.array(names, object)
+
+    def drops(self, names: np.ndarray | None) -> dict[str, bool] | None:
+        """Return whether each period that can be tested is a drop, or None if the slices are no periods."""
+        if names is None or not _is_period(self.question.by, self._rows):
+            return None
+        rows = self.observations()
+        return drops(rows.verdict, rows.prompt, names, sorted(set(names) - {NO_SLICE}))
+
+    @cached_property
+    def _rows(self) -> list[dict[str, Any]]:
+        """What tells each row's slice."""
+        names, parts = ("category", "extra", "time"), (self.answered, self.unanswered)
+        cells = ([cell for part in parts for cell in part[name].tolist()] for name in names)
+        return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def column(self, name: str, blank: float = np.nan) -> np.ndarray:
         """Return the answered rows' values, and then those of the unanswered prompts."""
@@ -248,6 +284,39 @@ class GateData(ABC, Generic[Rows]):
     def _here_and_there(self, benchmark: str) -> tuple[Criterion | None, Criterion | None]:
         name = self.target.name
         return self.project.criteria(self.question.benchmark).get(name), self.project.criteria(benchmark).get(name)
+
+
+def slices_of(by: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each row has a `category`, a `time`, and its further columns in `extra`."""
+    if _is_period(by, rows):
+        return [period_of(row["time"], by) if isinstance(row["time"], datetime) else NO_SLICE for row in rows]
+    return [_slice_name(row["category"] if by == "category" else _extra(row).get(by)) for row in rows]
+
+
+def period_to_sample(project: ProjectDir, question: EvalQuestion) -> str | None:
+    """Return what the question is sliced by, if that may be a period with a sample of its own."""
+    return (
+        question.by
+        if question.by in PERIODS and project.settings.benchmark(question.benchmark).sample_per_day
+        else None
+    )
+
+
+def nothing_since(question: EvalQuestion) -> InputError:
+    whose, since = " and ".join(question.systems), f"{question.part.since:%Y-%m-%d %H:%M} UTC"
+    return InputError(f"{question.benchmark} has no item of {whose} since {since}. Add newer ones, or widen --since.")
+
+
+def _is_period(by: str | None, rows: Sequence[Mapping[str, Any]]) -> bool:
+    return by in PERIODS and not any(by in _extra(row) for row in rows)
+
+
+def _extra(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    return json.loads(extra) if isinstance(extra := row["extra"], str) else extra or {}
+
+
+def _slice_name(value: object) -> str:
+    return NO_SLICE if value is None else slice_name(value)
 
 
 def create_views(

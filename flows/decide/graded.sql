@@ -50,7 +50,7 @@ from given;
 
 create or replace temp view graded as
 select
-    item_id, prompt_id, split_id, position, coalesce(system, 'default') as system, category, extra, prompt, response,
+    item_id, prompt_id, split_id, time, position, coalesce(system, 'default') as system, category, extra, prompt, response,
     failure, head_id, grade, value, valued.label, valued.is_random_label is true as is_random_label,
     value is null and (is_refused or is_too_long) as is_at_fault
 from own_items

@@ -1,6 +1,6 @@
 -- Views for one comparison, from the candidate's side. The variables are the names in `Question`, and `members`.
 
-create temp view chosen as
+create or replace temp view chosen as
 from predictions
 where
     benchmark = getvariable('benchmark') and judge = getvariable('judge')
@@ -8,7 +8,7 @@ where
 -- `pointwise` and `claims` each name a protocol and its head.
 qualify rank() over (order by kind != 'head') = 1;
 
-create temp view judged as
+create or replace temp view judged as
 select
     own_items.*, own.head_id, own.probability, own.kind = 'head' or own.head_id is not null as is_calibrated,
     own.score is not null as has_score,
@@ -18,9 +18,9 @@ from own_items
 left join (from chosen where method = getvariable('method')) as own using (item_id)
 left join (from chosen where method != getvariable('method')) as stopped using (item_id);
 
-create temp view pair_meetings as
+create or replace temp view pair_meetings as
 select
-    [item_id] as item_ids, prompt_id, split_id, category, extra, head_id, is_calibrated, has_score, is_random_label,
+    [item_id] as item_ids, prompt_id, split_id, time, category, extra, head_id, is_calibrated, has_score, is_random_label,
     (1 + side * verdict) / 2 as verdict, (1 + side * label) / 2 as outcome,
     0.5 + side * (probability - 0.5) as probability, 0.5 + side * (steady - 0.5) as steady,
     list_transform(style_leads, lambda lead: side * lead) as style,
@@ -35,13 +35,13 @@ from (select *, if(name_a = getvariable('system'), 1, -1) as side from judged)
 where list_sort([name_a, name_b]) = list_sort([getvariable('system'), getvariable('other_system')]);
 
 -- A pair that has left its file is missing while one of the two still answers its prompt, in a pair with a third system.
-create temp view unmet_pairs as
+create or replace temp view unmet_pairs as
 with answering as (
     select prompt_id, list(distinct name_a) || list(distinct name_b) as names from own_items group by prompt_id
 )
 
 select distinct on (prompt_id)
-    prompt_id, split_id, not list_contains(names, getvariable('system')) as is_at_fault, category, extra
+    prompt_id, split_id, time, not list_contains(names, getvariable('system')) as is_at_fault, category, extra
 from old_items
 inner join answering using (prompt_id)
 anti join pair_meetings using (prompt_id)
@@ -51,9 +51,9 @@ where
 order by prompt_id, item_id;
 
 -- On answers, a system wins a prompt if it alone is correct.
-create temp view responses as
+create or replace temp view responses as
 select
-    item_id, prompt_id, split_id, system, category, extra, prompt, response, failure, head_id, is_calibrated, has_score,
+    item_id, prompt_id, split_id, time, system, category, extra, prompt, response, failure, head_id, is_calibrated, has_score,
     position, is_random_label, (1 + verdict) / 2 as grade, (1 + label) / 2 as label, probability, steady,
     0 as characters, verdict is null and (is_refused or is_too_long) as is_at_fault
 from judged;

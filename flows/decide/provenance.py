@@ -9,6 +9,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages import gates
+from judgehouse.flows.messages.batches import Pending
 from judgehouse.flows.messages.phrases import Stale
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.gates.cross_checks import Recency
@@ -16,10 +17,12 @@ from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.prompts import opening_id
-from judgehouse.ingest.records import transcript
+from judgehouse.ingest.records import COMPUTED, transcript
+from judgehouse.ingest.store.batches import pending_items
 from judgehouse.ingest.store.database import keys, now, scalar, select
 from judgehouse.ingest.store.frame import QUESTION
 from judgehouse.ingest.store.outputs import IS_OLD, output_of
+from judgehouse.ingest.store.parts import PUBLISHED, Selection
 from judgehouse.ingest.store.sources import (
     IS_CURRENT,
     RESPONSES,
@@ -55,6 +58,16 @@ _TIMES = """
         (select max(added_at) from given where list_contains($3, benchmark)) as last_label,
         (select max(added_at) from judged) as last_item
 """
+_SPENT = """
+    with made as (
+        select split_id, is_looked_at, call_id
+        from (select benchmark, item_id, split_id, {is_looked_at} as is_looked_at from items where {is_wanted})
+        join judgments using (benchmark, item_id) join judgment_calls using (judgment_id)
+        where list_contains(?, judge)
+    )
+    select (select count(distinct split_id) from made) as judged, count(*) as calls, sum(cost) as cost
+    from calls where call_id in (select call_id from made where is_looked_at)
+"""
 _HAS_BATCHES = f"""
     select 1 from ({RESPONSES}) where {IS_CURRENT} and list_has_any(systems, $systems)
     group by list_sort(systems) having count(distinct coalesce(file_id, added_at::varchar)) > 1 limit 1
@@ -88,7 +101,7 @@ class Provenance:
         raw: DuckDBPyConnection | None = None,
         stale: Stale | None = None,
     ) -> None:
-        self._db, self._raw, self._question = db, raw, question
+        self._db, self._raw, self._question, self._settings = db, raw, question, project.settings
         benchmark, systems = question.benchmark, question.systems
         self.stale, self.batches = stale, batches(raw, benchmark, systems) if raw else None
         self._old = dict.fromkeys(systems, 0)
@@ -103,6 +116,11 @@ class Provenance:
                     )
         for system in PendingSystems(raw, benchmark).among(systems) if raw else ():
             self.stale = self.stale or Stale(f"{system} gave no answers when it was last asked, so ask it again")
+        if raw and (count := pending_items(raw, benchmark, project.settings.members([question.judge]), systems)):
+            self.stale = self.stale or Pending.of(count)
+        if question.look and question.look.asked is not None and not question.look.is_last:
+            # Its answers of an earlier night to the other prompts were not to count anyway.
+            self._old = dict.fromkeys(systems, 0)
         files = {system: current_files(raw, benchmark, system) if raw else set() for system in systems}
         self._file_counts = {system: len(file_ids) for system, file_ids in files.items()}
         self._written_at = {
@@ -119,7 +137,8 @@ class Provenance:
             for prefix, each in zip(("", "other_"), self._usage.values(), strict=False)
             for name in ("latency_ms", "cost")
         }
-        return {"old_responses": self._old[self._question.system], **dict(times), **usage}
+        left_out = (look.total or 0) - look.prompts if (look := self._question.look) else None
+        return {"old_responses": self._old[self._question.system], **dict(times), **usage, "prompts_left_out": left_out}
 
     @property
     def last_files(self) -> list[str]:
@@ -128,15 +147,37 @@ class Provenance:
     def sentences(self, size: int) -> list[str]:
         """`size` is this answer's `n`."""
         question = self._question
-        lines = [gates.usage(system, each) for system, each in self._usage.items()]
+        lines = [*self._of_the_part(), *(gates.usage(system, each) for system, each in self._usage.items())]
         lines += [gates.age(self._written_at, now()), gates.pooled(self._file_counts), gates.old_responses(self._old)]
         names = question.benchmark, question.systems, question.criterion
-        if size < FAR_FEWER * (last_size := scalar(self._db, f'select arg_max(n, "at") {_EARLIER}', *names) or 0):
+        last_size = scalar(self._db, f'select arg_max(n, "at") {_EARLIER}', *names) or 0
+        if size < FAR_FEWER * last_size and not (question.since or (question.look and not question.look.is_last)):
             lines.append(gates.far_fewer(size, last_size))
         return [line for line in lines if line]
 
+    def _of_the_part(self) -> Iterator[str]:
+        """Say which of the benchmark's items count, if not all do."""
+        question, per_day = self._question, self._settings.benchmark(self._question.benchmark).sample_per_day
+        if not (question.look or question.since or per_day):
+            return
+        selection = Selection(self._db, PUBLISHED, self._settings, question.benchmark, question.part)
+        if since := question.part.since:
+            yield gates.recent(
+                since, scalar(self._db, f"select count_if(time is null) from items where {selection.is_theirs}")
+            )
+        if per_day and question.judge != COMPUTED and selection.in_daily_sample() != "true":
+            yield gates.sampled_by_day(per_day)
+        if look := question.look:
+            query = _SPENT.format(is_wanted=selection.is_wanted, is_looked_at=selection.is_looked_at)
+            (spent,) = select(self._db, query, sorted(self._settings.members([question.judge])))
+            times = max((look.total or 0) - spent["judged"], 0) / max(look.prompts, 1)
+            asked = None if look.asked is None else question.systems[look.asked]
+            yield gates.stopped(look, times * spent["calls"], spent["cost"] and times * spent["cost"], asked)
+
     def nothing_judged(self, finding: str) -> InputError:
         """Return the error for a question without a gate or any verdict. A run cannot help if all responses are old."""
+        if isinstance(self.stale, Pending):
+            return InputError(f"{self.stale.sentence} Next: {self.stale.step('')}")
         if self.stale and any(self._old.values()):
             return InputError(f"There is nothing to judge: {self.stale.reason}. Write its file anew, and read it in.")
         return InputError(f"{finding}. Run `judgehouse run` first.")

@@ -20,7 +20,9 @@ from judgehouse.ingest.settings.criteria import Criterion, directed, judged
 from judgehouse.ingest.settings.schema import Settings
 from judgehouse.ingest.store.benchmarks import benchmark_names, why_empty
 from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.times import require_times
 from judgehouse.ingest.store.warehouse import choose_benchmark, choose_condition, select_where
+from judgehouse.ingest.times import PERIODS
 
 _CURRENT = "where benchmark = $1 and retired_at is null"
 _SYSTEMS = f"""
@@ -43,8 +45,10 @@ def settled(
     if not scalar(raw, f"select 1 from items {_CURRENT} limit 1", benchmark) and (why := why_empty(raw, benchmark)):
         raise InputError(why)
     criteria = directed(project.criteria(benchmark), question.directions)
-    names = _systems(raw, benchmark), _known(raw, _COLUMNS, benchmark)
+    names = stored_systems(raw, benchmark), _known(raw, _COLUMNS, benchmark)
     question = _with_names(replace(question, benchmark=benchmark), criteria, *names, needs_criteria)
+    if question.since or is_period(question.by, names[1]):
+        require_times(raw, benchmark, "--since" if question.since else f"--by {question.by}")
     is_computed = _needs_no_judge(question, criteria)
     judge = COMPUTED if is_computed else chosen_judge(raw, project.settings, benchmark, question.judge)
     if job := job_of(raw, project, benchmark):
@@ -116,10 +120,15 @@ def slice_column(by: str, columns: Collection[str]) -> str:
     """Return the column that `--by` names, in whatever case."""
     if by in columns:
         return by
-    if not (alike := [column for column in columns if column.casefold() == by.casefold()]):
+    if not (alike := [column for column in (*columns, *PERIODS) if column.casefold() == by.casefold()]):
         step = " `judgehouse themes` makes that column." if by == THEME else ""
         raise InputError(f"--by: {unknown('column', by, columns)}{step}")
     return alike[0]
+
+
+def is_period(by: str | None, columns: Collection[str]) -> bool:
+    """A user's own column of such a name goes first."""
+    return by in PERIODS and by not in columns
 
 
 def checked_system(named: str, known: Collection[str]) -> str:
@@ -137,7 +146,7 @@ def _known(raw: DuckDBPyConnection, query: str, *values: str | None) -> list[str
     return scalar(raw, f"select list(name) from ({query}) as found(name) where name is not null", *values) or []
 
 
-def _systems(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
+def stored_systems(raw: DuckDBPyConnection, benchmark: str) -> list[str]:
     """Where no pair names its systems, they are a and b."""
     kind = KINDS.get(scalar(raw, f"select kind from items {_CURRENT} limit 1", benchmark))
     named = _known(raw, _SYSTEMS, benchmark, kind.unnamed_system if kind else None)
@@ -153,7 +162,7 @@ def _benchmarks(
         return names
     if question.criterion or (question.is_check and needs_criteria):
         names = [name for name in names if project.criteria(name)] or names
-    return [name for name in names if question.system in _systems(raw, name)] or names
+    return [name for name in names if question.system in stored_systems(raw, name)] or names
 
 
 def chosen_judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, named: str) -> str:

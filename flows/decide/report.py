@@ -21,7 +21,7 @@ from judgehouse.flows.messages.report import Dossier, ReportSection, title
 from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.recommend import recommend
 from judgehouse.flows.query.results import Result, answering_judges, asked_before, recorded
-from judgehouse.flows.query.systems import opponents, slice_columns, systems
+from judgehouse.flows.query.systems import opponents, periods, slice_columns, systems
 from judgehouse.flows.question import THEME, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError, unknown
@@ -39,7 +39,7 @@ def gather(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) -> D
     """What `wish` leaves empty is chosen. Its `worst` says how many cases each section has."""
     check_condition(db, wish.benchmark or None, wish.judge or None)
     benchmarks, answers, records = _benchmarks_for(db, wish), list[ReportSection](), dict[tuple[str, str], None]()
-    columns = {name: slice_columns(db, name) if wish.by else {} for name in benchmarks}
+    columns = {name: [*slice_columns(db, name), *periods(db, name)] if wish.by else [] for name in benchmarks}
     if wish.by and wish.by not in (known := {column for names in columns.values() for column in names}):
         raise InputError(f"--by: {unknown('column', wish.by, known)}")
     for name in benchmarks:
@@ -65,7 +65,7 @@ def _answers(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) ->
                 raise
             yield ReportSection(title(question), "There is no answer yet.", warnings=[str(error), *record.warnings])
         else:
-            yield result_section(db, result, record, wish.worst or 0)
+            yield result_section(db, result, record, wish.worst or 0, _by_period(db, project, result))
         if (question.system, question.other_system) not in themed:
             themed.add((question.system, question.other_system))
             yield from themes_section(db, question, wish.worst or 0)
@@ -73,6 +73,15 @@ def _answers(db: DuckDBPyConnection, project: ProjectDir, wish: EvalQuestion) ->
     needs_ranking = not questions or (not wish.system and set(systems(db, wish.benchmark)) - answered)
     if needs_ranking and (section := ranking_section(db, wish.benchmark, wish.judge)):
         yield section
+
+
+def _by_period(db: DuckDBPyConnection, project: ProjectDir, result: Result) -> Result | None:
+    if result.is_by_period:
+        return result
+    with suppress(InputError):
+        for period in periods(db, result.question.benchmark)[:1]:
+            return with_slices_by(project, db, result, period)
+    return None
 
 
 def _result(db: DuckDBPyConnection, project: ProjectDir, question: EvalQuestion, latest: Result | None) -> Result:

@@ -32,8 +32,13 @@ _TONES: dict[bool | None, Tone] = {None: "plain", True: "good", False: "bad"}
 _EVEN = 0.5, "even"
 
 
-def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, worst: int) -> ReportSection:
-    """`record` is what is on record for the same systems. A gate that failed there overrules good news."""
+def result_section(
+    db: DuckDBPyConnection, result: Result, record: Recorded, worst: int, by_period: Result | None
+) -> ReportSection:
+    """`record` is what is on record for the same systems. A gate that failed there overrules good news.
+
+    `by_period` is the result with days or weeks for its slices, if the items have times.
+    """
     question, parts = result.question, result.parts
     reasons = [result.reason, *(sentence for part in parts for sentence in part.figure.sentences(part.row))]
     warnings, is_favourable = list(record.warnings), None if result.is_out_of_date else result.is_favourable
@@ -54,14 +59,18 @@ def result_section(db: DuckDBPyConnection, result: Result, record: Recorded, wor
         _TONES[is_favourable],
         warnings,
         details=[words.who_ruled(question, result.targets), *result.details[1:], origin],
-        charts=[chart for part in parts for chart in _charts(db, result, part, record, _TONES[is_favourable])],
+        charts=[
+            chart for part in parts for chart in _charts(db, result, part, record, _TONES[is_favourable], by_period)
+        ],
         cases_title=parts[0].figure.worst_title,
         cases=[_case(db, result, case) for part in parts for case in part.cases[:worst]],
         next_step=result.next_step,
     )
 
 
-def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Recorded, tone: Tone) -> list[Chart]:
+def _charts(
+    db: DuckDBPyConnection, result: Result, part: ResultPart, record: Recorded, tone: Tone, by_period: Result | None
+) -> list[Chart]:
     """Return the figure, its slices and its trend."""
     figure, target = part.figure, part.target
     threshold = record.threshold(target.name) if part.threshold is None else part.threshold
@@ -69,7 +78,7 @@ def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Re
     whole, by_slice, over_time = (chart._replace(mark=mark) for chart in figure.charts(result.by or "category"))
     overall = _point(f"all {figure.counted}", part.row, figure.column, tone=tone if figure.decides_alone else "plain")
     points = []
-    for row in part.slices:
+    for row in () if result.is_by_period else part.slices:
         is_met = gates.IS_SLICE_MET.get(row["finding"])
         note = {None: row["finding"] or "", True: "", False: f"surely {row['finding']}"}[is_met]
         points.append(_point(row["slice"], row, figure.column, note, "bad" if is_met is False else "plain"))
@@ -77,8 +86,19 @@ def _charts(db: DuckDBPyConnection, result: Result, part: ResultPart, record: Re
     return [
         whole._replace(points=[overall]),
         *_capped(by_slice._replace(points=points, note=note)),
+        *(_periods(by_period, part, mark) if by_period is not None else ()),
         *_trend(over_time, trend(db, result.question, target)),
     ]
+
+
+def _periods(result: Result, of: ResultPart, mark: tuple[float, str] | None) -> Iterator[Chart]:
+    for part in (part for part in result.parts if part.target.name == of.target.name):
+        points = [
+            _point(row["slice"], row, part.figure.column, *((words.DROP, "bad") if row["is_drop"] else ()))
+            for row in part.dated_slices[-2 * MOST_POINTS :]
+        ]
+        chart, note = part.figure.charts(str(result.by))[1], gates.EACH_PERIOD.format(period=result.by)
+        yield chart._replace(points=points, mark=mark, note=note, is_trend=True, bad_means=words.DROP)
 
 
 def _case(db: DuckDBPyConnection, result: Result, case: WorstCase) -> ReportCase:

@@ -14,7 +14,7 @@ create or replace temp macro step(turns, other_turns) as
 
 create or replace temp view scored_meetings as
 select
-    [one.item_id, other.item_id] as item_ids, prompt_id, one.split_id, one.category, one.extra, one.head_id,
+    [one.item_id, other.item_id] as item_ids, prompt_id, one.split_id, one.time, one.category, one.extra, one.head_id,
     one.is_calibrated or other.is_calibrated as is_calibrated, one.has_score and other.has_score as has_score,
     one.is_random_label and other.is_random_label as is_random_label,
     round(0.5 + (one.grade - other.grade) / 2, 9) as verdict, 0.5 + (one.label - other.label) / 2 as outcome,
@@ -28,6 +28,6 @@ inner join (from samples where not is_own) as other using (prompt_id)
 where (one.turn - other.turn) % step(one.turns, other.turns) = 0;
 
 create or replace temp view unmet as
-select prompt_id, split_id, not is_own as is_at_fault, category, extra
+select prompt_id, split_id, time, not is_own as is_at_fault, category, extra
 from (select *, count(*) over (partition by prompt_id) - turns as other_turns from samples)
 where other_turns = 0 or turn % step(turns, other_turns) >= other_turns;

@@ -11,6 +11,7 @@ from judgehouse.ingest.engines import Engine, Reply, Request, form_of, identify,
 from judgehouse.ingest.engines.base import FRAMING_TOKENS
 from judgehouse.ingest.engines.server.access import endpoint_notice
 from judgehouse.ingest.engines.server.dispatcher import servers_of
+from judgehouse.ingest.engines.server.prompt_cache import PromptCache
 from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.experts import CallingExpert, expert_of
 from judgehouse.ingest.forks import in_forked_child, leave_to_parent
@@ -60,6 +61,7 @@ class Backend:
         """How many calls in a row have failed."""
         self.is_proven = False
         """Whether it has given a verdict."""
+        self.cache = PromptCache() if settings.habits.cache and settings.api == "chat" else None
         in_forked_child(self._forget_engine)
 
     @property
@@ -127,6 +129,7 @@ class Backend:
 
     def _forget_engine(self) -> None:
         leave_to_parent(self._engine)
+        self.cache = self.cache and PromptCache()
         self._engine, self._lock = None, threading.Lock()
 
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.judge.backends import Backend
+from judgehouse.flows.judge.batches import Deferred, ProviderBatches
 from judgehouse.flows.judge.coroutines import Future, gather, start
 from judgehouse.flows.session import Session
 from judgehouse.flows.usage import UsageTracker
@@ -54,10 +55,13 @@ class Caller:
     """Answers the requests of coroutines, which go on during `step`.
 
     Use it once, in a `with` block, at whose end every reply is saved. Stored calls that finished for a reason in
-    `retry` are made again. Only an error is retried twice by one command.
+    `retry` are made again. Only an error is retried twice by one command. Without `batches`, every call is made now.
     """
 
-    def __init__(self, ledger: Ledger, tracker: UsageTracker, retry: Collection[str]) -> None:
+    def __init__(
+        self, ledger: Ledger, tracker: UsageTracker, retry: Collection[str], batches: ProviderBatches | None = None
+    ) -> None:
+        self._batches = batches
         self.tracker, self.log, self._ledger, self._retry = tracker, CallLog(ledger), ledger, retry
         self._sender = Sender(self.log, tracker)
         self._open: dict[str, Future[Reply | None] | None] = {}
@@ -81,7 +85,7 @@ class Caller:
             self.log.close()
 
     async def reply_to(self, call: Call) -> Reply:
-        """Raises EngineError if the model has stopped."""
+        """Raises EngineError if the model has stopped, or Deferred."""
         call_id, places = call.call_id, call.backend.places
         self.asked[places] += 1
         self.unanswered[places] += 1
@@ -113,6 +117,9 @@ class Caller:
         while self._unsearched:
             has_found |= self._look_up()
         self._sender.step(may_wait=has_requests and not has_found)
+        # Open calls have been promised the money that is left.
+        if self._batches and self._batches.is_full and not (self.tracker.max_cost and self._sender.open.total()):
+            self._batches.submit()
         while paused := self._end_of_step:
             self._end_of_step = None
             paused.set(None)
@@ -140,7 +147,8 @@ class Caller:
 
     def give_up_on(self, backend: Backend, reason: EngineError) -> None:
         """Make no more calls to a model. The first reason stands."""
-        self._sender.halts[backend] = self.failures.setdefault(backend, reason)
+        if not isinstance(reason, Deferred):
+            self._sender.halts[backend] = self.failures.setdefault(backend, reason)
 
     def _look_up(self) -> bool:
         """Return whether any reply was found. One that has just come may not be in the store yet."""
@@ -153,6 +161,8 @@ class Caller:
         return bool(replies)
 
     async def _make(self, call: Call) -> Reply | EngineError:
+        if self._batches and (deferred := self._batches.defer(call.backend, call.call_id, call.request)):
+            return deferred
         outcome = await self._sender.send(call)
         if isinstance(outcome, Reply) and outcome.finish_reason in self._retry and outcome.finish_reason != "error":
             self.tracker.refusals[call.call_id] = outcome
@@ -175,11 +185,15 @@ class LenientCaller(Caller):
 
 
 def open_caller(
-    session: Session, db: DuckDBPyConnection, retry: Collection[str] = ("error",), ledger: Ledger | None = None
+    session: Session,
+    db: DuckDBPyConnection,
+    retry: Collection[str] = ("error",),
+    ledger: Ledger | None = None,
+    batches: ProviderBatches | None = None,
 ) -> Caller:
     """A caller for a command that holds the store. From here on, no other command waits for this one."""
     session.store.begin_calls()
-    return Caller(ledger or StoreLedger(db, session.run), session.tracker, retry)
+    return Caller(ledger or StoreLedger(db, session.run), session.tracker, retry, batches)
 
 
 class Sender:
@@ -253,14 +267,15 @@ class Sender:
             if not isinstance(engine, AsyncEngine):
                 last_rank = sorted({call.rank for call in calls})[: engine.batch_items][-1]
                 count = sum(call.rank <= last_rank for call in calls[:count])
+            going, waiting = _admitted(backend, calls[:count])
             if not is_in_doubt:
                 del self._unsent[backend]
-                if calls[count:]:
-                    self._unsent[backend] = calls[count:]
+                if rest := waiting + calls[count:]:
+                    self._unsent[backend] = rest
             if isinstance(engine, AsyncEngine):
-                self._submit(backend, engine, calls[:count])
+                self._submit(backend, engine, going)
             else:
-                self._run_batch(backend, engine, calls[:count])
+                self._run_batch(backend, engine, going)
         except EngineError as halt:
             self.halts[backend] = halt
 
@@ -321,6 +336,8 @@ class Sender:
 
     def _receive(self, call: Call, reply: Reply | None) -> None:
         """Count a reply, and pass it on. A call that was not made, or not finished, is queued again."""
+        if call.backend.cache:
+            call.backend.cache.settle(call.request, is_answered=bool(reply and reply.prompt_tokens))
         if reply:
             self._tracker.spend(call.request, reply)
         if not reply or reply.error == UNPAID:
@@ -334,6 +351,14 @@ class Sender:
 
     def _settle(self, call: Call, outcome: Reply | EngineError) -> None:
         self._outcomes.pop(call.call_id).set(outcome)
+
+
+def _admitted(backend: Backend, calls: list[Call]) -> tuple[list[Call], list[Call]]:
+    """Return those that may go now, and those that wait for the provider's cache."""
+    if not backend.cache:
+        return calls, []
+    admitted = list(zip(calls, backend.cache.admit([call.request for call in calls]), strict=True))
+    return [c._replace(request=request) for c, request in admitted if request], [c for c, r in admitted if not r]
 
 
 def _priced(reply: Reply, price: Price | None) -> Reply:

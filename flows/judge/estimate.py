@@ -1,7 +1,7 @@
 """`plan`: what a run would cost and what its gates could detect, worked out from the store with no model call."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
@@ -14,6 +14,7 @@ from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, RunScope, Task, chosen_benchmarks, make_run_plan
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.rereading import Misread
+from judgehouse.flows.messages.batches import to_collect
 from judgehouse.flows.messages.gates import outlook
 from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.flows.reporter import Reporter
@@ -21,11 +22,13 @@ from judgehouse.flows.session import open_session
 from judgehouse.heads.lending import reliability_for
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
+from judgehouse.ingest.engines.server.prompt_cache import PromptCache
 from judgehouse.ingest.engines.token_counter import TokenCounter, open_token_counter
 from judgehouse.ingest.errors import JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import Dialogue
-from judgehouse.ingest.store.backlog import Backlog, count_calls, past_usage
+from judgehouse.ingest.store.backlog import Backlog, Need, backlog_sizes, count_calls, past_usage
+from judgehouse.ingest.store.batches import open_batches, pending_calls
 from judgehouse.ingest.store.benchmarks import benchmark_names
 from judgehouse.ingest.store.calls import stored_replies
 from judgehouse.ingest.store.database import select
@@ -40,6 +43,7 @@ THOUGHT_TOKENS = {"minimal": 64, "low": 256, "medium": 768, "high": 2048, "xhigh
 """Our guess at a thought, for each `reasoning_effort`."""
 
 _JSON_TOKENS = 8
+_SENT_TOGETHER = 256
 _TYPICAL_CLAIMS = "1. A claim of the usual length.\n2. Another one of the usual length.\n3. And the last.\n"
 
 
@@ -58,6 +62,8 @@ class _Tally:
     stored: int = 0
     """Calls that are stored, though their judgments are not yet."""
     missing: int = 0
+    pending: int = 0
+    """Calls that are in an open batch."""
     too_long: int = 0
     prompt_tokens: float = 0
     completion_tokens: float = 0
@@ -68,10 +74,13 @@ class _Tally:
 class _DryRun:
     """Takes dialogues through their rounds, making up a typical reply wherever the store has none."""
 
-    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, judge: str) -> None:
+    def __init__(self, db: DuckDBPyConnection, project: ProjectDir, judge: str, batched: Collection[str] = ()) -> None:
         self.db, self.project, self.settings = db, project, project.settings.judges[judge]
         self.model, self._is_chat = identify(self.settings, project.root), project.form_of(judge) == "chat"
-        self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings)
+        self.usage, self.pricing = past_usage(db, self.model.model_id), Pricing(self.settings, judge in batched)
+        self._cache = PromptCache() if self.settings.habits.cache == "marked" and judge not in batched else None
+        self.has_batches = bool(batched or open_batches(db))
+        self._pending, self._cache_shares = pending_calls(db), dict[str, tuple[float, float]]()
 
     @cached_property
     def token_counter(self) -> TokenCounter:
@@ -82,12 +91,21 @@ class _DryRun:
         while waiting:
             ids = [request.call_id(self.model) for _, needed in waiting for request in needed]
             stored = stored_replies(self.db, ids, without=["error"])
+            self._rehearse([request for _, needed in waiting for request in needed], stored.keys() | tally.seen)
             asked, waiting = waiting, []
             for dialogue, needed in asked:
                 with suppress(StopIteration):
                     waiting.append(
                         (dialogue, dialogue.send([self._reply(request, stored, tally) for request in needed]))
                     )
+
+    def _rehearse(self, requests: list[Request], known: set[str]) -> None:
+        """Work out what the provider's cache will save. Only requests that are sent near each other share a prefix."""
+        new = list({r.request_id: r for r in requests if self._cache and r.call_id(self.model) not in known}.values())
+        for start in range(0, len(new), _SENT_TOGETHER):
+            assert self._cache
+            for request, read, written in self._cache.rehearse(new[start : start + _SENT_TOGETHER]):
+                self._cache_shares[request.request_id] = read, written
 
     def _reply(self, request: Request, stored: dict[str, Reply], tally: _Tally) -> Reply:
         call_id = request.call_id(self.model)
@@ -101,11 +119,13 @@ class _DryRun:
             tally.too_long += is_new
             return Reply("", "too_long")
         written = self._completion_tokens(request)
-        if is_new:
+        if is_new and call_id in self._pending:
+            tally.pending += 1
+        elif is_new:
             tally.missing += 1
             tally.prompt_tokens += tokens
             tally.completion_tokens += written
-            tally.cost += self.pricing.expected(tokens, written)
+            tally.cost += self.pricing.expected(tokens, written, *self._cache_shares.get(request.request_id, ()))
         shown = min(written, request.max_tokens / 4) if self.settings.thinks else written
         # The call's id makes each made-up text differ, as real ones would.
         return Reply(f"{_TYPICAL_CLAIMS}{call_id}{' word' * max(int(shown) - 40, 0)}", "stop")
@@ -145,6 +165,8 @@ def plan(project: ProjectDir, run_scope: RunScope, margin: float | None, reporte
                 reporter.say(line)
             for shortlist in run_plan.shortlists:
                 reporter.say(shortlist.sentence)
+            if batches := open_batches(db):
+                reporter.say(to_collect(batches))
             return estimate(db, project, run_plan)
 
 
@@ -167,17 +189,30 @@ def report_reread(project: ProjectDir, store: Store, reread: Misread, reporter: 
 
 def estimate(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> list[dict[str, Any]]:
     """Return a row for each task, with its calls, tokens, cost and time."""
-    tasks = [(task, "", 1.0) for task in run_plan.tasks]
-    tasks += [(_trial(db, project, shortlist), "trial", 1) for shortlist in run_plan.shortlists if shortlist.is_due]
-    tasks += [entry for stopping in run_plan.early_stopping for entry in _of_heads(project, stopping)]
     # Only a few are kept, as each may hold a tokenizer.
-    dry_run_of = lru_cache(maxsize=8)(partial(_DryRun, db, project))
+    dry_run_of = lru_cache(maxsize=8)(partial(_DryRun, db, project, batched=run_plan.batched))
     rows, seen = [], set[str]()
-    for task, basis, share in tasks:
+    for task, basis, share in _tasks(db, project, run_plan):
         row = _plan_task(dry_run_of(task.judge), task, _Tally(seen=seen), share)
         if task.scope.labelled is not True or row["stored"] or row["items"]:
             rows.append(row | {"basis": basis or row["basis"]})
     return rows
+
+
+def has_backlog(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> bool:
+    """Whether it has any item to judge."""
+    needs = []
+    for task, _, _ in _tasks(db, project, run_plan):
+        model = identify(project.settings.judges[task.judge], project.root)
+        experts = make_experts(project, task.scope.benchmark, task.judge, model, task.protocols)
+        needs.append(Need(task.scope, [expert.expert_id for expert in experts]))
+    return any(backlog_sizes(db, needs, ["error"]))
+
+
+def _tasks(db: DuckDBPyConnection, project: ProjectDir, run_plan: RunPlan) -> list[tuple[Task, str, float]]:
+    tasks = [(task, "", 1.0) for task in run_plan.tasks]
+    tasks += [(_trial(db, project, shortlist), "trial", 1) for shortlist in run_plan.shortlists if shortlist.is_due]
+    return tasks + [entry for stopping in run_plan.early_stopping for entry in _of_heads(project, stopping)]
 
 
 def estimate_dialogues(
@@ -248,6 +283,7 @@ def _plan_task(dry_run: _DryRun, task: Task, tally: _Tally, share: float) -> dic
         "cost": tally.cost * scale if settings.tariff else None,
         "seconds": round((prompt + completion) / speed) if speed else None if tally.missing else 0,
         "basis": "estimated" if every > 1 or is_guess else "counted",
+        **({"pending": round(tally.pending * scale)} if dry_run.has_batches else {}),
     }
 
 

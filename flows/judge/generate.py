@@ -1,7 +1,7 @@
 """Has systems answer questions, and adds their answers to a benchmark: for `generate`, and for a run's `questions`."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -21,13 +21,15 @@ from judgehouse.ingest.graders import graders_of
 from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.kinds import ANSWERS, RESPONSES, Kind
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.prompts import sample_of
+from judgehouse.ingest.prompts import sample_of, wording
 from judgehouse.ingest.readers import ReadOptions, Sources, read_questions
 from judgehouse.ingest.readers.columns import fold
 from judgehouse.ingest.records import BadRow, Item, Origin, Output, Question
 from judgehouse.ingest.settings.schema import SystemSettings
+from judgehouse.ingest.store.batches import waiting_benchmarks
 from judgehouse.ingest.store.database import now
 from judgehouse.ingest.store.items import Rejects
+from judgehouse.ingest.store.parts import Part
 from judgehouse.ingest.store.sources import FilesRead, SourceFile, answers_file
 from judgehouse.ingest.store.system_calls import AskedQuestions, PendingSystems, SystemLedger
 from judgehouse.ingest.store.tombstones import ErasedFilter, stored_tombstones, tombstone
@@ -71,7 +73,9 @@ class Questionnaire:
     measures: Sequence[str]
     """The columns that tell of one response, such as those that a criterion bounds."""
     is_whole: bool = True
-    """False if a limit left questions out."""
+    """False if a limit left questions out, or some systems are not asked."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """These systems answer only so many prompts, which are the first in a random order."""
 
     @classmethod
     def of(
@@ -83,6 +87,14 @@ class Questionnaire:
         kind = ANSWERS if any(question.references for question in questions) else None
         bounded = [column for each in reading.criteria.values() if (column := getattr(each, "column", None))]
         return cls(questions, systems, RESPONSES if has_criteria else kind, [*OF_ONE_ANSWER, *bounded])
+
+    def for_parts(self, parts: Sequence[Part]) -> "Questionnaire":
+        """Have each system answer no more than the looks at it need."""
+        looks = sorted((part.look.prompts, name) for part in parts if part.look for name in part.systems)
+        total, asked = len(by_lot(self.questions, 0)) if looks else 0, [system.name for system in self.systems]
+        sizes = {name: size for name, size in {name: size for size, name in looks}.items() if size < total}
+        sizes = {name: size for name, size in sizes.items() if name in asked}
+        return replace(self, sizes=sizes, is_whole=self.is_whole and not sizes)
 
     def answers(self, session: Session, benchmark: str, fresh: bool) -> Answers:
         """Raises JudgehouseError if a system does not work, and CapReached.
@@ -97,8 +109,11 @@ class Questionnaire:
             questions = _as_first_asked(db, benchmark, questions, reporter)
             for system in self.systems:
                 is_unseen = system.settings.may_change_unseen
-                ledger = SystemLedger(db, session.run, fresh or is_unseen, resumes=not (fresh and is_unseen))
-                records = _answers_of(session, ledger, system, replace(self, questions=questions))
+                waiting = None if fresh or session.run.command != "run" else waiting_benchmarks(db).get(benchmark)
+                since, resumes = session.tracker.started_at, not (fresh and is_unseen)
+                ledger = SystemLedger(db, session.run, since, fresh or is_unseen, resumes, waiting)
+                own = _first_prompts(questions, session.project.settings.splits.seed, self.sizes.get(system.name))
+                records = _answers_of(session, ledger, system, replace(self, questions=own))
                 file = answers_file(system.name, min(ledger.resumed_calls.values(), default=now()))
                 answers.records.extend(records)
                 answers.files.update(dict.fromkeys((r.origin.file for r in records), file))
@@ -142,26 +157,48 @@ def generate(
             session.run.end(db, "succeeded")
 
 
-def questionnaires(session: Session, benchmarks: Iterable[str], limit: int | None) -> dict[str, Questionnaire]:
+def questionnaires(
+    session: Session, benchmarks: Iterable[str], limit: int | None, parts: Sequence[Part]
+) -> dict[str, Questionnaire]:
     """Return what a run is to ask for each benchmark that has `questions`. Raises InputError for any that is unsound.
 
     From here until it has its answers, no gate on such a benchmark is met: the last run's must not decide.
     """
-    project, asked = session.project, {}
-    names = [name for name in benchmarks if project.settings.benchmark(name).questions]
+    project, wanted = session.project, {system for part in parts for system in part.systems}
+    names = [name for name in benchmarks if any(s in (wanted or [s]) for s in project.settings.answering(name))]
     with session.store.open() as db:
         for name in names:
             AskedQuestions(db, name).forget()
-    for name in names:
-        entry, criteria = project.settings.benchmark(name), project.criteria(name)
-        reading = ReadOptions(entry.map, encoding=entry.encoding, criteria=criteria)
-        questions = read_all_questions(entry.questions, reading, limit and limit + 1, project.root)
-        systems = [system_of(s, project.settings.systems[s], project.root) for s in project.settings.answering(name)]
-        for grader in graders_of(criteria, project.root):
-            grader.load()
-        first = Questionnaire.of(questions[:limit], systems, reading, bool(criteria))
-        asked[name] = replace(first, is_whole=len(first.questions) == len(questions))
-    return asked
+    return {name: questionnaire_of(project, name, wanted, limit).for_parts(parts) for name in names}
+
+
+def questionnaire_of(
+    project: ProjectDir, benchmark: str, wanted: Collection[str], limit: int | None = None
+) -> Questionnaire:
+    """With no `wanted` system, it is for all that answer the benchmark's `questions`."""
+    settings, criteria = project.settings, project.criteria(benchmark)
+    entry, answering = settings.benchmark(benchmark), settings.answering(benchmark)
+    reading = ReadOptions(entry.map, encoding=entry.encoding, criteria=criteria)
+    questions = read_all_questions(entry.questions, reading, limit and limit + 1, project.root)
+    systems = [system_of(s, settings.systems[s], project.root) for s in answering if s in (wanted or answering)]
+    for grader in graders_of(criteria, project.root):
+        grader.load()
+    first = Questionnaire.of(questions[:limit], systems, reading, bool(criteria))
+    return replace(first, is_whole=len(first.questions) == len(questions) and len(systems) == len(answering))
+
+
+def by_lot(questions: Sequence[Question], seed: int) -> list[list[int]]:
+    """Return the places of each prompt's questions. The prompts are in a random order, whatever that of the file."""
+    places = defaultdict(list)
+    for place, question in enumerate(questions):
+        places[content_id("lot", seed, wording(question.prompt), question.context)].append(place)
+    return [places[lot] for lot in sorted(places)]
+
+
+def _first_prompts(questions: list[Question], seed: int, size: int | None) -> list[Question]:
+    if size is None:
+        return questions
+    return [questions[place] for place in sorted(at for places in by_lot(questions, seed)[:size] for at in places)]
 
 
 def answer_questions(session: Session, benchmark: str, asked: Questionnaire, fresh: bool) -> None:
@@ -171,7 +208,7 @@ def answer_questions(session: Session, benchmark: str, asked: Questionnaire, fre
     options = AddOptions(
         usual_baseline=entry.baseline, is_generated=True, reading=FilesRead(project.root, answers.files)
     )
-    add_items(project, store, benchmark, answers.records, options, session.reporter)
+    add_items(project, store, benchmark, answers.records, options, Reporter() if asked.sizes else session.reporter)
     protect_inputs(project, store, entry.questions, project.root)
     if asked.is_whole:
         with store.open() as db:
@@ -225,7 +262,8 @@ def _answers_of(session: Session, ledger: SystemLedger, system: System, asked: Q
     if ledger.resumed_calls:
         way_out = " If it has changed since, repeat this with --fresh." if system.settings.may_change_unseen else ""
         count = len(ledger.resumed_calls)
-        warn(f"The last run was interrupted, so the {count:,} answers that {system.name} gave are used again.{way_out}")
+        why = "left its verdicts to a batch" if ledger.waiting else "was interrupted"
+        warn(f"The last run {why}, so the {count:,} answers that {system.name} gave are used again.{way_out}")
         # Even with no call of its own, this run must enter the history, or the next would resume too.
         session.run.begin(ledger.db)
     return [

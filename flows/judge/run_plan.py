@@ -1,6 +1,6 @@
 """What a run is to do: which judge asks which protocols about which items. `plan` reads the same plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ from judgehouse.ingest.settings.schema import PanelSettings
 from judgehouse.ingest.store.backlog import Scope
 from judgehouse.ingest.store.benchmarks import benchmark_names, check_criteria, list_benchmarks, why_empty
 from judgehouse.ingest.store.database import scalar
+from judgehouse.ingest.store.parts import Part, items_to_judge
 from judgehouse.ingest.store.retired import with_replaced_labels
 from judgehouse.ingest.store.revisions import abandoned
 
@@ -44,6 +45,10 @@ class RunScope:
     """If not that of the settings."""
     drawn: int | None = None
     """Only the sample of so many items is judged, by every judge, in its usual way."""
+    batch: bool = False
+    """Whether every hosted judge's calls go in batches, whatever its settings say."""
+    parts: tuple[Part, ...] = ()
+    """If there are any, only what they cover is judged, and what has labels."""
 
 
 class Task(NamedTuple):
@@ -73,6 +78,8 @@ class RunPlan:
     """Where the effort has chosen the tasks' protocols."""
     awaits_a_head: bool = False
     """A jury is given only its sample. It can judge the rest once a build has fitted it."""
+    batched: Collection[str] = ()
+    """The judges whose calls go in batches."""
 
 
 def chosen_judges(project: ProjectDir, names: tuple[str, ...]) -> list[str]:
@@ -82,6 +89,19 @@ def chosen_judges(project: ProjectDir, names: tuple[str, ...]) -> list[str]:
         if name not in live and name not in settings.panels:
             raise InputError(unknown("judge with a model", name, [*live, *settings.panels]))
     return [name for name in live if not names or name in settings.members(list(names))]
+
+
+def batched_judges(project: ProjectDir, run_scope: RunScope) -> list[str]:
+    """Raises InputError if batches are asked for and cannot be had. A jury's members on this machine need none."""
+    settings, chosen = project.settings, chosen_judges(project, run_scope.judges)
+    if not run_scope.batch:
+        return [name for name in chosen if settings.judges[name].batch]
+    used = [name for name in chosen if any(name in settings.live_judges(each) for each in run_scope.benchmarks)]
+    served = [name for name in used if settings.judges[name].is_served]
+    for name in served or used:
+        if why := settings.judges[name].why_no_batches:
+            raise InputError(f"--batch cannot be used with {name}: {why}. Leave it out.")
+    return served
 
 
 def chosen_benchmarks(
@@ -108,7 +128,7 @@ def make_run_plan(
     run_scope: RunScope,
     reporter: Reporter,
 ) -> RunPlan:
-    run_plan, settings = RunPlan(), project.settings
+    run_plan, settings = RunPlan(batched=batched_judges(project, run_scope)), project.settings
     shortlister = Shortlister(db, project, run_scope.effort or settings.effort)
     replaced = with_replaced_labels(db)
     for benchmark in [row | {"labelled": row["labelled"] or row["benchmark"] in replaced} for row in benchmarks]:
@@ -118,6 +138,7 @@ def make_run_plan(
         check_criteria(db, project, name, benchmark["kind"])
         if not project.needs_a_judge(name):
             continue
+        scope = scope._replace(among=items_to_judge(db, settings, name, run_scope.parts))
         if run_scope.drawn:
             sample = first_by_lot(db, scope, run_scope.drawn)
             run_plan.tasks += _on_a_sample(db, project, judges, sample, KINDS[benchmark["kind"]], reporter)
@@ -128,8 +149,11 @@ def make_run_plan(
         # A head with an imported member cannot choose whom to ask, so its live experts are asked in full.
         stopping = [h for h in heads if h.can_stop_early and all(expert.judge in judges for expert in h.needed)]
         if stopping:
-            run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False), stopping))
-            run_plan.tasks += () if scope.limit else _spot_checks(db, scope, stopping)
+            checks = [] if scope.limit else _spot_checks(db, scope, stopping)
+            checked = {item_id for task in checks for item_id in task.scope.item_ids or ()}
+            among = None if scope.among is None else [*scope.among, *checked]
+            run_plan.early_stopping.append(EarlyStoppingTask(scope._replace(labelled=False, among=among), stopping))
+            run_plan.tasks += checks
         untaught = [panel for jury, panel in juries.items() if panel.like and all(h.judge != jury for h in heads)]
         in_full = [p for jury, p in juries.items() if p not in untaught and all(h.judge != jury for h in stopping)]
         run_plan.awaits_a_head |= bool(untaught)

@@ -17,10 +17,10 @@ _BY_LOT = """
 
 def first_by_lot(db: DuckDBPyConnection, scope: Scope, size: int) -> Scope:
     rows = db.execute(_BY_LOT.format(is_drawn=in_sample(db, scope)), [scope.benchmark, size]).fetchall()
-    return scope._replace(item_ids=[row[0] for row in rows], labelled=None)
+    return scope._replace(item_ids=[row[0] for row in rows], labelled=None, among=None)
 
 
 def to_check(db: DuckDBPyConnection, scope: Scope) -> Scope:
     rows = db.execute(_BY_LOT.format(is_drawn=in_sample(db, scope)), [scope.benchmark, None]).fetchall()
     chosen = checks_among(np.array([fingerprint(row[1]) for row in rows]), groups_of(row[2:] for row in rows))
-    return scope._replace(item_ids=[rows[at][0] for at in np.flatnonzero(chosen)], labelled=None)
+    return scope._replace(item_ids=[rows[at][0] for at in np.flatnonzero(chosen)], labelled=None, among=None)

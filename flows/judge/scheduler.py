@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from judgehouse.flows.judge.backends import Backend
+from judgehouse.flows.judge.batches import Deferred
 from judgehouse.flows.judge.calls import Call, Caller
 from judgehouse.flows.judge.coroutines import gather, start
 from judgehouse.ingest.engines import Reply, Request
@@ -87,6 +88,8 @@ class Workload(ABC, Generic[Item]):
         self.backends, self.calls_per_item, self.items = frozenset(backends), calls_per_item, items
         self.places = frozenset(place for backend in backends for place in backend.places)
         self.started, self.done, self.is_exhausted = 0, 0, False
+        self.deferred = 0
+        """Those of the items that are done for now, and wait for a batch."""
 
     @property
     def open_items(self) -> int:
@@ -155,7 +158,10 @@ class Scheduler(Generic[W]):
 
     async def _judge(self, workload: W, item: object) -> None:
         workload.started += 1
-        await workload.judge_item(item, ItemContext(self._caller, next(self._ranks), self._advance))
+        try:
+            await workload.judge_item(item, ItemContext(self._caller, next(self._ranks), self._advance))
+        except Deferred:
+            workload.deferred += 1
         workload.done += 1
 
     def _room_for_items(self, workload: W, is_between_batches: bool) -> int:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.judge.backends import Backend, Backends
+from judgehouse.flows.judge.batches import ProviderBatches
 from judgehouse.flows.judge.calls import Caller, open_caller
 from judgehouse.flows.judge.effort import Shortlist
 from judgehouse.flows.judge.run_plan import RunPlan
@@ -44,7 +45,7 @@ def stages(
 ) -> Iterator[RunPlan]:
     """Split a plan where a trial must come between the cheap protocols and the others.
 
-    Each stage must be done before the next is taken. A judge that has failed gets no more.
+    Each stage must be done before the next is taken. A judge that has failed, or waits for a batch, gets no more.
     """
     project, reporter = session.project, session.reporter
 
@@ -87,13 +88,17 @@ def execute(
     retry: Collection[str],
     problems: Problems,
     rule: "Rule | None" = None,
+    batches: ProviderBatches | None = None,
 ) -> list[TaskWorkload]:
     """Make the judgments of a plan. Return the tasks that had anything to judge.
 
     A judge or head that fails is entered in `problems`, and stops no other. Raises CapReached, with all saved.
     `rule` goes before the benchmarks' own rules for stopping early.
     """
-    with closing(Backends(session.project, session.reporter)) as backends, open_caller(session, db, retry) as caller:
+    with (
+        closing(Backends(session.project, session.reporter)) as backends,
+        open_caller(session, db, retry, batches=batches) as caller,
+    ):
         run = RunContext(session.project, db, JudgmentWriter(db, session.project, caller.log), retry)
         heads = _early_stopping(run, plan, backends, rule, problems)
         workloads: list[BacklogWorkload[Any]] = [*_tasks(run, plan, backends, problems)]
@@ -112,12 +117,15 @@ def execute(
             cap = reached
         run.writer.save()
         unfinished = {w.benchmark for w in sizes if not w.is_finished and (cap or not isinstance(w, TaskWorkload))}
+        unfinished |= {workload.benchmark for workload in sizes if workload.deferred}
         current = cache(lambda: current_experts(db, session.project)[0])
         for each in heads:
             if each.benchmark not in unfinished:
                 each.mark_skips(current)
-        if cap:
-            raise cap
+    if batches:
+        batches.submit()
+    if cap:
+        raise cap
     return [workload for workload in sizes if isinstance(workload, TaskWorkload)]
 
 
@@ -167,7 +175,7 @@ def _judge_group(group: _Sizes, writer: JudgmentWriter, caller: Caller, reporter
                 if not workload.is_finished:
                     failed = next(backend for backend in workload.backends if backend in caller.failures)
                     problems[workload.subject] = caller.failures[failed]
-                elif workload.done:
+                elif workload.done and not workload.deferred:
                     reporter.say(f"{workload.judge} on {workload.benchmark}: {workload.summary()}")
                 users.subtract(workload.backends)
             # With hundreds of judges, their idle connections would use up the process's files.

@@ -1,9 +1,11 @@
 """`add` and `import`: items and verdicts into the store, whole or not at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from duckdb import DuckDBPyConnection
 
@@ -20,8 +22,9 @@ from judgehouse.flows.load.summary import (
 )
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import ProjectDir
-from judgehouse.ingest.records import BadRow, Item, Label, Notice, Output, Verdict
+from judgehouse.ingest.records import BadRow, Item, Label, Notice, Origin, Output, Verdict
 from judgehouse.ingest.store.benchmarks import check_criteria
 from judgehouse.ingest.store.database import Counts, scalar
 from judgehouse.ingest.store.frame import item_row
@@ -34,6 +37,7 @@ from judgehouse.ingest.store.sources import FilesRead, mark_old_items, note_read
 from judgehouse.ingest.store.system_calls import PendingSystems
 from judgehouse.ingest.store.tombstones import ErasedFilter
 from judgehouse.ingest.store.writer import Store
+from judgehouse.ingest.times import own_time
 
 Records = Iterable[Item | Output | Label | BadRow | Notice]
 
@@ -45,11 +49,17 @@ _BY_SYSTEMS = """
 T = TypeVar("T")
 
 _UNNAMED = """
-    select content_id, item_id, system_a, source from items
+    select content_id, system_a, item_id, source, if(time is null, null, extra) from items
     where benchmark = ? and retired_at is null and response_b is null
         and regexp_full_match(item_id, 'item-[0-9a-f]{24}')
     order by position
 """
+
+
+class _Sample(NamedTuple):
+    item_id: str
+    source: str
+    time: str | None
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,7 @@ def add_items(
         erased, items = ErasedFilter(db, benchmark, reporter.warn), ItemWriter(db, benchmark, rejects)
         outputs = OutputWriter(db, benchmark, rejects)
         rereader = Rereader(db, items, None if options.files else outputs)
-        named: Records = with_earlier_ids(db, benchmark, erased(records))
+        named: Records = with_earlier_ids(db, benchmark, erased(records), options.reading.files)
         sifted = rereader.sift(named)
         added = _write(db, items, outputs, report_notices(sifted, reporter), rereader, options)
         if rereader.rows:
@@ -191,26 +201,38 @@ def _take(
     return labels, count
 
 
-def with_earlier_ids(db: DuckDBPyConnection, benchmark: str, records: Iterable[T | Item]) -> Iterator[T | Item]:
+def with_earlier_ids(
+    db: DuckDBPyConnection, benchmark: str, records: Iterable[T | Item], files: Collection[str] = ()
+) -> Iterator[T | Item]:
     """Keep a file that is added again, now with `--system` or now without, from doubling its items.
 
     A response without an id gets one from its texts and its system. It keeps that id when it gains a system.
-    Two named systems may well give the same response, so those stay two items.
+    Two named systems may well give the same response, so those stay two items. So does one at two times.
     """
-    stored: dict[str, dict[str | None, list[tuple[str, str]]]] = {}
-    for content, item_id, system, source in db.execute(_UNNAMED, [benchmark]).fetchall():
-        stored.setdefault(content, {}).setdefault(system, []).append((item_id, source))
+    stored: dict[str, dict[str | None, list[_Sample]]] = {}
+    for content, system, item_id, source, extra in db.execute(_UNNAMED, [benchmark]).fetchall():
+        sample = _Sample(item_id, source, own_time(json.loads(extra)) if extra else None)
+        stored.setdefault(content, {}).setdefault(system, []).append(sample)
+    given: dict[Origin | str, str] = {}
     for record in records:
         if not (stored and isinstance(record, Item) and record.id is None and len(record.responses) == 1):
             yield record
             continue
-        (response,), earlier = record.responses, stored.get(item_row(record)["content_id"], {})
+        (response,), earlier = record.responses, stored.get(content := item_row(record)["content_id"], {})
         if response.system not in earlier and None in earlier:
             earlier[response.system] = earlier.pop(None)
-        from_here = [system for system, samples in earlier.items() if samples[0][1] == record.origin.file]
+        from_here = [system for system, samples in earlier.items() if samples[0].source == record.origin.file]
         system = from_here[0] if response.system is None and len(from_here) == 1 else response.system
-        samples = earlier.get(system, [])[record.repeat :]
-        yield replace(record, id=samples[0][0] if samples else None, responses=(response._replace(system=system),))
+        samples = earlier.get(system, [])
+        item_id = samples[record.repeat].item_id if samples[record.repeat :] else None
+        if (time := own_time(record.extra)) and any(sample.time for sample in samples):
+            # In its own file, the only such row may just have got another time.
+            is_edit = len(samples) == 1 and samples[0].source == record.origin.file and record.origin.file in files
+            alike = (sample.item_id for sample in samples if sample.time == time or is_edit)
+            fresh = (content_id("item", content, system, time, number) for number in count())
+            item_id = given.get(record.origin) or next(name for name in chain(alike, fresh) if name not in given)
+            given[record.origin] = given[item_id] = item_id
+        yield replace(record, id=item_id, responses=(response._replace(system=system),))
 
 
 def import_verdicts(

@@ -72,9 +72,12 @@ def read_benchmark_files(project: ProjectDir, store: Store, names: Sequence[str]
     report_unchanged(unchanged, reporter)
 
 
-def unread_changes(project: ProjectDir, store: Store, benchmark: str) -> Stale | None:
-    """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them."""
-    if project.settings.benchmark(benchmark).questions:
+def unread_changes(project: ProjectDir, store: Store, benchmark: str, has_asked: bool = False) -> Stale | None:
+    """Say how the store is behind a benchmark's files, if it is. Nothing is kept of them.
+
+    `has_asked` says that the systems have just answered all that matters of its `questions`.
+    """
+    if project.settings.benchmark(benchmark).questions and not has_asked:
         with store.open() as db:
             if AskedQuestions(db, benchmark).hash() != questions_hash(project, benchmark):
                 return Stale(f"the last run did not get answers to all the questions of {benchmark} as they are now")

@@ -9,7 +9,9 @@ import numpy as np
 from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
+    between_looks,
     disputed,
+    drops_in_words,
     gate_verdict,
     lacking,
     mark_in_words,
@@ -25,7 +27,7 @@ from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.heads.error_models import Estimate, Relation
-from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate, bound
+from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate, Stage, bound
 from judgehouse.heads.gates.grades import GradeErrors, GradeObservations, Tally
 from judgehouse.heads.gates.power import labels_needed
 from judgehouse.heads.gates.slices import GradeSlice
@@ -55,6 +57,8 @@ class CriterionFacts(NamedTuple):
     below: Sequence[GradeSlice] = ()
     """The slices that are significantly on the wrong side of the mark."""
     checks: SpotChecks | None = None
+    stage: Stage = "only"
+    drops: dict[str, bool] | None = None
 
     @property
     def name(self) -> str:
@@ -113,7 +117,10 @@ def message(facts: CheckFacts) -> Conclusion:
         return _without_a_gate(facts)
     gates = [finding.gate_name for finding in facts.findings if finding.mark is not None]
     gates += [] if facts.question.min_coverage is None else [f"coverage of {facts.question.min_coverage:g}"]
-    steps = [reason(finding, facts) for finding in facts.findings if facts.is_met(finding) == facts.passed]
+    deciding = [finding for finding in facts.findings if facts.is_met(finding) == facts.passed]
+    # At an early look, a criterion that is still open is not why the gate fails.
+    settled = [f for f in deciding if f.stage != "early" or f.gate.is_lost or f.gate.fault == "not_all" or f.below]
+    steps = [reason(finding, facts) for finding in (settled if settled and not facts.passed else deciding)]
     is_held_back = not facts.stale and any(finding.gate.is_held_back for finding in facts.findings)
     reasons, next_step = " ".join(dict.fromkeys(text for text, _ in steps)), HELD_BACK if is_held_back else steps[0][1]
     return Conclusion(gate_verdict(", ".join(gates), facts.passed), reasons, next_step, facts.passed)
@@ -160,7 +167,7 @@ def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
     if errors.doubt and is_by_judge:
         first = "choose another judge or method, or " if errors.doubt == "unfit" else ""
         return _doubt_in_words(finding, facts), _label(finding, facts, first)
-    if finding.below and facts.question.by and fault in (None, "unsure"):
+    if finding.below and facts.question.by and fault in (None, "unsure", "sequence"):
         return _slices_in_words(finding, facts), finding.read_the_worst
     by = {"labels": "By the labels", "errors": "Allowing for the judge's errors", "none": "By the judge's word alone"}
     by["checks"] = "Corrected by the spot checks"
@@ -176,6 +183,9 @@ def _of_all(tally: Tally, finding: CriterionFacts, facts: CheckFacts) -> _Step:
             f"{'All ' * (size > 1)}{size:,} {'responses pass' if size > 1 else 'response passes'} {finding.name}.",
             None,
         )
+    if finding.gate.fault == "sequence":
+        but, step = between_looks(finding.stage)
+        return f"The first {size:,} responses pass {finding.name}, but {but}.", step
     if finding.gate.fault == "unfit":
         return _doubt_in_words(finding, facts), _label(finding, facts, "choose another judge or method, or ")
     parts = [f"{failed:,} of {size:,} responses {'fails' if failed == 1 else 'fail'} {finding.name}."] if failed else []
@@ -197,6 +207,9 @@ def _against_the_mark(text: str, finding: CriterionFacts, facts: CheckFacts) -> 
             return f"{text}, which is surely {words.bad_side} {mark}.", finding.read_the_worst
         case "looked":
             return f"{text}, but {stricter_bound(finding.look or 1)}.", _more_evidence(finding, facts)
+        case "sequence":
+            but, step = between_looks(finding.stage)
+            return f"{text}, but {but}.", step
         case "length":
             return f"{text}, but {_length(finding)}, and the judge's liking for that could account for it.", _label(
                 finding, facts
@@ -370,6 +383,7 @@ def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
         if finding.checks:
             alone = finding.errors.means["none"] if finding.errors.adjustment == "checks" else None
             lines += finding.checks.sentences(alone and finding.share(alone.mean))
+        lines += drops_in_words(asked.by, finding.drops)
         if finding.below:
             hint = "" if asked.by or finding.tally else " --by category makes that fail the gate."
             lines.append(_slices_in_words(finding, facts) + hint)

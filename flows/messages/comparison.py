@@ -8,7 +8,9 @@ import numpy as np
 from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
+    between_looks,
     disputed,
+    drops_in_words,
     gate_verdict,
     lacking,
     other_reading,
@@ -46,6 +48,7 @@ class ComparisonFacts(NamedTuple):
     """The items on which a label and the judge disagree about win, tie or loss."""
     last_files: list[str]
     checks: SpotChecks | None
+    drops: dict[str, bool] | None = None
 
     @property
     def errors(self) -> WinRateErrors:
@@ -73,7 +76,7 @@ def _with_a_gate(facts: ComparisonFacts) -> _Step:
         return _few(facts)
     if fault and fault == errors.doubt:
         return _doubt_in_words(facts)
-    if facts.worse and facts.by and facts.gates.is_on_quality and fault in (None, "unsure", "errors"):
+    if facts.worse and facts.by and facts.gates.is_on_quality and fault in (None, "unsure", "errors", "sequence"):
         return _slices_in_words(facts), "read its losses with --worst 10."
     return _not_shown(facts) if fault else _shown(facts)
 
@@ -141,6 +144,9 @@ def _not_shown(facts: ComparisonFacts) -> _Step:
         return f"{finding}, but {longer}, and the judge's liking for length could account for that.", step
     if gate.fault == "looked":
         return f"{finding}, but {stricter_bound(row['look'] or 1)}.", _more_evidence(facts)
+    if gate.fault == "sequence":
+        but, step = between_looks(facts.gates.stage)
+        return f"{finding}, but {but}.", step
     if gate.fault == "selected":
         luck = f"one of {facts.gates.candidates} candidates could get that far by luck"
         return f"{finding}, but {luck}.", f"compare {row['system']} alone on new prompts, or add prompts for all."
@@ -296,13 +302,14 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
         yield _gaps_in_words(facts)
     if facts.worse and _slices_in_words(facts) != row["reason"]:
         yield _slices_in_words(facts) + ("" if facts.by else " --by category makes that fail a gate.")
+    yield from drops_in_words(facts.by, facts.drops)
     if row["win_rate"] is not None:
         yield from facts.words.gap(row["win_rate"])
     if not is_computed:
         yield from _style(facts)
         yield from _trust(facts)
         yield from _spot_checks(facts)
-    if facts.gates.is_on_quality and facts.gates.candidates == 1:
+    if facts.gates.is_on_quality and facts.gates.candidates == 1 and facts.gates.stage != "early":
         yield from _power(facts)
 
 

@@ -85,7 +85,8 @@ class Figure(ABC):
         names = *(row[key] for key in self.keys), " ".join(row["slice"].split())
         value, low, high = (on_scale(self.scale, row[name]) for name in (self.column, "ci_low", "ci_high"))
         interval = "-" if row[self.column] is None else f"{low} to {high}"
-        return *names, f"{row['n']:,}", value, interval, row["finding"] or ""
+        finding = ", ".join(filter(None, ["DROP" if row.get("is_drop") else None, row["finding"]]))
+        return *names, f"{row['n']:,}", value, interval, finding
 
 
 class WinRate(Figure):

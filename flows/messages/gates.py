@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judgehouse.flows.messages.phrases import about, amount, and_more, latency
 from judgehouse.flows.messages.targets import wording
-from judgehouse.heads.gates.contract import Objection
+from judgehouse.heads.gates.contract import Objection, Stage
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 from judgehouse.heads.targets import Target
+
+if TYPE_CHECKING:
+    from judgehouse.ingest.store.parts import Look
 
 IS_SLICE_MET = {
     **dict.fromkeys(("worse", "below", "above"), False),
@@ -25,6 +28,9 @@ HELD_BACK = (
     f"the latest response to each prompt would meet the gate, but earlier ones count too. If they should not, {_DROP}"
 )
 PREVIEWED_SLICES = "These slices are not part of the recorded answer, but a preview on the last build."
+EACH_PERIOD = (
+    "The items of each {period} by themselves, in UTC. A drop is significantly worse than the {period}s before."
+)
 
 
 class Conclusion(NamedTuple):
@@ -115,6 +121,53 @@ def stricter_bound(look: int) -> str:
     if look > 1:
         return f"this is look {look} at a growing set of labels, and each look after the first needs a 99.6% interval"
     return "a gate on labels needs a 96% interval, which leaves room for adding more later"
+
+
+def between_looks(stage: Stage) -> tuple[str, str]:
+    """Return what follows "but" where `--until-decided` holds back a pass, and the next step."""
+    if stage == "early":
+        return "it is too early to tell", "ask about it alone, or with a higher --max-cost, to go on from here."
+    return "the last look of --until-decided needs a 96% interval", "add prompts. It is too close to call with these."
+
+
+def look_in_words(candidate: str | None, look: "Look", outcome: bool | None) -> str:
+    start = f"{candidate}, after" if candidate else "After"
+    state = {None: "not decided yet", True: "the gate is met", False: "the gate is not met"}[outcome]
+    return f"{start} {look.prompts:,} of {look.total:,} prompts: {state}."
+
+
+def stopped(look: "Look", calls: float, cost: float | None, asked: str | None) -> str:
+    """`calls` and `cost` are what the judge would have taken for the rest."""
+    if look.is_last:
+        return f"All {look.total:,} prompts were judged."
+    saved = (
+        [f"{about(calls)} calls to the judge" + (f" (about {amount(cost, 'cost')})" if cost else "")] if calls else []
+    )
+    saved += [f"asking {asked} the other {(look.total or 0) - look.prompts:,}"] if asked else []
+    return (
+        f"Only {look.prompts:,} of {look.total:,} prompts were judged, in a random order."
+        + (f" That saved {', and '.join(saved)}." if saved else "")
+        + " After an early stop, a figure tends to lie a little too far from the mark."
+    )
+
+
+def recent(since: datetime, undated: int) -> str:
+    left_out = f" {undated:,} have no time, and are left out." if undated else ""
+    return f"Only the items since {_moment(since)} count.{left_out}"
+
+
+def sampled_by_day(size: int) -> str:
+    return (
+        f"At most {size:,} items a day are judged. A figure for several days takes the same share of each, "
+        "so that a busy day weighs more."
+    )
+
+
+def drops_in_words(by: str | None, drops: Mapping[str, bool] | None) -> list[str]:
+    if not (periods := [name for name, is_drop in (drops or {}).items() if is_drop]):
+        return []
+    when = f"on {and_more(periods, 3)}" if by == "day" else f"in the week of {and_more(periods, 3)}"
+    return [f"A drop {when}: significantly worse than the {by}s before."]
 
 
 def what_it_sees(

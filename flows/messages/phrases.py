@@ -45,6 +45,10 @@ def and_more(names: Sequence[str], most: int = 1) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
 

@@ -14,6 +14,7 @@ Tone = Literal["good", "bad", "plain"]
 Row = Mapping[str, Any]
 
 MANY_SLICES = 'The worst come first. Among several, one may look bad by chance, and "surely" allows for that.'
+DROP = "a significant drop"
 
 
 class ChartPoint(NamedTuple):
@@ -38,6 +39,7 @@ class Chart(NamedTuple):
     note: str = ""
     is_trend: bool = False
     """Whether the points follow each other in time."""
+    bad_means: str = "a gate that was not met"
 
 
 class ReportCase(NamedTuple):

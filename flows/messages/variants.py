@@ -58,6 +58,7 @@ def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
             "system": " ".join(row["system"].split()),
             "win rate": on_scale(None, row["win_rate"]),
             "95% interval": "-" if row["win_rate"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
+            "items": f"{row['n']:,}" if row is not baseline and any(r["prompts_left_out"] for r in rows) else None,
             "coverage": f"{row['coverage']:.1%}" if row is not baseline and any(r["missing"] for r in rows) else None,
             "latency": None if row["latency_ms"] is None else latency(row["latency_ms"]),
             "cost": None if row["cost"] is None else amount(row["cost"], "cost"),

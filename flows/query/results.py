@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -17,11 +18,14 @@ from judgehouse.flows.targets import Target, published_targets
 from judgehouse.heads.gates.win_rates import Gates
 from judgehouse.ingest.records import COMPUTED
 from judgehouse.ingest.settings.criteria import Criterion, criterion_of
+from judgehouse.ingest.store.parts import Look
 from judgehouse.ingest.store.status import published_revision
 from judgehouse.ingest.store.warehouse import IS_CODE, Table, fetch
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from judgehouse.heads.gates.sequence import SliceSoFar
 
 Row = dict[str, Any]
 
@@ -89,6 +93,29 @@ class ResultPart(NamedTuple):
     row: Row
     slices: list[Row]
     cases: list[WorstCase]
+
+    @property
+    def dated_slices(self) -> list[Row]:
+        """Where the slices are periods, those that have a date."""
+        return [row for row in self.slices if row["slice"][0].isdigit()]
+
+
+class Outlook(NamedTuple):
+    """What a look of `--until-decided` says of the end. It is not recorded."""
+
+    is_lost: bool = False
+    """Whether the gate would not be met with more prompts either."""
+    slices: Mapping[Hashable, "SliceSoFar"] = {}
+    """By target and name."""
+
+
+def slice_table(columns: list[str], rows: Sequence[tuple[tuple[Any, ...], Mapping[str, bool] | None]]) -> Table:
+    """Each row comes with the drops among its slices, if those are periods. They then go by time, with `is_drop`."""
+    if not any(drops is not None for _, drops in rows):
+        return Table(columns, [row for row, _ in rows])
+    at, targets = columns.index("slice"), list(dict.fromkeys(row[: columns.index("slice")] for row, _ in rows))
+    dated = [(*row, (drops or {}).get(row[at])) for row, drops in rows]
+    return Table([*columns, "is_drop"], sorted(dated, key=lambda row: (targets.index(row[:at]), row[at])))
 
 
 class Printable(ABC):
@@ -168,6 +195,11 @@ class Result(Answer):
     """Whether the data had changed when it was read from the record."""
     previewed_by: str | None = None
     """The column of the slices, where they are not the recorded ones."""
+    outlook: Outlook = field(default=Outlook(), compare=False)
+
+    @property
+    def is_by_period(self) -> bool:
+        return "is_drop" in self.slice_table.columns
 
     @property
     def by(self) -> str | None:
@@ -216,7 +248,9 @@ class Result(Answer):
         if not self.by:
             return [whole]
         names = (self.ID, self.TIME, "benchmark", "judge", "method", "head_id", "system", "other_system", "mark")
-        blank = dict.fromkeys(("slice", *whole, "finding")) | {name: row[name] for name in names if name in row}
+        blank = dict.fromkeys(("slice", *whole, "finding", *(["is_drop"] if self.is_by_period else []))) | {
+            name: row[name] for name in names if name in row
+        }
         return [blank | whole, *(blank | part | {"coverage": 1 - part["missing"] / part["n"]} for part in slices)]
 
 
@@ -391,11 +425,13 @@ def _read(db: DuckDBPyConnection, result_id: str) -> Result:
     names = {name: record[name] for name in ("system", "benchmark", "judge", "method", "criterion")}
     question = EvalQuestion(**names, other_system=record["other_system"] or "", by=record["slice_by"])
     question = replace(question, **settings["flags"])
+    question = replace(question, look=Look(**look)) if (look := settings["flags"].get("look")) else question
     kind = Check if question.is_check else Comparison
     rows = {row["criterion"]: row for row in fetch(db, f"from {kind.TABLE} where {kind.ID} = ?", [result_id]).records}
     criteria = {name: criterion_of(entry) for name, entry in settings["criteria"].items()}
     criteria = criteria or _published_criteria(db, question.benchmark, rows)
-    slices = f"select {', '.join(kind.SLICE_COLUMNS)} from result_slices where result_id = ? order by position"
+    shown = [*kind.SLICE_COLUMNS, *(["is_drop"] if settings.get("is_by_period") else [])]
+    slices = f"select {', '.join(shown)} from result_slices where result_id = ? order by position"
     return kind(
         question,
         **{name: record[name] for name in ("verdict", "reason", "details", "next_step", "is_favourable", "revision")},

@@ -3,6 +3,9 @@
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.store.warehouse import fetch, kind_of
+from judgehouse.ingest.times import PERIODS
+
+_MOST_DAYS = 60
 
 _SYSTEMS = """
     select name from (
@@ -44,3 +47,11 @@ def opponents(db: DuckDBPyConnection, benchmark: str, system: str) -> list[str]:
 def slice_columns(db: DuckDBPyConnection, benchmark: str) -> dict[str, int]:
     """Return `category`, the further columns of the user's files and `theme`, each with how many values it has."""
     return dict(fetch(db, _COLUMNS, [benchmark]).rows)
+
+
+def periods(db: DuckDBPyConnection, benchmark: str) -> list[str]:
+    """Return `day` and `week`, if the items span several days. The one that suits a chart comes first."""
+    query = "select count(distinct time::date) from items where benchmark = ? and not is_old"
+    ((days,),) = fetch(db, query, [benchmark]).rows
+    names = [] if days < 2 else PERIODS if days <= _MOST_DAYS else PERIODS[::-1]
+    return [name for name in names if name not in slice_columns(db, benchmark)]

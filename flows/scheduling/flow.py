@@ -85,11 +85,12 @@ def run(
     effort: str | None = None,
     accept_model: bool = False,
     fresh: bool = False,
+    wait: bool = False,
 ) -> RunResult:
     """Read the files of the project in this folder, judge what is missing, build and publish."""
     caps: dict[str, Any] = {"limit": limit, "max_calls": max_calls, "max_cost": max_cost}
     retries: dict[str, Any] = {"retry_too_long": retry_too_long, "retry_skipped": retry_skipped}
-    retries |= {"accept_model": accept_model, "fresh": fresh}
+    retries |= {"accept_model": accept_model, "fresh": fresh, "wait": wait}
     with _repeating_lost_signals():
         library = Project(project, _PrefectReporter())
         try:

@@ -18,6 +18,7 @@ from judgehouse.flows.scheduling.server import prefect_server
 from judgehouse.flows.session import open_session
 from judgehouse.ingest.errors import InputError
 from judgehouse.ingest.project import ProjectDir
+from judgehouse.ingest.store.batches import open_batches
 from judgehouse.ingest.store.status import status
 
 
@@ -32,7 +33,9 @@ def run_with_prefect(project: ProjectDir, options: RunOptions, reporter: Reporte
         wait()
         TERMINAL.set(reporter)
         parameters = {name: value for name, value in asdict(options).items() if name != "says_cost"}
-        scope = {name: value for name, value in parameters.pop("scope").items() if name != "drawn"}
+        scope = {
+            name: value for name, value in parameters.pop("scope").items() if name not in ("drawn", "batch", "parts")
+        }
         try:
             return run(str(project.root), **scope, **parameters)
         finally:
@@ -57,7 +60,7 @@ def serve(project: ProjectDir, port: int, reporter: Reporter) -> None:
         run.serve(
             name=re.sub(r"[/%&><]", "-", project.root.name),
             schedule=schedule,
-            parameters={"project": str(project.root)},
+            parameters={"project": str(project.root), "wait": True},
             global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
             entrypoint_type=EntrypointType.MODULE_PATH,
             print_starting_message=False,
@@ -118,6 +121,9 @@ def run_if_idle(project: ProjectDir, options: RunOptions, reporter: Reporter) ->
     with open_session(project, "run", reporter) as session:
         if status(project).warnings or not is_up_to_date(session):
             return None
+        with session.store.open() as db:
+            if open_batches(db):
+                return None
         apply_retention(session)
     if status(project).is_unbuilt:
         return None

@@ -18,13 +18,18 @@ Objected = Literal["disputed", "earlier", "last_batch", "repeats"]
 """Why another reading of the same rows stops a pass."""
 Fault = (
     Literal["coverage", "few", "worse", "unsure", "errors", "length", "missing", "looked", "contradicted"]
-    | Literal["selected", "not_all"]
+    | Literal["selected", "not_all", "sequence"]
     | Doubt
     | Objected
 )
 
+Stage = Literal["only", "early", "last"]
+"""Of a look at the prompts: with `--until-decided`, early ones come before the last."""
+
 FIRST_LOOK, LATER_LOOK = 2.05, 2.9
 """Standard errors. Together they keep false passes near those of one 95% interval, however often labels are added."""
+STAGE_BOUNDS: dict[Stage, float] = {"only": Z, "early": LATER_LOOK, "last": FIRST_LOOK}
+"""The same two serve where prompts are added."""
 ALARM_COVERAGE = 0.9
 FAR_LONGER = 2.0
 """A difference in length of so many times the labelled items' spread is beyond what they can speak for."""
@@ -97,6 +102,7 @@ class Requirement:
     """Which look at a growing set of labels this is."""
     candidates: int = 1
     """How many systems are put to this gate at once. Each is another chance of a false pass, or of a false alarm."""
+    stage: Stage = "only"
 
 
 class Objection(NamedTuple):
@@ -122,6 +128,11 @@ class GateResult(Generic[Errors]):
     is_held_back: bool = False
     """The gate is not met, and would be by the latest response to each prompt."""
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether more prompts would not help."""
+        return self.fault in ("worse", "unfit", "inverted", "picked")
+
 
 def evaluate(observations: Observations, requirement: Requirement, errors: Errors) -> GateResult[Errors]:
     """Hold the estimate that decides to the requirement. Where the judge decides, random labels can still object."""
@@ -146,20 +157,38 @@ def _fault(
         return None
     if len(np.unique(observations.prompt[counts])) < FEWEST_PROMPTS:
         return "few"
-    if requirement.candidates > 1:
-        estimate = estimate._replace(high=1 - at_bound(mirrored(estimate), among(Z, requirement.candidates)).low)
+    at_stage = STAGE_BOUNDS[requirement.stage]
+    if (for_alarm := among(at_stage, requirement.candidates)) != Z:
+        estimate = estimate._replace(high=1 - at_bound(mirrored(estimate), for_alarm).low)
     if fault := (None if is_by_labels else errors.doubt) or errors.fault(estimate, is_by_labels):
         return fault
-    if not requirement.must_be_shown:
-        return None
+    if requirement.must_be_shown:
+        estimate, fault = _shown(observations, requirement, estimate, errors, counts)
+    if fault or requirement.stage == "only":
+        return fault
+    estimate = at_bound(estimate, for_alarm)
+    if requirement.stage == "early":
+        # An alarm is ruled out only if even the low end would raise none, and so is a lack of verdicts.
+        estimate = estimate._replace(high=estimate.low)
+        coverage = mean_by_prompt(is_covered.astype(float), observations.prompt)
+        if coverage.share_interval[0] < (requirement.min_coverage or 0):
+            return "sequence"
+    return "sequence" if errors.fault(estimate, is_by_labels) else None
+
+
+def _shown(
+    observations: Observations, requirement: Requirement, estimate: Rate, errors: ErrorModel, counts: Mask
+) -> tuple[Rate, Fault | None]:
+    """Return the estimate with what is missing as lost, and why that does not show what is required."""
+    is_by_labels = errors.is_by_labels
     is_lost = ~counts & (observations.is_forfeit | (not requirement.excuses_missing))
     estimate = _with_losses(estimate, observations.prompt, counts, is_lost)
     if errors.fault(estimate, is_by_labels):
-        return "missing"
+        return estimate, "missing"
     if errors.fault(at_bound(estimate, one_look := bound(requirement.look, is_by_labels)), is_by_labels):
-        return "looked"
+        return estimate, "looked"
     is_luck = errors.fault(at_bound(estimate, among(one_look, requirement.candidates)), is_by_labels)
-    return "selected" if is_luck else None
+    return estimate, "selected" if is_luck else None
 
 
 def _is_contradicted(errors: ErrorModel) -> bool:

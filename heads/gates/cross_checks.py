@@ -32,6 +32,7 @@ def cross_check(
     all_labels: Rows,
     recency: Recency | None,
     threshold: float | None,
+    is_early: bool = False,
 ) -> GateResult[Errors]:
     """Return `gate(rows)`, with what the other readings show.
 
@@ -50,8 +51,8 @@ def cross_check(
     if at_hand and _disputes(at_hand, threshold):
         return _objected(replace(result, unvouched=at_hand.errors), "disputed", all_labels, at_hand)
     for fault, reading in readings.items():
-        # A further batch is only a part of the whole, so it need not pass by itself.
-        if (other := gate(reading)).fault == "worse" or (other.fault and fault != "last_batch"):
+        # A further batch is only a part of the whole, so it need not pass by itself, unless more of it is to come.
+        if (other := gate(reading)).fault == "worse" or (other.fault and (is_early or fault != "last_batch")):
             return _objected(result, fault, reading, other)
     return result
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from judgehouse.heads.error_models import Adjustment, Estimate, Relation, Said, system_means, with_errors
 from judgehouse.heads.evidence import Floats, Integers, Mask
-from judgehouse.heads.gates.contract import FAR_LONGER, Doubt, Fault, GateResult, Rate, Requirement, evaluate
+from judgehouse.heads.gates.contract import FAR_LONGER, Doubt, Fault, GateResult, Rate, Requirement, Stage, evaluate
 from judgehouse.heads.gates.power import SPREAD_ON_A_SCALE
 from judgehouse.heads.spot_checks import Shift
 from judgehouse.heads.statistics import mean_by_prompt, t_quantile
@@ -59,6 +59,7 @@ class GradeGate:
     look: int = 1
     shift: Shift | None = None
     """From a jury's mean to that of the judge that checks it, where no labels have measured either."""
+    stage: Stage = "only"
 
 
 class GradeErrors:
@@ -123,7 +124,9 @@ def gate_grades(
     responses: GradeObservations, gate: GradeGate, relation: Relation | None, are_labels_picked: bool = False
 ) -> GateResult[GradeErrors]:
     has_coverage = gate.min_coverage is not None
-    requirement = Requirement(gate.threshold is not None, True, gate.min_coverage, has_coverage, gate.look)
+    requirement = Requirement(
+        gate.threshold is not None, True, gate.min_coverage, has_coverage, gate.look, stage=gate.stage
+    )
     return evaluate(responses, requirement, GradeErrors(responses, gate, relation, are_labels_picked))
 
 
@@ -135,7 +138,7 @@ class Tally(NamedTuple):
 
 
 def gate_all(
-    responses: GradeObservations, result: GateResult[GradeErrors], relation: Relation | None
+    responses: GradeObservations, result: GateResult[GradeErrors], relation: Relation | None, stage: Stage = "only"
 ) -> tuple[GateResult[GradeErrors], Tally]:
     """The gate that every response passes. It is about these responses alone, so it has no interval.
 
@@ -149,6 +152,8 @@ def gate_all(
         fault = "not_all"
     elif relation and not relation.is_fit and not is_labelled.all():
         fault = "unfit"
+    elif stage == "early":
+        fault = "sequence"
     return GateResult(fault, result.estimate, result.errors), tally
 
 

@@ -79,6 +79,8 @@ class WinSlice(NamedTuple):
     ci_low: float | None
     ci_high: float | None
     finding: Literal["worse", "not surely worse", "too small", "too few verdicts"] | None
+    chance: float | None = None
+    """Of so low a rate, if its true rate is at the threshold."""
 
 
 def win_slices(
@@ -112,7 +114,9 @@ def win_slices(
             chances[name] = chance * (1 if margin is not None else candidates)
     worse = by_holm(chances)
     for name in chances:
-        by_name[name] = by_name[name]._replace(finding="worse" if name in worse else "not surely worse")
+        by_name[name] = by_name[name]._replace(
+            finding="worse" if name in worse else "not surely worse", chance=chances[name]
+        )
     return sorted(by_name.values(), key=lambda row: (row.slice not in chances, row.win_rate or 0, row.slice))
 
 

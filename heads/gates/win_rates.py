@@ -15,6 +15,7 @@ from judgehouse.heads.gates.contract import (
     GateResult,
     Rate,
     Requirement,
+    Stage,
     evaluate,
 )
 from judgehouse.heads.rankings import BradleyTerry, styles_overlap
@@ -77,6 +78,7 @@ class Gates:
     candidates: int = 1
     shift: Shift | None = None
     """From a jury's win rate to that of the judge that checks it, where no labels have measured either."""
+    stage: Stage = "only"
 
     @property
     def margin(self) -> float | None:
@@ -167,7 +169,9 @@ def gate_win_rate(
 ) -> GateResult[WinRateErrors]:
     """`is_inverted` says that the verdicts come from a head that inverts experts, and was fitted on other data."""
     coverage = gates.least_coverage, gates.min_coverage is not None
-    requirement = Requirement(gates.is_on_quality, gates.margin is not None, *coverage, gates.look, gates.candidates)
+    requirement = Requirement(
+        gates.is_on_quality, gates.margin is not None, *coverage, gates.look, gates.candidates, gates.stage
+    )
     return evaluate(pairs, requirement, WinRateErrors(pairs, gates, measured, is_inverted))
 
 

@@ -56,6 +56,17 @@ class Model:
         return content_id("model", asdict(self))
 
 
+class Prefix(NamedTuple):
+    """The start of a prompt, up to a place in one of its messages."""
+
+    key: int
+    """The same for equal ones, within a process."""
+    size: int
+    """In bytes."""
+    message: int
+    offset: int
+
+
 @dataclass(frozen=True)
 class Request:
     """One call. With `labels` it asks for their probabilities as the first token; without, for text."""
@@ -67,7 +78,11 @@ class Request:
     temperature: float = 0.0
     sample: int = 0
     group: str = field(default="", compare=False)
-    """Requests of one group concern one item and share a long prefix. It never changes a reply."""
+    """Requests of one group concern one item and share a long prefix. It never changes a reply, nor do the next two."""
+    is_continued: bool = field(default=False, compare=False)
+    """A later request of its dialogue begins alike."""
+    breakpoints: tuple[Prefix, ...] = field(default=(), compare=False)
+    """What the provider's cache is to keep, or has."""
 
     @cached_property
     def chat(self) -> list[dict[str, str]]:
@@ -135,6 +150,7 @@ class Reply:
     """Of the request that gave the reply. For a local model it counts from the start of its batch."""
     returned: str | None = None
     """All that a user's function or command returned, as a row in JSON."""
+    batch_id: str | None = None
 
 
 class Engine(Protocol):

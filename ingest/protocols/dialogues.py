@@ -31,7 +31,7 @@ def dialogue(protocol: Protocol, case: Case, view: View) -> Dialogue:
     values = {}
     if "prepare" in protocol.blocks:
         alone = (system, Message("user", (case.task, protocol.text("prepare"))))
-        (notes,) = yield [Request(alone, max_tokens=protocol.max_tokens, group=case.content_id)]
+        (notes,) = yield [Request(alone, max_tokens=protocol.max_tokens, group=case.content_id, is_continued=True)]
         if not _is_whole(notes):
             return
         values["prepared"] = notes.text.strip()
@@ -47,7 +47,10 @@ def dialogue(protocol: Protocol, case: Case, view: View) -> Dialogue:
     else:
         chats = [opening(material, "reason") for material in materials]
         chains = yield [
-            Request(chat, (), protocol.max_tokens, protocol.temperature, view.sample, case.content_id) for chat in chats
+            Request(
+                chat, (), protocol.max_tokens, protocol.temperature, view.sample, case.content_id, is_continued=True
+            )
+            for chat in chats
         ]
         if not all(map(_is_whole, chains)):
             return

@@ -48,7 +48,7 @@ SPELLINGS: dict[str, list[str]] = {
         for field in (
             *("category", "split", "annotator", "system_prompt", "conversations", "extra", "draw_id", "criterion"),
             *("judge", "protocol", "shown", "letters", "sample", "score", "probability", "status", "reply"),
-            *("steps", "pointwise", "prompt_tokens", "completion_tokens"),
+            *("steps", "pointwise", "prompt_tokens", "completion_tokens", "time"),
         )
     },
 }
@@ -64,7 +64,7 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-_KNOWN = {fold(name) for field, others in SPELLINGS.items() for name in (field, *others)}
+_KNOWN = {fold(name) for field, others in SPELLINGS.items() for name in (field, *others)} - {"time"}
 # A header of Ragas, DeepEval or LangSmith may have none of those.
 _KNOWN |= {"userinput", "actualoutput", "expectedoutput", "inputs", "outputs"}
 

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 CACHE_WRITE_FACTOR = 1.25
 """What OpenAI and Anthropic charge for writing to the prompt cache, as a multiple of the input price."""
 
+BATCH_FACTOR = 0.5
+"""What a request in a batch costs, as a multiple of its usual price."""
+
 _LISTED_AS = {
     "input": "input_mtok",
     "output": "output_mtok",

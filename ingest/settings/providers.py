@@ -55,6 +55,10 @@ class Provider:
     """Tried in place of `thinking_on`, if that is refused."""
     counts_thinking_apart: bool = False
     """Whether `completion_tokens` leaves out the thought, which is billed all the same."""
+    cache: Literal["automatic", "marked"] | None = None
+    """Whether it bills less for a prefix that it has seen: any, or one that ends at a breakpoint."""
+    has_batches: bool = False
+    """In OpenAI's format, at half the price."""
     shortens: bool | None = None
     """Whether it cuts a long prompt and answers all the same; None if that is not known."""
     context_setting: str = "max_model_len, or what your server calls its context length"

@@ -11,6 +11,7 @@ from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.records import COMPUTED, RESERVED_JUDGES
 from judgehouse.ingest.settings.criteria import Criterion, criterion_of, spelled_out
 from judgehouse.ingest.settings.models import ModelSettings
+from judgehouse.ingest.settings.providers import ENTRIES, provider_for
 from judgehouse.ingest.settings.section import Section
 
 EFFORTS = ("quick", "standard", "full")
@@ -25,6 +26,17 @@ _CUT = re.compile(r" > -?\d+(\.\d+)?$")
 
 class JudgeSettings(ModelSettings):
     protocols: Annotated[list[str], Field(min_length=1)] | None = None
+    batch: bool = False
+
+    @property
+    def why_no_batches(self) -> str | None:
+        """Of a server that names no provider, only the first batch can tell."""
+        if not self.is_served or self.api != "chat":
+            return "batches are for a chat model behind a server"
+        if self.provider and not self.habits.has_batches:
+            able = ", ".join(name for name in ENTRIES if provider_for(name, "").has_batches)
+            return f"{self.provider} takes no batches in OpenAI's format, as these do: {able}"
+        return None
 
     @property
     def settings_id(self) -> str:
@@ -49,6 +61,8 @@ class JudgeSettings(ModelSettings):
             raise ValueError(f"{stray[0]} is for a model, and a function would never see it: remove it")
         if self.protocols and self.api != "chat":
             raise ValueError(f'protocols are for chat, and api = "{self.api}" has its own: remove them')
+        if self.batch and self.why_no_batches:
+            raise ValueError(f"{self.why_no_batches}. Remove `batch`")
         return self
 
     def takes(self, protocol: str) -> bool:
@@ -170,6 +184,7 @@ class BenchmarkSettings(Section):
     encoding: str = "utf-8-sig"
     judges: list[str] | None = None
     sample: int | None = Field(default=None, ge=1)
+    sample_per_day: int | None = Field(default=None, ge=1)
     baseline: str | None = None
     weighting: Literal["arena-hard"] | None = None
     random_labels: bool = False
@@ -182,6 +197,12 @@ class BenchmarkSettings(Section):
     @classmethod
     def _with_the_systems_files(cls, files: list[str], info: ValidationInfo) -> list[str]:
         return files + [file for file in info.data.get("systems", {}).values() if file not in files]
+
+    @model_validator(mode="after")
+    def _one_sample(self) -> Self:
+        if self.sample and self.sample_per_day:
+            raise ValueError("give one of sample and sample_per_day")
+        return self
 
     @property
     def heads(self) -> list[str]:

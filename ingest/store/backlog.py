@@ -19,8 +19,8 @@ _IS_CURRENT = "retired_at is null and old_sides is null"
 _TEXTS_AT_ONCE = 1000
 _NEEDS = pa.schema(
     dict.fromkeys(("need", "seed", "limit"), pa.int64())
-    | dict.fromkeys(("labelled", "is_listed", "fills_skips"), pa.bool_())
-    | dict.fromkeys(("expert_ids", "item_ids"), pa.list_(pa.string()))
+    | dict.fromkeys(("labelled", "is_listed", "fills_skips", "is_narrowed"), pa.bool_())
+    | dict.fromkeys(("expert_ids", "item_ids", "among"), pa.list_(pa.string()))
     | dict.fromkeys(("benchmark", "first_out"), pa.string())
 )
 _LIMIT = 'qualify "limit" is null or row_number() over (partition by need order by position) <= "limit"'
@@ -40,6 +40,8 @@ class Scope(NamedTuple):
     item_ids: Sequence[str] | None = None
     fills_skips: bool = False
     """Even those that a head did without."""
+    among: Sequence[str] | None = None
+    """Only these items. Unlike those of `item_ids`, they may be ones that a head does without."""
 
 
 class Need(NamedTuple):
@@ -116,7 +118,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
     rows = [
         scope._asdict()
         | {"need": number, "expert_ids": expert_ids, "is_listed": scope.item_ids is not None}
-        | {"first_out": _first_out(db, scope)}
+        | {"first_out": _first_out(db, scope), "is_narrowed": scope.among is not None}
         for number, (scope, expert_ids) in enumerate(needs)
     ]
     is_cut = any(scope.limit is not None for scope, _ in needs)
@@ -125,6 +127,7 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
         f"""
         with wanted as (select need, unnest(expert_ids) as expert_id from needs),
         listed as (select distinct need, unnest(item_ids) as item_id, true as is_named from needs),
+        allowed as (select distinct need, unnest(among) as item_id, true as is_allowed from needs),
         graded as (
             select distinct benchmark, item_id, content_id, true as is_graded from grades where retired_at is null
         ),
@@ -133,11 +136,12 @@ def _ask_of_lacking(db: DuckDBPyConnection, needs: Sequence[Need], retry: Collec
                 position, label is not null or is_graded is true as is_labelled,
                 coalesce(failure_a, failure_b) is not null as has_failed
             from items
-            join (select * exclude (expert_ids, item_ids) from needs) using (benchmark)
+            join (select * exclude (expert_ids, item_ids, among) from needs) using (benchmark)
             left join (from labels where retired_at is null) using (benchmark, item_id, content_id)
             left join graded using (benchmark, item_id, content_id)
             left join listed using (need, item_id)
-            where {IS_TO_BE_JUDGED} and (is_named or not is_listed)
+            left join allowed using (need, item_id)
+            where {IS_TO_BE_JUDGED} and (is_named or not is_listed) and (is_allowed or not is_narrowed)
                 and (first_out is null or md5(seed || ':sample:' || {SPLIT}) < first_out)
         ),
         contents as materialized (
@@ -173,17 +177,17 @@ def in_sample(db: DuckDBPyConnection, scope: Scope, is_current: str = _IS_CURREN
     `is_current` is SQL on `items`, which differs between the store and the warehouse.
     """
     first_out = _first_out(db, scope, is_current)
-    return f"{_lot(scope)} < '{first_out}'" if first_out else "true"
+    return f"{lot_of(scope)} < '{first_out}'" if first_out else "true"
 
 
 def _first_out(db: DuckDBPyConnection, scope: Scope, is_current: str = _IS_CURRENT) -> str | None:
     """Return the lot of the first prompt that the sample leaves out. Old items take up no place in it."""
     counting = f"from items where benchmark = ? and {is_current}"
-    query = f"select distinct {_lot(scope)} {counting} order by 1 offset ? limit 1"
+    query = f"select distinct {lot_of(scope)} {counting} order by 1 offset ? limit 1"
     return scalar(db, query, scope.benchmark, scope.sample) if scope.sample else None
 
 
-def _lot(scope: Scope) -> str:
+def lot_of(scope: Scope) -> str:
     return f"md5({scope.seed} || ':sample:' || {SPLIT})"
 
 

@@ -20,7 +20,7 @@ from judgehouse.ingest.store.identities import stored_identity
 from judgehouse.ingest.store.journal import KEYS, Tables
 from judgehouse.ingest.store.pieces import pieces
 
-RunStatus = Literal["running", "succeeded", "capped", "failed", "interrupted"]
+RunStatus = Literal["running", "succeeded", "waiting", "capped", "failed", "interrupted"]
 
 _MAY_HOLD_KEYS: Any = {
     table: {
@@ -116,13 +116,11 @@ class StoreLedger(NamedTuple):
     def write(self, tables: Tables) -> None:
         with self.db.cursor() as db:
             db.begin()
-            for name in ("models", "texts"):
-                append_new(db, name, KEYS[name], tables[name])
-            append(db, "calls", tables["calls"])
+            _append_tables(db, tables)
             db.commit()
 
 
-class _Answered(NamedTuple):
+class Answered(NamedTuple):
     call_id: str
     model: Model
     request: Request
@@ -135,7 +133,7 @@ class CallLog:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._run_id = ledger, ""
-        self._waiting: list[_Answered] = []
+        self._waiting: list[Answered] = []
         self._closed = threading.Event()
         # Ctrl-C reaches only the main thread, so it can never break off a save.
         self._saver = ThreadPoolExecutor(1, "call-saver")
@@ -159,7 +157,7 @@ class CallLog:
         """Any thread may. Raises if saving has failed: no more calls should be paid for than can be kept."""
         if self._failure:
             raise self._failure
-        self._waiting.append(_Answered(call_id, model, request, reply, now()))
+        self._waiting.append(Answered(call_id, model, request, reply, now()))
 
     def unsaved(self, call_ids: Collection[str], without: Collection[str]) -> dict[str, Reply]:
         """Ask this before the ledger, as a reply leaves here only once it is there."""
@@ -182,55 +180,68 @@ class CallLog:
     def _save(self) -> None:
         if not self._failure and (count := len(self._waiting)):
             try:
-                self._write(self._waiting[:count])
+                self._ledger.write(_tables_of(self._waiting[:count], self._run_id))
                 del self._waiting[:count]
             except Exception as error:
                 self._failure = error
 
-    def _write(self, answered: list[_Answered]) -> None:
-        parts = {part for each in answered for message in each.request.messages for part in message.parts}
-        calls = [
-            {
-                "call_id": call_id,
-                "model_id": model.model_id,
-                "messages": [
-                    {
-                        "role": message.role,
-                        "text_ids": [text_id for part in message.parts for text_id, _ in pieces(part)],
-                    }
-                    for message in request.messages
-                ],
-                "labels": request.labels,
-                "max_tokens": request.max_tokens,
-                "temperature": request.temperature,
-                "sample": request.sample,
-                "reply": reply.text,
-                "finish_reason": reply.finish_reason,
-                "label_logprobs": json.dumps(reply.label_logprobs) if reply.label_logprobs else None,
-                "top_logprobs": json.dumps(reply.top_logprobs) if reply.top_logprobs else None,
-                "prompt_tokens": reply.prompt_tokens,
-                "completion_tokens": reply.completion_tokens,
-                "cached_tokens": reply.cached_tokens,
-                "thinking_tokens": reply.thinking_tokens,
-                "lost_prompt_tokens": reply.lost_prompt_tokens,
-                "lost_completion_tokens": reply.lost_completion_tokens,
-                "cache_write_tokens": reply.cache_write_tokens,
-                "lost_cached_tokens": reply.lost_cached_tokens,
-                "lost_cache_write_tokens": reply.lost_cache_write_tokens,
-                "cost": reply.cost,
-                "is_cost_reported": reply.is_cost_reported,
-                "served_model": reply.served_model,
-                "latency_ms": reply.latency_ms,
-                "returned": reply.returned,
-                "error": reply.error,
-                "run_id": self._run_id,
-                "answered_at": moment,
-            }
-            for call_id, model, request, reply, moment in answered
-        ]
-        texts = [{"text_id": text_id, "text": text} for part in parts for text_id, text in pieces(part)]
-        models = [
-            {"model_id": model_id, "name": model.name, "engine": model.engine, "identity": stored_identity(model)}
-            for model_id, model in {each.model.model_id: each.model for each in answered}.items()
-        ]
-        self._ledger.write({"models": models, "texts": texts, "calls": calls})
+
+def write_calls(db: DuckDBPyConnection, answered: Sequence[Answered], run_id: str) -> None:
+    """Call it inside a transaction."""
+    _append_tables(db, _tables_of(answered, run_id))
+
+
+def _append_tables(db: DuckDBPyConnection, tables: Tables) -> None:
+    for name in ("models", "texts"):
+        append_new(db, name, KEYS[name], tables[name])
+    append(db, "calls", tables["calls"])
+
+
+def _tables_of(answered: Sequence[Answered], run_id: str) -> Tables:
+    parts = {part for each in answered for message in each.request.messages for part in message.parts}
+    calls = [
+        {
+            "call_id": call_id,
+            "model_id": model.model_id,
+            "messages": [
+                {
+                    "role": message.role,
+                    "text_ids": [text_id for part in message.parts for text_id, _ in pieces(part)],
+                }
+                for message in request.messages
+            ],
+            "labels": request.labels,
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "sample": request.sample,
+            "reply": reply.text,
+            "finish_reason": reply.finish_reason,
+            "label_logprobs": json.dumps(reply.label_logprobs) if reply.label_logprobs else None,
+            "top_logprobs": json.dumps(reply.top_logprobs) if reply.top_logprobs else None,
+            "prompt_tokens": reply.prompt_tokens,
+            "completion_tokens": reply.completion_tokens,
+            "cached_tokens": reply.cached_tokens,
+            "thinking_tokens": reply.thinking_tokens,
+            "lost_prompt_tokens": reply.lost_prompt_tokens,
+            "lost_completion_tokens": reply.lost_completion_tokens,
+            "cache_write_tokens": reply.cache_write_tokens,
+            "lost_cached_tokens": reply.lost_cached_tokens,
+            "lost_cache_write_tokens": reply.lost_cache_write_tokens,
+            "cost": reply.cost,
+            "is_cost_reported": reply.is_cost_reported,
+            "served_model": reply.served_model,
+            "latency_ms": reply.latency_ms,
+            "returned": reply.returned,
+            "error": reply.error,
+            "batch_id": reply.batch_id,
+            "run_id": run_id,
+            "answered_at": moment,
+        }
+        for call_id, model, request, reply, moment in answered
+    ]
+    texts = [{"text_id": text_id, "text": text} for part in parts for text_id, text in pieces(part)]
+    models = [
+        {"model_id": model_id, "name": model.name, "engine": model.engine, "identity": stored_identity(model)}
+        for model_id, model in {each.model.model_id: each.model for each in answered}.items()
+    ]
+    return {"models": models, "texts": texts, "calls": calls}

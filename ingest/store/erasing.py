@@ -349,7 +349,7 @@ class Erasure:
 
 def _bill_of(call: dict[str, Any]) -> dict[str, Any]:
     """Return the row that stands in for an erased call, so that its run's totals stay. It has none of its texts."""
-    billed = ("model_id", "run_id", "answered_at", "finish_reason", "cost", "is_cost_reported")
+    billed = ("model_id", "run_id", "answered_at", "finish_reason", "cost", "is_cost_reported", "batch_id")
     bill = {name: value for name, value in call.items() if name in billed or name.endswith("_tokens")}
     empty = {"messages": [], "labels": [], "reply": "", "temperature": 0, "sample": 0}
     return bill | empty | {"call_id": f"erased-{uuid.uuid4().hex}"}

@@ -16,6 +16,8 @@ from judgehouse.ingest.store.frame import SPLIT, ItemRef, item_of, item_row, reg
 from judgehouse.ingest.store.labels import GradeWriter, LabelWriter
 from judgehouse.ingest.store.pairing import replaced
 from judgehouse.ingest.store.retired import Successors, carry_over
+from judgehouse.ingest.store.times import note_times
+from judgehouse.ingest.times import own_time
 
 SHOWN = 10
 
@@ -64,6 +66,11 @@ class _Stored(NamedTuple):
     row_id: str
     position: int
     paired: bool
+
+
+def _as_asked(item: Item) -> PromptRow:
+    row = PromptRow.of(item)
+    return row._replace(system=(row.system, system_turns(row.prompt), own_time(item.extra)), id=None)
 
 
 class ItemWriter:
@@ -220,6 +227,7 @@ class ItemWriter:
         self._carry_over()
         if self._has_written:
             regroup(self.db, self.benchmark, self.moment)
+            note_times(self.db, self.benchmark, self.moment)
         keep_corrections |= bool(self._moves)
         labelled = self.labels.finish(self.kind.tie if self.kind else None, relabel, keep_corrections, add_votes)
         labelled |= self.grades.finish(relabel, keep_corrections)
@@ -237,16 +245,13 @@ class ItemWriter:
     def retire_replaced(self) -> int:
         """Retire the responses without an id of their own whose system has just answered their prompt anew.
 
-        Several responses to one prompt all stay, as do those under another system prompt.
+        Several responses to one prompt all stay, as do those under another system prompt, or of another time.
         """
         self.flush()
         with keys(self.db, list(self._seen)):
             rows = select(self.db, _ANSWERED_ANEW, self.benchmark, self._stored_until)
         old, new = ([row for row in rows if row["is_brought"] == is_brought] for is_brought in (False, True))
-        asked = ([PromptRow.of(item_of(row)) for row in group] for group in (old, new))
-        matches = replaced(
-            *([a._replace(system=(a.system, system_turns(a.prompt)), id=None) for a in group] for group in asked)
-        )
+        matches = replaced(*([_as_asked(item_of(row)) for row in group] for group in (old, new)))
         return self.remove(
             [
                 old[olds[0]]["item_id"]

@@ -23,6 +23,8 @@ _LABELLED = """
     union select benchmark, item_id, content_id from grades where retired_at is null
 """
 _LABELLED_KEYS = f"select (benchmark, item_id, content_id) from ({_LABELLED})"
+IS_LABELLED = f"(benchmark, item_id, content_id) in ({_LABELLED_KEYS})"
+"""Of a row of `items`."""
 
 # A change is undone if the last undo in its line took it back.
 _UNDONE = """

@@ -31,28 +31,36 @@ _LAST_ATTEMPTS = """
 
 
 class SystemLedger:
-    """If `is_fresh`, it reuses only the replies of this run and of those that it resumes.
+    """If `is_fresh`, it reuses only the replies of this command, which began at `since`, and of runs that it resumes.
 
     A reply that is asked for afresh is stored as a further attempt at its call, and the earlier ones stay.
     """
 
-    def __init__(self, db: DuckDBPyConnection, run: Run, is_fresh: bool, resumes: bool = True) -> None:
+    def __init__(
+        self, db: DuckDBPyConnection, run: Run, since: datetime, is_fresh: bool, resumes: bool, waiting: datetime | None
+    ) -> None:
+        """`waiting` is the start of the command that left the verdicts on the last answers to a batch, if one did."""
         self.db, self._store, self._is_fresh = db, StoreLedger(db, run), is_fresh
         resumed = scalar(db, _INTERRUPTED, run.command, run.run_id, now() - RESUMED_WITHIN) if resumes else None
-        self._run_id, self._resumed = run.run_id, set(resumed or ())
+        self._since, self._resumed, self.waiting = since, set(resumed or ()), waiting
         self.resumed_calls: dict[str, datetime] = {}
         """Those whose replies came from an interrupted run, and would else have been asked for again, and when."""
 
     def replies(self, call_ids: Sequence[str], without: Collection[str] = ()) -> dict[str, Reply]:
+        """A failure of this command stands, as to ask again would give the system a second chance."""
         with keys(self.db, call_ids):
-            rows = [row for row in select(self.db, _LAST_ATTEMPTS) if row["finish_reason"] not in without]
+            rows = select(self.db, _LAST_ATTEMPTS)
         replies = {}
         for row in rows:
             call_id, run_id, answered_at = row.pop("call_id"), row.pop("run_id"), row.pop("answered_at")
-            is_resumed = self._is_fresh and run_id in self._resumed
+            is_own = answered_at >= self._since
+            is_awaited = bool(self.waiting and answered_at >= self.waiting - RESUMED_WITHIN)
+            if row["finish_reason"] in without and not (is_own or is_awaited):
+                continue
+            is_resumed = self._is_fresh and not is_own and (run_id in self._resumed or is_awaited)
             if is_resumed:
                 self.resumed_calls[call_id] = answered_at
-            if is_resumed or not self._is_fresh or run_id == self._run_id:
+            if is_resumed or not self._is_fresh or is_own:
                 replies[call_id] = Reply(**row)
         return replies
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.times import moment_since
 from judgehouse.uses import arguments
 from judgehouse.uses.arguments import Data, File, Names, Spellings, read_options
 from judgehouse.uses.base import Rows
 from judgehouse.uses.reading import Reading
 
 if TYPE_CHECKING:
+    from judgehouse.flows.decide.judging import Judging
     from judgehouse.flows.query.results import Answer, Check, Result
     from judgehouse.heads.cascade import Rule
     from judgehouse.ingest.project import ProjectDir
@@ -92,6 +95,9 @@ class Deciding(Reading[Rows]):
         criterion: str | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
+        since: str | None = None,
+        until_decided: bool = False,
+        batch: bool = False,
         reasons: bool = False,
         max_cost: float | None = None,
     ) -> Any:
@@ -104,11 +110,11 @@ class Deciding(Reading[Rows]):
             raise InputError("Name two different systems.")
         flags: dict[str, Any] = {"require_better": require_better, "require_no_worse": require_no_worse}
         flags |= {"fail_if_worse": fail_if_worse, "min_coverage": min_coverage, "trust_judge": trust_judge}
-        question = question_of(flags | {"adjustment": adjustment, "worst": worst}, lower_is_better, higher_is_better)
-        question = replace(
-            question, system=system, other_system=other_system, method=method, by=by, criterion=criterion
-        )
-        return self._answer(replace(question, rivals=rivals, reasons=bool(reasons)), benchmark, judge, max_cost)
+        flags |= {"adjustment": adjustment, "worst": worst, "method": method, "by": by, "since": since}
+        flags |= {"until_decided": until_decided, "reasons": reasons}
+        question = question_of(flags, lower_is_better, higher_is_better)
+        question = replace(question, system=system, other_system=other_system, rivals=rivals, criterion=criterion)
+        return self._answer(replace(question, benchmark=benchmark or "", judge=judge or ""), batch, max_cost)
 
     def check(
         self,
@@ -124,15 +130,23 @@ class Deciding(Reading[Rows]):
         worst: int | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
+        since: str | None = None,
+        until_decided: bool = False,
+        batch: bool = False,
         reasons: bool = False,
         max_cost: float | None = None,
     ) -> "Check":
         """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
-        flags = {"require": require, "min_coverage": min_coverage, "trust_judge": trust_judge, "worst": worst}
-        question = replace(
-            question_of(flags, lower_is_better, higher_is_better), system=system or "", method=method, by=by
-        )
-        return cast("Check", self._answer(replace(question, reasons=bool(reasons)), benchmark, judge, max_cost))
+        flags: dict[str, Any] = {
+            "require": require,
+            "min_coverage": min_coverage,
+            "trust_judge": trust_judge,
+            "worst": worst,
+        }
+        flags |= {"method": method, "by": by, "since": since, "until_decided": until_decided, "reasons": reasons}
+        question = question_of(flags, lower_is_better, higher_is_better)
+        question = replace(question, system=system or "", benchmark=benchmark or "", judge=judge or "")
+        return cast("Check", self._answer(question, batch, max_cost))
 
     def report(
         self,
@@ -182,20 +196,27 @@ class Deciding(Reading[Rows]):
             options = SheetOptions(benchmark, Path(output), size, unsure, judge, arguments.names(system))
             write_sheet(project, options, self._reporter)
 
-    def _answer(
-        self, question: EvalQuestion, benchmark: str | None, judge: str | None, max_cost: float | None
-    ) -> "Answer":
+    def _answer(self, question: EvalQuestion, is_batched: bool, max_cost: float | None) -> "Answer":
+        if question.until_decided or is_batched:
+            from judgehouse.flows.decide.judging import Judging
+
+            with self._project() as project:
+                return self._judged(Judging.in_project(project, question, is_batched, max_cost, self._reporter))
         if max_cost is not None and not question.reasons:
             raise InputError(
-                "--max-cost goes with --reasons, or with files and --model NAME. Nothing else is paid for."
+                "--max-cost goes with --reasons, --until-decided or --batch, or with files and --model NAME. "
+                "Nothing else is paid for."
             )
         self._expect_a_build()
         from judgehouse.flows.decide.answer import answer
-        from judgehouse.flows.judge.health import warning_of_refusals
+        from judgehouse.flows.usage import UsageTracker
 
-        with self._project() as project, warning_of_refusals(project, benchmark or None, self._reporter):
-            question = replace(question, benchmark=benchmark or "", judge=judge or "")
-            return answer(project, question, self._reporter, max_cost)
+        with self._project() as project:
+            return answer(project, question, self._reporter, UsageTracker(max_cost=max_cost))
+
+    def _judged(self, judging: "Judging") -> "Answer":
+        with self._project():
+            return judging.answer()
 
     def _with_slices_by(self, result: "Result", by: str) -> "Result":
         from judgehouse.flows.decide.answer import with_slices_by
@@ -248,8 +269,20 @@ def question_of(
     arguments.check_fraction("min-coverage", coverage, 1)
     arguments.check_choice("adjustment", adjustment := options.get("adjustment", "none"), ("none", "style"))
     arguments.check_count("worst", worst := options.get("worst"), 0)
+    is_gated = margin is not None or any(options.get(name) for name in ("require_better", "fail_if_worse", "require"))
+    if options.get("until_decided") and not is_gated:
+        raise InputError(
+            "--until-decided needs a gate to decide: --require-better, --require-no-worse or --fail-if-worse for "
+            "`compare`, and --require for `check`."
+        )
+    since = None if options.get("since") is None else str(options["since"])
     return EvalQuestion(
         system="",
+        method=options.get("method", "baer"),
+        by=options.get("by"),
+        since=since,
+        since_at=None if since is None else moment_since(since, datetime.now(UTC).replace(tzinfo=None)).isoformat(),
+        until_decided=bool(options.get("until_decided")),
         worst=None if worst is None else int(worst),
         directions=arguments.directions(lower_is_better, higher_is_better),
         marks=arguments.marks(options.get("require")),

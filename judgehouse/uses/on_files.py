@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from judgehouse.flows.question import FEW_WORST
 from judgehouse.flows.reporter import Reporter
@@ -75,10 +75,9 @@ class OnFiles(Deciding[Rows]):
         named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
-            first.judged(question, max_cost) as (project, keywords),
+            first.judging(question, bool(options.get("batch")), max_cost) as judging,
         ):
-            systems = [side.name for side in sides]
-            answer = cls(project.root, reporter).compare(*systems, **(keywords | options))
+            answer: Any = cls(judging.project.root, reporter)._judged(judging)
         results = answer.comparisons if sides[2:] else [answer]
         results = [_finished(first, each, surer_step(each.row, each.targets[0].is_computed)) for each in results]
         return replace(answer, comparisons=results) if sides[2:] else results[0]
@@ -122,9 +121,9 @@ class OnFiles(Deciding[Rows]):
         named, asking = _named_model(model, url, provider, api_key_env, api), (questions, concurrency, timeout, fresh)
         with (
             _first_answer(folder, sides, named, criterion, map, encoding, reporter, asking, options) as first,
-            first.judged(question, max_cost) as (project, keywords),
+            first.judging(question, bool(options.get("batch")), max_cost) as judging,
         ):
-            result = cls(project.root, reporter).check(**keywords, **options)
+            result = cast("Check", cls(judging.project.root, reporter)._judged(judging))
         return _finished(first, result, surer_step([part.row for part in result.parts if not part.target.is_computed]))
 
 

@@ -43,9 +43,13 @@ class Running(Base[Rows]):
         effort: str | None = None,
         accept_model: bool = False,
         fresh: bool = False,
+        wait: bool = False,
         prefect: bool = False,
     ) -> "RunResult":
-        """Read the files, ask the systems, judge what is missing, and build. Return `calls`, `cost` and `is_capped`."""
+        """Read the files, ask the systems, judge what is missing, and build.
+
+        Return `calls`, `cost`, `is_capped` and `open_batches`.
+        """
         self._expect_a_build()
         from judgehouse.flows.judge.run import RunOptions, run_project
         from judgehouse.flows.scheduling.launch import run_with_prefect
@@ -53,7 +57,7 @@ class Running(Base[Rows]):
         arguments.check_count("max-calls", max_calls)
         run_scope = _run_scope(benchmark, judge, limit, effort)
         retries = retry_skipped, retry_refused
-        options = RunOptions(run_scope, retry_too_long, max_calls, max_cost, *retries, False, accept_model, fresh)
+        options = RunOptions(run_scope, retry_too_long, max_calls, max_cost, *retries, False, accept_model, fresh, wait)
         with self._project() as project:
             return (run_with_prefect if prefect else run_project)(project, options, self._reporter)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from datetime import datetime, timedelta
 
 TOPICS = {
     "returns": (
@@ -51,6 +52,17 @@ def outputs(count, weights, seed, first=1001):
         response = draw.choices(replies, weights)[0] + draw.choice(ENDINGS)
         rows.append({"prompt": question.format(number), "context": context, "response": response, "category": category})
     return rows
+
+
+def logs(days, first=datetime(2026, 3, 2)):
+    """Some hundred replies a day, which are far worse on the last day but one."""
+    return [
+        row | {"time": f"{first + timedelta(days=day, minutes=number):%Y-%m-%d %H:%M}"}
+        for day in range(days)
+        for number, row in enumerate(
+            outputs(150 + 10 * day, (4, 0, 6) if day == days - 2 else (1, 0, 12), day, 1000 * day)
+        )
+    ]
 
 
 def label(a, b, draw):

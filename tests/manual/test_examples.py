@@ -65,6 +65,17 @@ def test_running_ones_own_system(empty, reader):
     reader.follow("systems.md", since="## Every night", until="## From Python")
 
 
+def test_paying_less(empty, judge):
+    for system, weights, seed in (("new", (1, 2, 7), 1), ("old", (2, 4, 4), 2)):
+        empty.write(f"{system}.csv", shop.as_csv(shop.outputs(2000, weights, seed), ["prompt", "response"]))
+    Reader(empty, judge).follow("pay-less.md", until="## Judge in batches")
+
+
+def test_following_traffic(workspace, judge):
+    workspace.write("logs.csv", shop.as_csv(shop.logs(5), ["time", "prompt", "response"]))
+    Reader(workspace, judge).follow("traffic.md")
+
+
 def test_checking_with_code(reader, judge):
     reader.follow("computed.md")
     assert not judge.requests

@@ -8,6 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from judgehouse.ingest.settings.models import ModelSettings
+from tests.batch_server import BatchServer
 from tests.classifiers import ApiServer, decision
 from tests.projects import pairs
 from tests.providers import test_contract as contract
@@ -101,6 +102,26 @@ def test_decisions_have_the_sdks_types(workspace, no_builds):
     for body in server.requests:
         check("openai.types.decision_create_params:DecisionCreateParams", body)
         check("openai.types.decision:Decision", decision(body))
+
+
+def test_batches_and_breakpoints_have_the_sdks_types(workspace, no_builds, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", "sk-test")
+    rows = [row | {"context": f"{row['id']} " * 2000} for row in pairs(2, labelled=False)]
+    with BatchServer(lambda body: "A") as server:
+        for row, is_batched in zip(rows, ("false", "true"), strict=True):
+            workspace("add", workspace.write(f"{row['id']}.jsonl", [row]), "--benchmark", "b")
+            workspace.configure(server.settings(f'protocols = ["direct"]\nbatch = {is_batched}'))
+            workspace.run()
+        (batch,) = server.batches.values()
+        check("openai.types:FileObject", server._file(batch["input_file_id"]))
+        check("openai.types:Batch", server._retrieve(batch["id"]))
+    created = {name: batch[name] for name in ("completion_window", "endpoint", "input_file_id", "metadata")}
+    check("openai.types:BatchCreateParams", created)
+    assert "prompt_cache_breakpoint" in server.requests[0]["messages"][1]["content"][0]
+    for body in (*server.requests, *(line["body"] for line in batch["lines"])):
+        assert body.keys() <= get_type_hints(load(OPENAIS[0])).keys()
+        check(OPENAIS[0], body)
+        check(TYPES[OpenRouter][0], body)
 
 
 def test_openais_listing_has_the_sdks_type():

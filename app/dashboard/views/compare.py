@@ -20,7 +20,7 @@ from judgehouse.app.dashboard.warehouse import CLIENT
 from judgehouse.flows.messages.figures import figure_of
 from judgehouse.flows.messages.gates import origin
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, recorded
-from judgehouse.flows.query.systems import opponents, systems
+from judgehouse.flows.query.systems import opponents, periods, systems
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.question import EvalQuestion
 
@@ -37,6 +37,9 @@ def show(question: EvalQuestion, target: PublishedTarget, record: Recorded) -> N
         if result.is_recorded and question.by:
             result = CLIENT.get().with_slices_by(result, question.by)
         answers.slices(result, part_of(result, target))
+        for period in [result.by] if result.is_by_period else CLIENT.get().read(periods, question.benchmark)[:1]:
+            dated = CLIENT.get().with_slices_by(result, period)
+            answers.periods(dated, part_of(dated, target), record)
     answers.trend(figure_of(question, target.words), record)
     if result is not None:
         answers.worst_cases(result, part_of(result, target))
@@ -61,6 +64,7 @@ def figures(result: Result, part: ResultPart, record: Recorded) -> None:
 def slice_options(benchmark: str, latest: Result | None) -> list[str]:
     """A recorded answer opens with its own slices, or with none if it has none."""
     columns = sliceable(benchmark)
+    columns = [*(columns or [NO_SLICES]), *dated] if (dated := CLIENT.get().read(periods, benchmark)) else columns
     if latest is None or not columns:
         return columns
     first = (latest.by or "category") if latest.slice_table.rows else NO_SLICES

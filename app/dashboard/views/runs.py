@@ -52,6 +52,16 @@ def history() -> None:
     parts.table([run for run in runs if chosen in (ALL, run["status"])][:LISTED], "runs", most=8)
 
 
+def batches() -> None:
+    columns = (
+        "date_trunc('second', submitted_at) as submitted_at, judge, collected_at is null as is_open, status, requests, "
+        "answered, max_cost, provider_id, message"
+    )
+    if submitted := where("batches", columns, "is_open desc, batches.submitted_at desc limit 1000"):
+        parts.section("Batches", "As the last build knew them. `judgehouse run` collects those that have ended.")
+        parts.table(submitted, "batches", most=8)
+
+
 def trends(benchmark: str) -> None:
     accuracy = rows(
         """
@@ -105,6 +115,7 @@ def checks() -> None:
 
 
 history()
+batches()
 checks()
 if benchmarks := values("select benchmark from history union select benchmark from comparisons order by all"):
     trends(choose(st.columns(4)[0], "Benchmark", benchmarks))

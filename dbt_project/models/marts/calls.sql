@@ -30,7 +30,8 @@ select
     calls.served_model,
     {{ cost_of_call() }} as cost,
     calls.latency_ms,
-    calls.returned::json as returned
+    calls.returned::json as returned,
+    calls.batch_id
 from {{ ref('stg_calls') }} as calls
 inner join models using (model_id)
 left join {{ source('settings', 'prices') }} as prices on models.name = prices.model and {{ is_price_for_call() }}

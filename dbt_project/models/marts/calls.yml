@@ -58,3 +58,5 @@ models:
         description: How long the reply took. For a local model, it counts from the start of its batch.
       - name: returned
         description: All that a system's function or command returned.
+      - name: batch_id
+        description: The batch that finished it, at half the price. NULL if none did.

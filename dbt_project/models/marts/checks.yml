@@ -60,3 +60,5 @@ models:
         description: The system's median latency then. NULL if its responses have none.
       - name: cost
         description: The mean cost of one of its responses.
+      - name: prompts_left_out
+        description: How many prompts `--until-decided` did without. They are not in `n`. NULL without that flag.

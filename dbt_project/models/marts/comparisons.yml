@@ -91,3 +91,5 @@ models:
         description: The same for the other system.
       - name: other_cost
         description: Likewise.
+      - name: prompts_left_out
+        description: How many prompts `--until-decided` did without. They are not in `n`. NULL without that flag.

@@ -49,7 +49,8 @@ select
     items.name_b,
     items.is_old,
     texts.old_sides,
-    {{ fingerprint('items.content_id') }} as fingerprint
+    {{ fingerprint('items.content_id') }} as fingerprint,
+    texts.time
 from items
 inner join texts using (item_key)
 inner join {{ ref('int_samples') }} as samples using (item_key)

@@ -90,3 +90,5 @@ models:
         description: Which are, as a, b or ab. The one response of an answer is its a.
       - name: fingerprint
         description: A short hash of its texts. Those with the lowest are a jury's sample, and its spot checks.
+      - name: time
+        description: When it happened, in UTC. NULL if its row has no date that can be read.

@@ -31,3 +31,5 @@ models:
       - { name: ci_high, description: '{{ doc("ci_high") }}' }
       - name: finding
         description: Whether it is significantly worse, or why it could not be tested.
+      - name: is_drop
+        description: Whether a day or a week is significantly worse than those before it. NULL where that was not tested.

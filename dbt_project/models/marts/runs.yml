@@ -9,7 +9,7 @@ models:
       - name: command
         description: run, build, predict and so on.
       - name: status
-        description: succeeded, capped, failed or interrupted.
+        description: succeeded, waiting (for a batch), capped, failed or interrupted.
       - name: message
         description: Why, if it did not succeed.
       - name: started_at

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 from judgehouse.ingest.engines import thoughts
@@ -22,12 +23,15 @@ USUAL_MIN_TOKENS = 16
 
 _OPTIONAL = {name: rf"\b{name}\b" for name in ("structured_outputs", "grammar", "plugins", "seed", "top_p")} | {
     "chat_template_kwargs": "chat_template",
+    "prompt_cache_options": "prompt_cache",
     "response_format": "response[_ ]format|json_schema",
     "temperature": r"\btemperature\b(?!.{1,20}top_p.{1,20}both)",
     "system": r"system.{0,30}(not (supported|enabled|allowed))|(not support|unsupported).{0,40}system"
     r"|roles must alternate|developer instruction",
 }
 """What we can do without, and how a refusal names it. `system` is the role."""
+
+_MARK: dict[str, Any] = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 _LIMIT = r"(?:or equal to|max allowed:?|at most|between \d and|<=|\[1,|\d >) ?`?(\d+)"
 _LEAST = r"max_\w*tokens.{0,80}?(?:>=|\\u003e=|at least|greater than or equal to|minimum (?:of|is)) ?`?(\d{1,3})\b"
@@ -71,6 +75,7 @@ class Capabilities:
         body: dict[str, Any] = {
             "model": self.settings.model,
             "messages": _without_system(request.chat) if "system" in self.refused else request.chat,
+            **self._breakpoints(request),
             self.budget_field: self.budget(request),
             "temperature": request.temperature,
             **self.settings.habits.fields,
@@ -89,6 +94,19 @@ class Capabilities:
             }
         body = {name: value for name, value in body.items() if name not in self.refused} | self.arguments.extra_body
         return {name: value for name, value in body.items() if name not in self.arguments.omit}
+
+    def _breakpoints(self, request: Request) -> dict[str, Any]:
+        """Return the messages in blocks, with a key that sends those which begin alike to the same cache."""
+        is_refused = not self.refused.isdisjoint(("prompt_cache_options", "system"))
+        if not request.breakpoints or self.settings.habits.cache != "marked" or is_refused:
+            return {}
+        messages: list[dict[str, Any]] = []
+        for place, message in enumerate(request.chat):
+            text, ends = message["content"], [p.offset for p in request.breakpoints if p.message == place]
+            blocks = [{"type": "text", "text": text[start:end]} | _MARK for start, end in pairwise([0, *ends])]
+            rest = [{"type": "text", "text": text[ends[-1] :]}] if ends and text[ends[-1] :] else []
+            messages.append(message | {"content": [*blocks, *rest]} if ends else message)
+        return {"messages": messages, "prompt_cache_key": f"{request.breakpoints[0].key % 2**64:x}"}
 
     def after(self, refusal: str, body: dict[str, Any]) -> Self:
         """Return the capabilities that this refusal of this body points to. They are a guess until a reply comes."""

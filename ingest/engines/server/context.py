@@ -124,4 +124,4 @@ def _lengthened(request: Request, at: int) -> Request:
     """Return a request with a token or two more in this message. If it is counted the same, both were cut."""
     messages = list(request.messages)
     messages[at] = messages[at]._replace(parts=(*messages[at].parts, " x"))
-    return replace(request, messages=tuple(messages), labels=(), max_tokens=1)
+    return replace(request, messages=tuple(messages), labels=(), max_tokens=1, breakpoints=())

@@ -11,25 +11,25 @@ from typing import Any
 
 from judgehouse.ingest.engines.base import Reply
 from judgehouse.ingest.engines.server.arguments import ServerArguments
+from judgehouse.ingest.engines.server.prompt_cache import FEWEST_TOKENS
 from judgehouse.ingest.settings import prices
 from judgehouse.ingest.settings.models import ModelSettings
-from judgehouse.ingest.settings.prices import Price, list_price, listed_context
+from judgehouse.ingest.settings.prices import BATCH_FACTOR, Price, list_price, listed_context
 
 HOST_SPREAD = 5
 """Under a cap, OpenRouter may use the hosts that charge up to so many times the price."""
 
 _LARGEST_CONTEXT = 2_000_000
 _THINKS_OUTSIDE_BUDGET = re.compile(r"grok-(?![12]|3(?!-mini))(?!.*non-reasoning)", re.IGNORECASE)
-_SHORTEST_CACHED_PROMPT = 1024
 
 
 class Pricing:
     """The prices of one model's requests."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, is_batched: bool = False) -> None:
+        self.factor = BATCH_FACTOR if is_batched else 1.0
         arguments = ServerArguments.of(settings) if settings.is_served else ServerArguments()
         self._user_price, self._provider, self._model = settings.price, settings.habits.prices, str(settings.model)
-        self._is_chat = settings.api == "chat"
         self._timeout = timedelta(seconds=min(arguments.timeout, 86_400))
         tier = arguments.extra_body.get("service_tier")
         self._service_tier = tier if isinstance(tier, str) else None
@@ -58,16 +58,15 @@ class Pricing:
         """For a body that went through `with_ceiling`. It is 0 without a price."""
         written = budget + self._unbudgeted_tokens
         costs = [price.for_prompt(prompt_tokens).most(prompt_tokens, written) for price in self._possible_prices()]
-        return max(costs, default=0.0) * (HOST_SPREAD if self._has_hosts else 1)
+        return self.factor * max(costs, default=0.0) * (HOST_SPREAD if self._has_hosts else 1)
 
-    def expected(self, prompt_tokens: float, completion_tokens: float) -> float:
-        """For a plan. OpenAI writes every long prompt to its cache unasked, and Anthropic does not."""
+    def expected(self, prompt_tokens: float, completion_tokens: float, read: float = 0, written: float = 0) -> float:
+        """For a plan. These shares of the prompt are read from the cache, and written to it."""
         if not (price := self.price()):
             return 0.0
-        is_written = bool(self._provider) and "gpt-" in self._model and prompt_tokens >= _SHORTEST_CACHED_PROMPT
-        rates = price.for_prompt(prompt_tokens)
-        written = prompt_tokens if is_written and self._is_chat and rates.cache_write else 0
-        return rates.of(prompt_tokens, completion_tokens, 0, written)
+        cached = (read * prompt_tokens, written * prompt_tokens)
+        rates, is_long = price.for_prompt(prompt_tokens), sum(cached) >= FEWEST_TOKENS
+        return self.factor * rates.of(prompt_tokens, completion_tokens, *(cached if is_long else ()))
 
     def with_ceiling(self, body: dict[str, Any]) -> dict[str, Any]:
         """Tell OpenRouter the most that a host may charge. A lower ceiling of the user's own stays."""
@@ -130,7 +129,8 @@ class Charge:
         if not (price := self.price or self.pricing.price()):
             return None
         rates = price.for_prompt(self.prompt_tokens)
-        return rates.of(self.prompt_tokens, self.completion_tokens, self.cached_tokens, self.cache_write_tokens)
+        tokens = self.prompt_tokens, self.completion_tokens, self.cached_tokens, self.cache_write_tokens
+        return self.pricing.factor * rates.of(*tokens)
 
     @property
     def max_cost(self) -> float:

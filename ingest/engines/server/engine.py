@@ -32,8 +32,9 @@ class ServerClient:
     Make and use it inside one event loop.
     """
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self.capabilities, self.transport = settings, Capabilities.of(settings), HttpTransport(settings)
+    def __init__(self, settings: ModelSettings, transport: HttpTransport | None = None) -> None:
+        self._settings, self.capabilities = settings, Capabilities.of(settings)
+        self.transport = transport or HttpTransport(settings)
         self._logprob_misses, self.has_given_probabilities, self._has_answered = 0, False, False
         self.context = ContextWindow(settings, self.transport)
         self.key_advice = f"The server did not take the key. {self.transport.credentials.advice}"

@@ -5,7 +5,7 @@ import json
 import random
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -134,6 +134,28 @@ class HttpTransport:
             pause *= 2
         return await self._attempt(request, exchange, call)
 
+    async def fetch(
+        self, method: str, path: str, query: Mapping[str, str] | None = None, **body: Any
+    ) -> AsyncIterator[bytes]:
+        """Stream the first server's answer to a request that is no model call. Raises a Fault, with its status."""
+        url = self._replicas.urls[0]
+        options = self._options[url] | {"params": self.credentials.query | dict(query or {})} | body
+        # A file may take any time, for as long as it moves.
+        timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=self._arguments.timeout)
+        try:
+            async with self._session.request(method, url + path, timeout=timeout, **options) as got:
+                if not 200 <= got.status < 300:
+                    text = (await read_at_most(got, BASE_BYTES) or b"").decode(errors="replace")
+                    problem = f"HTTP {got.status} from {url}{path}: {self._shown(text)}"
+                    fault = faults.fault_of(got.status, text[:_ERROR_CHARACTERS], problem, got.headers)
+                    fault.status = got.status
+                    raise fault
+                async for chunk in got.content.iter_any():
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            advice = self._advice(self._endpoints[url], error)
+            raise faults.Transient(f"No reply from {url}{path} ({_cause(error)}). {advice}") from None
+
     async def _list(self, url: str, path: str) -> dict[str, ModelInfo] | str:
         """A key that may not list models may still run one, so only silence is a fault."""
         address = f"{url.removesuffix('/v1') if path.startswith('/api/') else url}{path}"
@@ -191,19 +213,33 @@ class HttpTransport:
             raise faults.Transient(f"No reply from {url}: {_cause(error)}") from None
         if payload is None:
             raise faults.Fault(f"The reply from {url} is over the limit of {limit / 1e6:.0f} MB for this request.")
-        if got.status != 200:
-            raise self._fault(url, request, got.status, payload.decode(errors="replace"), got.headers, charge)
+        completion = self.read(url, request, exchange, got.status, payload, got.headers, charge)
+        return completion._replace(reply=replace(completion.reply, latency_ms=1000 * (time.monotonic() - started)))
+
+    def read(
+        self,
+        url: str,
+        request: Request,
+        exchange: Exchange,
+        status: int,
+        payload: bytes,
+        headers: Mapping[str, str],
+        charge: Charge,
+    ) -> Completion:
+        """Make sense of an answer, and correct its charge. Raises a Fault."""
+        if status != 200:
+            raise self._fault(url, request, status, payload.decode(errors="replace"), headers, charge)
         apart = self._settings.habits.counts_thinking_apart
         with suppress(*MALFORMED):
             document = json.loads(payload)
             if inside := error_in(document):
                 status = int(code) if (code := str(inside.get("code"))).isdigit() else 502
-                fault = self._fault(url, request, status, json.dumps(inside), got.headers, charge)
+                fault = self._fault(url, request, status, json.dumps(inside), headers, charge)
                 charge.correct(Reply("", "error", **read_usage(document, apart)))
                 raise fault
             completion = exchange.read(document)
             charge.correct(completion.reply)
-            return completion._replace(reply=replace(completion.reply, latency_ms=1000 * (time.monotonic() - started)))
+            return completion
         wanted = "a chat completion" if self._settings.api == "chat" else f"an answer of {exchange.path}"
         raise faults.Transient(f"{url} sent something that is not {wanted}")
 
@@ -215,9 +251,12 @@ class HttpTransport:
         if not faults.may_be_billed(status):
             charge.waive()
         text = text[:_ERROR_CHARACTERS]
-        shown = " ".join(self.credentials.hide(text).encode(errors="replace").decode().split())[:500]
         message = without_quotations(text, "\n".join(message.content for message in request.messages))
-        return faults.fault_of(status, message, f"HTTP {status} from {url}: {shown}", headers)
+        return faults.fault_of(status, message, f"HTTP {status} from {url}: {self._shown(text)}", headers)
+
+    def _shown(self, error: str) -> str:
+        hidden = self.credentials.hide(error[:_ERROR_CHARACTERS])
+        return " ".join(hidden.encode(errors="replace").decode().split())[:500]
 
 
 def _cause(error: Exception) -> str:

@@ -109,7 +109,9 @@ def make_item(
         split=fields.choice("split", _SPLITS),
         annotator=fields.name("annotator"),
         comment=comment_of(fields),
-        extra=fields.others((*_COMMON, *used), (*dropped, *tools, *_context_columns(fields, "context"))) | extra,
+        extra=fields.others((*_COMMON, *used), (*dropped, *tools, *_context_columns(fields, "context")))
+        | extra
+        | _time(fields),
     )
 
 
@@ -165,6 +167,7 @@ def question(fields: Fields) -> Question:
     text, thought = split_thought(text_of(fields, "prompt"), tags=False)
     prompt = _with_system_prompt(fields, plain(turns(text, "user"), "user"))
     extra = fields.others((*_COMMON[1:], *ANSWER)) | ({"prompt_thought": thought} if thought else {})
+    extra |= _time(fields)
     split, context = fields.choice("split", _SPLITS), _context(fields, "context")
     # With no response to judge yet, a column named `answer` can only be the reference.
     field = "response" if fields.columns.get("response", "").lower() == "answer" else "references"
@@ -265,3 +268,10 @@ def error_of(fields: Fields, response: str) -> str | None:
 def _is_answered(fields: Fields, response: str) -> bool:
     value = fields.get(response)
     return not is_blank(value) and value != [] and not Response(read_field(fields, value, response)).failure
+
+
+def _time(fields: Fields) -> dict[str, object]:
+    """A column that `--map` or a tool names as the time is kept under our name for it too."""
+    if "time" not in fields.options.columns and "time" not in fields.tool.columns:
+        return {}
+    return {} if is_blank(value := fields.get("time")) else {"time": str(value).strip()}

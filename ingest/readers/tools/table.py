@@ -40,7 +40,7 @@ BATCH_OUTPUT = Tool(
 _LANGFUSE = Tool(
     "Langfuse",
     ("input", "output statusMessage", "bookmarked htmlPath projectId traceName parentObservationId"),
-    _TRACED | {"response": _under("output.", _SAYS) + " output"},
+    _TRACED | {"response": _under("output.", _SAYS) + " output", "time": "startTime timestamp"},
     spread="input output",
     reads="type level statusMessage parentObservationId input output",
     failure=traces.langfuse_failure,
@@ -56,6 +56,7 @@ _MLFLOW = Tool(
         "references": "expectations.expected_response expected_response/value expected_response ground_truth targets "
         "target expectations.expected_facts expected_facts/value",
         "context": _under("inputs. request. outputs. response.", _CONTEXTS),
+        "time": "request_time timestamp_ms",
     },
     spread="inputs request outputs response expectations",
     prepare=mlflow.prepare,
@@ -161,6 +162,7 @@ TOOLS = (
             "references": _under("reference_outputs. reference.", _SAYS),
             "context": _PASSAGES,
             "system": "session_name",
+            "time": "start_time",
         },
         "prompt",
         spread="inputs outputs reference_outputs",

@@ -16,6 +16,7 @@ from judgehouse.ingest.store.frame import regroup
 from judgehouse.ingest.store.outputs import IS_OLD, output_of
 from judgehouse.ingest.store.pairing import question_of
 from judgehouse.ingest.store.sources import RESPONSES, mark_old_items, record_files, source_file
+from judgehouse.ingest.store.times import note_times
 from judgehouse.ingest.store.upgrade.change_log import log_earlier_changes
 from judgehouse.ingest.store.upgrade.side_files import files_last_read, take_in_side_files
 from judgehouse.ingest.store.upgrade.vllm_ids import add_aliases
@@ -105,6 +106,11 @@ def _pin_protocols(db: DuckDBPyConnection, store: Path) -> None:
         db.execute("update assignments set is_pinned = true where retired_at is null")
 
 
+def _note_times(db: DuckDBPyConnection, store: Path) -> None:
+    for benchmark in scalar(db, "select list(distinct benchmark) from items") or ():
+        note_times(db, benchmark)
+
+
 BACKFILLS: list[tuple[int, Callable[[DuckDBPyConnection, Path], None]]] = [
     (9, _note_prompts_and_failures),
     (9, note_files_and_old_responses),
@@ -113,5 +119,6 @@ BACKFILLS: list[tuple[int, Callable[[DuckDBPyConnection, Path], None]]] = [
     (9, add_aliases),
     (9, log_earlier_changes),
     (9, take_in_side_files),
+    (12, _note_times),
 ]
 """Each with the format that first needs it. They run in order, once the store has the newest format's columns."""
