@@ -40,7 +40,7 @@ def measure_edits(project: ProjectDir, benchmark: str | None, judge: str | None)
                 raise StoreBusyError("The earlier verdicts are in the store, which is held or absent. Try again later.")
             edits = [e for e in last_edits(raw) if benchmark in (None, e.benchmark) and judge in (None, e.judge)]
             gathered = _gather(raw, db, edits)
-        return _report(db, gathered)
+        return _report(db, project, gathered)
 
 
 def tell_of_edits(session: Session, since: datetime) -> None:
@@ -48,7 +48,7 @@ def tell_of_edits(session: Session, since: datetime) -> None:
     with session.store.open() as raw:
         if edits := [edit for edit in last_edits(raw) if edit.edited_at >= since]:
             with open_warehouse(session.project) as db:
-                report = _report(db, _gather(raw, db, edits))
+                report = _report(db, session.project, _gather(raw, db, edits))
             for answer in answers(report.table.records):
                 session.reporter.say(answer)
 
@@ -61,11 +61,12 @@ def _gather(raw: DuckDBPyConnection, db: DuckDBPyConnection, edits: Sequence[Edi
     ]
 
 
-def _report(db: DuckDBPyConnection, gathered: Sequence[_EditData]) -> Report:
+def _report(db: DuckDBPyConnection, project: ProjectDir, gathered: Sequence[_EditData]) -> Report:
     db.execute(f"use memory; {EVIDENCE_MACRO.read_text(encoding='utf-8')} use warehouse")
     rows, notes = [], {}
     for data in gathered:
-        if tested := list(_rows(db, data)):
+        is_current = (data.edit.guidelines or None) == (project.guidelines(data.edit.benchmark) or None)
+        if tested := [row | {"is_current": is_current} for row in _rows(db, data)]:
             rows += tested
             notes[data.edit[:2]] = how_it_was_tested(tested, data.edit.edits)
     table = Table(list(COLUMNS), [tuple(row[name] for name in COLUMNS) for row in rows])
@@ -83,14 +84,15 @@ def _rows(db: DuckDBPyConnection, data: _EditData) -> Iterator[dict[str, Any]]:
     for (criterion, is_scale), group in groupby(credits, lambda row: (row["criterion"], row["is_scale"])):
         labels = list(group)
         for items, is_held_out in (("held out", True), ("development", False)):
-            part = [row for row in labels if row["is_held_out"] == is_held_out]
+            tried = [row for row in labels if row["is_held_out"] == is_held_out]
+            part = [row for row in tried if not row["has_failed"]]
             before, after, prompts = (
                 np.array([row[name] for row in part]) for name in ("before", "after", "prompt_id")
             )
             row = dict.fromkeys(COLUMNS) | {"benchmark": edit.benchmark, "judge": edit.judge, "criterion": criterion}
             row |= {"measure": "closeness" if is_scale else "accuracy", "items": items, "n": len(part)}
             row |= {"better": int((after > before).sum()), "worse": int((after < before).sum())}
-            row["read"] = sum(label["is_read"] for label in part)
+            row |= {"read": sum(label["is_read"] for label in part), "failed": len(tried) - len(part)}
             if part:
                 row |= {"before": float(before.mean()), "after": float(after.mean())}
                 row |= paired_gain(before, after, prompts)._asdict()

@@ -1,4 +1,5 @@
 -- A row for each label that both versions of the guidelines were tried on, with each one's credit from 0 to 1.
+-- One that failed calls left without a verdict has no credit.
 -- A verdict is the plain mean of the experts: a head would be fitted anew, and mix its luck into the change.
 with asked as (
     select item_id as item_key, '' as benchmark, version as judge, *,
@@ -31,6 +32,20 @@ credits as (
     from predicted join labels on predicted.item_id = labels.item_id and predicted.criterion is not distinct from labels.criterion
 ),
 
+failed as (
+    select distinct item_id, nullif(split_part(protocol, ':', 2), '') as criterion from readings where status = 'error'
+),
+
+tried as (
+    select *, false as has_failed from credits
+    union all by name
+    select item_id, criterion, is_scale, true as has_failed from labels
+    where (item_id, coalesce(criterion, '')) in (
+        select (item_id, coalesce(criterion, '')) from failed
+        except select (item_id, coalesce(criterion, '')) from credits
+    )
+),
+
 -- Short texts, such as "Yes", stand in guidelines by chance.
 known as (
     select item_id, prompt_id, split,
@@ -43,8 +58,8 @@ known as (
     from items where benchmark = $benchmark
 )
 
-select criterion, is_scale, split = 'test' and not is_read as is_held_out, is_read, prompt_id,
+select criterion, is_scale, split = 'test' and not is_read as is_held_out, is_read, prompt_id, has_failed,
     max(credit) filter (version = 'before') as before, max(credit) filter (version = 'after') as after
-from credits join known using (item_id)
-group by item_id, criterion, is_scale, split, is_read, prompt_id
+from tried join known using (item_id)
+group by item_id, criterion, is_scale, split, is_read, prompt_id, has_failed
 order by criterion, is_held_out desc, item_id

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +11,18 @@ from judgehouse.flows.label.queues import Cell, Queue, QueueListing, blind, is_t
 from judgehouse.flows.messages import labelling as words
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.errors import InputError, unknown
+from judgehouse.ingest.ids import content_id
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.call_cache import if_free
 from judgehouse.ingest.store.database import now, scalar, select
 from judgehouse.ingest.store.journal import Journal
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.votes import Vote, second_looks
 from judgehouse.ingest.store.warehouse import open_warehouse
+
+RESERVED_SECONDS = 300
+"""For so long, an item that one person is shown is given to others last."""
+_MOST_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class LabellingSession:
         self.queue, self.annotator, self._root = queue, annotator, project.root
         self.skipped: set[Cell] = set()
         self._shown: Cell | None = None
+        self._holder = content_id("annotator", queue.benchmark, annotator)
         self._answers: dict[tuple[Cell, str], float | None] = {}
         """Each annotator's last word, where the warehouse does not have it."""
         if queue.is_second_look:
@@ -57,8 +64,9 @@ class LabellingSession:
                 self._listing = list_queue(db, project, self.queue)
                 self._answers = self._answers if self.queue.is_second_look else {}
             self._note(waiting)
+            self.skipped &= set(left := self._open())
             if self._shown not in self._listing.cells:
-                self._shown = next((cell for cell in self._open() if cell not in self.skipped), None)
+                self._shown = self._reserve([cell for cell in left if cell not in self.skipped])
             if not self._shown:
                 return None
             (item,) = select(db, "from items where benchmark = ? and item_id = ?", self.queue.benchmark, self._shown[0])
@@ -89,6 +97,15 @@ class LabellingSession:
         """Make the skipped cards due again."""
         self.skipped, self._shown = set(), None
 
+    def leave(self) -> None:
+        """Give the card that is shown to others at once."""
+        self._shown = self._reserve([])
+
+    @property
+    def last_answer(self) -> Vote | None:
+        """The one that `take_back` would withdraw."""
+        return self._given[-1] if self._given else None
+
     @property
     def last_item(self) -> str | None:
         """The id of the item whose answer `take_back` would withdraw."""
@@ -109,7 +126,14 @@ class LabellingSession:
         items, first = len({item_id for item_id, _ in cells}), cells[left[0]]["place"] if left else math.inf
         late = {vote.item_id for vote in self._given if cells.get(_cell(vote._asdict()), {}).get("place", 0) > first}
         sample = int(min(first - 1, items)) if self._given else None
-        return words.sample_so_far(items, len({item_id for item_id, _ in left}), sample, len(late))
+        return words.sample_so_far(items, len({item_id for item_id, _ in left}), sample, len(late), self.queue.systems)
+
+    @property
+    def ending(self) -> str:
+        """What is left, once `next` gives no card."""
+        current = status(ProjectDir(self._root))
+        is_behind = current.is_unbuilt or self.queue.benchmark in current.changed_files
+        return words.ending(bool(self.skipped), is_behind, bool(self.queue.systems))
 
     @property
     def disputed(self) -> list[dict[str, Any]]:
@@ -130,6 +154,16 @@ class LabellingSession:
             if annotator == self.annotator or not self.queue.is_second_look:
                 is_done[cell] = is_done.get(cell, False) or value is not None
         return [cell for cell, row in self._listing.cells.items() if not is_done.get(cell, not row["is_open"])]
+
+    def _reserve(self, due: Sequence[Cell]) -> Cell | None:
+        """Return the first whose item nobody else is looking at. If there is none, a second opinion does no harm."""
+        if self.queue.is_second_look:
+            return next(iter(due), None)
+        # Only hashes are written, so there is nothing here for `erase` to find.
+        keyed = [(content_id("item", self.queue.benchmark, cell[0]), cell) for cell in due[:_MOST_AT_ONCE]]
+        with closing(Journal(ProjectDir(self._root).store)) as journal:
+            free = journal.reserve(self._holder, (key for key, _ in keyed), RESERVED_SECONDS)
+        return next((cell for key, cell in keyed if free in (key, None)), None)
 
     def _next_place(self, cell: Cell) -> float:
         cells = self._listing.cells

@@ -6,7 +6,8 @@ They stay until a build has published them, so that a call or a label can always
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -31,6 +32,7 @@ _SCHEMA = """
     pragma synchronous = normal;
     create table if not exists entries (number integer primary key autoincrement, name text, key text unique, row text);
     create index if not exists entries_by_name on entries (name);
+    create table if not exists reservations (holder text primary key, key text, until real);
 """
 
 
@@ -65,6 +67,16 @@ class Journal:
         )
         tables = {table: [self._parsed(row) for _, name, row in entries if name == table] for table in KEYS}
         return (entries[-1][0], tables) if entries else (number, {})
+
+    def reserve(self, holder: str, keys: Iterable[str], seconds: float) -> str | None:
+        """Return the first key that nobody else holds, and hold it in place of the holder's last."""
+        with self._transaction() as db:
+            # To write first takes the lock, so that two cannot find the same key free.
+            db.execute("delete from reservations where holder = ? or until < ?", [holder, time.time()])
+            held = {key for (key,) in db.execute("select key from reservations")}
+            if free := next((key for key in keys if key not in held), None):
+                db.execute("insert into reservations values (?, ?, ?)", [holder, free, time.time() + seconds])
+            return free
 
     def forget(self, number: int) -> None:
         self._select("delete from entries where number <= ?", number)

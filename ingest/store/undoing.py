@@ -1,21 +1,44 @@
 """Takes a change back. Each row that it touched becomes what the other changes, without it, would have left."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.store.changes import GIVEN, NOTED, enter
-from judgehouse.ingest.store.database import DERIVED, now, scalar, select
+from judgehouse.ingest.store.database import DERIVED, append, now, scalar, select
 from judgehouse.ingest.store.frame import regroup
 from judgehouse.ingest.store.items import ItemWriter, Rejects
+from judgehouse.ingest.store.labels import Vote, majority
 from judgehouse.ingest.store.outputs import OutputWriter
 from judgehouse.ingest.store.sources import mark_old_items
 
 _ON_ITEMS = [table for table, key in GIVEN.items() if "content_id" in key]
+_JOINING = ("label", "add --add-votes")
+"""The commands whose votes join those of others. Their rows of `labels` repeat the earlier votes."""
+_VOTES = """
+    with touched as (
+        select rowid as row, * from labels where benchmark = $1
+        qualify bool_or(added_at between $2 and $3 or retired_at between $2 and $3)
+            over (partition by item_id, content_id)
+    ),
+    events as (
+        select *, added_at as moment, true as is_added from touched
+        union all
+        select *, retired_at, false from touched where retired_at is not null
+    )
+    select events.*, change_id, list_contains($4, command) is true as is_joining,
+        (select kind from items where items.content_id = events.content_id limit 1) as kind
+    from events left join (from changes where benchmark = $1) on moment between started_at and finished_at
+    qualify bool_or(is_joining) over (partition by item_id, content_id)
+    order by moment, is_added, row
+"""
 
 
 @dataclass(frozen=True)
@@ -134,6 +157,8 @@ def undo_change(db: DuckDBPyConnection, change_id: int) -> Undone:
         raise InputError(f"Change {change_id} cannot be undone: keep_retired_days has deleted rows that it needs.")
     start, standing = now(), history.standing_after(change)
     kept = {later for table in GIVEN for later in _replay(db, table, original, standing, start)}
+    _replay_votes(db, original, standing, start)
+    kept = {later for later in kept if history.changes[later].command not in _JOINING}
     for table, key in NOTED.items():
         _restore_notes(db, table, key, original, start)
     try:
@@ -191,6 +216,43 @@ def _replay(db: DuckDBPyConnection, table: str, original: Change, standing: list
     )
     _copy(db, table, "rowid in (select row from wanted)", moment)
     return [change_id for (change_id,) in later]
+
+
+def _replay_votes(db: DuckDBPyConnection, original: Change, standing: list[int], moment: datetime) -> None:
+    """Where votes have joined others, the last word is not enough: each change counts for what it added and took."""
+    histories = defaultdict(list)
+    for event in select(db, _VOTES, *original.span, list(_JOINING)):
+        histories[event["item_id"], event["content_id"]].append(event)
+    for events in histories.values():
+        votes = _votes_after([e for e in events if e["moment"] < moment and e["change_id"] in (None, *standing)])
+        current = next((event for event in events if event["retired_at"] is None), None)
+        if votes == (_votes_of(current) if current else Counter()):
+            continue
+        if current and current["added_at"] == moment:
+            db.execute("delete from labels where rowid = ?", [current["row"]])
+        elif current:
+            db.execute("update labels set retired_at = ? where rowid = ?", [moment, current["row"]])
+        if votes:
+            cast = [{"annotator": annotator, "label": label} for annotator, label in votes.elements()]
+            labels = [label for _, label in votes.elements()]
+            row = {"votes": cast, "label": majority(labels, KINDS[events[0]["kind"]].tie)}
+            append(db, "labels", [(current or events[-1]) | row | {"added_at": moment, "retired_at": None}])
+
+
+def _votes_after(events: Sequence[Mapping[str, Any]]) -> Counter[Vote]:
+    votes = Counter[Vote]()
+    for _, of_change in groupby(events, lambda event: event["change_id"] or event["moment"]):
+        first, *_ = change = list(of_change)
+        before = Counter[Vote]() if first["is_added"] else _votes_of(first)
+        after = _votes_of(change[-1]) if change[-1]["is_added"] else Counter[Vote]()
+        voters = {annotator for annotator, _ in (after - before) + (before - after) if annotator}
+        others = Counter({vote: count for vote, count in votes.items() if vote[0] not in voters})
+        votes = others + (after - before) if first["is_joining"] else after
+    return votes
+
+
+def _votes_of(row: Mapping[str, Any]) -> Counter[Vote]:
+    return Counter((vote["annotator"], vote["label"]) for vote in row["votes"])
 
 
 def _restore_notes(db: DuckDBPyConnection, table: str, key: Sequence[str], original: Change, moment: datetime) -> None:

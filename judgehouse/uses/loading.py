@@ -53,7 +53,7 @@ class Loading(Base[Rows]):
             )
             reading, records = read_as_named(project, benchmark, sources, reading)
             report_descriptions(describe_files(sources, reading), self._reporter)
-            with hold_store(project.store, "add") as store:
+            with hold_store(project.store, "add --add-votes" if add_votes else "add") as store:
                 added = add_items(project, store, benchmark, records, options, self._reporter)
                 if not dry_run:
                     protect_inputs(project, store, sources)

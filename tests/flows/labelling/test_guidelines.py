@@ -6,7 +6,7 @@ import pytest
 import judgehouse as jh
 from judgehouse.heads.statistics.means import paired_gain
 from judgehouse.ingest.store.writer import hold_store
-from tests.fake_server import knowing
+from tests.fake_server import Fault, knowing
 
 
 @pytest.fixture
@@ -15,11 +15,11 @@ def edit(lasting_server, monkeypatch, no_builds):
     usual, contrary = knowing(), knowing(lambda text: -text.count("good"))
     monkeypatch.setattr(lasting_server, "script", lambda body: (contrary if "contrary" in str(body) else usual)(body))
 
-    def run(project, guidelines):
+    def run(project, guidelines, code=0):
         settings = project.read("judgehouse.toml")
         project.write("judgehouse.toml", settings.replace("\n\nprice", '\nprotocols = ["rules"]\nprice'))
         project.write("guidelines.md", guidelines)
-        return project.run().err
+        return project.run(code=code).err
 
     return run
 
@@ -51,6 +51,23 @@ def test_an_edit_is_tested_on_the_items_that_its_author_did_not_read(project, ed
     assert "guidelines" not in project.run().err
     with hold_store(project.root / "store", "run"):
         assert "Try again later" in project("guidelines", code=1).err
+
+
+def test_an_edit_that_was_not_run_and_calls_that_failed_are_named(project, edit, lasting_server):
+    held_out = project.sql("select prompt from items where split = 'test' and label != 0 order by position desc")
+    failing, usual = [f"{prompt}\n" for (prompt,) in held_out[:4]], lasting_server.script
+    lasting_server.script = lambda body: (
+        Fault(400) if any(prompt in body["messages"][1]["content"] for prompt in failing) else usual(body)
+    )
+    edit(project, "Be contrary.", code=1)
+    row, _ = project("guidelines", "--format", "json").rows
+    assert (row["n"], row["failed"], row["is_current"]) == (len(held_out) - 4, 4, True)
+    assert "4 were left out, as their calls failed." in " ".join(project("guidelines").out.split())
+
+    project.write("guidelines.md", "Always pick the ruder answer.")
+    said = " ".join(project("guidelines").out.split())
+    assert said.startswith("j on b: The guidelines have changed since the last run, and are untested")
+    assert ("The edit before that did harm." in said, "new guidelines" in said) == (True, False)
 
 
 @pytest.mark.parametrize(("prompts", "each", "changing"), [(10, 1, 0.5), (40, 1, 0.1), (200, 1, 0.2), (30, 4, 0.3)])
