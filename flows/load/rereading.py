@@ -56,10 +56,14 @@ class Rereader:
             yield from records
             return
         waiting: list[tuple[Any, Item | Output | BadRow]] = []
+        by_id: list[T] = []
         for record in records:
             row = record.item if isinstance(record, Verdict) else record
             if isinstance(row, Item | Output | BadRow) and row.written and not self._is_stored(row):
                 waiting.append((record, row))
+            elif waiting and isinstance(record, Verdict) and isinstance(row, str):
+                # Its item may be among those that wait.
+                by_id.append(record)
             else:
                 waiting += [(None, own) for own in record.rows()] if isinstance(record, PassedOver) else []
                 yield record
@@ -74,6 +78,7 @@ class Rereader:
                 record = replace(record, item=kept) if isinstance(record, Verdict) else kept
             if record:
                 yield record
+        yield from by_id
 
     def follow(self, pair: Pair) -> None:
         """Call with each pair of outputs, before it is added."""

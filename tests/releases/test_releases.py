@@ -16,7 +16,8 @@ from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.database import connect
 from judgehouse.ingest.store.warehouse import open_warehouse
 from tests.fake_server import FakeServer, knowing
-from tests.projects import Workspace
+from tests.ingest.store.test_formats import unpacked
+from tests.projects import Workspace, pairs
 from tests.reference import DOCS
 from tests.releases import surface
 from tests.releases.record import URL
@@ -139,6 +140,17 @@ def test_every_command_flag_and_setting_remains(release, then):
 )
 def test_its_results_are_read_once_they_are_built(now, command):
     assert "support" in now(*command.split()).out
+
+
+def test_new_items_can_be_imported_with_their_verdicts(workspace):
+    unpacked(workspace, 8)
+    ((benchmark,), *_) = workspace.raw("select benchmark from items where response_b is not null order by 1")
+    items = workspace.write("new.jsonl", pairs(2, labelled=False, name="fresh"))
+    said = [{"id": f"fresh{n}", "judge": "k", "protocol": "direct", "verdict": "a"} for n in range(2)]
+    assert (
+        "2 verdicts: 2 new"
+        in workspace("import", items, workspace.write("v.jsonl", said), "--benchmark", benchmark).err
+    )
 
 
 def test_a_scorer_that_comes_before_any_other_command_makes_no_call(release, tmp_path):
