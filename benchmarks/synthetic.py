@@ -59,7 +59,8 @@ def make_project(folder: Path, pairs: int, command: Command = judgehouse) -> Non
         db.execute("insert into models values (?, 'm', 'server', ?)", [model.model_id, json.dumps(asdict(model))])
         (run := Run("run", project.settings)).begin(db)
         _write_calls(db, model.model_id, run.run_id)
-        run.end(db, "succeeded")
+        # The store may be a release's, which lacks columns that `end` fills.
+        db.execute("update runs set status = 'succeeded', finished_at = started_at where run_id = ?", [run.run_id])
 
 
 def make_twins(folder: Path, pairs: int, release: str = RELEASE) -> Twins:

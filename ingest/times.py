@@ -22,6 +22,8 @@ PERIODS = ("day", "week")
 _EPOCH_SECONDS = range(10**9, 2**32)
 _NUMBER = re.compile(r"[+-]?[\d.]+(e\+?\d+)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(?<![\d:])(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?!\d)")
+_CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*( ?[ap]m)?", re.IGNORECASE)
+_BLANKS = ("", "-", "n/a", "na", "nat", "nan", "null", "none")
 _AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)", re.IGNORECASE)
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _WRITE = "Write the year first, as in 2026-04-03 or 2026-04-03 14:30"
@@ -44,8 +46,8 @@ def times_of(rows: Sequence[Mapping[str, Any]]) -> list[datetime | Unreadable | 
     A pair whose responses have a time each gets the later one.
     """
     cells = list(map(_cells, rows))
-    dated = (name for name in COLUMNS if any(any(_read(text)) for row in cells for _, text in row.get(name, ())))
-    written = [row.get(column, []) for row in cells] if (column := next(dated, None)) else [[] for _ in rows]
+    dated = (name for name in COLUMNS if any(_has_date(text) for row in cells for _, text in row.get(name, ())))
+    written = [_with_clock(row, column) for row in cells] if (column := next(dated, None)) else [[] for _ in rows]
     readings = {_read(text) for row in written for _, text in row}
     orders = {bool(each.day_first) for each in readings if bool(each.day_first) != bool(each.month_first)}
     times: list[datetime | Unreadable | None] = []
@@ -75,10 +77,25 @@ def moment_since(written: str, now: datetime) -> datetime:
     return time
 
 
+def _has_date(text: str) -> bool:
+    """One that cannot be read counts too, so that another column does not stand in for it unnoticed."""
+    return any(_read(text)) or bool(_NUMERIC_DATE.match(text))
+
+
+def _with_clock(row: Mapping[str, list[tuple[str, str]]], column: str) -> list[tuple[str, str]]:
+    """A spreadsheet may have the day in one column, and the hour in `time`."""
+    clocks = [text for _, text in row.get(TIME, ()) if column == "date" and _CLOCK.fullmatch(text)]
+    days = row.get(column, [])
+    return [
+        (name, f"{text} {clocks[0]}" if len(clocks) == len(days) == 1 and ":" not in text else text)
+        for name, text in days
+    ]
+
+
 def _cells(row: Mapping[str, Any]) -> dict[str, list[tuple[str, str]]]:
     cells: dict[str, list[tuple[str, str]]] = {}
     for name, value in row.items():
-        if (column := _column(name)) and value is not None and (text := str(value).strip()):
+        if (column := _column(name)) and value is not None and (text := str(value).strip()).casefold() not in _BLANKS:
             cells.setdefault(column, []).append((name, text))
     # A column that `--map` has named is kept under our own spelling.
     if len(cells.get(TIME, ())) > 1 and TIME in row:
@@ -96,7 +113,11 @@ def _time(name: str, text: str, orders: set[bool]) -> datetime | Unreadable:
     """`orders` has True if some date of the file must have its day first, and False if some must have its month."""
     day_first, month_first = _read(text)
     if not (day_first and month_first) or day_first == month_first:
-        return day_first or month_first or Unreadable(f"{name} is {text[:40]!r}, which is no whole date. {_WRITE}.")
+        return (
+            day_first
+            or month_first
+            or Unreadable(f"{name} is {text[:40]!r}, which is no whole and plain date. {_WRITE}.")
+        )
     if len(orders) == 1:
         return day_first if True in orders else month_first
     both = " or ".join(f"{time.day} {time:%B}" for time in (day_first, month_first))
@@ -115,6 +136,9 @@ def _read(text: str) -> _Readings:
     if not (date := _NUMERIC_DATE.search(text)) or len(date[1]) > 2:
         return _Readings(*[_parsed(text)] * 2)
     first, mark, second, year = date.groups()
+    if mark == "-" and len(first) == len(year) == 2:
+        # The year may come first.
+        return _Readings()
     around, year = (text[: date.start()], text[date.end() :]), f"20{year}" if len(year) == 2 else year
     day_first, month_first = (
         _parsed(f"{year}-{month}-{day}".join(around)) if len(year) == 4 and int(month) <= 12 else None
@@ -131,6 +155,8 @@ def _parsed(text: str) -> datetime | None:
     with warnings.catch_warnings(action="error"), suppress(ValueError, OverflowError, Warning):
         # dateutil takes GMT+2 for two hours behind, as POSIX does.
         plain = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([\w ]+\)$|日", " ", re.sub("[年月]", "-", text))
+        # Web servers log 03/Apr/2026:14:30:00.
+        plain = re.sub(r"(?<=[a-z]/\d{4}):", " ", plain)
         one, other = (parse(plain, default=datetime(year, year % 3 + 1, year % 3 + 1)) for year in (2000, 2004))
         return _in_utc(one) if one == other and one.year >= 1970 else None
     return None

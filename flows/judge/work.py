@@ -107,6 +107,7 @@ def execute(
         for workload, size in zip(workloads, backlog_sizes(db, [w.need for w in workloads], retry), strict=True):
             if size:
                 sizes[workload] = size
+                session.run.conditions.add((workload.benchmark, workload.judge))
             else:
                 run.writer.assignments += workload.assignments
         try:

@@ -258,6 +258,7 @@ class StoreSettings(Section):
 
 class Settings(Section):
     effort: Literal[*EFFORTS] = "standard"  # type: ignore[valid-type]
+    currency: str | None = Field(default=None, min_length=1, max_length=20)
     judges: dict[str, JudgeSettings] = {}
     panels: dict[str, PanelSettings] = {}
     systems: dict[str, SystemSettings] = {}
@@ -308,6 +309,12 @@ class Settings(Section):
                     f"[panels.{name}]: on criteria, `then` needs learns = true. Or move these experts to `ask`"
                 )
         return self
+
+    @property
+    def unit_of_cost(self) -> str | None:
+        """Providers list and report their prices in dollars. What a user's own prices are in, only the user can say."""
+        prices = (entry.price for entry in (*self.judges.values(), *self.systems.values()))
+        return self.currency or (None if any(price and price.most(1, 1) for price in prices) else "USD")
 
     def benchmark(self, name: str) -> BenchmarkSettings:
         return self.benchmarks.get(name) or BenchmarkSettings()

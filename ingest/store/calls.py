@@ -39,6 +39,8 @@ class Run:
         started = now()
         self.run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
         self.command, self.has_begun = command, False
+        self.conditions: set[tuple[str, str]] = set()
+        """Each benchmark and judge that it has had something to judge for."""
         self._row = {
             "run_id": self.run_id,
             "command": command,
@@ -63,9 +65,10 @@ class Run:
             self.has_begun = True
 
     def end(self, db: DuckDBPyConnection, status: RunStatus, message: str | None = None) -> None:
+        benchmarks, judges = (sorted({names[place] for names in self.conditions}) or None for place in (0, 1))
         db.execute(
-            "update runs set status = ?, message = ?, finished_at = ? where run_id = ?",
-            [status, message, now(), self.run_id],
+            "update runs set status = ?, message = ?, finished_at = ?, benchmarks = ?, judges = ? where run_id = ?",
+            [status, message, now(), benchmarks, judges, self.run_id],
         )
 
 

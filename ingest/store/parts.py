@@ -31,6 +31,8 @@ class Look:
     """Which of the systems was asked only those prompts, if one was. They are then the ones that it has answered."""
     with_labels: bool = False
     """Whether a gate reads the other prompts' labelled rows too."""
+    is_capped: bool = False
+    """Whether the cap on cost made it the last, before the gate was met."""
 
     @property
     def is_last(self) -> bool:
@@ -83,20 +85,24 @@ class Selection:
         if not self._per_day:
             return "true"
         lot = f"md5(concat({self._scope.seed}, ':day:', {SPLIT}, time))"
-        start = f"date_trunc('{period}', {{}})" if period else "0"
+        within = f"partition by date_trunc('{period}', day)" if period else ""
         recent = f"day >= date_trunc('day', '{self._part.since}'::timestamp)" if self._part.since else "true"
         cuts = self._db.execute(f"""
-            select {start.format("day")}::varchar, min(lot) from (
-                from (select distinct {_DAY} as day, {lot} as lot from items where {self._current})
-                where {recent} qualify row_number() over (partition by day order by lot) = {self._per_day + 1}
+            with lots as (
+                select *, count(*) over (partition by day) as size,
+                    row_number() over (partition by day order by lot) as turn
+                from (select distinct {_DAY} as day, {lot} as lot from items where {self._current}) where {recent}
             )
-            group by 1
+            select day::varchar, lot from lots
+            -- A day's share is rounded up or down by chance, so that small days weigh what they should on average.
+            qualify turn = 1 + floor(
+                {self._per_day} * size / max(size) over ({within}) + md5_number_lower(day::varchar) % 1000 / 1000
+            )
         """).fetchall()
         if not cuts:
             return "true"
         listed = ", ".join(f"('{begun}', '{first_out}')" for begun, first_out in cuts)
-        is_own = f"begun = {start.format(_DAY)}::varchar"
-        own = f"select first_out from (values {listed}) as cuts(begun, first_out) where {is_own}"
+        own = f"select first_out from (values {listed}) as cuts(begun, first_out) where begun = {_DAY}::varchar"
         return f"{lot} < coalesce(({own}), 'g')"
 
     @property

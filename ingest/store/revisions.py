@@ -46,6 +46,7 @@ _BEHIND_ANSWERS = (
 _UNPUBLISHED_RUNS = """
     with last_build as (select max(published_at) as at, arg_max(started_at, published_at) as run_started_at from runs)
     select command, status, started_at::varchar as started_at, finished_at::varchar as finished_at,
+        benchmarks, judges,
         count(call_id) as calls, count(*) filter (finish_reason = 'error') as failed_calls,
         sum(coalesce(prompt_tokens, 0) + coalesce(lost_prompt_tokens, 0)) as prompt_tokens,
         sum(coalesce(completion_tokens, 0) + coalesce(lost_completion_tokens, 0)) as completion_tokens,

@@ -49,6 +49,7 @@ def test_a_day(text):
         1775226600.0,
         "Fri, 03 Apr 2026 09:30:00 -0500",
         "03.04.2026 14:30",
+        "03/Apr/2026:14:30:00 +0000",
         "Fri Apr 03 2026 16:30:00 GMT+0200 (Central European Summer Time)",
         "2026-04-03T14:30:00.000000000Z",
     ],
@@ -58,7 +59,7 @@ def test_a_moment(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["April 2026", "14:30", "3 April", "2026-04-03 14:30 EST", "31/02/2026", "soon", 46115]
+    "text", ["April 2026", "14:30", "3 April", "2026-04-03 14:30 EST", "31/02/2026", "soon", 46115, "26-12-20"]
 )
 def test_what_is_no_whole_date_among_dates_is_named(text):
     assert isinstance(read("2026-04-01", text)[1], Unreadable)
@@ -73,7 +74,8 @@ def test_other_rows_settle_which_of_day_and_month_comes_first():
 
 
 def test_the_column_is_the_first_that_holds_dates():
-    assert times_of([{"Time": "14:30", "Date": "2026-04-03"}, {}]) == [DAY, None]
+    assert times_of([{"Time": "14:30", "Date": "2026-04-03"}, {"Date": "N/A"}, {}]) == [MOMENT, None, None]
+    assert isinstance(times_of([{"timestamp": "2026-04-03 14:30 EST", "created_at": "2024-01-01"}])[0], Unreadable)
     assert read(0.8, 1200, "slow") == read("2026-04-03", "", None, column="birthday") == [None] * 3
     assert times_of([{"time_a": "2026-04-03", "time_b": "2026-04-03 14:30"}]) == [MOMENT]
 

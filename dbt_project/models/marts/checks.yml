@@ -47,7 +47,7 @@ models:
       - name: old_responses
         description: The system's responses that are no longer in their files, and were not counted.
       - name: slices_below
-        description: The categories, or values of the column that was asked for, on which it is surely on the wrong side of the mark.
+        description: The categories, or values of the column that was asked for, on which it is significantly on the wrong side of the mark.
       - name: failures
         description: The responses whose call failed. They count as the worst.
       - name: better

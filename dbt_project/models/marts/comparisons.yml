@@ -62,7 +62,7 @@ models:
       - name: prompts_needed
         description: So many let an equal system pass the margin 8 times in 10.
       - name: worse_slices
-        description: The categories, or values of the column that was asked for, on which it is surely worse.
+        description: The categories, or values of the column that was asked for, on which it is significantly worse.
       - name: criterion
         description: On a rubric benchmark, the criterion on which they were compared.
       - name: failures

@@ -38,7 +38,9 @@ select
     spent.cost,
     runs.versions::json as versions,
     runs.settings::json as settings,
-    spent.lost_tokens
+    spent.lost_tokens,
+    runs.benchmarks,
+    runs.judges
 from {{ source('raw', 'runs') }} as runs
 left join spent using (run_id)
 order by runs.started_at

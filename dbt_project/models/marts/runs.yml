@@ -29,3 +29,7 @@ models:
         description: The settings that it ran under.
       - name: lost_tokens
         description: Those of its tokens that went on discarded replies and on requests that got none.
+      - name: benchmarks
+        description: Those on which it had something to judge. NULL if there was none, or it is older than format 12 of the store.
+      - name: judges
+        description: The judges that it asked about them.

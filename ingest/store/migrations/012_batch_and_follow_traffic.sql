@@ -39,3 +39,5 @@ alter table items add column time timestamp;
 alter table comparisons add column prompts_left_out integer;
 alter table checks add column prompts_left_out integer;
 alter table result_slices add column is_drop boolean;
+alter table runs add column benchmarks varchar[];
+alter table runs add column judges varchar[];
