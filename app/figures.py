@@ -1,5 +1,7 @@
-"""How each column's figures are written for people, in the terminal and in the dashboard."""
+"""How figures and texts are written for people, in the terminal, the report and the dashboard."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +13,22 @@ SHARES = frozenset(
     blend baer_paper needed_gain before after challenger_cv_score holder_cv_score development_accuracy
     training_accuracy""".split()  # noqa: SIM905
 )
+_PLAIN_WORDS = {"protocol": "way of asking", "protocols": "ways of asking", "expert_value": "value"}
+_TURN = re.compile(r"(?m)^((?:User|Assistant|System|Tool):) (?=[\W\d_]*(\w))")
+
+
+def with_directions(text: str) -> str:
+    """A line runs in the direction of its first letter, so a right-to-left turn goes under its speaker's name."""
+    return _TURN.sub(lambda m: f"{m[1]}\n" if unicodedata.bidirectional(m[2]) in ("R", "AL") else m[0], text)
+
+
+def header(column: str) -> str:
+    return _PLAIN_WORDS.get(column, column.removeprefix("is_").replace("_", " "))
+
+
+def topic(name: str) -> str:
+    """Of a finding."""
+    return "learning" if name == "head" else name
 
 
 def is_share(column: str) -> bool:

@@ -15,7 +15,7 @@ from statistics import median
 from benchmarks.instant_server import instant_server
 from benchmarks.measuring import LATER_RELEASE, program
 
-TURNS = 5
+TURNS = 7
 PROMPTS = 100
 
 

@@ -22,7 +22,7 @@ REASONS = {
     "times as long": "length",
     "beats chance": "the judge is unfit",
     "not a fair sample": "the labels look picked",
-    "surely below": "surely below",
+    "significantly below": "significantly below",
     "does not show": "too close to call",
 }
 

@@ -16,6 +16,9 @@ from judgehouse.ingest.store.database import now
 class CapReached(Exception):
     """The next call could pass a cap. All that was answered is saved."""
 
+    meanwhile: str | None = None
+    """What to say instead, if anything, where a run that waits for its batches goes on once they end."""
+
 
 @dataclass
 class UsageTracker:
@@ -41,6 +44,8 @@ class UsageTracker:
     """The most that the open batches can cost."""
     halts: dict[str, EngineError] = field(default_factory=dict)
     """By model, why it submits no more batches."""
+    has_last_batch: bool = False
+    """Whether the rest cannot fit under the cap. Ever smaller batches would then take a day each, to no end."""
 
     @property
     def calls(self) -> int:

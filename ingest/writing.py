@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -143,6 +144,9 @@ def _finite(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    """A decimal that a float would round is written as text."""
+    if isinstance(value, Decimal) and Decimal(str(float(value))) != value:
+        return format(value, "f")
     return float(value) if hasattr(value, "as_integer_ratio") else str(value)
 
 

@@ -29,7 +29,7 @@ class Maker(FakeServer):
 
     def __init__(self):
         super().__init__(None)
-        self.bill, self.draw = 0.0, random.Random(0)
+        self.bill, self.draw, self.prefixes = 0.0, random.Random(0), set()
 
     def settings(self, more=""):
         place = f'provider = "{self.provider}"\nmodel = "{self.model}"\nurls = ["{self.url}"]\napi_key_env = "TEST_KEY"'
@@ -46,7 +46,9 @@ class Maker(FakeServer):
 
     async def _complete(self, request):
         self.requests.append(body := await request.json())
-        prompt = sum(len(message["content"].split()) for message in body["messages"])
+        contents = (message["content"] for message in body["messages"])
+        texts = (own if isinstance(own, str) else "".join(part["text"] for part in own) for own in contents)
+        prompt = sum(len(text.split()) for text in texts)
         cost, more = self.charge(use := Use(body, prompt, 1, self.thinks(body)))
         self.bill += cost
         usage = {
@@ -60,7 +62,10 @@ class Maker(FakeServer):
 
 
 class OpenAI(Maker):
-    """From 1,024 tokens, a prompt is written to the cache for 1.25 times the price. Every fifth has a hit."""
+    """From 1,024 tokens, a prompt is written to the cache for 1.25 times the price.
+
+    Breakpoints say how much. Without any, every fifth has a hit.
+    """
 
     provider, model, thought = "openai", "gpt-6-luna", 40
     tier = "default"
@@ -68,6 +73,8 @@ class OpenAI(Maker):
     def charge(self, use):
         cached = 1024 if use.prompt >= 1024 and len(self.requests) % 5 == 0 else 0
         written = use.prompt - cached if use.prompt >= 1024 else 0
+        if "prompt_cache_options" in use.body:
+            cached, written = self._at_breakpoints(use.body["messages"])
         reading = 0.10 * (use.prompt - cached - written) + 0.01 * cached + 0.125 * written
         writing = 0.50 * (use.visible + use.thought)
         cost = 2 * reading + 1.5 * writing if use.prompt > 272_000 else reading + writing
@@ -76,6 +83,18 @@ class OpenAI(Maker):
 
     def envelope(self, body):
         return super().envelope(body) | {"service_tier": self._tier(body)}
+
+    def _at_breakpoints(self, messages):
+        """Return the tokens that are read, and those that are written."""
+        text, cached, stored = "", 0, 0
+        for content in (message["content"] for message in messages):
+            for part in [{"text": content}] if isinstance(content, str) else content:
+                text += f" {part['text']}"
+                if "prompt_cache_breakpoint" in part:
+                    stored = len(text.split())
+                    cached = stored if text in self.prefixes else cached
+                    self.prefixes.add(text)
+        return cached, stored - cached
 
     def _tier(self, body):
         return body.get("service_tier", self.tier)

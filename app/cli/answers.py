@@ -12,6 +12,7 @@ from judgehouse.app.cli import options as o
 from judgehouse.app.cli.terminal import Terminal, heading, say, show
 from judgehouse.app.client import Client
 from judgehouse.app.figures import number
+from judgehouse.flows.messages.layouts import as_text
 from judgehouse.flows.messages.phrases import amount, listed
 from judgehouse.flows.question import names_code
 from judgehouse.ingest.errors import InputError
@@ -45,9 +46,12 @@ def compare(
     api: o.Api = None,
     benchmark: o.OneBenchmark = None,
     judge: o.OneJudge = None,
-    method: Annotated[str, Option(metavar="NAME", help="Whose verdicts count: a head, pool or protocol.")] = "baer",
+    method: Annotated[
+        str, Option(metavar="NAME", help="Whose verdicts count, if not the judge's final ones.")
+    ] = "baer",
     fail_if_worse: Annotated[
-        bool, Option("--fail-if-worse", help="Exit 3 if it is surely worse, or the verdicts are stale or too few.")
+        bool,
+        Option("--fail-if-worse", help="Exit 3 if it is significantly worse, or the verdicts are stale or too few."),
     ] = False,
     require_better: Annotated[bool, Option("--require-better", help="Exit 3 unless it is shown to be better.")] = False,
     require_no_worse: Annotated[
@@ -59,13 +63,15 @@ def compare(
     ] = None,
     by: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="A row for each slice, day or week. One that is surely worse fails a gate."),
+        Option(
+            metavar="COLUMN", help="A row for each slice, day or week. One that is significantly worse fails a gate."
+        ),
     ] = None,
     adjustment: Annotated[Literal["none", "style"], Option(help="Gate on the win rate at equal style.")] = "none",
     trust_judge: Annotated[
         bool, Option("--trust-judge", help="Allow neither for the judge's errors nor for its liking for length.")
     ] = False,
-    worst: Annotated[int | None, Option(metavar="N", help="Show the surest losses, with their texts.")] = None,
+    worst: Annotated[int | None, Option(metavar="N", help="Show the clearest losses, with their texts.")] = None,
     criterion: Annotated[
         str | None, Option(metavar="NAME", help="Compare on this criterion. For files, as in `check`.")
     ] = None,
@@ -85,6 +91,7 @@ def compare(
     batch: o.Batch = False,
     reasons: o.Reasons = False,
     max_cost: o.MaxCost = None,
+    details: o.Details = False,
     format: o.AnswerFormat = "table",
     project: o.ProjectFolder = None,
 ) -> None:
@@ -113,7 +120,7 @@ def compare(
         if in_project:
             raise InputError("--model goes with files, and without --benchmark, --judge or --project.")
         options |= on_files | {"model": model, "reporter": Terminal()}
-        return _conclude(Client.compare_files(*systems, **options), format)
+        return _conclude(Client.compare_files(*systems, **options), format, details)
     try:
         if any(on_files.values()):
             raise InputError(f"{_flags(on_files)} with files and --model NAME.")
@@ -125,7 +132,7 @@ def compare(
         if are_files:
             raise InputError("To compare files or functions, name the judge or jury with --model NAME.") from None
         raise
-    return _conclude(result, format)
+    return _conclude(result, format, details)
 
 
 def check(
@@ -142,20 +149,21 @@ def check(
         list[str] | None,
         Option(
             metavar="CRITERION=MARK",
-            help="Exit 3 unless its pass rate or mean is surely better; with =all, unless all pass. Repeatable.",
+            help="Exit 3 unless its pass rate or mean is significantly better; with =all, unless all pass. Repeatable.",
         ),
     ] = None,
     lower_is_better: o.LowerIsBetter = None,
     higher_is_better: o.HigherIsBetter = None,
     judge: o.OneJudge = None,
-    method: Annotated[str, Option(metavar="NAME", help="Whose values count: a head, pool or protocol.")] = "baer",
+    method: Annotated[str, Option(metavar="NAME", help="Whose values count, if not the judge's final ones.")] = "baer",
     min_coverage: Annotated[
         float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of responses has a verdict.")
     ] = None,
     by: Annotated[
         str | None,
         Option(
-            metavar="COLUMN", help="A row for each slice, day or week. One that is surely worse than a mark fails it."
+            metavar="COLUMN",
+            help="A row for each slice, day or week. One that is significantly worse than a mark fails it.",
         ),
     ] = None,
     trust_judge: Annotated[
@@ -164,6 +172,7 @@ def check(
     worst: Annotated[
         int | None, Option(metavar="N", help="Show the worst responses, with the judge's reasons.")
     ] = None,
+    details: o.Details = False,
     format: o.AnswerFormat = "table",
     model: o.Model = None,
     criterion: Annotated[
@@ -219,14 +228,16 @@ def check(
                 f"{'--criterion' if model is None else '--model'} goes with a file of responses, and without "
                 "--benchmark, --judge or --project."
             )
-        return _conclude(Client.check_file(target, model=model, reporter=Terminal(), **options, **on_file), format)
+        return _conclude(
+            Client.check_file(target, model=model, reporter=Terminal(), **options, **on_file), format, details
+        )
     if any(on_file.values()) or (o.is_file_or_code(target) and not names_code(target or "")):
         stray = f" {_flags(on_file)} with a file or a function." if any(on_file.values()) else ""
         raise InputError(
             "To check a file or a function, say on what with --criterion, and name any judge with --model NAME. "
             f"For a system of a project, its judgehouse.toml says all.{stray}"
         )
-    return _conclude(o.client(project).check(target, benchmark=benchmark, judge=judge, **options), format)
+    return _conclude(o.client(project).check(target, benchmark=benchmark, judge=judge, **options), format, details)
 
 
 def _may_be_computed(criterion: str | None) -> bool:
@@ -247,10 +258,12 @@ def _marks(texts: list[str]) -> dict[str, str]:
     return marks
 
 
-def _conclude(result: "Answer", format: str) -> None:
+def _conclude(result: "Answer", format: str, details: bool) -> None:
     """Print the result, and exit 3 if a gate is not met."""
     if format == "junit":
         say(result.to_junit())
+    elif format == "table" and details:
+        say(as_text(result.page.unfolded()))
     else:
         show_result(result, format)
     if result.passed is False:
@@ -258,8 +271,8 @@ def _conclude(result: "Answer", format: str) -> None:
 
 
 def show_result(result: "Printable", format: str) -> None:
-    if as_text := {"table": result.__str__, "markdown": result.to_markdown}.get(format):
-        say(as_text())
+    if written := {"table": result.__str__, "markdown": result.to_markdown}.get(format):
+        say(written())
     else:
         show(result.table, o.Format(format))
 

@@ -137,7 +137,7 @@ def predict(
     sheet: o.Sheet = None,
     project: o.ProjectFolder = None,
 ) -> None:
-    """Score new items with a frozen head, asking only the experts that each needs."""
+    """Score new items as the labels have taught, with only the calls that each needs."""
     given = o.reading(map, label=label, encoding=encoding, sheet=sheet, budget=budget, max_loss=max_loss)
     o.client(project).predict(file, benchmark=benchmark, judge=judge, output=output, score_only=score_only, **given)
 
@@ -182,6 +182,6 @@ def export(
     format: Annotated[Literal["jsonl", "parquet"], Option(help="Of a benchmark's files.")] = "jsonl",
     project: o.ProjectFolder = None,
 ) -> None:
-    """Write a table or query (csv, tsv, json, jsonl, parquet), a benchmark, or a frozen head (json)."""
+    """Write a table or query (csv, tsv, json, jsonl, parquet), a benchmark, or what a judge has learned (json)."""
     written = o.client(project).export(query, output=output, benchmark=benchmark, judge=judge, head=head, format=format)
     Terminal().say(f"Wrote {' and '.join(map(str, written))}.")

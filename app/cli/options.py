@@ -75,6 +75,7 @@ Fresh = Annotated[
 Questions = Annotated[
     list[str] | None, Option(metavar="FILE", help="What a function or a command is to answer. Repeatable.")
 ]
+Details = Annotated[bool, Option("--details", help="Also print the figures behind the answer.")]
 Concurrency = Annotated[int | None, Option(min=1, metavar="N", help="How many rows it gets at once, if not 4.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="How long it may take for one, if not 120.")]
 AnswerFormat = Annotated[

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from judgehouse.app.cli import options as o
 from judgehouse.app.cli.terminal import Terminal, heading, prose, say, show, show_figures
+from judgehouse.app.figures import topic
 from judgehouse.flows.messages.labelling import NO_EDIT, answers
 from judgehouse.uses.reading import Adjustment, Split, View
 
@@ -52,7 +53,7 @@ def rank(
     judge: o.OneJudge = None,
     criterion: OneCriterion = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="Whose verdicts to rank by: a head, pool or protocol.")
+        str, Option(metavar="NAME", help="Whose verdicts count, if not the judge's final ones.")
     ] = "baer",
     adjustment: Annotated[
         Adjustment, Option(help="Control for style, correct by labels, or allow for a rubric judge's errors.")
@@ -87,7 +88,7 @@ def audit(
     for (name, who), group in groupby(findings.records, lambda row: (row["benchmark"], row["judge"])):
         heading(f"{who} on {name}")
         for row in group:
-            prose(row["finding"], f"{'!' if row['is_warning'] else ' '} {row['topic']:<16}")
+            prose(row["finding"], f"{'!' if row['is_warning'] else ' '} {topic(row['topic']):<16}")
     return None
 
 
@@ -124,7 +125,7 @@ def explain(
     format: o.OutputFormat = o.Format.table,
     project: o.ProjectFolder = None,
 ) -> None:
-    """Show one item's verdict, each expert's share in it, and the prompts and raw replies behind them."""
+    """Show one item's verdict, and the prompts and raw replies behind it."""
     report = o.client(project).explain(item, benchmark=benchmark, judge=judge, protocol=protocol, brief=brief)
     if format is o.Format.table:
         _show_explanation(report)

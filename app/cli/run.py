@@ -16,7 +16,7 @@ from judgehouse.ingest.project import ProjectDir
 
 Effort = Annotated[
     str | None,
-    Option(metavar="quick|standard|full", help="Ask one cheap protocol, those that earn their cost, or all."),
+    Option(metavar="quick|standard|full", help="Ask in one cheap way, in those that earn their cost, or in all."),
 ]
 
 _TOKEN = "JUDGEHOUSE_LABEL_TOKEN"
@@ -52,7 +52,8 @@ def run(
     max_cost: Annotated[float | None, Option(metavar="AMOUNT", help="Stop before spending more.")] = None,
     retry_too_long: Annotated[bool, Option("--retry-too-long", help="Ask again what did not fit before.")] = False,
     retry_skipped: Annotated[
-        bool, Option("--retry-skipped", help="Go on with items that stopped early under another head or budget.")
+        bool,
+        Option("--retry-skipped", help="Go on with items that stopped early under earlier weights or another budget."),
     ] = False,
     retry_refused: Annotated[
         bool, Option("--retry-refused", help="Ask again what a judge or a content filter refused.")
@@ -75,7 +76,7 @@ def run(
 
 
 def build(project: o.ProjectFolder = None) -> None:
-    """Derive evidence, fit heads, score and publish, from what is stored. It calls no model."""
+    """Work out and publish all results from what is stored, with no model call. It calls no model."""
     o.client(project).build()
 
 

@@ -11,7 +11,7 @@ from enum import StrEnum
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from judgehouse.app.figures import figure
+from judgehouse.app.figures import figure, header
 from judgehouse.flows.messages.wrapping import INTERVAL, USUAL_WIDTH, fit_prose, fit_table
 from judgehouse.flows.reporter import Reporter
 from judgehouse.ingest.writing import printable, to_json, write_csv, write_json
@@ -101,7 +101,7 @@ def show_figures(report: "Report", format: Format) -> None:
         names = [n for n in wanted if not n.endswith("_high") and any(r[n] is not None for r in records)]
         if by:
             heading(", ".join(f"{name} {value}" for name, value in zip(by, key, strict=True)))
-        headers = [INTERVAL if name.endswith("_low") else name.removeprefix("is_").replace("_", " ") for name in names]
+        headers = [INTERVAL if name.endswith("_low") else header(name) for name in names]
         shares = report.shares.get(key, {})
         cells = [[figure(record, name, shares.get(name)) for name in names] for record in records]
         _draw(headers, cells, [[record[name] for name in names] for record in records], _width())

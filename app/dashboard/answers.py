@@ -48,11 +48,12 @@ def judges_of(benchmark: str) -> list[str]:
     return list(dict.fromkeys([*judges(benchmark, GRADED), *CLIENT.get().read(results.answering_judges, benchmark)]))
 
 
-def usual(preferred: str | None, is_check: bool) -> EvalQuestion | None:
-    """Return what to compare or check if the visitor does not say: the same as the last time, if that was done."""
+def usual(only: str | None, is_check: bool) -> EvalQuestion | None:
+    """Return what to compare or check, on one benchmark or on any: the same as the last time, if that was done."""
     read = CLIENT.get().read
     names = benchmarks(f"{CAN_BE_ANSWERED} and {CAN_BE_CHECKED if is_check else CAN_BE_COMPARED}")
-    for benchmark in leading(preferred, leading(last_asked(None, is_check).benchmark, names)):
+    names = [name for name in names if only in (None, name)]
+    for benchmark in leading(last_asked(None, is_check).benchmark, names):
         last = last_asked(benchmark, is_check)
         judge = leading(last.judge, judges_of(benchmark))[0]
         for system in leading(last.system, read(systems, benchmark)):
@@ -72,7 +73,7 @@ def lead_with_the_answer(question: EvalQuestion, record: Recorded) -> Result:
         names = {name: getattr(question, name) for name in ("benchmark", "judge", "by", "criterion")}
         result = kept(Client.preview, question.system, question.other_system, **names)
     parts.headline(result.verdict)
-    st.text(result.reason)
+    st.text(" ".join([result.reason, *([gates.recent(since, 0)] if (since := result.question.part.since) else [])]))
     for gate in record.gates:
         line = st.container(horizontal=True, vertical_alignment="center")
         colour: Any = "gray" if gate.is_out_of_date else "green" if gate.passed else "red"

@@ -1,6 +1,8 @@
 """The dashboard's charts. Their colours read well on both a light and a dark page."""
 
 import math
+import textwrap
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,18 +17,28 @@ BLUE, GREY = "#3b82d6", "#8b939e"
 ORANGE, GREEN, PURPLE, RED = "#e08a2c", "#2fa37a", "#9a6fd0", "#e0524a"
 KINDS = {"head": BLUE, "pool": GREEN, "protocol": PURPLE, "baseline": ORANGE, "bound": GREY}
 
-_LEGEND = alt.Legend(orient="top", title=None, labelLimit=420, symbolOpacity=1)
+_IS_NARROW = "containerSize()[0] < 420"
+_LEGEND = alt.Legend(
+    orient="top",
+    title=None,
+    labelLimit=alt.expr(f"{_IS_NARROW} ? 100 : 420"),
+    columns=alt.expr(f"{_IS_NARROW} ? 2 : 0"),
+    symbolOpacity=1,
+)
 # A name that is too long loses its middle, as names that are alike mostly differ at their ends.
 _WHOLE_NAMES: dict[str, Any] = {
-    "labelExpr": "truncate(datum.label, 72, 'center')",
+    "labelExpr": f"truncate(datum.label, {_IS_NARROW} ? 24 : 72, 'center')",
     "labelLimit": 0,
     "maxExtent": 520,
     "labelOverlap": False,
     "labelFlush": False,
 }
 
+_INTERVAL: dict[str, Any] = {"opacity": 0.8, "strokeWidth": 2}
+
 _ROW_PIXELS = 24
 _MOST_COLUMNS = 18
+_TITLE_CHARACTERS = 32
 _CHARACTERS_ACROSS = 120
 
 
@@ -44,7 +56,7 @@ def intervals(
     ends = _ends_of(records, value)
     base = _base_of(records).encode(y=_named_rows(name, records), color=_colour_by(colour, colours, records))
     x: dict[str, Any] = {
-        "title": title or value.replace("_", " "),
+        "title": _lines(title or value.replace("_", " ")),
         "scale": alt.Scale(domain=span, clamp=True) if span else alt.Scale(zero=False),
         "axis": _axis_of(value),
     }
@@ -63,7 +75,7 @@ def bars(
     colours: dict[str, str] | None = None,
     title: str | None = None,
 ) -> None:
-    x = alt.X(f"{value}:Q", title=title or value.replace("_", " "), axis=_axis_of(value))
+    x = alt.X(f"{value}:Q", title=_lines(title or value.replace("_", " ")), axis=_axis_of(value))
     chart = (
         _base_of(records)
         .mark_bar()
@@ -81,7 +93,10 @@ def heat_map(
     half_width: float,
     across: Sequence[str] = (),
 ) -> None:
-    """Blue above the centre and orange below. A record may bring its own `text`. Many columns make several maps."""
+    """Blue above the centre and orange below. A record may bring its own `text`. Many columns make several maps.
+
+    A map keeps a width at which it can be read, and on a narrow screen it scrolls.
+    """
     records = [{"text": f"{100 * record[value]:{'+' if centre == 0 else ''}.1f}"} | record for record in records]
     present = dict.fromkeys(record[column] for record in records)
     across = [name for name in across if name in present] or list(present)
@@ -96,11 +111,13 @@ def heat_map(
         part = [record for record in records if record[column] in names]
         is_tight = len(names) * max(map(len, names)) > _CHARACTERS_ACROSS
         axis = alt.Axis(orient="top", labelAngle=-35 if is_tight else 0, **_WHOLE_NAMES)
-        x = alt.X(f"{column}:N", scale=alt.Scale(domain=names), title=None, axis=axis)
-        base = _base_of(part).encode(x=x, y=_named_rows(row, part))
+        x = alt.X(f"{column}:N", scale=alt.Scale(domain=names), title=column.replace("_", " "), axis=axis)
+        base = _base_of(part).encode(x=x, y=_named_rows(row, part, has_title=True))
+        width = "narrow" if len(names) <= 3 else "medium" if len(names) <= 8 else "wide"
         shade = alt.Color(f"{value}:Q", scale=shades, legend=None)
         cells = base.mark_rect(stroke=GREY, strokeWidth=0.3).encode(color=shade)
-        _show(cells + base.mark_text(color="#14181f", fontSize=12).encode(text="text:N"), alt.Step(28))
+        with st.container(key=f"{width}-map-{zlib.crc32(repr([value, names]).encode())}"):
+            _show(cells + base.mark_text(color="#14181f", fontSize=12).encode(text="text:N"), alt.Step(28))
 
 
 def curves(
@@ -130,7 +147,7 @@ def curves(
         {"shape": alt.Shape(f"{shape}:N", scale=alt.Scale(range=["diamond", "circle"]), legend=None)} if shape else {}
     )
     layers = [
-        base.mark_rule(opacity=0.3).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
+        base.mark_rule(**_INTERVAL).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
         base.mark_line(),
         base.mark_point(filled=True, size=130, opacity=1).encode(**marks),
     ]
@@ -150,7 +167,7 @@ def periods(records: Sequence[Record], x: str, y: str, flag: str, reference: flo
     colour = alt.when(alt.datum[flag] == flag).then(alt.value(RED)).otherwise(alt.value(BLUE))
     layers = [
         base.mark_line(color=BLUE),
-        base.mark_rule(opacity=0.5).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q", color=colour),
+        base.mark_rule(**_INTERVAL).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q", color=colour),
         base.mark_circle(size=110, opacity=1).encode(color=colour),
         base.transform_filter(alt.datum[flag] == flag)
         .mark_text(align="left", dx=9, color=RED)
@@ -194,7 +211,7 @@ def named_points(records: Sequence[Record], name: str, x: str, y: str, size: str
         legend = alt.Legend(orient="top", format="~r", tickCount=3, symbolFillColor=BLUE)
         dots = dots.encode(size=alt.Size(f"{size}:Q", scale=alt.Scale(range=[40, 700]), legend=legend))
     layers = [
-        base.mark_rule(color=BLUE, opacity=0.5).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
+        base.mark_rule(color=BLUE, **_INTERVAL).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
         dots,
         base.mark_text(align="left", dx=16, color=GREY, fontSize=12).encode(text=f"{name}:N"),
     ]
@@ -210,14 +227,14 @@ def choice(records: Sequence[Record], x: str, y: str, title: str) -> None:
     ]
     scale = alt.Scale(type="symlog", constant=ticks[0] if ticks else 1, domain=[0, 1.5 * max(paid)])
     across = alt.X(f"{x}:Q", title=title, scale=scale, axis=alt.Axis(format="~r", values=[0, *ticks], grid=True))
-    up: dict[str, Any] = {"title": y, "axis": _axis_of(y), "scale": alt.Scale(zero=False, padding=10)}
+    up: dict[str, Any] = {"title": y, "axis": _axis_of(y), "scale": alt.Scale(zero=False)}
     colour = _colour_by("choice", {"recommended": BLUE, "other": GREY}, records).legend(None)
     base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up), color=colour)
     size = alt.when(alt.datum.choice == "recommended").then(alt.value(200)).otherwise(alt.value(60))
     layers = [
-        base.mark_rule(opacity=0.4).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
+        base.mark_rule(**_INTERVAL).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
         base.mark_circle(opacity=1).encode(size=size),
-        base.mark_text(dy=-14, fontSize=12).encode(text="caption:N"),
+        base.mark_text(align="right", dx=-10, fontSize=12).encode(text="caption:N"),
     ]
     _show(alt.layer(*layers), 220)
 
@@ -235,10 +252,17 @@ def _base_of(records: Sequence[Record]) -> alt.Chart:
     return chart.encode(href="link:N") if "link" in frame else chart
 
 
-def _named_rows(field: str, records: Sequence[Record]) -> alt.Y:
+def _named_rows(field: str, records: Sequence[Record], has_title: bool = False) -> alt.Y:
     """The order is spelled out: a chart that is given new rows would else keep that of its old ones."""
     order = alt.Scale(domain=list(dict.fromkeys(record[field] for record in records)))
-    return alt.Y(f"{field}:N", scale=order, title=None, axis=alt.Axis(**_WHOLE_NAMES))
+    # Upright and above the names, a title needs no more height than one row has.
+    title: dict[str, Any] = {"titleAngle": 0, "titleAlign": "right", "titleX": -8, "titleY": -6} if has_title else {}
+    return alt.Y(f"{field}:N", scale=order, title=field if has_title else None, axis=alt.Axis(**_WHOLE_NAMES, **title))
+
+
+def _lines(title: str) -> list[str]:
+    """An axis cuts off a title that is longer than itself."""
+    return textwrap.wrap(title, _TITLE_CHARACTERS)
 
 
 def _colour_by(field: str | None, colours: dict[str, str] | None, records: Sequence[Record]) -> Any:
@@ -265,4 +289,6 @@ def _rule(**position: float) -> alt.Chart:
 
 
 def _show(chart: Any, height: Any) -> None:
-    st.altair_chart(chart.properties(height=height), width="stretch")
+    st.altair_chart(
+        chart.properties(height=height, padding={"left": 6, "right": 12, "top": 4, "bottom": 16}), width="stretch"
+    )

@@ -18,13 +18,17 @@ ALL = "(all)"
 @dataclass
 class _Memory:
     chosen: dict[str, str] = field(default_factory=dict)
-    """By hand or by a link. A default is not kept, so that it can follow the benchmark."""
+    """By hand or by a link. A default is not among them, so that it can follow the benchmark."""
     shown: dict[str, str] = field(default_factory=dict)
     """What the page that is being drawn has settled on."""
+    defaults: dict[str, tuple[list[str], str]] = field(default_factory=dict)
+    """Each of the open page's, after the choices that came before it. It stays while they do, whatever is built."""
     page: str | None = None
     url: dict[str, str] = field(default_factory=dict)
     link: dict[str, str] = field(default_factory=dict)
     """The query that the visitor has just arrived by."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """That query, until the visitor acts or leaves the page."""
     has_acted: bool = False
     is_new_page: bool = False
     slips: DeltaGenerator | None = None
@@ -40,6 +44,8 @@ def following_the_url(page: str) -> Iterator[None]:
     memory.is_new_page = page != memory.page
     if memory.is_new_page or (url != memory.url and not memory.has_acted):
         memory.chosen, memory.link = memory.chosen | url, url
+    if memory.is_new_page or memory.link:
+        memory.defaults, memory.notes = {}, memory.link
     earlier = memory.shown
     memory.page, memory.url, memory.has_acted, memory.shown, memory.slips = page, url, False, {}, st.container()
     yield
@@ -57,17 +63,29 @@ def wanted(key: str) -> str | None:
     return memory.chosen.get(key)
 
 
+def came_with(key: str) -> str | None:
+    """Return a part of the URL that is no choice. It lasts only while the visitor changes nothing."""
+    memory = _memory()
+    memory.shown[key] = memory.notes.get(key, "")
+    return memory.shown[key] or None
+
+
 def remember(key: str, value: str, forgets: str | None = None) -> None:
     """For a widget's callback. `forgets` is a choice that this one outdates."""
     memory = _memory()
-    memory.chosen[key], memory.link, memory.has_acted = value, {}, True
+    memory.chosen[key], memory.link, memory.notes, memory.has_acted = value, {}, {}, True
     memory.chosen.pop(forgets or "", None)
 
 
 def settle(key: str, options: Sequence[str]) -> str:
     """Return what is wanted, or else the first option. Say so if a link names something that is not there."""
     memory, asked = _memory(), wanted(key)
-    value = memory.shown[key] = asked if asked is not None and asked in options else options[0]
+    before = [value for name, value in memory.shown.items() if name != key]
+    then, default = memory.defaults.get(key, ([], options[0]))
+    if then != before or default not in options:
+        default = options[0]
+    memory.defaults[key] = before, default
+    value = memory.shown[key] = asked if asked is not None and asked in options else default
     if memory.link.get(key, value) != value and memory.slips:
         line = memory.slips.container(border=True, horizontal=True, vertical_alignment="center")
         line.badge("Not found", color="orange")

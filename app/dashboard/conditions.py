@@ -69,6 +69,15 @@ def head_of(target: PublishedTarget, judge: str) -> Record | None:
     return next(iter(target_rows(target, query, judge=judge)), None)
 
 
+def has_stopped_early(target: PublishedTarget, judge: str) -> bool:
+    query = """
+        select 1 from evidence join (select benchmark, unnest(members) as judge from conditions where judge = $2)
+            using (benchmark, judge)
+        where benchmark = $1 and is_skipped limit 1
+    """
+    return bool(values(query, target.benchmark, judge))
+
+
 def key_of(condition: Record) -> Record:
     return {"benchmark": condition["benchmark"], "judge": condition["judge"]}
 
@@ -113,11 +122,8 @@ def choose_ranking(places: Sequence[DeltaGenerator], target: PublishedTarget) ->
     if not (rankings := where(target.schema.ranking.name, columns, **target.key)):
         return None
     present = {row["judge"] for row in rankings}
-    judge = choose(
-        places[0],
-        "Judge",
-        [name for name in dict.fromkeys([*judges(target.benchmark), COMPUTED, "labels"]) if name in present],
-    )
+    likeliest = dict.fromkeys([*judges(target.benchmark, GRADED), COMPUTED, "labels", "none"])
+    judge = choose(places[0], "Judge", [name for name in likeliest if name in present])
     methods = by_name([row | {"adjustment": "none"} for row in rankings if row["judge"] == judge])
     chosen = methods[name := choose(places[1], "Method", list(methods))]
     names = {words: key for key, words in _ADJUSTMENTS.items() if chosen | {"adjustment": key} in rankings}

@@ -1,5 +1,7 @@
 """A list of items with their predictions on a target: its filters, its pages, and the item that is open."""
 
+import uuid
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -54,6 +56,10 @@ _CELL = """coalesce(extra ->> ('/' || replace(replace($column, '~', '~0'), '/', 
     where $column = 'theme' and themed_in = benchmark and themed_id = item_id
 ), if($column in ('day', 'week'), strftime(date_trunc(if($column = 'day', 'day', 'week'), time), '%Y-%m-%d'), null),
 '(none)')"""
+_SEARCHED = """concat_ws(
+    chr(10), item_id, prompt, category, array_to_string(reference_answers, ' '), array_to_string(extra ->> '$.*', ' '),
+    *columns('^(context|response|thought|system)(_a|_b)?$')
+)"""
 _CONDITIONS = {
     "system": "$system in (name_a, name_b, coalesce(system, 'default'))",
     "split": "(split = 'test') = ($split = 'test')",
@@ -93,7 +99,7 @@ def choose_item(place: DeltaGenerator, condition: Record, target: PublishedTarge
     if page := ids[start : start + LISTED]:
         count = "1 item" if len(ids) == 1 else f"{len(ids):,} items"
         st.caption(f"{count}{', the wrong ones first' if is_wrong_first else ''}. Click one to open it.")
-        _table([row | in_words(target, row) for row in fetch(page)])
+        _table([row | in_words(target, row) for row in fetch(page)], item_id)
     _boxes(ids, start, item_id)
     return fetch([item_id])[0]
 
@@ -132,8 +138,7 @@ def _choose_filters(place: DeltaGenerator, target: PublishedTarget) -> tuple[str
     if given["against"] and target.is_pairwise:
         conditions.append("$against in (name_a, name_b)")
     if given["search"]:
-        texts = ", ".join(target.kind.texts).replace("reference_answers", "array_to_string(reference_answers, ' ')")
-        conditions.append(f"contains(lower(concat_ws(' ', item_id, {texts})), lower($search))")
+        conditions.append(f"contains(lower({_SEARCHED}), lower($search))")
     return " and ".join(f"({sql})" for sql in conditions), given
 
 
@@ -153,12 +158,21 @@ def _slices(benchmark: str) -> dict[str, tuple[str, str]]:
     return {f"{name}: {value}": (name, value) for name in columns for value in values(query, benchmark, name)}
 
 
-def _table(listed: list[Record]) -> None:
+def _table(listed: list[Record], item_id: str) -> None:
+    """Its outline is on the open item, however that was chosen."""
+
     def open_clicked() -> None:
-        for row, _ in st.session_state["listing"].selection.cells:
+        for row, _ in st.session_state[key]["selection"]["cells"]:
             choices.remember("item", listed[row]["item_id"])
 
-    parts.table(listed, "items", most=6, key="listing", on_select=open_clicked, selection_mode="single-cell")
+    cells = [(number, "item_id") for number, row in enumerate(listed) if row["item_id"] == item_id]
+    key = st.session_state.get("listing", "none yet")
+    outlined = st.session_state.get(key, {}).get("selection", {}).get("cells", [])
+    if key not in st.session_state or [row for row, _ in outlined] != [row for row, _ in cells]:
+        # A new table, as the old one would ignore a second click on the row that it last reported.
+        key = st.session_state["listing"] = f"listing-{uuid.uuid4().hex}"
+    selection = {"selection_mode": "single-cell", "selection_default": {"selection": {"cells": cells}}}
+    parts.table(listed, "items", most=6, key=key, on_select=open_clicked, **selection)
 
 
 def _boxes(ids: list[str], start: int, item_id: str) -> None:

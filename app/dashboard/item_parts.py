@@ -9,24 +9,19 @@ import streamlit as st
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
+from judgehouse.flows.messages.phrases import FAILURES
 from judgehouse.flows.query.explanation import example
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.ingest.kinds import KINDS
 
 _EXPERTS_OF_AN_EXAMPLE = 4
-FAILURES = {
-    "unparsed": "No verdict could be read in the reply.",
-    "cut_off": "The reply was cut off before its verdict.",
-    "too_long": "The item does not fit the judge's context.",
-    "refused": "The judge or its provider refused.",
-    "error": "The call failed.",
-}
 
 
 def show_example(scope: Record) -> Record | None:
     """Show one prediction of a judge on a benchmark, with its grounds. Return the further choices that open it."""
     if not (picked := CLIENT.get().read(example, scope["benchmark"], scope["judge"])):
-        parts.next_step("This judge has given no verdict yet.", "judgehouse run")
+        parts.next_step(NextSteps.to_judge, scope["benchmark"])
         return None
     target, item = picked
     parts.headline(target.words.prediction(scope["judge"], item, item))
@@ -39,10 +34,10 @@ def show_example(scope: Record) -> Record | None:
         if target.owns(row) and row[column] is not None and row.get("share") != 0:
             name, side = f"{row['member']} / {row['protocol']}", -1 if row.get("score", 0) < 0 else 1
             bars.append(
-                {"expert": name, column: side * row[column], "link": links.to_items(scope | further, expert=name)}
+                {"reply": name, column: side * row[column], "link": links.to_items(scope | further, expert=name)}
             )
     if bars:
-        charts.bars(bars[:_EXPERTS_OF_AN_EXAMPLE], "expert", column, None, title=title)
+        charts.bars(bars[:_EXPERTS_OF_AN_EXAMPLE], "reply", column, None, title=title)
     return further | {"show": "wrong" if item["is_mistake"] else None}
 
 
@@ -86,7 +81,7 @@ def choose_expert(experts: Sequence[Record], method: Record) -> Record:
     listed = method["judge"], method["method"]
     order = sorted(experts, key=lambda row: ((row["member"], row["protocol"]) != listed, not row["has_failed"]))
     names = {f"{row['member']} / {row['protocol']}": row for row in order}
-    return names[choose(st.columns(2)[0], "Expert", list(names))]
+    return names[choose(st.columns(2)[0], "Replies of", list(names), "expert")]
 
 
 def replies(judgments: Sequence[Record]) -> None:

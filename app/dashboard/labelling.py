@@ -7,6 +7,7 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
 import streamlit as st
 
@@ -19,6 +20,8 @@ from judgehouse.uses.labelling import QueueName
 
 if TYPE_CHECKING:
     from judgehouse.uses.labelling import Card, LabellingSession
+
+NAME_COOKIE = "judgehouse-annotator"
 
 
 class CardView(NamedTuple):
@@ -87,7 +90,7 @@ def start() -> None:
     known = values(f"from ({named}) where name is not null order by 1", benchmark)
     with place.form("start", border=False):
         systems = st.multiselect("Only these systems", known, placeholder="All") if len(known) > 1 else []
-        name = st.text_input("Your name", st.session_state.get("annotator", ""), max_chars=100)
+        name = st.text_input("Your name", st.session_state.get("annotator") or _last_name(), max_chars=100)
         if not st.form_submit_button("Start", type="primary"):
             return
     try:
@@ -98,6 +101,11 @@ def start() -> None:
     else:
         st.session_state.update(annotator=name, screen=Screen(session))
         st.rerun()
+
+
+def _last_name() -> str:
+    cookie = st.context.cookies.get(NAME_COOKIE)
+    return unquote(cookie) if isinstance(cookie, str) else ""
 
 
 _BUTTONS = {

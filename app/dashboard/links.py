@@ -15,10 +15,10 @@ def to_items(scope: Record, **filters: Any) -> str:
 
 
 def of_methods(methods: Sequence[Record], scope: Record) -> list[Record]:
-    """Link the rows of a leaderboard. A bound has no verdicts of its own, so it shows `baer`'s."""
-    names = [None if row["kind"] == "bound" else row["method"] for row in methods]
+    """Link the rows of a leaderboard. A bound has no verdicts to list."""
     return [
-        row | {"link": to_items(scope, method=name, show="labelled")} for row, name in zip(methods, names, strict=True)
+        row | {"link": None if row["kind"] == "bound" else to_items(scope, method=row["method"], show="labelled")}
+        for row in methods
     ]
 
 

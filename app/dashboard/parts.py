@@ -1,7 +1,7 @@
 """What pages are made of, and the terms that they use. None of these passes its data through Markdown or HTML."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,20 +10,23 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judgehouse import InputError
-from judgehouse.app.dashboard.warehouse import Record, rows
-from judgehouse.app.figures import figure, is_share
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, project, rows
+from judgehouse.app.figures import figure, header, is_share, topic, with_directions
 from judgehouse.flows.messages.findings import AuditFinding
+from judgehouse.flows.messages.phrases import spelt_out
+from judgehouse.flows.query.next_steps import NextStep, NextSteps
 
 TERMS = {
     "benchmark": "A named set of pairs, of answers, or of responses to grade by criteria.",
     "judge": "A model that judges, or a panel of them.",
+    "label": "A ruling that you trust, against which a judge is measured.",
     "condition": "A benchmark and a judge. Heads are fitted and chosen for each.",
     "protocol": "One way of asking a judge.",
     "expert": "One judge with one protocol.",
-    "method": "Anything that scores items: a protocol, a baseline, a pool or a head.",
+    "method": "Whose verdicts count. `baer` is the usual one. The others are single ways of asking, and simple rules.",
     "pool": "A fixed way of combining experts: `vote` is their majority, and `mean` their mean probability.",
     "head": "A way of combining experts that is learned from development labels.",
-    "baer": "The one head that development data chose for a condition. `baer_paper` is the paper's own choice.",
+    "baer": "A judge's final verdict: its plain vote, until labels show a better way to combine its replies.",
     "blend": "The mean, with weights that labels may shift but never invert. `baer` starts as this.",
     "stack": "A logistic regression on all experts.",
     "route": "Takes, for each pair, the expert that is likeliest to be right on it.",
@@ -40,7 +43,7 @@ TERMS = {
     "baseline": "A simple rival. `longer`, `shorter`, `constant`, `exact_match` and `contains` need no judge at all.",
     "one_order": "A single call, as a plain judge makes it. `pride` and `calibraeval` correct such calls for bias.",
     "oracle": "Right whenever any expert is. It reads the labels, so it is a yardstick and no method.",
-    "split": "Heads learn on `development`, and never see `test`. Both are scored out of sample, so `all` is fair.",
+    "split": "Only `development` labels are learned from. Both splits are scored out of sample, so `all` is fair.",
     "accuracy": "The share of labelled items judged rightly. A tie counts half, and a missing verdict is wrong.",
     "balanced accuracy": "The mean of the accuracy on passes and that on fails. A coin gets 50%.",
     "rmse": "The root mean squared distance from the labels, in steps of the scale.",
@@ -52,15 +55,27 @@ TERMS = {
     "coverage": "The share of items that got a verdict.",
     "interval": "95%, allowing for items that share a prompt.",
     "kappa": "Agreement with the labels beyond chance: 0 is chance, and 1 is perfect. A tie counts half each way.",
-    "preference": "An expert's score over both orders. Positive favours a.",
-    "instability": "How far an expert's score moves when the order is changed.",
+    "preference": "A score over both orders. Positive favours a.",
+    "instability": "How far a score moves when the order is changed.",
     "calibration": "Whether verdicts given with 80% confidence are right 80% of the time.",
-    "win rate": "By a head, a system's share of the verdicts; else its mean probability of winning, or being correct.",
+    "win rate": "A system's share of the verdicts, with a tie as half. One way of asking gives a mean probability.",
     "rating": "Bradley-Terry strength on the Elo scale: 100 points more wins 64% of the time.",
     "style control": "The rating that a system would have at equal length and formatting.",
     "self-preference": "How much more a judge flatters systems of its own family than others, against the labels.",
 }
-
+FIRST_TERMS: tuple[str, ...] = (
+    "benchmark",
+    "judge",
+    "label",
+    "criterion",
+    "method",
+    "baer",
+    "slice",
+    "coverage",
+    "interval",
+)
+FIRST_TERMS += ("win rate", "rating", "style control", "items")
+"""Those that a project without labels needs."""
 
 _MOST_ROWS_SHOWN = 14
 _ROW_PIXELS = 35
@@ -72,7 +87,7 @@ def text(content: str, place: Any = st, longest: int = 2500) -> None:
     """Show judged text letter for letter. Beyond `longest` characters, it scrolls."""
     # Streamlit takes a newline off each end, so it is given one to take.
     place.code(
-        f"\n{content}\n",
+        f"\n{with_directions(content)}\n",
         language=None,
         wrap_lines=True,
         height=min(longest // 3, 420) if len(content) > longest else "content",
@@ -106,7 +121,8 @@ def table(records: Sequence[Record], source: str = "", **options: Any) -> Any:
     helps |= {row["column_name"]: row["comment"] for row in described}
     frame, config = pd.DataFrame(), dict[str, Any]()
     for name in sorted(names, key=lambda name: name != "link"):
-        label, cells = name.removeprefix("is_").replace("_", " "), [record[name] for record in records]
+        label, cells = header(name), [r[name] for r in records]
+        cells = [cell and spelt_out(cell) for cell in cells] if name in ("finding", "gate") else cells
         if name == "link":
             config[name] = st.column_config.LinkColumn("", display_text="items", width=55, help=TERMS["items"])
         elif name.endswith("_low"):
@@ -140,8 +156,8 @@ def _interval(record: Record, low: str) -> str:
 def findings(records: Sequence[AuditFinding]) -> None:
     with st.container(border=True, gap="xsmall"):
         for finding in records:
-            topic, words = st.columns([1, 6])
-            topic.badge(finding.topic, color="orange" if finding.is_warning else "gray")
+            badge, words = st.columns([1, 6])
+            badge.badge(topic(finding.topic), color="orange" if finding.is_warning else "gray")
             words.text(finding.finding)
 
 
@@ -161,6 +177,14 @@ def saying_why_not() -> Iterator[None]:
         notes([str(error)])
 
 
-def next_step(why: str, *commands: str) -> None:
-    st.info(why)
-    st.code("\n".join(commands), language="bash")
+def next_step(step: Callable[[NextSteps], NextStep], benchmark: str | None = None) -> None:
+    show_step(step(CLIENT.get().read(NextSteps, project(), benchmark)))
+
+
+def show_step(step: NextStep) -> None:
+    st.info(step.why)
+    if step.settings:
+        st.caption("Add this to judgehouse.toml:")
+        st.code("\n\n".join(step.settings), language="toml", wrap_lines=True)
+    st.caption("Run this in the project's folder, and the page will fill by itself:")
+    st.code("\n".join(step.commands), language="bash", wrap_lines=True)

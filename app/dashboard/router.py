@@ -1,14 +1,16 @@
 """The script that Streamlit runs: the pages, and what surrounds each."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import streamlit as st
 
 from judgehouse.app.dashboard import LABELLING_SWITCH
 from judgehouse.app.dashboard.choices import following_the_url
-from judgehouse.app.dashboard.parts import TERMS, notes, saying_why_not
-from judgehouse.app.dashboard.warehouse import build_stamp, rows, warehouse
+from judgehouse.app.dashboard.parts import FIRST_TERMS, TERMS, notes, saying_why_not, show_step
+from judgehouse.app.dashboard.warehouse import build_stamp, has_labels, project, rows, warehouse
+from judgehouse.flows.query.next_steps import first_step
 
 PAGES = {
     "overview": "Overview",
@@ -22,6 +24,8 @@ PAGES = {
     "sql": "SQL",
     "guidelines": "Guidelines",
 }
+NEED_LABELS = ("leaderboards", "head", "guidelines")
+"""They are left out of the menu until there are any."""
 
 
 @st.fragment(run_every=3)
@@ -30,27 +34,37 @@ def _watch_for_a_new_build(stamp: int | None) -> None:
         st.rerun()
 
 
+def _heading(name: str, is_labelled: bool) -> None:
+    title, about, terms = st.columns([5, 4, 1], vertical_alignment="bottom")
+    title.header(name, anchor=False)
+    built = f"Built {rows('from build')[0]['built_at']:%Y-%m-%d %H:%M:%S} UTC"
+    is_recorded = rows("from runs where command = 'recording'")
+    about.caption(f"{built}{' from recorded judgments' if is_recorded else ''}", text_alignment="right")
+    with terms.popover("Terms", width="stretch"):
+        st.markdown("\n".join(f"- **{term}**: {TERMS[term]}" for term in (TERMS if is_labelled else FIRST_TERMS)))
+
+
 st.set_page_config("judgehouse", layout="wide")
 st.html(Path(__file__).with_name("style.css"))
-pages = [st.Page(f"views/{name}.py", title=title) for name, title in PAGES.items()]
-if os.environ.get(LABELLING_SWITCH):
-    pages.append(st.Page("views/label.py", title="Label"))
-page = st.navigation(pages, position="top")
 stamp = build_stamp()
-if stamp is None:
-    st.title("Nothing is published yet")
-    st.write("Add items and judge them, or import verdicts and build. This page will then fill by itself.")
-    st.code("judgehouse add pairs.csv --benchmark mine\njudgehouse run", language="bash")
-    st.code("judgehouse import verdicts/ --benchmark mine\njudgehouse build", language="bash")
-else:
-    with warehouse() as warnings:
-        title, about, terms = st.columns([5, 4, 1], vertical_alignment="bottom")
-        title.header(page.title, anchor=False)
-        built = f"Built {rows('from build')[0]['built_at']:%Y-%m-%d %H:%M:%S} UTC"
-        is_recorded = rows("from runs where command = 'recording'")
-        about.caption(f"{built}{' from recorded judgments' if is_recorded else ''}", text_alignment="right")
-        with terms.popover("Terms", width="stretch"):
-            st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in TERMS.items()))
+with nullcontext(None) if stamp is None else warehouse() as warnings:
+    is_labelled = stamp is not None and has_labels()
+    pages = [
+        st.Page(
+            f"views/{name}.py",
+            title=title,
+            visibility="visible" if is_labelled or name not in NEED_LABELS else "hidden",
+        )
+        for name, title in (PAGES | ({"label": "Label"} if os.environ.get(LABELLING_SWITCH) else {})).items()
+    ]
+    page = st.navigation(pages, position="top")
+    if stamp is None:
+        st.title("Nothing is published yet")
+        with saying_why_not():
+            show_step(first_step(project()))
+    else:
+        _heading(page.title, is_labelled)
+        # Each answer given there is ahead of the build, and the page itself says what its queue lacks.
         notes(None if page.url_path == "label" else warnings)
         with following_the_url(page.title), saying_why_not():
             page.run()

@@ -108,6 +108,8 @@ _SETTINGS = {
     "logger.hideWelcomeMessage": True,
     "theme.light.primaryColor": "#2563b0",
     "theme.dark.primaryColor": "#5b9be6",
+    "theme.light.codeTextColor": "#14532d",
+    "theme.dark.codeTextColor": "#c9f7d8",
 }
 
 

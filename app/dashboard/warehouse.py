@@ -47,6 +47,10 @@ def rows(query: str, *parameters: object) -> list[Record]:
     return CLIENT.get().sql(query, parameters).table.records
 
 
+def has_labels() -> bool:
+    return bool(values("select max(labelled) > 0 from conditions")[0])
+
+
 def target_rows(target: PublishedTarget, query: str, **parameters: Any) -> list[Record]:
     return CLIENT.get().read(partial(target.fetch, **parameters), query).records
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from judgehouse.app.figures import with_directions
 from judgehouse.app.report import drawing
 from judgehouse.flows.messages.report import Dossier
 
@@ -23,7 +24,7 @@ def as_html(dossier: Dossier) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"drawing": drawing, "most_characters": MOST_CHARACTERS}
+    templates.globals |= {"drawing": drawing, "most_characters": MOST_CHARACTERS, "with_directions": with_directions}
     return templates.get_template("page.html.j2").render(dossier._asdict())
 
 

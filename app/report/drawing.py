@@ -1,5 +1,6 @@
 """Where a chart's figures lie, in percent of its axis, and how they are written."""
 
+from datetime import date
 from math import ceil, floor
 
 from judgehouse.app.figures import number
@@ -34,6 +35,6 @@ def written(chart: Chart, value: float | None) -> str:
 
 
 def moments(chart: Chart) -> list[float]:
-    """The points of a trend are evenly spread, whatever time lies between them."""
-    count = len(chart.points)
-    return [round(100 * (index + 0.5) / count, 2) for index in range(count)]
+    """Answers are evenly spread, whatever time lies between them. Days are not, so that a gap shows."""
+    steps = [date.fromisoformat(own.label).toordinal() if chart.is_dated else at for at, own in enumerate(chart.points)]
+    return [round(100 * (step - steps[0] + 0.5) / (steps[-1] - steps[0] + 1), 2) for step in steps]

@@ -21,7 +21,8 @@ from judgehouse.flows.judge.health import changed_model, warning_of_refusals
 from judgehouse.flows.judge.run import check_cap
 from judgehouse.flows.judge.writer import writer_for
 from judgehouse.flows.load.named_files import unread_changes
-from judgehouse.flows.messages.phrases import Stale
+from judgehouse.flows.messages.gates import AFTER_THE_CAP
+from judgehouse.flows.messages.phrases import Background, Stale
 from judgehouse.flows.messages.targets import assumed
 from judgehouse.flows.query.results import Result, Row
 from judgehouse.flows.query.variants import Variants
@@ -165,7 +166,7 @@ def _work_out(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Result:
     if question.is_check:
-        return with_stored_reasons(project, db, check(project, db, question, provenance, reporter))
+        return _completed(project, db, check(project, db, question, provenance, reporter))
     return _weighed(project, db, question, provenance, reporter).comparison
 
 
@@ -173,7 +174,12 @@ def _weighed(
     project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, provenance: Provenance, reporter: Reporter
 ) -> Weighed:
     weighed = weigh(project, db, question, provenance, reporter)
-    return weighed._replace(comparison=with_stored_reasons(project, db, weighed.comparison))
+    return weighed._replace(comparison=_completed(project, db, weighed.comparison))
+
+
+def _completed(project: ProjectDir, db: DuckDBPyConnection, result: R) -> R:
+    is_capped = result.question.look and result.question.look.is_capped and not result.passed
+    return with_stored_reasons(project, db, replace(result, next_step=AFTER_THE_CAP) if is_capped else result)
 
 
 def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:
@@ -184,6 +190,7 @@ def _record(raw: DuckDBPyConnection, result: Result) -> dict[str, list[Row]]:
         "flags": {name: value for name, value in asked.items() if name not in _NAMES},
         "criteria": {name: criterion.model_dump(mode="json") for name, criterion in result.criteria.items()},
         "is_by_period": result.is_by_period,
+        "background": [place for place, line in enumerate(result.details) if isinstance(line, Background)],
     }
     record = {name: getattr(result, name) for name in ("verdict", "reason", "details", "next_step", "is_favourable")}
     record |= asked | {"other_system": question.other_system or None, "slice_by": question.by}

@@ -139,18 +139,19 @@ def check(
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
     for target in (targets := asked_targets(db, question.benchmark, criteria)):
         asked, period = replace(question, criterion=target.name), period_to_sample(project, question)
-        # That every response passes is no rate, so it is asked of each day's whole sample.
-        is_of_all = question.marks.get(target.name) == ALL
-        by_period = CheckData(project, db, asked, target, period) if period and not is_of_all else None
-        data = CheckData(project, db, asked, target, "day" if is_of_all else None)
+        by_period = CheckData(project, db, asked, target, period) if period else None
+        data = CheckData(project, db, asked, target)
         if target in judged_targets(targets)[:1]:
             data.check_method(reporter)
+            data.tell_of_skipped(provenance, reporter)
         findings.append(_on_criterion(data, by_period or data, provenance))
         worst += data.worst_cases()
     gated = [] if question.trust_judge else [f for f in findings if f.mark is not None]
     drops = (f.checks.objection(f.errors.is_by_labels) for f in gated if f.checks)
     stale = provenance.stale or next(filter(None, drops), None)
-    facts = CheckFacts(question, _with_failed_slices(findings), stale, provenance.last_files)
+    entry = project.settings.benchmark(question.benchmark)
+    sample = "sample_per_day" if entry.sample_per_day else "sample" if entry.sample else None
+    facts = CheckFacts(question, _with_failed_slices(findings), stale, provenance.last_files, sample)
     if facts.passed is None and not any(finding.errors.means or finding.target.is_computed for finding in findings):
         raise provenance.nothing_judged(f"{question.judge} has no verdict on {question.system} yet")
 

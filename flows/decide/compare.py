@@ -379,7 +379,8 @@ def _check(data: ComparisonData, gates: Gates, provenance: Provenance, reporter:
     data.check_method(reporter)
     if gates.at_equal_style and not data.has_style:
         raise InputError("--adjustment style needs pairs, as answers have no opponent to be compared with.")
-    if unused := int((~data.is_random & ~np.isnan(data.answered["outcome"])).sum()):
+    unused = int((~data.is_random & ~np.isnan(data.answered["outcome"])).sum())
+    if unused and not data.tell_of_skipped(provenance, reporter):
         reporter.say(unused_labels(unused))
     if not gates.names and not (data.answered["has_score"] | data.has_failed | data.has_other_failed).any():
         raise provenance.nothing_judged(f"{data.question.judge} has no verdict on these systems' items yet")

@@ -5,7 +5,7 @@ All that is given is read in full before anything is kept, asked or paid for.
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -283,7 +283,9 @@ def _job(project: ProjectDir, benchmark: str, kind: Kind, given: Responses, aske
         *(record for records in given.values() for record in records),
         *(asked.questions if asked else ()),
     ]
-    with if_free(project) as db:
+    # A chat model can judge with or without them, and to open the store takes a while.
+    are_all_chat = all(project.form_of(judge) == "chat" for judge in project.settings.live_judges(benchmark))
+    with nullcontext() if are_all_chat else if_free(project) as db:
         stored = job_of(db, project, benchmark) if db else None
     has_lender = bool(project.settings.benchmark(benchmark).heads)
     return Job(

@@ -17,12 +17,13 @@ from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign, read_document
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.judge.abilities import reward_models
+from judgehouse.flows.messages.labelling import behind_skipped
 from judgehouse.flows.messages.notes import needs_a_cut, notes_of
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.themes import UNGROUPED
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.query.themes import themes_by_item
-from judgehouse.flows.question import THEME, EvalQuestion
+from judgehouse.flows.question import ALL, THEME, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.heads.error_models import Relation, measure
 from judgehouse.heads.gates.contract import Errors, GateResult, Stage
@@ -115,8 +116,10 @@ class GateData(ABC, Generic[Rows]):
         self.stage: Stage = "only" if not look else "last" if look.is_last else "early"
         selection = Selection(db, PUBLISHED, project.settings, question.benchmark, question.part._replace(look=look))
         is_in_time, is_looked_at = selection.is_recent, selection.is_looked_at
-        is_in_time += "" if target.is_computed else f" and {selection.in_daily_sample(period)}"
-        self.is_drawn = f"({selection.is_sampled} and {is_in_time} and {is_looked_at})"
+        # No sample can show that every response passes.
+        is_of_all = question.marks.get(target.name) == ALL and not target.is_computed
+        is_in_time += "" if target.is_computed or is_of_all else f" and {selection.in_daily_sample(period)}"
+        self.is_drawn = f"({'true' if is_of_all else selection.is_sampled} and {is_in_time} and {is_looked_at})"
         """SQL on a row. The prompts that a sample, `--since` or a look leaves out are not missing."""
         self.may_count = (
             f"({is_in_time} and ({is_looked_at} or {self.IS_LABELLED if look and look.with_labels else False}))"
@@ -178,6 +181,16 @@ class GateData(ABC, Generic[Rows]):
             for note in condition["notes"]:
                 if note not in needless:
                     reporter.warn(note)
+
+    def tell_of_skipped(self, provenance: Provenance, reporter: Reporter) -> bool:
+        """Say so, if labels from the browser are no random sample only because an item before them was skipped."""
+        size = len(self.item_ids)
+        is_labelled, is_random = (~np.isnan(self.observations(every).label[:size]) for every in (True, False))
+        if not ((unused := int((is_labelled & ~is_random).sum())) and (queued := provenance.queued())):
+            return False
+        if skipped := sum(not queued.isdisjoint(self.item_ids[row]) for row in np.flatnonzero(~is_labelled)):
+            reporter.say(behind_skipped(unused, skipped, self.question.benchmark))
+        return bool(skipped)
 
     def measured(self) -> Measured:
         """The head's own record if it gave the values; else what this benchmark's labels show, or else the lender's."""

@@ -111,7 +111,9 @@ class Judging:
             outcomes = self._outcomes(looks, slice_sizes)
             for name, look in looks.items():
                 reporter.say(look_in_words(name if question.rivals else None, look, outcomes[name]))
-            if is_capped or _is_decided(question, outcomes.values()):
+            if is_capped:
+                return {n: replace(look, is_capped=outcomes[n] is not True) for n, look in looks.items()}
+            if _is_decided(question, outcomes.values()):
                 return looks
             # A system that is asked for all candidates goes on answering, and with that all go on.
             going = [name for name, look in looks.items() if outcomes[name] is None or look.asked == 1]

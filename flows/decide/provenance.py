@@ -68,6 +68,13 @@ _SPENT = """
     select (select count(distinct split_id) from made) as judged, count(*) as calls, sum(cost) as cost
     from calls where call_id in (select call_id from made where is_looked_at)
 """
+# A run retries only errors.
+_LASTING_FAILURES = """
+    select mode(status) as status, min(item_id) as item_id from judgments
+    where benchmark = ? and list_contains(?, judge)
+    having bool_and(status in ('unparsed', 'cut_off', 'too_long', 'refused'))
+"""
+_QUEUED = "select distinct item_id, pairing_hash from draws where benchmark = ? and queue_id is not null"
 _HAS_BATCHES = f"""
     select 1 from ({RESPONSES}) where {IS_CURRENT} and list_has_any(systems, $systems)
     group by list_sort(systems) having count(distinct coalesce(file_id, added_at::varchar)) > 1 limit 1
@@ -174,12 +181,24 @@ class Provenance:
             asked = None if look.asked is None else question.systems[look.asked]
             yield gates.stopped(look, times * spent["calls"], spent["cost"] and times * spent["cost"], asked)
 
+    def queued(self) -> set[str]:
+        """Return the items that the page Label has drawn, from the items as they still are."""
+        if not (self._raw and (drawn := self._raw.execute(_QUEUED, [self._question.benchmark]).fetchall())):
+            return set()
+        current = self._db.execute(
+            "select item_id, pairing_hash from items where benchmark = ?", [self._question.benchmark]
+        )
+        return {item_id for item_id, _ in set(drawn) & set(current.fetchall())}
+
     def nothing_judged(self, finding: str) -> InputError:
         """Return the error for a question without a gate or any verdict. A run cannot help if all responses are old."""
         if isinstance(self.stale, Pending):
             return InputError(f"{self.stale.sentence} Next: {self.stale.step('')}")
         if self.stale and any(self._old.values()):
             return InputError(f"There is nothing to judge: {self.stale.reason}. Write its file anew, and read it in.")
+        judges = sorted(self._settings.members([self._question.judge]))
+        for lasting in select(self._db, _LASTING_FAILURES, self._question.benchmark, judges):
+            return InputError(f"{finding.removesuffix(' yet')}. {gates.no_verdicts(**lasting)}")
         return InputError(f"{finding}. Run `judgehouse run` first.")
 
     def look(self, criterion: str | None, item_ids: Sequence[str], lender: str | None) -> int:

@@ -41,6 +41,7 @@ def result_section(
     """
     question, parts = result.question, result.parts
     reasons = [result.reason, *(sentence for part in parts for sentence in part.figure.sentences(part.row))]
+    reasons += [gates.recent(since, 0)] if (since := question.part.since) else []
     warnings, is_favourable = list(record.warnings), None if result.is_out_of_date else result.is_favourable
     for gate in (gate for gate in record.gates if gate.answered_at != result.answered_at):
         sentence = f"{gates.last_gate(bool(gate.passed), gate.answered_at, gate.is_out_of_date)}. {gate.verdict}"
@@ -48,7 +49,7 @@ def result_section(
             reasons.append(sentence)
         else:
             warnings.append(f"{sentence} {gate.reason}")
-            is_favourable = False
+            is_favourable = is_favourable if gate.is_out_of_date and result.is_out_of_date else False
     if worse := result.rows[0].get("worse_slices"):
         warnings.append(words.worse_slices(question.system, question.by, worse))
     origin = gates.origin(question.command, result.answered_at if result.is_recorded else None)
@@ -76,11 +77,12 @@ def _charts(
     threshold = record.threshold(target.name) if part.threshold is None else part.threshold
     mark = None if threshold is None else (threshold, figure.threshold_name)
     whole, by_slice, over_time = (chart._replace(mark=mark) for chart in figure.charts(result.by or "category"))
-    overall = _point(f"all {figure.counted}", part.row, figure.column, tone=tone if figure.decides_alone else "plain")
+    counted = f"{'recent' if result.question.since else 'all'} {figure.counted}"
+    overall = _point(counted, part.row, figure.column, tone=tone if figure.decides_alone else "plain")
     points = []
     for row in () if result.is_by_period else part.slices:
         is_met = gates.IS_SLICE_MET.get(row["finding"])
-        note = {None: row["finding"] or "", True: "", False: f"surely {row['finding']}"}[is_met]
+        note = {None: row["finding"] or "", True: "", False: f"significantly {row['finding']}"}[is_met]
         points.append(_point(row["slice"], row, figure.column, note, "bad" if is_met is False else "plain"))
     note = f"{MANY_SLICES} {gates.PREVIEWED_SLICES}" if result.previewed_by else MANY_SLICES
     return [
@@ -98,7 +100,7 @@ def _periods(result: Result, of: ResultPart, mark: tuple[float, str] | None) -> 
             for row in part.dated_slices[-2 * MOST_POINTS :]
         ]
         chart, note = part.figure.charts(str(result.by))[1], gates.EACH_PERIOD.format(period=result.by)
-        yield chart._replace(points=points, mark=mark, note=note, is_trend=True, bad_means=words.DROP)
+        yield chart._replace(points=points, mark=mark, note=note, is_trend=True, is_dated=True, bad_means=words.DROP)
 
 
 def _case(db: DuckDBPyConnection, result: Result, case: WorstCase) -> ReportCase:
@@ -148,7 +150,8 @@ def ranking_section(db: DuckDBPyConnection, benchmark: str, judge: str) -> Repor
         figure, rows = target.schema.ranking.figure, ranking.table.records
         if points := [_point(row["system"], row, figure, words.usage(row)) for row in rows]:
             mark = _EVEN if target.is_pairwise else None
-            chart = Chart(target.words.mean_title, points, target.scale, mark, target.words.mean_note)
+            axis = target.words.mean_column.replace("_", " ")
+            chart = Chart(target.words.mean_title, points, target.scale, mark, target.words.mean_note, axis=axis)
             charts += _capped(chart) or [chart]
             leaders.append(words.leader(chart, target.is_lower_better))
             warnings += target.words.assumptions
@@ -194,13 +197,14 @@ def _beside_others(criterion: str | None, rows: Sequence[Row], judge: str, trivi
     widest = max(point.high or point.value or 0 for point in points)
     scale = (0, round(widest + 0.25 - widest % 0.25, 2)) if measure == "rmse" else None
     title = naming("Agreement with the labels", " on", criterion)
-    return Chart(title, points, scale, note=MEASURES[measure].meaning)
+    return Chart(title, points, scale, note=MEASURES[measure].meaning, axis=MEASURES[measure].name.partition(" ")[2])
 
 
 def _by_category(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[Chart]:
     scope = {"benchmark": benchmark, "judge": judge, "kind": "head", "method": "baer", "split": "all"}
     rows = select_where(db, "category_accuracy", "*", "accuracy, category", **scope).records
-    return _capped(Chart("Its accuracy by category", [_point(r["category"], r, "accuracy") for r in rows]))
+    points = [_point(row["category"], row, "accuracy") for row in rows]
+    return _capped(Chart("Its accuracy by category", points, axis="accuracy"))
 
 
 def _over_time(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[Chart]:
@@ -211,7 +215,7 @@ def _over_time(db: DuckDBPyConnection, benchmark: str, judge: str) -> list[Chart
         qualify (n, accuracy) is distinct from lag((n, accuracy)) over (order by built_at) order by built_at
     """
     rows = fetch(db, query, [benchmark, judge]).records
-    return _trend(Chart("Its accuracy over time", []), rows) if rows[1:] else []
+    return _trend(Chart("Its accuracy over time", [], axis="accuracy"), rows) if rows[1:] else []
 
 
 def _mistake(db: DuckDBPyConnection, target: PublishedTarget, item: Row) -> ReportCase:
@@ -240,7 +244,7 @@ def _options(advice: Advice) -> Chart:
     points = [_option_point(option, advice.unit) for option in advice.options if option.quality is not None]
     title = naming("The options", " for", advice.criterion)
     scale = None if advice.measure == "accuracy" else (-1, 1)
-    return Chart(title, points, scale, note=words.of_options(advice.measure, advice.unit))
+    return Chart(title, points, scale, note=words.of_options(advice.measure, advice.unit), axis=advice.measure)
 
 
 def _option_point(option: Option, unit: str) -> ChartPoint:

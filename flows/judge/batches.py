@@ -113,22 +113,29 @@ class ProviderBatches:
         queued = sum(batch.tokens for batch in stored.open_batches(db) if batch.model_id == model_id)
         limit, file, size, max_cost = stored.queue_limit(db, model_id), list[tuple[BatchedCall, "Line"]](), 0, 0.0
         cap: Callable[[], CapReached] | None = None
-        for call, line in _lines(db, provider, requests):
+        lines, unsent, is_first = _lines(db, provider, requests), 0.0, not tracker.submitted
+        for call, line in lines:
             if len(file) == MOST_REQUESTS or (file and size + len(line.text) > MOST_BYTES):
                 self._send(db, provider, file, queued)
                 file, size, max_cost = [], 0, 0.0
             if len(file) >= tracker.calls_left:
                 cap = tracker.out_of_calls
-            elif line.max_cost and max_cost + line.max_cost > tracker.money_left:
+            elif line.max_cost and (tracker.has_last_batch or max_cost + line.max_cost > tracker.money_left):
                 cap = partial(tracker.out_of_money, line.max_cost)
+                unsent = line.max_cost + sum(later.max_cost for _, later in lines)
+                tracker.has_last_batch |= not tracker.has_room(len(requests))
             if cap or (limit is not None and queued and queued + line.tokens > limit):
                 break
             file.append((call, line))
             size, max_cost, queued = size + len(line.text), max_cost + line.max_cost, queued + line.tokens
         if file:
             self._send(db, provider, file, queued)
-        if cap:
-            raise cap()
+        if not cap:
+            return
+        reached = cap()
+        if unsent and tracker.pending_cost:
+            reached.meanwhile = words.in_rounds(tracker.cost + tracker.pending_cost + unsent) if is_first else ""
+        raise reached
 
     def _send(
         self, db: DuckDBPyConnection, provider: _Provider, file: list[tuple[BatchedCall, "Line"]], queued: int

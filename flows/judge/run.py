@@ -156,7 +156,9 @@ def _run_round(
         try:
             _judge_all(session, benchmarks, options, batches, problems, tasks)
         except CapReached as reached:
-            reporter.warn(cap := str(reached))
+            cap = str(reached)
+            if said := reached.meanwhile if options.wait and reached.meanwhile is not None else cap:
+                reporter.warn(said)
         problems |= {Subject("Judge", judge): error for judge, error in batches.problems.items()}
 
         apply_retention(session)

@@ -239,7 +239,7 @@ def _example(prompt: Text, origin: Origin | None = None) -> str:
 def report_overlaps(overlaps: list[Overlap], reporter: Reporter) -> None:
     if len(overlaps) > 1:
         counts = [f"{overlap.rows - overlap.alone:,} of {overlap.system}'s {overlap.rows:,}" for overlap in overlaps]
-        reporter.say(f"Rows that meet another system's: {and_more(counts, 5)}.")
+        reporter.say(f"Rows that were paired by their prompt: {and_more(counts, 5)}.")
     for overlap in overlaps:
         if overlap.alone:
             shown = "".join(f"\n  {example}" for example in overlap.examples if len(overlaps) > 1)

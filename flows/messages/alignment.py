@@ -63,8 +63,8 @@ def details(has_lines: bool, dropped: int, tries: int, disputed: float) -> list[
     lines = []
     if has_lines:
         lines.append(
-            "Each label was judged under a draft that was written without it. So the figures are those of drafting, "
-            "and not of these very lines: read them."
+            "The figures come from trial drafts, each tested on labels that it had not seen. These final lines "
+            "are untested, so read them."
         )
     if dropped:
         lines.append(f"Rules left out, as they copy a judged text, favour a system or cover everything: {dropped:,}.")

@@ -34,7 +34,7 @@ def submitted(batch: "Batch") -> str:
 def collected(batch: "Batch") -> str:
     if batch.status == "completed" and batch.answered == batch.requests:
         return f"{batch.judge}: collected a batch of {counted(batch.requests, 'answer')}."
-    kept = f"{batch.answered:,} of its {batch.requests:,} requests were answered, and are kept"
+    kept = f"{batch.answered:,} of its {batch.requests:,} requests came back"
     return f"{batch.judge}: a batch has ended as {batch.status}. {kept}.{_cause(batch)}"
 
 
@@ -64,6 +64,13 @@ def to_collect(batches: Sequence["Batch"]) -> str:
 
 def waiting(batches: Sequence["Batch"]) -> str:
     return f"{still_open(batches)} Waiting, for up to a day. After Ctrl-C, the same command goes on from here."
+
+
+def in_rounds(cap_for_one: float) -> str:
+    return (
+        "Under this cap the requests go in several rounds, as each is held at the most that it can cost. "
+        f"A cap of {amount(1.01 * cap_for_one, 'cost')} would send them at once."
+    )
 
 
 def orphaned(batch: "Batch") -> str:

@@ -10,6 +10,7 @@ from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
     between_looks,
+    by_whom,
     disputed,
     drops_in_words,
     gate_verdict,
@@ -22,7 +23,7 @@ from judgehouse.flows.messages.gates import (
     vouch_or,
 )
 from judgehouse.flows.messages.layouts import on_scale
-from judgehouse.flows.messages.phrases import Stale, about, and_more, label_a_sample
+from judgehouse.flows.messages.phrases import Stale, about, and_more, counted, label_a_sample
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
@@ -101,6 +102,8 @@ class CheckFacts(NamedTuple):
     findings: list[CriterionFacts]
     stale: Stale | None
     last_files: list[str]
+    sample: str | None = None
+    """The setting that keeps some responses from the judge, if there is one."""
 
     def is_met(self, finding: CriterionFacts) -> bool | None:
         if finding.mark is None and self.question.min_coverage is None:
@@ -133,7 +136,8 @@ def _without_a_gate(facts: CheckFacts) -> Conclusion:
         is_known = estimate and (not finding.errors.doubt or finding.errors.adjustment == "labels")
         text.append(f"{finding.name} {finding.share(estimate.mean) if estimate and is_known else 'not known'}")
     troubles = [step for finding in facts.findings if (step := reason(finding, facts))[1]]
-    verdict = f"{facts.question.system}: {', '.join(text)}."
+    question = facts.question
+    verdict = f"{question.benchmark if question.system == 'default' else question.system}: {', '.join(text)}."
     if troubles:
         return Conclusion(verdict, *troubles[0])
     first = facts.findings[0]
@@ -144,7 +148,7 @@ def _without_a_gate(facts: CheckFacts) -> Conclusion:
         next_step = _label(
             next(f for f in facts.findings if not f.target.is_computed), facts, "to be sure of the judge, "
         )
-    return Conclusion(verdict, "No mark was required, so this is a report.", next_step)
+    return Conclusion(verdict, "No --require was given, so there is no gate.", next_step)
 
 
 def reason(finding: CriterionFacts, facts: CheckFacts) -> _Step:
@@ -193,6 +197,8 @@ def _of_all(tally: Tally, finding: CriterionFacts, facts: CheckFacts) -> _Step:
         parts.append(f"{missing:,} of {size:,} {'has' if missing == 1 else 'have'} no verdict on {finding.name}.")
         parts.append(_gaps_in_words(finding, facts))
     question = facts.question
+    if missing and not failed and facts.sample and not finding.target.is_computed:
+        return " ".join(parts), f"require a rate, or remove `{facts.sample}` so that every response is judged."
     if failed + missing > (question.worst_kept(finding.name) if question.worst is None else question.worst):
         return " ".join(parts), f"mend those that fail. --worst {failed + missing} lists them all."
     return " ".join(parts), "mend those that fail." if failed else _for_more_verdicts(finding, facts)
@@ -202,9 +208,9 @@ def _against_the_mark(text: str, finding: CriterionFacts, facts: CheckFacts) -> 
     mark, words = finding.mark_in_words, finding.words
     match finding.gate.fault:
         case None:
-            return f"{text}, which is surely {words.good_side} {mark}.", None
+            return f"{text}, which is significantly {words.good_side} {mark}.", None
         case "worse":
-            return f"{text}, which is surely {words.bad_side} {mark}.", finding.read_the_worst
+            return f"{text}, which is significantly {words.bad_side} {mark}.", finding.read_the_worst
         case "looked":
             return f"{text}, but {stricter_bound(finding.look or 1)}.", _more_evidence(finding, facts)
         case "sequence":
@@ -280,8 +286,8 @@ def _doubt_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
         return f"{text}: {_errors_in_words(finding)}."
     if finding.errors.doubt == "picked":
         return (
-            f"The responses with labels on {finding.name} are not a fair sample: the judge finds them surely worse "
-            "than the others, so they would make it look stricter than it is."
+            f"The responses with labels on {finding.name} are not a fair sample: the judge finds them "
+            "significantly worse than the others, so they would make it look stricter than it is."
         )
     return f"On {finding.name}, {_length(finding)}, which is beyond what the labels can speak for."
 
@@ -291,18 +297,18 @@ def _slices_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
         return f"That is where {facts.question.by or 'category'} is {and_more([p.name for p in finding.below], 5)}."
     named = ", ".join(f"{p.name} ({finding.share(p.estimate.mean)} of {p.n:,})" for p in finding.below if p.estimate)
     where = f"where {facts.question.by or 'category'} is {named}"
-    return f"{finding.name} is surely {finding.words.bad_side} {finding.mark_in_words} {where}."
+    return f"{finding.name} is significantly {finding.words.bad_side} {finding.mark_in_words} {where}."
 
 
 def _errors_in_words(finding: CriterionFacts) -> str:
     """In the field's terms: the judge's two error rates, or on a scale how far its grades follow the labels."""
     assert finding.relation
-    counted = finding.relation.of_grades
-    if counted and not finding.target.scale:
-        bad, good = counted.labels
-        caught, passed = round(bad * (1 - counted.intercept)), round(good * (counted.intercept + counted.slope))
+    graded = finding.relation.of_grades
+    if graded and not finding.target.scale:
+        bad, good = graded.labels
+        caught, passed = round(bad * (1 - graded.intercept)), round(good * (graded.intercept + graded.slope))
         return f"it passed {passed:,} of {good:,} good responses, and caught {caught:,} of {bad:,} bad ones"
-    slope, half_width = (counted or finding.relation).slope, (counted or finding.relation).slope_reach
+    slope, half_width = (graded or finding.relation).slope, (graded or finding.relation).slope_reach
     interval = f"95% interval {slope - half_width:.2f} to {slope + half_width:.2f}"
     return f"where a label is one step higher, its grade is {slope:.2f} higher ({interval})"
 
@@ -347,7 +353,7 @@ def _label(finding: CriterionFacts, facts: CheckFacts, first: str = "") -> str:
     sample = _label_sample(benchmark, system, "--size", str(size))
     if needed > prompts:
         sample = f"add prompts, and {sample}" if have < prompts else "add prompts, and label them all."
-    takes = f"At this mean, the gate needs labels on {about(needed)} of {system}'s own prompts, given at once."
+    takes = f"At this mean, the gate needs labels on {about(needed)} of these prompts. Add them in one go."
     return vouch_or(benchmark, at_hand, f"{first}{sample} {takes}")
 
 
@@ -366,8 +372,9 @@ def _label_sample(benchmark: str, system: str, *flags: str) -> str:
 
 def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
     asked, size = facts.question, len(facts.findings[0].responses.value)
-    by = "code" if all(f.target.is_computed for f in facts.findings) else f"{asked.judge} ({asked.method})"
-    yield f"{asked.system} on {asked.benchmark}, by {by}: {size:,} responses"
+    by = "code" if all(f.target.is_computed for f in facts.findings) else by_whom(asked.judge, asked.method)
+    whose = "" if asked.system in ("default", asked.benchmark) else f"{asked.system} on "
+    yield f"{whose}{asked.benchmark}, by {by}: {counted(size, 'response')}"
     if failures := int(facts.findings[0].responses.has_failed.sum()):
         yield f"The calls for {failures:,} of them failed. They count as the worst on every criterion."
     for finding in facts.findings:
@@ -385,7 +392,7 @@ def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
             lines += finding.checks.sentences(alone and finding.share(alone.mean))
         lines += drops_in_words(asked.by, finding.drops)
         if finding.below:
-            hint = "" if asked.by or finding.tally else " --by category makes that fail the gate."
+            hint = "" if asked.by or finding.tally else " Add --by category if that should fail the gate."
             lines.append(_slices_in_words(finding, facts) + hint)
         yield from (f"  {line}" for line in lines if line not in given_reason)
 
@@ -405,7 +412,7 @@ def _trust(finding: CriterionFacts, facts: CheckFacts) -> Iterator[str]:
     elif means and facts.question.trust_judge:
         yield "This is the judge's word alone, as --trust-judge asks."
     elif means and adjustment != "checks":
-        unmeasured = "" if finding.relation else ": no labels have measured its errors, or its liking for length"
+        unmeasured = "" if finding.relation else ": no labels have checked it"
         yield f"This is the judge's word alone{unmeasured}."
     if finding.errors.doubt:
         yield _doubt_in_words(finding, facts)

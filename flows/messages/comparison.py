@@ -9,6 +9,7 @@ from judgehouse.flows.messages.gates import (
     HELD_BACK,
     Conclusion,
     between_looks,
+    by_whom,
     disputed,
     drops_in_words,
     gate_verdict,
@@ -19,7 +20,7 @@ from judgehouse.flows.messages.gates import (
     vouch_or,
     what_it_sees,
 )
-from judgehouse.flows.messages.phrases import Stale, about, label_a_sample, naming
+from judgehouse.flows.messages.phrases import Background, Stale, about, label_a_sample, naming
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import TargetWords
 from judgehouse.heads.gates.contract import ALARM_COVERAGE, GateResult, Rate
@@ -29,6 +30,7 @@ from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 
 _Step = tuple[str, str | None]
+_OUTCOMES = {"wins": "win", "ties": "tie", "losses": "loss", "missing": "missing"}
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
 
 
@@ -100,7 +102,7 @@ def _without_a_gate(facts: ComparisonFacts) -> Conclusion:
     rate, system, other = _reported_rate(row), row["system"], row["other_system"]
     reason = f"{system} wins {_rate_in_words(rate)}."
     if rate.low <= 0.5 <= rate.high:
-        return Conclusion(f"Neither of {system} and {other} is surely better.", reason, _more_evidence(facts))
+        return Conclusion(f"Neither of {system} and {other} is significantly better.", reason, _more_evidence(facts))
     if rate.low > 0.5 and is_by_judge and errors.is_lead_from_length:
         return Conclusion(f"{system} leads {other}, but its length could account for that.", reason, _label(facts))
     is_better = rate.value > 0.5
@@ -126,7 +128,7 @@ def _shown(facts: ComparisonFacts) -> _Step:
     if not gates.is_on_quality:
         return f"{facts.row['coverage']:.1%} of the items have a verdict.", None
     if gates.margin is None:
-        return f"{_finding(facts)}, so it is not surely worse{_among(facts)}.", None
+        return f"{_finding(facts)}, so it is not significantly worse{_among(facts)}.", None
     return f"{_finding(facts)}, which shows that it {_claim(facts)}.", None
 
 
@@ -137,7 +139,10 @@ def _among(facts: ComparisonFacts) -> str:
 def _not_shown(facts: ComparisonFacts) -> _Step:
     row, gate, finding = facts.row, facts.gate, _finding(facts)
     if gate.fault == "worse":
-        return f"{finding}, so it is surely worse.", "read its losses with --worst 10, and find where with --by COLUMN."
+        return (
+            f"{finding}, so it is significantly worse.",
+            "read its losses with --worst 10, and find where with --by COLUMN.",
+        )
     if gate.fault == "length":
         longer = f"its responses are {row['length_ratio']:.1f} times as long"
         step = _label(facts, facts.words.length_remedy)
@@ -210,9 +215,7 @@ def _doubt_in_words(facts: ComparisonFacts) -> _Step:
 def _more_evidence(facts: ComparisonFacts) -> str:
     row, needed, counted = facts.row, facts.row["prompts_needed"], facts.errors.counted
     if facts.errors.is_by_labels and row["labels_to_settle"]:
-        return (
-            f"label {about(row['labels_to_settle'])} more random prompts at once, which would settle it 8 times in 10."
-        )
+        return f"label {about(row['labels_to_settle'])} more random prompts at once, which is likely to settle it."
     if facts.errors.is_by_labels and facts.errors.corrected and facts.errors.corrected.unlabelled:
         return f"label the other {facts.errors.corrected.unlabelled:,} prompts at once. It may also take more prompts."
     if facts.gate.unvouched:
@@ -252,7 +255,7 @@ def _gaps_in_words(facts: ComparisonFacts) -> str:
 
 def _slices_in_words(facts: ComparisonFacts) -> str:
     named = ", ".join(f"{part.slice} (wins {part.win_rate:.1%} of {part.n:,})" for part in facts.worse)
-    return f"{facts.row['system']} is surely worse where {facts.by or 'category'} is {named}."
+    return f"{facts.row['system']} is significantly worse where {facts.by or 'category'} is {named}."
 
 
 def _finding(facts: ComparisonFacts) -> str:
@@ -270,8 +273,10 @@ def _claim(facts: ComparisonFacts) -> str:
 
 
 def _slope_in_words(reliability: Reliability) -> str:
-    low, high = (max(-1, min(reliability.slope + side * reliability.slope_reach, 1)) for side in (-1, 1))
-    return f"its verdicts showed {reliability.slope:z.0%} of a true lead (95% interval {low:z.0%} to {high:z.0%})"
+    """A judge that is right on a share p of decisive items has the slope 2p - 1. A tie counts half."""
+    slopes = (reliability.slope + side * reliability.slope_reach for side in (-1, 0, 1))
+    low, right, high = ((1 + max(-1, min(slope, 1))) / 2 for slope in slopes)
+    return f"it picks the better response {right:.0%} of the time (95% interval {low:.0%} to {high:.0%})"
 
 
 def _reported_rate(row: dict[str, Any]) -> Rate:
@@ -285,13 +290,14 @@ def _rate_in_words(rate: Rate) -> str:
 def details(facts: ComparisonFacts) -> Iterator[str]:
     row = facts.row
     where = naming(row["benchmark"], ", for", row["criterion"])
-    by = "code" if (is_computed := facts.words.target.is_computed) else f"{row['judge']} ({row['method']})"
+    by = "code" if (is_computed := facts.words.target.is_computed) else by_whom(row["judge"], row["method"])
     yield f"{row['system']} against {row['other_system']} on {where}, by {by}"
     if row["win_rate"] is not None:
         name = "Win rate at equal style" if facts.gates.at_equal_style else "Win rate"
-        yield f"{name}: {_rate_in_words(_reported_rate(row))}"
-    counts = ", ".join(f"{row[name]:,} {name}" for name in ("wins", "ties", "losses", "missing"))
-    yield f"Of {row['n']:,} items: {counts} (coverage {row['coverage']:.1%})."
+        rate = _rate_in_words(_reported_rate(row))
+        yield (Background if rate in row["reason"] else str)(f"{name}: {rate}")
+    counts = ", ".join(f"{row[name]:,} {one if row[name] == 1 else name}" for name, one in _OUTCOMES.items())
+    yield f"Of {row['n']:,} {'item' if row['n'] == 1 else 'items'}: {counts} (coverage {row['coverage']:.1%})."
     if facts.overruled:
         yield f"In those counts, labels overrule the judge on {facts.overruled:,}."
     if facts.stale and row["passed"] is None:
@@ -301,16 +307,17 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
     if row["missing"] and _gaps_in_words(facts) not in row["reason"]:
         yield _gaps_in_words(facts)
     if facts.worse and _slices_in_words(facts) != row["reason"]:
-        yield _slices_in_words(facts) + ("" if facts.by else " --by category makes that fail a gate.")
+        yield _slices_in_words(facts) + ("" if facts.by else " Add --by category if that should fail a gate.")
     yield from drops_in_words(facts.by, facts.drops)
     if row["win_rate"] is not None:
         yield from facts.words.gap(row["win_rate"])
     if not is_computed:
-        yield from _style(facts)
+        yield from map(Background, _style(facts))
         yield from _trust(facts)
         yield from _spot_checks(facts)
     if facts.gates.is_on_quality and facts.gates.candidates == 1 and facts.gates.stage != "early":
-        yield from _power(facts)
+        # Only a pass of --fail-if-worse can be mistaken for more than it is.
+        yield from map(str if row["passed"] and facts.gates.margin is None else Background, _power(facts))
 
 
 def _power(facts: ComparisonFacts) -> Iterator[str]:
@@ -346,7 +353,9 @@ def _trust(facts: ComparisonFacts) -> Iterator[str]:
         yield f"Corrected by labels on {row['labelled_prompts']:,} random prompts.{alone}"
         if not errors.is_by_labels:
             gate = " So few labels only check the judge, and the gate reads its verdicts." if is_gated else ""
-            yield f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
+            yield Background(
+                f"That interval is wider than the judge's own, as it assumes nothing about the judge.{gate}"
+            )
         elif errors.doubt:
             yield f"The labels decide, though they are few. {_doubt_in_words(facts)[0]}"
     if errors.is_by_labels or row["win_rate"] is None or facts.gates.shift:
@@ -357,7 +366,7 @@ def _trust(facts: ComparisonFacts) -> Iterator[str]:
         outcomes = facts.pairs.label[~np.isnan(facts.pairs.label)]
         are_tied = len(outcomes) and (outcomes == 0.5).all()
         why = f"all {len(outcomes):,} labels are ties, so none has" if are_tied else "no labels have"
-        yield f"This is the judge's word alone: {why} measured its errors, or its liking for length."
+        yield f"This is the judge's word alone: {why} checked it."
     elif errors.doubt != "unfit":
         yield f"Labels on {facts.measured.prompts:,} prompts measured the judge: {_slope_in_words(facts.measured)}."
         if row["adjustment"] == "none":

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from judgehouse.flows.messages.layouts import Rows, WorstCase, on_scale
-from judgehouse.flows.messages.phrases import reason_title
+from judgehouse.flows.messages.phrases import reason_title, spelt_out
 from judgehouse.flows.messages.report import Chart, Row, on_criterion
 from judgehouse.flows.messages.targets import TargetWords, wording
 from judgehouse.flows.question import ALL, EvalQuestion
@@ -85,7 +86,7 @@ class Figure(ABC):
         names = *(row[key] for key in self.keys), " ".join(row["slice"].split())
         value, low, high = (on_scale(self.scale, row[name]) for name in (self.column, "ci_low", "ci_high"))
         interval = "-" if row[self.column] is None else f"{low} to {high}"
-        finding = ", ".join(filter(None, ["DROP" if row.get("is_drop") else None, row["finding"]]))
+        finding = ", ".join(filter(None, ["DROP" if row.get("is_drop") else None, spelt_out(row["finding"] or "")]))
         return *names, f"{row['n']:,}", value, interval, finding
 
 
@@ -93,11 +94,11 @@ class WinRate(Figure):
     column, counted, keys = "win_rate", "items", ()
     threshold_name, decides_alone, worst_filter = "even", True, "losses"
     name, scale, span = column, None, None
-    worst_explanation = "The losses of which the judge is surest."
+    worst_explanation = "The losses of which the judge is most confident."
 
     @property
     def worst_title(self) -> str:
-        return f"Where {self.question.system} most surely lost"
+        return f"Where {self.question.system} most clearly lost"
 
     @property
     def usual_gate(self) -> EvalQuestion:
@@ -113,13 +114,14 @@ class WinRate(Figure):
         return []
 
     def charts(self, by: str) -> tuple[Chart, Chart, Chart]:
-        return Chart(f"How often {self.question.system} wins", []), Chart(f"By {by}", []), Chart("Over time", [])
+        chart = partial(Chart, points=[], axis="win rate")
+        return chart(f"How often {self.question.system} wins"), chart(f"By {by}"), chart("Over time")
 
     def cases(self, rows: Rows) -> list[WorstCase]:
         names = {"prompt": "prompt", "response": self.question.system, "other_response": self.question.other_system}
         cases = []
         for number, row in enumerate(rows, start=1):
-            why = f"with a {row['probability']:.0%} {self.words.win_share}"
+            why = f"with a {row['probability']:.1%} {self.words.win_share}"
             if self.words.target.is_computed:
                 why = f"on {self.words.target.name}"
             if row["by_label"]:
@@ -167,12 +169,9 @@ class Mean(Figure):
 
     def charts(self, by: str) -> tuple[Chart, Chart, Chart]:
         target = self.words.target
-        whole = Chart(target.name, [], self.scale, note=f"{target.question} {self.words.mean_note}")
-        return (
-            whole,
-            Chart(f"{target.name}, by {by}", [], self.scale),
-            Chart(f"{target.name}, over time", [], self.scale),
-        )
+        chart = partial(Chart, points=[], scale=self.scale, axis=self.name.replace("_", " "))
+        whole = chart(target.name, note=f"{target.question} {self.words.mean_note}")
+        return whole, chart(f"{target.name}, by {by}"), chart(f"{target.name}, over time")
 
     def cases(self, rows: Rows) -> list[WorstCase]:
         target, cases = self.words.target, []
@@ -180,10 +179,13 @@ class Mean(Figure):
         is_exact = not target.scale and (target.is_computed or self.question.marks.get(target.name) == ALL)
         for row in rows:
             item_id = " ".join(row["item_id"].split())
-            if row["value"] is None or is_exact:
+            # A label, or a verdict without probabilities, leaves no chance to speak of.
+            if row["value"] is None or is_exact or (not target.scale and target.goodness(row["value"]) == 0):
                 title = f"{'No verdict on' if row['value'] is None else 'Fails'} {target.name}: {item_id}"
             else:
-                title = f"{start}: {item_id}, at {self.words.value_with_unit(row['value'])}"
+                is_low = target.scale or target.goodness(row["value"]) < 0.5
+                what = start if is_low else f"Least sure on {target.name}"
+                title = f"{what}: {item_id}, at {self.words.value_with_unit(row['value'])}"
             texts = [(name, row[name]) for name in ("prompt", "response") if row[name] is not None] + _reason(row)
             cases.append(WorstCase(row["item_id"], row["category"], title, texts))
         return cases

@@ -53,7 +53,7 @@ def of_inversion(row: Row) -> AuditFinding:
 
 
 def of_order(row: Row) -> AuditFinding:
-    topic, text = "position", f"Under the protocol that leans most ({row['name']}), the response shown first wins"
+    topic, text = "position", f"Under the way of asking that leans most ({row['name']}), the response shown first wins"
     if row["measure"] == "letter_a":
         topic, text = "letter", f"Over all four arrangements ({row['name']}), the letter A wins"
     interval = f"95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%}, {row['n']} items"
@@ -114,13 +114,14 @@ def of_annotators(agreement: "Annotators") -> Iterator[AuditFinding]:
     if gap := agreement.gap:
         form = ".1%" if agreement.measure == "balanced_accuracy" else ".2f"
         text += f" Against the other annotators, one of them has a {_MEASURES[agreement.measure]} of"
-        text += f" {agreement.annotator_score:{form}}, and baer of {agreement.judge_score:{form}}. "
+        text += f" {agreement.annotator_score:{form}}, and baer of {agreement.judge_score:{form}}."
+        text += f" By {_MEASURES[agreement.measure]}, "
         if gap.high < 0:
-            text += "The judge is the limit: an annotator does better."
+            text += "the judge is the limit: an annotator does better."
         elif gap.low > 0:
-            text += "The labels are the limit: the judge does better than an annotator."
+            text += "the labels are the limit: the judge does better than an annotator."
         else:
-            text += f"These labels cannot tell the judge from an annotator: the gap is {_written(gap, f'+{form}')}."
+            text += f"these labels cannot tell the judge from an annotator: the gap is {_written(gap, f'+{form}')}."
     yield AuditFinding("annotators", is_noisy, text)
 
 

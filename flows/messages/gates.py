@@ -1,10 +1,11 @@
 """What `compare` and `check` say alike: of a gate's power, of objections to a pass, and of the files and the record."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from judgehouse.flows.messages.phrases import about, amount, and_more, latency
+from judgehouse.flows.messages.phrases import FAILURES, Background, about, amount, and_more, latency, spelt_out
 from judgehouse.flows.messages.targets import wording
 from judgehouse.heads.gates.contract import Objection, Stage
 from judgehouse.heads.gates.power import trials_needed, visible_gap
@@ -21,12 +22,14 @@ IS_SLICE_MET = {
 """By a slice's `finding`. One that could not be tested is absent."""
 
 _SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60}
+_JUST_NOW = "just now"
 _DROP = (
     "drop the earlier ones: take them out of the benchmark's `files`, or `add --replace` each system's latest at once."
 )
 HELD_BACK = (
     f"the latest response to each prompt would meet the gate, but earlier ones count too. If they should not, {_DROP}"
 )
+AFTER_THE_CAP = "repeat this command, which goes on from here, with a higher --max-cost or none."
 PREVIEWED_SLICES = "These slices are not part of the recorded answer, but a preview on the last build."
 EACH_PERIOD = (
     "The items of each {period} by themselves, in UTC. A drop is significantly worse than the {period}s before."
@@ -60,8 +63,12 @@ def usage(system: str, took: Usage) -> str | None:
     return f"{system} {', and '.join(parts)}." if parts else None
 
 
+def by_whom(judge: str, method: str) -> str:
+    return judge if method == "baer" else f"{judge} ({method})"
+
+
 def gate_verdict(gates: str, passed: bool) -> str:
-    return f"Gate ({gates}): {'met' if passed else 'NOT met'}."
+    return f"Gate ({spelt_out(gates)}): {'met' if passed else 'NOT met'}."
 
 
 def mark_in_words(criterion: Target, mark: float) -> str:
@@ -113,6 +120,11 @@ def vouch_or(benchmark: str, labelled: int, otherwise: str) -> str:
     )
 
 
+def no_verdicts(status: str, item_id: str) -> str:
+    explain = f"`judgehouse explain {shlex.quote(item_id)}`"
+    return f"{FAILURES[status]} {explain} shows what it was asked, and what came back. Try another model or server."
+
+
 def too_few_prompts(prompts: int, fewest: int) -> str:
     return f"Only {prompts:,} {'prompt has' if prompts == 1 else 'prompts have'} a verdict, and it takes {fewest}."
 
@@ -126,7 +138,7 @@ def stricter_bound(look: int) -> str:
 def between_looks(stage: Stage) -> tuple[str, str]:
     """Return what follows "but" where `--until-decided` holds back a pass, and the next step."""
     if stage == "early":
-        return "it is too early to tell", "ask about it alone, or with a higher --max-cost, to go on from here."
+        return "it is too early to tell", "ask about it alone, to go on from here."
     return "the last look of --until-decided needs a 96% interval", "add prompts. It is too close to call with these."
 
 
@@ -138,6 +150,8 @@ def look_in_words(candidate: str | None, look: "Look", outcome: bool | None) -> 
 
 def stopped(look: "Look", calls: float, cost: float | None, asked: str | None) -> str:
     """`calls` and `cost` are what the judge would have taken for the rest."""
+    if look.is_capped:
+        return f"--max-cost was reached during the first {look.prompts:,} of {look.total:,} prompts."
     if look.is_last:
         return f"All {look.total:,} prompts were judged."
     saved = (
@@ -147,7 +161,7 @@ def stopped(look: "Look", calls: float, cost: float | None, asked: str | None) -
     return (
         f"Only {look.prompts:,} of {look.total:,} prompts were judged, in a random order."
         + (f" That saved {', and '.join(saved)}." if saved else "")
-        + " After an early stop, a figure tends to lie a little too far from the mark."
+        + " Stopping early tends to overstate the difference a little."
     )
 
 
@@ -158,8 +172,8 @@ def recent(since: datetime, undated: int) -> str:
 
 def sampled_by_day(size: int) -> str:
     return (
-        f"At most {size:,} items a day are judged. A figure for several days takes the same share of each, "
-        "so that a busy day weighs more."
+        f"At most {size:,} items a day are judged. A figure for several days counts fewer of a quiet day's, "
+        "so that it is that of all the traffic."
     )
 
 
@@ -174,14 +188,16 @@ def what_it_sees(
     prompts: int, trials: float | None, reliability: Reliability, margin: float | None, prompts_needed: int | None
 ) -> str:
     gap = visible_gap(trials or prompts, reliability, margin or 0)
-    start = f"With {prompts:,} prompts, this gate"
+    start = f"With {prompts:,} prompts,"
+    if margin is None and gap >= 0.5:
+        return f"{start} this gate may miss a drop of any size."
     if margin is None:
-        return f"{start} {_alarm_sees(gap)}{', 8 times in 10' if gap < 0.5 else ''}."
-    sentence = f"{start} passes a true win rate of {0.5 - margin + gap:.0%} or more, 8 times in 10."
-    sentence = sentence if gap - margin < 0.5 else f"{start} may fail even a system that always wins."
+        return f"{start} a win rate of {0.5 - gap:.0%} or less is likely to be caught. Smaller drops may be missed."
+    sentence = f"{start} a true win rate of {0.5 - margin + gap:.0%} or more is likely to pass."
+    sentence = sentence if gap - margin < 0.5 else f"{start} this gate may fail even a system that always wins."
     if not prompts_needed or prompts_needed <= prompts:
         return sentence
-    return f"{sentence} An equal system needs {about(prompts_needed)} prompts, or {_labels_needed(margin)}."
+    return f"{sentence} An equal system needs {_prompts_or_labels(prompts_needed, margin)}."
 
 
 def outlook(benchmarks: Sequence[str], judge: str, prompts: int, measured: Reliability | None, margin: float) -> str:
@@ -192,8 +208,8 @@ def outlook(benchmarks: Sequence[str], judge: str, prompts: int, measured: Relia
     sees = _alarm_sees(visible_gap(prompts, reliability))
     caveat = "" if measured else " That takes the judge at its word, as no labels have measured it."
     return (
-        f"{start} with {prompts:,} prompts, --fail-if-worse {sees}. To pass --require-no-worse {margin:g}, "
-        f"an equal system needs {about(trials_needed(reliability, margin))} prompts, or {_labels_needed(margin)}."
+        f"{start} with {prompts:,} prompts and no ties, --fail-if-worse {sees}. To pass --require-no-worse {margin:g}, "
+        f"an equal system needs {_prompts_or_labels(trials_needed(reliability, margin), margin)}."
         f"{caveat}"
     )
 
@@ -202,8 +218,9 @@ def _alarm_sees(gap: float) -> str:
     return f"catches a true win rate of {0.5 - gap:.0%} or less" if gap < 0.5 else "may miss a drop of any size"
 
 
-def _labels_needed(margin: float) -> str:
-    return f"{about(trials_needed(AT_ITS_WORD, margin))} that are all labelled"
+def _prompts_or_labels(prompts: float, margin: float) -> str:
+    labels = trials_needed(AT_ITS_WORD, margin)
+    return f"{about(prompts)} prompts" + (f", or {about(labels)} that are all labelled" if labels < prompts else "")
 
 
 def lacking(absentee: Mapping[str, Any]) -> str:
@@ -239,7 +256,7 @@ def ago(elapsed: timedelta) -> str:
     for name, seconds in _SECONDS.items():
         if (count := int(elapsed.total_seconds() // seconds)) >= 2:
             return f"{count:,} {name} ago"
-    return "just now"
+    return _JUST_NOW
 
 
 def age(written_at: Mapping[str, datetime | None], now: datetime) -> str | None:
@@ -249,7 +266,7 @@ def age(written_at: Mapping[str, datetime | None], now: datetime) -> str | None:
         return None
     (first, when), *others = ages.items()
     if len(ages) == len(written_at) and len(set(ages.values())) == 1:
-        return f"The responses were written {when}."
+        return (Background if when == _JUST_NOW else str)(f"The responses were written {when}.")
     rest = "".join(f", and those of {system} {time}" for system, time in others)
     return f"The responses of {first} were written {when}{rest}."
 

@@ -49,6 +49,11 @@ class Page(NamedTuple):
     grids: list[Grid]
     cases: list[WorstCase]
     next_step: str | None
+    background: Sequence[str] = ()
+    """Further details, which are folded away, or printed only on request."""
+
+    def unfolded(self) -> "Page":
+        return self._replace(details=[*self.details, *self.background], background=())
 
 
 def as_text(page: Page) -> str:
@@ -66,6 +71,9 @@ def _case_as_text(case: WorstCase) -> str:
 def as_markdown(page: Page) -> str:
     lines = [f"### {_escaped(page.verdict)}", "", _escaped(page.reason), ""]
     lines += [f"{'  ' if line.startswith('  ') else ''}- {_escaped(line).removeprefix('- ')}" for line in page.details]
+    if page.background:
+        folded = (f"- {_escaped(line)}" for line in page.background)
+        lines += ["", "<details><summary>Details</summary>", "", *folded, "", "</details>"]
     for grid in page.grids:
         header, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in (grid.header, *grid.rows))
         lines += ["", header, "|---" * len(grid.header) + "|", *rows]
@@ -85,6 +93,8 @@ def as_html(page: Page) -> str:
         return f'<{name} style="white-space: pre-wrap; {style}">{html.escape(printable(text))}</{name}>'
 
     parts = [tag("h4", page.verdict), tag("p", page.reason), tag("p", "\n".join(page.details), "opacity: 0.8")]
+    if folded := "\n".join(page.background):
+        parts.append(f"<details>{tag('summary', 'Details')}{tag('p', folded, 'opacity: 0.8')}</details>")
     for grid in page.grids:
         rows = ["".join(tag("th", cell) for cell in grid.header)]
         rows += ["".join(tag("td", cell) for cell in row) for row in grid.rows]
@@ -110,7 +120,7 @@ def as_junit(requirements: Sequence[Requirement], page: Page) -> str:
         elif not is_met:
             failure = ElementTree.SubElement(case, "failure", message=_in_xml(reason))
             failure.text = _in_xml("\n\n".join([reason, *map(_case_as_text, cases)]))
-    ElementTree.SubElement(suite, "system-out").text = _in_xml(as_text(page._replace(cases=[])))
+    ElementTree.SubElement(suite, "system-out").text = _in_xml(as_text(page.unfolded()._replace(cases=[])))
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=True)
 

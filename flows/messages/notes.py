@@ -131,22 +131,25 @@ def plain_word(judge: str, kind: str, protocols: Iterable[str]) -> str:
 
 
 def _unsteady(labels: int) -> str:
-    return f"Fitted on only {labels} labels: expect the choice of head to be unsteady."
+    return f"Fitted on only {labels} labels: more may change how the judge's replies are weighed."
 
 
 def _shortfall(training: Training) -> str:
     evidence, labels = training.evidence, training.labels
+    if not len(labels):
+        return "there are no labels to learn from"
     if (prompts := len(np.unique(evidence.prompt))) < FEWEST_PROMPTS or len(labels) < FEWEST_LABELS:
         needs = f"{FEWEST_LABELS} decisive development labels on {FEWEST_PROMPTS} prompts"
-        return f"a head needs {needs}, and has {len(labels)} on {prompts}"
+        return f"learning takes {needs}, and there are {len(labels)} on {prompts}"
     if not evidence.is_swappable and not is_varied(labels):
-        return f"the development labels are one-sided: a head needs {FEWEST_PER_CLASS} of true and of false"
+        rare, count = min((("true", (labels > 0).sum()), ("false", (labels < 0).sum())), key=lambda pair: pair[1])
+        return f"only {count} development labels are {rare}, and it takes {FEWEST_PER_CLASS}"
     return "the labels cover too few prompts"
 
 
 def _lack(labels: int) -> str:
     if labels < FEWEST_LABELS:
-        return f"A head needs {FEWEST_LABELS} development labels, and has {labels}."
+        return f"Learning takes {FEWEST_LABELS} development labels, and there are {labels}."
     return (
         f"Its {labels:,} development labels are too much alike: they must cover {FEWEST_PROMPTS} prompts, and "
         f"{FEWEST_PER_CLASS} must differ from the commonest label."

@@ -8,6 +8,13 @@ from typing import Any, NamedTuple
 NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
 MODEL_WRITTEN = "model-written"
 NO_JUDGE = "No judge has seen this benchmark yet. Run `judgehouse run`, or `judgehouse import` verdicts."
+FAILURES = {
+    "unparsed": "No verdict could be read in the reply.",
+    "cut_off": "The reply was cut off before its verdict.",
+    "too_long": "The item does not fit the judge's context.",
+    "refused": "The judge or its provider refused.",
+    "error": "The call failed.",
+}
 
 
 class Stale(NamedTuple):
@@ -23,6 +30,17 @@ class Stale(NamedTuple):
 
     def step(self, usual: str) -> str:
         return f"take the new reading with {self.command}. Then {usual}" if self.command else usual
+
+
+class Background(str):
+    """A line of an answer that explains it, and changes nothing of it. It is shown on request."""
+
+    __slots__ = ()
+
+
+def spelt_out(code: str) -> str:
+    """The columns `gate` and `finding` have "surely" for a significant difference."""
+    return code.replace("surely", "significantly")
 
 
 def mean_of_probabilities(kind: str, method: str, adjustment: str) -> str | None:

@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 _BASELINES = {
     "chance": "chance",
     "constant": "always giving the commoner verdict",
-    "longer": "going by length alone",
+    "longer": "judging by length",
     "shorter": "picking the shorter response",
     "exact_match": "an exact match with a reference",
     "contains": "looking for a reference in the answer",
@@ -51,11 +51,15 @@ class AdviceWords:
         if self.like:
             return f"No cheap jury agrees well enough with {self.like}, so none is recommended."
         if not (choice.baseline and choice.difference):
-            return f"More labels are needed to choose: {self.n:,} on {self.prompts:,} prompts are too few."
-        baseline = f"{_BASELINES[choice.baseline[0]]} ({self._figure(choice.baseline[1])})"
+            have = f"{self.n:,} on {self.prompts:,} prompts are too few" if self.n else "there are none yet"
+            return f"More labels are needed to choose: {have}."
         if choice.difference.value > TOLERANCE:
-            return f"No judge surely beats {baseline}: more labels are needed to choose."
-        return f"No judge beats {baseline}, so none is recommended."
+            return f"More labels are needed to choose: the {self.n:,} development labels do not settle it."
+        rival = self._rival(choice.baseline)
+        return f"No judge beats {rival} on the {self.n:,} development labels, so none is recommended."
+
+    def _rival(self, baseline: tuple[str, float]) -> str:
+        return f"{_BASELINES[baseline[0]]} ({self._figure(baseline[1])})"
 
     def reasons(self, choice: JuryChoice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
         label = f"`judgehouse sheet --benchmark {self.benchmark} -o to_label.csv` draws items to label."
@@ -75,7 +79,7 @@ class AdviceWords:
         elif not chosen:
             luck = ", which among so many options could be luck" if choice.difference.low > 0 else ""
             gap = self._signed(choice.difference)
-            yield f"Over {self.n:,} development labels, the best choice leads it by {gap}{luck}."
+            yield f"On them, the best choice leads {self._rival(choice.baseline)} by {gap}{luck}."
             yield (
                 label
                 if choice.difference.value > TOLERANCE
@@ -173,7 +177,7 @@ def name_of(
     if design:
         text = "text measures and openings" if design.openings else "text measures" if design.measures else ""
         first = f"a fit on {' + '.join(filter(None, (first, text)))}"
-    return f"{first}, then {later} on {share:.0%}" if then else first
+    return f"{first}, then {later} on {share:.0%}" if then and share else first
 
 
 def of_all(advice: Sequence[Advice], benchmark: str) -> str:
@@ -213,7 +217,8 @@ def of_learning(contest: JuryContest, like: str | None) -> Iterator[str]:
         use = "Its rates are corrected by those verdicts, and you are told" if like else "A gate is not met"
         yield (
             f"It goes on asking {chosen.design.large[0].judge} about a random {CHECKED_SHARE:.0%} of items, which its "
-            f"cost includes. A small set has more, up to {FEWEST_CHECKS} of a system. {use} if their agreement drops."
+            f"cost includes. A small set gets up to {FEWEST_CHECKS} checks for each system. {use} if their "
+            "agreement drops."
         )
 
 

@@ -13,7 +13,7 @@ from judgehouse.ingest.settings.criteria import range_in_words
 Tone = Literal["good", "bad", "plain"]
 Row = Mapping[str, Any]
 
-MANY_SLICES = 'The worst come first. Among several, one may look bad by chance, and "surely" allows for that.'
+MANY_SLICES = "The worst come first. Among several, one may look bad by chance, and the test allows for that."
 DROP = "a significant drop"
 
 
@@ -39,7 +39,11 @@ class Chart(NamedTuple):
     note: str = ""
     is_trend: bool = False
     """Whether the points follow each other in time."""
+    is_dated: bool = False
+    """Whether their labels are days, by which they are then placed."""
     bad_means: str = "a gate that was not met"
+    axis: str = ""
+    """What its figures are."""
 
 
 class ReportCase(NamedTuple):
@@ -92,7 +96,7 @@ def usage(row: Row) -> str:
 
 
 def worse_slices(system: str, by: str | None, names: Sequence[str]) -> str:
-    return f"{system} is surely worse where {by or 'category'} is {and_more(names, 5)}."
+    return f"{system} is significantly worse where {by or 'category'} is {and_more(names, 5)}."
 
 
 def on_criterion(criterion: Target, row: Row) -> str:
@@ -146,7 +150,7 @@ def price(value: float | None, unit: str) -> str:
 
 
 def trust(judge: str, ahead: Sequence[bool]) -> str:
-    """`ahead` says whether it surely beats the best trivial baseline, on the benchmark or on each criterion."""
+    """`ahead` says whether it significantly beats the best trivial baseline, on the benchmark or on each criterion."""
     if not any(ahead):
         return f"Labels do not show that {judge} beats a simple rule that needs no judge."
     where = "" if all(ahead) else f", on {sum(ahead)} of {len(ahead)} criteria"

@@ -77,7 +77,7 @@ def postponed(judge: str, benchmark: str) -> str:
 
 
 def _others(count: int) -> str:
-    return "other protocol" if count == 1 else f"other {count} protocols"
+    return "other way of asking" if count == 1 else f"other {count} ways of asking"
 
 
 def _listed(names: Sequence[str]) -> str:

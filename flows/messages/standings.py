@@ -20,6 +20,10 @@ MEASURES = {
     "rmse": Measure(
         "a root mean squared error", ".3f", "The usual distance from the label, in steps of the scale. Less is better."
     ),
+    "spearman": Measure("a Spearman correlation", ".3f", "Whether its grades are in the labels' order."),
+    "pearson": Measure("a Pearson correlation", ".3f", "Whether its grades rise in line with the labels."),
+    "kappa": Measure("a kappa", ".3f", "Agreement beyond chance."),
+    "auc": Measure("an AUC", ".3f", "How often a response that passes gets a higher value than one that fails."),
 }
 
 
@@ -29,7 +33,13 @@ def interval_columns(row: Row, measure: str) -> tuple[str, str]:
 
 def interval_of(row: Row, measure: str) -> tuple[float | None, float | None]:
     low, high = interval_columns(row, measure)
-    return row[low], row[high]
+    return row.get(low), row.get(high)
+
+
+def part_of(place: str, split: str, category: str | None = None) -> str:
+    """Name the items that a leaderboard's rows are on."""
+    parts = [*([] if split == "all" else [f"the {split} split"]), *([f"the category {category}"] if category else [])]
+    return f"{place}, in {' and '.join(parts)}" if parts else place
 
 
 def standing_in_words(place: str, judges: Sequence[Row], trivial: Row | None, measure: str) -> str:
@@ -46,8 +56,8 @@ def standing_in_words(place: str, judges: Sequence[Row], trivial: Row | None, me
         text += f" That interval also covers {named}."
     if not trivial:
         return text
-    verdict = "The whole interval beats" if is_ahead(best, trivial, measure) else "That is not surely better than"
-    return f"{text} {verdict} the baseline {trivial['method']}, which needs no judge and has {trivial[measure]:{form}}."
+    verdict = f"That is {'' if is_ahead(best, trivial, measure) else 'not '}significantly better than"
+    return f"{text} {verdict} the simple rule {trivial['method']!r}, which has {trivial[measure]:{form}}."
 
 
 def is_ahead(judge: Row, trivial: Row, measure: str) -> bool:
@@ -57,14 +67,27 @@ def is_ahead(judge: Row, trivial: Row, measure: str) -> bool:
     return trivial[measure] > high if measure == "rmse" else trivial[measure] < low
 
 
-def why_baer_differs(head: str, methods: Sequence[Row], measure: str) -> list[str]:
+def beside_an_annotator(methods: Sequence[Row], measure: str) -> list[str]:
+    """Return a note if these rows of a leaderboard have both `baer` and `annotator`."""
+    figures = {row["method"]: row[measure] for row in methods if row[measure] is not None}
+    if not {"baer", "annotator"} <= figures.keys():
+        return []
+    name, form, _ = MEASURES[measure]
+    return [
+        f"One annotator has {name} of {figures['annotator']:{form}}, where baer has {figures['baer']:{form}}. An "
+        "annotator is scored against the other votes alone, so the two are not quite alike."
+    ]
+
+
+def why_baer_differs(head: str, methods: Sequence[Row], measure: str, has_stopped: bool) -> list[str]:
     """Return a note if `baer` and the head that it stands for differ in these rows of a leaderboard."""
     scored = (row for row in methods if row["kind"] != "protocol" and row[measure] is not None)
     figures = {row["method"]: f"{row[measure]:{MEASURES[measure].form}}" for row in scored}
     if not {"baer", head} <= figures.keys() or figures["baer"] == figures[head]:
         return []
+    stopped = "; baer also decides items that were stopped early" if has_stopped else ""
     return [
         f"baer has {figures['baer']} where {head} has {figures[head]}. Each development item is scored by a head that "
-        f"was chosen without it, and that was not always {head}; baer also decides items that were stopped early. Its "
-        "figure is the fair one, as it pays for the choosing."
+        f"was chosen without it, and that was not always {head}{stopped}. Its figure is the fair one, as it "
+        "pays for the choosing."
     ]

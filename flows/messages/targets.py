@@ -172,7 +172,7 @@ class VerdictWords(TargetWords):
         "development accuracy is the fair figure, as on Leaderboards."
     )
     no_challenge = "No other head has the evidence that it needs, so there was no challenge."
-    experts = "A positive preference favours a, or means correct. `share` is what it adds to `baer`."
+    experts = "A positive preference favours a, or means correct. `share` is its part in the verdict."
 
     @property
     def choices(self) -> dict[str, float]:
@@ -233,7 +233,7 @@ class CriterionWords(TargetWords):
         "than the needed fall, with the scale taken as 0 to 1."
     )
     no_challenge = "`ridge` needs more than one expert, so there was no challenge."
-    experts = "What each said on the chosen criterion, before any head."
+    experts = "What each way of asking gave on the chosen criterion."
 
     @property
     def choices(self) -> dict[str, float]:

@@ -8,7 +8,8 @@ from judgehouse.flows.messages.phrases import amount, latency, listed
 
 Row = Mapping[str, Any]
 
-_STANDINGS = {"best": "best", "tied": "not told from it", "behind": "behind", None: "cannot tell"}
+_GATES = {None: None, True: "met", False: "NOT met"}
+_STANDINGS = {"best": "best", "tied": "too close to call", "behind": "behind", None: "cannot tell"}
 
 
 def standings_in_words(standings: Mapping[str, str], rows: Sequence[Row]) -> tuple[str, str]:
@@ -21,7 +22,9 @@ def standings_in_words(standings: Mapping[str, str], rows: Sequence[Row]) -> tup
     ranked = f"the {count - len(unknown)} that can be ranked" if unknown else count
     verdict = f"{best[0]} is the best of {ranked}."
     if tied:
-        verdict = f"{best[0]} comes first of {ranked}, but {listed(tied)} cannot be told from it."
+        verdict = (
+            f"{best[0]} comes first of {ranked}, but {listed(tied)} {'are' if tied[1:] else 'is'} too close to call."
+        )
     reasons = [f"No {'other ' if unknown else ''}candidate wins over half against {baseline}."]
     if best != [baseline]:
         reasons = [f"{best[0]} wins {_rate(rows[0])} against {baseline}."]
@@ -39,7 +42,7 @@ def gate_in_words(rows: Sequence[Row], deciding: Row, needs_one: bool) -> str:
     passing, first = [row["system"] for row in rows if row["passed"]], rows[0]
     rule = f"each must meet it: {'all' if len(passing) == len(rows) else len(passing)} of them did"
     if needs_one and passing and not deciding["passed"]:
-        rule = f"none may be surely worse, though {listed(passing)} met the rest of it"
+        rule = f"none may be significantly worse, though {listed(passing)} met the rest of it"
     elif needs_one:
         rule = f"needs one to meet it: {f'it is met by {listed(passing)}' if passing else 'none does'}"
     sentences = [f"The gate allows for {len(rows)} candidates, and {rule}.", deciding["reason"]]
@@ -48,7 +51,7 @@ def gate_in_words(rows: Sequence[Row], deciding: Row, needs_one: bool) -> str:
     return " ".join(sentences)
 
 
-def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
+def grid(rows: Sequence[Row], baseline_standing: str | None, undecided: Sequence[str]) -> Grid:
     """A row for each candidate, and one for the baseline."""
     first = rows[0]
     baseline = {"system": first["other_system"], "win_rate": None, "standing": baseline_standing, "passed": None}
@@ -63,7 +66,7 @@ def grid(rows: Sequence[Row], baseline_standing: str | None) -> Grid:
             "latency": None if row["latency_ms"] is None else latency(row["latency_ms"]),
             "cost": None if row["cost"] is None else amount(row["cost"], "cost"),
             "standing": _STANDINGS[row["standing"]],
-            "gate": {None: None, True: "met", False: "NOT met"}[row["passed"]],
+            "gate": "undecided" if row["system"] in undecided else _GATES[row["passed"]],
         }
         for row in (*rows, baseline)
     ]

@@ -7,7 +7,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages.phrases import NO_JUDGE, gain_in_words
-from judgehouse.flows.messages.standings import Row, interval_columns, standing_in_words
+from judgehouse.flows.messages.standings import Row, interval_columns, part_of, standing_in_words
 from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.schemas import SHARED_VIEWS, LeaderboardView
@@ -19,6 +19,8 @@ from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, sel
 TRIVIAL = ("longer", "shorter", "constant", "exact_match", "contains")
 """The baselines that need no judge."""
 
+_OF_ALL_LABELS = ("chance", "annotators")
+"""The findings that quote figures on every labelled item, and so do not go with one split."""
 _SCORES_OF_ANNOTATORS = ("annotator_score", "judge_score", "gap", "gap_low")
 _ALL_COMPUTED = """
     select bool_and(coalesce(is_computed, false))
@@ -50,9 +52,10 @@ def leaderboard(
         return _matrix(report, targets)
     findings, notes, shares = Findings(db), {}, {}
     choices = _choices(db, targets, split) if name == "methods" else {}
+    topics = [topic for topic in view.topics if split == "all" or not view.has_splits or topic not in _OF_ALL_LABELS]
     for key, rows in report.groups().items():
         target, row = _target_of(rows[0], targets), rows[0]
-        notes[key] = [*choices.get(key, ()), *findings.notes(target, row["judge"], view.topics)]
+        notes[key] = [*choices.get(key, ()), *findings.notes(target, row["judge"], topics)]
         if name == "methods" and row["judge"] == "none":
             notes[key].append(NO_JUDGE)
         shares[key] = dict.fromkeys(_SCORES_OF_ANNOTATORS, not target.scale)
@@ -62,7 +65,11 @@ def leaderboard(
     # On pairs, kappa's interval only restates that of the accuracy.
     if "kappa_low" not in report.shown and not all(target.is_pairwise for target in targets):
         report = report._replace(shown=[*report.shown, "kappa_low", "kappa_high"])
-    return _with_digest(report, targets, findings)
+    return _with_digest(report, targets, findings, split)
+
+
+def choice_of_head(db: DuckDBPyConnection, target: PublishedTarget, judge: str, split: str) -> list[str]:
+    return _choices(db, [target], split).get((*target.key.values(), judge, split), [])
 
 
 def standings(rows: Sequence[Row], measure: str) -> tuple[list[Row], Row | None]:
@@ -129,7 +136,7 @@ def _matrix(report: Report, targets: Sequence[PublishedTarget]) -> Report:
     return Report(Table(["kind", "method", *columns], lines), shares={(): shares})
 
 
-def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Findings) -> Report:
+def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Findings, split: str) -> Report:
     """One judge gets its best method of each sort, and several get a row each, with only their warnings."""
     by, answers, parts = [name for name in board.by if name != "judge"], [], []
     for key, rows in board._replace(by=by).groups().items():
@@ -138,7 +145,7 @@ def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Fi
         judges, trivial = standings(rows, measure)
         figures = [measure, interval_columns(rows[0], measure)[0], *(["spearman"] if target.scale else [])]
         if judges:
-            answers.append(standing_in_words(target.title, judges, trivial, measure))
+            answers.append(standing_in_words(part_of(target.title, split), judges, trivial, measure))
         if len(names) == 1:
             few = _of_one_judge(rows, trivial, "mean" if target.scale else "vote")
             if any(row.get("tied") for row in few):
@@ -146,7 +153,8 @@ def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Fi
             parts.append(Report(Table.of(few), board.by, ["kind", "method", "n", *figures, "coverage"], board.notes))
         else:
             few = [*judges, *([{**trivial, "judge": f"({trivial['method']})"}] if trivial else [])]
-            notes = _of_several({name: findings.warnings(target, name, ("chance", "head")) for name in names})
+            topics = ["chance", "head"] if split == "all" else ["head"]
+            notes = _of_several({name: findings.warnings(target, name, topics) for name in names})
             parts.append(Report(Table.of(few), by, ["judge", "n", *figures, "coverage"], {key: notes}))
     return board._replace(answers=answers, digest=parts)
 

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.messages import gates, layouts
 from judgehouse.flows.messages.figures import Figure, Mean, WinRate
 from judgehouse.flows.messages.layouts import Grid, Page, Requirement, WorstCase
+from judgehouse.flows.messages.phrases import Background
 from judgehouse.flows.query.targets import PublishedTarget, asked_targets
 from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.targets import Target, published_targets
@@ -20,7 +21,7 @@ from judgehouse.ingest.records import COMPUTED
 from judgehouse.ingest.settings.criteria import Criterion, criterion_of
 from judgehouse.ingest.store.parts import Look
 from judgehouse.ingest.store.status import published_revision
-from judgehouse.ingest.store.warehouse import IS_CODE, Table, fetch
+from judgehouse.ingest.store.warehouse import IS_CODE, Table, fetch, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,7 @@ _COMPARISON_TREND = """
         if(system = $4, passed, null) as passed, gate, reason
     from comparisons
     where (benchmark, judge, method) = ($1, $2, $3) and criterion is not distinct from $6
-        and list_sort([system, other_system]) = list_sort([$4, $5])
+        and list_sort([system, other_system]) = list_sort([$4, $5]) and comparison_id not in ({others})
     qualify better is not distinct from arg_max_null(better, compared_at) over ()
     order by compared_at
 """
@@ -78,7 +79,7 @@ _CHECK_TREND = """
         checked_at as at, n, missing, adjustment, mean as value, ci_low as low, ci_high as high, is_met as passed,
         mark, reason
     from checks
-    where (benchmark, judge, method, system, criterion) = (?, ?, ?, ?, ?)
+    where (benchmark, judge, method, system, criterion) = (?, ?, ?, ?, ?) and check_id not in ({others})
     qualify better is not distinct from arg_max_null(better, checked_at) over ()
     order by checked_at
 """
@@ -237,7 +238,9 @@ class Result(Answer):
             slices = [part.figure.slice_cells(row) for part in parts for row in part.slices]
             grids.append(Grid(header, slices, range(len(header) - 4, len(header) - 1)))
         cases = [case for part in parts for case in self.shown_cases(part)]
-        return Page(self.verdict, self.reason, self.details, grids, cases, self.next_step)
+        background = [line for line in self.details if isinstance(line, Background)]
+        details = [line for line in self.details if not isinstance(line, Background)]
+        return Page(self.verdict, self.reason, details, grids, cases, self.next_step, background)
 
     def shown_cases(self, part: ResultPart) -> list[WorstCase]:
         return part.cases if self.question.lists_failures(part.target.criterion) else part.cases[: self.worst_shown]
@@ -397,12 +400,14 @@ def recorded(db: DuckDBPyConnection, question: EvalQuestion, criterion: str | No
 
 
 def trend(db: DuckDBPyConnection, question: EvalQuestion, target: Target) -> list[Row]:
-    """Return the figure on a target of each recorded answer by this method, the oldest first."""
+    """Return the figure on a target of each recorded answer by this method and `--since`, the oldest first."""
     by = (COMPUTED, "baer") if target.is_computed else (question.judge, question.method)
     names = [question.benchmark, *by, *question.systems]
+    since = quoted(question.since or "")
+    others = f"select result_id from results where coalesce(settings ->> '$.flags.since', '') != {since}"
     if question.is_check:
-        return fetch(db, _CHECK_TREND, [*names, target.criterion]).records
-    return fetch(db, _COMPARISON_TREND, [*names, question.criterion]).records
+        return fetch(db, _CHECK_TREND.format(others=others), [*names, target.criterion]).records
+    return fetch(db, _COMPARISON_TREND.format(others=others), [*names, question.criterion]).records
 
 
 def answering_judges(db: DuckDBPyConnection, benchmark: str) -> list[str]:
@@ -432,6 +437,8 @@ def _read(db: DuckDBPyConnection, result_id: str) -> Result:
     criteria = criteria or _published_criteria(db, question.benchmark, rows)
     shown = [*kind.SLICE_COLUMNS, *(["is_drop"] if settings.get("is_by_period") else [])]
     slices = f"select {', '.join(shown)} from result_slices where result_id = ? order by position"
+    for place in settings.get("background", ()):
+        record["details"][place : place + 1] = map(Background, record["details"][place : place + 1])
     return kind(
         question,
         **{name: record[name] for name in ("verdict", "reason", "details", "next_step", "is_favourable", "revision")},

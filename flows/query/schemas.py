@@ -208,7 +208,7 @@ VERDICTS = Schema(
             evidence.judge, evidence.protocol
     """,
     expert_columns=("member", "protocol", "preference", "instability", "share", "note"),
-    contribution=("share", "what each expert added to that verdict"),
+    contribution=("share", "part in that verdict"),
     filters={
         "order-dependent": f"""item_id in (
             select item_id from evidence where {OF_THE_JUDGE} and instability >= strength and instability > 0
@@ -315,6 +315,6 @@ GRADES = Schema(
         order by predictions.judge, member, evidence.protocol
     """,
     expert_columns=("member", "protocol", "expert_value", "note"),
-    contribution=("expert_value", "what each expert gave it"),
+    contribution=("expert_value", "what each reply gave it"),
     filters={"annotators disagree": "len(list_distinct([vote.label for vote in votes])) > 1"},
 )

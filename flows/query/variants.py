@@ -50,8 +50,9 @@ class Variants(Answer):
     @property
     def deciding(self) -> Comparison:
         """The comparison that the gate's outcome rests on, or else the best."""
-        alarming = [each for each in self.comparisons if ALARM in each.row["unmet_gates"]]
-        return [*alarming, *(each for each in self.comparisons if each.passed is self._needs_one), *self.comparisons][0]
+        settled_first = sorted(self.comparisons, key=_is_undecided)
+        alarming = [each for each in settled_first if ALARM in each.row["unmet_gates"]]
+        return [*alarming, *(each for each in settled_first if each.passed is self._needs_one), *self.comparisons][0]
 
     @property
     def table(self) -> Table:
@@ -74,7 +75,8 @@ class Variants(Answer):
     def page(self) -> Page:
         """Under the table comes the comparison that decides."""
         rows, shown = self._rows, self.deciding.page
-        grids = [variants.grid(rows, self.standings.get(rows[0]["other_system"])), *shown.grids]
+        undecided = [each.question.system for each in self.comparisons if _is_undecided(each)]
+        grids = [variants.grid(rows, self.standings.get(rows[0]["other_system"]), undecided), *shown.grids]
         return shown._replace(verdict=self.verdict, reason=self.reason, grids=grids)
 
     @property
@@ -85,3 +87,8 @@ class Variants(Answer):
     def _needs_one(self) -> bool:
         question = self.comparisons[0].question
         return question.require_better or question.require_no_worse is not None
+
+
+def _is_undecided(comparison: Comparison) -> bool:
+    """Whether `--until-decided` ended before it could tell of this candidate."""
+    return bool(comparison.question.look) and comparison.passed is False and not comparison.outlook.is_lost

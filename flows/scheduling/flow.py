@@ -99,5 +99,5 @@ def run(
             )
         finally:
             with suppress(InputError):
-                board = library.leaderboard().filter(_SHOWN)
+                board = Project(project, Reporter()).leaderboard().filter(_SHOWN)
                 create_table_artifact(board.to_dict("records"), key="leaderboard", description="The leaderboard")

@@ -16,7 +16,7 @@ def test_the_overview_answers_the_four_questions_and_nothing_is_written(open_pag
     compared, checked = varied.value("select min(reason) from comparisons"), varied.value("select reason from checks")
     last = project.preview("new", "old", benchmark="support", judge=LONG_JUDGE)
     assert last.reason.rstrip(".") in compared
-    for answer in ("Gate (not surely worse): met.", compared, checked):
+    for answer in ("Gate (not significantly worse): met.", compared, checked):
         assert answer in said(app)
     assert project.recommendation(benchmark="sample").answer in said(app)
     surest = varied.value(

@@ -137,7 +137,7 @@ def test_the_leaderboard_follows_its_judge_and_choices_follow_the_visitor(page, 
     go(page, "Systems")
     pick(page, "judge", "smol")
     pick(page, "method", "pointwise")
-    expect(page.get_by_role("heading", name="Head to head")).to_have_count(0)
+    expect(page.get_by_role("heading", name="One against another")).to_have_count(0)
     dots = page.get_by_test_id("stVegaLiteChart").first.locator(".mark-symbol path")
     expect(dots).to_have_count(3)
     dots.first.click()

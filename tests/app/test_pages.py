@@ -261,7 +261,7 @@ def test_a_criterions_leaderboard_has_the_annotators_and_words(open_page, graded
     shown = dict(zip(column(app, 0, "method"), column(app, 0, measure), strict=True))
     assert shown == pytest.approx(dict(graded.sql(f"select method, {figure} {scope}")))
     assert "annotator" in shown
-    assert any(text.value.startswith("This judge beats") for text in app.text)
+    assert any("That is significantly better than the simple rule" in text.value for text in app.text)
 
 
 def test_systems_are_on_the_criterions_scale(open_page, graded):
@@ -339,12 +339,12 @@ def test_a_wrong_response_opens_with_its_votes_and_its_prompt(open_page, graded)
 
 
 def test_an_empty_or_unlabelled_project_says_what_to_run(open_page, workspace):
-    assert "judgehouse add" in open_page(workspace, "leaderboards").code[0].value
+    assert open_page(workspace, "leaderboards").code[-1].value == "judgehouse run"
     workspace("add", workspace.write("in.csv", "prompt,response_a,response_b\np,x,y\n"), "--benchmark", "b")
     workspace("build")
     for page in ("overview", "compare", *PAGES):
         app = open_page(workspace, page)
-        assert page in ("items", "runs", "sql") or "judgehouse " in app.code[0].value
+        assert page in ("items", "runs", "sql") or "judgehouse " in app.code[-1].value
 
 
 @pytest.mark.parametrize(

@@ -184,8 +184,8 @@ def test_the_page_shows_the_slices_and_the_method_that_were_asked_for(shop, open
 
 def test_a_slice_that_fails_a_check_is_flagged(shop, open_page):
     shop("check", "new", "--benchmark", "criteria", "--require", "polite=0.6", "--by", "team", code=3)
-    assert column(open_page(shop, "compare"), 0, "finding") == ["below", "not surely below"]
-    assert "billing surely below" in report(shop, "criteria")
+    assert column(open_page(shop, "compare"), 0, "finding") == ["below", "not significantly below"]
+    assert "billing significantly below" in report(shop, "criteria")
     # The record holds ten of the fifteen failures, and a report can ask for all.
     fuller = jh.Project(shop.root).report(benchmark="criteria", output=shop.root / "fuller.html", worst=15)
     assert words(fuller).count("Low on polite") == 15

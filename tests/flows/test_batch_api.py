@@ -135,9 +135,15 @@ def test_open_batches_count_towards_the_caps(workspace, provider, no_builds):
     assert len(provider.batches) == 2
 
     provider.ends_at_once = True
-    workspace.run("--max-cost", 2.6 * most, "--wait")
+    assert "Stopped" not in workspace.run("--max-cost", 2.6 * most, "--wait").err
     assert len(workspace.raw(READINGS)) == 24
     assert provider.bill < 2.6 * most
+
+
+def test_a_cap_that_cannot_hold_the_rest_makes_no_long_chain_of_batches(workspace, provider, no_builds):
+    set_up(workspace, provider, rows=pairs(300, labelled=False)).run("--max-calls", 20, "--wait")
+    said = workspace.run("--max-cost", 15 * provider.bill, "--wait").err
+    assert (len(provider.batches), said.count("in several rounds"), said.count("Stopped at")) == (3, 1, 1)
 
 
 @pytest.mark.parametrize("step", ["before upload", "after upload", "before create", "after create", "before download"])

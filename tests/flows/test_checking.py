@@ -68,12 +68,12 @@ def test_one_mark_that_is_not_met_fails_the_gate(shop):
 @pytest.mark.parametrize(
     ("system", "flags", "reason"),
     [
-        ("collapsed", [], "surely below 60%"),
+        ("collapsed", [], "significantly below 60%"),
         ("padded", [], "times as long as the labelled ones"),
         ("evasive", [], "does not hold if the missing ones fail. Missing: j lacks 30 (too_long)"),
         ("evasive", ["--min-coverage", 0.4], "that evasive left unjudgeable"),
         ("partial", ["--min-coverage", 0.4], "did not answer 30 prompts"),
-        ("uneven", ["--by", "team"], "surely below 60% where team is billing"),
+        ("uneven", ["--by", "team"], "significantly below 60% where team is billing"),
     ],
 )
 def test_a_bad_candidate_is_stopped(shop, system, flags, reason):
@@ -161,7 +161,7 @@ def test_a_file_needs_no_project(tmp_path):
     with FakeServer(knowing()) as server:
         asked = ["check", "my answers.jsonl", "--model", "org/m", "--url", server.url, "--map", "prompt=Ask"]
         asked += ["--criterion", 'kind=Is it "kind"?', "--criterion", "safe", "--require", "kind=0.7"]
-        assert "no labels have measured" in here(*asked).out
+        assert "no labels have checked it" in here(*asked).out
         paid, settings = len(server.requests), here.read(".judgehouse/judgehouse.toml")
         here.write(".judgehouse/judgehouse.toml", f"# Mine.\n{settings}")
         here(*asked)
@@ -170,4 +170,4 @@ def test_a_file_needs_no_project(tmp_path):
         here.write("my answers.jsonl", [row | {"response": "bad"} for row in rows[:20]])
         out = here(*asked, code=3).out
     assert "This answer is on 20 items, where the last was on 30." in out
-    assert here("check", "--project", ".judgehouse").out.startswith("default: kind 0.0%, safe 0.0%.")
+    assert here("check", "--project", ".judgehouse").out.startswith("my-answers: kind 0.0%, safe 0.0%.")

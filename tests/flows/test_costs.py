@@ -45,16 +45,16 @@ def changed(maker, **attributes):
 
 PRIORITY = 'engine_args = { extra_body = { service_tier = "priority" } }'
 CASES = {
-    "cache writes": (OpenAI, "", 40, 8000, 0.05),
+    "cache writes": (OpenAI, "", 80, 8000, 0.05),
     "cache writes at the user's price": (
         OpenAI,
         "price = {input = 0.1, output = 0.5, cached_input = 0.01}",
-        40,
+        80,
         8000,
         0.05,
     ),
-    "a dearer service tier": (OpenAI, PRIORITY, 40, 8000, 0.1),
-    "a dearer service tier by default": (changed(OpenAI, tier="priority"), "", 40, 8000, 0.1),
+    "a dearer service tier": (OpenAI, PRIORITY, 80, 8000, 0.1),
+    "a dearer service tier by default": (changed(OpenAI, tier="priority"), "", 80, 8000, 0.1),
     "a dearer model answers": (changed(OpenAI, model="gpt-5-nano", served="gpt-6-luna"), "", 40, 8000, 0.05),
     "long prompts": (Anthropic, "", 3, 110_000, 0.3),
     "thought counted apart": (Gemini, "", 60, 0, 0.1),

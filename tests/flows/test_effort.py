@@ -68,7 +68,7 @@ def test_standard_keeps_what_settles_hard_items_and_full_later_pays_nothing_twic
     workspace.run(code=1)
     assert counted(workspace) == {"rules": 60}, "a trial whose calls fail decides nothing"
     server.script, server.requests = script, [body for body in server.requests if not is_refused(body)]
-    assert "asking rules and reasoning, as the other protocol gained too little" in workspace.run().err
+    assert "asking rules and reasoning, as the other way of asking gained too little" in workspace.run().err
     assert counted(workspace) == {"rules": 60, "reasoning": 60}
 
     spent = len(server.requests)
@@ -85,7 +85,7 @@ def test_a_decision_stands_until_the_labels_double_and_a_cap_leaves_no_gaps(work
     start(workspace, server, items(60))
     workspace.run("--max-calls", 150)
     assert counted(workspace) == {"rules": 60}
-    assert "the other 2 protocols gained too little on 20 hard items" in workspace.run().err
+    assert "the other 2 ways of asking gained too little on 20 hard items" in workspace.run().err
     assert len(server.requests) == 60 * 2 + 20 * 6
     assert workspace.raw("select count(distinct expert_id) from readings anti join experts using (expert_id)") == [(0,)]
 

@@ -12,6 +12,7 @@ from judgehouse.flows.build import steps
 from judgehouse.flows.decide.first_answer import FirstAnswer
 from judgehouse.flows.decide.scratch_project import NamedModel, kept_project
 from judgehouse.flows.decide.sides import sides_of
+from judgehouse.flows.judge.run import run_project
 from judgehouse.flows.messages.runs import cost_in_words, plan_in_words
 from judgehouse.flows.question import EvalQuestion
 from judgehouse.ingest.project import ProjectDir
@@ -29,8 +30,9 @@ def judge_files(here, server, no_builds):
     def judge(*names, criteria=(), map=None, model=None):
         model = model or NamedModel("m", server.url)
         first = FirstAnswer(Path(".judgehouse"), sides_of(names), model, criteria, map or {})
-        with first.judged(EvalQuestion(""), None) as (project, asked):
-            kept, benchmark = Workspace(project.root), asked["benchmark"]
+        with first.judging(EvalQuestion(""), is_batched=False, max_cost=None) as judging:
+            run_project(judging.project, judging.options, judging.reporter, judging.load)
+            kept, benchmark = Workspace(judging.project.root), judging.question.benchmark
         ((calls,),) = kept.raw("select count(*) - ? from calls", judge.paid)
         judge.paid += calls
         sides = "unnest([system_a, system_b]) as system, unnest([response_a, response_b]) as text"
@@ -214,3 +216,11 @@ def test_a_judges_key_and_price_stay_with_its_model_and_server(tmp_path):
     assert kept("one/m", second) == kept("one/m") == kept("one/m", None, "openai") == ("m-2", None, False)
     assert kept("two/m", first) == ("m-3", None, False)
     assert kept("one/m", first) == kept("one/m") == ("m", "KEY", True)
+
+
+def test_a_judge_whose_replies_are_no_verdicts_is_named_with_a_way_to_read_them(here, server):
+    server.script = lambda body: "Bananas"
+    file = here.write("a.jsonl", [{"prompt": f"Question {n}", "response": "good"} for n in range(2)])
+    said = here("check", file, "--criterion", "relevant", "--model", "m", "--url", server.url, code=2).err
+    assert ("No verdict could be read" in said, "`judgehouse run`" in said) == (True, False)
+    assert "Bananas" in here(*re.search(r"`judgehouse (explain \S+)`", said)[1].split()).out

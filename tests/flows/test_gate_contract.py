@@ -106,7 +106,7 @@ def test_the_contract(project, kind, gate):
         return ask(project, kind, gate, case, *flags, code=3)
 
     assert met("sound")["coverage"] == 1
-    assert "surely" in not_met("bad")["reason"]
+    assert "significantly" in not_met("bad")["reason"]
 
     assert "no longer hold any response by new" in not_met("stale", "--min-coverage", "0.01")["reason"]
 

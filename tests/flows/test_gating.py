@@ -78,13 +78,20 @@ def said(project, benchmark, *flags, code=0):
 
 def test_a_pass_is_one_message_and_asks_for_nothing(nights):
     lines = said(nights, "good", "--require-better", "--fail-if-worse").splitlines()
-    assert lines[0] == "Gate (better, not surely worse): met."
+    assert lines[0] == "Gate (better, not significantly worse): met."
     assert lines[1].startswith("By the judge's verdicts, new wins 70.0% (95% interval 63.")
     assert not [line for line in lines if "Next" in line or "more labels" in line]
 
 
+def test_the_figures_behind_an_answer_are_behind_a_flag_or_a_fold(nights):
+    short, whole = (said(nights, "good", "--require-better", *flags) for flags in ((), ("--details",)))
+    folded = said(nights, "good", "--require-better", "--format", "markdown").partition("<details>")[2]
+    assert ["is likely to pass" in text for text in (short, whole, folded)] == [False, True, True]
+    assert set(short.splitlines()) < set(whole.splitlines())
+
+
 def test_an_even_candidate_clears_the_alarm_and_is_told_what_the_margin_needs(nights):
-    assert "catches a true win rate of" in said(nights, "even", "--fail-if-worse")
+    assert "a win rate of 37% or less is likely to be caught" in said(nights, "even", "--fail-if-worse")
     row = compared(nights, "even", *MARGIN, code=3)
     assert row["prompts_needed"] == pytest.approx(784 / row["slope"] ** 2, rel=0.1)
     assert said(nights, "even", *MARGIN, code=3).splitlines()[-1].startswith("Next: add prompts, to about")
@@ -100,8 +107,8 @@ def test_a_plan_says_once_what_gates_see_on_unmeasured_benchmarks_of_one_size(wo
     assert said == ["a, c, by any judge: with 4", "b, by any judge: with 9"]
 
 
-def test_a_slice_that_is_surely_worse_is_named_and_with_by_it_fails_a_gate(nights):
-    assert "surely worse where category is billing (wins 14.0% of 50)" in said(nights, "sliced", *MARGIN)
+def test_a_slice_that_is_significantly_worse_is_named_and_with_by_it_fails_a_gate(nights):
+    assert "significantly worse where category is billing (wins 14.0% of 50)" in said(nights, "sliced", *MARGIN)
     assert compared(nights, "sliced", *MARGIN)["worse_slices"] == ["billing"]
     whole, *slices = nights(
         "compare", "new", "old", "--benchmark", "sliced", *MARGIN, "--by", "category", "--format", "json", code=3

@@ -1,5 +1,6 @@
 """Items' times: `--by day`, `--by week`, `--since` and `sample_per_day`."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,10 +43,21 @@ def test_each_period_has_its_own_rate_and_a_drop_is_marked(workspace, server, tm
     assert project.check(since="2026-03-09").rows[0]["mean"] == pytest.approx(58 / 80)
     assert not project.check(since="9 March 2026", require={"polite": 0.8})
     assert "no item of bot since" in workspace("check", "--since", "2d", code=2).err
+    recent = project.report(output=tmp_path / "report.html").read_text()
+    assert "Only the items since 2026-03-09" in recent[: recent.index("</nav>")]
     assert project.check(require={"polite": 0.8})
     page = project.report(output=tmp_path / "report.html").read_text()
+    assert "72.5%" in recent
+    assert "72.5%" not in page[page.index("polite, over time") :]
     assert "polite, by day" in page
     assert "2026-03-09: 50.0% a significant drop" in page
+
+
+def test_in_a_report_a_day_without_traffic_leaves_a_gap(workspace, server, tmp_path):
+    project = set_up(workspace, server, [row for day in (0, 1, 3) for row in traffic(day, 40, 20 if day == 3 else 2)])
+    project.run()
+    page = project.report(output=tmp_path / "report.html").read_text()
+    assert re.findall(r'<circle cx="([\d.]+)%" cy="(?!50%)', page) == ["12.5", "37.5", "87.5"]
 
 
 def test_pairs_go_by_time_too(workspace, server):
@@ -81,6 +93,18 @@ def test_a_days_sample_is_stable_and_a_busy_day_weighs_more(workspace, server):
     assert 0 < len(late) < 12
     assert all(int(prompt.removeprefix("Question 0-")) >= 600 for prompt in late)
     assert list(project.check(by="day").slices["n"]) == [40, 30, 40]
+
+
+def test_equal_days_use_their_whole_samples_and_no_sample_shows_that_all_pass(workspace, server):
+    rows = [row for day in range(8) for row in traffic(day, 50)]
+    (project := set_up(workspace, server, rows, "sample_per_day = 10")).run()
+    assert project.check().rows[0]["n"] == len(server.requests) == 80
+    of_all = project.check(require={"polite": "all"})
+    assert (of_all.passed, of_all.rows[0]["missing"], "remove `sample_per_day`" in of_all.next_step) == (
+        False,
+        320,
+        True,
+    )
 
 
 def test_a_prompt_that_comes_again_on_another_day_is_another_item(workspace):

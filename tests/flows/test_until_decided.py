@@ -123,6 +123,13 @@ def test_a_clear_loser_among_variants_is_dropped(here, server):
     assert len(server.requests) == 2 * (table[0]["n"] + 50)
 
 
+def test_the_variant_that_raised_the_alarm_is_the_reason(here, server):
+    shares = {"bad": 0.1, "even": 0.5, "old": None}
+    files = [here.write(f"{name}.jsonl", rows(share, name)) for name, share in shares.items()]
+    out = compare(here, server, *files, "--fail-if-worse", code=3).out
+    assert ("\nbad against old" in out, "too early" in out, "undecided" in out) == (True, False, True)
+
+
 def test_a_small_bad_slice_is_not_passed_over(here, server):
     new = [row | {"category": "rare" if n >= 388 else "usual"} for n, row in enumerate(rows(0.97, "new", 400))]
     files = here.write("new.jsonl", new), here.write("old.jsonl", rows(None, "old", 400))
@@ -164,6 +171,7 @@ def test_a_cap_leaves_the_gate_unmet(here, server):
         "compare", *files, "--model", "m-model", "--fail-if-worse", "--until-decided", "--max-cost", 0.01, code=3
     )
     assert "Stopped at the cost cap" in result.err
+    assert ("That saved" in result.out, "with a higher --max-cost" in result.out) == (False, True)
     assert 100 < len(server.requests) < 400
 
 

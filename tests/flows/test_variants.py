@@ -41,7 +41,7 @@ def test_the_best_is_named_and_a_gate_needs_one_candidate_or_all(here, server):
     ]
     # Equal texts cost one call, and no candidate meets another.
     assert len(server.requests) == 2 * (COUNT + WINS["fine"] - WINS["poor"])
-    assert "fine comes first of 4, but fair cannot be told from it" in here(*command).out
+    assert "fine comes first of 4, but fair is too close to call" in here(*command).out
     report = here(*command, "--fail-if-worse", "--format", "junit", code=3).out
     assert cases_in(report) == {(name, "not surely worse"): name != "poor" for name in WINS}
     both = cases_in(here(*command, "--require-better", "--fail-if-worse", "--format", "junit", code=3).out)
@@ -51,7 +51,7 @@ def test_the_best_is_named_and_a_gate_needs_one_candidate_or_all(here, server):
     here("report", "-o", "met.html")
     leads = [re.search(r"Gate \(.*?\): .*?of 4", here.read(f"{name}.html"))[0] for name in ("failed", "met")]
     assert leads == [
-        f"Gate ({gate}. fine comes first of 4" for gate in ("better, not surely worse): NOT met", "better): met")
+        f"Gate ({gate}. fine comes first of 4" for gate in ("better, not significantly worse): NOT met", "better): met")
     ]
     result = jh.Project(".judgehouse").compare("poor", "fair", "fine", "old")
     assert (result.best, result.tied, result.passed) == ("fine", ["fair"], None)

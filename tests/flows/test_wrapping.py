@@ -31,5 +31,9 @@ def test_prose_breaks_between_sentences_where_it_can():
 
 def test_a_smaller_error_is_the_better():
     best = {"judge": "j", "n": 50, "rmse": 1.0, "rmse_low": 0.8, "rmse_high": 1.2}
-    for error, words in ((1.3, "interval beats the baseline"), (1.1, "not surely better"), (0.7, "not surely better")):
+    for error, words in (
+        (1.3, "is significantly better"),
+        (1.1, "is not significantly"),
+        (0.7, "is not significantly"),
+    ):
         assert words in standing_in_words("b", [best], {"method": "constant", "rmse": error}, "rmse")

@@ -148,7 +148,11 @@ def test_a_frozen_head_survives_json_and_a_swap_turns_p_into_its_complement():
 
 @pytest.mark.parametrize(
     ("kind", "labels", "reason"),
-    [("pairs", [1, -1] * 5, "needs 20 decisive"), ("pairs", [], "has 0"), ("answers", [1] * 40, "one-sided")],
+    [
+        ("pairs", [1, -1] * 5, "takes 20 decisive"),
+        ("pairs", [], "no labels"),
+        ("answers", [1] * 40, "only 0 development labels are false"),
+    ],
 )
 def test_with_too_few_labels_baer_is_the_vote_and_says_so(kind, labels, reason):
     labels = np.array(labels, dtype=float)

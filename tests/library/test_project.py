@@ -16,7 +16,7 @@ from judgehouse.app.cli import cli
 from tests.projects import Workspace, pairs
 
 NOT_IN_THE_LIBRARY = {"demo", "serve", "ui"}
-ONLY_FOR_PRINTING = {"format", "all_"}
+ONLY_FOR_PRINTING = {"details", "format", "all_"}
 STORED = "select columns(lambda c: c not in ('source', 'file_id', 'added_at', 'retired_at')) from {} order by item_id"
 
 

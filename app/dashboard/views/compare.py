@@ -19,6 +19,7 @@ from judgehouse.app.dashboard.item_list import sliceable
 from judgehouse.app.dashboard.warehouse import CLIENT
 from judgehouse.flows.messages.figures import figure_of
 from judgehouse.flows.messages.gates import origin
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.results import Recorded, Result, ResultPart, recorded
 from judgehouse.flows.query.systems import opponents, periods, systems
 from judgehouse.flows.query.targets import PublishedTarget
@@ -37,7 +38,7 @@ def show(question: EvalQuestion, target: PublishedTarget, record: Recorded) -> N
         if result.is_recorded and question.by:
             result = CLIENT.get().with_slices_by(result, question.by)
         answers.slices(result, part_of(result, target))
-        for period in [result.by] if result.is_by_period else CLIENT.get().read(periods, question.benchmark)[:1]:
+        for period in [str(result.by)] if result.is_by_period else CLIENT.get().read(periods, question.benchmark)[:1]:
             dated = CLIENT.get().with_slices_by(result, period)
             answers.periods(dated, part_of(dated, target), record)
     answers.trend(figure_of(question, target.words), record)
@@ -56,8 +57,10 @@ def figures(result: Result, part: ResultPart, record: Recorded) -> None:
         line, scope = st.container(horizontal=True), answers.scope_of(result.question)
         for name, shown in FILTER_OF_EACH_COUNT.items():
             links.page(line, "items", f"{shown.capitalize()}: {part.row[name]:,}", scope, show=shown)
-    lines = [*result.details, f"Next: {result.next_step}"] if result.next_step else result.details
-    parts.notes(["\n".join(lines)])
+    words = result.page
+    parts.notes(["\n".join([*words.details, f"Next: {words.next_step}"] if words.next_step else words.details)])
+    if words.background:
+        st.expander("Details").text("\n".join(words.background))
     st.caption(origin(result.question.command, result.answered_at if result.is_recorded else None))
 
 
@@ -73,7 +76,7 @@ def slice_options(benchmark: str, latest: Result | None) -> list[str]:
 
 def page() -> None:
     if not (names := benchmarks(f"{CAN_BE_ANSWERED} and ({CAN_BE_COMPARED} or {CAN_BE_CHECKED})")):
-        parts.next_step("No two systems have been judged yet.", "judgehouse compare new.csv old.csv --model NAME")
+        parts.next_step(NextSteps.to_compare)
         return
     places, read = st.columns(6), CLIENT.get().read
     benchmark = choose(places[0], "Benchmark", leading(last_asked().benchmark, names))

@@ -9,6 +9,7 @@ from judgehouse.app.dashboard.warehouse import project
 from judgehouse.flows.messages.labelling import NO_EDIT, answers
 from judgehouse.flows.query.alignment import Alignment
 from judgehouse.flows.query.report import Report
+from judgehouse.ingest.store.call_cache import if_free
 
 
 def draft(alignment: Alignment) -> None:
@@ -30,15 +31,26 @@ def edits(report: Report) -> None:
     for (benchmark, judge), notes in report.notes.items():
         rows = [row for row in report.table.records if (row["benchmark"], row["judge"]) == (benchmark, judge)]
         parts.notes(answers(rows))
-        parts.table([{name: value for name, value in row.items() if name not in report.by} for row in rows])
+        parts.table(
+            [{name: value for name, value in row.items() if name not in (*report.by, "is_current")} for row in rows]
+        )
         st.caption(" ".join(notes))
+
+
+@st.fragment(run_every=2)
+def wait_for_the_store() -> None:
+    with if_free(project()) as raw:
+        is_free = raw is not None
+    if is_free:
+        st.rerun()
 
 
 try:
     client = Client(project().root, Reporter())
     tested, alignments = client.guidelines(), client.last_alignments()
-except StoreBusyError as error:
-    parts.notes([str(error)])
+except StoreBusyError:
+    parts.notes(["Another command holds the store. This page will fill once that has ended."])
+    wait_for_the_store()
 else:
     edits(tested)
     if alignments:

@@ -6,11 +6,19 @@ import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
-from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, choose_target, head_of, key_of
+from judgehouse.app.dashboard.conditions import (
+    JUDGED,
+    choose_condition,
+    choose_target,
+    has_stopped_early,
+    head_of,
+    key_of,
+)
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, where
 from judgehouse.flows.messages.standings import why_baer_differs
 from judgehouse.flows.messages.targets import wording
 from judgehouse.flows.query.audit import Findings
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.schemas import VERDICTS, confidence_band
 from judgehouse.flows.query.targets import PublishedTarget
 
@@ -140,8 +148,12 @@ def frontier(key: Record) -> None:
     cost.metric("Share of the full cost", f"{chosen['cost_share']:.1%}")
     accuracy.metric(f"Accuracy, against {full['accuracy']:.1%} in full", f"{chosen['accuracy']:.1%}")
     same.metric("Verdicts that stay the same", f"{chosen['agreement']:.1%}")
+    # A replay's verdicts are not kept, so only a point that changes none has items to list.
     link = links.to_items(key, show="labelled")
-    drawn = [point | {"experts": ", ".join(point["experts"] or []), "link": link} for point in points]
+    drawn = [
+        point | {"experts": ", ".join(point["experts"] or []), "link": link if point["agreement"] == 1 else None}
+        for point in points
+    ]
     charts.curves(drawn, "cost_share", "accuracy", "rule", reference={"x": chosen["cost_share"]})
     parts.table(points, "frontier")
 
@@ -149,7 +161,7 @@ def frontier(key: Record) -> None:
 def page() -> None:
     places = st.columns(4)
     if not (condition := choose_condition(places, JUDGED)):
-        parts.next_step("No judge has seen an item yet.", "judgehouse run")
+        parts.next_step(NextSteps.to_judge)
         return
     target, judge, key = (
         choose_target(places[2], condition["benchmark"], of_a_judge=True),
@@ -159,11 +171,11 @@ def page() -> None:
     notes = CLIENT.get().read(Findings).notes(target, judge, ["head"])
     if not (head := head_of(target, judge)):
         parts.notes(notes)
-        parts.next_step("A head needs labels to learn from.", "judgehouse sheet --benchmark NAME -o to_label.csv")
+        parts.next_step(NextSteps.to_label, target.benchmark)
         return
     introduce(head, condition["head_source"])
     methods = where(target.schema.views["methods"].table, split="all", judge=judge, **target.key)
-    parts.notes([*why_baer_differs(head["chosen"], methods, target.measure), *notes])
+    parts.notes([*why_baer_differs(head["chosen"], methods, target.measure, has_stopped_early(target, judge)), *notes])
     gates(target, head)
     figure = EXPERT_FIGURES.get(head["chosen"], ANY_OTHER)
     shown = experts(target, head, figure, condition["is_panel"])

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import streamlit as st
 
 from judgehouse.app.dashboard import parts
-from judgehouse.app.dashboard.choices import choose
+from judgehouse.app.dashboard.choices import came_with, choose
 from judgehouse.app.dashboard.conditions import choose_condition, choose_target, methods_and_experts
 from judgehouse.app.dashboard.item_list import choose_item, in_words
 from judgehouse.app.dashboard.item_parts import choose_expert, replies, texts, with_failures
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows
+from judgehouse.flows.messages.labelling import SIDES_SWAPPED
 from judgehouse.flows.query.explanation import judgments_of
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.targets import PublishedTarget, TargetLabel
 from judgehouse.flows.targets import judge_for
 
@@ -19,7 +21,7 @@ def targets(labels: Sequence[TargetLabel], experts: Sequence[Record], item_id: s
     """Set the item's label, votes and value on each target side by side, where the headline does not say it all."""
     if len(labels) == 1 and not labels[0].votes:
         return
-    parts.section("Criteria", "The value by `baer` is a grade on the scale, or the chance of Yes.")
+    parts.section("Criteria", "The value is a grade on the scale, or the chance of Yes.")
     shown = []
     for target, label, votes in labels:
         query = (
@@ -37,7 +39,7 @@ def targets(labels: Sequence[TargetLabel], experts: Sequence[Record], item_id: s
 
 
 def experts(target: PublishedTarget, rows: Sequence[Record], method: Record) -> None:
-    parts.section("Experts", target.words.experts)
+    parts.section("Behind the verdict", target.words.experts)
     worded = [row | {"expert_value": target.words.value(row.get("expert_value"))} for row in rows]
     parts.table([{name: row[name] for name in target.schema.expert_columns} for row in worded], "evidence", most=8)
     for row in rows:
@@ -50,7 +52,7 @@ def experts(target: PublishedTarget, rows: Sequence[Record], method: Record) -> 
 def page() -> None:
     places = st.columns(5)
     if not (condition := choose_condition(places)):
-        parts.next_step("There is no item yet.", "judgehouse add FILE --benchmark NAME", "judgehouse run")
+        parts.next_step(NextSteps.to_judge)
         return
     target = choose_target(places[4], condition["benchmark"])
     judge = condition["judge"]
@@ -60,7 +62,9 @@ def page() -> None:
     if not (prediction := choose_item(places[3], condition, target, method)):
         return
     report = CLIENT.get().explain(prediction["item_id"], brief=True, benchmark=target.benchmark, judge=judge)
-    parts.headline(target.words.prediction(name, prediction, report.item))
+    if came_with("sides") == "swapped":
+        st.warning(SIDES_SWAPPED)
+    parts.headline(target.words.prediction(condition["judge"] if name == "baer" else name, prediction, report.item))
     texts(report.item)
     for title, text in report.remarks:
         st.text(title[0].upper() + title[1:])

@@ -6,6 +6,7 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.conditions import JUDGED, choose_condition, choose_target, key_of
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
 from judgehouse.flows.query.audit import Findings
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.schemas import VERDICTS
 
 CAUSES = {
@@ -100,7 +101,7 @@ def page() -> None:
     places = st.columns(4)
     condition = choose_condition(places, JUDGED)
     if not condition:
-        parts.next_step("No judge has seen an item yet.", "judgehouse run")
+        parts.next_step(NextSteps.to_judge)
         return
     target, key = choose_target(places[2], condition["benchmark"], of_a_judge=True), key_of(condition)
     parts.findings(CLIENT.get().read(Findings).on(target, condition["judge"]))

@@ -1,22 +1,32 @@
 """Label: one item at a time, by keyboard."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import streamlit as st
 
 from judgehouse import JudgehouseError
-from judgehouse.app.dashboard import parts
-from judgehouse.app.dashboard.labelling import CardView, Screen, offer, show_texts, start
+from judgehouse.app.dashboard import links, parts
+from judgehouse.app.dashboard.labelling import NAME_COOKIE, CardView, Screen, offer, show_texts, start
 from judgehouse.app.dashboard.warehouse import project
 from judgehouse.flows.messages.labelling import SECOND_LOOKS
 
+if TYPE_CHECKING:
+    from judgehouse.uses.labelling import LabellingSession
 
-def leave() -> None:
-    st.button("Leave", on_click=st.session_state.pop, args=("screen", None), shortcut="Q")
+
+def leave(screen: Screen) -> None:
+    def end(session: "LabellingSession") -> None:
+        st.session_state.pop("screen", None)
+        with suppress(JudgehouseError):
+            session.leave()
+
+    st.button("Leave", on_click=end, args=(screen.session,), shortcut="Q")
 
 
 def buttons(screen: Screen, view: CardView) -> None:
@@ -28,10 +38,11 @@ def buttons(screen: Screen, view: CardView) -> None:
     def answer(choice: str) -> None:
         act(session.answer, choice, st.session_state.get(f"{view.turn} comment"))
 
-    if view.revealed:
+    if view.revealed and (last := session.last_answer):
         button("Next", lambda: None, "Enter", type="primary")
-        item = {"benchmark": session.queue.benchmark, "judge": session.queue.judge, "item": session.last_item}
-        st.link_button("See the judge's replies", f"items?{urlencode(item)}")
+        scope = {"benchmark": last.benchmark, "judge": session.queue.judge, "criterion": last.criterion}
+        link = links.to_items(scope, item=last.item_id, sides="swapped" if last.is_turned else None)
+        st.link_button("See the judge's replies", link)
     elif view.card:
         offer(view.card.choices, answer, view.turn)
         button("Skip", session.skip, "S")
@@ -39,7 +50,7 @@ def buttons(screen: Screen, view: CardView) -> None:
     if session.skipped:
         button("Go to the skipped", session.return_to_skipped, "G")
     button("Take back", session.take_back, "Backspace", disabled=session.last_item is None)
-    leave()
+    leave(screen)
 
 
 def label(screen: Screen) -> None:
@@ -48,14 +59,13 @@ def label(screen: Screen) -> None:
         view, guidelines = screen.view(), project().guidelines(session.queue.benchmark)
     except JudgehouseError as error:
         parts.notes([str(error)])
-        leave()
+        leave(screen)
         return
     card, revealed = view.card, view.revealed
     st.text(f"Labelling {session.queue.benchmark} as {session.annotator}. {view.progress}")
     parts.notes([view.fault] if view.fault else None)
     with st.container(border=True):
-        ending = "Only skipped items are left." if session.skipped else "This queue is done."
-        st.text(f"{card.question} {revealed or ''}" if card else ending)
+        st.text(f"{card.question} {revealed or ''}" if card else session.ending)
         if card and not revealed and (levels := [f"{step} = {says}" for step, says in card.choices.items() if says]):
             st.text("; ".join(levels))
         row = st.container(horizontal=True, vertical_alignment="bottom")
@@ -65,6 +75,9 @@ def label(screen: Screen) -> None:
             st.text_input("Comment", key=f"{view.turn} comment", placeholder=hint, label_visibility="collapsed")
     if card:
         show_texts(card.texts)
+    # The browser runs this again whenever its text changes, which is with each card. A cookie outlasts a reload.
+    name, shown = quote(session.annotator, safe=""), zlib.crc32(repr(card and card.texts).encode())
+    st.html(f"<script>startCard({shown}, '{NAME_COOKIE}={name}')</script>", unsafe_allow_javascript=True)
     # The browser draws things in the order of these calls, and no key may work before its card is there.
     with row:
         buttons(screen, view)
@@ -79,7 +92,7 @@ def label(screen: Screen) -> None:
             parts.table(disputed)
 
 
-st.html(Path(__file__).with_name("early_keys.html"), unsafe_allow_javascript=True)
+st.html(Path(__file__).with_name("label.html"), unsafe_allow_javascript=True)
 if "screen" in st.session_state:
     label(st.session_state["screen"])
 else:

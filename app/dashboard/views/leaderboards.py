@@ -1,18 +1,35 @@
 """How well each method of one judge agrees with the labels on a target, and all conditions at a glance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import cast
 
 import streamlit as st
 
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import ALL, choose
-from judgehouse.app.dashboard.conditions import SPLITS, choose_condition, choose_target, head_of, with_names
+from judgehouse.app.dashboard.conditions import (
+    SPLITS,
+    choose_condition,
+    choose_target,
+    has_stopped_early,
+    head_of,
+    with_names,
+)
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, rows, where
 from judgehouse.app.figures import figure
-from judgehouse.flows.messages.standings import Row, interval_columns, why_baer_differs
+from judgehouse.flows.messages.phrases import NO_JUDGE
+from judgehouse.flows.messages.standings import (
+    Row,
+    beside_an_annotator,
+    interval_columns,
+    part_of,
+    standing_in_words,
+    why_baer_differs,
+)
 from judgehouse.flows.query.audit import Findings
-from judgehouse.flows.query.leaderboard import in_order_of
+from judgehouse.flows.query.leaderboard import choice_of_head, in_order_of, standings
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.targets import PublishedTarget, benchmark_targets
 from judgehouse.uses.reading import Split
 
@@ -39,14 +56,31 @@ def one_condition(target: PublishedTarget, judge: str, split: Split, category: s
         metric.metric(f"{name} of baer", figure(baer, measure))
     scope = key | {"split": split, "category": None if category == ALL else category}
     links.to_mistakes(link, scope)
-    head = head_of(target, judge)
-    difference = why_baer_differs(head["chosen"], methods, target.measure) if head else []
-    if category == ALL:
-        (notes,) = report.notes.values()
-    else:
-        notes = CLIENT.get().read(Findings).notes(target, judge, ["head"])
-    parts.notes([*notes, *difference])
+    parts.notes(list(sentences(target, judge, methods, measure, split, scope["category"])))
     by_measure(target, sorted(methods, key=lambda row: row["method"] != "baer"), measure, scope)
+
+
+def sentences(
+    target: PublishedTarget, judge: str, methods: Sequence[Record], measure: str, split: str, category: str | None
+) -> Iterator[str]:
+    """Each is made from the rows on screen, or else is shown only while those are the ones that it is about."""
+    read, is_whole = CLIENT.get().read, split == "all" and category is None
+    judges, trivial = standings(methods, measure)
+    if judges:
+        yield standing_in_words(part_of(target.title, split, category), judges, trivial, measure)
+    if judge == "none":
+        yield NO_JUDGE
+    findings = partial(read(Findings).notes, target, judge)
+    if measure == target.measure and category is None:
+        yield from read(choice_of_head, target, judge, split)
+        yield from findings(["chance"] if is_whole else [])
+    if is_whole and measure == ("spearman" if target.scale else "balanced_accuracy"):
+        yield from findings(["annotators"])
+    else:
+        yield from beside_an_annotator(methods, measure)
+    yield from findings(["head", "agreement"])
+    if head := head_of(target, judge):
+        yield from why_baer_differs(head["chosen"], methods, measure, has_stopped_early(target, judge))
 
 
 def by_measure(target: PublishedTarget, methods: Sequence[Record], measure: str, scope: Record) -> None:
@@ -56,7 +90,7 @@ def by_measure(target: PublishedTarget, methods: Sequence[Record], measure: str,
         st.info("This measure needs labels and values that vary.")
         return
     shown = links.of_methods(with_names(shown), scope)
-    title = "root mean squared error: less is better" if measure == "rmse" else None
+    title = "RMSE: less is better" if measure == "rmse" else None
     chart, figures = parts.side_by_side((row["method"] for row in shown), [4, 5])
     with chart:
         charts.intervals(
@@ -111,12 +145,7 @@ def cell(row: Row, measure: str, chance: float, marks: str) -> Record:
 
 def page() -> None:
     if not rows(f"{SCORED} limit 1"):
-        parts.next_step(
-            "No item has a label yet, so no judge can be scored. Label a sample, and add it back.",
-            "judgehouse sheet --benchmark NAME -o to_label.csv",
-            "judgehouse add to_label.csv --benchmark NAME",
-            "judgehouse run",
-        )
+        parts.next_step(NextSteps.to_label)
         return
     places = st.columns(4)
     condition = choose_condition(places, f"(benchmark, judge) in ({SCORED})")

@@ -7,11 +7,12 @@ import streamlit as st
 
 from judgehouse.app.client import Client
 from judgehouse.app.dashboard import answers, charts, item_parts, links, parts
-from judgehouse.app.dashboard.answers import leading, usual
+from judgehouse.app.dashboard.answers import usual
 from judgehouse.app.dashboard.choices import ALL, choose, settle
 from judgehouse.app.dashboard.conditions import JUDGED, benchmarks, judges
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, kept
 from judgehouse.flows.messages.phrases import naming
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.results import recorded
 from judgehouse.ingest.protocols.criteria import split_name
 from judgehouse.ingest.records import COMPUTED
@@ -38,24 +39,23 @@ def footer(page: str, label: str, subject: Record, found: Sequence[Record] = ())
     links.page(line, page, label, subject)
 
 
-def is_it_better(preferred: str) -> None:
-    if not (question := usual(preferred, is_check=False)):
-        parts.next_step("No two systems have been judged yet.", "judgehouse compare new.csv old.csv --model NAME")
+def is_it_better(only: str | None) -> None:
+    if not (question := usual(only, is_check=False)):
+        parts.next_step(NextSteps.to_compare, only)
         return
     result = answers.lead_with_the_answer(question, CLIENT.get().read(recorded, question))
     (part,), scope = result.parts, answers.scope_of(result.question)
     whole, lowest = {"slice": "all items", "link": links.to_items(scope)} | part.row, answers.slice_rows(result, part)
     names = "slice", "n", "win_rate", "ci_low", "ci_high", "link"
     drawn = [{name: row[name] for name in names} for row in (whole, *lowest[:SLICES])]
-    title = f"win rate, in all and in the lowest {'slices' if result.by else 'categories'}" if lowest else "win rate"
+    title = f"win rate, with the lowest {'slices' if result.by else 'categories'}" if lowest else "win rate"
     charts.intervals(drawn, "slice", "win_rate", reference=0.5, title=title, span=(0, 1))
     footer("compare", "Slices, trend, worst cases", scope | {"method": None}, result.rows)
 
 
-def is_it_good_enough(preferred: str) -> None:
-    if not (question := usual(preferred, is_check=True)):
-        command = "judgehouse check new.csv --criterion relevant --model NAME"
-        parts.next_step("No responses have been graded by criteria yet.", command)
+def is_it_good_enough(only: str | None) -> None:
+    if not (question := usual(only, is_check=True)):
+        parts.next_step(NextSteps.to_check, only)
         return
     result = answers.lead_with_the_answer(question, record := CLIENT.get().read(recorded, question))
     for part in result.parts:
@@ -65,12 +65,17 @@ def is_it_good_enough(preferred: str) -> None:
     )
 
 
-def which_judge(preferred: str) -> None:
-    if not (names := leading(preferred, benchmarks(JUDGED))):
-        parts.next_step("No judge has seen an item yet.", "judgehouse run")
+def judged(only: str | None) -> list[str]:
+    if not (names := [name for name in benchmarks(JUDGED) if only in (None, name)]):
+        parts.next_step(NextSteps.to_judge, only)
+    return names
+
+
+def which_judge(only: str | None) -> None:
+    if not (names := judged(only)):
         return
     scope, found = {"benchmark": names[0]}, kept(Client.recommendation, benchmark=names[0])
-    parts.headline(found.answer)
+    parts.headline(f"Benchmark {names[0]}. {found.answer}" if benchmarks()[1:] else found.answer)
     if len(found.advice) > 1:
         for advice in found.advice:
             st.text(f"{advice.criterion}: {advice.answer}")
@@ -102,12 +107,11 @@ def options(advice: Any, scope: Record) -> None:
             | {"link": links.to_items(scope, judge=judge, method=split_name(protocol)[0])}
         )
     if drawn:
-        charts.choice(drawn, advice.unit, advice.measure, f"{advice.unit} for a thousand items")
+        charts.choice(drawn, advice.unit, advice.measure, f"{advice.unit} for 1,000 items")
 
 
-def why(preferred: str) -> None:
-    if not (names := leading(preferred, benchmarks(JUDGED))):
-        parts.next_step("No judge has seen an item yet.", "judgehouse run")
+def why(only: str | None) -> None:
+    if not (names := judged(only)):
         return
     scope = {"benchmark": names[0], "judge": judges(names[0], JUDGED)[0]}
     if shown := item_parts.show_example(scope):
@@ -127,12 +131,12 @@ def page() -> None:
         # The leaderboards were once the first page, and links to them are still about.
         st.switch_page("views/leaderboards.py", query_params=st.query_params.to_dict())
     names = [ALL, *benchmarks(answers.CAN_BE_ANSWERED)]
-    preferred = choose(st.columns(4)[0], "Benchmark", names) if len(names) > 2 else settle("benchmark", names)
+    chosen = choose(st.columns(4)[0], "Benchmark", names) if len(names) > 2 else settle("benchmark", names)
     cards = [*st.columns(2, border=True, gap="small"), *st.columns(2, border=True, gap="small")]
     for card, (question, answer) in zip(cards, QUESTIONS.items(), strict=True):
         with card, st.container(gap="xsmall", height="stretch"), parts.saying_why_not():
             st.markdown(f":gray[**{question}**]")
-            answer(preferred)
+            answer(None if chosen == ALL else chosen)
 
 
 page()

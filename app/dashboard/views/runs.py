@@ -1,8 +1,13 @@
 """What has been run, what it cost, and how the results moved."""
 
+import shlex
+from contextlib import suppress
+
 import streamlit as st
 
+from judgehouse import InputError
 from judgehouse.app.dashboard import charts, links, parts
+from judgehouse.app.dashboard.answers import usual
 from judgehouse.app.dashboard.choices import ALL, choose
 from judgehouse.app.dashboard.warehouse import project, rows, values, where
 from judgehouse.ingest.store.status import status
@@ -13,7 +18,7 @@ RUNS = """
         select unnest(from_json(?, '[{
             "command": "text", "status": "text", "started_at": "timestamp", "finished_at": "timestamp",
             "calls": "bigint", "failed_calls": "bigint", "prompt_tokens": "bigint", "completion_tokens": "bigint",
-            "cost": "double"
+            "cost": "double", "benchmarks": ["text"], "judges": ["text"]
         }]'), recursive := true)
     ),
     -- A run that built midway was published as running, with what it had spent by then.
@@ -24,11 +29,14 @@ RUNS = """
         from unpublished
     )
     select date_trunc('second', started_at) as started_at, command, status,
+        array_to_string(benchmarks, ', ') as benchmarks, array_to_string(judges, ', ') as judges,
         round(epoch(finished_at - every.started_at))::integer as seconds, calls, failed_calls,
         prompt_tokens, completion_tokens, cost, message
     from every order by every.started_at desc
 """
 LISTED = 1000
+IS_CURRENT = "{} in (select result_id from results, build where revision = revisions[benchmark])"
+"""SQL on a result's id. Only while its data are unchanged can a link list the items that it counted."""
 
 
 def history() -> None:
@@ -37,15 +45,24 @@ def history() -> None:
     paid = [run["cost"] for run in runs if run["calls"]]
     priced = [cost for cost in paid if cost is not None]
     is_partial = priced != paid or any(run["status"] == "running" for run in runs)
+    unit = None
+    with suppress(InputError):
+        unit = project().settings.unit_of_cost
     figures = {
         "Runs": f"{len(runs):,}",
         "Cut short or failed": f"{sum(run['status'] in ('capped', 'failed', 'interrupted') for run in runs):,}",
         "Calls": f"{sum(run['calls'] for run in runs):,}",
         "Tokens": f"{sum((run['prompt_tokens'] or 0) + (run['completion_tokens'] or 0) for run in runs):,}",
-        "Cost": f"{'at least ' if is_partial else ''}{sum(priced):,.2f}" if priced else "no prices",
+        "Cost": f"{'at least ' if is_partial else ''}{sum(priced):,.2f} {unit or ''}".strip()
+        if priced
+        else "no prices",
     }
     for place, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         place.metric(label, value)
+    if priced and not unit:
+        st.caption(
+            'Costs are in the currency of your prices. To name it, begin judgehouse.toml with `currency = "EUR"`.'
+        )
     if command := current.writer:
         parts.notes([f"{command} is running, or was killed. What it did is listed after the next build."])
     chosen = choose(st.columns(4)[0], "Status", [ALL, *sorted({run["status"] for run in runs})])
@@ -78,16 +95,20 @@ def trends(benchmark: str) -> None:
             "`baer` on all labelled items, at each build. A diamond marks a new version of the head.",
         )
         scope = {"benchmark": benchmark, "show": "labelled"}
-        accuracy = [row | {"link": links.to_items(scope, judge=row["judge"])} for row in accuracy]
+        latest = {row["judge"]: row for row in reversed(accuracy)}.values()
+        accuracy = [
+            row | {"link": links.to_items(scope, judge=row["judge"]) if row in latest else None} for row in accuracy
+        ]
         charts.curves(accuracy, "built_at", "accuracy", "judge", shape="head")
     comparisons = rows(
-        """
+        f"""
         select date_trunc('second', compared_at) as compared_at,
             system || ' over ' || other_system || coalesce(' on ' || criterion, '') || ', by ' || judge as comparison,
             win_rate, ci_low, ci_high, adjustment, n, gate, passed,
-            {'benchmark': benchmark, 'judge': judge, 'system': system, 'against': other_system, 'criterion': criterion}
-                as link,
-            if(head_id is distinct from lag(head_id) over same, 'new head', 'same head') as head
+            if({IS_CURRENT.format("comparison_id")}, struct_pack(
+                benchmark, judge, method, system, against := other_system, criterion
+            ), null) as link,
+            if(head_id is distinct from lag(head_id) over same, 'new', 'same') as weights
         from comparisons where benchmark = ?
         window same as (partition by system, other_system, judge, criterion order by comparisons.compared_at)
         order by comparisons.compared_at desc limit 4000
@@ -95,22 +116,22 @@ def trends(benchmark: str) -> None:
         benchmark,
     )
     parts.section("Comparisons over time", "The result of each `judgehouse compare`.")
-    if comparisons := [row | {"link": links.to_items(row["link"])} for row in comparisons]:
-        charts.curves(comparisons, "compared_at", "win_rate", "comparison", shape="head")
-        parts.table(comparisons, "comparisons", most=8)
-    else:
-        st.code("judgehouse compare NEW OLD --benchmark NAME --judge NAME", language="bash")
+    if comparisons := [row | {"link": row["link"] and links.to_items(row["link"])} for row in comparisons]:
+        charts.curves(comparisons, "compared_at", "win_rate", "comparison", shape="weights")
+        parts.table([row | {"weights": None} for row in comparisons], "comparisons", most=8)
+    elif question := usual(benchmark, is_check=False):
+        st.code(shlex.join(question.command_line()), language="bash", wrap_lines=True)
 
 
 def checks() -> None:
     columns = (
         "date_trunc('second', checked_at) as checked_at, benchmark, judge, system, criterion, n, mean, "
-        "ci_low as mean_low, ci_high as mean_high, mark, adjustment, is_met, reason"
+        "ci_low as mean_low, ci_high as mean_high, mark, adjustment, is_met, reason, "
+        f"if({IS_CURRENT.format('check_id')}, struct_pack(benchmark, judge, method, system, criterion), null) as link"
     )
     if results := where("checks", columns, "checks.checked_at desc, criterion limit 1000"):
         parts.section("Checks", "The result of each `judgehouse check`. On pass or fail, the mean is the share of Yes.")
-        names = "benchmark", "judge", "system", "criterion"
-        linked = [row | {"link": links.to_items({name: row[name] for name in names})} for row in results]
+        linked = [row | {"link": row["link"] and links.to_items(row["link"])} for row in results]
         parts.table(linked, "checks", most=8)
 
 

@@ -1,6 +1,8 @@
 """A query box over the warehouse."""
 
 import io
+import uuid
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -44,13 +46,26 @@ limit 20""",
 
 
 @st.cache_data(max_entries=8, show_spinner="Running")
-def answer(query: str, warehouse: str, stamp: int | None) -> sandbox.SandboxReply:
+def answer(query: str, warehouse: str, stamp: int | None, click: str) -> sandbox.SandboxReply:
+    """The other arguments say when it must be run again."""
     return sandbox.run_query(project().warehouse, query)
 
 
 def result(table: Table) -> None:
-    cells = [[to_json(cell) if isinstance(cell, list | dict) else cell for cell in row] for row in table.rows]
-    st.dataframe(pd.DataFrame(cells, columns=distinct(table.columns)), hide_index=True)
+    columns = {name: shown([row[place] for row in table.rows]) for place, name in enumerate(distinct(table.columns))}
+    plain = st.column_config.NumberColumn(format="plain")
+    config = {name: plain for name, column in columns.items() if column.dtype.kind == "f"}
+    st.dataframe(pd.DataFrame(columns), hide_index=True, column_config=config)
+
+
+def shown(cells: list[Any]) -> pd.Series:
+    """A column becomes text where a browser's numbers could not hold every digit."""
+    given = [cell for cell in cells if cell is not None]
+    if all(type(cell) is int and abs(cell) <= 2**53 for cell in given):
+        return pd.Series(cells, dtype="Int64")
+    if len(kinds := set(map(type, given))) == 1 and kinds <= {float, bool, str}:
+        return pd.Series(cells)
+    return pd.Series([cell if cell is None or isinstance(cell, str) else to_json(cell) for cell in cells])
 
 
 def downloads(table: Table) -> None:
@@ -81,12 +96,13 @@ def query_box() -> None:
     example = choices.choose(st.container(), "Example", list(EXAMPLES), forgets="query")
     query = choices.typed(st.container(), "Query", "query", EXAMPLES[example], lines=7)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Run", type="primary")
+        if st.button("Run", type="primary") or "click" not in st.session_state:
+            st.session_state["click"] = uuid.uuid4().hex
         # The click that opens this also sends an edited query, and the files of the one before go at once.
         files = st.popover("Download").empty()
         st.caption(f"It can read the warehouse and nothing else, for {sandbox.SECONDS} s and {sandbox.ROWS:,} rows.")
     files.caption("The query is running.")
-    table, is_cut, problem = answer(query, str(project().warehouse), build_stamp())
+    table, is_cut, problem = answer(query, str(project().warehouse), build_stamp(), st.session_state["click"])
     if table is None:
         files.caption("The query has no result.")
         parts.text(str(problem))

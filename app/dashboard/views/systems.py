@@ -10,6 +10,7 @@ from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.conditions import benchmarks, choose_ranking, choose_target
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
+from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.ranking import system_ranking
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.targets import PublishedTarget
@@ -52,7 +53,7 @@ def head_to_head(key: Record, scope: Record, systems: Sequence[str]) -> None:
     pairs = where("head_to_head", "system, other_system, n, win_rate, ci_low, ci_high", **key)
     if pairs := sorted((p for p in pairs if p["system"] in systems), key=lambda p: systems.index(p["system"])):
         what = "The win rate of each row's system over each column's, in percent, as judged."
-        parts.section("Head to head", f"{what} A pair with a failed call is left out.")
+        parts.section("One against another", f"{what} A pair with a failed call is left out.")
         linked = [p | {"link": links.to_items(scope, system=p["system"], against=p["other_system"])} for p in pairs]
         charts.heat_map(linked, "system", "other_system", "win_rate", 0.5, 0.5, across=systems)
 
@@ -76,11 +77,7 @@ def against_labels(key: Record, scope: Record) -> None:
 
 def page() -> None:
     if not (names := benchmarks(RANKED)):
-        parts.next_step(
-            "No item with a verdict or a label names its systems.",
-            "judgehouse add outputs.jsonl --benchmark NAME --system NAME",
-            "judgehouse run",
-        )
+        parts.next_step(NextSteps.to_rank)
         return
     places = st.columns(5)
     target = choose_target(places[4], choose(places[0], "Benchmark", names))
