@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check install --constr
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 QUICK := not (slow or vllm or servers or sdks)
 
-.PHONY: demo test test-fast test-slow lint test-vllm test-servers test-sdks docs constraints
+.PHONY: demo test test-fast test-slow lint test-vllm test-servers test-sdks docs site constraints
 
 demo: .venv/.local
 	$(BIN)/judgehouse demo
@@ -39,6 +39,10 @@ test-sdks: .venv-sdks/.ready .venv/.dev
 # Writes the reference pages that are made from the code.
 docs: .venv/.dev
 	$(BIN)/python -m tests.reference
+
+# A link or an anchor that leads nowhere is an error.
+site: .venv/.dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
 
 # Pins what .venv holds now.
 constraints:

@@ -1,4 +1,9 @@
-# Judges tonight's responses, and fails if the candidate is surely worse than production.
+# Judges tonight's responses, and fails if the candidate is significantly worse than production.
+#
+# Set the repository variable JUDGEHOUSE_SOURCE to git+https://…/judgehouse@COMMIT, and the secret with your judge's key.
+# Replace ./write-outputs.sh with your own script. A judge on your own network needs a runner there.
+# A run that reaches --max-calls exits 0, and the gate then fails if under 90% of the pairs have a verdict.
+# Do not commit store/. If GitHub evicts the cache, the next run pays for everything again.
 name: Nightly judging
 
 on:

@@ -7,7 +7,19 @@ import pytest
 from judgehouse.ingest.settings import models, schema
 from tests.reference import DOCS, PAGES
 
-BY_TASK = ["../README", "compare", "rubrics", "tutorial", "choose-a-judge", "labelling", "nightly", "gates", "library"]
+BY_TASK = [
+    "../README",
+    "compare",
+    "check",
+    "improve",
+    "rubrics",
+    "tutorial",
+    "choose-a-judge",
+    "labelling",
+    "nightly",
+    "gates",
+    "library",
+]
 BY_TASK += ["systems", "computed", "promptfoo", "other-judges", "align", "failures", "pay-less", "traffic"]
 OUR_WORDS = ["benchmark", "condition", "development", "expert", "gate", "head", "jury", "panel", "protocol", "split"]
 

@@ -51,13 +51,14 @@ def reader(empty, judge):
     return Reader(empty, judge)
 
 
-def test_the_readme_and_comparing_files(reader):
-    reader.follow("compare.md", until="## Other flags")
-    reader.follow("systems.md", until="Name it where")
+def test_the_readme_and_comparing_and_checking_files(reader):
+    reader.follow("compare.md")
+    reader.follow("check.md")
     reader.follow("../README.md", until="## Set up")
 
 
 def test_running_ones_own_system(empty, reader):
+    reader.follow("check.md", since="## Check your bot", until="It is asked each row")
     reader.follow("systems.md", until="## Every night")
     reader.follow("systems.md", since="## From Python")
     empty.write("old_bot.py", "print('\"It is on our website.\"')")
@@ -93,23 +94,19 @@ def test_the_suite_that_is_also_written_for_promptfoo(workspace, judge):
     Reader(workspace, judge).follow("promptfoo.md")
 
 
-def test_from_the_tutorial_to_a_nightly_gate_and_a_labelled_sample(empty, judge):
-    empty.write("labelled.csv", shop.as_csv(shop.labelled_pairs(150)))
+@pytest.fixture
+def outputs(empty):
     for system, seed in (("candidate", 3), ("production", 4)):
         empty.write(f"outputs/{system}.jsonl", [row | {"system": system} for row in shop.outputs(100, (2, 3, 5), seed)])
-    reader = Reader(empty, judge)
-    for page, steps in (("tutorial.md", "## 1."), ("nightly.md", "## Set it up")):
-        reader.follow(page, since=steps)
-        reader.follow(page, until=steps)
+    return empty
+
+
+def test_from_a_judge_on_pairs_to_a_gate_and_a_labelled_sample(empty, outputs, judge):
+    empty.write("labelled.csv", shop.as_csv(shop.labelled_pairs(150)))
+    (reader := Reader(empty, judge)).follow("tutorial.md")
     reader.follow("gates.md")
     reader.follow("library.md", until="## Start a project")
-    reader.follow("report.md")
-
-    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["compare"]["steps"]
-    commands = [step["run"].partition(">>")[0] for step in steps if step.get("run", "").startswith("judgehouse")]
-    _, summary, _ = (reader.type(command) for command in commands)
-    assert "Gate (not surely worse): met." in summary
-
+    reader.follow("dashboard.md")
     reader.follow("labelling.md", until="Once the sheet is filled in")
     draw, sheet = random.Random(0), csv.DictReader(io.StringIO(empty.read("to_label.csv")))
     filled = [row | {"label": shop.label(row["response_a"], row["response_b"], draw)} for row in sheet]
@@ -127,7 +124,7 @@ def test_grading_against_criteria(workspace, server):
     workspace.write("labelled.csv", shop.as_csv(rows, ["prompt", "response", "system", "relevant", "clear"]))
     qualities = {"candidate": (-1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4)}
     workspace.write("candidate.jsonl", responses(200, qualities, seed=1, labelled=False))
-    Reader(workspace, server).follow("rubrics.md", since="## 1.")
+    Reader(workspace, server).follow("rubrics.md", until="## When lower")
 
 
 @pytest.fixture
@@ -141,10 +138,17 @@ def explaining(judge):
     return judge
 
 
-def test_teaching_the_judge_a_policy(workspace, explaining):
+def test_a_nightly_gate_and_then_teaching_the_judge_a_policy(outputs, explaining):
+    (reader := Reader(outputs, explaining)).follow("nightly.md")
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["compare"]["steps"]
+    commands = [step["run"].partition(">>")[0] for step in steps if step.get("run", "").startswith("judgehouse")]
+    _, summary, _ = (reader.type(command) for command in commands)
+    assert "Gate (not significantly worse): met." in summary
+
     columns = ["id", "prompt", "response", "fine", "comment"]
-    workspace.write("labelled.csv", shop.as_csv(shop.labelled_by_policy(150), columns))
-    Reader(workspace, explaining).follow("align.md")
+    outputs.write("labelled.csv", shop.as_csv(shop.labelled_by_policy(150), columns))
+    reader.follow("improve.md")
+    reader.follow("align.md")
 
 
 def test_reasons_and_themes(workspace, explaining):
