@@ -47,7 +47,7 @@ def test_the_sample_ends_at_a_skipped_item_until_anybody_labels_that(bare):
     hard = id_of(sitting.next())
     sitting.skip()
     after = prefer_a(sitting, 4)
-    assert "sample: 3. Waiting to join it until the skipped items have a label: 4." in sitting.progress
+    assert "sample: 3. Waiting to join it until the items before them have a label: 4." in sitting.progress
     assert (len(labels(bare)), sample(bare)) == (7, set(before))
     assert prefer_a(sit(bare, "second")) == [hard]
     assert sample(bare) == {*before, hard, *after}
@@ -75,7 +75,9 @@ def test_a_slip_is_taken_back_before_or_after_the_store_took_it_in_and_after_a_r
     assert labels(bare)[second] == (0, ["first"])
 
 
-def test_two_people_on_one_item_both_vote_and_take_back_only_their_own(bare):
+def test_two_people_on_one_item_both_vote_and_take_back_only_their_own(bare, monkeypatch):
+    # The first person's hold on the item has run out.
+    monkeypatch.setattr("judgehouse.flows.label.session.RESERVED_SECONDS", -1)
     one, other = sit(bare), sit(bare, "second")
     (item,) = prefer_a(one)
     assert prefer_a(other) == [item]
