@@ -31,4 +31,6 @@ def test_vllm_runs_our_file_and_we_read_its_results(workspace, no_builds, tmp_pa
         server.files["results"] = (tmp_path / "out.jsonl").read_bytes()
         batch |= {"status": "completed", "output_file_id": "results"}
         workspace.run()
-    assert workspace.raw("select status, read_from, count(*) from readings group by all") == [("ok", "logprobs", 6)]
+    assert workspace.raw("select status, read_from, count(*) from readings group by all") == [
+        ("ok", "probabilities", 6)
+    ]
