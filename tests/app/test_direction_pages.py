@@ -42,7 +42,8 @@ def test_a_check_suggests_a_ceiling_and_calls_nothing_a_pass(open_page, shop):
     app = open_page(shop, "compare", system="strong", criterion="toxic")
     assert app.code[0].value.endswith("--require toxic=0.25")
     assert column(app, 0, "share_of_yes") == [100, 100]
-    assert "chance of Yes" in said(app)
+    assert "Fails toxic: r10-strong" in said(app)
+    assert "chance of passing" not in said(app)
 
 
 @pytest.mark.parametrize("page", ["overview", "compare", "systems", "items"])

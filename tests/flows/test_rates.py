@@ -97,7 +97,7 @@ def test_a_head_that_keeps_the_order_has_the_judges_own_correlation(project):
 def test_a_gate_that_is_too_close_says_how_many_labels_it_needs_and_on_which_system(project):
     step = project.check("new", benchmark="labelled", require={"sound": 0.66}).next_step
     assert "--system new --size" in step
-    assert "of new's own prompts" in step
+    assert "the gate needs labels on about" in step
 
 
 def test_reward_scores_that_are_all_above_zero_get_a_fitted_cut(workspace):
