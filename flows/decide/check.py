@@ -8,12 +8,12 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
-from judgehouse.flows.decide.gate_data import GateData, Measured, nothing_since, period_to_sample
+from judgehouse.flows.decide.gate_data import GateData, Measured
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.check import CheckFacts, CriterionFacts, details, message, reason
 from judgehouse.flows.query.results import Check, Outlook, Row, slice_table
-from judgehouse.flows.query.targets import PublishedTarget, asked_targets
+from judgehouse.flows.query.targets import asked_targets
 from judgehouse.flows.question import ALL, EvalQuestion
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import judge_for, judged_targets
@@ -80,22 +80,14 @@ class CheckData(GateData[GradeObservations]):
 
     IS_LABELLED = "label is not null"
 
-    def __init__(
-        self,
-        project: ProjectDir,
-        db: DuckDBPyConnection,
-        question: EvalQuestion,
-        target: PublishedTarget,
-        period: str | None = None,
-    ) -> None:
-        super().__init__(project, db, question, target, period)
+    def _read(self) -> None:
+        db, question = self.db, self.question
         self.answered = columns(
             db, _RESPONSES.format(is_drawn=self.is_drawn, may_count=self.may_count), [question.system]
         )
         self.unanswered = columns(db, _UNANSWERED.format(is_drawn=self.is_drawn), [question.system])
         self.item_ids = [[item_id] for item_id in self.answered["item_id"].tolist()]
-        if not self.item_ids and question.since:
-            raise nothing_since(question)
+        self._check_since()
         if not self.item_ids and not len(self.unanswered["prompt_id"]):
             self.unanswered = self.old_prompts()
         if not self.unanswered:
@@ -138,13 +130,11 @@ def check(
     """Work out the result of a question that is settled. Nothing is written."""
     criteria, findings, worst = criteria_of(project, question), list[CriterionFacts](), []
     for target in (targets := asked_targets(db, question.benchmark, criteria)):
-        asked, period = replace(question, criterion=target.name), period_to_sample(project, question)
-        by_period = CheckData(project, db, asked, target, period) if period else None
-        data = CheckData(project, db, asked, target)
+        data, sliced = CheckData.whole_and_sliced(project, db, replace(question, criterion=target.name), target)
         if target in judged_targets(targets)[:1]:
             data.check_method(reporter)
             data.tell_of_skipped(provenance, reporter)
-        findings.append(_on_criterion(data, by_period or data, provenance))
+        findings.append(_on_criterion(data, sliced, provenance))
         worst += data.worst_cases()
     gated = [] if question.trust_judge else [f for f in findings if f.mark is not None]
     drops = (f.checks.objection(f.errors.is_by_labels) for f in gated if f.checks)

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.arrays import columns
 from judgehouse.flows.build.named_heads import is_foreign
-from judgehouse.flows.decide.gate_data import GateData, nothing_since, period_to_sample
+from judgehouse.flows.decide.gate_data import GateData
 from judgehouse.flows.decide.provenance import Provenance
 from judgehouse.flows.decide.question import criteria_of
 from judgehouse.flows.messages.comparison import ComparisonFacts, details, message, unused_labels, why_untelling
@@ -94,15 +94,8 @@ class ComparisonData(GateData[PairObservations]):
 
     IS_LABELLED = "outcome is not null"
 
-    def __init__(
-        self,
-        project: ProjectDir,
-        db: DuckDBPyConnection,
-        question: EvalQuestion,
-        target: PublishedTarget,
-        period: str | None = None,
-    ) -> None:
-        super().__init__(project, db, question, target, period)
+    def _read(self) -> None:
+        db, question, target = self.db, self.question, self.target
         view = "pair_meetings" if target.is_pairwise else "scored_meetings"
         db.execute(_MEETINGS.format(view=view, is_drawn=self.is_drawn, may_count=self.may_count))
         self.answered = answered = columns(db, _ROWS)
@@ -115,8 +108,7 @@ class ComparisonData(GateData[PairObservations]):
             )
         else:
             self.unanswered = columns(db, f"from unmet where {self.is_drawn}")
-        if not self.item_ids and question.since:
-            raise nothing_since(question)
+        self._check_since()
         if not self.item_ids and not (gone := self.old_prompts()):
             raise InputError(
                 f"{question.system} and {question.other_system} never meet on a prompt of {question.benchmark}. Add "
@@ -207,14 +199,8 @@ class VerdictComparisonData(ComparisonData):
         return bool(self.head and is_foreign(self.project, self.head, self.question.benchmark, self.question.systems))
 
 
-def comparison_data(
-    project: ProjectDir,
-    db: DuckDBPyConnection,
-    question: EvalQuestion,
-    target: PublishedTarget,
-    period: str | None = None,
-) -> ComparisonData:
-    return (VerdictComparisonData if target.is_signed else GradeComparisonData)(project, db, question, target, period)
+def comparison_type(target: PublishedTarget) -> type[ComparisonData]:
+    return VerdictComparisonData if target.is_signed else GradeComparisonData
 
 
 class Weighed(NamedTuple):
@@ -242,12 +228,7 @@ def weigh(
     )
     criteria = criteria_of(project, question)
     (target,) = asked_targets(db, question.benchmark, criteria)
-    by_period = (
-        comparison_data(project, db, question, target, period)
-        if (period := period_to_sample(project, question))
-        else None
-    )
-    data = comparison_data(project, db, question, target)
+    data, sliced = comparison_type(target).whole_and_sliced(project, db, question, target)
     _check(data, gates, provenance, reporter)
     measured, is_inverted = data.reliability(), data.is_inverted
     checks = data.spot_checks(may_correct=not measured)
@@ -264,7 +245,7 @@ def weigh(
 
     gate, look = put_to(gates)
     pairs, errors = data.observations(), gate.errors
-    slices, drops = _slices(by_period or data, gates, errors)
+    slices, drops = _slices(sliced, gates, errors)
     worse = [row for row in slices if row.finding == "worse"]
     is_slice_fault = bool(worse and question.by and gates.is_on_quality)
     stale = provenance.stale

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from math import hypot
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -132,6 +132,30 @@ class GateData(ABC, Generic[Rows]):
         if not target.is_pairwise and not (self.head and (fit := self.head.fitted_for(target)) and fit.validated):
             for judge in reward_models(project, self._condition.get("members") or ()):
                 raise InputError(needs_a_cut(judge))
+        self._read()
+
+    @classmethod
+    def whole_and_sliced(
+        cls, project: ProjectDir, db: DuckDBPyConnection, question: EvalQuestion, target: PublishedTarget
+    ) -> tuple[Self, Self]:
+        """Return the rows for the whole figure, and those for its slices: a period may have a sample of its own."""
+        has_own_samples = question.by in PERIODS and project.settings.benchmark(question.benchmark).sample_per_day
+        # It comes first, to leave the views of the whole in place.
+        sliced = cls(project, db, question, target, question.by) if has_own_samples else None
+        whole = cls(project, db, question, target)
+        return whole, sliced or whole
+
+    @abstractmethod
+    def _read(self) -> None:
+        """Set `answered`, `unanswered` and `item_ids`."""
+
+    def _check_since(self) -> None:
+        question = self.question
+        if question.since and not self.item_ids:
+            whose, since = " and ".join(question.systems), f"{question.part.since:%Y-%m-%d %H:%M} UTC"
+            raise InputError(
+                f"{question.benchmark} has no item of {whose} since {since}. Add newer ones, or widen --since."
+            )
 
     @abstractmethod
     def observations(self, all_labels: bool = False) -> Rows:
@@ -304,20 +328,6 @@ def slices_of(by: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
     if _is_period(by, rows):
         return [period_of(row["time"], by) if isinstance(row["time"], datetime) else NO_SLICE for row in rows]
     return [_slice_name(row["category"] if by == "category" else _extra(row).get(by)) for row in rows]
-
-
-def period_to_sample(project: ProjectDir, question: EvalQuestion) -> str | None:
-    """Return what the question is sliced by, if that may be a period with a sample of its own."""
-    return (
-        question.by
-        if question.by in PERIODS and project.settings.benchmark(question.benchmark).sample_per_day
-        else None
-    )
-
-
-def nothing_since(question: EvalQuestion) -> InputError:
-    whose, since = " and ".join(question.systems), f"{question.part.since:%Y-%m-%d %H:%M} UTC"
-    return InputError(f"{question.benchmark} has no item of {whose} since {since}. Add newer ones, or widen --since.")
 
 
 def _is_period(by: str | None, rows: Sequence[Mapping[str, Any]]) -> bool:

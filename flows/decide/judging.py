@@ -146,10 +146,12 @@ class Judging:
     def _lacks_verdicts(self, raw: DuckDBPyConnection, part: Part) -> bool:
         from judgehouse.flows.judge.estimate import has_backlog
 
+        if self.question.judge == COMPUTED:
+            return False
         scope = replace(self.options.scope, parts=(part,))
         benchmarks = chosen_benchmarks(raw, self.project, scope.benchmarks, Reporter())
         run_plan = make_run_plan(raw, self.project, benchmarks, scope, Reporter())
-        return self.question.judge != COMPUTED and has_backlog(raw, self.project, run_plan)
+        return has_backlog(raw, self.project, run_plan)
 
     def _outcomes(self, looks: Looks, slice_sizes: Mapping[str, Counter[str]]) -> dict[str, bool | None]:
         """Return whether each candidate meets the gate, or None where that is still open.

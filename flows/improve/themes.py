@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.build.computing import compute
 from judgehouse.flows.build.steps import refresh
 from judgehouse.flows.decide.check import graded_outcomes
-from judgehouse.flows.decide.compare import comparison_data
+from judgehouse.flows.decide.compare import comparison_type
 from judgehouse.flows.decide.gate_data import create_views
 from judgehouse.flows.decide.question import criteria_of, settled
 from judgehouse.flows.judge.backends import Backends
@@ -144,7 +144,7 @@ def _failures(
             create_views(project, db, asked, target)
             outcomes = graded_outcomes(db, question.system)
         else:
-            outcomes = comparison_data(project, db, asked, target).outcomes()
+            outcomes = comparison_type(target)(project, db, asked, target).outcomes()
         judged.update(item_id for item_id, _ in outcomes)
         failures = {item_id: _Failure(item_id, target) for item_id, is_bad in outcomes if is_bad} | failures
     answered = answered_items(db, question.benchmark, list(failures))
