@@ -13,7 +13,7 @@ SHARES = frozenset(
     blend baer_paper needed_gain before after challenger_cv_score holder_cv_score development_accuracy
     training_accuracy""".split()  # noqa: SIM905
 )
-_PLAIN_WORDS = {"protocol": "way of asking", "protocols": "ways of asking", "expert_value": "value"}
+_PLAIN_WORDS = {"protocol": "way of asking", "protocols": "ways of asking", "expert_value": "value", "mark": "required"}
 _TURN = re.compile(r"(?m)^((?:User|Assistant|System|Tool):) (?=[\W\d_]*(\w))")
 
 

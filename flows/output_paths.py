@@ -1,6 +1,6 @@
 """Checks where a command is to write: never over an input or a setting, and never into a store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +41,7 @@ def check_harmless(project: ProjectDir, path: Path, given: Iterable[Path] = ()) 
         raise InputError(f"{path} is in the store, which only judgehouse writes to. Name another output.")
     if not path.exists():
         return
-    if _is_among(path, _settings_files(project)):
+    if _is_among(path, map(project.root.joinpath, project.settings_files)):
         raise InputError(f"{path} is part of the project's settings, and would be overwritten. Name another output.")
     if _is_among(path, given) or _is_input(project, path):
         raise InputError(f"{path} is also an input, and would be overwritten. Name another output.")
@@ -60,17 +60,6 @@ def _is_among(path: Path, others: Iterable[Path]) -> bool:
             if path.samefile(other):
                 return True
     return False
-
-
-def _settings_files(project: ProjectDir) -> Iterator[Path]:
-    settings = project.settings
-    names = [SETTINGS_FILE, *(head.file for head in settings.heads.values())]
-    names += [protocol.template for protocol in settings.protocols.values() if protocol.template]
-    names += [name for entry in settings.benchmarks.values() for name in (entry.guidelines, *entry.heads) if name]
-    criteria = (criterion for entry in settings.benchmarks.values() for criterion in entry.criteria.values())
-    names += [schema for criterion in criteria if isinstance(schema := getattr(criterion, "valid_json", None), str)]
-    yield from (project.root / name for name in names)
-    yield from (project.root / "models").rglob("*")
 
 
 def _is_input(project: ProjectDir, path: Path) -> bool:

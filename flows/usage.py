@@ -9,7 +9,7 @@ from datetime import datetime
 
 from judgehouse.ingest.engines import Reply, Request
 from judgehouse.ingest.engines.base import UNPAID
-from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.errors import EngineError, counted
 from judgehouse.ingest.store.database import now
 
 
@@ -56,7 +56,9 @@ class UsageTracker:
         """A message, if any call failed."""
         if not self.made["error"]:
             return None
-        return f"{self.made['error']:,} calls failed, the last with: {self.last_error}\nRun again to retry them."
+        return (
+            f"{counted(self.made['error'], 'call')} failed, the last with: {self.last_error}\nRun again to retry them."
+        )
 
     @property
     def money_left(self) -> float:
@@ -74,7 +76,7 @@ class UsageTracker:
         return UsageTracker(max_cost=max(self.money_left, sys.float_info.min) if is_begun else self.max_cost)
 
     def out_of_calls(self) -> CapReached:
-        return CapReached(f"Stopped at the cap of {self.max_calls:,} calls. Run again to go on.")
+        return CapReached(f"Stopped at the cap of {counted(self.max_calls or 0, 'call')}. Run again to go on.")
 
     def out_of_money(self, most: float) -> CapReached:
         """`most` is what the next call could cost."""

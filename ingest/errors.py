@@ -70,3 +70,7 @@ def one_of(what: str, name: str | None, known: Collection[str]) -> str:
     if name is not None and name not in known:
         raise InputError(unknown(what, name, known))
     return name or next(iter(known))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from judgehouse.ingest.errors import EngineError, InputError
+from judgehouse.ingest.ids import file_digest
 from judgehouse.ingest.markup import with_thoughts
 from judgehouse.ingest.settings import SETTINGS_FILE
 from judgehouse.ingest.store.files import RAW, make_store
@@ -149,9 +150,27 @@ class ProjectDir:
         criteria = [(name, criterion.model_dump(mode="json")) for name, criterion in self.criteria(benchmark).items()]
         return [self.settings.benchmark(benchmark).model_dump(mode="json"), criteria, self.guidelines(benchmark)]
 
+    @cached_property
+    def settings_files(self) -> dict[str, str | None]:
+        """judgehouse.toml and the files that it names, but for data, each with its `digest` as the command began."""
+        settings = self.settings
+        names = [SETTINGS_FILE, *(head.file for head in settings.heads.values())]
+        names += [protocol.template for protocol in settings.protocols.values() if protocol.template]
+        names += [name for entry in settings.benchmarks.values() for name in (entry.guidelines, *entry.heads) if name]
+        criteria = (criterion for entry in settings.benchmarks.values() for criterion in entry.criteria.values())
+        names += [schema for criterion in criteria if isinstance(schema := getattr(criterion, "valid_json", None), str)]
+        names += [str(file.relative_to(self.root)) for file in (self.root / "models").rglob("*")]
+        return {name: self.digest(name) for name in names}
+
+    def digest(self, name: str) -> str | None:
+        """Return None if there is no such file."""
+        with suppress(OSError, ValueError):
+            return file_digest(self.root / name)
+        return None
+
     def check(self) -> None:
         """Raise InputError now for any fault in the settings, or in the texts that they name."""
-        _ = self.protocols
+        _ = self.protocols, self.settings_files
         for benchmark in self.settings.benchmarks:
             self.guidelines(benchmark)
             self.criteria(benchmark)

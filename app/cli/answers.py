@@ -56,7 +56,7 @@ def compare(
     require_better: Annotated[bool, Option("--require-better", help="Exit 3 unless it is shown to be better.")] = False,
     require_no_worse: Annotated[
         float | None,
-        Option(metavar="FRACTION", help="Exit 3 unless its true win rate is shown to exceed 0.5 less this."),
+        Option(metavar="FRACTION", help="Exit 3 unless its true win rate is shown to be above 0.5 minus FRACTION."),
     ] = None,
     min_coverage: Annotated[
         float | None, Option(metavar="FRACTION", help="Exit 3 unless this share of items has a verdict.")
@@ -148,8 +148,8 @@ def check(
     require: Annotated[
         list[str] | None,
         Option(
-            metavar="CRITERION=MARK",
-            help="Exit 3 unless its pass rate or mean is significantly better; with =all, unless all pass. Repeatable.",
+            metavar="CRITERION=VALUE",
+            help="Exit 3 unless its pass rate or mean significantly beats VALUE, or with =all, all pass. Repeatable.",
         ),
     ] = None,
     lower_is_better: o.LowerIsBetter = None,
@@ -163,7 +163,7 @@ def check(
         str | None,
         Option(
             metavar="COLUMN",
-            help="A row for each slice, day or week. One that is significantly worse than a mark fails it.",
+            help="A row for each slice, day or week. One that is significantly short of a requirement fails it.",
         ),
     ] = None,
     trust_judge: Annotated[
@@ -254,7 +254,7 @@ def _flags(given: dict[str, Any]) -> str:
 def _marks(texts: list[str]) -> dict[str, str]:
     marks = {name.strip(): mark for name, _, mark in (text.partition("=") for text in texts)}
     if len(marks) < len(texts):
-        raise InputError("--require names a criterion twice. Give each one mark.")
+        raise InputError("--require names a criterion twice. Give each one threshold.")
     return marks
 
 
@@ -368,5 +368,7 @@ def _table(advice: "Advice") -> None:
         print(f"{star:1} {first:{room}}", *(f" {cell:>{w}}" for cell, w in zip(figures, widths[2:], strict=True)))
         for line in rest:
             print(f"  {line}")
+    if any(row.measured != row.quality for row in advice.options):
+        _paragraphs([f"`measured` is on the items that it was chosen by. `{advice.measure}` is expected on new ones."])
     if hidden:
         say(f"  {len(hidden):,} more judges are in --format csv.")

@@ -69,9 +69,7 @@ Batch = Annotated[
 Reasons = Annotated[
     bool, Option("--reasons", help="Show the worst cases, and ask the judge why where it has not said.")
 ]
-Fresh = Annotated[
-    bool, Option("--fresh", help="Reuse no system's stored answers. For code, that means an interrupted run's.")
-]
+Fresh = Annotated[bool, Option("--fresh", help="Ask your systems again, even where their answers are stored.")]
 Questions = Annotated[
     list[str] | None, Option(metavar="FILE", help="What a function or a command is to answer. Repeatable.")
 ]

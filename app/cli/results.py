@@ -10,6 +10,7 @@ from judgehouse.app.cli import options as o
 from judgehouse.app.cli.terminal import Terminal, heading, prose, say, show, show_figures
 from judgehouse.app.figures import topic
 from judgehouse.flows.messages.labelling import NO_EDIT, answers
+from judgehouse.flows.messages.phrases import NO_JUDGE, arrangement, listed
 from judgehouse.uses.reading import Adjustment, Split, View
 
 if TYPE_CHECKING:
@@ -136,8 +137,9 @@ def explain(
 def _show_explanation(report: "Report") -> None:
     item, rows, kind = report.item, report.table.records, report.labels[0].target.kind
     # A target that needs no introduction has its label in the title.
-    labels = [f", label {_label(given, report)}" for given in report.labels if not given.target.words.answers]
-    heading(f"{item['item_id']} of {item['benchmark']} (split {item['split']}{''.join(labels)})")
+    facts = [f"label {_label(given, report)}" for given in report.labels if not given.target.words.answers]
+    facts += ["held out for testing"] if item["split"] == "test" else []
+    heading(f"{item['item_id']} of {item['benchmark']}{f' ({listed(facts)})' if facts else ''}")
     for name in kind.texts:
         if name in kind.responses and item.get(thought := name.replace("response", "thought")):
             _block(thought, item[thought])
@@ -148,7 +150,7 @@ def _show_explanation(report: "Report") -> None:
     for title, text in report.remarks:
         _block(title, text)
     if not rows:
-        say("No judge has seen it yet. Run `judgehouse run`.")
+        say(NO_JUDGE)
     for given in report.labels:
         _show_target(given, report)
     for row in _each_expert_once(rows):
@@ -168,6 +170,8 @@ def _show_target(given: "TargetLabel", report: "Report") -> None:
         heading(target.words.explained(verdict, report.item))
         table = report.table.of([row for row in rows if row["judge"] == judge])
         show_figures(experts._replace(table=table), o.Format.table)
+    if rows and not target.is_computed:
+        prose(target.words.experts)
     for row in _each_expert_once(rows):
         if row.get("reason"):
             _block(f"{row['member']}, {row['protocol']}", row["reason"])
@@ -177,7 +181,8 @@ def _label(given: "TargetLabel", report: "Report") -> str:
     words = given.target.words
     label = words.label(given.label, report.item) or "none"
     votes = ", ".join(f"{vote['annotator'] or 'unnamed'} {words.label(vote['label'])}" for vote in given.votes)
-    return f"{label} ({votes})" if votes else label
+    is_telling = given.votes[1:] or any(vote["annotator"] for vote in given.votes)
+    return f"{label} ({votes})" if is_telling else label
 
 
 def _each_expert_once(rows: list[Record]) -> list[Record]:
@@ -186,8 +191,8 @@ def _each_expert_once(rows: list[Record]) -> list[Record]:
 
 
 def _show_judgment(expert: Record, judgment: Record) -> None:
-    about = expert | judgment
-    details = [f"{name} {about[name]}" for name in ("criterion", "shown", "letters", "sample") if about.get(name)]
+    criterion = (expert | judgment).get("criterion")
+    details = [*([f"criterion {criterion}"] if criterion else []), *arrangement(judgment)]
     outcome = judgment["status"] if judgment["score"] is None else f"score {judgment['score']:+.3f}"
     heading(f"{', '.join([expert['member'], expert['protocol'], *details])}: {outcome}")
     if judgment["read_from"] == "import":

@@ -24,7 +24,7 @@ def init(
 ) -> None:
     """Start a project: write a commented judgehouse.toml."""
     Client.init(folder := folder or project or Path())
-    Terminal().say(f"Wrote {folder / SETTINGS_FILE}. Name a judge in it, then: judgehouse add FILE --benchmark NAME")
+    Terminal().say(f"Wrote {folder / SETTINGS_FILE}. Add a judge and a benchmark to it, then: judgehouse run")
 
 
 def demo(

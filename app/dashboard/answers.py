@@ -105,7 +105,7 @@ def mean(result: Result, part: ResultPart, record: Recorded) -> None:
     row = {column: part.row[column] for column in ("criterion", "n", "coverage", "mean", "ci_low", "ci_high")}
     title = name.replace("_", " ") + (" (lower is better)" if part.target.is_lower_better else "")
     if mark is not None:
-        title += ", and the mark last required"
+        title += " (dashed: required)"
     drawn = part.figure.named(row) | {"link": links.to_items(_scope_on(result, part))}
     charts.intervals([drawn], "criterion", name, reference=mark, title=title, span=part.figure.span)
 
@@ -121,7 +121,7 @@ def slice_rows(result: Result, part: ResultPart) -> list[Record]:
 def slices(result: Result, part: ResultPart) -> None:
     if result.is_by_period or not (rows := slice_rows(result, part)):
         return
-    how = "The worst come first. Where every item has a label, the labels count. A test needs ten prompts."
+    how = "The worst come first. A slice is tested if it has ten prompts. If all its items have labels, those decide."
     parts.section("Slices", f"{how} {gates.PREVIEWED_SLICES}" if result.previewed_by else how)
     chart, figures = parts.side_by_side((row["slice"] for row in rows), [1, 2])
     with chart:

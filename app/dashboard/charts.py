@@ -4,6 +4,7 @@ import math
 import textwrap
 import zlib
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import altair as alt
@@ -21,8 +22,8 @@ _IS_NARROW = "containerSize()[0] < 420"
 _LEGEND = alt.Legend(
     orient="top",
     title=None,
-    labelLimit=alt.expr(f"{_IS_NARROW} ? 100 : 420"),
-    columns=alt.expr(f"{_IS_NARROW} ? 2 : 0"),
+    labelLimit=alt.expr(f"{_IS_NARROW} ? 240 : 420"),
+    columns=alt.expr(f"{_IS_NARROW} ? 1 : 0"),
     symbolOpacity=1,
 )
 # A name that is too long loses its middle, as names that are alike mostly differ at their ends.
@@ -132,12 +133,7 @@ def curves(
     """Points joined in the order of x, with intervals. `shape` sets some apart. `reference` draws a line."""
     is_time, (low, high) = x.endswith("_at"), _ends_of(records, y)
     across = (
-        alt.X(
-            f"{x}:T",
-            title="UTC",
-            axis=alt.Axis(format="%b %d, %H:%M", tickCount=6),
-            scale=alt.Scale(type="utc", padding=20),
-        )
+        alt.X(f"{x}:T", title="UTC", axis=_time_axis(records, x), scale=alt.Scale(type="utc", padding=20))
         if is_time
         else alt.X(f"{x}:Q", title=x.replace("_", " "), axis=_axis_of(x), scale=alt.Scale(zero=False))
     )
@@ -226,7 +222,7 @@ def choice(records: Sequence[Record], x: str, y: str, title: str) -> None:
         10.0**power for power in range(-6, 9) if max(min(paid), max(paid) / 1000) / 3 < 10.0**power < 3 * max(paid)
     ]
     scale = alt.Scale(type="symlog", constant=ticks[0] if ticks else 1, domain=[0, 1.5 * max(paid)])
-    across = alt.X(f"{x}:Q", title=title, scale=scale, axis=alt.Axis(format="~r", values=[0, *ticks], grid=True))
+    across = alt.X(f"{x}:Q", title=title, scale=scale, axis=alt.Axis(format=",~r", values=[0, *ticks], grid=True))
     up: dict[str, Any] = {"title": y, "axis": _axis_of(y), "scale": alt.Scale(zero=False)}
     colour = _colour_by("choice", {"recommended": BLUE, "other": GREY}, records).legend(None)
     base = _base_of(records).encode(x=across, y=alt.Y(f"{y}:Q", **up), color=colour)
@@ -234,7 +230,7 @@ def choice(records: Sequence[Record], x: str, y: str, title: str) -> None:
     layers = [
         base.mark_rule(**_INTERVAL).encode(y=alt.Y(f"{low}:Q", **up), y2=f"{high}:Q"),
         base.mark_circle(opacity=1).encode(size=size),
-        base.mark_text(align="right", dx=-10, fontSize=12).encode(text="caption:N"),
+        base.mark_text(align="right", dx=-8, dy=-12, fontSize=12).encode(text="caption:N"),
     ]
     _show(alt.layer(*layers), 220)
 
@@ -274,7 +270,14 @@ def _colour_by(field: str | None, colours: dict[str, str] | None, records: Seque
 
 
 def _axis_of(field: str) -> alt.Axis:
-    return alt.Axis(format="%" if is_share(field) else "~r", tickCount=6, grid=True)
+    return alt.Axis(format="%" if is_share(field) else "~r", tickCount=6, grid=True, labelSeparation=6)
+
+
+def _time_axis(records: Sequence[Record], field: str) -> alt.Axis:
+    times = [record[field] for record in records]
+    is_brief = timedelta() < max(times) - min(times) < timedelta(minutes=10)
+    form = "%H:%M:%S" if is_brief else "%b %d, %H:%M"
+    return alt.Axis(format=form, tickCount=6, labelOverlap="greedy", labelSeparation=12)
 
 
 def _ends_of(records: Sequence[Record], value: str) -> tuple[str, str]:

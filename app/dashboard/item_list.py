@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from judgehouse.app.dashboard import choices, parts
 from judgehouse.app.dashboard.choices import ALL, choose, typed
 from judgehouse.app.dashboard.conditions import SPLITS
-from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, values
+from judgehouse.app.dashboard.warehouse import CLIENT, Record, has_labels, target_rows, values
 from judgehouse.flows.query.schemas import OF_THE_JUDGE
 from judgehouse.flows.query.systems import opponents, periods, slice_columns, systems
 from judgehouse.flows.query.targets import PublishedTarget
@@ -99,7 +99,8 @@ def choose_item(place: DeltaGenerator, condition: Record, target: PublishedTarge
     if page := ids[start : start + LISTED]:
         count = "1 item" if len(ids) == 1 else f"{len(ids):,} items"
         st.caption(f"{count}{', the wrong ones first' if is_wrong_first else ''}. Click one to open it.")
-        _table([row | in_words(target, row) for row in fetch(page)], item_id)
+        unneeded = {} if has_labels() else {"split": None}
+        _table([row | in_words(target, row) | unneeded for row in fetch(page)], item_id)
     _boxes(ids, start, item_id)
     return fetch([item_id])[0]
 

@@ -9,7 +9,7 @@ import streamlit as st
 from judgehouse.app.dashboard import charts, links, parts
 from judgehouse.app.dashboard.choices import choose
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, where
-from judgehouse.flows.messages.phrases import FAILURES
+from judgehouse.flows.messages.phrases import FAILURES, arrangement
 from judgehouse.flows.query.explanation import example
 from judgehouse.flows.query.next_steps import NextSteps
 from judgehouse.flows.query.targets import PublishedTarget
@@ -36,7 +36,7 @@ def show_example(scope: Record) -> Record | None:
             bars.append(
                 {"reply": name, column: side * row[column], "link": links.to_items(scope | further, expert=name)}
             )
-    if bars:
+    if len(bars) > 1:
         charts.bars(bars[:_EXPERTS_OF_AN_EXAMPLE], "reply", column, None, title=title)
     return further | {"show": "wrong" if item["is_mistake"] else None}
 
@@ -87,12 +87,11 @@ def choose_expert(experts: Sequence[Record], method: Record) -> Record:
 def replies(judgments: Sequence[Record]) -> None:
     for judgment in judgments:
         with st.container(border=True):
-            details = [f"{name} {judgment[name]}" for name in ("shown", "letters", "sample") if judgment[name]]
             score = [] if judgment["score"] is None else [f"score {judgment['score']:+.3f}"]
             line = st.container(horizontal=True, vertical_alignment="center")
             if failure := FAILURES.get(judgment["status"]):
                 line.badge(f"Failed. {failure}", color="red")
-            line.text(", ".join([*details, f"status {judgment['status']}", *score]))
+            line.text(", ".join([*arrangement(judgment), f"status {judgment['status']}", *score]))
             if judgment["read_from"] == "import":
                 st.caption("Raw reply, as imported. Its prompt was not.")
                 parts.text(judgment["reply"] or "(none was recorded)")
@@ -105,5 +104,5 @@ def replies(judgments: Sequence[Record]) -> None:
                 reply.caption("Error" if call["error"] else "Raw reply")
                 parts.text(call["error"] or call["reply"], reply)
                 if call["label_logprobs"]:
-                    reply.caption("Log-probabilities of the labels")
+                    reply.caption("Log-probabilities of the possible replies")
                     parts.text(call["label_logprobs"], reply)

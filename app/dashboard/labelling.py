@@ -71,7 +71,7 @@ class Screen:
 
 
 _QUEUES: dict[QueueName, tuple[str, str]] = {
-    "random": ("A random sample", "Unlabelled items. Your labels correct `compare` and `check`, wherever you stop."),
+    "random": ("A random sample", "Unlabelled items in a random order. `compare` and `check` use your labels."),
     "disagreements": ("Where judge and label disagree", "A second look, to learn what the guidelines should say."),
 }
 

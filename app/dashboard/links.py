@@ -35,7 +35,7 @@ def of_slice(column: str, value: str) -> Record:
 
 def page(place: DeltaGenerator, name: str, label: str, scope: Record, **choices: Any) -> None:
     """The label is Markdown, so it must hold no text of the user's."""
-    place.page_link(f"views/{name}.py", label=f":primary[**{label} →**]", query_params=_query(scope | choices))
+    place.page_link(f"views/{name}.py", label=f":blue[**{label} →**]", query_params=_query(scope | choices))
 
 
 def to_mistakes(place: DeltaGenerator, scope: Record) -> None:

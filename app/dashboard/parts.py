@@ -14,35 +14,28 @@ from judgehouse.app.dashboard.warehouse import CLIENT, Record, project, rows
 from judgehouse.app.figures import figure, header, is_share, topic, with_directions
 from judgehouse.flows.messages.findings import AuditFinding
 from judgehouse.flows.messages.phrases import spelt_out
+from judgehouse.flows.messages.standings import HEADS
 from judgehouse.flows.query.next_steps import NextStep, NextSteps
 
 TERMS = {
     "benchmark": "A named set of pairs, of answers, or of responses to grade by criteria.",
     "judge": "A model that judges, or a panel of them.",
-    "label": "A ruling that you trust, against which a judge is measured.",
-    "condition": "A benchmark and a judge. Heads are fitted and chosen for each.",
+    "label": "Your own verdict, against which a judge is measured.",
     "protocol": "One way of asking a judge.",
     "expert": "One judge with one protocol.",
     "method": "Whose verdicts count. `baer` is the usual one. The others are single ways of asking, and simple rules.",
     "pool": "A fixed way of combining experts: `vote` is their majority, and `mean` their mean probability.",
     "head": "A way of combining experts that is learned from development labels.",
     "baer": "A judge's final verdict: its plain vote, until labels show a better way to combine its replies.",
-    "blend": "The mean, with weights that labels may shift but never invert. `baer` starts as this.",
-    "stack": "A logistic regression on all experts.",
-    "route": "Takes, for each pair, the expert that is likeliest to be right on it.",
-    "reference": "Checks each response against the judge's own solution.",
-    "orbit": "The mean over all four arrangements of place and letter.",
-    "jury": "The experts that a panel's settings name: their mean, or with `learns` a fit on them and on the text.",
+    **{name: f"A head: {what}." for name, what in HEADS.items()},
     "criterion": "A question about one response, answered as pass or fail or on a scale.",
     "value": "A method's grade on a scale. Else its probability of Yes, of a being better, or of being correct.",
-    "rescaled": "The mean of a criterion's experts, moved onto the labels' scale with its order kept.",
-    "ridge": "A regression on all experts and all criteria.",
-    "gate": "What a head must show, out of fold, to replace the one that holds the place.",
+    "gate": "A requirement on a result. If it is not met, the command exits with code 3.",
     "cv score": "A head's accuracy in the cross-validation that tuned and chose it. It is not the figure to quote.",
     "training accuracy": "An expert's accuracy on the labels that a head was fitted on, at the time of the fit.",
     "baseline": "A simple rival. `longer`, `shorter`, `constant`, `exact_match` and `contains` need no judge at all.",
     "one_order": "A single call, as a plain judge makes it. `pride` and `calibraeval` correct such calls for bias.",
-    "oracle": "Right whenever any expert is. It reads the labels, so it is a yardstick and no method.",
+    "oracle": "Right whenever any expert is. It reads the labels, so it is only a yardstick.",
     "split": "Only `development` labels are learned from. Both splits are scored out of sample, so `all` is fair.",
     "accuracy": "The share of labelled items judged rightly. A tie counts half, and a missing verdict is wrong.",
     "balanced accuracy": "The mean of the accuracy on passes and that on fails. A coin gets 50%.",
@@ -68,6 +61,7 @@ FIRST_TERMS: tuple[str, ...] = (
     "judge",
     "label",
     "criterion",
+    "gate",
     "method",
     "baer",
     "slice",
@@ -80,7 +74,7 @@ FIRST_TERMS += ("win rate", "rating", "style control", "items")
 _MOST_ROWS_SHOWN = 14
 _ROW_PIXELS = 35
 _LONG_NAME = 24
-_STYLES = {"rating": "%.0f", "cost": "%.4f", "latency_ms": "%.0f"}
+_STYLES = {"rating": "%.0f", "cost": "%.4f", "latency_ms": "%.0f", "mark": "%g"}
 
 
 def text(content: str, place: Any = st, longest: int = 2500) -> None:

@@ -107,7 +107,7 @@ _SETTINGS = {
     "client.showErrorDetails": "type",
     "logger.hideWelcomeMessage": True,
     "theme.light.primaryColor": "#2563b0",
-    "theme.dark.primaryColor": "#5b9be6",
+    "theme.dark.primaryColor": "#3273c8",
     "theme.light.codeTextColor": "#14532d",
     "theme.dark.codeTextColor": "#c9f7d8",
 }

@@ -7,7 +7,7 @@ from functools import partial
 from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.session import Session
-from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.errors import InputError, counted
 from judgehouse.ingest.graders import Grader, graders_of
 from judgehouse.ingest.readers import ReadOptions
 from judgehouse.ingest.store.computed import Ungraded, computed_benchmarks, drop_outdated, graded_columns, save_grades
@@ -82,4 +82,6 @@ class _Work:
         for grader, reasons in errors.items():
             if reasons:
                 first = f"\n{grader.first_traceback}" if grader.first_traceback else f" {next(iter(reasons))}"
-                reporter.warn(f"{grader.name} has no verdict on {reasons.total():,} responses. The first:{first}")
+                reporter.warn(
+                    f"{grader.name} has no verdict on {counted(reasons.total(), 'response')}. The first:{first}"
+                )

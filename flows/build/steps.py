@@ -18,7 +18,7 @@ from judgehouse.flows.session import Session, open_session
 from judgehouse.ingest.errors import InputError, JudgehouseError
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.calls import RunStatus
-from judgehouse.ingest.store.database import append, discard, now, scalar, select
+from judgehouse.ingest.store.database import append, discard, scalar, select
 from judgehouse.ingest.store.files import make_inside
 from judgehouse.ingest.store.publishing import empty_if_damaged, publishing
 from judgehouse.ingest.store.revisions import mark_published, update_terms
@@ -36,6 +36,8 @@ def refresh(session: Session, status: RunStatus = "succeeded", message: str | No
     try:
         if session.tracker.made or not is_up_to_date(session):
             build(session, status, message)
+        else:
+            session.store.note_settings(session.project)
     except ProjectCodeError as fault:
         session.reporter.warn(str(fault))
 
@@ -168,10 +170,7 @@ def _finish(
             "update build set benchmark_fingerprints = map(?, ?), revisions = map(?, ?)",
             [list(fingerprints), list(fingerprints.values()), list(changes.inputs), numbers],
         )
-        db.execute(
-            "update runs set status = ?, message = ?, finished_at = ? where run_id = ?",
-            [status, message, now(), run_id],
-        )
+        session.run.end(db, status, message)
         if status == "failed":
             db.execute("update build set fingerprint = null")
         standings = select(db, "from history where run_id = ?", run_id)
@@ -181,4 +180,5 @@ def _finish(
         append(raw, "history", standings)
         mark_published(raw, run_id)
         session.run.end(raw, status, message)
-    session.reporter.say("Published the warehouse.")
+    session.store.note_settings(project)
+    session.reporter.say("Updated the results.")

@@ -74,6 +74,8 @@ def own_head(
     head_id = content_id("head", *learner.identity(trainings, origin))
     if stored := book.find(head_id):
         document = read_document(stored, head_id)
+        # It keeps its notes in the words of the release that fitted it, and is shown in today's.
+        document.notes = notes(document, trainings[first])
     else:
         each: Map = map
         if learner.is_slow:

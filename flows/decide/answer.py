@@ -35,6 +35,7 @@ from judgehouse.ingest.settings.criteria import check_directions
 from judgehouse.ingest.store.database import append, keys
 from judgehouse.ingest.store.parts import Look
 from judgehouse.ingest.store.publishing import publish_rows
+from judgehouse.ingest.store.status import status
 from judgehouse.ingest.store.warehouse import open_warehouse
 
 T = TypeVar("T")
@@ -145,7 +146,9 @@ def preview(project: ProjectDir, published: DuckDBPyConnection, question: EvalQu
         db.execute("use warehouse; set enable_progress_bar = false")
         question = settled_in_warehouse(db, project, question)
         check_marks(question, project.criteria(question.benchmark))
-        result = _work_out(project, db, question, Provenance(project, db, question), reporter)
+        is_behind = question.marks and question.benchmark in status(project).changed_files
+        stale = Stale(f"the files of {question.benchmark} were written since the last run") if is_behind else None
+        result = _work_out(project, db, question, Provenance(project, db, question, stale=stale), reporter)
     # Where the command would stop and ask for a direction, a preview can only say what it assumed.
     notes = [note for name, asked in result.criteria.items() for note in assumed(name, asked.question, asked.better)]
     if notes and not question.is_check:

@@ -12,13 +12,14 @@ from judgehouse.flows.judge.run_plan import EarlyStoppingTask, RunPlan, Task
 from judgehouse.flows.judge.scorer import Scorer, open_scorer
 from judgehouse.flows.judge.work import Problems, execute
 from judgehouse.flows.load.summary import FailedRows
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.output_paths import check_output, protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
 from judgehouse.flows.usage import UsageTracker
 from judgehouse.heads.cascade import Rule
 from judgehouse.heads.documents import HeadDocument
-from judgehouse.ingest.errors import InputError, JudgehouseError
+from judgehouse.ingest.errors import InputError, JudgehouseError, counted
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.readers import ReadOptions, Sources, read_items, read_rows
 from judgehouse.ingest.readers.columns import fold
@@ -70,12 +71,12 @@ def predict(
                 _join_benchmark(session, items, head, scorer, options)
         # Items that joined the benchmark have just had their failed calls retried.
         scores = scorer.score_many(items, tracker, retry=["error"] * options.score_only)
-    reporter.say(f"Made {tracker.calls:,} model calls.")
+    reporter.say(calls_made(tracker.calls))
     table = _beside_their_rows(files, reading, items, [scorer.columns(score) for score in scores])
     table = Table(table.columns, [(None,) * len(table.columns) if at is None else table.rows[at] for at in places])
     if options.output:
         write_rows(options.output, *table)
-        reporter.say(f"Wrote {len(items):,} predictions to {options.output}.")
+        reporter.say(f"Wrote {counted(len(items), 'prediction')} to {options.output}.")
     if tracker.failed_calls:
         raise JudgehouseError(tracker.failed_calls)
     return table

@@ -9,6 +9,7 @@ from judgehouse.flows.judge.abilities import check_abilities, job_of
 from judgehouse.flows.judge.context import check_gate
 from judgehouse.flows.judge.head_choice import serving
 from judgehouse.flows.messages.check import impossible_mark
+from judgehouse.flows.messages.phrases import NO_JUDGE
 from judgehouse.flows.query.systems import slice_columns, systems
 from judgehouse.flows.question import ALL, THEME, EvalQuestion
 from judgehouse.flows.targets import criterion_targets
@@ -176,7 +177,7 @@ def chosen_judge(raw: DuckDBPyConnection, settings: Settings, benchmark: str, na
     panels = {name for name in settings.panels if judges & settings.members([name]) and name in (wanted or [name])}
     whole = [name for name in panels if judges <= settings.members([name])]
     if not judges:
-        raise InputError(f"No judge has seen {benchmark} yet. Run `judgehouse run`, or `judgehouse import` verdicts.")
+        raise InputError(f"{benchmark}: {NO_JUDGE}")
     if wanted and len(wanted) == 1 and wanted[0] in judges | panels:
         return wanted[0]
     return one_of("judge", None, whole if len(whole) == 1 else judges | panels)

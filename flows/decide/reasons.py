@@ -68,6 +68,7 @@ def with_asked_reasons(session: Session, result: R) -> R:
         if lacking:
             warn(f"{question.judge} has no chat model, so it can give no reasons.")
         return result
+    session.run.conditions.add((question.benchmark, judge))
     try:
         with session.store.open() as raw, closing(Backends(project, session.reporter)) as backends:
             wanted = [ReasonsWanted(project, raw, backends, judge, t, question.system, ids) for t, ids in lacking]

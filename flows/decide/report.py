@@ -17,6 +17,7 @@ from judgehouse.flows.decide.report_sections import (
     themes_section,
 )
 from judgehouse.flows.judge.generate import OF_ONE_ANSWER
+from judgehouse.flows.messages.phrases import NO_JUDGE
 from judgehouse.flows.messages.report import Dossier, ReportSection, title
 from judgehouse.flows.query.judge_order import best_first
 from judgehouse.flows.query.recommend import recommend
@@ -123,7 +124,7 @@ def _benchmarks_for(db: DuckDBPyConnection, wish: EvalQuestion) -> list[str]:
     """
     judged = [name for (name,) in fetch(db, query, [wish.judge]).rows if wish.benchmark in ("", name)]
     if not judged:
-        raise InputError("There is nothing to report: no judge has seen this yet. Run `judgehouse run`.")
+        raise InputError(f"There is nothing to report. {NO_JUDGE}")
     named = set(wish.systems)
     if not (matching := [name for name in judged if named <= set(systems(db, name))]):
         known = {system for name in judged for system in systems(db, name)}

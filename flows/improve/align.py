@@ -22,6 +22,7 @@ from judgehouse.flows.judge.scheduler import run_workloads
 from judgehouse.flows.judge.writer import Writer, chosen_writer, one_call, tie_calls, writing_session
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.messages import alignment as words
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.messages.runs import cost_in_words
 from judgehouse.flows.query.alignment import Alignment, last_alignments
 from judgehouse.flows.query.targets import PublishedTarget
@@ -67,6 +68,7 @@ def align(project: ProjectDir, options: AlignOptions, reporter: Reporter) -> Ali
         with session.store.open() as raw:
             judge = chosen_judge(raw, project.settings, benchmark, options.judge or "")
         writer = chosen_writer(project, judge, options.writer)
+        session.run.conditions |= {(benchmark, judge), (benchmark, writer)}
         check_cap(project, options.max_cost, sorted({writer, *project.settings.members([judge])}), reporter)
         refresh(session)
         with session.store.open() as raw:
@@ -79,7 +81,7 @@ def align(project: ProjectDir, options: AlignOptions, reporter: Reporter) -> Ali
         with session.store.transaction() as raw:
             record_draft(raw, draft, rows)
             (alignment,) = last_alignments(raw, project, benchmark)
-        reporter.say(f"Made {session.tracker.calls:,} model calls.")
+        reporter.say(calls_made(session.tracker.calls))
         refresh(session)
         if not (options.apply and alignment.is_helpful):
             return alignment

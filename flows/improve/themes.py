@@ -25,6 +25,7 @@ from judgehouse.flows.judge.writer import (
     writer_for,
     writing_session,
 )
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.messages.runs import cost_in_words
 from judgehouse.flows.messages.themes import FAILED_CALL, LEFT_OVER, NO_FAULT, OTHER
 from judgehouse.flows.query.reasons import answered_items, stored_reasons
@@ -106,13 +107,14 @@ def group_failures(
         writer = None
         if unexplained := [failure for failure in failures if not failure.theme]:
             writer = chosen_writer(project, question.judge, named_writer)
+            session.run.conditions |= {(question.benchmark, question.judge), (question.benchmark, writer)}
             _explain(session, backends, question, writer, unexplained)
         with session.store.open() as raw:
             if writer:
                 _assign(raw, Writer(session, raw, backends, writer), question.benchmark, unexplained)
         with session.store.transaction() as raw:
             _record(raw, question, writer, failures, n)
-        reporter.say(f"Made {session.tracker.calls:,} model calls.")
+        reporter.say(calls_made(session.tracker.calls))
         refresh(session)
         with open_warehouse(project) as db:
             return latest_themes(db, question)

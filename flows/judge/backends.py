@@ -105,7 +105,8 @@ class Backend:
                 peer.close()
         with self._lock:
             if not self._engine:
-                self._reporter.say(f"Starting {self.model.name} on the {self.model.engine} engine.")
+                if self.is_local:
+                    self._reporter.say(f"Loading {self.model.name} with {self.model.engine}.")
                 self._engine = self._open()
             return self._engine
 

@@ -19,6 +19,7 @@ from judgehouse.heads.cascade import Cascade, Rule
 from judgehouse.heads.documents import HeadDocument
 from judgehouse.heads.evidence import Evidence, ExpertName
 from judgehouse.heads.learners.averages import asked_about
+from judgehouse.ingest.errors import counted
 from judgehouse.ingest.ids import fingerprint
 from judgehouse.ingest.kinds import KINDS
 from judgehouse.ingest.project import ProjectDir
@@ -153,7 +154,8 @@ class EarlyStoppingWorkload(CascadeWorkload, BacklogWorkload[JudgedItem]):
 
     def summary(self) -> str:
         needed = len(self.experts.document.needed)
-        return f"{self.done:,} items took {self.experts_asked / self.done:.1f} of the head's {needed} experts each."
+        asked = f"{self.experts_asked / self.done:.1f} of {counted(needed, 'expert')}"
+        return f"{counted(self.done, 'item')} settled, after asking {asked} on average."
 
 
 class EarlyStopping:

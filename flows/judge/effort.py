@@ -70,11 +70,11 @@ class Shortlist:
     @property
     def sentence(self) -> str:
         if self.is_due:
-            why = sentences.to_be_tried(len(self.left), self.size)
+            why = sentences.to_be_tried(self.left, self.size)
         elif self.decision and self.left:
-            why = sentences.dropped(len(self.left), self.decision)
+            why = sentences.dropped(self.left, self.decision)
         elif self.left and self.labels is not None:
-            why = sentences.too_few_labels(len(self.left), len(self.labels), FEWEST_LABELS)
+            why = sentences.too_few_labels(self.left, len(self.labels), FEWEST_LABELS)
         else:
             why = sentences.QUICK if self.left else ""
         return sentences.asking(self.judge, self.scope.benchmark, self.asked, self.held, why)

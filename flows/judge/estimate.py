@@ -16,10 +16,13 @@ from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.rereading import Misread
 from judgehouse.flows.messages.batches import to_collect
 from judgehouse.flows.messages.gates import outlook
+from judgehouse.flows.messages.phrases import naming
 from judgehouse.flows.messages.runs import plan_in_words
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.heads.lending import reliability_for
+from judgehouse.flows.targets import criterion_targets, judged_targets
+from judgehouse.heads.error_models import as_reliability
+from judgehouse.heads.lending import relation_for, reliability_for
 from judgehouse.ingest.engines import Reply, Request, identify
 from judgehouse.ingest.engines.server.costs import Pricing
 from judgehouse.ingest.engines.server.prompt_cache import PromptCache
@@ -297,8 +300,12 @@ def _gate_outlooks(
         fitted = (read_document(stored, name) for stored in current_heads(db, name))
         heads = named_heads(db, project, name) or {head.judge: head for head in fitted if head.validated}
         for judge, head in heads.items():
-            reliability = reliability_for(head, is_foreign(project, head, name, size["systems"]))
-            yield outlook([name], judge, size["prompts"], reliability, margin)
+            foreign = is_foreign(project, head, name, size["systems"])
+            if not head.criteria:
+                yield outlook([name], judge, size["prompts"], reliability_for(head, foreign), margin)
+            for target in judged_targets(criterion_targets(project.criteria(name))) if head.criteria else ():
+                reliability = as_reliability(relation) if (relation := relation_for(head, target, foreign)) else None
+                yield outlook([naming(name, ", for", target.name)], judge, size["prompts"], reliability, margin)
         if not heads:
             unmeasured[size["prompts"]].append(name)
     for prompts, names in unmeasured.items():

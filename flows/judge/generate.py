@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.judge.systems import CodeSystem, System, system_of
 from judgehouse.flows.load.add import AddOptions, add_items
 from judgehouse.flows.load.named_files import questions_hash
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.output_paths import protect_inputs
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session, open_session
@@ -141,7 +142,7 @@ def generate(
             AskedQuestions(db, options.benchmark).forget()
         records, answers_files = asked.answers(session, options.benchmark, options.fresh)
         if any(system.settings.model for system in systems):
-            reporter.say(f"Made {session.tracker.calls:,} model calls.")
+            reporter.say(calls_made(session.tracker.calls))
         if records:
             # Where runs ask the questions, the next one takes the place of all these answers.
             entry = project.settings.benchmark(options.benchmark)

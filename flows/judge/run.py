@@ -24,6 +24,7 @@ from judgehouse.flows.label.guidelines import tell_of_edits
 from judgehouse.flows.load.named_files import read_benchmark_files
 from judgehouse.flows.load.upkeep import apply_retention
 from judgehouse.flows.messages.batches import to_collect
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN, cost_in_words
 from judgehouse.flows.reporter import Reporter, Unrepeated
 from judgehouse.flows.session import Session, open_session
@@ -148,7 +149,7 @@ def _run_round(
         open_session(project, "run", reporter, tracker) as session,
         closing(ProviderBatches(session, batched_judges(project, options.scope))) as batches,
     ):
-        start = now()
+        start, earlier_calls = now(), tracker.calls
         batches.collect()
         benchmarks = _prepare(session, options, load)
         problems: Problems = {}
@@ -177,13 +178,14 @@ def _run_round(
         # A run on some benchmarks does not wait for the batches of others.
         awaited = batches.awaited() if batches.has_deferred or not options.scope.benchmarks else []
         if tracker.calls or not awaited:
-            reporter.say(f"Made {tracker.calls:,} model calls.")
+            reporter.say(calls_made(tracker.calls, earlier_calls))
         if session.run.has_begun or failure or not is_up_to_date(session):
             status: RunStatus = "failed" if failure else "capped" if cap else "waiting" if awaited else "succeeded"
             reporter.step("build", lambda: build(session, status, failure or cap))
             tell_of_edits(session, start)
         else:
-            reporter.say("Nothing has changed since the last build.")
+            session.store.note_settings(project)
+            reporter.say("The results were up to date.")
         with session.store.open() as db:
             stop_waiting(db, () if cap else names)
     return _Round(bool(cap), failure, awaited)

@@ -14,7 +14,7 @@ from judgehouse.flows.judge.backends import Backend
 from judgehouse.flows.judge.calls import Call, Caller
 from judgehouse.flows.judge.run_plan import Task
 from judgehouse.flows.judge.scheduler import Item, ItemContext, Workload
-from judgehouse.ingest.errors import EngineError
+from judgehouse.ingest.errors import EngineError, counted
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.backlog import Backlog, BacklogItem, Need
 from judgehouse.ingest.store.calls import CallLog
@@ -119,7 +119,7 @@ class TaskWorkload(BacklogWorkload[BacklogItem]):
 
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())
-        return f"{self.statuses.total():,} judgments: {counts}."
+        return f"{counted(self.statuses.total(), 'judgment')}: {counts}."
 
     def _backlog(self) -> Iterator[BacklogItem]:
         backlog = Backlog(self._run.db, *self.need, self._run.retry)

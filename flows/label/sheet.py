@@ -13,7 +13,7 @@ from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.query.targets import PublishedTarget
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import open_session
-from judgehouse.ingest.errors import InputError
+from judgehouse.ingest.errors import InputError, counted
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.labels import record_draws
 from judgehouse.ingest.store.warehouse import (
@@ -94,10 +94,11 @@ def write_sheet(project: ProjectDir, options: SheetOptions, reporter: Reporter) 
             draws = record_draws(raw, options.benchmark, sources, turned)
             rows = ([i["item_id"], *(i[name] for name in shown), *blanks.values(), draws[i["item_id"]]] for i in items)
             write_rows(options.output, ["id", *shown, *blanks, "draw_id"], rows)
+    hard = f", and {len(unsure):,} on which the judge is least sure" if options.unsure else ""
     reporter.say(
-        f"Wrote {options.output}: {len(wanted) - len(unsure):,} items drawn at random, "
-        f"and {len(unsure):,} on which the judge is least sure. {targets[0].words.sheet_advice}, "
-        f"keep `draw_id`, then: judgehouse add {options.output} --benchmark {options.benchmark}"
+        f"Wrote {options.output}: {counted(len(wanted) - len(unsure), 'item')} drawn at random{hard}. "
+        f"{targets[0].words.sheet_advice}, keep `draw_id`, then: "
+        f"judgehouse add {options.output} --benchmark {options.benchmark}"
     )
 
 

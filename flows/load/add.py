@@ -13,6 +13,7 @@ from judgehouse.flows.load.rereading import Misread, Rereader, report_misread
 from judgehouse.flows.load.summary import (
     AddResult,
     FailedRows,
+    counts_in_words,
     output_overlaps,
     report_added,
     report_notices,
@@ -270,8 +271,8 @@ def import_verdicts(
             raise InputError(f"{rejects.listing}\nThe files hold no verdict that can be imported.".lstrip())
 
     if any(item_counts):
-        reporter.say(f"{benchmark}: {sum(item_counts):,} {items.kind}: {item_counts}.")
-    reporter.say(f"{benchmark}: {sum(counts):,} verdicts: {counts}.")
+        reporter.say(counts_in_words(benchmark, str(items.kind), item_counts))
+    reporter.say(counts_in_words(benchmark, "verdicts", counts))
     if verdicts.outdated:
         reporter.warn(
             f"Verdicts on other texts than their items now have: {verdicts.outdated:,}. "

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from judgehouse.flows.messages.phrases import and_more
 from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import counted
 from judgehouse.ingest.records import BadRow, Item, Origin, Output, PassedOver, Verdict
 from judgehouse.ingest.store.frame import placed
 from judgehouse.ingest.store.items import ItemWriter
@@ -35,7 +36,7 @@ class Misread(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"an earlier release read {len(self.rows):,} rows of {and_more(self.files, 3)} wrongly"
+        return f"an earlier release read {counted(len(self.rows), 'row')} of {and_more(self.files, 3)} wrongly"
 
     @property
     def command(self) -> str:

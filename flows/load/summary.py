@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from judgehouse.flows.load.rereading import Misread
 from judgehouse.flows.messages.phrases import and_more
 from judgehouse.flows.reporter import Reporter
+from judgehouse.ingest.errors import counted
 from judgehouse.ingest.kinds import KINDS, PAIRS
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.protocols import dialogues
@@ -118,12 +119,16 @@ def report_descriptions(files: Iterable[FileDescription], reporter: Reporter, on
             reporter.warn(f"{name}: not used, though it looks like a label: {_columns(first.like_labels)}. {fix}")
 
 
+def counts_in_words(benchmark: str, plural: str, counts: Counts) -> str:
+    return f"{benchmark}: {counted(sum(counts), plural.removesuffix('s'))}: {counts}."
+
+
 def report_added(project: ProjectDir, added: AddResult, reporter: Reporter) -> None:
     items, outputs, benchmark = added.items, added.outputs, added.items.benchmark
     if any(added.output_counts):
-        reporter.say(f"{benchmark}: {sum(added.output_counts):,} outputs: {added.output_counts}.")
+        reporter.say(counts_in_words(benchmark, "outputs", added.output_counts))
     labels = "" if any(added.output_counts) and not added.labels else f" Labels read: {added.labels:,}."
-    reporter.say(f"{benchmark}: {sum(added.counts):,} {items.kind or PAIRS}: {added.counts}.{labels}")
+    reporter.say(counts_in_words(benchmark, (items.kind or PAIRS).name, added.counts) + labels)
     if items.grades.criteria and (
         bare := [n for n in judged(project.criteria(benchmark)) if n not in items.grades.criteria]
     ):

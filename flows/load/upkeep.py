@@ -6,6 +6,7 @@ from typing import Any
 from judgehouse.flows.load.named_files import unread_changes
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.session import Session
+from judgehouse.ingest.errors import counted
 from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.benchmarks import list_benchmarks, remove_benchmark
 from judgehouse.ingest.store.database import now
@@ -66,4 +67,5 @@ def apply_retention(session: Session) -> None:
     with session.store.transaction() as db:
         items, calls = delete_retired(db, now() - timedelta(days=days))
     if items:
-        session.reporter.say(f"Deleted {items:,} items that were retired over {days:,} days ago, and {calls:,} calls.")
+        gone = f"{counted(items, 'item')} retired over {counted(days, 'day')} ago, and {counted(calls, 'call')}"
+        session.reporter.say(f"Deleted {gone}.")

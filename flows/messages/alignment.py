@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgehouse.flows.messages.layouts import Rows, WorstCase
 from judgehouse.flows.messages.phrases import MODEL_WRITTEN, and_more, interval_in_points, naming
+from judgehouse.ingest.errors import counted
 
 if TYPE_CHECKING:
     from judgehouse.heads.alignment import Test
@@ -63,8 +64,8 @@ def details(has_lines: bool, dropped: int, tries: int, disputed: float) -> list[
     lines = []
     if has_lines:
         lines.append(
-            "The figures come from trial drafts, each tested on labels that it had not seen. These final lines "
-            "are untested, so read them."
+            "The figures are those of trial drafts, each tested on labels that it had not seen, with the judge asked "
+            "in its simplest way. The lines above were drafted from all those labels. Once applied, a run tests them."
         )
     if dropped:
         lines.append(f"Rules left out, as they copy a judged text, favour a system or cover everything: {dropped:,}.")
@@ -89,7 +90,9 @@ def cases(items: Rows) -> list[WorstCase]:
 
 def _case(row: Mapping[str, Any]) -> WorstCase:
     title = naming(f"{row['change'].capitalize()}: {row['item_id']}", ", on", row["criterion"])
-    said = row["before"] if row["change"] == "disputed" else f"{row['before']}, and then {row['after']}"
+    said = (
+        row["before"] if row["change"] == "disputed" else f"{row['before']} before, and {row['after']} with the draft"
+    )
     sides = ("response",) if row["response_b"] is None else ("response a", "response b")
     texts = [("prompt", row["prompt"]), *zip(sides, (row["response_a"], row["response_b"]), strict=False)]
     return WorstCase(row["item_id"], None, f"{title}. The label is {row['label']}. The judge said {said}.", texts)
@@ -99,7 +102,7 @@ def next_step(benchmark: str, is_helpful: bool, file: str | None, has_lines: boo
     flag = f"--benchmark {shlex.quote(benchmark)}"
     if file:
         return (
-            "`judgehouse run` judges under them, and sets that against any earlier verdicts on the test split. "
+            "`judgehouse run` judges with them, and tests them on the held-out labels. "
             f"To take them out: `judgehouse align {flag} --undo`."
         )
     if is_helpful:
@@ -109,4 +112,6 @@ def next_step(benchmark: str, is_helpful: bool, file: str | None, has_lines: boo
 
 def undone(file: str, count: int, drafted: int) -> str:
     rest = f" The other {drafted - count:,} were edited or are gone, and any edits stay." if count < drafted else ""
-    return f"Took {count:,} drafted lines out of {file}.{rest} `judgehouse run` brings back the earlier verdicts."
+    return (
+        f"Took {counted(count, 'drafted line')} out of {file}.{rest} `judgehouse run` brings back the earlier verdicts."
+    )

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from judgehouse.flows.messages.phrases import Stale, amount, counted
+from judgehouse.flows.messages.phrases import Stale, amount
+from judgehouse.ingest.errors import counted
 
 if TYPE_CHECKING:
     from judgehouse.ingest.store.batches import Batch

@@ -23,7 +23,7 @@ from judgehouse.flows.messages.gates import (
     vouch_or,
 )
 from judgehouse.flows.messages.layouts import on_scale
-from judgehouse.flows.messages.phrases import Stale, about, and_more, counted, label_a_sample
+from judgehouse.flows.messages.phrases import Stale, about, and_more, label_a_sample
 from judgehouse.flows.messages.spot_checks import SpotChecks
 from judgehouse.flows.messages.targets import Wording, wording
 from judgehouse.flows.question import EvalQuestion
@@ -34,6 +34,7 @@ from judgehouse.heads.gates.power import labels_needed
 from judgehouse.heads.gates.slices import GradeSlice
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.errors import counted
 
 _Step = tuple[str, str | None]
 _RUN = "run `judgehouse run`, see that it ends well, and check again."
@@ -142,7 +143,7 @@ def _without_a_gate(facts: CheckFacts) -> Conclusion:
         return Conclusion(verdict, *troubles[0])
     first = facts.findings[0]
     example = f"--require {first.name}={first.target.from_goodness(0.75):g}"
-    next_step = f"gate on a mark, as in {example}."
+    next_step = f"add a gate, such as {example}."
     unsure = [f for f in facts.findings if f.errors.adjustment == "none" and not f.target.is_computed]
     if unsure and not facts.question.trust_judge:
         next_step = _label(
@@ -242,7 +243,8 @@ def _more_evidence(finding: CriterionFacts, facts: CheckFacts) -> str:
     if finding.errors.adjustment == "errors" or finding.unvouched:
         return _label(finding, facts, "to see more closely than this judge can, ")
     if not estimate or estimate.mean <= mark:
-        return f"{finding.read_the_worst} More prompts are unlikely to bring it {finding.words.good_side} the mark."
+        goal = f"{finding.words.good_side} {finding.mark_in_words}"
+        return f"{finding.read_the_worst} More prompts are unlikely to bring it {goal}."
     if finding.errors.adjustment == "labels":
         return _label(finding, facts)
     # Twice the number at which the interval would just clear the mark succeeds about 8 times in 10.
@@ -273,7 +275,7 @@ def _for_more_verdicts(finding: CriterionFacts, facts: CheckFacts) -> str:
 def _gaps_in_words(finding: CriterionFacts, facts: CheckFacts) -> str:
     text = [lacking(absentee) for absentee in finding.absent]
     if count := int((~finding.responses.is_answered).sum()):
-        text.append(f"{facts.question.system} did not answer {count:,} prompts that other systems did")
+        text.append(f"{facts.question.system} did not answer {counted(count, 'prompt')} that other systems did")
     return f"Missing: {'; '.join(text) or 'this method has no verdict on them'}."
 
 
@@ -384,14 +386,15 @@ def details(facts: CheckFacts, given_reason: str) -> Iterator[str]:
         mean = finding.estimate(estimate) if estimate else "no verdicts"
         if tally := finding.tally:
             mean = f"{(~tally.has_failed & ~tally.is_missing).sum():,} of {len(covered):,} pass"
-        yield f"{name}: {mean}, coverage {covered.mean():.1%}.{outcome}"
+        whose = "the judge's " if finding.errors.adjustment == "labels" and not covered.all() else ""
+        yield f"{name}: {mean}, {whose}coverage {covered.mean():.1%}.{outcome}"
         lines = [] if covered.all() else [_gaps_in_words(finding, facts)]
         lines += () if finding.target.is_computed else _trust(finding, facts)
         if finding.checks:
             alone = finding.errors.means["none"] if finding.errors.adjustment == "checks" else None
             lines += finding.checks.sentences(alone and finding.share(alone.mean))
         lines += drops_in_words(asked.by, finding.drops)
-        if finding.below:
+        if finding.below and finding.slices[1:]:
             hint = "" if asked.by or finding.tally else " Add --by category if that should fail the gate."
             lines.append(_slices_in_words(finding, facts) + hint)
         yield from (f"  {line}" for line in lines if line not in given_reason)
@@ -417,4 +420,4 @@ def _trust(finding: CriterionFacts, facts: CheckFacts) -> Iterator[str]:
     if finding.errors.doubt:
         yield _doubt_in_words(finding, facts)
     if adjustment != "labels" and (sample := means.get("labels")):
-        yield f"{sample.n:,} random labels give {finding.estimate(sample)}. So few only check the judge."
+        yield f"{sample.n:,} random labels give {finding.estimate(sample)}. That is too few to decide by."

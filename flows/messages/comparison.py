@@ -28,9 +28,11 @@ from judgehouse.heads.gates.slices import WinSlice
 from judgehouse.heads.gates.win_rates import Gates, PairObservations, WinRateErrors
 from judgehouse.heads.statistics.correction import FEWEST_PROMPTS
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
+from judgehouse.ingest.errors import counted
 
 _Step = tuple[str, str | None]
 _OUTCOMES = {"wins": "win", "ties": "tie", "losses": "loss", "missing": "missing"}
+_EQUAL_STYLE = "Equal style takes out all that goes with length and formatting, even where that is real quality."
 _RUN = "run `judgehouse run`, see that it ends well, and compare again."
 
 
@@ -245,11 +247,11 @@ def _gaps_in_words(facts: ComparisonFacts) -> str:
     row, pairs = facts.row, facts.pairs
     text = [lacking(absentee) for absentee in facts.absent]
     if failures := row["other_failures"]:
-        text.append(f"{failures:,} calls to {row['other_system']} failed")
+        text.append(f"{counted(failures, 'call')} to {row['other_system']} failed")
     forfeits, others = (int((rows & ~pairs.is_answered).sum()) for rows in (pairs.is_forfeit, ~pairs.is_forfeit))
     for system, count in ((row["system"], forfeits), (row["other_system"], others - failures)):
         if count:
-            text.append(f"{system} did not answer {count:,} prompts")
+            text.append(f"{system} did not answer {counted(count, 'prompt')}")
     return f"Missing: {'; '.join(text) or 'this method has no verdict on them'}."
 
 
@@ -303,16 +305,17 @@ def details(facts: ComparisonFacts) -> Iterator[str]:
     if facts.stale and row["passed"] is None:
         yield facts.stale.sentence
     if row["failures"]:
-        yield f"{row['failures']:,} calls to {row['system']} failed. They count as its losses."
+        yield f"{counted(row['failures'], 'call')} to {row['system']} failed. Each counts as a loss."
     if row["missing"] and _gaps_in_words(facts) not in row["reason"]:
         yield _gaps_in_words(facts)
-    if facts.worse and _slices_in_words(facts) != row["reason"]:
+    is_whole = facts.worse and facts.worse[0].n == row["n"]
+    if facts.worse and not is_whole and _slices_in_words(facts) != row["reason"]:
         yield _slices_in_words(facts) + ("" if facts.by else " Add --by category if that should fail a gate.")
     yield from drops_in_words(facts.by, facts.drops)
     if row["win_rate"] is not None:
         yield from facts.words.gap(row["win_rate"])
     if not is_computed:
-        yield from map(Background, _style(facts))
+        yield from map(str if facts.gates.at_equal_style else Background, _style(facts))
         yield from _trust(facts)
         yield from _spot_checks(facts)
     if facts.gates.is_on_quality and facts.gates.candidates == 1 and facts.gates.stage != "early":
@@ -337,6 +340,7 @@ def _style(facts: ComparisonFacts) -> Iterator[str]:
             yield f"{text} The styles hardly overlap, so no rate at equal style can be given."
         else:
             yield text if facts.gates.at_equal_style else f"{text} At equal style it wins {_rate_in_words(styled)}."
+            yield _EQUAL_STYLE
 
 
 def _spot_checks(facts: ComparisonFacts) -> Iterator[str]:

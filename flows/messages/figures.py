@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from judgehouse.flows.messages.layouts import Rows, WorstCase, on_scale
-from judgehouse.flows.messages.phrases import reason_title, spelt_out
+from judgehouse.flows.messages.phrases import a_share, reason_title, spelt_out
 from judgehouse.flows.messages.report import Chart, Row, on_criterion
 from judgehouse.flows.messages.targets import TargetWords, wording
 from judgehouse.flows.question import ALL, EvalQuestion
@@ -94,7 +94,7 @@ class WinRate(Figure):
     column, counted, keys = "win_rate", "items", ()
     threshold_name, decides_alone, worst_filter = "even", True, "losses"
     name, scale, span = column, None, None
-    worst_explanation = "The losses of which the judge is most confident."
+    worst_explanation = "The clearest losses."
 
     @property
     def worst_title(self) -> str:
@@ -121,14 +121,15 @@ class WinRate(Figure):
         names = {"prompt": "prompt", "response": self.question.system, "other_response": self.question.other_system}
         cases = []
         for number, row in enumerate(rows, start=1):
-            why = f"with a {row['probability']:.1%} {self.words.win_share}"
+            # A plain vote gives no chance to speak of.
+            why = f", with {a_share(row['probability'])} {self.words.win_share}" if row["probability"] else ""
             if self.words.target.is_computed:
-                why = f"on {self.words.target.name}"
+                why = f", on {self.words.target.name}"
             if row["by_label"]:
-                why = "by its label, against the judge"
+                why = ", by its label, against the judge"
             texts = [(name, row[column]) for column, name in names.items()]
             texts += _reason(row, self.question.systems if self.words.target.is_pairwise else ())
-            cases.append(WorstCase(row["item_id"], row["category"], f"Loss {number}: {row['item_id']}, {why}", texts))
+            cases.append(WorstCase(row["item_id"], row["category"], f"Loss {number}: {row['item_id']}{why}", texts))
         return cases
 
 
@@ -185,7 +186,7 @@ class Mean(Figure):
             else:
                 is_low = target.scale or target.goodness(row["value"]) < 0.5
                 what = start if is_low else f"Least sure on {target.name}"
-                title = f"{what}: {item_id}, at {self.words.value_with_unit(row['value'])}"
+                title = f"{what}: {item_id}, with {self.words.value_with_unit(row['value'])}"
             texts = [(name, row[name]) for name in ("prompt", "response") if row[name] is not None] + _reason(row)
             cases.append(WorstCase(row["item_id"], row["category"], title, texts))
         return cases

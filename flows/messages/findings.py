@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from judgehouse.flows.messages.phrases import interval_in_points, points
+from judgehouse.flows.messages.phrases import BASELINES, interval_in_points, points
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.errors import counted
 
 if TYPE_CHECKING:
     from judgehouse.heads.statistics.agreement import Interval
@@ -34,13 +35,13 @@ def of_baseline(row: Row) -> AuditFinding:
     (accuracy, name), baer = row["trivial"], f"{row['baer']:.1%}"
     beaten = [rival for rival in ("baer", "expert", "vote") if row[rival] is not None and accuracy > row[rival]]
     endings = {
-        "baer": f"It beats this judge, whose baer scores {baer}.",
-        "expert": f"It beats every single protocol, though not baer, at {baer}.",
-        "vote": f"It beats the plain vote, at {row['vote'] or 0:.1%}, though not baer, at {baer}.",
+        "baer": f"That beats this judge, which scores {baer}.",
+        "expert": f"That beats every single way of asking, but not their learned combination, at {baer}.",
+        "vote": f"That beats the plain vote, at {row['vote'] or 0:.1%}, but not the learned combination, at {baer}.",
     }
-    ending = endings[beaten[0]] if beaten else f"This judge scores {baer} with baer."
+    ending = endings[beaten[0]] if beaten else f"This judge scores {baer}."
     is_warning = "baer" in beaten or ("expert" if row["vote"] is None else "vote") in beaten
-    text = f'The trivial baseline "{name}" scores {accuracy:.1%} with no judge at all. {ending}'
+    text = f"{BASELINES[name].capitalize()} scores {accuracy:.1%}, with no judge at all. {ending}"
     return AuditFinding("baseline", is_warning, text)
 
 
@@ -53,18 +54,19 @@ def of_inversion(row: Row) -> AuditFinding:
 
 
 def of_order(row: Row) -> AuditFinding:
-    topic, text = "position", f"Under the way of asking that leans most ({row['name']}), the response shown first wins"
+    topic, winner, how = "position", "The response shown first", "the way of asking that is furthest from fair"
     if row["measure"] == "letter_a":
-        topic, text = "letter", f"Over all four arrangements ({row['name']}), the letter A wins"
-    interval = f"95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%}, {row['n']} items"
-    text += f" {row['value']:.1%} of verdicts, where 50% is fair ({interval})."
+        topic, winner, how = "letter", "The letter A", "all four arrangements of place and letter"
+    interval = f"95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%}, {counted(row['n'], 'item')}"
+    text = f"{winner} wins {row['value']:.1%} of verdicts, where 50% is fair ({interval})."
+    text += f" That is by {row['name']}, {how}."
     return AuditFinding(topic, _is_biased(row), text)
 
 
 def of_bias(row: Row) -> AuditFinding:
     is_length = row["measure"] == "longer"
     topic, does = ("length", "picks the longer response") if is_length else ("leniency", "calls an answer correct")
-    text = f"The vote {does} {points(row['value'])} {'less' if row['value'] < 0 else 'more'} often than the labels do"
+    text = f"It {does} {points(row['value'])} {'less' if row['value'] < 0 else 'more'} often than the labels do"
     return AuditFinding(topic, _is_biased(row), f"{text} ({interval_in_points(row)}, {row['n']} items).")
 
 
@@ -74,8 +76,8 @@ def of_self_preference(row: Row) -> AuditFinding:
     if row["ci_low"] is not None:
         family = f"It rates its own family {points(bias)} {'lower' if bias < 0 else 'higher'} than the others"
         family += f" ({interval_in_points(row)})."
-    spread = f"a spread of {points(row['delta_spread'])} over {row['systems']} systems"
-    text = f"Its win rates differ from the labels' with {spread}. {family}"
+    spread = f"a standard deviation of {points(row['delta_spread'])} over {row['systems']} systems"
+    text = f"Its errors in the systems' win rates have {spread}. {family}"
     return AuditFinding("self-preference", (row["ci_low"] or 0) > 0, text)
 
 
@@ -88,10 +90,10 @@ def of_failures(row: Row) -> AuditFinding:
 
 
 def of_calibration(row: Row) -> AuditFinding:
-    text = f"baer is {row['claimed']:.1%} sure on average, and right on {row['achieved']:.1%} of the "
+    text = f"It is {row['claimed']:.1%} sure on average, and right on {row['achieved']:.1%} of the "
     text += f"{row['decided']} items that it decides."
     if row["is_off"]:
-        text += " In some band of confidence it is off by 5 points or more."
+        text += " At some levels of confidence, the two differ by 5 points or more."
     return AuditFinding("calibration", row["is_off"], text)
 
 
@@ -99,10 +101,10 @@ def of_habits(habits: "Habits", target: Target) -> Iterator[AuditFinding]:
     yield _against_constant(habits, target) if target.scale else _against_chance(habits)
     yield _leniency(habits.leniency, target)
     if excess := habits.length:
-        text = f"The plain mean's rank correlation with length, less that of the labels, is {_written(excess, '+.2f')}."
+        text = f"Its raw grades' rank correlation with length differs from the labels' by {_written(excess, '+.2f')}."
         if is_off := _is_significantly_beyond(excess, _FOLLOWS_LENGTH):
             way = "longer" if (excess.value > 0) != target.is_lower_better else "shorter"
-            text = f"This judge follows length: it favours {way} responses. {text}"
+            text = f"This judge's errors follow length: it favours {way} responses more than the labels do. {text}"
         yield AuditFinding("length", is_off, text)
 
 
@@ -114,7 +116,7 @@ def of_annotators(agreement: "Annotators") -> Iterator[AuditFinding]:
     if gap := agreement.gap:
         form = ".1%" if agreement.measure == "balanced_accuracy" else ".2f"
         text += f" Against the other annotators, one of them has a {_MEASURES[agreement.measure]} of"
-        text += f" {agreement.annotator_score:{form}}, and baer of {agreement.judge_score:{form}}."
+        text += f" {agreement.annotator_score:{form}}, and the judge of {agreement.judge_score:{form}}."
         text += f" By {_MEASURES[agreement.measure]}, "
         if gap.high < 0:
             text += "the judge is the limit: an annotator does better."
@@ -131,7 +133,7 @@ def _is_biased(row: Row) -> bool:
 
 def _against_constant(habits: "Habits", target: Target) -> AuditFinding:
     error, trivial = (share * (target.high - target.low) for share in (habits.error, habits.constant_error))
-    text = f"baer's RMSE is {error:.3f} over {habits.n:,} items, and that of the mean label is {trivial:.3f}."
+    text = f"Its RMSE is {error:.3f} over {habits.n:,} items, and always giving the mean label has {trivial:.3f}."
     if habits.score:
         text += f" Its Spearman correlation is {_written(habits.score)}."
     if not habits.beats_constant:
@@ -145,7 +147,7 @@ def _against_chance(habits: "Habits") -> AuditFinding:
     if not (score := habits.score):
         text = f"All {habits.n:,} labels are alike, so they cannot tell this judge from a constant."
         return AuditFinding("chance", True, text)
-    text = f"baer's balanced accuracy is {_written(score, '.1%')} over {habits.n:,} items, and a coin's is 50%."
+    text = f"Its balanced accuracy is {_written(score, '.1%')} over {habits.n:,} items, and a coin's is 50%."
     if score.value < _NEAR_CHANCE["balanced_accuracy"]:
         return AuditFinding("chance", True, f"This judge is near chance. {text}")
     if score.low <= 0.5:
@@ -162,10 +164,10 @@ def _leniency(excess: "Interval", target: Target) -> AuditFinding:
     unit = target.high - target.low if target.scale else 100
     scaled = type(excess)(*(unit * end for end in excess))
     if target.scale:
-        text = f"The plain mean, less the label, averages {_written(scaled, '+.2f')}."
+        text = f"On average, its raw grades differ from the labels by {_written(scaled, '+.2f')}."
     else:
-        rate = "share of Yes" if target.is_lower_better else "rate of passes"
-        text = f"The plain mean's {rate}, less that of the labels, is {_written(scaled, '+.1f', ' points')}."
+        rate = "share of Yes" if target.is_lower_better else "pass rate"
+        text = f"Its raw {rate} differs from the labels' by {_written(scaled, '+.1f', ' points')}."
     if is_off := _is_significantly_beyond(excess, _LENIENT):
         text = f"This judge is {'lenient' if (excess.value > 0) != target.is_lower_better else 'harsh'}. {text}"
     return AuditFinding("leniency", is_off, text)

@@ -11,6 +11,7 @@ from judgehouse.heads.gates.contract import Objection, Stage
 from judgehouse.heads.gates.power import trials_needed, visible_gap
 from judgehouse.heads.statistics.reliability import AT_ITS_WORD, Reliability
 from judgehouse.heads.targets import Target
+from judgehouse.ingest.errors import counted
 
 if TYPE_CHECKING:
     from judgehouse.ingest.store.parts import Look
@@ -102,7 +103,7 @@ def last_gate(passed: bool, at: datetime, is_out_of_date: bool) -> str:
 def origin(command: str, at: datetime | None) -> str:
     """`at` is None for a preview."""
     if at:
-        return f"As `judgehouse {command}` answered, {_moment(at)}."
+        return f"This is what `judgehouse {command}` answered at {_moment(at)}."
     return f"A preview on the last build: `judgehouse {command}` has not recorded this."
 
 
@@ -172,8 +173,8 @@ def recent(since: datetime, undated: int) -> str:
 
 def sampled_by_day(size: int) -> str:
     return (
-        f"At most {size:,} items a day are judged. A figure for several days counts fewer of a quiet day's, "
-        "so that it is that of all the traffic."
+        f"At most {counted(size, 'item')} a day are judged. A figure for several days samples each day at the same "
+        "rate, so that it stands for all the traffic."
     )
 
 
@@ -192,7 +193,10 @@ def what_it_sees(
     if margin is None and gap >= 0.5:
         return f"{start} this gate may miss a drop of any size."
     if margin is None:
-        return f"{start} a win rate of {0.5 - gap:.0%} or less is likely to be caught. Smaller drops may be missed."
+        return (
+            f"{start} this gate will probably fail a candidate whose true win rate is {0.5 - gap:.0%} or less. "
+            "Smaller drops may be missed."
+        )
     sentence = f"{start} a true win rate of {0.5 - margin + gap:.0%} or more is likely to pass."
     sentence = sentence if gap - margin < 0.5 else f"{start} this gate may fail even a system that always wins."
     if not prompts_needed or prompts_needed <= prompts:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from judgehouse.flows.messages.phrases import counted, interval_in_points, listed, naming
+from judgehouse.flows.messages.phrases import interval_in_points, listed, naming
+from judgehouse.ingest.errors import counted
 
 SECOND_LOOKS = (
     "A second look changes no label and no figure. Only disagreements are looked at here, so corrections could only "
@@ -16,8 +17,8 @@ COLUMNS = (
 SIDES_SWAPPED = "On the card, this pair's sides were swapped: its A is response b here, and its B is response a."
 _NOT_RUN = "The guidelines have changed since the last run, and are untested: run `judgehouse run`. "
 NO_EDIT = (
-    "No judge has seen labelled items under two versions of the guidelines. Edit a benchmark's `guidelines` file, "
-    "and run `judgehouse run`."
+    "No judge has seen labelled items under two versions of the guidelines. In a benchmark with labels, edit the "
+    "`guidelines` file, and run `judgehouse run`."
 )
 
 
@@ -94,10 +95,9 @@ def _answer(row: Mapping[str, Any]) -> str:
 def how_it_was_tested(rows: Sequence[Mapping[str, Any]], edits: int) -> list[str]:
     read = max(row["read"] for row in rows)
     lines = [
-        "Held-out items are the test split, which the queue of disagreements never shows. The development items "
-        "flatter an edit that was written with them in view."
+        "Trust the held-out row. The guidelines may have been written with the development items in view."
         + (f" Of those, {read:,} have a prompt that had a second look or that the guidelines quote." if read else ""),
-        "A verdict here is the plain mean of the judge's experts, with no head.",
+        "These are the judge's raw verdicts, before anything is learned from labels.",
     ]
     if any(row["measure"] == "closeness" for row in rows):
         lines.append("On a scale, closeness is 100% less the distance from the label, as a share of the scale.")

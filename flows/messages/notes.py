@@ -9,6 +9,7 @@ from judgehouse.heads.crossfit import FEWEST_LABELS, FEWEST_PER_CLASS, FEWEST_PR
 from judgehouse.heads.documents import CriterionHead, HeadDocument
 from judgehouse.heads.targets import Target
 
+_NO_LABELS = "there are no labels to learn from"
 _STEADY_LABELS = 100
 
 
@@ -43,7 +44,7 @@ def signed_notes(is_validated: bool, training: Training) -> list[str]:
     """Return what a head of pairs or answers stores as its notes."""
     evidence, labels = training.evidence, training.labels
     if not is_validated:
-        return [f"Not validated: baer is the plain vote, as {_shortfall(training)}."]
+        return [f"Not validated: the judge is taken at its word, as {_shortfall(training)}."]
     notes = [_unsteady(len(labels))] if len(labels) < _STEADY_LABELS else []
     if silent := evidence.names(np.isnan(evidence.preference).sum(axis=0) == len(evidence)):
         notes.append(f"No verdict on any development item, and so no weight: {', '.join(map('/'.join, silent))}.")
@@ -64,7 +65,7 @@ def criterion_notes(criteria: Mapping[str, CriterionHead]) -> list[Note]:
     notes = []
     for name, head in criteria.items():
         if not head.validated:
-            note = Note.about(name, f"Not validated: baer is the plain mean. {_lack(head.labels)}")
+            note = Note.about(name, f"Not validated: the judge is taken at its word, as {_lack(head.labels)}.")
             notes.append(note._replace(is_of_no_fit=True))
         elif head.labels < _STEADY_LABELS:
             notes.append(Note.about(name, _unsteady(head.labels)))
@@ -98,7 +99,7 @@ def reasons_for(reasons: Mapping[Target, str]) -> str:
 
 def fell_back(criterion: str, reason: str) -> Note:
     return Note.about(
-        criterion, f"Not validated: baer is the plain mean, as {reason}. Undo that, or name another head."
+        criterion, f"Not validated: the judge is taken at its word, as {reason}. Undo that, or name another head."
     )
 
 
@@ -137,7 +138,7 @@ def _unsteady(labels: int) -> str:
 def _shortfall(training: Training) -> str:
     evidence, labels = training.evidence, training.labels
     if not len(labels):
-        return "there are no labels to learn from"
+        return _NO_LABELS
     if (prompts := len(np.unique(evidence.prompt))) < FEWEST_PROMPTS or len(labels) < FEWEST_LABELS:
         needs = f"{FEWEST_LABELS} decisive development labels on {FEWEST_PROMPTS} prompts"
         return f"learning takes {needs}, and there are {len(labels)} on {prompts}"
@@ -148,9 +149,11 @@ def _shortfall(training: Training) -> str:
 
 
 def _lack(labels: int) -> str:
+    if not labels:
+        return _NO_LABELS
     if labels < FEWEST_LABELS:
-        return f"Learning takes {FEWEST_LABELS} development labels, and there are {labels}."
+        return f"learning takes {FEWEST_LABELS} development labels, and there are {labels}"
     return (
-        f"Its {labels:,} development labels are too much alike: they must cover {FEWEST_PROMPTS} prompts, and "
-        f"{FEWEST_PER_CLASS} must differ from the commonest label."
+        f"its {labels:,} development labels are too much alike: they must cover {FEWEST_PROMPTS} prompts, and "
+        f"{FEWEST_PER_CLASS} must differ from the commonest label"
     )

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-NOT_VALIDATED = "Not validated: too few labels show whether this judge can be trusted here."
+from judgehouse.ingest.errors import counted
+
+NOT_VALIDATED = "Not validated: there are too few labels to tell whether this judge can be trusted here."
 MODEL_WRITTEN = "model-written"
-NO_JUDGE = "No judge has seen this benchmark yet. Run `judgehouse run`, or `judgehouse import` verdicts."
+NO_JUDGE = "No judge has verdicts here under the current settings. Run `judgehouse run`, or `judgehouse import` some."
 FAILURES = {
     "unparsed": "No verdict could be read in the reply.",
     "cut_off": "The reply was cut off before its verdict.",
@@ -15,6 +17,15 @@ FAILURES = {
     "refused": "The judge or its provider refused.",
     "error": "The call failed.",
 }
+BASELINES = {
+    "chance": "chance",
+    "constant": "always giving the same verdict",
+    "longer": "judging by length",
+    "shorter": "picking the shorter response",
+    "exact_match": "an exact match with a reference",
+    "contains": "looking for a reference in the answer",
+}
+"""The rules that need no judge."""
 
 
 class Stale(NamedTuple):
@@ -63,8 +74,10 @@ def and_more(names: Sequence[str], most: int = 1) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def calls_made(count: int, earlier: int = 0) -> str:
+    """`count` includes those of the command's earlier rounds."""
+    total = f", {count:,} in all" if earlier else ""
+    return f"Made {counted(count - earlier, 'model call')}{total}."
 
 
 def listed(names: Sequence[str]) -> str:
@@ -82,6 +95,14 @@ def naming(text: str, link: str, criterion: str | None) -> str:
     return f"{text}{link} {criterion}" if criterion else text
 
 
+def arrangement(judgment: Mapping[str, Any]) -> list[str]:
+    """Say how a judgment's item was put to the judge."""
+    shown, letters, sample = (judgment.get(name) for name in ("shown", "letters", "sample"))
+    parts = [f"{shown[0]} shown first"] if shown else []
+    parts += [f"as {letters[0]}"] if letters else []
+    return [*parts, f"sample {sample}"] if sample else parts
+
+
 def reason_title(judge: str | None, sides: Sequence[str] = (), is_contrary: bool = False) -> str:
     """`sides` are the systems that the reason for a pair calls A and B."""
     if not judge:
@@ -97,21 +118,18 @@ def about(count: float) -> str:
     return f"about {-(-int(count) // unit) * unit:,}"
 
 
+def a_share(share: float) -> str:
+    """As in "an 88.1% chance"."""
+    text = f"{share:.1%}"
+    return f"{'an' if text.startswith(('8', '11.', '18.')) else 'a'} {text}"
+
+
 def points(difference: float) -> str:
     return f"{100 * abs(difference):.1f} points"
 
 
 def interval_in_points(row: Mapping[str, Any]) -> str:
     return f"95% interval {100 * row['ci_low']:+.1f} to {100 * row['ci_high']:+.1f}"
-
-
-def gain_in_words(gain: Mapping[str, Any]) -> str:
-    """Of a row of `gains`. Items that all share one prompt give no interval."""
-    interval = "" if gain["ci_low"] is None else f" ({interval_in_points(gain)})"
-    return (
-        f"{100 * gain['gain']:+.1f} points{interval} against {gain['rival']}, its strongest rival, "
-        f"over {gain['n']:,} items: {'' if gain['is_significant'] else 'not '}significant."
-    )
 
 
 def amount(value: float | None, unit: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from judgehouse.flows.messages.phrases import amount, points
+from judgehouse.flows.messages.phrases import BASELINES, amount, points
 from judgehouse.flows.messages.runs import PRICE_TO_FILL_IN
 from judgehouse.flows.recommendation import CHARACTERS_IN_A_TOKEN, Adoption, Advice, Bill, Measure, Option, Unit
 from judgehouse.heads.contest import JuryContest
@@ -15,20 +15,13 @@ from judgehouse.heads.new_systems import FEWEST_SYSTEMS
 from judgehouse.heads.recommend import TOLERANCE, JuryChoice
 from judgehouse.heads.spot_checks import CHECKED_SHARE, FEWEST_CHECKS
 from judgehouse.heads.statistics.agreement import Interval
+from judgehouse.ingest.errors import counted
 from judgehouse.ingest.protocols.criteria import split_name
 
 UNSETTLED = 0.03
 """Labels that leave the gap between two options open by more than this have not settled the choice."""
 
 _MOST_NAMED = 5
-_BASELINES = {
-    "chance": "chance",
-    "constant": "always giving the commoner verdict",
-    "longer": "judging by length",
-    "shorter": "picking the shorter response",
-    "exact_match": "an exact match with a reference",
-    "contains": "looking for a reference in the answer",
-}
 
 
 @dataclass(frozen=True)
@@ -51,15 +44,15 @@ class AdviceWords:
         if self.like:
             return f"No cheap jury agrees well enough with {self.like}, so none is recommended."
         if not (choice.baseline and choice.difference):
-            have = f"{self.n:,} on {self.prompts:,} prompts are too few" if self.n else "there are none yet"
-            return f"More labels are needed to choose: {have}."
+            have = f"there {'is' if self.n == 1 else 'are'} only {self.n:,}, on {counted(self.prompts, 'prompt')}"
+            return f"More labels are needed to choose: {have}." if self.n else "Choosing a judge takes labels."
         if choice.difference.value > TOLERANCE:
             return f"More labels are needed to choose: the {self.n:,} development labels do not settle it."
         rival = self._rival(choice.baseline)
         return f"No judge beats {rival} on the {self.n:,} development labels, so none is recommended."
 
     def _rival(self, baseline: tuple[str, float]) -> str:
-        return f"{_BASELINES[baseline[0]]} ({self._figure(baseline[1])})"
+        return f"{BASELINES[baseline[0]]} ({self._figure(baseline[1])})"
 
     def reasons(self, choice: JuryChoice, chosen: Option | None, rival: Option | None) -> Iterator[str]:
         label = f"`judgehouse sheet --benchmark {self.benchmark} -o to_label.csv` draws items to label."
@@ -67,15 +60,15 @@ class AdviceWords:
             yield self._bar(chosen)
         elif chosen and chosen.method == "learned" and choice.baseline and choice.difference:
             yield (
-                f"Its weights are learned from {self.n:,} development labels. It leads "
-                f"{_BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
+                f"The regression is fitted on {self.n:,} development labels. This option beats "
+                f"{BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
             )
         elif not (choice.baseline and choice.difference):
-            needs = (
-                f"{FEWEST_LABELS} development labels on {FEWEST_PROMPTS} prompts, {FEWEST_PER_CLASS} unlike the rest"
+            yield (
+                f"Besides a held-out fifth, it needs {FEWEST_LABELS} labels on {FEWEST_PROMPTS} prompts, and "
+                f"{FEWEST_PER_CLASS} of them must differ from the rest. {label}"
             )
-            yield f"It takes at least {needs}. {label}"
-            yield "`judgehouse recommend --like JUDGE` needs no labels: it finds a cheap jury that agrees with a judge."
+            yield "Without labels, `judgehouse recommend --like JUDGE` finds cheap judges that agree with a costly one."
         elif not chosen:
             luck = ", which among so many options could be luck" if choice.difference.low > 0 else ""
             gap = self._signed(choice.difference)
@@ -88,25 +81,25 @@ class AdviceWords:
         else:
             yield (
                 f"It is the cheapest option within {self._gap(TOLERANCE)} of the best on {self.n:,} development "
-                f"labels, and leads {_BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
+                f"labels, and beats {BASELINES[choice.baseline[0]]} by {self._signed(choice.difference)}."
             )
             if choice.chosen and choice.chosen.measured > choice.chosen.quality.value + TOLERANCE:
                 yield (
                     f"It has {self._figure(choice.chosen.measured)} on those labels. Expect less on new items, as the "
-                    "pick of many options owes some of its lead to luck."
+                    "best of many options owes some of its lead to luck."
                 )
             for expert, cut in chosen.cuts.items():
                 yield f"{expert} says Yes above a score of {cut:g}: the labels put the cut there, and not at zero."
             if chosen.passed_on is not None:
                 share, sure = f"{chosen.passed_on:.0%}", f"{chosen.sure:.0%}"
-                yield f"{share} of items go on to the second turn: those on which the first is under {sure} sure."
+                yield f"The second step gets the {share} of items on which the first is less than {sure} sure."
             if rival and choice.rival:
                 yield from self._unsettled(rival.name, choice.rival.difference)
 
     def against(self, chosen: Option, large: Option) -> str:
         ours, theirs = (getattr(option, self.unit) for option in (chosen, large))
-        price = f", and this takes {ours / theirs:.0%} of its {self.unit}" if theirs else ""
-        return f"{large.name} alone has {self._figure(large.quality or 0)}{price}."
+        price = f" This option needs {ours / theirs:.0%} of its {self.unit}." if theirs else ""
+        return f"{large.name} alone gets {self._figure(large.quality or 0)}.{price}"
 
     def _quality(self, option: Option) -> str:
         figure = self._figure(option.quality or 0)
@@ -175,9 +168,9 @@ def name_of(
         for stage in (ask, then)
     )
     if design:
-        text = "text measures and openings" if design.openings else "text measures" if design.measures else ""
-        first = f"a fit on {' + '.join(filter(None, (first, text)))}"
-    return f"{first}, then {later} on {share:.0%}" if then and share else first
+        text = "text features and first words" if design.openings else "text features" if design.measures else ""
+        first = f"a regression on {' + '.join(filter(None, (first, text)))}"
+    return f"{first}, then {later} for the hardest {share:.0%}" if then and share else first
 
 
 def of_all(advice: Sequence[Advice], benchmark: str) -> str:
@@ -189,36 +182,38 @@ def of_all(advice: Sequence[Advice], benchmark: str) -> str:
         return f"No judge is recommended for any criterion of {benchmark}."
     judges = _some(dict.fromkeys(judge for option in chosen for judge in option.judges))
     which = "every criterion" if len(chosen) == len(advice) else f"{len(chosen)} of the {len(advice)} criteria"
-    fit = "a jury that learns from " if chosen[0].method == "learned" else ""
-    return f"Use {fit}{judges} for {which}, at {_price(chosen)} for a thousand items."
+    fit = ", combined by a regression," if chosen[0].method == "learned" else ""
+    return f"Use {judges}{fit} for {which}, at {_price(chosen)} for a thousand items."
 
 
 def of_learning(contest: JuryContest, like: str | None) -> Iterator[str]:
     """What is known of how a jury that learns will do on a new system."""
     search, chosen = contest.learned, contest.chosen
     if lapse := contest.lapse:
-        where = f"{lapse.system}{f', for {lapse.criterion},' if lapse.criterion else ''}"
+        where = f"{lapse.system}{f' for {lapse.criterion}' if lapse.criterion else ''}"
         loss = (
             f"misjudges the rate by {points(lapse.loss)} more"
             if lapse.is_of_rate
             else f"does {points(lapse.loss)} worse"
         )
         yield (
-            f"The option that does best for its price is not offered, as it does not hold on every system: held out, "
-            f"on {where} it {loss} than the large judge."
+            "The best option for its price is not offered, as it does not hold on every system. "
+            f"Tested on {where}, which was left out of the fit, it {loss} than the large judge."
         )
     if not chosen:
         return
+    if chosen.design.measures:
+        yield "Text features cost nothing: they are a response's length, and its overlap with the prompt or references."
     if search.systems >= FEWEST_SYSTEMS:
         yield f"It held on each of {search.systems} systems, when it was fitted without that one."
     else:
-        yield f"It is untested on a system that it has not seen, as that takes items from {FEWEST_SYSTEMS} systems."
+        yield f"It may do worse on a new system's responses. To test that, have items from {FEWEST_SYSTEMS} systems."
     if search.is_checked and chosen.design.large:
-        use = "Its rates are corrected by those verdicts, and you are told" if like else "A gate is not met"
+        use = "Those verdicts correct its rates, and you are told" if like else "Gates fail"
         yield (
-            f"It goes on asking {chosen.design.large[0].judge} about a random {CHECKED_SHARE:.0%} of items, which its "
-            f"cost includes. A small set gets up to {FEWEST_CHECKS} checks for each system. {use} if their "
-            "agreement drops."
+            f"As a safeguard, {chosen.design.large[0].judge} also judges a random {CHECKED_SHARE:.0%} of items, which "
+            f"the cost includes. On a small benchmark that rises to {FEWEST_CHECKS} responses for each system. {use} "
+            "if the two start to disagree."
         )
 
 
@@ -228,7 +223,7 @@ def of_prices(bills: Mapping[ExpertName, Bill], units: Collection[Unit]) -> list
         unpriced = _some(sorted({expert.judge for expert, bill in bills.items() if bill.cost is None}))
         notes.append(
             f"No price is known for {unpriced}, so options are compared in {' or '.join(others)}. To compare in money, "
-            f"give each [judges.NAME] {PRICE_TO_FILL_IN}."
+            f"give each judge in judgehouse.toml a {PRICE_TO_FILL_IN}."
         )
     if estimated := sorted({expert.judge for expert, bill in bills.items() if bill.is_estimate}):
         notes.append(

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from judgehouse.flows.messages.phrases import about, and_more
+from judgehouse.flows.messages.phrases import about, and_more, listed
+from judgehouse.ingest.errors import counted
 
 if TYPE_CHECKING:
     from judgehouse.ingest.store.trials import TrialDecision
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 PRICE_TO_FILL_IN = "price = { input = INPUT, output = OUTPUT }, with what you pay for a million tokens of each"
 """It is no valid TOML, so that no made-up price gets into the settings."""
 
-QUICK = "the effort is `quick`"
+QUICK = "The effort is `quick`."
 
 
 def cost_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
@@ -24,17 +25,17 @@ def cost_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
     hedge = " at most" if any(row["basis"] == "at most" and row["missing"] for row in plan) else ""
     is_guess = any(row["basis"] == "guessed" or (hedge and row["basis"] == "estimated") for row in plan)
     hedge = " about" if is_guess else hedge
-    text = f"This will take{hedge} {missing:,} calls and {about(tokens)} tokens"
+    text = f"This will take{hedge} {counted(missing, 'call')} and {about(tokens)} tokens"
     text += ". The model's price is not known." if None in costs else f", and cost about {_amount(sum(costs))}."
-    return f"{text} {stored:,} other calls are stored, and cost nothing." if stored else text
+    return f"{text} It reuses {counted(stored, 'stored call')} at no cost." if stored else text
 
 
 def plan_in_words(plan: Sequence[Mapping[str, Any]]) -> str:
     """The totals of the rows of `plan`."""
     bases = {row["basis"] for row in plan}
     hedge = ", roughly" if "estimated" in bases else " at most" if "at most" in bases else ""
-    hedge += ", and more for each protocol that the trial keeps" if "trial" in bases else ""
-    text = f"A run would make {sum(row['missing'] for row in plan):,} calls{hedge}."
+    hedge += ", and more for each way of asking that the trial keeps" if "trial" in bases else ""
+    text = f"A run would make {counted(sum(row['missing'] for row in plan), 'call')}{hedge}."
     asked = [row for row in plan if row["missing"]]
     if not (costs := [row["cost"] for row in asked if row["cost"] is not None]):
         return text
@@ -48,37 +49,34 @@ def _amount(cost: float) -> str:
 
 
 def asking(judge: str, benchmark: str, asked: Sequence[str], held: Sequence[str], why: str) -> str:
-    reasons = [f"{why} (`--effort full` asks all)"] if why else []
+    reasons = [f"{why} `--effort full` asks in every way."] if why else []
     if held:
         reasons.append(
-            f"{_listed(held)} judged most of it before, and would be left with gaps "
-            f"(to stop, name the `protocols` of {judge})"
+            f"Most items were judged by {listed(held)} before, and dropping that would leave gaps. "
+            f"To drop it anyway, name the `protocols` of {judge}."
         )
-    return f"{judge} on {benchmark}: asking {_listed(asked)}, as {', and '.join(reasons) or 'each earns its cost'}."
+    ways = f"{counted(len(asked), 'way')} ({listed(asked)})"
+    return f"{judge} on {benchmark}: asking in {ways}. {' '.join(reasons) or 'Each is worth its cost.'}"
 
 
-def to_be_tried(left: int, size: int) -> str:
-    return f"the {_others(left)} will be tried on {size:,} hard items, and asked of the rest if worth the cost"
+def to_be_tried(left: Sequence[str], size: int) -> str:
+    return f"The {_others(left)} will get a trial on {size:,} hard items, and be kept if worth the cost."
 
 
-def dropped(left: int, decision: "TrialDecision") -> str:
+def dropped(left: Sequence[str], decision: "TrialDecision") -> str:
     return (
-        f"the {_others(left)} gained too little on {decision.tried:,} hard items of {decision.labels:,} with "
-        f"development labels; that is {decision.share:.0%} of the full cost"
+        f"The {_others(left)} added too little in a trial on {decision.tried:,} hard items. "
+        f"Leaving {'them' if left[1:] else 'it'} out saves {1 - decision.share:.0%} of the cost."
     )
 
 
-def too_few_labels(left: int, labels: int, fewest: int) -> str:
-    return f"trying the {_others(left)} takes {fewest} development labels, and it has {labels}"
+def too_few_labels(left: Sequence[str], labels: int, fewest: int) -> str:
+    return f"A trial of the {_others(left)} takes {fewest} development labels, and there are {labels}."
 
 
 def postponed(judge: str, benchmark: str) -> str:
     return f"{judge} on {benchmark}: too many judgments failed to choose its protocols, so the next run tries again."
 
 
-def _others(count: int) -> str:
-    return "other way of asking" if count == 1 else f"other {count} ways of asking"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def _others(left: Sequence[str]) -> str:
+    return f"other {f'{len(left)} ways' if left[1:] else 'way'} ({and_more(left, 2)})"

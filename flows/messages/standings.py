@@ -3,7 +3,26 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from judgehouse.flows.messages.phrases import BASELINES, interval_in_points
+
 Row = Mapping[str, Any]
+
+HEADS = {
+    "blend": "a weighted mean of the judge's replies",
+    "stack": "a logistic regression on the judge's replies",
+    "route": "the reply that is likeliest to be right, chosen for each pair",
+    "reference": "a check of each response against the judge's own solution",
+    "pointwise": "the judge's verdict on each response by itself",
+    "claims": "a check of each response's claims",
+    "orbit": "the mean over all four arrangements of place and letter",
+    "jury": "the mean or the regression that the panel's settings name",
+    "rescaled": "the judge's mean grade, calibrated to the labels",
+    "ridge": "a regression on the judge's replies to all criteria",
+}
+_OTHER_ROWS = {
+    "pool": "the judge's replies combined, with nothing learned",
+    "protocol": "the best single way of asking the judge",
+}
 
 
 class Measure(NamedTuple):
@@ -57,7 +76,31 @@ def standing_in_words(place: str, judges: Sequence[Row], trivial: Row | None, me
     if not trivial:
         return text
     verdict = f"That is {'' if is_ahead(best, trivial, measure) else 'not '}significantly better than"
-    return f"{text} {verdict} the simple rule {trivial['method']!r}, which has {trivial[measure]:{form}}."
+    return f"{text} {verdict} {BASELINES[trivial['method']]}, which gets {trivial[measure]:{form}}."
+
+
+def head_in_words(chosen: str) -> str:
+    return f"{HEADS[chosen]} ({chosen})" if chosen in HEADS else f"the method {chosen}"
+
+
+def what_baer_is(head: Row, gain: Row | None) -> str:
+    """`gain` is its row of `gains`. Items that all share one prompt give no interval."""
+    text = f"baer is the verdict that other commands use. It is {head_in_words(head['chosen'])}"
+    text += f", with the id {head['head_id']}."
+    if not gain:
+        return text
+    interval = "" if gain["ci_low"] is None else f" ({interval_in_points(gain)})"
+    return (
+        f"{text} Against the best simpler method, {gain['rival']}, it gains {100 * gain['gain']:+.1f} points{interval} "
+        f"over {gain['n']:,} items, which is {'' if gain['is_significant'] else 'not '}significant."
+    )
+
+
+def other_rows(rows: Sequence[Row]) -> list[str]:
+    """Explain the few rows that stand beside `baer`, if it is the first."""
+    if len(rows) < 2 or rows[0]["method"] != "baer":
+        return []
+    return [f"`{row['method']}`: {_OTHER_ROWS.get(row['kind']) or BASELINES[row['method']]}." for row in rows[1:]]
 
 
 def is_ahead(judge: Row, trivial: Row, measure: str) -> bool:
@@ -87,7 +130,6 @@ def why_baer_differs(head: str, methods: Sequence[Row], measure: str, has_stoppe
         return []
     stopped = "; baer also decides items that were stopped early" if has_stopped else ""
     return [
-        f"baer has {figures['baer']} where {head} has {figures[head]}. Each development item is scored by a head that "
-        f"was chosen without it, and that was not always {head}{stopped}. Its figure is the fair one, as it "
-        "pays for the choosing."
+        f"baer has {figures['baer']} where {head} has {figures[head]}. For baer, cross-validation chooses the method "
+        f"anew in each fold, and did not always choose {head}{stopped}. So baer's figure is the one to quote."
     ]

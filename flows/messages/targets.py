@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from judgehouse.flows.messages.phrases import a_share
 from judgehouse.heads.targets import Target
 from judgehouse.ingest.kinds import Kind
 from judgehouse.ingest.settings.harm import lacks_direction
@@ -143,9 +144,8 @@ class TargetWords(ABC):
             return None
         return f"{value:.2f}" if self.target.scale else f"{value:.1%}"
 
-    def value_with_unit(self, value: float | None) -> str:
-        unit = "" if self.target.scale else f" {wording(self.target.better).chance}"
-        return f"{self.value(value)}{unit}"
+    def value_with_unit(self, value: float) -> str:
+        return f"{value:.2f}" if self.target.scale else f"{a_share(value)} {wording(self.target.better).chance}"
 
     def named_mean(self, row: Row) -> dict[str, Any]:
         """Rename a mean and its interval, so that a share is written in percent, and a grade is not."""
@@ -162,17 +162,19 @@ class VerdictWords(TargetWords):
     length_remedy = "gate with --adjustment style, or "
     mean_note = ""
     overview = (
-        "Accuracy in percent. ★ is a condition's best. ▲ and ▼ mark a head that is significantly above or below the "
-        "strongest baseline, pool or protocol."
+        "Accuracy in percent. ★ is the best of its row. ▲ and ▼ mark a learned method that is significantly above or "
+        "below the best simpler one."
     )
     gates = (
-        "Each challenger meets the holder out of fold, on development data. It must lead by more than the needed "
-        "gain, and where there is a margin, by that on both the selection and the calibration split. A CV score "
-        "comes from the cross-validation that tuned and chose the heads, so it can be too high. The challenger's "
-        "development accuracy is the fair figure, as on Leaderboards."
+        "Each challenger is cross-validated against the best head so far, the holder. To replace it, its gain must "
+        "exceed the needed gain, and reach any margin on both halves of the development labels. CV scores also "
+        "tuned the heads, so they can be too high: quote the challenger's development accuracy."
     )
     no_challenge = "No other head has the evidence that it needs, so there was no challenge."
-    experts = "A positive preference favours a, or means correct. `share` is its part in the verdict."
+    experts = (
+        "A preference above 0 favours a, or means correct. Instability is how far it moved when the order was swapped, "
+        "and share is what it added to the final score."
+    )
 
     @property
     def choices(self) -> dict[str, float]:
@@ -212,28 +214,30 @@ class VerdictWords(TargetWords):
 
     def explained(self, row: Row, item: Row) -> str:
         text = f"{row['judge']}: {self.label(self.choices.get(row['verdict']), item) or row['verdict']}"
+        if not row["is_validated"]:
+            return f"{text}, by {row['head']} (not validated)"
         if row["score"] is not None:
-            text += f", score {row['score']:+.3f}, probability {row['probability']:.1%}"
-        return f"{text}, by {row['head']}{'' if row['is_validated'] else ' (not validated)'}"
+            event = "that a is better" if self.target.is_pairwise else "that it is correct"
+            text += f", with {a_share(row['probability'])} chance {event} (score {row['score']:+.3f})"
+        return f"{text}, by {row['head']}"
 
 
 class CriterionWords(TargetWords):
     """For a criterion, which is passed or failed, or graded on a scale."""
 
-    mistake = "Its furthest value from a label"
+    mistake = "Its largest error"
     win_share = "share of the win"
     length_remedy = ""
     overview = (
         "In percent: the balanced accuracy on pass or fail, and Spearman's correlation on a scale. Blue is above "
-        "chance. ★ is a condition's best."
+        "chance. ★ is the best of its row."
     )
     gates = (
-        "`rescaled` moves the mean of this criterion's experts onto the labels, and keeps its order. `ridge` weighs "
-        "every expert on every criterion. To replace it, `ridge` must lower the squared error out of fold by more "
-        "than the needed fall, with the scale taken as 0 to 1."
+        "The default is `rescaled`. The challenger, `ridge`, also reads the replies to other criteria. To be chosen, "
+        "it must lower the cross-validated squared error by more than the needed fall, on a scale from 0 to 1."
     )
     no_challenge = "`ridge` needs more than one expert, so there was no challenge."
-    experts = "What each way of asking gave on the chosen criterion."
+    experts = "The value is what each way of asking gave on this criterion, before any calibration."
 
     @property
     def choices(self) -> dict[str, float]:
@@ -268,7 +272,7 @@ class CriterionWords(TargetWords):
 
     @property
     def example(self) -> str:
-        return f"Its {wording(self.target.better).worst} value"
+        return f"Its {wording(self.target.better).worst} grade"
 
     @property
     def sheet_columns(self) -> dict[str, str | None]:
@@ -286,7 +290,7 @@ class CriterionWords(TargetWords):
         gives = (
             "has no verdict" if prediction["value"] is None else f"gives {self.value_with_unit(prediction['value'])}"
         )
-        text, label = f"{who} {gives} on {self.target.name}.", self.label(prediction["label"])
+        text, label = f"On {self.target.name}, {who} {gives}.", self.label(prediction["label"])
         return f"{text} The label is {label}." if label else text
 
     def explained(self, row: Row, item: Row) -> str:
@@ -297,8 +301,7 @@ class CriterionWords(TargetWords):
         elif self.target.scale:
             value = f"{row['value']:.3f}"
         else:
-            chance = wording(self.target.better).chance
-            value = f"{'pass' if row['passes'] else 'fail'}, with a {chance} of {row['value']:.1%}"
+            value = f"{'pass' if row['passes'] else 'fail'}, with {self.value_with_unit(row['value'])}"
         return f"{row['judge']}: {value}{'' if row['is_validated'] else ' (the plain mean, not validated)'}"
 
     def _computed(self, value: float | None) -> str:

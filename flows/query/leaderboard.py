@@ -6,8 +6,15 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from judgehouse.flows.messages.phrases import NO_JUDGE, gain_in_words
-from judgehouse.flows.messages.standings import Row, interval_columns, part_of, standing_in_words
+from judgehouse.flows.messages.phrases import NO_JUDGE
+from judgehouse.flows.messages.standings import (
+    Row,
+    interval_columns,
+    other_rows,
+    part_of,
+    standing_in_words,
+    what_baer_is,
+)
 from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.report import Report
 from judgehouse.flows.query.schemas import SHARED_VIEWS, LeaderboardView
@@ -18,6 +25,8 @@ from judgehouse.ingest.store.warehouse import Table, check_condition, fetch, sel
 
 TRIVIAL = ("longer", "shorter", "constant", "exact_match", "contains")
 """The baselines that need no judge."""
+
+_Choices = dict[tuple[Any, ...], list[str]]
 
 _OF_ALL_LABELS = ("chance", "annotators")
 """The findings that quote figures on every labelled item, and so do not go with one split."""
@@ -65,7 +74,7 @@ def leaderboard(
     # On pairs, kappa's interval only restates that of the accuracy.
     if "kappa_low" not in report.shown and not all(target.is_pairwise for target in targets):
         report = report._replace(shown=[*report.shown, "kappa_low", "kappa_high"])
-    return _with_digest(report, targets, findings, split)
+    return _with_digest(report, targets, findings, split, choices)
 
 
 def choice_of_head(db: DuckDBPyConnection, target: PublishedTarget, judge: str, split: str) -> list[str]:
@@ -108,18 +117,16 @@ def _target_of(row: Row, targets: Sequence[PublishedTarget]) -> PublishedTarget:
     return next(target for target in targets if target.owns(row))
 
 
-def _choices(
-    db: DuckDBPyConnection, targets: Sequence[PublishedTarget], split: str
-) -> dict[tuple[Any, ...], list[str]]:
+def _choices(db: DuckDBPyConnection, targets: Sequence[PublishedTarget], split: str) -> _Choices:
     """Say what `baer` is wherever a head scores, and how far it is ahead if that was measured."""
     schema, choices = targets[0].schema, {}
     gains = {
-        (row["benchmark"], row["judge"]): f", at {gain_in_words(row)}"
+        (row["benchmark"], row["judge"]): row
         for row in select_where(db, "gains", "*", "1", method="baer", split=split).records
     }
     for head in fetch(db, schema.heads).records:
         key = tuple(head[name] for name in (*schema.key, "judge"))
-        choices[*key, split] = [f"baer is {head['chosen']} ({head['head_id']}){gains.get(key, '.')}"]
+        choices[*key, split] = [what_baer_is(head, gains.get(key))]
     return choices
 
 
@@ -136,7 +143,9 @@ def _matrix(report: Report, targets: Sequence[PublishedTarget]) -> Report:
     return Report(Table(["kind", "method", *columns], lines), shares={(): shares})
 
 
-def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Findings, split: str) -> Report:
+def _with_digest(
+    board: Report, targets: Sequence[PublishedTarget], findings: Findings, split: str, choices: _Choices
+) -> Report:
     """One judge gets its best method of each sort, and several get a row each, with only their warnings."""
     by, answers, parts = [name for name in board.by if name != "judge"], [], []
     for key, rows in board._replace(by=by).groups().items():
@@ -150,7 +159,10 @@ def _with_digest(board: Report, targets: Sequence[PublishedTarget], findings: Fi
             few = _of_one_judge(rows, trivial, "mean" if target.scale else "vote")
             if any(row.get("tied") for row in few):
                 figures.append("tied")
-            parts.append(Report(Table.of(few), board.by, ["kind", "method", "n", *figures, "coverage"], board.notes))
+            own = tuple(rows[0][name] for name in board.by)
+            first = len(choices.get(own, ()))
+            notes = [*board.notes[own][:first], *other_rows(few), *board.notes[own][first:]]
+            parts.append(Report(Table.of(few), board.by, ["kind", "method", "n", *figures, "coverage"], {own: notes}))
         else:
             few = [*judges, *([{**trivial, "judge": f"({trivial['method']})"}] if trivial else [])]
             topics = ["chance", "head"] if split == "all" else ["head"]

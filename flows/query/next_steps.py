@@ -66,11 +66,12 @@ class NextSteps:
         self._taken = {name for (name,) in fetch(db, "select distinct benchmark from items").rows}
         self._taken |= project.settings.benchmarks.keys()
         self._judge, self._here = _missing_judge(project), " in this benchmark" if benchmark else ""
+        self._elsewhere = " They become a new benchmark, which you can then choose above." if benchmark else ""
 
     def to_judge(self) -> NextStep:
         if not self._benchmarks:
             return self._new_systems("There is no item yet.")
-        why = "No judge is set up yet." if self._judge else "No judge has seen these items yet."
+        why = "No judge is set up yet." if self._judge else "These items have no verdicts under the current settings."
         return NextStep(why, [RUN], self._judge)
 
     def to_compare(self) -> NextStep:
@@ -94,7 +95,7 @@ class NextSteps:
         name = self._free("quality")
         return NextStep(
             f"No responses have been graded by criteria{self._here} yet. "
-            "Put some in new.csv, as `prompt` and `response`.",
+            f"Put some in new.csv, as `prompt` and `response`.{self._elsewhere}",
             [f"judgehouse add new.csv --benchmark {name}", RUN],
             (*self._judge, f"[benchmarks.{name}.criteria]\nrelevant = true"),
         )
@@ -105,13 +106,14 @@ class NextSteps:
         first = self._benchmarks[0]
         flag = f"--benchmark {shlex.quote(first.name)}"
         return NextStep(
-            "This takes labels. Draw a sample, fill in the sheet, and add it back.",
+            "This page needs labels. The first command writes a sample to to_label.csv. Fill that in before the next.",
             [f"judgehouse sheet {flag} -o to_label.csv", f"judgehouse add to_label.csv {flag}", RUN],
             () if first.is_judged else self._judge,
         )
 
     def _new_systems(self, why: str) -> NextStep:
-        return _two_systems(why, self._free("release"), self._judge)
+        step = _two_systems(why, self._free("release"), self._judge)
+        return step._replace(why=step.why + self._elsewhere)
 
     def _free(self, name: str) -> str:
         return name if name not in self._taken else self._free(f"{name}-2")

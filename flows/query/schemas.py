@@ -208,7 +208,7 @@ VERDICTS = Schema(
             evidence.judge, evidence.protocol
     """,
     expert_columns=("member", "protocol", "preference", "instability", "share", "note"),
-    contribution=("share", "part in that verdict"),
+    contribution=("share", "how much each moved the verdict"),
     filters={
         "order-dependent": f"""item_id in (
             select item_id from evidence where {OF_THE_JUDGE} and instability >= strength and instability > 0

@@ -1,4 +1,4 @@
-"""What is stale: the store against the files that the settings name, and the warehouse against the store.
+"""What is stale: the store against the benchmarks' files, and the warehouse against the store and the settings.
 
 To open the store would block its writer. So the writer keeps a summary of it in status.json, and readers take no lock.
 """
@@ -34,6 +34,8 @@ class Summary(NamedTuple):
     """The runs that failed or were interrupted since the last build began, in the columns of the published `runs`."""
     given_files: Sequence[str] = ()
     """The `path_id` of each file that a command has taken rows from."""
+    settings_files: Sequence[tuple[str, str | None]] = ()
+    """Those of the project, when the warehouse last agreed with them."""
 
     @classmethod
     def read(cls, store: Path) -> Self | None:
@@ -43,7 +45,9 @@ class Summary(NamedTuple):
     @classmethod
     def _parse(cls, saved: Any) -> Self:
         listings = [(name, list(map(str, files)), listing) for name, files, listing in saved["listings"]]
-        return cls(saved["is_unbuilt"], listings, list(map(dict, saved["cut_short"])), list(saved["given_files"]))
+        settings = [(str(name), digest) for name, digest in saved.get("settings_files", ())]
+        cut_short = list(map(dict, saved["cut_short"]))
+        return cls(saved["is_unbuilt"], listings, cut_short, list(saved["given_files"]), settings)
 
     def save(self, store: Path) -> None:
         if self != self.read(store):
@@ -75,6 +79,11 @@ class Status:
         return [name for name, files, listing in listings if listing_hash(self.project, files) != listing]
 
     @property
+    def changed_settings(self) -> list[str]:
+        """judgehouse.toml, the guidelines and the like, if they were edited since the last build."""
+        return [name for name, digest in self.summary.settings_files if self.project.digest(name) != digest]
+
+    @property
     def has_new_labels(self) -> bool:
         """Whether labels from the browser wait in the journal."""
         # A reader may have no right to write here, which SQLite needs.
@@ -92,22 +101,18 @@ class Status:
     @property
     def warnings(self) -> list[str]:
         """A sentence for each way in which the published results are behind."""
-        reasons = []
-        if self.is_damaged:
-            reasons.append(
-                f"may be behind their files: store/{SUMMARY_FILE} is damaged. `judgehouse run` writes it again."
-            )
-        for benchmark in self.changed_files:
-            reasons.append(f"are behind the files of {benchmark}, which were written since. Run `judgehouse run`.")
+        changes = [(f"store/{SUMMARY_FILE} is damaged", "run")] if self.is_damaged else []
+        changes += [(f"{name} has changed since the last run", "run") for name in self.changed_settings[:1]]
+        changes += [(f"The files of {name} were written after the last run", "run") for name in self.changed_files]
         if self.is_unbuilt:
-            reasons.append("are behind the store, which has changed since the last build. Run `judgehouse run`.")
+            changes.append(("The store has changed since the last build", "run"))
         if self.has_new_labels:
-            reasons.append("are behind the labels given in the browser. Run `judgehouse build`.")
-        return [f"These results {reason}" for reason in reasons]
+            changes.append(("There are new labels from the browser", "build"))
+        return [f"{what}, so these results may be out of date. Run `judgehouse {step}`." for what, step in changes]
 
 
 def status(project: ProjectDir) -> Status:
-    """Say what is stale. It takes no lock, opens no DuckDB file and reads no settings."""
+    """Say what is stale. It takes no lock, opens no DuckDB file and parses no settings."""
     summary = Summary.read(project.store)
     return Status(project, summary or Summary(), summary is None and (project.store / SUMMARY_FILE).exists())
 

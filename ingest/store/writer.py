@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from filelock import FileLock, Timeout
 
 from judgehouse.ingest.errors import JudgehouseError, StoreBusyError
+from judgehouse.ingest.project import ProjectDir
 from judgehouse.ingest.store.changes import log_change
 from judgehouse.ingest.store.database import SETTINGS, append_new, connect, discard, now, rewrite
 from judgehouse.ingest.store.files import (
@@ -92,7 +93,15 @@ class Store:
     def save_status(self) -> None:
         """Tell readers how the store stands now."""
         with self.open() as db:
-            summarize(db).save(self.folder)
+            summarize(db)._replace(settings_files=self._summary.settings_files).save(self.folder)
+
+    def note_settings(self, project: ProjectDir) -> None:
+        """Tell readers that the warehouse agrees with the settings that this command began with."""
+        self._summary._replace(settings_files=list(project.settings_files.items())).save(self.folder)
+
+    @property
+    def _summary(self) -> Summary:
+        return Summary.read(self.folder) or Summary()
 
     def begin_calls(self) -> None:
         """From here on no other command waits for this one, and the store is ahead of the warehouse even if killed."""
@@ -101,7 +110,7 @@ class Store:
 
     def mark_unbuilt(self) -> None:
         """Call before a change is committed, as a kill would keep `save_status` from telling of it."""
-        (Summary.read(self.folder) or Summary())._replace(is_unbuilt=True).save(self.folder)
+        self._summary._replace(is_unbuilt=True).save(self.folder)
 
     @contextmanager
     def read(self) -> Iterator[DuckDBPyConnection]:

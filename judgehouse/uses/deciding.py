@@ -136,7 +136,7 @@ class Deciding(Reading[Rows]):
         reasons: bool = False,
         max_cost: float | None = None,
     ) -> "Check":
-        """Give a system's mean on each criterion. A mark that is not met raises nothing: see `passed`."""
+        """Give a system's mean on each criterion. A gate that is not met raises nothing: see `passed`."""
         flags: dict[str, Any] = {
             "require": require,
             "min_coverage": min_coverage,

@@ -225,7 +225,7 @@ def test_judged_text_is_shown_letter_for_letter_and_a_new_build_shows_up(project
         for path, last in (
             ("", "The prompts and raw replies"),
             ("compare", "Trend"),
-            ("leaderboards", "All conditions"),
+            ("leaderboards", "All judges"),
             ("head", "Cost and accuracy"),
             ("systems", "Judge against labels"),
             ("judges", "Failures"),

@@ -77,7 +77,7 @@ def start(page, benchmark, name, queue="A random sample"):
     settled(page, f"Labelling {benchmark} as {name}")
 
 
-@pytest.mark.parametrize(("path", "last"), [("", "The prompts and raw replies"), ("leaderboards", "All conditions")])
+@pytest.mark.parametrize(("path", "last"), [("", "The prompts and raw replies"), ("leaderboards", "All judges")])
 def test_charts_can_be_read_on_a_phone(page, path, last):
     page.set_viewport_size({"width": 390, "height": 900})
     page.goto(f"/{path}?benchmark=sample")

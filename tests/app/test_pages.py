@@ -261,7 +261,7 @@ def test_a_criterions_leaderboard_has_the_annotators_and_words(open_page, graded
     shown = dict(zip(column(app, 0, "method"), column(app, 0, measure), strict=True))
     assert shown == pytest.approx(dict(graded.sql(f"select method, {figure} {scope}")))
     assert "annotator" in shown
-    assert any("That is significantly better than the simple rule" in text.value for text in app.text)
+    assert any("That is significantly better than " in text.value for text in app.text)
 
 
 def test_systems_are_on_the_criterions_scale(open_page, graded):
@@ -279,7 +279,7 @@ def test_systems_are_on_the_criterions_scale(open_page, graded):
 def test_a_criterions_head_and_audit_leave_out_the_other_criterion(open_page, graded):
     chosen = "select parameters ->> '$.criteria.clear.final.chosen' from heads where judge = 'j' and is_current"
     app = open_page(graded, "head", criterion="clear")
-    assert app.text[1].value == f"baer is {graded.value(chosen)}."
+    assert app.text[1].value.endswith(f"({graded.value(chosen)}).")
     assert ("Weights" in [title.value for title in app.subheader]) == (graded.value(chosen) == "ridge")
     app = open_page(graded, "judges", criterion="clear")
     findings = graded.sql("select finding from findings where judge = 'j' and finding not like 'polite: %'")

@@ -262,7 +262,7 @@ def test_a_quoted_response_goes_with_its_item(shop, open_page):
     shop("erase", "--item", "old-0", "--benchmark", "answers", "--yes")
     assert "good good old 0" not in quoted()
     shown = said(open_page(shop, "compare", benchmark="answers"))
-    assert ("new-0," in shown, "new-12," in shown) == (False, True)
+    assert (": new-0\n" in shown, ": new-12\n" in shown) == (False, True)
 
     shop.write(
         "labelled.jsonl", [row | {"response_a": "changed"} if row["id"] == "p1" else row for row in labelled_pairs()]

@@ -32,7 +32,7 @@ def test_its_figures_are_whole_before_the_next_build(project, open_page, monkeyp
     assert (run["calls"], run["prompt_tokens"], run["cost"]) == pytest.approx(whole)
     assert [own["status"] for own in (run, *earlier)] == ["interrupted", "succeeded"]
     assert (totals["Cut short or failed"], "at least" in totals["Cost"]) == ("1", False)
-    assert "behind the store" in project("sql", "select cost from runs").err
+    assert "The store has changed" in project("sql", "select cost from runs").err
 
     # A run that is killed leaves no note.
     (project.root / "store" / "status.json").unlink()

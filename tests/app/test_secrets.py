@@ -57,8 +57,8 @@ def test_no_front_end_keeps_a_key_or_an_erased_sentence(keyed, server, open_page
         keyed("predict", "pairs.jsonl", "--benchmark", "b", "--judge", "j", "--score-only", "-o", "scores.csv")
 
     library.add([pair | {"prompt": f"FAIL {SENTENCE}"}], benchmark="failing")
-    assert "Published the warehouse" in keyed.run(code=1).err
-    assert "behind the store" not in keyed("sql", "from runs").err
+    assert "Updated the results" in keyed.run(code=1).err
+    assert "out of date" not in keyed("sql", "from runs").err
     for systems in (("old", "new"), ("new", "old")):
         keyed("compare", *systems, "--benchmark", "b", "--worst", 40)
     library.report(output=keyed.root / "report.html", benchmark="b")

@@ -40,6 +40,16 @@ def test_the_overview_keeps_to_the_chosen_benchmark_and_else_names_each(open_pag
     assert app.info[0].value.startswith("No responses have been graded by criteria in this benchmark")
 
 
+def test_the_run_that_made_the_last_build_names_its_benchmark_and_its_judge(open_page, judged):
+    assert open_page(judged, "runs").dataframe[0].value[["benchmarks", "judges"]].to_numpy().tolist() == [["b", "j"]]
+
+
+def test_a_head_that_an_earlier_release_fitted_is_described_in_the_words_of_this_one(varied):
+    assert "a head needs" in str(varied.raw("select * from heads"))
+    out = " ".join(varied("leaderboard", "--benchmark", "quiz").out.split())
+    assert ("the judge is taken at its word" in out, "a head needs" in out) == (True, False)
+
+
 def test_runs_name_their_benchmark_their_judge_and_the_currency(open_page, varied, tmp_path):
     runs = open_page(varied, "runs").dataframe[0].value.query("command == 'run'")
     assert set(zip(runs["benchmarks"], runs["judges"], strict=True)) == {("support", "paid")}
@@ -109,7 +119,7 @@ def test_an_answer_on_data_that_have_changed_links_to_no_items(open_page, varied
 
 
 @pytest.mark.parametrize(
-    ("page", "titles"), [("systems", ["other system", "system"]), ("leaderboards", ["method", "condition"])]
+    ("page", "titles"), [("systems", ["other system", "system"]), ("leaderboards", ["method", "judge"])]
 )
 def test_a_heat_map_names_both_axes(open_page, varied, page, titles):
     cells = [chart["layer"][0] for chart in charts(open_page(varied, page)) if "layer" in chart]

@@ -163,7 +163,7 @@ def test_a_mark_is_a_ceiling_and_a_slice_may_break_it(shop):
     asked = "check", "uneven", "--benchmark", "lower-plain", "--require", "tone=0.45", "--worst", 1
     out = shop(*asked).out
     assert out.startswith("Gate (tone below 45%): met.\nBy the judge's word alone, tone is 25.0% (95% interval 1")
-    assert "High on tone: n0-uneven, at 88.1% chance of Yes" in out
+    assert "High on tone: n0-uneven, with an 88.1% chance of Yes" in out
     assert "pass" not in out
     rows = shop(*asked, "--by", "team", "--format", "json", code=3).rows
     assert [(row["slice"], row["mean"], row["finding"], row["is_met"]) for row in rows] == [
@@ -251,7 +251,7 @@ def test_a_judge_that_finds_too_much_harm_is_harsh():
     too_high = Interval(0.2, 0.1, 0.3)
     found = Habits(100, 0.1, 0.3, True, None, leniency=too_high, length=too_high)
     said = {topic: words for topic, _, words in of_habits(found, Criterion(question="Rude?", better="lower"))}
-    assert said["leniency"].startswith("This judge is harsh. The plain mean's share of Yes, less that of the labels")
+    assert said["leniency"].startswith("This judge is harsh. Its raw share of Yes differs from the labels' by")
     assert "it favours shorter responses" in said["length"]
 
 
@@ -285,7 +285,7 @@ def test_to_pass_is_to_be_good_in_scores_and_explanations(shop):
     assert (kind.values["tone"], rude.values["grade"]) == pytest.approx((0.018, 4.84), abs=0.01)
     out = shop("explain", "n0-uneven", "--benchmark", "lower-plain", "--brief").out
     assert "tone (yes or no): Is it rude?\nLower is better." in out
-    assert "j: fail, with a chance of Yes of 88.1%" in out
+    assert "j: fail, with an 88.1% chance of Yes" in out
 
 
 def test_pick_takes_the_lowest(shop):

@@ -68,7 +68,7 @@ def test_standard_keeps_what_settles_hard_items_and_full_later_pays_nothing_twic
     workspace.run(code=1)
     assert counted(workspace) == {"rules": 60}, "a trial whose calls fail decides nothing"
     server.script, server.requests = script, [body for body in server.requests if not is_refused(body)]
-    assert "asking rules and reasoning, as the other way of asking gained too little" in workspace.run().err
+    assert "(rules and reasoning). The other way (direct) added too little" in workspace.run().err
     assert counted(workspace) == {"rules": 60, "reasoning": 60}
 
     spent = len(server.requests)
@@ -85,7 +85,7 @@ def test_a_decision_stands_until_the_labels_double_and_a_cap_leaves_no_gaps(work
     start(workspace, server, items(60))
     workspace.run("--max-calls", 150)
     assert counted(workspace) == {"rules": 60}
-    assert "the other 2 ways of asking gained too little on 20 hard items" in workspace.run().err
+    assert "The other 2 ways (direct, reasoning) added too little in a trial on 20 hard items" in workspace.run().err
     assert len(server.requests) == 60 * 2 + 20 * 6
     assert workspace.raw("select count(distinct expert_id) from readings anti join experts using (expert_id)") == [(0,)]
 
@@ -131,7 +131,7 @@ def test_verdicts_held_in_full_go_on_and_those_of_a_short_try_are_set_aside(work
     tried = workspace.copy(tmp_path / "tried")
     workspace.run("--effort", "full")
     workspace.write("b.jsonl", items(12, name="q"))
-    assert "direct and reasoning judged most of it before" in workspace.run("--effort", "quick").err
+    assert "were judged by direct and reasoning before" in workspace.run("--effort", "quick").err
     assert counted(workspace) == dict.fromkeys(ALL, 18)
 
     tried.run("--effort", "full", "--limit", 2)

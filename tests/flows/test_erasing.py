@@ -110,7 +110,7 @@ def test_the_warehouse_is_built_anew(project):
     assert project.value("select count(*) from items") == 78
     assert calls * 0.95 < project.value("select count(*) from calls") < calls
     assert project.sql(spent) == [pytest.approx(totals)]
-    assert "Made 0 model calls.\nNothing has changed" in project.run().err
+    assert "Made 0 model calls.\nThe results were up to date" in project.run().err
 
 
 def test_without_a_yes_it_only_shows(secret):

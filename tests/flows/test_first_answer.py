@@ -173,7 +173,7 @@ def test_an_error_about_a_setting_says_where_they_are(here, server):
 def test_the_cost_is_given_where_the_price_is_known():
     plan = [{"missing": 200, "stored": 50, "prompt_tokens": 80_000, "completion_tokens": 0, "cost": 0.012}]
     counted, capped = (cost_in_words([plan[0] | {"basis": basis}]) for basis in ("counted", "at most"))
-    assert "take 200 calls and about 80,000 tokens, and cost about 0.012. 50 other calls" in counted
+    assert "take 200 calls and about 80,000 tokens, and cost about 0.012. It reuses 50 stored" in counted
     assert "take at most 200 calls" in capped
 
 
@@ -224,3 +224,12 @@ def test_a_judge_whose_replies_are_no_verdicts_is_named_with_a_way_to_read_them(
     said = here("check", file, "--criterion", "relevant", "--model", "m", "--url", server.url, code=2).err
     assert ("No verdict could be read" in said, "`judgehouse run`" in said) == (True, False)
     assert "Bananas" in here(*re.search(r"`judgehouse (explain \S+)`", said)[1].split()).out
+
+
+def test_the_only_category_is_not_named_as_a_weak_spot(here, server):
+    here.write("new.jsonl", outputs(["bad"] * 30, category="care"))
+    here.write("old.jsonl", outputs(["fine"] * 30, category="care"))
+    compared = here("compare", "new.jsonl", "old.jsonl", "--model", "m", "--url", server.url).out
+    checked = here("check", "new.jsonl", "--criterion", "matches=good", "--require", "matches=0.9", code=3).out
+    assert ("new is worse" in compared, "significantly below 90%" in checked) == (True, True)
+    assert "where category is" not in compared + checked

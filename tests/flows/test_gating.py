@@ -91,12 +91,20 @@ def test_the_figures_behind_an_answer_are_behind_a_flag_or_a_fold(nights):
 
 
 def test_an_even_candidate_clears_the_alarm_and_is_told_what_the_margin_needs(nights):
-    assert "a win rate of 37% or less is likely to be caught" in said(nights, "even", "--fail-if-worse")
+    assert "this gate will probably fail a candidate whose true win rate is 37% or less" in said(
+        nights, "even", "--fail-if-worse"
+    )
     row = compared(nights, "even", *MARGIN, code=3)
     assert row["prompts_needed"] == pytest.approx(784 / row["slope"] ** 2, rel=0.1)
     assert said(nights, "even", *MARGIN, code=3).splitlines()[-1].startswith("Next: add prompts, to about")
     plan = nights("plan", "--benchmark", "even").err
     assert "To pass --require-no-worse 0.05, an equal system needs about" in plan
+
+
+def test_a_plan_allows_for_the_errors_that_labels_have_measured_on_each_criterion(graded):
+    outlooks = [line for line in graded("plan").err.splitlines() if "by j:" in line]
+    assert [line.partition(", by")[0] for line in outlooks] == ["r, for polite", "r, for clear"]
+    assert not any("at its word" in line for line in outlooks)
 
 
 def test_a_plan_says_once_what_gates_see_on_unmeasured_benchmarks_of_one_size(workspace):
@@ -167,12 +175,12 @@ def test_a_torn_or_unread_file_is_stale_and_readers_say_so(nights, tmp_path, tai
         assert (row["win_rate"], "stale" in row["reason"], cause in row["reason"]) == (0.7, True, True)
     assert compared(project, "sliced", "--fail-if-worse")["passed"]
     for command in ("leaderboard", "rank", "audit", "sql select(1)", "export items -o items.csv"):
-        assert "behind the files of good" in project(*command.split()).err
+        assert "The files of good were written" in project(*command.split()).err
     project("add", "even.jsonl", "--benchmark", "another")
-    assert "behind the store" in project("leaderboard").err
+    assert "The store has changed" in project("leaderboard").err
     project.configure(project.read("judgehouse.toml").replace('files = ["good.jsonl"]', ""))
     project("plan", "--benchmark", "good")
-    assert "behind the files" not in project("leaderboard").err
+    assert "were written after" not in project("leaderboard").err
 
 
 def test_the_worst_losses_come_with_their_texts_which_stay_text(nights):

@@ -113,7 +113,7 @@ def test_a_jury_like_a_judge_is_adopted_pays_little_and_is_corrected_when_it_is_
     old = rows_of(kind, 1000, "old")
     start(workspace, kind, old)
     result = workspace("recommend", "--like", "large", "--adopt")
-    assert result.err.index("which cost about") < result.err.index("Starting")
+    assert result.err.index("which cost about") < result.err.index("judgments:")
     assert "agreement with large" in result.out
     assert "accura" not in result.out
     assert asked(workspace, kind) == [300, 300]
@@ -178,7 +178,7 @@ def test_a_jury_that_learns_from_labels_scores_as_it_builds_and_a_drop_stops_the
     row, words = gate(workspace, kind, "fooling", 3)
     assert "agreement with large has dropped" in row["reason"]
     assert words.count("has dropped") == 1
-    assert "Nothing has changed" in workspace.run().err
+    assert "were up to date" in workspace.run().err
 
 
 def test_where_no_cheap_jury_agrees_nothing_is_adopted(workspace):
@@ -223,7 +223,7 @@ def test_a_jury_that_reads_only_the_text_judges_the_items_that_no_expert_sees(wo
     start(workspace, "criterion", rows(300, "old", labelled=True), cheap="noise")
     workspace.write("judgehouse.toml", workspace.read("judgehouse.toml").replace("input = 0.1", "input = 4"))
     workspace.run()
-    assert "Use a fit on text measures and openings" in workspace("recommend", "--adopt").out
+    assert "Use a regression on text features and first words" in workspace("recommend", "--adopt").out
     asked(workspace, "criterion")
     workspace.write("new.jsonl", new := rows(400, "new", mean=0.6))
     workspace.run()

@@ -61,7 +61,7 @@ def test_verdicts_need_their_item_and_may_not_conflict(workspace):
         workspace, [verdict, verdict | {"verdict": "b"}], command="import", code=2
     )
     assert "--label 0=a" in add(workspace, [verdict | {"verdict": 0}], "--skip-bad-rows", command="import", code=2)
-    assert "1 verdicts: 1 new" in add(workspace, [verdict, verdict], command="import")
+    assert "1 verdict: 1 new" in add(workspace, [verdict, verdict], command="import")
 
 
 def test_outputs_meet_those_added_before_all_against_all_or_against_a_baseline(workspace):

@@ -244,7 +244,7 @@ def test_a_classifier_says_what_it_cannot_do_before_it_loads(workspace, labels, 
     outputs(workspace, new="good", old="bad")
     said = workspace(*command, "--model", workspace.root / "m", code=2 if "classifier" not in message else 1).err
     assert message in said
-    assert "Starting" not in said
+    assert "Loading" not in said
 
 
 @pytest.mark.parametrize("judge", ['model = "m"', 'function = "judges.py:quality"'])
@@ -266,7 +266,7 @@ def test_guidelines_that_a_classifier_cannot_follow_carry_no_gate_without_labels
     benchmark = '[benchmarks.b]\nfiles = ["in.jsonl"]\nguidelines = "rules.md"'
     workspace.configure(f'[judges.rm]\nmodel = "{reward_model}"', benchmark)
     said = workspace.run().err
-    assert said.index("rm cannot follow guidelines") < said.index("Starting")
+    assert said.index("rm cannot follow guidelines") < said.index("Loading")
     assert "no labels show how far it keeps to them" in workspace("compare", "new", "old", code=2).err
 
 

@@ -54,7 +54,7 @@ def test_a_budget_spends_less_and_ids_that_are_taken_edit_nothing(project, judge
 def test_items_that_stopped_under_a_budget_go_on_only_when_asked(project):
     project.write("new.jsonl", pairs(30, seed=1, labelled=False, name="n"))
     project.extend('[benchmarks.other]\nfiles = ["new.jsonl"]\nhead = "b"\nbudget = 0.1')
-    assert project.run().err.count("Published") == 1
+    assert project.run().err.count("Updated the results") == 1
     project.configure(project.read("judgehouse.toml").replace("budget = 0.1", ""))
     assert {row["missing"] for row in project("plan", "--format", "json").rows} == {0}
 

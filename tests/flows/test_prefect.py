@@ -94,7 +94,7 @@ def started(*_):
 
 def test_prefect_is_started_only_for_a_run_with_something_to_do(project, monkeypatch):
     monkeypatch.setattr("judgehouse.flows.scheduling.launch.prefect_server", started)
-    assert "Nothing has changed" in project("run").err
+    assert "were up to date" in project("run").err
     assert "Prefect was started" in project("run", "--retry-too-long", code=1).err
     assert project.raw("select count(*) from runs") == [(1,)]
     project.write("pairs.jsonl", pairs(1))

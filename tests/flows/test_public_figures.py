@@ -107,7 +107,7 @@ def test_the_audit_owns_up_to_inversion_and_to_the_shorter_baseline(public):
         findings = public("audit", "--benchmark", "llmbar", "--judge", judge, "--format", "json").rows
         warnings = {row["topic"]: row["finding"] for row in findings if row["is_warning"]}
         assert "owes that gain to inversion" in warnings["inversion"]
-        assert '"shorter" scores 72.8%' in warnings["baseline"]
+        assert "the shorter response scores 72.8%" in warnings["baseline"]
 
 
 def test_the_nq301_panel_beats_its_members(public):

@@ -79,7 +79,7 @@ def advised(workspace, benchmark):
 def test_the_command_leads_with_the_answer_and_ends_with_settings_that_can_be_appended(copied, plain):
     copied.configure(copied.read("judgehouse.toml").replace(CASCADE, ""))
     first, *rest = (out := copied("recommend", "--benchmark", "b").out).splitlines()
-    assert first.startswith("Use small, then large on ")
+    assert first.startswith("Use small, then large for the hardest ")
     assert max(map(len, rest)) <= 80
     assert out.endswith(f"which adds to judgehouse.toml:\n\n{CASCADE}\n")
     frame = jh.Project(copied.root).recommend(benchmark="b")

@@ -45,7 +45,7 @@ def test_the_leaderboard_follows_from_the_predictions(graded):
     assert baer["rmse"] == pytest.approx(np.sqrt(np.mean((value - label) ** 2)))
     assert {"constant", "longer", "annotator", "rate", "mean"} <= {row["method"] for row in rows}
     said = graded("leaderboard", "--judge", "j").out
-    assert all(words in said for words in ("beats a constant", "beats chance", "Krippendorff", "baer is rescaled"))
+    assert all(words in said for words in ("beats a constant", "beats chance", "Krippendorff", "(rescaled)"))
     jury = graded("leaderboard", "--criterion", "polite").out
     best = graded.value("select max(balanced_accuracy) from rubric_leaderboard where (method, split) = ('baer', 'all')")
     assert f"leads 3 judges, with a balanced accuracy of {best:.1%}" in " ".join(jury.split())
@@ -131,7 +131,7 @@ def test_labels_are_a_sample_only_on_criteria_that_they_cover(mixed):
     query = "select criterion, count(*), count_if(is_random_label) from rubric_labels where benchmark = 'unjudged'"
     assert mixed.sql(f"{query} group by 1 order by 1") == [("clear", 1, 0), ("polite", 120, 120)]
     assert mixed.sql("select distinct system from rubric_systems where benchmark = 'unjudged'") == [("default",)]
-    assert "No judge has seen" in mixed("leaderboard", "--benchmark", "unjudged").out
+    assert "No judge has verdicts" in mixed("leaderboard", "--benchmark", "unjudged").out
 
 
 def test_beside_rubrics_pairs_keep_their_output(mixed):

@@ -78,7 +78,7 @@ def test_cost_counts_each_call_once(judged):
 
 def test_a_second_run_of_a_moved_project_neither_calls_nor_builds(project, lasting_server):
     before = len(lasting_server.requests), (project.root / "store" / "warehouse.duckdb").stat().st_mtime_ns
-    assert "Nothing has changed" in project.run().err
+    assert "were up to date" in project.run().err
     assert (len(lasting_server.requests), (project.root / "store" / "warehouse.duckdb").stat().st_mtime_ns) == before
 
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 
+import judgehouse as jh
 from judgehouse.flows.build import changes
 from judgehouse.flows.load import named_files
 from judgehouse.flows.reporter import Reporter
@@ -100,7 +102,7 @@ def test_so_does_a_kill_just_after_a_change(twins, monkeypatch, command):
 def test_the_published_revision_follows_the_heads_and_not_answers_or_other_settings(project):
     first = published(project, "b")
     project.extend('[schedule]\ncron = "0 2 * * *"')
-    assert "Published the warehouse" in project("compare", "new", "old").err
+    assert "Updated the results" in project("compare", "new", "old").err
     assert (published(project, "b"), revisions(project), published(project, "absent")) == (first, {"b": first}, None)
     with open_session(ProjectDir(project.root), "build", Reporter()) as session:
         assert changes.is_up_to_date(session)
@@ -111,6 +113,30 @@ def test_the_published_revision_follows_the_heads_and_not_answers_or_other_setti
     project.extend("[splits]\nseed = 5")
     project("build")
     assert (published(project, "b"), stale(project).is_unbuilt) == (first + 1, False)
+
+
+def test_readers_are_told_of_an_edit_to_the_settings_until_a_command_has_taken_it_in(project):
+    assert stale(project).warnings == []
+    project.write("judgehouse.toml", f"# Only a comment.\n{project.read('judgehouse.toml')}")
+    project("add", "pairs.jsonl", "--benchmark", "b")
+    assert "judgehouse.toml has changed" in project("leaderboard").err
+    project("compare", "new", "old")
+    assert project("leaderboard").err == ""
+
+    guidelines = project.read("guidelines.md")
+    project.write("guidelines.md", "Less good is better.")
+    assert "guidelines.md has changed" in project("rank").err
+    project.write("guidelines.md", f"{guidelines}\n")
+    assert "up to date" in project.run().err
+    assert stale(project).warnings == []
+
+
+def test_a_preview_meets_no_gate_on_files_that_no_run_has_read(alone, tmp_path):
+    project = alone.copy(tmp_path / "copy")
+    ask = partial(jh.Project(project.root).preview, "strong", require={"clean": 0.5})
+    assert ask().passed
+    project.write("rows.jsonl", project.read("rows.jsonl") + "\n")
+    assert (ask().passed, "stale" in ask().reason) == (False, True)
 
 
 def test_an_upgrade_takes_in_the_side_files_of_an_earlier_release_and_clears_them(workspace):

@@ -62,7 +62,7 @@ def test_a_head_that_stops_early_settles_other_items_while_one_is_slow(project, 
         project.configure(settings.replace("timeout = 2", "timeout = 20").replace("attempts = 8", "attempts = 1"))
         project.write("new.jsonl", pairs(20, seed=1, labelled=False, name="n"))
         project.extend('[benchmarks.other]\nfiles = ["new.jsonl"]\nhead = "b"')
-        assert "j on other: 20 items took" in project.run().err
+        assert "j on other: 20 items settled" in project.run().err
     assert project.raw("select count(distinct content_id) from readings where status = 'skipped'") == [(20,)]
 
 

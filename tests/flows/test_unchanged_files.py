@@ -29,7 +29,7 @@ def test_files_with_the_same_bytes_are_skipped_whatever_happens_to_other_benchma
     read.write("in/a.jsonl", pairs(3))
     read("add", "in/a.jsonl", "--benchmark", "other")
     assert SKIPPED in read.run().err
-    assert "behind the files" not in read("benchmarks").err
+    assert "were written after" not in read("benchmarks").err
 
 
 def test_an_edit_that_keeps_a_files_size_and_time_is_read(read):

@@ -57,6 +57,16 @@ def test_a_clear_winner_takes_a_few_prompts_and_the_rest_can_be_filled_in(here, 
     assert "All 800 prompts were judged" in compare(here, server, *files, "--require-better").out
 
 
+def test_each_look_counts_its_own_calls(here, server):
+    files = here.write("new.jsonl", rows(0.5, "new", 120)), here.write("old.jsonl", rows(None, "old", 120))
+    said = compare(here, server, *files, "--fail-if-worse").err
+    assert [line for line in said.splitlines() if line.startswith("Made")] == [
+        "Made 100 model calls.",
+        "Made 100 model calls, 200 in all.",
+        "Made 40 model calls, 240 in all.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("share", "gate", "code", "calls"),
     [(0.2, "--require-better", 3, 100), (0.2, "--fail-if-worse", 3, 100), (0.5, "--fail-if-worse", 0, 240)],

@@ -33,7 +33,7 @@ def test_vllm_is_the_default_where_installed_and_each_model_is_freed(workspace, 
 
     class Watcher(Reporter):
         def say(self, message):
-            if message.startswith(("Starting", "Made")):
+            if message.startswith(("Loading", "Made")):
                 held.append(sum(map(memory_of, psutil.Process().children(recursive=True))))
 
     run_project(ProjectDir(workspace.root), RunOptions(), Watcher())

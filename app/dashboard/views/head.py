@@ -15,7 +15,7 @@ from judgehouse.app.dashboard.conditions import (
     key_of,
 )
 from judgehouse.app.dashboard.warehouse import CLIENT, Record, target_rows, where
-from judgehouse.flows.messages.standings import why_baer_differs
+from judgehouse.flows.messages.standings import head_in_words, why_baer_differs
 from judgehouse.flows.messages.targets import wording
 from judgehouse.flows.query.audit import Findings
 from judgehouse.flows.query.next_steps import NextSteps
@@ -53,7 +53,7 @@ EXPERT_FIGURES = {
     "rescaled": ExpertFigure(
         None,
         "Its experts",
-        "`rescaled` takes the mean of these, and moves it onto the labels. It learns no weights.",
+        "`rescaled` takes the mean of these, and calibrates it to the labels. It learns no weights.",
         False,
     ),
 }
@@ -66,16 +66,16 @@ READINGS = dict.fromkeys(("above chance", "followed"), charts.BLUE) | dict.fromk
 
 
 def introduce(head: Record, source: str) -> None:
-    parts.headline(f"baer is {head['chosen']}.")
+    parts.headline(f"The final verdict, baer, is {head_in_words(head['chosen'])}.")
     frozen_at = where("heads", "frozen_at", head_id=head["head_id"])[0]["frozen_at"]
-    version = f"Version {head['head_id']} ({source}), from {head['labels']:,} development labels"
     st.text(
-        f"{parts.TERMS.get(head['chosen'], '').replace('`', '')} {version}, frozen on {frozen_at:%Y-%m-%d}.".strip()
+        f"A head is a formula that is fitted on labels. This one is {head['head_id']} ({source}), from "
+        f"{head['labels']:,} development labels on {frozen_at:%Y-%m-%d}."
     )
 
 
 def gates(target: PublishedTarget, head: Record) -> None:
-    parts.section("Gates", target.words.gates)
+    parts.section("How it was chosen", target.words.gates)
     if challenges := target_rows(target, target.schema.gates, head_id=head["head_id"], judge=head["judge"]):
         scope = target.key | {"judge": head["judge"], "split": "development", "show": "labelled"}
         parts.table(
@@ -134,8 +134,8 @@ def frontier(key: Record) -> None:
         return
     parts.section(
         "Cost and accuracy",
-        "Replayed on stored judgments, out of sample. `exact` stops once the verdict cannot change, `budget` stops "
-        "sooner, and `subset` always asks the same few experts.",
+        "What asking fewer experts would save, worked out from the stored verdicts. `exact` stops once the verdict "
+        "cannot change, `budget` stops sooner, and `subset` always asks the same few.",
     )
     full = next(point for point in points if point["rule"] == "full")
     budgets = sorted((p for p in points if p["budget"]), key=lambda point: abs(point["budget"] - USUAL_BUDGET))

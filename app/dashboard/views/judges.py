@@ -92,7 +92,8 @@ def by_expert(condition: Record) -> None:
     if leanings:
         with right:
             parts.section(
-                "Position", "The share of verdicts for the response shown first. Judging both orders cancels it."
+                "Position",
+                "The share of verdicts for the response shown first. Both orders are judged, which cancels this bias.",
             )
             charts.intervals(leanings, "expert", "value", reference=0.5, title="wins of the response shown first")
 

@@ -71,7 +71,7 @@ def label(screen: Screen) -> None:
         row = st.container(horizontal=True, vertical_alignment="bottom")
         if card and not revealed:
             # Each card has a new field, so the focus leaves it and the keys work again.
-            hint = "Why? Optional: type it here, and then click your answer."
+            hint = "Why? (optional; type before you answer)"
             st.text_input("Comment", key=f"{view.turn} comment", placeholder=hint, label_visibility="collapsed")
     if card:
         show_texts(card.texts)

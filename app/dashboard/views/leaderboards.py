@@ -36,8 +36,8 @@ from judgehouse.uses.reading import Split
 SCORED = "select (benchmark, judge) from leaderboard union select (benchmark, judge) from rubric_leaderboard"
 KINDS = ["head", "pool", "protocol", "baseline"]
 BOUNDS = {
-    "oracle": "`oracle` is right whenever any expert is. It reads the labels: a yardstick, and no method.",
-    "annotator": "`annotator` is one annotator against the others: a yardstick, and no method.",
+    "oracle": "`oracle` is right whenever any expert is. It reads the labels, so it is only a yardstick.",
+    "annotator": "`annotator` is one annotator against the others, so it is only a yardstick.",
 }
 
 
@@ -123,12 +123,12 @@ def glance(chosen: PublishedTarget, split: str) -> None:
             if row["kind"] == "head" and (gain := gains.get((*key, row["method"]))):
                 marks += "▲" if gain > 0 else "▼"
             link = links.to_items(target.key, judge=row["judge"], method=row["method"], split=split, show="labelled")
-            cells.append({"condition": " / ".join(key), "link": link} | cell(row, measure, chance, marks))
+            cells.append({"judge": " / ".join(key), "link": link} | cell(row, measure, chance, marks))
     if cells:
-        parts.section("All conditions", chosen.words.overview)
+        parts.section("All judges", chosen.words.overview)
         order = sorted(cells, key=lambda cell: (KINDS.index(cell["kind"]), cell["method"]))
         across = list(dict.fromkeys(cell["method"] for cell in order))
-        charts.heat_map(cells, "condition", "method", "above_chance", 0, 1, across=across)
+        charts.heat_map(cells, "judge", "method", "above_chance", 0, 1, across=across)
 
 
 def cell(row: Row, measure: str, chance: float, marks: str) -> Record:

@@ -13,7 +13,11 @@ from judgehouse.ingest.store.warehouse import Table
 from judgehouse.ingest.writing import distinct, to_json, write_csv, write_json
 
 EXAMPLES = {
-    "The best method of each condition": """select benchmark, judge, method, accuracy, ci_low, ci_high
+    "The items of each category": """select benchmark, category, count(*) as items
+from items
+group by all
+order by all""",
+    "The best method of each judge": """select benchmark, judge, method, accuracy, ci_low, ci_high
 from leaderboard
 where split = 'all' and kind != 'bound'
 qualify rank() over (partition by benchmark, judge order by accuracy desc) = 1
@@ -79,7 +83,7 @@ def table_descriptions() -> None:
         "select if(schema_name = 'main', '', schema_name || '.') || table_name as name, comment "
         "from (select * exclude (view_name), view_name as table_name from duckdb_views() "
         "union all by name from duckdb_tables()) "
-        "where database_name = 'warehouse' and not internal order by name != 'leaderboard', name"
+        "where database_name = 'warehouse' and not internal order by name != 'items', name"
     )
     described = {row["name"]: row["comment"] or "" for row in tables}
     name = choices.choose(st.container(), "Table", list(described))
@@ -100,7 +104,7 @@ def query_box() -> None:
             st.session_state["click"] = uuid.uuid4().hex
         # The click that opens this also sends an edited query, and the files of the one before go at once.
         files = st.popover("Download").empty()
-        st.caption(f"It can read the warehouse and nothing else, for {sandbox.SECONDS} s and {sandbox.ROWS:,} rows.")
+        st.caption(f"A query can only read these tables. It stops at {sandbox.SECONDS} s or {sandbox.ROWS:,} rows.")
     files.caption("The query is running.")
     table, is_cut, problem = answer(query, str(project().warehouse), build_stamp(), st.session_state["click"])
     if table is None:

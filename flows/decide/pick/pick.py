@@ -15,6 +15,7 @@ from judgehouse.flows.decide.pick.output import SHAPES, by_the_labels, gaps
 from judgehouse.flows.judge.head_choice import choose_head
 from judgehouse.flows.judge.scorer import Scorer, open_scorer
 from judgehouse.flows.load.summary import FailedRows
+from judgehouse.flows.messages.phrases import calls_made
 from judgehouse.flows.output_paths import check_output
 from judgehouse.flows.reporter import Reporter
 from judgehouse.flows.targets import Target, criterion_targets, judged_targets, kind_targets
@@ -84,7 +85,7 @@ def pick_new(
             scores = zip(candidates, scorer.score_many(items, tracker), strict=True)
             values = {one: _goodness(score.values, score.probability, targets) for one, score in scores}
             outcomes = [by_value(contest, values) for contest in contests(candidates)]
-    reporter.say(f"Made {tracker.calls:,} model calls.")
+    reporter.say(calls_made(tracker.calls))
     picks = _finish(outcomes, targets, options, reporter, tracker.failed_calls)
     if tracker.failed_calls:
         raise JudgehouseError(tracker.failed_calls)

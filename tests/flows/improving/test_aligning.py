@@ -39,6 +39,7 @@ def test_a_planted_policy_is_found_applied_and_undone(with_rows, model, kind):
     assert (result.is_helpful, result.lines[-1], gain["n"], gain["after"]) == (True, policy.RULE, 100, 1)
     assert gain["fixed"] == round(100 * (1 - gain["before"])) == (result.items.change == "fixed").sum() > 20
     assert project.read("own.md") == "Be fair.\n"
+    assert project.sql("select len(benchmarks), judges from runs where command = 'align'") == [(1, ["j"])]
     shown = str(drafting(model))
     assert missed["comment"] in shown
     assert "Heldout" not in shown

@@ -22,6 +22,7 @@ def test_three_planted_faults_are_three_themes_and_a_column(with_rows):
     assert all(policy.FAULTS[row.response.split()[1]] == row.theme for row in themes.items.itertuples())
     assert dict(project.sql("select theme, count(*) from item_themes group by 1")) == COUNTS
     assert "model-written" in str(themes)
+    assert project.sql("select len(benchmarks), judges from runs where command = 'themes'") == [(1, ["j"])]
 
     plain, sliced = (library.check("bot", require={"fine": 0.6}, by=by) for by in (None, "theme"))
     assert (plain.passed, sliced.passed) == (True, True)

@@ -36,7 +36,7 @@ def test_sides_are_shuffled_and_each_answer_is_for_the_text_that_was_shown(bare)
         (own_a,) = bare.sql("select response_a from items where item_id = ?", id_of(card))[0]
         wanted[id_of(card)] = (1 if card.texts["response_a"] == own_a else -1, ["first"])
         sitting.answer("a")
-    assert "behind the labels given in the browser" in bare("sql", "select 1").err
+    assert "new labels from the browser" in bare("sql", "select 1").err
     assert labels(bare) == wanted
     assert 4 < sum(label == 1 for label, _ in wanted.values()) < 16
     assert sample(bare) == set(wanted)
