@@ -139,7 +139,8 @@ def test_the_leaderboard_follows_its_judge_and_choices_follow_the_visitor(page, 
     pick(page, "method", "pointwise")
     expect(page.get_by_role("heading", name="One against another")).to_have_count(0)
     dots = page.get_by_test_id("stVegaLiteChart").first.locator(".mark-symbol path")
-    expect(dots).to_have_count(3)
+    # The chart is drawn anew after the page, and has three dots by the earlier method too.
+    wait_for(lambda: dots.evaluate_all("all => all.map(dot => /pointwise/.test(dot.__data__.href))") == [True] * 3)
     dots.first.click()
     expect(page.get_by_text("27 items.")).to_be_visible()
     expect(box(page, "method")).to_have_value("pointwise")
